@@ -1,0 +1,1 @@
+"""Arrays in, arrays out. Nothing in this package imports Blender."""

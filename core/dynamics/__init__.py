@@ -1,0 +1,1 @@
+"""Tissue, muscles, contact and the motion law."""

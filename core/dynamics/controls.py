@@ -1,0 +1,37 @@
+"""The animator's controls over a simulation, and their presets. Imports nothing heavy: the sidebar reads it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Controls:
+    amount: float = 1.0
+    """Scales the secondary motion, c - a."""
+    speed: float = 5.0
+    """The frequency at which a typical muscle rings, in hertz."""
+    damping: float = 0.25
+    """The damping ratio at that frequency."""
+    inertia: float = 1.0
+    """Scales the head's acceleration."""
+    gravity: float = 0.3
+    """Scales gravity's change from upright. At 1, flesh this loose sags three times as far as a real face."""
+    contact: bool = True
+    limits: bool = True
+    loop: bool = False
+    """Treat the shot as a cycle even if the source does not go on repeating."""
+    rig_keys_only: bool = False
+
+
+class Preset(NamedTuple):
+    name: str
+    description: str
+    controls: Controls
+
+
+PRESETS = (
+    Preset("Natural", "An adult face", Controls()),
+    Preset("Firm", "Young or lean: quick, with little wobble", Controls(amount=0.8, speed=8.0, damping=0.35)),
+    Preset("Heavy", "Jowls: slow, and late to settle", Controls(speed=3.5, damping=0.3)),
+    Preset("Cartoon", "Large overshoots that keep bouncing", Controls(amount=1.5, speed=4.0, damping=0.13)),
+)

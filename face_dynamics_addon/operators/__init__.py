@@ -1,0 +1,1 @@
+"""Operators. Each checks its context, calls one function and reports."""

@@ -1,0 +1,26 @@
+"""Everything that the extension adds to Blender, in the order in which it is added."""
+
+import bpy
+
+from . import muscle_settings, settings
+from .operators import bake, brush, export, muscles, sample_head, simulate
+from .panels import sidebar
+
+# Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
+MODULES = (settings, muscle_settings, sample_head, muscles, brush, simulate, bake, export, sidebar)
+
+
+def register() -> None:
+    for module in MODULES:
+        for cls in module.CLASSES:
+            bpy.utils.register_class(cls)
+        if hasattr(module, "register"):
+            module.register()
+
+
+def unregister() -> None:
+    for module in reversed(MODULES):
+        if hasattr(module, "unregister"):
+            module.unregister()
+        for cls in reversed(module.CLASSES):
+            bpy.utils.unregister_class(cls)

@@ -1,0 +1,150 @@
+"""The tissue settings that an animator saves with a face. They live on the object, which overrides can edit."""
+
+from typing import Any, cast
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ..core.dynamics.controls import PRESETS, Controls
+
+FORMAT_VERSION = 1
+
+_DEFAULT = Controls()
+_STILL: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}  # one value serves a whole bake
+_PRESET_FIELDS = ("amount", "speed", "damping")
+
+
+def _matching_preset(settings: "TissueSettings") -> int:
+    for index, preset in enumerate(PRESETS):
+        if all(abs(getattr(settings, name) - getattr(preset.controls, name)) < 1e-4 for name in _PRESET_FIELDS):
+            return index
+    return len(PRESETS)
+
+
+def _apply_preset(settings: "TissueSettings", index: int) -> None:
+    if index < len(PRESETS):
+        for name in _PRESET_FIELDS:
+            setattr(settings, name, getattr(PRESETS[index].controls, name))
+
+
+class KeyRole(bpy.types.PropertyGroup):
+    """The animator's ruling on one shape key, whose name is `name`."""
+
+    role: EnumProperty(
+        name="Role",
+        items=[
+            ("EXACT", "Exact", "Follows your animation unchanged, as blinks and the jaw do"),
+            ("SIMULATED", "Simulated", "Lags and overshoots with the tissue"),
+        ],
+        **_STILL,
+    )
+
+
+class TissueSettings(bpy.types.PropertyGroup):
+    version: IntProperty(description="Format of these settings; 0 until the face is first simulated", **_STILL)
+    preset: EnumProperty(
+        name="Tissue",
+        description="A starting point for amount, speed and damping",
+        items=[
+            *((preset.name.upper(), preset.name, preset.description) for preset in PRESETS),
+            ("CUSTOM", "Custom", "Your own amount, speed and damping"),
+        ],
+        get=_matching_preset,
+        set=_apply_preset,
+        **_STILL,
+    )
+    amount: FloatProperty(
+        name="Amount",
+        description="How far the face lags and overshoots. 0 plays your animation as it is",
+        default=_DEFAULT.amount, min=0, max=5, soft_max=2, **_STILL,
+    )  # fmt: skip
+    speed: FloatProperty(
+        name="Speed",
+        description="Wobbles per second of a typical muscle. Lower is heavier and looser",
+        default=_DEFAULT.speed, min=1, max=30, soft_min=2, soft_max=12, precision=1, **_STILL,
+    )  # fmt: skip
+    damping: FloatProperty(
+        name="Damping",
+        description="How soon a wobble dies away. At 1 the face settles without swinging back",
+        default=_DEFAULT.damping, min=0.02, max=2, soft_max=1, **_STILL,
+    )  # fmt: skip
+    inertia: FloatProperty(
+        name="Head Inertia",
+        description="How much the cheeks trail when the head moves",
+        default=_DEFAULT.inertia, min=0, max=5, soft_max=2, **_STILL,
+    )  # fmt: skip
+    gravity: FloatProperty(
+        name="Gravity",
+        description="How much the face sags when the head tilts away from upright",
+        default=_DEFAULT.gravity, min=0, max=5, soft_max=2, **_STILL,
+    )  # fmt: skip
+    contact: BoolProperty(
+        name="Lip and Lid Contact",
+        description="Keep lips and eyelids from passing through each other",
+        default=_DEFAULT.contact,
+        **_STILL,
+    )
+    loop: BoolProperty(
+        name="Loop",
+        description="Carry the wobble from the last frame into the first. Cyclic animation does so by itself",
+        **_STILL,
+    )
+    rig_keys_only: BoolProperty(
+        name="Rig Keys Only",
+        description="Bake onto the rig's own shape keys, for engines with a fixed set. Some of the motion is lost",
+        **_STILL,
+    )
+    softness_group: StringProperty(
+        name="Softness",
+        description="Vertex group: 1 is loose flesh and 0 is bone. By default, flesh is where the shape keys move",
+        **_STILL,
+    )
+    mass_group: StringProperty(
+        name="Mass",
+        description="Vertex group: 0.5 is ordinary flesh, 1 is three times as heavy and 0 a third",
+        **_STILL,
+    )
+    head_width: FloatProperty(
+        name="Head Width",
+        description="Sets the scale of the tissue. Leave at 0 to measure it from the mesh",
+        min=0, subtype="DISTANCE", **_STILL,
+    )  # fmt: skip
+    key_roles: CollectionProperty(type=KeyRole, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
+    active_key_role: IntProperty(name="Active Key", **_STILL)
+
+    def controls(self) -> Controls:
+        """The settings that the core needs."""
+        return Controls(
+            amount=self.amount,
+            speed=self.speed,
+            damping=self.damping,
+            inertia=self.inertia,
+            gravity=self.gravity,
+            contact=self.contact,
+            loop=self.loop,
+            rig_keys_only=self.rig_keys_only,
+        )
+
+
+def tissue_settings(face: bpy.types.Object) -> TissueSettings:
+    """The one typed way to a face's settings."""
+    return cast(TissueSettings, cast(Any, face).face_dynamics)
+
+
+CLASSES = (KeyRole, TissueSettings)
+
+
+def register() -> None:
+    cast(Any, bpy.types.Object).face_dynamics = PointerProperty(type=TissueSettings, override={"LIBRARY_OVERRIDABLE"})
+
+
+def unregister() -> None:
+    del cast(Any, bpy.types.Object).face_dynamics

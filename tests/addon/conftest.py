@@ -1,0 +1,24 @@
+import bpy
+import pytest
+
+import face_dynamics
+
+
+@pytest.fixture(scope="package", autouse=True)
+def registered():
+    face_dynamics.register()
+    yield
+    face_dynamics.unregister()
+
+
+@pytest.fixture(autouse=True)
+def scene(registered):
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return bpy.context.scene
+
+
+@pytest.fixture
+def face(scene):
+    """The sample head's face mesh, active."""
+    bpy.ops.face_dynamics.add_sample_head()
+    return bpy.context.view_layer.objects.active
