@@ -1,5 +1,7 @@
 """Everything that the extension adds to Blender, in the order in which it is added."""
 
+import atexit
+
 import bpy
 
 from . import muscle_settings, settings
@@ -16,9 +18,12 @@ def register() -> None:
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
+    if not bpy.app.binary_path:  # The bpy 4.x modules hang or crash at exit while property callbacks are registered.
+        atexit.register(unregister)
 
 
 def unregister() -> None:
+    atexit.unregister(unregister)
     for module in reversed(MODULES):
         if hasattr(module, "unregister"):
             module.unregister()
