@@ -1,0 +1,50 @@
+"""What all tests share: a clean Blender profile, repeatable examples, and the paths given on the command line."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--shared", type=Path, metavar="PATH", help="folder of real rigs and captures, for tests/real")
+    parser.addoption("--blender", default="blender", metavar="PATH", help="Blender executable, for tests/window")
+
+
+def pytest_configure(config):
+    # Set before anything imports bpy, so that no test reads or writes the user's preferences and extensions.
+    profile = tempfile.TemporaryDirectory(prefix="blender-profile-", ignore_cleanup_errors=True)
+    config.add_cleanup(profile.cleanup)
+    os.environ["BLENDER_USER_RESOURCES"] = profile.name
+
+
+@pytest.fixture(scope="session")
+def shared(pytestconfig):
+    """The folder of real rigs and captures, which is not part of the repository."""
+    folder = pytestconfig.getoption("shared")
+    if folder is None:
+        pytest.skip("needs --shared=PATH")
+    return folder.resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def blender(pytestconfig):
+    """A Blender executable. One that was named on the command line has to exist."""
+    name = pytestconfig.getoption("blender")
+    found = shutil.which(name)
+    if found is None and name == "blender":
+        pytest.skip("needs blender on PATH, or --blender=PATH")
+    assert found, f"{name} is not an executable"
+    return Path(found).absolute()
