@@ -1,0 +1,138 @@
+"""The muscles that a mesh remembers, and the settings of the brush."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+from bpy.types import Context, Mesh, Object
+
+from ..core.errors import FaceDynamicsError
+
+FORMAT_VERSION = 1
+
+_STILL: dict[str, Any] = {"options": set()}  # not keyable: the muscle's slider is what an animator keys
+
+
+def _name_edited(muscle: "Muscle", context: Context) -> None:
+    if muscle.name != muscle.key:
+        from .muscles import rename_muscle
+
+        name, muscle.name = muscle.name, muscle.key
+        _apply(muscle, context, lambda face: rename_muscle(face, muscle.key, name))
+
+
+def _strength_edited(muscle: "Muscle", context: Context) -> None:
+    if muscle.strength != muscle.key_strength:
+        from .muscles import set_strength
+
+        strength, muscle.strength = muscle.strength, muscle.key_strength
+        _apply(muscle, context, lambda face: set_strength(face, muscle.key, strength))
+
+
+def _apply(muscle: "Muscle", context: Context, job: Callable[[Object], object]) -> None:
+    """Run the job behind an edited field. A field cannot report as an operator does, so a refusal pops up."""
+    users = [obj for obj in (context.view_layer.objects.active, *bpy.data.objects) if obj and obj.data == muscle.id_data]
+    try:
+        if users:
+            job(users[0])
+    except FaceDynamicsError as error:
+        message = str(error)
+        if bpy.app.background:
+            print(f"Error: {message}")
+        else:
+            context.window_manager.popup_menu(lambda menu, _: menu.layout.label(text=message), icon="ERROR")
+
+
+class Muscle(bpy.types.PropertyGroup):
+    """One painted muscle. `name` and `strength` are fields to edit; the rest records what its key was made from."""
+
+    name: StringProperty(name="Name", description="The muscle, and its shape key", update=_name_edited, **_STILL)
+    strength: FloatProperty(
+        name="Strength",
+        description="Scales the whole muscle. At 1 it moves the skin as far as you painted",
+        default=1, min=0.05, max=10, soft_max=3, update=_strength_edited, **_STILL,
+    )  # fmt: skip
+    version: IntProperty(description="Format of this record and its attribute", **_STILL)
+    key: StringProperty(description="The name of the shape key when it was last seen", **_STILL)
+    key_strength: FloatProperty(description="The strength that the shape key was made with", default=1, **_STILL)
+    fingerprint: StringProperty(description="Identifies the shape that the key was given", **_STILL)
+    attribute: StringProperty(description="The vertex attribute that holds the painted force", **_STILL)
+
+
+class BrushSettings(bpy.types.PropertyGroup):
+    """They live on the window manager, so that undoing a stroke leaves the brush as it is."""
+
+    mode: EnumProperty(
+        name="Brush",
+        items=[
+            ("PULL", "Pull", "Take hold of the skin and drag it the way the muscle pulls"),
+            ("PUSH", "Push", "Push the skin outwards, as in a puffed cheek. Ctrl presses it in"),
+            ("PINCH", "Pinch", "Gather the skin towards the cursor, as a ring muscle does. Ctrl spreads it"),
+            ("SMOOTH", "Smooth", "Even out the painted force"),
+            ("ERASE", "Erase", "Take the painted force away"),
+        ],
+        **_STILL,
+    )
+    radius: IntProperty(
+        name="Radius",
+        description="Size of the brush on screen (F, or [ and ])",
+        default=50, min=2, max=1000, soft_max=300, subtype="PIXEL", **_STILL,
+    )  # fmt: skip
+    strength: FloatProperty(
+        name="Strength",
+        description="How much a stroke does. At 1, pulled skin stays under the cursor (Shift F)",
+        default=1, min=0, max=1, subtype="FACTOR", **_STILL,
+    )  # fmt: skip
+    use_pressure: BoolProperty(
+        name="Pen Pressure", description="A lighter touch of the pen does less", default=True, **_STILL
+    )
+    mirror: BoolProperty(name="X Mirror", description="Paint both sides of the face (X)", default=True, **_STILL)
+    show_arrows: BoolProperty(
+        name="Arrows", description="Show which way the painted force pulls", default=True, **_STILL
+    )
+    show_heat: BoolProperty(name="Heat", description="Colour the skin where force is painted", default=True, **_STILL)
+    is_painting: BoolProperty(description="Whether the brush is running. Turn it off to put the brush down", **_STILL)
+
+
+def muscles_of(mesh: Mesh) -> Any:
+    """The mesh's collection of `Muscle` records."""
+    return cast(Any, mesh).face_dynamics_muscles
+
+
+def active_muscle(mesh: Mesh) -> Muscle | None:
+    """The muscle that is highlighted in the list, if there is any muscle."""
+    muscles = muscles_of(mesh)
+    return muscles[min(cast(Any, mesh).face_dynamics_active_muscle, len(muscles) - 1)] if muscles else None
+
+
+def set_active_muscle(mesh: Mesh, index: int) -> None:
+    cast(Any, mesh).face_dynamics_active_muscle = index
+
+
+def brush_settings(context: Context) -> BrushSettings:
+    """The one typed way to the brush's settings."""
+    return cast(BrushSettings, cast(Any, context.window_manager).face_dynamics_brush)
+
+
+CLASSES = (Muscle, BrushSettings)
+
+
+def register() -> None:
+    cast(Any, Mesh).face_dynamics_muscles = CollectionProperty(type=Muscle)
+    cast(Any, Mesh).face_dynamics_active_muscle = IntProperty(name="Active Muscle", min=0, **_STILL)
+    cast(Any, bpy.types.WindowManager).face_dynamics_brush = PointerProperty(type=BrushSettings)
+
+
+def unregister() -> None:
+    del cast(Any, bpy.types.WindowManager).face_dynamics_brush
+    del cast(Any, Mesh).face_dynamics_active_muscle
+    del cast(Any, Mesh).face_dynamics_muscles
