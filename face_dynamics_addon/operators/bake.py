@@ -1,0 +1,67 @@
+"""Switching between the source and the bake, and clearing the bake."""
+
+from typing import Any, cast
+
+import bpy
+from bpy.props import PointerProperty
+from bpy.types import Context, Object
+
+from ...core.errors import FaceDynamicsError
+from ..scene import bakes
+from ..scene.character import find_face
+from .base import ReportingOperator
+
+
+def _baked_face(context: Context) -> Object:
+    face = find_face(context)
+    if not bakes.has_bake(face) and not bakes.baked_meshes(face):
+        raise FaceDynamicsError(f'"{face.name}" has no bake. Press Simulate first.')
+    return face
+
+
+class BakeOperator(ReportingOperator):
+    """An operator on the active face, which must have a bake."""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return cls.passes(lambda: _baked_face(context))
+
+
+class FACE_DYNAMICS_OT_edit_source(BakeOperator):
+    bl_idname = "face_dynamics.edit_source"
+    bl_label = "Edit Source"
+    bl_description = "Show your own animation, to change it and simulate again. The bake is kept"
+
+    def run(self, context: Context) -> str:
+        return " ".join(bakes.show_source(find_face(context)))
+
+
+class FACE_DYNAMICS_OT_show_bake(BakeOperator):
+    bl_idname = "face_dynamics.show_bake"
+    bl_label = "Show Bake"
+    bl_description = "Play the last simulation. Changes to your animation show in it after the next Simulate"
+
+    def run(self, context: Context) -> str:
+        return " ".join(bakes.show_bake(find_face(context)))
+
+
+class FACE_DYNAMICS_OT_clear_bake(BakeOperator):
+    bl_idname = "face_dynamics.clear_bake"
+    bl_label = "Clear Bake"
+    bl_description = "Return to your own animation and delete the simulation. A bake that you edited is kept"
+
+    def run(self, context: Context) -> str:
+        return " ".join(["Cleared the bake.", *bakes.clear_bake(find_face(context))])
+
+
+CLASSES = (FACE_DYNAMICS_OT_edit_source, FACE_DYNAMICS_OT_show_bake, FACE_DYNAMICS_OT_clear_bake)
+
+
+def register() -> None:
+    cast(Any, Object).face_dynamics_bake = PointerProperty(
+        name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
+    )
+
+
+def unregister() -> None:
+    del cast(Any, Object).face_dynamics_bake

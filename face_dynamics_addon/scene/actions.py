@@ -1,0 +1,232 @@
+"""Reading and writing F-curves. The only module that knows how Blender's versions differ over actions."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, AnimData, FCurve, NlaStrip
+
+from ...core.arrays import Floats
+
+SLOTTED = bpy.app.version >= (4, 4, 0)
+
+_KEY_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]\.(\w+)')
+_LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
+_CURVE_SETTINGS = ("extrapolation", "mute", "auto_smoothing")
+_POINT_VECTORS = ("co", "handle_left", "handle_right")
+_POINT_NUMBERS = ("back", "amplitude", "period")
+_POINT_CHOICES = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+_MODIFIER_LOOKS = ("active", "show_expanded")
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The curves that an action holds for one data-block: one slot's or, before Blender 4.4, all of them."""
+
+    action: Action
+    slot: int = 0  # The slot's handle, which outlasts renaming and copying. 0 is no slot.
+
+
+def key_path(key_name: str, setting: str) -> str:
+    """The data path, from a mesh's shape keys, to one setting of one key."""
+    return f'key_blocks["{bpy.utils.escape_identifier(key_name)}"].{setting}'
+
+
+def value_path(key_name: str) -> str:
+    """The data path of a shape key's slider."""
+    return key_path(key_name, "value")
+
+
+def split_key_path(path: str) -> tuple[str, str] | None:
+    """The key's name and the setting, if the path is one that `key_path` makes."""
+    match = _KEY_PATH.fullmatch(path)
+    return (bpy.utils.unescape_identifier(match[1]), match[2]) if match else None
+
+
+def animation_of(owner: ID | None) -> AnimData | None:
+    """The animation data of any data-block, if it has some."""
+    return cast(AnimData | None, getattr(owner, "animation_data", None))
+
+
+def clip_of(player: AnimData | NlaStrip | None) -> Clip | None:
+    """What an NLA strip plays, or a data-block's active action."""
+    if not player or not player.action:
+        return None
+    return Clip(player.action, cast(Any, player).action_slot_handle if SLOTTED else 0)
+
+
+def playing(owner: ID | None) -> Clip | None:
+    """A data-block's active action."""
+    return clip_of(animation_of(owner))
+
+
+def assign(player: AnimData | NlaStrip, clip: Clip | None) -> None:
+    """Make the clip what a strip or a data-block's animation data plays."""
+    player.action = clip.action if clip else None
+    if clip and SLOTTED:
+        cast(Any, player).action_slot = _slot(clip)
+
+
+def play(owner: ID, clip: Clip | None) -> None:
+    """Make the clip a data-block's active action."""
+    if clip or animation_of(owner):
+        assign(cast(Any, owner).animation_data_create(), clip)
+
+
+def strips(owner: ID | None) -> list[NlaStrip]:
+    """The NLA strips of a data-block that play an action, those inside meta strips too."""
+    animation = animation_of(owner)
+    found = [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
+    for strip in found:  # The list grows as it is walked.
+        found.extend(strip.strips)
+    return [strip for strip in found if strip.action]
+
+
+def drivers(owner: ID | None) -> list[FCurve]:
+    """The drivers of a data-block."""
+    animation = animation_of(owner)
+    return list(animation.drivers) if animation else []
+
+
+def new_clip(owner: ID, name: str) -> Clip:
+    """An empty action that suits the data-block, not yet assigned to it."""
+    action: Any = bpy.data.actions.new(name)
+    if not SLOTTED:
+        action.id_root = owner.id_type
+        return Clip(action)
+    return Clip(action, action.slots.new(owner.id_type, owner.name).handle)
+
+
+def first_clip(action: Action) -> Clip:
+    """The clip of an action that `new_clip` made, whichever version of Blender saved it."""
+    slots = cast(Any, action).slots if SLOTTED else ()
+    return Clip(action, slots[0].handle if slots else 0)
+
+
+def copy_clip(clip: Clip) -> Clip:
+    """The same curves in a new, local action."""
+    action = clip.action.copy()
+    action.use_fake_user = False
+    return Clip(action, clip.slot)
+
+
+def curves(clip: Clip | None) -> list[FCurve]:
+    """The clip's curves."""
+    holder = _holder(clip) if clip else None
+    return list(holder.fcurves) if holder else []
+
+
+def value_curves(clip: Clip | None) -> dict[str, FCurve]:
+    """The clip's curves of shape-key sliders, by the key's name."""
+    paths = ((split_key_path(curve.data_path), curve) for curve in curves(clip))
+    return {path[0]: curve for path, curve in paths if path and path[1] == "value"}
+
+
+def new_curve(clip: Clip, path: str, index: int = 0, group: str = "") -> FCurve:
+    """An empty curve, in place of any that the clip has for that channel."""
+    holder = _holder(clip, create=True)
+    if old := holder.fcurves.find(path, index=index):
+        holder.fcurves.remove(old)
+    if not SLOTTED:
+        return cast(FCurve, holder.fcurves.new(path, index=index, action_group=group))
+    curve = holder.fcurves.new(path, index=index)
+    if group:
+        curve.group = holder.groups.get(group) or holder.groups.new(group)
+    return cast(FCurve, curve)
+
+
+def remove_curve(clip: Clip, curve: FCurve) -> None:
+    """Delete one of the clip's curves."""
+    _holder(clip).fcurves.remove(curve)
+
+
+def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
+    """A curve of straight lines through rising frames (F,) and values (F,), with no keys inside flat runs."""
+    points = np.column_stack([frames, values]).astype(np.float32)
+    steps = points[1:, 1] != points[:-1, 1]
+    needed = np.ones(len(points), bool)
+    needed[1:-1] = steps[:-1] | steps[1:]
+    points = points[needed]
+    curve = new_curve(clip, path, index, group)
+    curve.auto_smoothing = "NONE"  # Straight lines use no handles, and smoothing them is most of the cost.
+    keyframes: Any = curve.keyframe_points
+    keyframes.add(len(points))
+    keyframes.foreach_set("co", points.ravel())
+    keyframes.foreach_set("interpolation", np.full(len(points), _LINEAR, np.int32))
+    keyframes.handles_recalc()
+    return curve
+
+
+def read_points(curve: FCurve) -> Floats:
+    """The frame and value of each keyframe, (P, 2)."""
+    return cast(Floats, _read(curve, "co").reshape(-1, 2))
+
+
+def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
+    """Copy a curve of another clip into this one, with its handles, group and modifiers."""
+    copy = new_curve(clip, curve.data_path, curve.array_index, curve.group.name if curve.group else "")
+    for name in _CURVE_SETTINGS:
+        setattr(copy, name, getattr(curve, name))
+    for modifier in curve.modifiers:
+        twin: Any = copy.modifiers.new(modifier.type)
+        for _ in range(2):  # Some settings limit others, such as the two ends of a range.
+            for name, value in _settings(modifier).items():
+                setattr(twin, name, value)
+        for point in getattr(modifier, "control_points", ()):
+            added = twin.control_points.add(point.frame)
+            added.min, added.max = point.min, point.max
+    keyframes: Any = copy.keyframe_points
+    keyframes.add(len(curve.keyframe_points))
+    for name in (*_POINT_CHOICES, *_POINT_NUMBERS, *_POINT_VECTORS):
+        keyframes.foreach_set(name, _read(curve, name))
+    return copy
+
+
+def curve_fingerprint(curve: FCurve) -> str:
+    """Text that changes when the curve is edited, but not when it is selected or its channel is renamed."""
+    interpolation = _read(curve, "interpolation")
+    digest = hashlib.sha1(_read(curve, "co").tobytes() + interpolation.tobytes(), usedforsecurity=False)
+    if (interpolation != _LINEAR).any():
+        for name in ("handle_left", "handle_right", "easing", *_POINT_NUMBERS):
+            digest.update(_read(curve, name).tobytes())
+    modifiers = [(modifier.type, _settings(modifier)) for modifier in curve.modifiers]
+    digest.update(repr((curve.extrapolation, curve.mute, bool(curve.group and curve.group.mute), modifiers)).encode())
+    return digest.hexdigest()[:16]
+
+
+def _read(curve: FCurve, name: str) -> Any:
+    size = len(curve.keyframe_points) * (2 if name in _POINT_VECTORS else 1)
+    values = np.empty(size, np.int32 if name in _POINT_CHOICES else np.float32)
+    cast(Any, curve.keyframe_points).foreach_get(name, values)
+    return values
+
+
+def _settings(modifier: Any) -> dict[str, Any]:
+    """What an animator can set on a curve's modifier."""
+    found = (item for item in modifier.bl_rna.properties if not item.is_readonly)
+    values = {item.identifier: getattr(modifier, item.identifier) for item in found}
+    return {
+        name: tuple(value) if isinstance(value, bpy.types.bpy_prop_array) else value
+        for name, value in values.items()
+        if name not in _MODIFIER_LOOKS
+    }
+
+
+def _slot(clip: Clip) -> Any:
+    return next((slot for slot in cast(Any, clip.action).slots if slot.handle == clip.slot), None)
+
+
+def _holder(clip: Clip, create: bool = False) -> Any:
+    """What has the clip's `fcurves` and `groups`: the slot's channelbag, or the action itself before 4.4."""
+    action: Any = clip.action
+    if not SLOTTED:
+        return action
+    slot = _slot(clip)
+    if create:
+        layer = action.layers[0] if action.layers else action.layers.new("Layer")
+        strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+        return strip.channelbag(slot, ensure=True)
+    return action.layers[0].strips[0].channelbag(slot) if slot and action.layers and action.layers[0].strips else None

@@ -1,0 +1,144 @@
+"""What a bake remembers. The record is kept on the bake's action, which is local data even on an override."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, cast
+
+import bpy
+from bpy.types import Action, Key, Object
+
+from ...core.errors import FaceDynamicsError
+from . import actions
+from .actions import Clip
+from .character import mesh_of
+
+FORMAT_VERSION = 1
+
+_RECORD = "face_dynamics_bake"
+_SOURCE = "face_dynamics_source"
+_KEPT = "face_dynamics_kept"
+
+
+@dataclass
+class Record:
+    """All that is needed to go from a bake to its source and back."""
+
+    fingerprints: list[str]  # of the curves as they were baked, sorted
+    held: dict[str, float]  # sliders that have no curve, as the bake shows them
+    showing: bool = False  # whether the shape keys were left set up for the bake
+    source_slot: int = 0
+    source_had_fake_user: bool = False
+    use_nla: bool = True
+    sliders: dict[str, float] = field(default_factory=dict)  # as the source had them
+    muted_drivers: list[str] = field(default_factory=list)
+    # Every key at the last switch, in order, with the fingerprint of the curve that it then played, or "".
+    keys: dict[str, str] = field(default_factory=dict)
+
+
+def keys_of(obj: Object) -> Key | None:
+    """An object's shape keys, if it is a mesh that has some."""
+    return mesh_of(obj).shape_keys if obj.type == "MESH" else None
+
+
+def find_bake(obj: Object) -> Action | None:
+    """The object's current bake: the one that plays or, while the source shows, the one that it points to."""
+    keys = keys_of(obj)
+    clip = actions.playing(keys)
+    found = (clip.action if clip else None, pointed_bake(obj) if keys else None)
+    return next((action for action in found if action and is_bake(action)), None)
+
+
+def pointed_bake(obj: Object) -> Action | None:
+    """The one typed way to read `Object.face_dynamics_bake`."""
+    return cast(Action | None, cast(Any, obj).face_dynamics_bake)
+
+
+def point_to_bake(obj: Object, bake: Action | None) -> None:
+    """Have the object keep its bake in the file, and find it while the source shows."""
+    cast(Any, obj).face_dynamics_bake = bake
+
+
+def is_bake(action: Action) -> bool:
+    """Whether the action has a record. A kept bake has none."""
+    return _RECORD in action
+
+
+def read_record(bake: Action) -> Record:
+    """The bake's record, which must be one that this version understands."""
+    try:
+        fields = json.loads(bake[_RECORD])
+        if fields.pop("version") > FORMAT_VERSION:
+            raise FaceDynamicsError(f'"{bake.name}" was baked by a newer Face Dynamics. Update the extension.')
+        return Record(**fields)
+    except (ValueError, TypeError, KeyError, AttributeError) as error:
+        raise FaceDynamicsError(
+            f'The custom property "{_RECORD}" of the action "{bake.name}" is damaged. Delete that action, and '
+            "assign your own in the Shape Key Editor."
+        ) from error
+
+
+def write_record(bake: Action, record: Record) -> None:
+    """Store the record on the bake."""
+    bake[_RECORD] = json.dumps({"version": FORMAT_VERSION, **asdict(record)})
+
+
+def source_action(bake: Action) -> Action | None:
+    """The action that the shape keys played before the bake, if they had one."""
+    return cast(Action | None, bake.get(_SOURCE))
+
+
+def source_clip(bake: Action, record: Record) -> Clip | None:
+    """The source action with its slot. A file from before Blender 4.4 gains one slot on opening."""
+    action = source_action(bake)
+    if action is None:
+        return None
+    return Clip(action, record.source_slot) if record.source_slot >= 0 else actions.first_clip(action)
+
+
+def protect_source(bake: Action, record: Record, source: Clip | None) -> None:
+    """Make the clip the bake's source, with a fake user. An earlier source keeps the one that it was given."""
+    if source is None:
+        bake.pop(_SOURCE, None)
+        return
+    record.source_slot = source.slot if actions.SLOTTED else -1
+    if source.action != source_action(bake):
+        others = _bakes_of(source.action)
+        had = read_record(others[0]).source_had_fake_user if others else source.action.use_fake_user
+        record.source_had_fake_user = had
+        bake[_SOURCE] = source.action
+    if not source.action.library:
+        source.action.use_fake_user = True
+
+
+def erase_record(bake: Action, playing: Clip | None) -> None:
+    """Make the bake an ordinary action. If its source is what now plays, that needs our fake user no longer."""
+    source, record = source_action(bake), read_record(bake)
+    del bake[_RECORD]
+    bake.pop(_SOURCE, None)
+    if playing and playing.action == source and not playing.action.library and not _bakes_of(playing.action):
+        playing.action.use_fake_user &= record.source_had_fake_user
+
+
+def fingerprints(bake: Action) -> list[str]:
+    """The fingerprints of the bake's curves as they are now, to compare with the record's."""
+    return sorted(map(actions.curve_fingerprint, actions.curves(actions.first_clip(bake))))
+
+
+def mark_kept(bake: Action, obj: Object) -> None:
+    """Note whose bake this was. By name, because a pointer would keep a deleted head in the file."""
+    bake[_KEPT] = {"version": FORMAT_VERSION, "object": obj.name, "vertices": len(mesh_of(obj).vertices)}
+
+
+def kept_bakes(obj: Object) -> list[Action]:
+    """The object's earlier bakes that are still in the file. Its vertex count finds them after it is renamed."""
+
+    def is_mine(mark: Any) -> bool:
+        if mark["object"] in bpy.data.objects:
+            return bool(mark["object"] == obj.name)
+        return bool(mark["vertices"] == len(mesh_of(obj).vertices))
+
+    return [action for action in bpy.data.actions if _KEPT in action and is_mine(action[_KEPT])]
+
+
+def _bakes_of(source: Action) -> list[Action]:
+    return [action for action in bpy.data.actions if action.users and source_action(action) == source]

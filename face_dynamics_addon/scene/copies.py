@@ -1,0 +1,79 @@
+"""Parting a head from its copies and its library, so that a change to it reaches no other."""
+
+from collections.abc import Iterable
+
+import bpy
+from bpy.types import Action, Key, Mesh, Object
+
+from . import actions
+from .actions import Clip
+from .bake_record import find_bake, keys_of, point_to_bake, pointed_bake, read_record, source_clip
+from .character import companions, mesh_of
+
+
+def own_meshes(face: Object, others: Iterable[Object] = ()) -> list[str]:
+    """Give a mesh of its own to the face, to its companions that have shape keys, and to `others`.
+
+    A mesh that another object uses is copied, and one that is linked gets an override. Returns notes for the user.
+    """
+    character = [face, *companions(face)]
+    wanted = {face, *others, *filter(keys_of, character)}
+    notes, swaps = [], {}
+    for obj in (obj for obj in character if obj in wanted and not obj.library):
+        mesh = mesh_of(obj)
+        if mesh.library:
+            swaps[obj] = mesh.override_create(remap_local_usages=False)
+            notes.append(f'The linked mesh of "{obj.name}" now has a library override.')
+        elif sharer := next((o for o in bpy.data.objects if o.data == mesh and o not in character), None):
+            swaps[obj] = mesh.copy()
+            notes.append(f'"{obj.name}" shared its mesh with "{sharer.name}", and now has its own.')
+    swap_meshes(character, swaps)
+    for obj in wanted:  # Blender resets a system override to the library's state.
+        for data in (obj, mesh_of(obj)):
+            if data.override_library and not data.library:
+                data.override_library.is_system_override = False
+    return notes
+
+
+def swap_meshes(character: list[Object], swaps: dict[Object, Mesh]) -> None:
+    """Give objects other meshes, and have the character's drivers follow the new shape keys."""
+    moved = {}
+    for obj, mesh in swaps.items():
+        moved[mesh_of(obj)] = mesh
+        if keys := keys_of(obj):
+            moved[keys] = mesh.shape_keys
+        obj.data = mesh
+    for owner in (*character, *filter(None, map(keys_of, character))):
+        if not owner.library and (owner not in moved):
+            for variable in (variable for curve in actions.drivers(owner) for variable in curve.driver.variables):
+                for target in variable.targets:
+                    if target.id in moved:
+                        target.id = moved[target.id]
+
+
+def own_bake(obj: Object) -> Action:
+    """The object's current bake, copied first if it is linked or is also another mesh's."""
+    bake, keys = find_bake(obj), keys_of(obj)
+    assert bake and keys
+    for other in bpy.data.objects:  # Duplicate gives a copy its own bake, but leaves it pointing to the original's.
+        if pointed_bake(other) == bake and find_bake(other) != bake and not other.library:
+            point_to_bake(other, find_bake(other))
+    if bake.library or any(find_bake(other) == bake and keys_of(other) != keys for other in bpy.data.objects):
+        copy = actions.copy_clip(actions.first_clip(bake))
+        if (clip := actions.playing(keys)) and clip.action == bake:
+            actions.play(keys, copy)
+        bake = copy.action
+    for sharer in bpy.data.objects:
+        if keys_of(sharer) == keys:
+            point_to_bake(sharer, bake)
+    return bake
+
+
+def own_clip(keys: Key, clip: Clip) -> Clip:
+    """The clip if only these shape keys use it, and otherwise a copy, for the caller to put in its place."""
+    others = [other for other in bpy.data.shape_keys if other != keys and other.user.users]
+    used = [actions.playing(other) for other in others]
+    used += [actions.clip_of(strip) for other in others for strip in actions.strips(other)]
+    bakes = (find_bake(obj) for obj in bpy.data.objects if keys_of(obj) != keys)
+    used += [source_clip(bake, read_record(bake)) for bake in bakes if bake]
+    return actions.copy_clip(clip) if clip.action.library or clip in used else clip

@@ -1,0 +1,62 @@
+"""Keeping curves with their shape keys through a rename. Blender does so only for the actions that play."""
+
+from difflib import SequenceMatcher
+
+from bpy.types import Key
+
+from . import actions
+from .actions import Clip
+from .bake_record import Record
+
+
+def list_keys(keys: Key) -> dict[str, str]:
+    """Each key's name, in order, with the fingerprint of the curve that it plays, or ""."""
+    curves = actions.value_curves(actions.playing(keys))
+    return {name: actions.curve_fingerprint(curves[name]) if name in curves else "" for name in keys.key_blocks.keys()}
+
+
+def find_renames(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
+    """Old name to new name, from two results of `list_keys`.
+
+    A key is known by its curve, which Blender renamed with it, or else by its place in the list.
+    """
+    renames: dict[str, str] = {}
+    arrived = [name for name, curve in after.items() if curve and before.get(name) != curve]
+    for old, curve in before.items():
+        matches = [new for new in arrived if after[new] == curve and after.get(old) != curve]
+        if new := next((new for new in matches if old not in after or after[old] == before.get(new, "")), None):
+            renames[old] = new
+            arrived.remove(new)
+    olds, news = [name for name in before if name not in renames], [n for n in after if n not in renames.values()]
+    for _, start, end, new_start, new_end in SequenceMatcher(None, olds, news, autojunk=False).get_opcodes():
+        if end - start == new_end - new_start:
+            for old, new in zip(olds[start:end], news[new_start:new_end], strict=True):
+                if old not in after and new not in before and bool(before[old]) == bool(after[new]):
+                    renames[old] = new
+    return renames
+
+
+def mentions(clip: Clip | None, names: set[str]) -> bool:
+    """Whether the clip has a curve for any setting of one of these keys."""
+    paths = (actions.split_key_path(curve.data_path) for curve in actions.curves(clip))
+    return any(path and path[0] in names for path in paths)
+
+
+def rename_curves(clip: Clip, renames: dict[str, str]) -> None:
+    """Point the clip's curves to the keys' new names. A curve left by a deleted key takes the name that is freed."""
+    stale = {new: old for old, new in renames.items() if new not in renames}
+    for new, old in stale.items():
+        while old in renames.values():
+            old = next(name for name in renames if renames[name] == old)
+        stale[new] = old
+    names = stale | renames
+    for curve in actions.curves(clip):
+        if (path := actions.split_key_path(curve.data_path)) and path[0] in names:
+            curve.data_path = actions.key_path(names[path[0]], path[1])
+
+
+def rename_in_record(record: Record, renames: dict[str, str]) -> None:
+    """Follow the keys' new names."""
+    record.muted_drivers = [renames.get(name, name) for name in record.muted_drivers]
+    for values in (record.held, record.sliders):
+        values.update({renames[old]: values.pop(old) for old in renames if old in values})
