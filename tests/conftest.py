@@ -1,7 +1,10 @@
 """What all tests share: a clean Blender profile, repeatable examples, and the paths given on the command line."""
 
 import os
+import platform
 import shutil
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -48,3 +51,15 @@ def blender(pytestconfig):
         pytest.skip("needs blender on PATH, or --blender=PATH")
     assert found, f"{name} is not an executable"
     return Path(found).absolute()
+
+
+@pytest.fixture(scope="session")
+def extension_zip(pytestconfig, tmp_path_factory):
+    """The extension, built from this tree for this machine."""
+    system = {"linux": "linux", "darwin": "macos", "win32": "windows"}[sys.platform]
+    processor = "arm64" if platform.machine().lower() in {"arm64", "aarch64"} else "x64"
+    folder = tmp_path_factory.mktemp("dist")
+    script = pytestconfig.rootpath / "tools" / "build_extension.py"
+    subprocess.run([sys.executable, script, f"--platform={system}-{processor}", f"--output={folder}"], check=True)
+    (archive,) = folder.iterdir()
+    return archive
