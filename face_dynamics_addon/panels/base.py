@@ -1,0 +1,67 @@
+"""What the sidebar's panels share. Drawing happens at every mouse move, so panels only read what is stored."""
+
+import textwrap
+from typing import Any
+
+import bpy
+from bpy.types import Context, Object, UILayout
+
+from ...core.errors import FaceDynamicsError
+from ..scene.character import find_face
+
+_LETTER_WIDTH = 6.2  # pixels, at an interface scale of 1
+_MARGINS = 60  # pixels of the sidebar's width that its tabs and padding take
+
+
+def why_no_face(context: Context) -> str | None:
+    """What stops the tools from working on the selection, if anything does."""
+    try:
+        find_face(context)
+    except FaceDynamicsError as error:
+        return str(error)
+    return None
+
+
+class SidebarPanel(bpy.types.Panel):
+    """A panel in our tab of the 3D viewport's sidebar."""
+
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Face Dynamics"
+
+
+class FacePanel(SidebarPanel):
+    """Shown while there is a face. Subclasses write `draw_face`."""
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return why_no_face(context) is None
+
+    def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
+        raise NotImplementedError
+
+    def draw(self, context: Context) -> None:
+        assert self.layout
+        self.layout.use_property_decorate = False
+        self.draw_face(self.layout, context, find_face(context))
+
+
+def folded() -> Any:
+    """The `bl_options` of a panel that starts closed."""
+    return {"DEFAULT_CLOSED"}
+
+
+def main_row(layout: UILayout) -> UILayout:
+    """A tall row, for the button that a panel is about."""
+    row = layout.row(align=True)
+    row.scale_y = 1.5
+    return row
+
+
+def paragraph(layout: UILayout, context: Context, text: str) -> None:
+    """Text that wraps to the sidebar's width, which a label does not."""
+    width = context.region.width / context.preferences.system.ui_scale - _MARGINS
+    column = layout.column(align=True)
+    column.scale_y = 0.8
+    for line in textwrap.wrap(text, max(12, int(width / _LETTER_WIDTH))):
+        column.label(text=line, translate=False)
