@@ -46,6 +46,19 @@ class FacePanel(SidebarPanel):
         self.draw_face(self.layout, context, find_face(context))
 
 
+class RowList(bpy.types.UIList):
+    """A list whose subclasses write `draw_row`. Blender counts the arguments of `draw_item`, so it names them all."""
+
+    def draw_row(self, layout: UILayout, owner: Any, item: Any) -> None:
+        raise NotImplementedError
+
+    def draw_item(
+        self, context: Any, layout: Any, data: Any, item: Any, icon: Any,
+        active_data: Any, active_property: Any, index: Any, flt_flag: Any,
+    ) -> None:  # fmt: skip
+        self.draw_row(layout, data, item)
+
+
 def folded() -> Any:
     """The `bl_options` of a panel that starts closed."""
     return {"DEFAULT_CLOSED"}

@@ -7,15 +7,15 @@ from bpy.types import Context, Object, UILayout
 
 from ..muscle_settings import active_muscle, brush_settings, muscles_of
 from ..scene.character import mesh_of
-from .base import FacePanel, folded, main_row, paragraph
+from .base import FacePanel, RowList, folded, main_row, paragraph
 
 
-class MuscleList(bpy.types.UIList):
+class MuscleList(RowList):
     """Each muscle's name, and its shape key's own slider, which can be keyed and driven."""
 
     bl_idname = "FACE_DYNAMICS_UL_muscles"
 
-    def draw_item(self, context: Context, layout: UILayout, mesh: Any, muscle: Any, *_: Any) -> None:  # type: ignore[override]
+    def draw_row(self, layout: UILayout, mesh: Any, muscle: Any) -> None:
         row = layout.split(factor=0.55)
         row.prop(muscle, "name", text="", emboss=False)
         if key := mesh.shape_keys and mesh.shape_keys.key_blocks.get(muscle.key):

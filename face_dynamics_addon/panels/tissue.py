@@ -2,12 +2,11 @@
 
 from typing import Any
 
-import bpy
 from bpy.types import Context, Object, UILayout
 
 from ..scene.character import mesh_of
 from ..settings import tissue_settings
-from .base import FacePanel, folded, paragraph
+from .base import FacePanel, RowList, folded, paragraph
 
 
 class TissuePanel(FacePanel):
@@ -51,10 +50,10 @@ class FleshPanel(TissueDetailPanel):
         layout.prop(settings, "head_width")
 
 
-class KeyRoleList(bpy.types.UIList):
+class KeyRoleList(RowList):
     bl_idname = "FACE_DYNAMICS_UL_key_roles"
 
-    def draw_item(self, context: Context, layout: UILayout, settings: Any, ruling: Any, *_: Any) -> None:  # type: ignore[override]
+    def draw_row(self, layout: UILayout, settings: Any, ruling: Any) -> None:
         row = layout.split(factor=0.6, align=True)
         if keys := mesh_of(settings.id_data).shape_keys:
             row.prop_search(ruling, "name", keys, "key_blocks", text="", icon="SHAPEKEY_DATA")
