@@ -40,7 +40,9 @@ def _strength_edited(muscle: "Muscle", context: Context) -> None:
 
 def _apply(muscle: "Muscle", context: Context, job: Callable[[Object], object]) -> None:
     """Run the job behind an edited field. A field cannot report as an operator does, so a refusal pops up."""
-    users = [obj for obj in (context.view_layer.objects.active, *bpy.data.objects) if obj and obj.data == muscle.id_data]
+    users = [
+        obj for obj in (context.view_layer.objects.active, *bpy.data.objects) if obj and obj.data == muscle.id_data
+    ]
     try:
         if users:
             job(users[0])

@@ -1,0 +1,242 @@
+"""Making and editing muscles. A muscle's key is the tissue's response to its painted force, times its strength."""
+
+import re
+from collections.abc import Sequence
+
+import bpy
+import numpy as np
+from bpy.types import Object
+
+from ..core.arrays import Floats
+from ..core.dynamics.brush import mirrored, take_grip
+from ..core.dynamics.footprint import falloff_along_skin, mirror_map, nearest_spot
+from ..core.dynamics.skin import Skin
+from ..core.dynamics.strokes import world_scale
+from ..core.dynamics.tissue import Tissue
+from ..core.errors import FaceDynamicsError
+from .anatomy import painting_tissue, write_tissue_key
+from .muscle_settings import Muscle, muscles_of
+from .scene import bakes, keys
+from .scene.character import companions, key_names, mesh_of
+from .scene.muscles import (
+    add_record,
+    find_muscle,
+    locate_keys,
+    name_record,
+    orphaned_copies,
+    read_force,
+    remove_record,
+    write_force,
+)
+from .scene.pose import SliderState, pose_jacobians, posed_points, swap_slider
+from .settings import tissue_settings
+
+SLIDER_RANGE = (-1.0, 2.0)  # Blender clamps a key to its slider, and a muscle overshoots both 0 and 1
+PROBE_LENGTH = 0.02  # head widths by which the mesh is shifted to learn its pose
+
+_FARTHEST_DAB = 0.25  # head widths from the skin
+_LONGEST_PULL = 2.0  # head widths
+_LONGEST_NAME = 63  # bytes; Blender cuts a key's name short there
+
+
+def add_muscle(
+    face: Object, name: str, location: Sequence[float], pull: Sequence[float], radius: float, mirror: bool = False
+) -> None:
+    """One dab as a new muscle that, at full activation, moves the skin at `location` by `pull`.
+
+    All lengths are in world space, on the character as it is posed.
+    """
+    place, move = np.array(location, float), np.array(pull, float)
+    if not np.isfinite([*place, *move, radius]).all():
+        raise FaceDynamicsError("The location, pull or radius is NaN or infinite. Give finite numbers.")
+    if radius <= 0 or not move.any():
+        raise FaceDynamicsError(f"The {'pull' if radius > 0 else 'radius'} is zero. Give it a length, in world units.")
+    keys.require_editable(face)
+    _require_free(face, name)
+    tissue = painting_tissue(face)
+    skin = tissue.skin
+
+    jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
+    points = posed_points(face, skin.vertices)
+    spot = nearest_spot(points, skin.triangles, place)
+    start = spot.sample(points)
+    scale = world_scale(spot.sample(jacobians))
+    width = scale * skin.head.width
+    if (gap := np.linalg.norm(start - place)) > _FARTHEST_DAB * width:
+        raise FaceDynamicsError(
+            f'The location is {gap:.3g} from the face of "{face.name}", which is {width:.3g} wide. '
+            "Give a point on its skin, in world space."
+        )
+    if (length := np.linalg.norm(move)) > _LONGEST_PULL * width:
+        raise FaceDynamicsError(f"The pull is {length:.3g} long, on a head {width:.3g} wide. Give it in world units.")
+
+    def observe(displacement: Floats) -> Floats:
+        """Ask Blender, so that bones, subdivision and smoothing modifiers all count."""
+        write_tissue_key(face, skin, name, displacement, SLIDER_RANGE)
+        return spot.sample(posed_points(face, skin.vertices)) - rest
+
+    follow_key_list(face)
+    muscle = _create(face, tissue, name, np.zeros_like(skin.points))
+    slider = swap_slider(face, name, SliderState())
+    rest = spot.sample(posed_points(face, skin.vertices))
+    weights = falloff_along_skin(skin, spot, radius / scale)
+    grip = take_grip(tissue, weights, mirror_map(skin) if mirror else None, observe)
+    swap_slider(face, name, slider)
+    store(face, muscle, skin, *grip.pulled(move))
+
+
+def new_muscle(face: Object) -> str:
+    """Add a muscle with nothing painted yet, and return its name."""
+    keys.require_editable(face)
+    tissue = painting_tissue(face)
+    follow_key_list(face)
+    return str(_create(face, tissue, _free_name(face, "Muscle"), np.zeros_like(tissue.skin.points)).key)
+
+
+def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:
+    """Make a new muscle from another's painted force, on the other side if `mirror`, and return its name."""
+    original = _editable_muscle(face, name)
+    name, strength, force = original.key, original.strength, read_force(face, original)
+    tissue = painting_tissue(face)
+    density = force[tissue.skin.vertices]
+    if mirror:
+        name, density = _other_side(name), mirrored(tissue.skin, mirror_map(tissue.skin), density)
+    return str(_create(face, tissue, _free_name(face, name), density, strength).key)
+
+
+def rename_muscle(face: Object, name: str, new_name: str) -> None:
+    """Rename a muscle's key, its copies on lashes and brows, and their curves in the source and the bake."""
+    muscle = _editable_muscle(face, name)
+    if new_name != muscle.key:
+        _require_free(face, new_name)
+        _rename(face, muscle, new_name)
+
+
+def remove_muscle(face: Object, name: str = "") -> str:
+    """Remove a muscle with its key, the key's copies and their curves, and return its name."""
+    keys.require_editable(face)
+    index, key = _locate(face, name)
+    if key:
+        follow_key_list(face)
+        index, _ = _locate(face, key)
+    name = str(muscles_of(mesh_of(face))[index].key)
+    _remove_keys([*keys.carriers(face, name), face], name)
+    roles = tissue_settings(face).key_roles
+    if name in roles:
+        roles.remove(roles.find(name))
+    remove_record(face, index)
+    return name
+
+
+def set_strength(face: Object, name: str, strength: float) -> None:
+    """Rebuild a muscle's key at another strength."""
+    muscle = paintable_muscle(face, name)
+    force, tissue = read_force(face, muscle), painting_tissue(face)
+    density = force[tissue.skin.vertices]
+    muscle.key_strength = strength
+    muscle.strength = strength
+    store(face, muscle, tissue.skin, density, tissue.respond(density))
+
+
+def paintable_muscle(face: Object, name: str = "") -> Muscle:
+    """The named or active muscle, provided that rewriting its key would lose nothing."""
+    muscle = _editable_muscle(face, name)
+    if keys.fingerprint(face, muscle.key) != muscle.fingerprint:
+        raise FaceDynamicsError(
+            f'"{muscle.key}" was sculpted, or the mesh was edited, since it was painted, so its key is kept as it is. '
+            "Duplicate the muscle and paint the copy."
+        )
+    if bakes.needed_by_kept_bake(face, muscle.key):
+        raise FaceDynamicsError(f'A kept bake plays "{muscle.key}" as it is. Duplicate the muscle and paint the copy.')
+    return muscle
+
+
+def store(face: Object, muscle: Muscle, skin: Skin, density: Floats, response: Floats) -> None:
+    """Save a force density (n, 3), and make the muscle's key from the tissue's response to it (n, 3)."""
+    write_tissue_key(face, skin, muscle.key, muscle.strength * response, SLIDER_RANGE)
+    write_force(face, muscle, skin.spread @ density)
+    muscle.fingerprint = keys.fingerprint(face, muscle.key)
+
+
+def follow_key_list(face: Object) -> None:
+    """Catch up with muscles whose keys were renamed or deleted in Blender's own list."""
+    for index, key in reversed(list(enumerate(locate_keys(face)))):
+        muscle = muscles_of(mesh_of(face))[index]
+        if key is None:
+            _remove_keys(orphaned_copies(face, muscle.key), muscle.key)
+            remove_record(face, index)
+        elif key != muscle.key:
+            bakes.check_bakeable([face])
+            mesh_of(face).shape_keys.key_blocks[key].name = muscle.key  # back, so that all is renamed together
+            _rename(face, muscle, key)
+
+
+def _locate(face: Object, name: str) -> tuple[int, str | None]:
+    """The place in the list of the named or active muscle, and its key's present name if it still has a key."""
+    located = locate_keys(face)
+    index = located.index(name) if name in located else list(muscles_of(mesh_of(face))).index(find_muscle(face, name))
+    return index, located[index]
+
+
+def _editable_muscle(face: Object, name: str) -> Muscle:
+    keys.require_editable(face)
+    _, key = _locate(face, name)
+    if key is None:
+        raise FaceDynamicsError(
+            f'The shape key of "{find_muscle(face, name).key}" was deleted. Undo that, or remove the muscle.'
+        )
+    follow_key_list(face)
+    return find_muscle(face, key)
+
+
+def _create(face: Object, tissue: Tissue, name: str, density: Floats, strength: float = 1) -> Muscle:
+    muscle = add_record(face, name)
+    muscle.key_strength = strength
+    muscle.strength = strength
+    store(face, muscle, tissue.skin, density, tissue.respond(density))
+    return muscle
+
+
+def _rename(face: Object, muscle: Muscle, name: str) -> None:
+    old, holders = muscle.key, [face, *keys.carriers(face, muscle.key)]
+    bakes.check_bakeable(holders)
+    for obj in holders:
+        if old in key_names(obj):  # two holders may share a mesh
+            bakes.rename_key(obj, old, name)
+    if role := tissue_settings(face).key_roles.get(old):
+        role.name = name
+    name_record(muscle, name)
+
+
+def _remove_keys(holders: list[Object], name: str) -> None:
+    bakes.check_bakeable(holders)
+    for obj in holders:
+        if name in key_names(obj):
+            bakes.drop_key_curves(obj, name)
+            keys.remove_key(obj, name)
+
+
+def _taken_names(face: Object) -> dict[str, str]:
+    """The key names in use on the character, each with an object that has it."""
+    taken = {name: obj.name for obj in (*companions(face), face) for name in key_names(obj)}
+    shape_keys = mesh_of(face).shape_keys
+    return {**taken, shape_keys.reference_key.name if shape_keys else "Basis": face.name}
+
+
+def _require_free(face: Object, name: str) -> None:
+    if not name.strip() or len(name.encode()) > _LONGEST_NAME:
+        raise FaceDynamicsError(f'"{name}" cannot name a shape key. Give a name of 1 to {_LONGEST_NAME} bytes.')
+    if owner := _taken_names(face).get(name):
+        raise FaceDynamicsError(f'"{owner}" already has a shape key "{name}". Choose another name.')
+
+
+def _free_name(face: Object, name: str) -> str:
+    taken = _taken_names(face)
+    stem = re.sub(r"\.\d{3}$", "", name).encode()[: _LONGEST_NAME - 4].decode(errors="ignore")
+    names = (name, *(f"{stem}.{number:03}" for number in range(1, len(taken) + 2)))
+    return next(name for name in names if name not in taken and len(name.encode()) <= _LONGEST_NAME)
+
+
+def _other_side(name: str) -> str:
+    flipped = bpy.utils.flip_name(name)
+    return flipped if flipped != name else f"{name} Mirrored"

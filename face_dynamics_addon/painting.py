@@ -1,0 +1,117 @@
+"""Painting one muscle, stroke by stroke. It needs no window: the brush, scripts and benchmarks all drive it."""
+
+import bpy
+from bpy.types import Object
+
+from ..core.dynamics.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
+from .anatomy import painting_tissue, write_tissue_key
+from .muscle_settings import Muscle, muscles_of
+from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
+from .scene import bakes, keys
+from .scene.character import key_names, mesh_of
+from .scene.muscles import find_muscle, read_force
+from .scene.pose import SliderState, pose_jacobians, posed_points, require_visible, swap_slider
+
+
+def prepare_to_paint(face: Object) -> list[str]:
+    """Make a muscle if there is none, and show the source if a bake plays. Returns a note on each change."""
+    require_visible(face)
+    bakes.check_bakeable(bakes.baked_meshes(face))
+    notes = []
+    if muscles_of(mesh_of(face)):
+        paintable_muscle(face)
+    else:
+        notes.append(f'Added "{new_muscle(face)}".')
+    if bakes.is_baked(face):
+        notes += ["Showing the source. Simulate again when you have painted.", *bakes.show_source(face)]
+    return notes
+
+
+class PaintSession:
+    """The named or active muscle, on show at full activation while the session is entered with `with`.
+
+    It keeps names and arrays, never Blender's data. It knows the pose as it was, so make a new one after any
+    change to the scene other than its own strokes.
+    """
+
+    def __init__(self, face: Object, name: str = "") -> None:
+        muscle = paintable_muscle(face, name)
+        force, tissue = read_force(face, muscle), painting_tissue(face)
+        self._face_name, self.muscle_name = face.name, str(muscle.key)
+        self._slider: SliderState | None = None
+        self._stroke: PullStroke | DabStroke | None = None
+
+        skin = tissue.skin
+        jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
+        response = keys.read_offsets(face, muscle.key)[skin.vertices] / muscle.strength
+        self.canvas = Canvas(tissue, force[skin.vertices], response, skin.points, jacobians, muscle.strength)
+        self._before = self.canvas.density, self.canvas.response
+
+    def __enter__(self) -> "PaintSession":
+        self.show()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.hide()
+
+    @property
+    def in_stroke(self) -> bool:
+        return self._stroke is not None
+
+    def show(self) -> None:
+        """Turn the muscle fully on."""
+        self._slider = self._slider or swap_slider(self._face, self.muscle_name, SliderState())
+        self.canvas.points = posed_points(self._face, self.canvas.tissue.skin.vertices)
+
+    def hide(self) -> None:
+        """Drop an unfinished stroke, and put the slider back as the animator had it."""
+        face = bpy.data.objects.get((self._face_name, None))
+        if self._slider and face and self.muscle_name in key_names(face):
+            self.cancel_stroke()
+            swap_slider(face, self.muscle_name, self._slider)
+        self._slider = None
+
+    def begin_stroke(self, brush: Brush, pointer: Pointer) -> bool:
+        """Put the brush down, and return whether it met the skin."""
+        self._before = self.canvas.density, self.canvas.response
+        self._stroke = begin_stroke(self.canvas, brush, pointer)
+        if self.canvas.response is not self._before[1]:
+            self._write_key()
+        return self.in_stroke
+
+    def move(self, pointer: Pointer) -> None:
+        """Carry the stroke on. The face, and what lies on it, deforms at once."""
+        if self._stroke:
+            self._stroke.move(pointer)
+            self._write_key()
+
+    def end_stroke(self) -> bool:
+        """Lift the brush and keep the stroke. Returns whether it painted anything."""
+        painted = self.in_stroke and self.canvas.density is not self._before[0]
+        self._stroke = None
+        if painted:
+            canvas = self.canvas
+            canvas.paint(canvas.density, canvas.tissue.respond(canvas.density))  # the tissue may have changed
+            store(self._face, self._muscle, canvas.tissue.skin, canvas.density, canvas.response)
+        return painted
+
+    def cancel_stroke(self) -> None:
+        """Lift the brush, and put the muscle back as it was before the stroke."""
+        if self._stroke:
+            self._stroke = None
+            self.canvas.paint(*self._before)
+            self._write_key()
+            self._muscle.fingerprint = keys.fingerprint(self._face, self.muscle_name)
+
+    @property
+    def _face(self) -> Object:
+        return bpy.data.objects[self._face_name, None]
+
+    @property
+    def _muscle(self) -> Muscle:
+        return find_muscle(self._face, self.muscle_name)
+
+    def _write_key(self) -> None:
+        canvas = self.canvas
+        displacement = canvas.strength * canvas.response
+        write_tissue_key(self._face, canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE)

@@ -1,0 +1,106 @@
+"""A muscle as Blender holds it: a record on the mesh, a vertex attribute of painted force, and a shape key."""
+
+from typing import Any, cast
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Floats
+from ...core.errors import FaceDynamicsError
+from ..muscle_settings import FORMAT_VERSION, Muscle, active_muscle, muscles_of, set_active_muscle
+from .actions import value_path
+from .character import key_names, mesh_of
+from .keys import carriers, driver_of, fingerprint
+
+# The dot hides it from Blender's lists. The glTF exporter writes only attributes that start with an underscore.
+_ATTRIBUTE = ".face_dynamics_force"
+
+
+def muscle_names(face: Object) -> list[str]:
+    """The shape keys that are muscles, in the order of the muscle list."""
+    return [key for key in locate_keys(face) if key]
+
+
+def locate_keys(face: Object) -> list[str | None]:
+    """Each record's shape key: found by its shape if it was renamed in Blender's own list, None if it is gone."""
+    muscles, names = muscles_of(mesh_of(face)), key_names(face)
+    found = [muscle.key if muscle.key in names else None for muscle in muscles]
+    for index, muscle in enumerate(muscles):
+        if found[index] is None and names:
+            blocks = mesh_of(face).shape_keys.key_blocks
+            signed = (name for name in names if name not in found and blocks[name].slider_min < 0)
+            found[index] = next((name for name in signed if fingerprint(face, name) == muscle.fingerprint), None)
+    return found
+
+
+def orphaned_copies(face: Object, name: str) -> list[Object]:
+    """The meshes with a copy of the face's deleted key `name`. A copy that follows a renamed key is no orphan."""
+    followed = {obj: driver_of(obj, name).driver.variables[0].targets[0].data_path for obj in carriers(face, name)}
+    return [obj for obj, path in followed.items() if path.endswith(value_path(name))]
+
+
+def find_muscle(face: Object, name: str = "") -> Muscle:
+    """The record of the muscle whose key is `name` or, given no name, of the active one."""
+    mesh = mesh_of(face)
+    muscle = next((each for each in muscles_of(mesh) if each.key == name), None) if name else active_muscle(mesh)
+    if muscle is None:
+        missing = f'no muscle "{name}"' if name else "no muscles"
+        raise FaceDynamicsError(f'"{face.name}" has {missing}. Paint one, or choose one in the muscle list.')
+    if muscle.version > FORMAT_VERSION:
+        raise FaceDynamicsError(f'"{muscle.key}" was painted with a newer Face Dynamics. Update the extension.')
+    return muscle
+
+
+def add_record(face: Object, name: str) -> Muscle:
+    """Record the shape key `name` as a muscle, with no force yet, and make it the active one."""
+    mesh = mesh_of(face)
+    muscles = muscles_of(mesh)
+    taken = {*mesh.attributes.keys(), *(muscle.attribute for muscle in muscles)}
+    attribute = next(free for number in range(len(taken) + 1) if (free := f"{_ATTRIBUTE}_{number}") not in taken)
+    mesh.attributes.new(attribute, "FLOAT_VECTOR", "POINT")
+    muscle = cast(Muscle, muscles.add())
+    muscle.version, muscle.attribute = FORMAT_VERSION, attribute
+    name_record(muscle, name)
+    write_force(face, muscle, np.zeros((len(mesh.vertices), 3)))
+    set_active_muscle(mesh, len(muscles) - 1)
+    return muscle
+
+
+def name_record(muscle: Muscle, name: str) -> None:
+    muscle.key = name  # first, so that the new name is not taken for an edit
+    muscle.name = name
+
+
+def remove_record(face: Object, index: int) -> None:
+    """Forget a muscle and its force. The highlight stays on the same muscle if that is another."""
+    mesh = mesh_of(face)
+    muscles = muscles_of(mesh)
+    active = list(muscles).index(active_muscle(mesh))
+    if attribute := mesh.attributes.get(muscles[index].attribute):
+        mesh.attributes.remove(attribute)
+    muscles.remove(index)
+    set_active_muscle(mesh, max(0, min(active - (index < active), len(muscles) - 1)))
+
+
+def read_force(face: Object, muscle: Muscle) -> Floats:
+    """The painted force density (N, 3). Blender carries it through edits of the mesh, as it does a weight."""
+    values = _force_values(face, muscle)
+    force = np.empty((len(values), 3), np.float32)
+    values.foreach_get("vector", force.ravel())
+    if not np.isfinite(force).all():
+        raise FaceDynamicsError(f'The force painted for "{muscle.key}" holds NaN. Remove the muscle and repaint it.')
+    return force.astype(float)
+
+
+def write_force(face: Object, muscle: Muscle, force: Floats) -> None:
+    _force_values(face, muscle).foreach_set("vector", force.astype(np.float32).ravel())
+
+
+def _force_values(face: Object, muscle: Muscle) -> Any:
+    attribute = mesh_of(face).attributes.get(muscle.attribute)
+    if attribute is None or (attribute.data_type, attribute.domain) != ("FLOAT_VECTOR", "POINT"):
+        raise FaceDynamicsError(
+            f'The force painted for "{muscle.key}" is no longer on "{face.name}". '
+            "Its shape key still works; to change the shape, paint a new muscle."
+        )
+    return cast(Any, attribute).data
