@@ -85,6 +85,12 @@ def strips(owner: ID | None) -> list[NlaStrip]:
     return [strip for strip in found if strip.action]
 
 
+def has_solo_track(owner: ID) -> bool:
+    """Whether an NLA track plays alone, which silences the active action too."""
+    animation = animation_of(owner)
+    return bool(animation and animation.use_nla and any(track.is_solo for track in animation.nla_tracks))
+
+
 def drivers(owner: ID | None) -> list[FCurve]:
     """The drivers of a data-block."""
     animation = animation_of(owner)
@@ -167,7 +173,16 @@ def read_points(curve: FCurve) -> Floats:
 
 def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
     """Copy a curve of another clip into this one, with its handles, group and modifiers."""
-    copy = new_curve(clip, curve.data_path, curve.array_index, curve.group.name if curve.group else "")
+    group = curve.group.name if curve.group else ""
+    if curve.sampled_points:  # Scripts cannot make samples, which play as straight lines.
+        frames, values = np.array([point.co for point in curve.sampled_points]).T
+        copy = write_curve(clip, curve.data_path, frames, values, curve.array_index, group)
+    else:
+        copy = new_curve(clip, curve.data_path, curve.array_index, group)
+        keyframes: Any = copy.keyframe_points
+        keyframes.add(len(curve.keyframe_points))
+        for name in (*_POINT_CHOICES, *_POINT_NUMBERS, *_POINT_VECTORS):
+            keyframes.foreach_set(name, _read(curve, name))
     for name in _CURVE_SETTINGS:
         setattr(copy, name, getattr(curve, name))
     for modifier in curve.modifiers:
@@ -178,10 +193,6 @@ def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
         for point in getattr(modifier, "control_points", ()):
             added = twin.control_points.add(point.frame)
             added.min, added.max = point.min, point.max
-    keyframes: Any = copy.keyframe_points
-    keyframes.add(len(curve.keyframe_points))
-    for name in (*_POINT_CHOICES, *_POINT_NUMBERS, *_POINT_VECTORS):
-        keyframes.foreach_set(name, _read(curve, name))
     return copy
 
 

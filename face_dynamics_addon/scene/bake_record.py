@@ -24,6 +24,7 @@ class Record:
     """All that is needed to go from a bake to its source and back."""
 
     fingerprints: list[str]  # of the curves as they were baked, sorted
+    baked: list[str]  # the keys that were given a curve
     held: dict[str, float]  # sliders that have no curve, as the bake shows them
     showing: bool = False  # whether the shape keys were left set up for the bake
     source_slot: int = 0

@@ -65,7 +65,7 @@ class Bake:
             for name in record.muted_drivers:
                 if driver := animation.drivers.find(actions.value_path(name)):
                     driver.mute = False
-        baked = actions.value_curves(self.clip)
+        baked = {*record.baked, *actions.value_curves(self.clip)}  # The user may have deleted curves, or added some.
         for block in self.keys.key_blocks:
             if block.name in baked or record.held.get(block.name) == block.value:
                 block.value = record.sliders.get(block.name, 0.0)

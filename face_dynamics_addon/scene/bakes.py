@@ -189,10 +189,11 @@ def _write(obj: Object, frames: Floats, curves: Mapping[str, Floats], held: Mapp
     for name, values in curves.items():
         actions.write_curve(clip, actions.value_path(name), frames, values, group=GROUP)
     replaced = {actions.value_path(name) for name in (*curves, *held)}
-    for curve in actions.curves(actions.playing(keys)):
+    for curve in actions.curves(None if actions.has_solo_track(keys) else actions.playing(keys)):
         if curve.data_path not in replaced:
             actions.copy_curve(curve, clip)
-    record = Record(bake_record.fingerprints(clip.action), {name: float(value) for name, value in held.items()})
+    values_held = {name: float(value) for name, value in held.items()}
+    record = Record(bake_record.fingerprints(clip.action), list(curves), values_held)
     Bake(keys, clip, record).show()
     point_to_bake(obj, clip.action)
 

@@ -12,7 +12,8 @@ from .bake_record import Record
 def list_keys(keys: Key) -> dict[str, str]:
     """Each key's name, in order, with the fingerprint of the curve that it plays, or ""."""
     curves = actions.value_curves(actions.playing(keys))
-    return {name: actions.curve_fingerprint(curves[name]) if name in curves else "" for name in keys.key_blocks.keys()}
+    names = (block.name for block in keys.key_blocks)
+    return {name: actions.curve_fingerprint(curves[name]) if name in curves else "" for name in names}
 
 
 def find_renames(before: dict[str, str], after: dict[str, str]) -> dict[str, str]:
@@ -23,10 +24,12 @@ def find_renames(before: dict[str, str], after: dict[str, str]) -> dict[str, str
     renames: dict[str, str] = {}
     arrived = [name for name, curve in after.items() if curve and before.get(name) != curve]
     for old, curve in before.items():
-        matches = [new for new in arrived if after[new] == curve and after.get(old) != curve]
-        if new := next((new for new in matches if old not in after or after[old] == before.get(new, "")), None):
+        if new := next((new for new in arrived if after[new] == curve != after.get(old)), None):
             renames[old] = new
             arrived.remove(new)
+    # A name that still plays a curve was freed only if another key took it. If not, the user pasted keyframes.
+    while pasted := [old for old in renames if after.get(old) and old not in renames.values()]:
+        del renames[pasted[0]]
     olds, news = [name for name in before if name not in renames], [n for n in after if n not in renames.values()]
     for _, start, end, new_start, new_end in SequenceMatcher(None, olds, news, autojunk=False).get_opcodes():
         if end - start == new_end - new_start:
@@ -57,6 +60,7 @@ def rename_curves(clip: Clip, renames: dict[str, str]) -> None:
 
 def rename_in_record(record: Record, renames: dict[str, str]) -> None:
     """Follow the keys' new names."""
-    record.muted_drivers = [renames.get(name, name) for name in record.muted_drivers]
+    for names in (record.baked, record.muted_drivers):
+        names[:] = [renames.get(name, name) for name in names]
     for values in (record.held, record.sliders):
         values.update({renames[old]: values.pop(old) for old in renames if old in values})
