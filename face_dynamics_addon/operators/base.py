@@ -1,6 +1,6 @@
 """What every operator shares: one undo step, and errors that are reported instead of raised."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 import bpy
@@ -32,6 +32,10 @@ class ReportingOperator(bpy.types.Operator):
         if summary:
             self.report({"INFO"}, summary)
         return {"FINISHED"}
+
+    def warn(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self.report({"WARNING"}, note)
 
     @classmethod
     def passes(cls, check: Callable[[], object]) -> bool:

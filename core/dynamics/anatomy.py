@@ -1,0 +1,100 @@
+"""A face's anatomy: all that follows from its mesh, its own keys and the animator's vertex groups."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Mask
+from ..surface import KeyedMesh
+from .contact import Contacts, find_contacts
+from .head import find_head
+from .rig import Role
+from .roles import EXACT_PARTS, Part, part_of
+from .skin import Skin, find_skin
+from .softness import face_keys, moving_softness, painting_softness
+from .tissue import Tissue
+
+_HEAVIEST = 3.0  # The density at a mass weight of 1; 0.5 is ordinary flesh.
+_CROWN = 0.15  # head widths below the top of the skin, where only the skull's bone moves it
+_CROWN_SAMPLES = 64
+_MOST_JAWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Anatomy:
+    """Each part is worked out on first use, and then kept."""
+
+    mesh: KeyedMesh
+    """With the rig's own keys: no muscles and no soft keys."""
+    likely_up: Floats
+    width: float = 0
+    """The head's width, or 0 to measure it."""
+    softness: Floats | None = None
+    """(N,): replaces the softness that the keys suggest."""
+    mass: Floats | None = None
+    """(N,): from 0 to 1."""
+
+    @cached_property
+    def skin(self) -> Skin:
+        head = find_head(self.mesh, self.likely_up, self.width)
+        return find_skin(self.mesh, head, None if self.softness is None else self.softness > 0)
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        return find_contacts(self.skin)
+
+    @cached_property
+    def painting_tissue(self) -> Tissue:
+        """The tissue that gives muscles their shapes. It does not change as they are painted."""
+        return self._tissue(painting_softness(self.mesh, self.skin))
+
+    @cached_property
+    def crown(self) -> Indices:
+        """A few mesh vertices at the top of the head."""
+        height = self.skin.points @ self.skin.head.up
+        top = self.skin.vertices[height > height.max() - _CROWN * self.skin.head.width]
+        return top[:: 1 + len(top) // _CROWN_SAMPLES]
+
+    @cached_property
+    def shapes(self) -> Floats:
+        """(K, n, 3): the rig's keys on the skin's nodes."""
+        return self.mesh.shapes[:, self.skin.vertices].astype(float)
+
+    @cached_property
+    def jaws(self) -> Floats:
+        """(J, n, 3): the largest of the keys that move the jaw."""
+        jaws = self.shapes[self._of_the_face & np.array([part is Part.JAW for part in self._parts], bool)]
+        sizes = np.einsum("kni,kni,n->k", jaws, jaws, self.skin.areas)
+        return jaws[np.argsort(-sizes)[:_MOST_JAWS]]
+
+    def moving_tissue(self, muscles: Floats) -> Tissue:
+        """The tissue of a simulation, given the muscles (M, n, 3)."""
+        return self._tissue(moving_softness(self.mesh, self.skin, muscles))
+
+    def roles(self, rulings: Mapping[str, Role]) -> list[Role]:
+        """The role of each of the rig's keys: the animator's ruling, or else by its name and what it moves."""
+        return [
+            rulings.get(name) or _usual_role(part, of_the_face)
+            for name, part, of_the_face in zip(self.mesh.names, self._parts, self._of_the_face, strict=True)
+        ]
+
+    @cached_property
+    def _parts(self) -> list[Part]:
+        return [part_of(name) for name in self.mesh.names]
+
+    @cached_property
+    def _of_the_face(self) -> Mask:
+        return face_keys(self.mesh, self.skin)
+
+    def _tissue(self, softness: Floats) -> Tissue:
+        nodes = self.skin.vertices
+        density = np.ones(len(nodes)) if self.mass is None else _HEAVIEST ** (2.0 * self.mass[nodes] - 1)
+        return Tissue(self.skin, softness if self.softness is None else self.softness[nodes].astype(float), density)
+
+
+def _usual_role(part: Part, of_the_face: bool) -> Role:
+    if not of_the_face or part in (Part.GAZE, Part.EYELID):
+        return Role.APART
+    return Role.EXACT if part in EXACT_PARTS else Role.SIMULATED

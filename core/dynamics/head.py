@@ -1,0 +1,118 @@
+"""Where the head is in a mesh, which way up it stands, and how large it is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Floats, Mask
+from ..errors import FaceDynamicsError
+from ..surface import KeyedMesh, lengths
+from .roles import Part, part_of
+
+REAL_WIDTH = 0.175
+"""Metres across an adult's head, ears included. Every length of the tissue is given for a head this wide."""
+
+_SLAB = 0.8  # The top of a head is this many widths deep before neck and shoulders begin.
+_MOST_HEADS = 14  # No figure is taller than this many slabs; anything smaller at the top is a tuft or a horn.
+_WIDTH_OVER_FACE = (1.0, 1.7)  # A head's width, over that of the region that its expressions move.
+_ENOUGH_KEYS = 8  # Fewer expression keys than this may not span the face.
+_MOVED = 0.1  # A key moves a vertex if it goes this share of the key's longest way.
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """In the mesh's own space and units."""
+
+    centre: Floats
+    """(3,): a point inside the head."""
+    width: float
+    up: Floats
+    """(3,): the axis of the mesh that points up when the head is upright."""
+    side: int
+    """The axis across the head."""
+    middle: float
+    """Where the plane of symmetry cuts that axis."""
+
+    @property
+    def metre(self) -> float:
+        """The mesh units that stand for a metre of a real head."""
+        return self.width / REAL_WIDTH
+
+    def mirror_vectors(self, vectors: Floats) -> Floats:
+        """Directions (..., 3) as seen on the other side of the face."""
+        return vectors * np.where(np.arange(3) == self.side, -1.0, 1.0)
+
+    def mirror(self, points: Floats) -> Floats:
+        """Places (..., 3) on the other side of the face."""
+        return self.mirror_vectors(points) + 2 * self.middle * (np.arange(3) == self.side)
+
+
+def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
+    """Measure the head at the top of a mesh, which may be a mask, a bust or a whole figure.
+
+    Keys with telling names settle which way is up and where the face is; without them `likely_up` (3,)
+    decides. A `width` above 0 replaces the measured one.
+    """
+    points = mesh.points[np.bincount(mesh.triangles.ravel(), minlength=len(mesh.points)) > 0]
+    if not len(points) or not np.ptp(points, axis=0).any():
+        raise FaceDynamicsError("The mesh has no surface: it needs faces with some area.")
+    parts = [part_of(name) for name in mesh.names]
+    eyes, mouth, flesh = (_moved_by(mesh, [p is part for p in parts]) for part in (Part.EYELID, Part.MOUTH, Part.FLESH))
+    rise = likely_up
+    if eyes.any() and mouth.any():
+        towards_eyes = _middle_of(mesh.points[eyes]) - _middle_of(mesh.points[mouth])
+        sideways = np.argmax(np.ptp(mesh.points[eyes], axis=0))  # One eye alone lies as much aside as above.
+        towards_eyes[sideways] = 0
+        rise = towards_eyes if towards_eyes.any() else likely_up
+    tall = int(np.argmax(np.abs(rise)))
+    up = np.eye(3)[tall] * np.sign(rise[tall])
+    side, middle = _symmetry(points, [axis for axis in range(3) if axis != tall])
+
+    top = _top_slab(points, up, side)
+    measured, centre = float(np.ptp(top[:, side]) or np.ptp(points, axis=0).max()), _middle_of(top)
+    face = mesh.points[eyes | mouth | flesh]
+    if len(face) and sum(part in (Part.EYELID, Part.MOUTH, Part.FLESH) for part in parts) >= _ENOUGH_KEYS:
+        least, most = np.multiply(_WIDTH_OVER_FACE, np.ptp(face[:, side]))
+        measured, centre = float(np.clip(measured, least, most)) or measured, _middle_of(face)
+    else:
+        centre = centre - up * min(0.25 * measured, float(centre @ up - (points @ up).min()) / 2)
+    return Head(centre, width or measured, up, side, middle)
+
+
+def _middle_of(points: Floats) -> Floats:
+    middle: Floats = (points.min(axis=0) + points.max(axis=0)) / 2
+    return middle
+
+
+def _moved_by(mesh: KeyedMesh, chosen: list[bool]) -> Mask:
+    moved = np.zeros(len(mesh.points), bool)
+    for index in np.flatnonzero(chosen):
+        way = lengths(mesh.shapes[index])
+        moved |= way > _MOVED * way.max()
+    return moved
+
+
+def _symmetry(points: Floats, axes: list[int]) -> tuple[int, float]:
+    """The axis and coordinate of the best mirror plane. The earlier candidate wins unless clearly beaten."""
+    tree = KDTree(points[:: 1 + len(points) // 50_000])
+    probes = points[:: 1 + len(points) // 500]
+    good_enough = 1e-4 * float(np.ptp(points, axis=0).max())
+    best, least = (axes[0], 0.0), np.inf
+    for axis in axes:
+        for middle in (0.0, float(_middle_of(points)[axis])):
+            mirrored = probes.copy()
+            mirrored[:, axis] = 2 * middle - probes[:, axis]
+            miss = float(np.mean(tree.query(mirrored)[0])) + good_enough
+            if miss < 0.7 * least:
+                best, least = (axis, middle), miss
+    return best
+
+
+def _top_slab(points: Floats, up: Floats, side: int) -> Floats:
+    """The points from the top down to where the slab is first nearly as deep as it is wide."""
+    points = points[np.argsort(-points @ up, kind="stable")]
+    depth = (points[0] - points) @ up
+    width = np.maximum.accumulate(points[:, side]) - np.minimum.accumulate(points[:, side])
+    deep = np.flatnonzero(depth > np.maximum(_SLAB * width, depth[-1] / _MOST_HEADS))
+    return points[depth <= depth[deep[0]]] if len(deep) else points

@@ -1,0 +1,59 @@
+"""What the head's motion and gravity do to the skin, as seen from the head.
+
+The acceleration of a rest point x is A [x - centre, 1], for one 3 x 4 matrix A at each instant. That
+covers linear, angular and centrifugal acceleration, and it is in the mesh's units whatever the object's scale.
+"""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..surface import lengths, unit
+from .head import Head
+
+GRAVITY = 9.81
+"""Metres per second squared, along the world's -Z."""
+HARDEST_JOLT = 100.0
+"""Metres per second squared. No neck does more; a cut or a stepped key would, and must not fling the face."""
+
+
+def acceleration_fields(points: Floats, head: Head) -> Floats:
+    """(12, n, 3): the acceleration of each point for each entry of A, by rows."""
+    arms = np.column_stack([points - head.centre, np.ones(len(points))])
+    fields: Floats = np.einsum("ri,nc->rcni", np.eye(3), arms).reshape(12, len(points), 3)
+    return fields
+
+
+def second_difference(samples: Floats, step: float, cyclic: bool) -> Floats:
+    """The acceleration of samples (T, ...). A cycle's last sample is its first again; otherwise the ends coast."""
+    velocity = np.diff(samples, axis=0) / step
+    if not len(velocity):
+        return np.zeros_like(samples)
+    before, after = (velocity[-1:], velocity[:1]) if cyclic else (velocity[:1], velocity[-1:])
+    return np.diff(velocity, axis=0, prepend=before, append=after) / step
+
+
+def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> Floats:
+    """(T, 3, 4): A for poses (T, 3, 4) that take the mesh's space to the world."""
+    centred = poses.copy()
+    centred[..., 3] += poses[..., :3] @ head.centre
+    to_head = _inverses(poses)
+    local = to_head @ second_difference(centred, step, cyclic=False)
+    if cyclic and len(poses) > 1:  # A walk comes round somewhere else, facing elsewhere: compare in the head's space.
+        leaving, arriving = to_head[0] @ (centred[1] - centred[0]), to_head[-1] @ (centred[-1] - centred[-2])
+        local[0] = local[-1] = (leaving - arriving) / step**2
+    jolt = lengths(local[..., 3]) + lengths(local[..., :3].reshape(-1, 9)) * head.width / 2
+    limited: Floats = local / np.maximum(jolt / (HARDEST_JOLT * head.metre), 1)[:, None, None]
+    return limited
+
+
+def gravity_change(poses: Floats, head: Head) -> Floats:
+    """(T, 3): gravity in the mesh's space, less that of an upright head, under which the sculpt already hangs."""
+    down = -unit(_inverses(poses)[..., 2])
+    return GRAVITY * head.metre * (down + head.up)
+
+
+def _inverses(poses: Floats) -> Floats:
+    """(T, 3, 3); the identity where an object is scaled to nothing, as animators do to hide it."""
+    linear = poses[..., :3]
+    flat = np.abs(np.linalg.det(linear)) < 1e-30
+    return np.linalg.inv(np.where(flat[:, None, None], np.eye(3), linear))

@@ -1,0 +1,109 @@
+"""Lashes, brows and beards ride on the skin. Eyeballs, teeth and spectacles do not."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Floats, Indices, Mask
+from ..surface import (
+    KeyedMesh,
+    Sparse,
+    fade,
+    lengths,
+    on_border,
+    pieces,
+    scale_rows,
+    selection,
+    sides,
+    unit,
+    vertex_areas,
+    vertex_normals,
+)
+from .roles import Part, part_of
+
+if TYPE_CHECKING:
+    from .skin import Skin
+
+# Metres on a real head.
+_LYING_ON = 0.007  # The mean height of a brow or a lash above the skin is less.
+_CARRIED = (0.015, 0.04)  # What stands off the skin moves fully up to the first height, and not past the second.
+_BURIED = 0.005  # The mean depth of teeth and eyeballs under the outer skin is more.
+_SEWN = 0.0002  # A body or a scalp that shares a seam with the face is this close to it.
+_EYEBALL_RADIUS = (0.007, 0.04)
+_STIRRED = 0.0005  # A key that moves a piece less than this says nothing about it.
+
+
+def ride(skin: "Skin", rig: KeyedMesh, other: KeyedMesh, welds: Indices) -> Sparse:
+    """(N, n): carries displacements of the skin's nodes to the vertices of `other` that lie on it.
+
+    `rig` is the mesh of the skin, and `other` is in its space. Each connected piece of `other`, with the
+    vertex pairs `welds` joined, rides or stays as a whole. The rig's keys decide, if they move the piece;
+    otherwise its shape and place do.
+    """
+    metre, count = skin.head.metre, len(other.points)
+    neighbours = min(4, len(skin.points))
+    distances, nearest = KDTree(skin.points).query(other.points, list(range(1, neighbours + 1)))
+    closeness = (distances + 0.1 * _SEWN * metre) ** -2
+    closeness /= closeness.sum(axis=1, keepdims=True)
+    rows = np.repeat(np.arange(count), neighbours)
+    weights = Sparse((closeness.ravel(), (rows, nearest.ravel())), shape=(count, len(skin.points)))
+
+    labels = pieces(np.vstack([sides(other.triangles), welds]), count)
+    members = Sparse(selection(labels, int(labels.max()) + 1).T)
+    mean = scale_rows(members, 1 / members.sum(axis=1))
+    height = np.abs(np.einsum("ni,ni->n", other.points - skin.points[nearest[:, 0]], skin.normals[nearest[:, 0]]))
+    height = np.maximum(height, distances[:, 0] - np.sqrt(skin.areas[nearest[:, 0]]))
+
+    outside = mean @ _depth(skin, other.points) < _BURIED * metre
+    lying = (mean @ height < _LYING_ON * metre) & outside & ~_eyeballs(other, labels, mean, metre)
+    seam = (distances[:, 0] < _SEWN * metre) & on_border(other.triangles, count)
+    sewn = (members @ seam.astype(float) >= 3) & outside
+    keyed, following = _evidence(skin, rig, other, weights, mean)
+    rides = np.where(keyed, following, lying | sewn)
+    carried = scale_rows(weights, rides[labels] * fade(height / metre, *_CARRIED))
+    carried.eliminate_zeros()
+    return carried
+
+
+def _evidence(skin: "Skin", rig: KeyedMesh, other: KeyedMesh, weights: Sparse, mean: Sparse) -> tuple[Mask, Mask]:
+    """Per piece: whether any key moves it, and whether it goes with most of what the keys do to the skin nearby."""
+    stirred = (_STIRRED * skin.head.metre) ** 2
+    keyed = np.zeros(mean.shape[0], bool)
+    votes = np.zeros(mean.shape[0])
+    own = dict(zip(other.names, other.shapes, strict=True))
+    for name, shape in zip(rig.names, rig.shapes, strict=True):
+        part, beneath = part_of(name), weights @ shape[skin.vertices]
+        moved, along = mean @ lengths(beneath) ** 2, np.zeros(len(votes))
+        if name in own:
+            along = mean @ np.einsum("ni,ni->n", own[name], beneath)
+            keyed |= (part is not Part.UNKNOWN) & (mean @ lengths(own[name]) ** 2 > stirred)
+        if part not in (Part.JAW, Part.GAZE):  # Teeth go with the jaw, and eyeballs with the gaze.
+            votes += (moved > stirred) * np.sqrt(moved) * np.where(along > 0.25 * moved, 1, -1)
+    return keyed & (votes != 0), votes > 0
+
+
+def _depth(skin: "Skin", points: Floats) -> Floats:
+    """(N,): how far each point lies under the outermost skin, as seen from the middle of the head."""
+    arms = skin.points - skin.head.centre
+    outer = arms[np.einsum("ni,ni->n", unit(arms), skin.normals) > 0.2]
+    if not len(outer):
+        return np.zeros(len(points))
+    rays = points - skin.head.centre
+    _, around = KDTree(unit(outer)).query(unit(rays), list(range(1, min(6, len(outer)) + 1)))
+    depth: Floats = lengths(outer)[around].max(axis=1) - lengths(rays)
+    return depth
+
+
+def _eyeballs(mesh: KeyedMesh, labels: Indices, mean: Sparse, metre: float) -> Mask:
+    """Per piece: whether it is a good part of a small sphere, on which a place is the centre plus r normals."""
+    normals = vertex_normals(mesh.points, mesh.triangles)
+    arms, turns = (values - (mean @ values)[labels] for values in (mesh.points, normals))
+    spread, turning = mean @ lengths(arms) ** 2, mean @ lengths(turns) ** 2
+    together = np.abs(mean @ np.einsum("ni,ni->n", arms, turns))
+    radius = together / np.maximum(turning, 1e-12)
+    area = np.bincount(labels, vertex_areas(mesh.points, mesh.triangles))
+    least, most = _EYEBALL_RADIUS
+    is_round = together**2 > 0.8 * spread * turning
+    result: Mask = is_round & (area > 2 * radius**2) & (least < radius / metre) & (radius / metre < most)
+    return result

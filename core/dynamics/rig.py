@@ -1,0 +1,70 @@
+"""A face reduced to its K shape keys: everything that a simulation needs, with no vertices left."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from ..arrays import Floats, Mask
+from .contact import Contacts
+from .head import Head
+from .inertia import acceleration_fields
+from .tissue import Tissue, generalised_force
+
+_RIDGE = 1e-4  # Shares a pull evenly between keys that are alike.
+
+
+class Role(Enum):
+    APART = auto()
+    """Exact, and leaves the tissue alone: eyes, and keys that are not of the face."""
+    EXACT = auto()
+    """Follows the source, and shakes the tissue: the jaw, correctives."""
+    SIMULATED = auto()
+    MUSCLE = auto()
+    SOFT = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    head: Head
+    roles: tuple[Role, ...]
+    ranges: Floats
+    """(K, 2): each slider's least and greatest value."""
+    mass: Floats
+    """(K, K)"""
+    stiffness: Floats
+    """(K, K), in the tissue's units."""
+    inertia: Floats
+    """(K, 3, 4): the generalised force needed to give the skin each of the head's accelerations."""
+    gaps: Floats
+    """(P,): the openings of lips and lids at rest, in metres on a real head."""
+    openings: Floats
+    """(K, P): how much each key widens them."""
+
+    def keys(self, *roles: Role) -> Mask:
+        """(K,): the keys that have one of the roles, and move some skin."""
+        return np.array([role in roles for role in self.roles], bool) & (np.diag(self.mass) > 0)
+
+
+def reduce_rig(tissue: Tissue, contacts: Contacts, shapes: Floats, roles: Sequence[Role], ranges: Floats) -> Rig:
+    """Project the tissue on shapes (K, n, 3)."""
+    skin, head = tissue.skin, tissue.skin.head
+    mass, stiffness = tissue.project(shapes)
+    inertia = generalised_force(shapes, acceleration_fields(skin.points, head) * tissue.masses[:, None])
+    gaps, openings = (contacts.openings(fields) / head.metre for fields in (skin.points, shapes))
+    return Rig(head, tuple(roles), ranges, mass, stiffness, inertia.T.reshape(-1, 3, 4), gaps, openings)
+
+
+def imitate(rig: Rig, muscle: int) -> tuple[Floats, float]:
+    """The values (K,) of the rig's own keys that come nearest to a muscle, and the share of its energy they hold."""
+    values, own = np.zeros(len(rig.roles)), rig.keys(Role.SIMULATED) & (rig.ranges[:, 0] < rig.ranges[:, 1])
+    energy = rig.mass[muscle, muscle]
+    if not own.any() or not energy:
+        return values, 0.0
+    gram, overlap = rig.mass[np.ix_(own, own)] / energy, rig.mass[own, muscle] / energy
+    root = np.linalg.cholesky(gram + _RIDGE * np.diag(np.diag(gram)))
+    best = lsq_linear(root.T, np.linalg.solve(root, overlap), tuple(rig.ranges[own].T), method="bvls").x
+    values[own] = best
+    return values, float(2 * best @ overlap - best @ gram @ best)

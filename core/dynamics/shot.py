@@ -1,0 +1,109 @@
+"""The source of a simulation: the sliders and the head, sampled at a fixed rate that is finer than frames."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Mask
+from ..surface import fade
+from .head import Head
+from .inertia import gravity_change, head_acceleration
+
+RATE = 120
+"""Samples a second, to the nearest whole number a frame."""
+LOOKAHEAD = 1.0
+"""Seconds that are sampled past the last frame, to see whether the animation repeats."""
+STILL = 1e-5
+"""A slider that changes by less than this is idle."""
+
+_REHEARSAL = (0.2, 0.1, 0.6, 0.1, 0.5)  # seconds of waiting, contracting, holding, releasing and settling
+_STIRRED = 0.02  # metres per second squared; less is rounding
+
+
+def samples_per_frame(fps: float) -> int:
+    return max(1, round(RATE / fps))
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    fps: float
+    frames: int
+    values: Floats
+    """(T, K): the sliders, from the first frame to the last and perhaps beyond."""
+    poses: Floats
+    """(T, 3, 4): from the mesh's space to the world, for points that move with the skull."""
+
+    @property
+    def stride(self) -> int:
+        return samples_per_frame(self.fps)
+
+    @property
+    def step(self) -> float:
+        """Seconds between samples."""
+        return 1 / (self.fps * self.stride)
+
+    @property
+    def on_frames(self) -> Indices:
+        """(F,): the samples that are frames."""
+        return np.arange(self.frames) * self.stride
+
+    @property
+    def last(self) -> int:
+        """The sample of the last frame."""
+        return (self.frames - 1) * self.stride
+
+    @property
+    def moving(self) -> Mask:
+        """(K,): the sliders that the source moves."""
+        moving: Mask = np.ptp(self.values[: self.last + 1], axis=0) > STILL
+        return moving
+
+
+def head_loads(shot: Shot, head: Head, end: int, cyclic: bool = False) -> tuple[Floats, Floats]:
+    """The head's acceleration (T, 3, 4) and gravity's change (T, 3), up to and including sample `end`."""
+    poses = shot.poses[: end + 1]
+    return head_acceleration(poses, head, shot.step, cyclic), gravity_change(poses, head)
+
+
+def head_is_loaded(shot: Shot, head: Head) -> bool:
+    """Whether the head ever accelerates or leaves the upright."""
+    acceleration, gravity = head_loads(shot, head, shot.last)
+    felt = np.abs(acceleration * [head.width, head.width, head.width, 1]).max(), np.abs(gravity).max()
+    return bool(max(felt) > _STIRRED * head.metre)
+
+
+def find_period(shot: Shot, loop: bool) -> int | None:
+    """The length in samples of the cycle that the shot is, if it is one.
+
+    Animators end a cycle either on a copy of its first frame or just before. It is one if the source goes
+    on repeating after the last frame, or if they say `loop`.
+    """
+    turns = shot.poses[..., :3] / np.abs(shot.poses[0, :, :3]).max(initial=1e-30)
+    travel = np.diff(shot.poses[..., 3], axis=0, append=shot.poses[-1:, :, 3])  # A walk repeats its steps, not places.
+    travel /= np.abs(travel).max(initial=1e-30) * 10
+    periods = [period for period in (shot.last, shot.last + shot.stride) if 0 < period < len(shot.values) - 1]
+    for period in periods:
+        span = len(shot.values) - 1 - period
+        start, again = (
+            np.hstack([part[at : at + span].reshape(span, -1) for part in (shot.values, turns, travel)])
+            for at in (0, period)
+        )
+        if np.abs(start - again).max() < 1e-3 < np.ptp(start, axis=0).max():
+            return period
+    if not loop or not periods:
+        return None
+    closed = np.allclose(shot.values[0], shot.values[shot.last], atol=1e-3)
+    return periods[0] if closed and np.allclose(turns[0], turns[shot.last], atol=1e-3) else periods[-1]
+
+
+def rehearse(shot: Shot, muscles: Indices) -> Shot:
+    """The shot with each muscle in turn contracting, holding and releasing; they overlap if time is short."""
+    times = np.arange(len(shot.values)) * shot.step
+    length = max(shot.last, 1) * shot.step
+    beats = np.cumsum(_REHEARSAL) * min(1, length / sum(_REHEARSAL))
+    gap = min(beats[-1], (length - beats[-1]) / max(len(muscles) - 1, 1))
+    values = shot.values.copy()
+    for turn, muscle in enumerate(muscles):
+        own = times - turn * gap
+        values[:, muscle] = fade(own, beats[1], beats[0]) * fade(own, beats[2], beats[3])
+    return replace(shot, values=values)

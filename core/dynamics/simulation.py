@@ -1,0 +1,105 @@
+"""From the artist's sliders a to the simulated sliders c.
+
+    M c'' + D (c' - a') + K (c - a) = Q_head + Q_gravity
+
+is solved for the secondary motion e = c - a, which only inertia and gravity drive:
+
+    M e'' + D e' + K e = Q_head + Q_gravity - M a''
+"""
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Mask
+from .contact import GIVE
+from .controls import Controls
+from .inertia import second_difference
+from .motion import Constraints, Modes, find_modes, integrate
+from .rig import Rig, Role, imitate
+from .shot import STILL, Shot, find_period, head_loads
+from .tissue import TYPICAL_STIFFNESS
+
+_PENALTY = 0.02  # Extra stiffness against |c - a|, over a key's own: soft keys then take what others would twitch for.
+_RIDGE = 1e-4  # Extra mass and stiffness, over a key's own, for keys that are duplicates of each other.
+_SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at most this many seconds.
+
+
+def simulate(rig: Rig, shot: Shot, controls: Controls) -> Floats:
+    """The sliders (F, K) at each frame."""
+    source, free = _aim(rig, shot, controls)
+    result = source[shot.on_frames]
+    if not free.any():
+        return result
+
+    period = find_period(shot, controls.loop)
+    modes = _tissue_modes(rig, free, controls)
+    forces = _forces(rig, shot, source, free, controls, period)
+    if period is None:
+        warm_up, samples = 0, np.arange(shot.last + 1)
+    else:
+        decays, longest = _SETTLING
+        warm_up = int(min(decays / modes.slowest_decay, longest) / shot.step)
+        samples = np.arange(-warm_up, shot.last + 1) % period
+    constraints = _constraints(rig, shot.values, source, free, controls, samples)
+    secondary = integrate(modes, forces[samples], shot.step, constraints, settled=True)
+    result[:, free] += secondary[warm_up + shot.on_frames]
+    return result
+
+
+def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
+    """The factor that turns the tissue's stiffness into K, and the factors of M and K in D.
+
+    Half of a typical muscle's damping goes with mass, so that slow wobbles die too, and half with stiffness.
+    """
+    ringing = 2 * np.pi * controls.speed
+    return ringing**2 / TYPICAL_STIFFNESS, controls.damping * ringing, controls.damping / ringing
+
+
+def _aim(rig: Rig, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
+    """The values (T, K) that the keys are drawn to, and the keys (K,) that may leave them."""
+    source = shot.values.astype(float)
+    muscles = rig.keys(Role.MUSCLE) & (np.abs(source).max(axis=0) > STILL)
+    if not controls.rig_keys_only:
+        return source, rig.keys(Role.SOFT) | muscles | (rig.keys(Role.SIMULATED) & shot.moving)
+    for muscle in np.flatnonzero(muscles):
+        source += np.outer(source[:, muscle], imitate(rig, int(muscle))[0])
+        source[:, muscle] = 0
+    return source, rig.keys(Role.SIMULATED)
+
+
+def _tissue_modes(rig: Rig, free: Mask, controls: Controls) -> Modes:
+    mass, stiffness = rig.mass[np.ix_(free, free)], rig.stiffness[np.ix_(free, free)]
+    penalty = np.where(rig.keys(Role.SOFT)[free], _RIDGE, _PENALTY)
+    tension, *damping = rayleigh_damping(controls)
+    mass = mass + np.diag(_RIDGE * np.diag(mass))
+    return find_modes(mass, tension * (stiffness + np.diag(penalty * np.diag(stiffness))), *damping)
+
+
+def _forces(rig: Rig, shot: Shot, source: Floats, free: Mask, controls: Controls, period: int | None) -> Floats:
+    """(T, free keys)"""
+    end, cyclic = period or shot.last, period is not None
+    acceleration, gravity = head_loads(shot, rig.head, end, cyclic)
+    acceleration *= controls.inertia
+    acceleration[..., 3] -= controls.gravity * gravity
+    shaking = rig.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
+    lag = second_difference(source[: end + 1, shaking], shot.step, cyclic) @ rig.mass[np.ix_(shaking, free)]
+    return -controls.amount * (lag + acceleration.reshape(-1, 12) @ rig.inertia[free].reshape(-1, 12).T)
+
+
+def _constraints(
+    rig: Rig, keyed: Floats, source: Floats, free: Mask, controls: Controls, samples: Indices
+) -> Constraints | None:
+    """Slider ranges, and lips and lids that cross no further than the rig's own keys, as `keyed`, push them."""
+    limited = free & controls.limits
+    own_keys = ~rig.keys(Role.MUSCLE)
+    touched = controls.contact & (np.abs(rig.openings[free]).max(axis=0) > GIVE / 10)
+    gaps, openings = rig.gaps[touched], rig.openings[:, touched]
+    sliders = np.eye(len(free))[np.ix_(limited, free)]
+    least, greatest = rig.ranges[limited].T
+
+    def floors(steps: slice) -> Floats:
+        aim = source[samples[steps]]
+        allowed = np.minimum(gaps + keyed[samples[steps]][:, own_keys] @ openings[own_keys], 0) - GIVE
+        return np.hstack([least - aim[:, limited], aim[:, limited] - greatest, allowed - gaps - aim @ openings])
+
+    rows = np.vstack([sliders, -sliders, openings[free].T])
+    return Constraints(rows, floors) if len(rows) else None

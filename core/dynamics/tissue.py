@@ -1,0 +1,115 @@
+"""Tissue: the stiffness and mass of the skin, vertex by vertex.
+
+For a displacement u, twice the stored energy is the integral over the skin of
+
+    |u|^2 / softness + l^2 |grad u|^2 + b^4 |lap u|^2 + w (u.n + h div u)^2
+
+that is: an anchor to the skull, stretch, bending, and a volume term that makes squeezed skin bulge.
+Stiffness is in units of the softest anchor's; the animator's speed turns it into a frequency.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import SuperLU, splu
+
+from ..arrays import Floats
+from ..surface import Sparse, area_vectors, lengths, links, scale_rows, sides, unit
+from .skin import Skin
+
+STRETCH_LENGTH = 0.014
+"""l, in metres on a real head: how far a pull spreads."""
+BENDING_LENGTH = 0.005
+"""b, in metres: rounds off the cusp under a narrow pull."""
+THICKNESS = 0.006
+"""h, in metres."""
+VOLUME_WEIGHT = 4.0
+"""w"""
+BONE = 0.005
+"""The least softness."""
+TYPICAL_STIFFNESS = 2.6
+"""Stiffness over mass of a typical muscle: a dab of 25 mm radius in the softest flesh."""
+
+_COTANGENT_RANGE = (0.01, 30.0)  # Slivers and collapsed triangles neither come loose nor lock.
+
+
+@dataclass(frozen=True, eq=False)
+class Tissue:
+    skin: Skin
+    softness: Floats
+    """(n,): from 0 on bone to 1 in loose flesh."""
+    density: Floats
+    """(n,): 1 for ordinary flesh."""
+
+    @cached_property
+    def masses(self) -> Floats:
+        """(n,)"""
+        return self.skin.areas * self.density
+
+    @cached_property
+    def stiffness(self) -> Sparse:
+        """(3n, 3n), symmetric and positive definite; x, y and z of a node are adjacent."""
+        skin, metre = self.skin, self.skin.head.metre
+        laplacian = _laplacian(skin)
+        anchor = sparse.diags_array(skin.areas / np.maximum(self.softness * skin.freedom, BONE))
+        bending = laplacian @ scale_rows(laplacian, 1 / skin.areas)
+        sheet = anchor + (STRETCH_LENGTH * metre) ** 2 * laplacian + (BENDING_LENGTH * metre) ** 4 * bending
+        swelling = _swelling(skin, THICKNESS * metre)
+        return Sparse(sparse.kron(sheet, sparse.eye_array(3)) + VOLUME_WEIGHT * (swelling.T @ swelling))
+
+    @cached_property
+    def _factors(self) -> "SuperLU[np.float64]":
+        options = {"SymmetricMode": True}
+        return splu(self.stiffness.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options)
+
+    def displace(self, forces: Floats) -> Floats:
+        """The static displacement (..., n, 3) under forces (..., n, 3) on the nodes: K u = f."""
+        columns = np.asarray(forces, float).reshape(-1, 3 * len(self.softness)).T
+        return self._factors.solve(columns).T.reshape(forces.shape)
+
+    def respond(self, density: Floats) -> Floats:
+        """The static displacement (..., n, 3) under a force per area, which does not depend on the tessellation."""
+        return self.displace(density * self.skin.areas[:, None])
+
+    def project(self, shapes: Floats) -> tuple[Floats, Floats]:
+        """The mass and stiffness (K, K) of shapes (K, n, 3): M = sum m_i B_i^T B_i, and K = B^T K_mesh B."""
+        flat = shapes.reshape(len(shapes), 3 * len(self.softness))
+        return generalised_mass(shapes, self.masses), flat @ (self.stiffness @ flat.T)
+
+
+def generalised_mass(shapes: Floats, masses: Floats) -> Floats:
+    """M = sum m_i B_i^T B_i, for shapes (K, n, 3) and masses (n,)."""
+    return generalised_force(shapes, shapes * masses[:, None])
+
+
+def generalised_force(shapes: Floats, forces: Floats) -> Floats:
+    """Q = sum B_i^T f_i, (..., K), for shapes (K, n, 3) and forces (..., n, 3)."""
+    return np.tensordot(forces, shapes, axes=([-2, -1], [1, 2]))
+
+
+def _laplacian(skin: Skin) -> Sparse:
+    """(n, n): the cotangent Laplacian, positive semi-definite."""
+    corner = skin.points[skin.triangles]
+    dots = np.einsum("tki,tki->tk", np.roll(corner, -1, axis=1) - corner, np.roll(corner, -2, axis=1) - corner)
+    areas = np.maximum(lengths(area_vectors(skin.points, skin.triangles)), 1e-12 * skin.areas.mean())
+    pairs, count = sides(skin.triangles), len(skin.points)
+    least, most = _COTANGENT_RANGE
+    weights = links(pairs, count, np.clip(dots / (4 * areas[:, None]), -most, most).ravel())
+    weights = Sparse(weights.maximum(least * links(pairs, count)))
+    return Sparse(sparse.diags_array(weights.sum(axis=1)) - weights)
+
+
+def _swelling(skin: Skin, thickness: float) -> Sparse:
+    """(t, 3n): u.n + h div u on each triangle, times the root of its area."""
+    corner = skin.points[skin.triangles]
+    vectors = area_vectors(skin.points, skin.triangles)
+    areas, normals = lengths(vectors), unit(vectors)[:, None]
+    opposite = np.roll(corner, -2, axis=1) - np.roll(corner, -1, axis=1)
+    plump = np.maximum(areas, 0.02 * lengths(opposite).max(axis=1) ** 2 + 1e-30)  # A sliver's gradients are huge.
+    gradients = np.cross(normals, opposite) / (2 * plump[:, None, None])
+    entries = (normals / 3 + thickness * gradients) * np.sqrt(areas)[:, None, None]
+    columns = 3 * skin.triangles[..., None] + np.arange(3)
+    rows = np.repeat(np.arange(len(areas)), 9)
+    return Sparse((entries.ravel(), (rows, columns.ravel())), shape=(len(areas), 3 * len(skin.points)))

@@ -1,0 +1,104 @@
+"""A face object's anatomy, kept for as long as its mesh stays the same, and keys made from its tissue."""
+
+import zlib
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import Object
+
+from ..core.arrays import Floats
+from ..core.dynamics.anatomy import Anatomy
+from ..core.dynamics.riders import ride
+from ..core.dynamics.skin import Skin, find_welds
+from ..core.dynamics.tissue import Tissue
+from ..core.errors import FaceDynamicsError
+from ..core.surface import Sparse, lengths
+from .scene import keys
+from .scene.character import companions, key_names
+from .scene.meshes import group_weights, likely_up, read_mesh, rest_matrix
+from .scene.muscles import muscle_names
+from .scene.soft_keys import all_soft_key_names
+from .settings import tissue_settings
+
+_KEPT = 2  # faces; each holds its keys and a factored tissue
+_WORTH_CARRYING = 0.02  # Another mesh gets a key if it moves by this share of the skin's longest way.
+
+_anatomies: dict[str, Anatomy] = {}
+_rides: dict[tuple[Skin, str], Sparse] = {}
+
+
+def checksum(*parts: object) -> str:
+    """Text that changes with any of the arrays or plain values."""
+    blocks = (
+        np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode() for part in parts
+    )
+    return "".join(f"{zlib.crc32(block):08x}" for block in blocks)
+
+
+def read_anatomy(face: Object) -> tuple[Anatomy, str]:
+    """The face's anatomy, and the checksum of all that it is made from."""
+    settings = tissue_settings(face)
+    made = {*muscle_names(face), *all_soft_key_names(face)}
+    mesh = read_mesh(face, [name for name in key_names(face) if name not in made])
+    wanted = (settings.softness_group, settings.mass_group)
+    groups = group_weights(face, wanted)
+    if missing := next((name for name in wanted if name and name not in groups), None):
+        raise FaceDynamicsError(f'"{face.name}" has no vertex group "{missing}". Choose another under Tissue.')
+    up = likely_up(face)
+    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0)
+    width = settings.head_width / float(np.mean(np.abs(face.matrix_world.to_scale()))) if settings.head_width else 0
+    inputs = (up, round(width, 5), *(groups.get(name) for name in wanted))
+
+    digest = checksum(mesh.points, mesh.triangles, mesh.names, mesh.shapes, *inputs)
+    anatomy = _anatomies[digest] = _anatomies.pop(digest, None) or Anatomy(mesh, *inputs)
+    if len(_anatomies) > _KEPT:
+        del _anatomies[next(iter(_anatomies))]
+        _rides.clear()
+    return anatomy, digest
+
+
+def painting_tissue(face: Object) -> Tissue:
+    """The tissue that gives muscles their shapes, factored once."""
+    return read_anatomy(face)[0].painting_tissue
+
+
+def write_tissue_keys(
+    face: Object, skin: Skin, displacements: dict[str, Floats], slider_range: tuple[float, float]
+) -> None:
+    """Make or rewrite keys from displacements (n, 3) of the skin, on the face and on the meshes that lie on it."""
+    riders = find_riders(face, skin)
+    for name, displacement in displacements.items():
+        keys.write_key(face, name, skin.spread @ displacement, slider_range)
+        for obj, (weights, to_local) in riders.items():
+            carried = weights @ displacement
+            worth_it = lengths(carried).max() > _WORTH_CARRYING * lengths(displacement).max()
+            if keys.is_carried(obj, name) or (worth_it and not keys.key_block(obj, name)):
+                keys.write_key(obj, name, carried @ to_local.T, slider_range)
+                keys.carry(face, obj, name)
+
+
+def write_tissue_key(
+    face: Object, skin: Skin, name: str, displacement: Floats, slider_range: tuple[float, float]
+) -> None:
+    """`write_tissue_keys` for one key."""
+    write_tissue_keys(face, skin, {name: displacement}, slider_range)
+
+
+def find_riders(face: Object, skin: Skin) -> dict[Object, tuple[Sparse, Floats]]:
+    """For each mesh that lies on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
+    rig = next((each for each in _anatomies.values() if each.__dict__.get("skin") is skin), None)
+    mesh = (rig or read_anatomy(face)[0]).mesh
+    riders = {}
+    for obj in companions(face):
+        if keys.library_of(obj) or not keys.takes_relative_keys(obj):
+            continue
+        other = read_mesh(obj, [name for name in key_names(obj) if name in mesh.names])
+        to_face = np.array(rest_matrix(face).inverted_safe() @ rest_matrix(obj))[:3]
+        linear = to_face[:, :3]
+        known = skin, checksum(other.points, other.triangles, other.names, other.shapes, to_face.round(4) + 0)
+        if known not in _rides and len(other.triangles):
+            placed = replace(other, points=other.points @ linear.T + to_face[:, 3], shapes=other.shapes @ linear.T)
+            _rides[known] = ride(skin, mesh, placed, find_welds(placed, skin.head))
+        if known in _rides and _rides[known].nnz:
+            riders[obj] = _rides[known], np.linalg.pinv(linear)
+    return riders

@@ -1,0 +1,46 @@
+"""The record, on the mesh, of the soft keys that were added to it. It is plain data, saved without the extension."""
+
+from dataclasses import dataclass, field
+
+from bpy.types import Object
+
+from ...core.errors import FaceDynamicsError
+from .character import key_names, mesh_of
+
+FORMAT_VERSION = 1
+
+_PROPERTY = "face_dynamics_soft_keys"
+
+
+@dataclass(frozen=True)
+class SoftKeyRecord:
+    made_from: str = ""
+    """The checksum of the anatomy and muscles that the keys in use were computed for."""
+    in_use: dict[str, str] = field(default_factory=dict)
+    """Each key's fingerprint as it was written."""
+    retired: tuple[str, ...] = ()
+    """Earlier keys that the user sculpted or a kept bake plays. They stay as they are."""
+
+
+def read_soft_keys(face: Object) -> SoftKeyRecord:
+    stored = mesh_of(face).get(_PROPERTY)
+    if not stored:
+        return SoftKeyRecord()
+    if stored["version"] > FORMAT_VERSION:
+        raise FaceDynamicsError(f'"{face.name}" was prepared with a newer Face Dynamics. Update the extension.')
+    return SoftKeyRecord(stored["made_from"], stored["in_use"].to_dict(), tuple(stored["retired"]))
+
+
+def write_soft_keys(face: Object, record: SoftKeyRecord) -> None:
+    mesh_of(face)[_PROPERTY] = {
+        "version": FORMAT_VERSION,
+        "made_from": record.made_from,
+        "in_use": record.in_use,
+        "retired": dict.fromkeys(record.retired, True),
+    }
+
+
+def all_soft_key_names(face: Object) -> list[str]:
+    """The face's keys that are or were soft keys."""
+    record = read_soft_keys(face)
+    return [name for name in key_names(face) if name in record.in_use or name in record.retired]

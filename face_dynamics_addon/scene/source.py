@@ -1,0 +1,141 @@
+"""Sampling the source: sliders and head motion as Blender evaluates them, through NLA, drivers and constraints.
+
+Stepping the user's scene would deform every mesh at every sample. A scratch scene holds one empty that
+depends on the sliders and the skull alone, so Blender evaluates those and no geometry.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import Key, Object, Scene
+
+from ...core.arrays import Floats, Indices
+from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
+from ...core.errors import FaceDynamicsError
+from . import actions
+from .character import key_names, mesh_of
+from .keys import driver_of
+
+MOST_SECONDS = 3600
+
+
+def frame_rate(scene: Scene) -> float:
+    return scene.render.fps / scene.render.fps_base
+
+
+def is_animated(obj: Object) -> bool:
+    """Whether a curve, a strip or a driver acts on the object's shape keys."""
+    keys = mesh_of(obj).shape_keys
+    animation = keys.animation_data if keys else None
+    return bool(animation and (actions.curves(actions.playing(keys)) or animation.nla_tracks or animation.drivers))
+
+
+def is_keyed(obj: Object, name: str) -> bool:
+    """Whether the artist has put a curve, a driver or any strip in charge of a key's value."""
+    keys = _keys(obj)
+    strips = any(True for _ in actions.strips(keys))
+    return strips or name in actions.value_curves(actions.playing(keys)) or driver_of(obj, name) is not None
+
+
+def slider_ranges(obj: Object) -> Floats:
+    """(K, 2): the least and greatest value of each key but the basis."""
+    keys = mesh_of(obj).shape_keys
+    return (
+        np.array([(block.slider_min, block.slider_max) for block in keys.key_blocks])[1:] if keys else np.empty((0, 2))
+    )
+
+
+def skull_bones(face: Object, vertices: Indices) -> dict[str, float]:
+    """The share that each deforming bone has in moving the given vertices."""
+    armature = _deformer(face)
+    if not armature:
+        return {}
+    bones = cast(bpy.types.Armature, armature.data).bones
+    deforming = {group.index: group.name for group in face.vertex_groups if group.name in bones}
+    totals: Counter[str] = Counter()
+    for vertex in vertices.tolist():
+        for entry in mesh_of(face).vertices[vertex].groups:
+            if entry.group in deforming and bones[deforming[entry.group]].use_deform:
+                totals[deforming[entry.group]] += entry.weight
+    return {name: weight / totals.total() for name, weight in totals.items() if weight}
+
+
+def sample_shot(
+    scene: Scene, face: Object, skull: Mapping[str, float], others: Sequence[Object]
+) -> tuple[Shot, dict[Object, Floats]]:
+    """The face's shot over the scene's frame range, and the sliders (F, K) of the other meshes at each frame."""
+    fps, frames = frame_rate(scene), scene.frame_end - scene.frame_start + 1
+    if frames / fps > MOST_SECONDS:
+        raise FaceDynamicsError(
+            f"The frame range lasts {frames / fps / 60:.0f} minutes, and the limit is {MOST_SECONDS // 60}. Shorten it."
+        )
+    stride = samples_per_frame(fps)
+    count = (frames + max(2, round(LOOKAHEAD * fps))) * stride
+    sliders = {obj: _resting_sliders(obj, count if obj == face else frames) for obj in (face, *others)}
+    animated = [obj for obj in sliders if is_animated(obj)]
+    matrices = np.empty((count, 16), np.float32)
+
+    with _scratch_scene(scene, face, skull, animated) as stage:
+        stage.frame_set(scene.frame_start)
+        graph = stage.view_layers[0].depsgraph
+        readers = {obj: _keys(obj).evaluated_get(graph).key_blocks.foreach_get for obj in animated}
+        read_face, read_probe = readers.pop(face, None), stage.evaluated_get(graph).objects.foreach_get
+        for sample in range(count):
+            frame, part = divmod(sample, stride)
+            stage.frame_set(scene.frame_start + frame, subframe=part / stride)
+            read_probe("matrix_world", matrices[sample])
+            if read_face:
+                read_face("value", sliders[face][sample])
+            if not part and frame < frames:
+                for obj, read in readers.items():
+                    read("value", sliders[obj][frame])
+
+    poses = matrices.reshape(count, 4, 4).transpose(0, 2, 1)[:, :3].astype(float)
+    if not (np.isfinite(poses).all() and all(np.isfinite(values).all() for values in sliders.values())):
+        raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
+    return Shot(fps, frames, sliders.pop(face)[:, 1:], poses), {obj: values[:, 1:] for obj, values in sliders.items()}
+
+
+def _keys(obj: Object) -> Key:
+    keys = mesh_of(obj).shape_keys
+    assert keys
+    return keys
+
+
+def _resting_sliders(obj: Object, count: int) -> Floats:
+    values = [block.value for block in _keys(obj).key_blocks] if key_names(obj) else [0]
+    return np.tile(np.array(values, np.float32), (count, 1))
+
+
+def _deformer(face: Object) -> Object | None:
+    modifiers = (each for each in face.modifiers if isinstance(each, bpy.types.ArmatureModifier))
+    return next((each.object for each in modifiers if each.object and (each.show_viewport or each.show_render)), None)
+
+
+@contextmanager
+def _scratch_scene(scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]) -> Iterator[Scene]:
+    stage, probe = bpy.data.scenes.new("Face Dynamics"), bpy.data.objects.new("Face Dynamics", None)
+    try:
+        for setting in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
+            setattr(stage.render, setting, getattr(scene.render, setting))
+        stage.collection.objects.link(probe)
+        cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = face
+        if skull:
+            skinning = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE"))
+            for bone, weight in skull.items():
+                target = skinning.targets.new()
+                target.target, target.subtarget, target.weight = _deformer(face), bone, weight
+        driver = cast(Any, probe.driver_add("empty_display_size")).driver
+        driver.type = "SUM"
+        for obj in keyed:  # Blender evaluates only what something visible depends on.
+            driven = [curve.data_path for curve in cast(bpy.types.AnimData, _keys(obj).animation_data).drivers]
+            for path in ("eval_time", *driven):
+                target = driver.variables.new().targets[0]
+                target.id_type, target.id, target.data_path = "KEY", _keys(obj), path
+        yield stage
+    finally:
+        bpy.data.batch_remove([probe, stage])
