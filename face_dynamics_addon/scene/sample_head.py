@@ -8,6 +8,9 @@ from bpy.types import Armature, Collection, Context, Material, Mesh, Object
 
 from ...core.arrays import Floats
 from ...core.sample_head import Bone, Finish, Part, read_head
+from .actions import value_path
+from .character import key_names, mesh_of
+from .shaders import shader_of
 
 COLOUR_ATTRIBUTE = "Color"
 
@@ -72,14 +75,15 @@ def _add_group(obj: Object, name: str, weights: Floats) -> None:
 
 def _follow_keys(obj: Object, face: Object) -> None:
     """Drive each key by the face's key of that name, so that one slider moves skin, teeth and lashes."""
-    keys, leader = cast(Mesh, obj.data).shape_keys, cast(Mesh, face.data).shape_keys
-    for key in keys.key_blocks[1:]:
-        driver = cast(bpy.types.FCurve, key.driver_add("value")).driver
+    for name in key_names(obj):
+        curve = cast(bpy.types.FCurve, mesh_of(obj).shape_keys.driver_add(value_path(name)))
+        curve.keyframe_points.clear()
+        driver = curve.driver
+        assert driver
         driver.type = "AVERAGE"  # needs no Python, so it runs in files that are not trusted
         target = driver.variables.new().targets[0]
-        target.id_type = "KEY"
-        target.id = leader
-        target.data_path = key.path_from_id("value")
+        target.id = face  # the object and not its keys, so that a duplicate of the character follows its own face
+        target.data_path = f"data.shape_keys.{value_path(name)}"
 
 
 def _make_mesh(part: Part) -> Mesh:
@@ -109,10 +113,8 @@ def _make_material(finish: Finish) -> Material:
     material.diffuse_color = (*finish.colour, 1)
     material.roughness = finish.roughness
     material.specular_intensity = finish.specular
-    if material.node_tree is None:  # before Blender 5
-        material.use_nodes = True
-    tree = cast(Any, material.node_tree)
-    shader = next(node for node in tree.nodes if node.type == "BSDF_PRINCIPLED")
+    shader = shader_of(material, "BSDF_PRINCIPLED")
+    tree = shader.id_data
     shader.inputs["Base Color"].default_value = material.diffuse_color  # FBX takes this one
     shader.inputs["Roughness"].default_value = finish.roughness
     shader.inputs["Specular IOR Level"].default_value = finish.specular

@@ -1,0 +1,1 @@
+"""Models the sample head's parts from MakeHuman's. Lengths in this package are millimetres."""

@@ -1,0 +1,75 @@
+"""Small modelling operations on arrays: lofts, joins, ramps and colours."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from face_dynamics.core.arrays import Floats, Indices
+
+MIRROR = np.array([-1, 1, 1])
+
+
+class Surface(NamedTuple):
+    points: Floats
+    """(N, 3)"""
+    quads: Indices
+    """(Q, 4)"""
+    colours: Floats
+    """(N, 3), linear RGB."""
+
+    def mirrored(self) -> "Surface":
+        return Surface(self.points * MIRROR, self.quads[:, ::-1], self.colours)
+
+
+def join(surfaces: Sequence[Surface]) -> Surface:
+    starts = np.cumsum([0, *(len(surface.points) for surface in surfaces[:-1])])
+    return Surface(
+        np.concatenate([surface.points for surface in surfaces]),
+        np.concatenate([surface.quads + start for surface, start in zip(surfaces, starts, strict=True)]),
+        np.concatenate([surface.colours for surface in surfaces]),
+    )
+
+
+def bridge(rows: Indices) -> Indices:
+    """The quads of a grid of vertices (..., R, S)."""
+    corners = rows[..., :-1, :-1], rows[..., :-1, 1:], rows[..., 1:, 1:], rows[..., 1:, :-1]
+    return np.stack(corners, axis=-1).reshape(-1, 4)
+
+
+def capped_tube(rings: Indices) -> Indices:
+    """The quads that join rings of vertices (R, S), S even, and close the last one."""
+    return np.concatenate([bridge(np.hstack([rings, rings[:, :1]])), _cap(rings[-1])])
+
+
+def loft(rings: Floats, colours: Floats) -> Surface:
+    """A closed surface through rings (R, S, 3), with its normals outward."""
+    index = np.arange(rings.size // 3).reshape(rings.shape[:2])
+    quads = np.concatenate([capped_tube(index), _cap(index[0])[:, ::-1]])
+    points = rings.reshape(-1, 3)
+    volume = np.linalg.det((points - points.mean(axis=0))[quads[:, :3]]).sum()
+    return Surface(
+        points, quads if volume > 0 else quads[:, ::-1], np.broadcast_to(colours, rings.shape).reshape(-1, 3)
+    )
+
+
+def _cap(ring: Indices) -> Indices:
+    half = len(ring) // 2
+    return bridge(np.stack([ring[:half], ring[: half - 1 : -1]]))
+
+
+def ramp(values: Floats, start: float, end: float) -> Floats:
+    """A smooth step, from 0 at `start` to 1 at `end`."""
+    share = np.clip((values - start) / (end - start), 0, 1)
+    return share**2 * (3 - 2 * share)
+
+
+def linear(srgb: str) -> Floats:
+    """Linear RGB from six hexadecimal digits of sRGB."""
+    value = np.array(list(bytes.fromhex(srgb))) / 255
+    return np.where(value < 0.04045, value / 12.92, ((value + 0.055) / 1.055) ** 2.4)
+
+
+def paint(colours: Floats, srgb: str, opacity: Floats) -> Floats:
+    """Colours (..., 3) under a coat of one colour, with opacity (...)."""
+    return colours + opacity[..., None] * (linear(srgb) - colours)
