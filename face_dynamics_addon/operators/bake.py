@@ -27,34 +27,38 @@ class BakeOperator(ReportingOperator):
         return cls.passes(lambda: _baked_face(context))
 
 
-class FACE_DYNAMICS_OT_edit_source(BakeOperator):
+class EditSource(BakeOperator):
+    """Show your own animation, to change it and simulate again. The bake is kept"""
+
     bl_idname = "face_dynamics.edit_source"
     bl_label = "Edit Source"
-    bl_description = "Show your own animation, to change it and simulate again. The bake is kept"
 
-    def run(self, context: Context) -> str:
-        return " ".join(bakes.show_source(find_face(context)))
+    def run(self, context: Context) -> None:
+        self.warn(bakes.show_source(find_face(context)))
 
 
-class FACE_DYNAMICS_OT_show_bake(BakeOperator):
+class ShowBake(BakeOperator):
+    """Play the last simulation. Changes to your animation show in it after the next Simulate"""
+
     bl_idname = "face_dynamics.show_bake"
     bl_label = "Show Bake"
-    bl_description = "Play the last simulation. Changes to your animation show in it after the next Simulate"
 
-    def run(self, context: Context) -> str:
-        return " ".join(bakes.show_bake(find_face(context)))
+    def run(self, context: Context) -> None:
+        self.warn(bakes.show_bake(find_face(context)))
 
 
-class FACE_DYNAMICS_OT_clear_bake(BakeOperator):
+class ClearBake(BakeOperator):
+    """Return to your own animation and delete the simulation. A bake that you edited is kept"""
+
     bl_idname = "face_dynamics.clear_bake"
     bl_label = "Clear Bake"
-    bl_description = "Return to your own animation and delete the simulation. A bake that you edited is kept"
 
     def run(self, context: Context) -> str:
-        return " ".join(["Cleared the bake.", *bakes.clear_bake(find_face(context))])
+        self.warn(bakes.clear_bake(find_face(context)))
+        return "Cleared the bake"
 
 
-CLASSES = (FACE_DYNAMICS_OT_edit_source, FACE_DYNAMICS_OT_show_bake, FACE_DYNAMICS_OT_clear_bake)
+CLASSES = (EditSource, ShowBake, ClearBake)
 
 
 def register() -> None:

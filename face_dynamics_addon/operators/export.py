@@ -7,7 +7,6 @@ from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event
 
 from ..scene.character import find_face
-from ..scene.export import export_clip
 from .base import FaceOperator, Status
 
 _FORMATS = [
@@ -17,10 +16,11 @@ _FORMATS = [
 ]
 
 
-class FACE_DYNAMICS_OT_export_clip(FaceOperator):
+class ExportClip(FaceOperator):
+    """Write body, head and teeth as one glTF or FBX clip, with the bake, over the scene's frame range"""
+
     bl_idname = "face_dynamics.export_clip"
     bl_label = "Export Clip"
-    bl_description = "Write body, head and teeth as one glTF or FBX clip, with the bake, over the scene's frame range"
     bl_options = {"REGISTER"}  # noqa: RUF012
 
     filepath: StringProperty(name="File", subtype="FILE_PATH")
@@ -51,8 +51,12 @@ class FACE_DYNAMICS_OT_export_clip(FaceOperator):
         return (self.filepath, self.file_format) != before
 
     def run(self, context: Context) -> str:
+        from ..scene.export import export_clip
+
         name = self.filepath if Path(self.filepath).suffix else f"{self.filepath}.{self.file_format.lower()}"
-        return export_clip(context, find_face(context), Path(bpy.path.abspath(name)))
+        path = Path(bpy.path.abspath(name))
+        self.warn(export_clip(context, find_face(context), path))
+        return f"Exported frames {context.scene.frame_start} to {context.scene.frame_end} to {path}"
 
 
-CLASSES = (FACE_DYNAMICS_OT_export_clip,)
+CLASSES = (ExportClip,)

@@ -114,7 +114,7 @@ def first_clip(action: Action) -> Clip:
 
 def copy_clip(clip: Clip) -> Clip:
     """The same curves in a new, local action."""
-    action = clip.action.copy()
+    action = cast(Action, clip.action.copy())
     action.use_fake_user = False
     return Clip(action, clip.slot)
 
@@ -220,7 +220,7 @@ def _settings(modifier: Any) -> dict[str, Any]:
     found = (item for item in modifier.bl_rna.properties if not item.is_readonly)
     values = {item.identifier: getattr(modifier, item.identifier) for item in found}
     return {
-        name: tuple(value) if isinstance(value, bpy.types.bpy_prop_array) else value
+        name: tuple(cast(Any, value)) if isinstance(value, bpy.types.bpy_prop_array) else value
         for name, value in values.items()
         if name not in _MODIFIER_LOOKS
     }

@@ -41,6 +41,13 @@ def keys_of(obj: Object) -> Key | None:
     return mesh_of(obj).shape_keys if obj.type == "MESH" else None
 
 
+def existing_keys(obj: Object) -> Key:
+    """The shape keys of a mesh that is known to have some."""
+    keys = keys_of(obj)
+    assert keys
+    return keys
+
+
 def find_bake(obj: Object) -> Action | None:
     """The object's current bake: the one that plays or, while the source shows, the one that it points to."""
     keys = keys_of(obj)
@@ -61,7 +68,7 @@ def point_to_bake(obj: Object, bake: Action | None) -> None:
 
 def is_bake(action: Action) -> bool:
     """Whether the action has a record. A kept bake has none."""
-    return _RECORD in action
+    return action.get(_RECORD) is not None
 
 
 def read_record(bake: Action) -> Record:
@@ -138,7 +145,7 @@ def kept_bakes(obj: Object) -> list[Action]:
             return bool(mark["object"] == obj.name)
         return bool(mark["vertices"] == len(mesh_of(obj).vertices))
 
-    return [action for action in bpy.data.actions if _KEPT in action and is_mine(action[_KEPT])]
+    return [action for action in bpy.data.actions if action.get(_KEPT) and is_mine(action[_KEPT])]
 
 
 def _bakes_of(source: Action) -> list[Action]:

@@ -6,7 +6,7 @@ from bpy.types import Action, Key, Object
 
 from . import actions, renames
 from .actions import Clip
-from .bake_record import Record, keys_of, protect_source, read_record, source_clip, write_record
+from .bake_record import Record, existing_keys, protect_source, read_record, source_clip, write_record
 from .copies import own_bake, own_clip
 
 
@@ -100,8 +100,7 @@ class Bake:
 
 def open_bake(obj: Object) -> Bake:
     """The object's bake, shared with no other mesh, and in step with keys that the user has renamed."""
-    action, keys = own_bake(obj), keys_of(obj)
-    assert keys
+    action, keys = own_bake(obj), existing_keys(obj)
     bake = Bake(keys, actions.first_clip(action), read_record(action))
     if bake.plays == bake.record.showing and list(bake.record.keys) != keys.key_blocks.keys():
         bake.follow(renames.find_renames(bake.record.keys, renames.list_keys(keys)))

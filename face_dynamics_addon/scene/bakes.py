@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from . import actions, bake_record, renames
-from .bake_record import Record, find_bake, keys_of, point_to_bake, read_record
+from .bake_record import Record, existing_keys, find_bake, keys_of, point_to_bake, read_record
 from .bake_switch import Bake, open_bake
 from .character import companions, mesh_of
 from .copies import own_clip, own_meshes, swap_meshes
@@ -101,7 +101,7 @@ def source_shown(face: Object) -> Iterator[list[str]]:
             point_to_bake(obj, bakes.get(obj))
         bpy.data.batch_remove(copies - set(bakes.values()))
         for obj, values in sliders.items():
-            for block in mesh_of(obj).shape_keys.key_blocks:
+            for block in existing_keys(obj).key_blocks:
                 block.value = values.get(block.name, block.value)
         raise
     _show_again(played)
@@ -142,7 +142,7 @@ def needed_by_kept_bake(face: Object, key_name: str) -> bool:
 def rename_key(obj: Object, old: str, new: str) -> None:
     """Rename a shape key, with its curves in the source and in every bake of this mesh, and of no other."""
     bake = _open_for_key(obj, old)
-    block = mesh_of(obj).shape_keys.key_blocks[old]
+    block = existing_keys(obj).key_blocks[old]
     block.name = new
     names = {old: block.name}
     if bake:
@@ -184,7 +184,7 @@ def _show_again(objects: list[Object]) -> None:
 
 
 def _write(obj: Object, frames: Floats, curves: Mapping[str, Floats], held: Mapping[str, float]) -> None:
-    keys = mesh_of(obj).shape_keys
+    keys = existing_keys(obj)
     clip = actions.new_clip(keys, f"{obj.name} Bake")
     for name, values in curves.items():
         actions.write_curve(clip, actions.value_path(name), frames, values, group=GROUP)
@@ -228,7 +228,7 @@ def _in_a_strip(action: bpy.types.Action) -> bool:
 def _open_for_key(obj: Object, name: str) -> Bake | None:
     """Open the bake, and copy each shared action that plays the key: Blender renames curves in all of them."""
     check_bakeable([obj])
-    keys = mesh_of(obj).shape_keys
+    keys = existing_keys(obj)
     bake = open_bake(obj) if has_bake(obj) else None
     copies: dict[actions.Clip, actions.Clip] = {}
     for player in (actions.animation_of(keys), *actions.strips(keys)):

@@ -1,9 +1,10 @@
 """Parting a head from its copies and its library, so that a change to it reaches no other."""
 
 from collections.abc import Iterable
+from typing import cast
 
 import bpy
-from bpy.types import Action, Key, Mesh, Object
+from bpy.types import ID, Action, Key, Mesh, Object
 
 from . import actions
 from .actions import Clip
@@ -18,14 +19,15 @@ def own_meshes(face: Object, others: Iterable[Object] = ()) -> list[str]:
     """
     character = [face, *companions(face)]
     wanted = {face, *others, *filter(keys_of, character)}
-    notes, swaps = [], {}
+    notes = []
+    swaps: dict[Object, Mesh] = {}
     for obj in (obj for obj in character if obj in wanted and not obj.library):
         mesh = mesh_of(obj)
         if mesh.library:
-            swaps[obj] = mesh.override_create(remap_local_usages=False)
+            swaps[obj] = cast(Mesh, mesh.override_create(remap_local_usages=False))
             notes.append(f'The linked mesh of "{obj.name}" now has a library override.')
         elif sharer := next((o for o in bpy.data.objects if o.data == mesh and o not in character), None):
-            swaps[obj] = mesh.copy()
+            swaps[obj] = cast(Mesh, mesh.copy())
             notes.append(f'"{obj.name}" shared its mesh with "{sharer.name}", and now has its own.')
     swap_meshes(character, swaps)
     for obj in wanted:  # Blender resets a system override to the library's state.
@@ -37,14 +39,14 @@ def own_meshes(face: Object, others: Iterable[Object] = ()) -> list[str]:
 
 def swap_meshes(character: list[Object], swaps: dict[Object, Mesh]) -> None:
     """Give objects other meshes, and have the character's drivers follow the new shape keys."""
-    moved = {}
+    moved: dict[ID | None, ID | None] = {}
     for obj, mesh in swaps.items():
         moved[mesh_of(obj)] = mesh
         if keys := keys_of(obj):
             moved[keys] = mesh.shape_keys
         obj.data = mesh
     for owner in (*character, *filter(None, map(keys_of, character))):
-        if not owner.library and (owner not in moved):
+        if not owner.library:
             for variable in (variable for curve in actions.drivers(owner) for variable in curve.driver.variables):
                 for target in variable.targets:
                     if target.id in moved:

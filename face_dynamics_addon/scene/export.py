@@ -9,28 +9,33 @@ from pathlib import Path
 from typing import Any, cast
 
 import bpy
-from bpy.types import Collection, Context, Object
+from bpy.types import Collection, Context, Mesh, Object
 
 from ...core.errors import FaceDynamicsError
 from ...core.files import atomic_path
 from . import bakes
-from .character import armature_of, companions
+from .bake_record import existing_keys, keys_of
+from .character import armature_of, companions, key_names, mesh_of
+from .copies import swap_meshes
+from .keys import write_key
+from .meshes import read_shapes
 
 
-def export_clip(context: Context, face: Object, path: Path) -> str:
-    """Write the face's character over the scene's frame range, with its bake if it has one. Returns a summary."""
+def export_clip(context: Context, face: Object, path: Path) -> list[str]:
+    """Write the face's character over the scene's frame range, with its bake if it has one. Returns warnings."""
     if path.suffix.lower() not in _WRITERS:
         raise FaceDynamicsError(f'Cannot tell a format from "{path.name}". End the name in .glb, .gltf or .fbx.')
     addon, write = _WRITERS[path.suffix.lower()]
     if addon not in context.preferences.addons:
         raise FaceDynamicsError(f"Blender's exporter is turned off. Enable {addon} in Preferences > Add-ons.")
-    scene, objects = context.scene, _character(context, face)
+    objects = _character(context, face)
     with ExitStack() as afterwards:
         scratch = afterwards.enter_context(atomic_path(path))
         afterwards.enter_context(_workspace_kept(context))
         if bakes.has_bake(face) and not bakes.is_baked(face):
             bakes.show_bake(face)
             afterwards.callback(bakes.show_source, face)
+        afterwards.enter_context(_plain_keys(objects))
         collection = bpy.data.collections.new(face.name)  # Unlike a selection, it can hold hidden objects.
         afterwards.callback(bpy.data.collections.remove, collection)
         for obj in objects:
@@ -39,11 +44,15 @@ def export_clip(context: Context, face: Object, path: Path) -> str:
             write(collection, scratch)
         except RuntimeError as error:
             raise FaceDynamicsError(f"Blender could not export {path.name}: {_last_line(error)}") from error
-    meshes = sum(obj.type == "MESH" for obj in objects)
-    summary = (
-        f"Exported {meshes} mesh{'es' * (meshes > 1)}, frames {scene.frame_start} to {scene.frame_end}, to {path}."
-    )
-    return summary if bakes.has_bake(face) else f"{summary} The face is not simulated: this is your own animation."
+    return _warnings(face, objects)
+
+
+def _warnings(face: Object, objects: list[Object]) -> list[str]:
+    notes = [] if bakes.has_bake(face) else ["The face has no bake, so the clip holds your animation unsimulated."]
+    modifiers = {each.name for obj in objects for each in obj.modifiers if each.show_render and each.type != "ARMATURE"}
+    if modifiers:
+        notes.append(f"To keep the shape keys, these modifiers were left out: {', '.join(sorted(modifiers))}.")
+    return notes
 
 
 def _character(context: Context, face: Object) -> list[Object]:
@@ -69,6 +78,32 @@ def _workspace_kept(context: Context) -> Iterator[None]:
         scene.frame_set(frame, subframe=subframe)
         if mode != "OBJECT":
             bpy.ops.object.mode_set(mode=mode)
+
+
+@contextmanager
+def _plain_keys(objects: list[Object]) -> Iterator[None]:
+    """Stand in for meshes whose keys have a vertex group or a relative key, of which engines know nothing."""
+    special = {obj: names for obj in objects if keys_of(obj) and (names := _special_keys(obj))}
+    meshes = {obj: mesh_of(obj) for obj in special}
+    copies = {obj: cast(Mesh, mesh.copy()) for obj, mesh in meshes.items()}
+    swap_meshes(objects, copies)
+    try:
+        for obj, names in special.items():
+            keys = existing_keys(obj)
+            for name, offsets in zip(names, read_shapes(obj, names), strict=True):
+                block = keys.key_blocks[name]
+                block.vertex_group, block.relative_key = "", keys.reference_key
+                write_key(obj, name, offsets, (block.slider_min, block.slider_max))
+        yield
+    finally:
+        swap_meshes(objects, meshes)
+        bpy.data.batch_remove(list(copies.values()))
+
+
+def _special_keys(obj: Object) -> list[str]:
+    keys = existing_keys(obj)
+    blocks = (keys.key_blocks[name] for name in key_names(obj))
+    return [block.name for block in blocks if block.vertex_group or block.relative_key != keys.reference_key]
 
 
 def _last_line(error: Exception) -> str:

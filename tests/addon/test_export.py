@@ -5,7 +5,7 @@ import struct
 import bpy
 import numpy as np
 import pytest
-from baking import FRAMES, activate, blocks, key, sliders
+from baking import FRAMES, activate, add_cube, bake, blocks, key, sliders, vertices
 from face_dynamics.face_dynamics_addon.scene import actions, bakes
 from face_dynamics.face_dynamics_addon.scene.character import companions
 from numpy.testing import assert_allclose
@@ -131,6 +131,24 @@ def test_the_bake_is_exported_while_the_source_shows_and_the_rig_is_hidden(baked
     file = Gltf(tmp_path / "clip.glb")
     assert_allclose(file.weights(baked.name, "jawOpen"), JAW, atol=1e-5)
     assert np.ptp(file.channel(baked.parent.pose.bones[0].name, "rotation")[1], axis=0).max() > 0.02
+
+
+def test_keys_with_a_vertex_group_or_a_relative_key_export_as_they_act(scene, tmp_path):
+    cube = add_cube("Masked", "Stacked")
+    cube.vertex_groups.new(name="Left").add([0], 0.25, "REPLACE")
+    blocks(cube)["Masked"].vertex_group = "Left"
+    blocks(cube)["Stacked"].relative_key = blocks(cube)["Masked"]
+    key(cube, "Masked", {1: 0, 6: 1})
+    key(cube, "Stacked", {4: 0, 9: 0.5})
+    scene.frame_end = FRAMES[-1]
+    bake(cube)
+    played = vertices(cube)
+    ops.export_clip(filepath=str(tmp_path / "clip.glb"))
+    assert len(bpy.data.meshes) == len(bpy.data.shape_keys) == 1 and blocks(cube)["Masked"].vertex_group == "Left"
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.ops.import_scene.gltf(filepath=str(tmp_path / "clip.glb"))
+    imported = vertices(bpy.data.objects["Cube"], range(len(FRAMES)))
+    assert np.linalg.norm(imported[:, :, None] - played[:, None], axis=-1).min(axis=-1).max() < 1e-4
 
 
 @pytest.mark.parametrize(("name", "cause"), [("clip.blend", "End the name in"), ("none/clip.glb", "Cannot write")])
