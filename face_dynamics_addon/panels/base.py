@@ -9,7 +9,7 @@ from bpy.types import Context, Object, UILayout
 from ...core.errors import FaceDynamicsError
 from ..scene.character import find_face
 
-_LETTER_WIDTH = 6.2  # pixels, at an interface scale of 1
+_LETTER_WIDTH = 5.8  # pixels, at an interface scale of 1
 _MARGINS = 60  # pixels of the sidebar's width that its tabs and padding take
 
 

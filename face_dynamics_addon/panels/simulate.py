@@ -16,15 +16,14 @@ class SimulatePanel(FacePanel):
         if not has_bake(face):
             return
         baked = is_baked(face)
-        row = layout.row()
-        switch = row.row(align=True)
+        switch = layout.row(align=True)
         switch.operator("face_dynamics.edit_source", text="Source", depress=not baked)
         switch.operator("face_dynamics.show_bake", text="Baked", depress=baked)
-        row.operator("face_dynamics.clear_bake", text="", icon="TRASH")
         if baked:
             notice = layout.box()
             paragraph(notice, context, "New keyframes land in the bake, and Simulate does not read them.")
             notice.operator("face_dynamics.edit_source", text="Edit Source", icon="ACTION")
+        layout.operator("face_dynamics.clear_bake", icon="TRASH")
 
 
 class OptionsPanel(FacePanel):

@@ -1,21 +1,23 @@
-"""The sidebar while there is no face to work on."""
+"""The sidebar's welcome, while nothing that looks like a rigged face is selected."""
 
 from bpy.types import Context
 
+from ..scene.character import find_face, mesh_of
 from .base import SidebarPanel, main_row, paragraph, why_no_face
 
 
 class StartPanel(SidebarPanel):
     bl_idname = "FACE_DYNAMICS_PT_start"
-    bl_label = "Face Dynamics"
+    bl_label = "Get Started"
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        return why_no_face(context) is not None
+        # A mesh without keys can be painted, but on a first visit it is Blender's cube.
+        return why_no_face(context) is not None or not mesh_of(find_face(context)).shape_keys
 
     def draw(self, context: Context) -> None:
         assert self.layout
-        paragraph(self.layout, context, why_no_face(context) or "")
+        paragraph(self.layout, context, why_no_face(context) or "Paint on the selected mesh, or try the sample head.")
         if context.mode == "OBJECT":
             main_row(self.layout).operator("face_dynamics.add_sample_head", icon="USER")
 
