@@ -107,8 +107,8 @@ class User:
     def click_button(self, operator):
         """Click the sidebar's button for one of our operators. Blender tells only what is under the mouse."""
         sidebar = self.region("UI")
-        for y in range(sidebar.y + sidebar.height - ROW, sidebar.y, -ROW):
-            for across in (0.25, 0.65):
+        for across in (0.25, 0.65, 0.83):
+            for y in range(sidebar.y + sidebar.height - ROW, sidebar.y, -ROW):
                 yield from self.move((sidebar.x + across * sidebar.width, y))
                 if self._command_under_mouse().startswith(f"bpy.ops.face_dynamics.{operator}("):
                     yield from self.press("LEFTMOUSE")

@@ -1,0 +1,47 @@
+"""Every panel draws, in each state that it has."""
+
+import bpy
+
+
+def unfold_all(user):
+    """Blender cannot open a panel from a script, but shows one that has no header."""
+    for cls in user.module("face_dynamics_addon.panels.sidebar").CLASSES:
+        if "DEFAULT_CLOSED" in getattr(cls, "bl_options", ()):
+            bpy.utils.unregister_class(cls)
+            cls.bl_options = {"HIDE_HEADER"}
+            bpy.utils.register_class(cls)
+    yield from user.wait()
+
+
+def scenario(user):
+    yield from user.open_sidebar()
+    yield from user.screenshot("empty")
+    with user.in_viewport():
+        bpy.ops.mesh.primitive_cube_add(location=(3, 0, 0))
+    yield from user.screenshot("no_keys")
+    yield from user.click_button("add_sample_head")
+    face = bpy.context.view_layer.objects.active
+    assert "jawOpen" in face.data.shape_keys.key_blocks
+    yield from user.screenshot("no_muscles")
+
+    corner = user.mouth_corner(face)
+    with user.in_viewport():
+        bpy.ops.face_dynamics.add_muscle(name="Smile", location=corner, pull=(0.005, 0.003, 0.006), radius=0.02)
+        face.face_dynamics.key_roles.add().name = "jawOpen"
+        face.face_dynamics.rig_keys_only = True
+        bpy.context.scene.frame_end = 48
+    yield from unfold_all(user)
+    with user.in_viewport():
+        bpy.ops.face_dynamics.simulate()
+    assert 0 < face["face_dynamics_kept_share"]["Smile"] <= 1
+    user.area.tag_redraw()
+    yield from user.screenshot("unfolded")
+    sidebar = user.region("UI")
+    yield from user.move((sidebar.x + 5, sidebar.y + sidebar.height / 2))
+    for _ in range(2):
+        yield from user.press("PAGE_DOWN")
+    yield from user.screenshot("scrolled")
+
+    with user.in_viewport():
+        bpy.ops.object.mode_set(mode="EDIT")
+    yield from user.screenshot("edit_mode")
