@@ -71,7 +71,7 @@ def environment(folder: Path, python: str, requirements: list[str]) -> Path:
     else:  # Debian and Ubuntu leave ensurepip out, and only root can add it.
         call(python, "-m", "venv", "--clear", "--without-pip", folder)
         call(sys.executable, "-m", "pip", "--python", inside, "install", "--quiet", "pip")
-    call(inside, "-m", "pip", "install", "--quiet", "--no-compile", *requirements)
+    call(inside, "-m", "pip", "install", "-qq", "--no-compile", *requirements)
     record.write_text(wanted, encoding="utf-8")
     return inside
 

@@ -1,0 +1,80 @@
+"""The two ways to install: the extension's zip and the pip wheel."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+MANIFEST = tomllib.loads((ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))
+
+INSTALL_AND_SIMULATE = """
+import os, sys, sysconfig
+import bpy, numpy
+
+assert not bpy.app.online_access
+bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
+assert not {"scipy", "PIL"} & set(sys.modules), "enabling is not light"
+sys.path.remove(sysconfig.get_path("purelib"))  # Blender has NumPy, but not the rest of this environment
+
+bpy.ops.face_dynamics.add_sample_head()
+face = bpy.context.view_layer.objects.active
+smile = face.data.shape_keys.key_blocks["mouthSmileLeft"]
+for frame, value in ((5, 0.0), (7, 0.5)):
+    smile.value = value
+    smile.keyframe_insert("value", frame=frame)
+bpy.context.scene.frame_end = 20
+bpy.ops.face_dynamics.simulate()
+values = []
+for frame in range(1, 21):
+    bpy.context.scene.frame_set(frame)
+    values.append(smile.value)
+assert max(values) > 0.52, values
+
+profile = os.path.realpath(os.environ["BLENDER_USER_RESOURCES"])
+assert os.path.realpath(sys.modules["scipy"].__file__).startswith(profile), "this SciPy is not the bundled one"
+assert "face_dynamics" not in sys.modules, "the extension reached into the source tree"
+bpy.ops.preferences.addon_disable(module="bl_ext.user_default.face_dynamics")
+assert not hasattr(face, "face_dynamics")
+os._exit(0)  # bpy 4.2 crashes at exit once any property callback has been registered
+"""
+
+
+def shipped_files():
+    """What both packages have to hold."""
+    paths = [ROOT / "__init__.py", ROOT / "cli.py"]
+    for folder in ("core", "face_dynamics_addon", "samples"):
+        paths += (path for path in (ROOT / folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(ROOT).as_posix() for path in paths if not path.name.startswith(".")}
+
+
+def names_in(archive):
+    with zipfile.ZipFile(archive) as opened:
+        return {name for name in opened.namelist() if not name.endswith("/")}
+
+
+def test_the_zip_installs_offline_in_an_empty_profile_and_simulates(extension_zip, tmp_path):
+    environment = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path)}
+    command = [sys.executable, "-c", INSTALL_AND_SIMULATE, extension_zip]
+    subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=120)
+
+
+def test_the_zip_holds_the_source_and_scipy_for_both_pythons_and_nothing_else(extension_zip):
+    names = names_in(extension_zip)
+    wheels = {name for name in names if name.endswith(".whl")}
+    assert names - wheels == shipped_files() | {"blender_manifest.toml", "LICENSE", "README.md"}
+    assert {f"./{name}" for name in wheels} < set(MANIFEST["wheels"])
+    assert sorted(Path(name).name.split("-")[:3:2] for name in wheels) == [["scipy", "cp311"], ["scipy", "cp313"]]
+
+
+def test_the_pip_wheel_holds_the_same_source_at_the_same_version(tmp_path):
+    copy = shutil.copytree(
+        ROOT, tmp_path / "face-dynamics", ignore=shutil.ignore_patterns(".*", "build", "dist", "wheels")
+    )
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, copy], check=True)
+    (wheel,) = tmp_path.glob(f"face_dynamics-{MANIFEST['version']}-*.whl")
+    packaged = {name.removeprefix("face_dynamics/") for name in names_in(wheel) if ".dist-info/" not in name}
+    assert packaged == shipped_files()
