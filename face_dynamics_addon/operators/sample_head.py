@@ -24,8 +24,8 @@ CLASSES = (AddSampleHead,)
 
 
 def register() -> None:
-    bpy.types.VIEW3D_MT_mesh_add.append(_draw_in_add_menu)
+    bpy.types.VIEW3D_MT_mesh_add.append(_draw_in_add_menu)  # type: ignore[arg-type]  # the stubs leave out `menu`
 
 
 def unregister() -> None:
-    bpy.types.VIEW3D_MT_mesh_add.remove(_draw_in_add_menu)
+    bpy.types.VIEW3D_MT_mesh_add.remove(_draw_in_add_menu)  # type: ignore[arg-type]

@@ -1,0 +1,81 @@
+"""A portrait studio for any face: a camera that frames it, lights that suit any size, a backdrop and captions."""
+
+import math
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Matrix, Vector
+
+from ...core.arrays import Floats
+from .shaders import shader_of
+
+LENS, SENSOR_HEIGHT = 70.0, 24.0  # millimetres
+SUN_ANGLE = math.radians(10)  # softer shadows need more samples
+MARGIN = 1.08  # the picture's size, over that of what it frames
+BACKDROP = (0.035, 0.041, 0.053, 1.0)
+CAPTION_COLOUR = (0.8, 0.82, 0.86, 1.0)
+
+# Name, direction towards the light (+X is the right of the picture, -Y the camera), strength, colour, and
+# whether it casts shadows. They are suns, which light a head of any size and in any place alike.
+LIGHTS = (
+    ("Key", (-0.6, -1.0, 0.45), 3.0, (1.0, 0.97, 0.93), True),
+    ("Fill", (0.7, -1.0, -0.1), 1.0, (0.88, 0.93, 1.0), False),
+)
+
+
+def set_stage(scene: Scene, points: Floats, facing: Matrix | None = None) -> None:
+    """Give the scene a new camera, lights and world, framing world points (N, 3) at the scene's resolution.
+
+    `facing` (3 x 3) is the turn of a face that does not look along -Y with Z up.
+    """
+    facing = facing or Matrix.Identity(3)
+    seen = points @ np.array(facing)
+    low, high = seen.min(axis=0), seen.max(axis=0)
+    centre = facing @ Vector((low + high) / 2)
+    across, behind, up = (seen - (low + high) / 2).T
+    reach = np.maximum(np.abs(up), np.abs(across) * scene.render.resolution_y / scene.render.resolution_x)
+    distance = float(np.max(MARGIN * reach * LENS / (SENSOR_HEIGHT / 2) - behind))
+
+    camera = bpy.data.cameras.new("Portrait")
+    camera.lens, camera.sensor_fit, camera.sensor_height = LENS, "VERTICAL", SENSOR_HEIGHT
+    camera.clip_start, camera.clip_end, camera.display_size = distance / 100, distance * 100, distance / 10
+    scene.camera = _aim(scene, camera, centre, Vector((0, -distance, 0)), facing)
+
+    for name, direction, strength, colour, shadows in LIGHTS:
+        sun = cast(bpy.types.SunLight, bpy.data.lights.new(name, "SUN"))
+        sun.energy, sun.color, sun.angle, sun.use_shadow = strength, colour, SUN_ANGLE, shadows
+        _aim(scene, sun, centre, Vector(direction) * distance, facing)
+
+    scene.world = bpy.data.worlds.new("Backdrop")
+    scene.world.color = BACKDROP[:3]
+    cast(Any, scene.world).cycles.sampling_method = "NONE"  # too dim to be worth the samples
+    shader_of(scene.world, "BACKGROUND").inputs["Color"].default_value = BACKDROP
+
+
+def add_caption(scene: Scene, text: str, location: Vector, size: float) -> None:
+    """Add a line of text, centred on a world location and turned to the scene's camera. It casts no shadow."""
+    curve = cast(bpy.types.TextCurve, bpy.data.curves.new(text, "FONT"))
+    curve.body, curve.size, curve.align_x = text, size, "CENTER"
+    material = bpy.data.materials.new("Caption")
+    material.diffuse_color[:] = CAPTION_COLOUR
+    cast(Any, material).cycles.emission_sampling = "NONE"
+    inputs = shader_of(material, "BSDF_PRINCIPLED").inputs
+    inputs["Base Color"].default_value = (0, 0, 0, 1)
+    inputs["Specular IOR Level"].default_value = 0
+    inputs["Emission Color"].default_value = CAPTION_COLOUR
+    inputs["Emission Strength"].default_value = 1
+    curve.materials.append(material)
+    caption = bpy.data.objects.new(f"Caption {text}", curve)
+    caption.location, caption.rotation_euler = location, scene.camera.rotation_euler
+    caption.visible_shadow = caption.visible_diffuse = caption.visible_glossy = False
+    scene.collection.objects.link(caption)
+
+
+def _aim(scene: Scene, data: bpy.types.ID, target: Vector, offset: Vector, facing: Matrix) -> Object:
+    obj = bpy.data.objects.new(data.name, data)
+    obj.location = target + facing @ offset
+    obj.rotation_euler = (facing @ offset.to_track_quat("Z", "Y").to_matrix()).to_euler()
+    scene.collection.objects.link(obj)
+    return obj

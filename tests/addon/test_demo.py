@@ -1,0 +1,58 @@
+import bpy
+import numpy as np
+import pytest
+from face_dynamics.cli import main
+from face_dynamics.face_dynamics_addon.scene.stage import set_stage
+from face_dynamics.face_dynamics_addon.scene.video import render_video, use_quick_render
+
+
+def local_points(name):
+    mesh = bpy.data.objects[name].evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    return np.array([vertex.co for vertex in mesh.vertices])
+
+
+def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(tmp_path, capfd):
+    folder = tmp_path / "take #1 {é}"
+    folder.mkdir()
+    (folder / "demo.mp4").write_text("mine")
+    assert main(["demo", "-o", str(folder), "--size", "64x40", "--frames", "47-49"]) == 0
+    assert sorted(path.name for path in folder.iterdir()) == ["demo-2.blend", "demo-2.mp4", "demo.mp4"]
+    assert (folder / "demo.mp4").read_text() == "mine"
+    printed = capfd.readouterr()
+    assert "Rendering 3/3" in printed.err
+    assert printed.out.splitlines() == [f"Wrote {folder / name}" for name in ("demo-2.blend", "demo-2.mp4")]
+
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "demo-2.blend"))
+    clip = bpy.data.movieclips.load(str(folder / "demo-2.mp4"))
+    assert (tuple(clip.size), clip.frame_duration, clip.fps) == ((64, 40), 3, 24)
+    apart = {}
+    for frame in (1, 49):
+        bpy.context.scene.frame_set(frame)
+        apart[frame] = np.linalg.norm(local_points("Simulated Face") - local_points("Keyed Face"), axis=1).max()
+    assert apart[1] < 0.0003
+    assert apart[49] > 0.001
+
+
+def test_a_file_in_the_folders_place_is_refused(tmp_path, capsys):
+    (tmp_path / "notes").write_text("mine")
+    assert main(["demo", "-o", str(tmp_path / "notes")]) == 1
+    assert "as a folder" in capsys.readouterr().err
+    assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_frames_outside_the_performance_are_refused(tmp_path, capsys):
+    assert main(["demo", "-o", str(tmp_path / "out"), "--frames", "70-500"]) == 1
+    assert "1-72" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_interrupted_render_leaves_nothing_behind(scene, tmp_path):
+    def interrupt(done):
+        raise KeyboardInterrupt
+
+    use_quick_render(scene, (16, 16))
+    set_stage(scene, np.eye(3))
+    with pytest.raises(KeyboardInterrupt):
+        render_video(scene, tmp_path / "video.mp4", range(5, 9), interrupt)
+    assert not list(tmp_path.iterdir())
+    assert scene.frame_current == 1
