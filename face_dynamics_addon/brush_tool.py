@@ -4,6 +4,8 @@ The muscle is on show only while the brush has the input. Any click or key that 
 slider back, so that no undo step, saved file, keyframe or bake ever holds the preview.
 """
 
+from typing import NamedTuple
+
 import bpy
 from bpy.types import Context, Event, Region
 
@@ -21,10 +23,20 @@ HINTS = (
 )
 
 _STEPS = {"LEFT_BRACKET": -1, "RIGHT_BRACKET": 1}  # tenths, of the radius or of full strength
-_EXITS = {"ESC", "RET", "NUMPAD_ENTER", "RIGHTMOUSE"}
+_DIAL_PIXELS = 200  # of mouse travel from no strength to full
+_CANCELS = {"ESC", "RIGHTMOUSE"}
+_EXITS = {*_CANCELS, "RET", "NUMPAD_ENTER"}
 _NAVIGATION = ("MIDDLEMOUSE", "WHEEL", "NUMPAD_", "NDOF_", "HOME", "OSKEY")  # how the names of such events start
 _MODIFIER_KEYS = ("_SHIFT", "_CTRL", "_ALT")
 _HANDLERS = ("undo_pre", "redo_pre", "save_pre")
+
+
+class _Dial(NamedTuple):
+    """A setting that follows the mouse. Blender's own radial control would add an undo step between strokes."""
+
+    name: str
+    start: float
+    mouse_x: int
 
 
 class BrushTool:
@@ -34,6 +46,7 @@ class BrushTool:
         self._session: PaintSession | None = None
         self._subject: tuple[object, ...] = ()
         self._stroke_view = 0
+        self._dial: _Dial | None = None
         session = PaintSession(find_face(context))
         self._overlay = Overlay()
         self._open(context, session)
@@ -67,6 +80,9 @@ class BrushTool:
             return False
         if self._session and self._session.in_stroke:
             self._continue_stroke(context, event, self._session)
+            return True
+        if self._dial:
+            self._turn_dial(context, event, self._dial)
             return True
         view = view_under(context, event)
         self._hover(context, event, view)
@@ -125,16 +141,16 @@ class BrushTool:
 
     def _continue_stroke(self, context: Context, event: Event, session: PaintSession) -> None:
         view = find_view(context, self._stroke_view)
-        if not view or (event.type in {"ESC", "RIGHTMOUSE"} and event.value == "PRESS"):
+        lifted = (event.type, event.value) == ("LEFTMOUSE", "RELEASE") or event.type == "WINDOW_DEACTIVATE"
+        if not view or (event.type in _CANCELS and event.value == "PRESS"):
             session.cancel_stroke()
         elif event.type == "MOUSEMOVE":
             session.move(_pointer(context, event, view))
             self._hover(context, event, view)
-        elif (event.type, event.value) == ("LEFTMOUSE", "RELEASE") or event.type == "WINDOW_DEACTIVATE":
-            if session.end_stroke():
-                session.hide()
-                bpy.ops.ed.undo_push(message=f"Paint {session.muscle_name}")
-                session.show()
+        elif lifted and session.end_stroke():
+            session.hide()
+            bpy.ops.ed.undo_push(message=f"Paint {session.muscle_name}")
+            session.show()
         redraw_views(context)
 
     def _adjust(self, context: Context, event: Event) -> bool:
@@ -143,9 +159,9 @@ class BrushTool:
         if event.ctrl or event.alt or event.oskey:
             return False
         if event.type == "F":
-            path = f"window_manager.face_dynamics_brush.{'strength' if event.shift else 'radius'}"
-            self._hover(context, event, None)
-            bpy.ops.wm.radial_control("INVOKE_DEFAULT", data_path_primary=path)
+            name = "strength" if event.shift else "radius"
+            self._dial = _Dial(name, getattr(settings, name), event.mouse_x)
+            self._turn_dial(context, event, self._dial)
         elif event.type in _STEPS and event.shift:
             settings.strength += _STEPS[event.type] / 10
         elif event.type in _STEPS:
@@ -156,6 +172,19 @@ class BrushTool:
             return False
         redraw_views(context)
         return True
+
+    def _turn_dial(self, context: Context, event: Event, dial: _Dial) -> None:
+        settings, pressed = brush_settings(context), event.value == "PRESS"
+        travel = 0 if pressed and event.type in _CANCELS else event.mouse_x - dial.mouse_x
+        if dial.name == "radius":
+            settings.radius = round(dial.start + travel)
+        else:
+            settings.strength = dial.start + travel / _DIAL_PIXELS
+        if pressed and event.type in {*_EXITS, "LEFTMOUSE"}:
+            self._dial = None
+        reading = f"{dial.name.title()}: {round(getattr(settings, dial.name), 2)}    Click: set    Esc: cancel"
+        context.workspace.status_text_set(reading if self._dial else HINTS)
+        redraw_views(context)
 
 
 def _navigates(event: Event) -> bool:

@@ -50,7 +50,9 @@ def add_muscle(
     if not np.isfinite([*place, *move, radius]).all():
         raise FaceDynamicsError("The location, pull or radius is NaN or infinite. Give finite numbers.")
     if radius <= 0 or not move.any():
-        raise FaceDynamicsError(f"The {'pull' if radius > 0 else 'radius'} is zero. Give it a length, in world units.")
+        raise FaceDynamicsError(
+            f"The {'pull is zero' if radius > 0 else 'radius is not above zero'}. Give it a length."
+        )
     keys.require_editable(face)
     _require_free(face, name)
     tissue = painting_tissue(face)
@@ -154,7 +156,9 @@ def paintable_muscle(face: Object, name: str = "") -> Muscle:
 def store(face: Object, muscle: Muscle, skin: Skin, density: Floats, response: Floats) -> None:
     """Save a force density (n, 3), and make the muscle's key from the tissue's response to it (n, 3)."""
     write_tissue_key(face, skin, muscle.key, muscle.strength * response, SLIDER_RANGE)
-    write_force(face, muscle, skin.spread @ density)
+    force = skin.spread @ density  # on every vertex, so that it outlasts edits that choose other nodes
+    force[skin.vertices] = density
+    write_force(face, muscle, force)
     muscle.fingerprint = keys.fingerprint(face, muscle.key)
 
 

@@ -61,7 +61,9 @@ class Overlay:
 
     def _draw_cursor(self) -> None:
         if self.cursor and self.cursor[0] == bpy.context.region.as_pointer():
-            ring = complex(*self.cursor[1:]) + brush_settings(bpy.context).radius * _RING
+            settings = brush_settings(bpy.context)
+            radii = np.unique([settings.radius, settings.radius * settings.strength])  # the inner ring is the strength
+            ring = complex(*self.cursor[1:]) + np.outer(radii, _RING).ravel()
             gpu.state.blend_set("ALPHA")
             _draw_lines(np.column_stack([ring.real, ring.imag, np.zeros(len(ring))]))
             gpu.state.blend_set("NONE")

@@ -4,13 +4,16 @@ import bpy
 from bpy.types import Object
 
 from ..core.dynamics.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
-from .anatomy import painting_tissue, write_tissue_key
+from ..core.surface import lengths
+from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .muscle_settings import Muscle, muscles_of
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
 from .scene import bakes, keys
 from .scene.character import key_names, mesh_of
 from .scene.muscles import find_muscle, read_force
-from .scene.pose import SliderState, pose_jacobians, posed_points, require_visible, swap_slider
+from .scene.pose import SliderState, is_subdivided, pose_jacobians, posed_points, require_visible, swap_slider
+
+_LEFT_BEHIND = 0.05  # share of the skin's longest way by which a rider may lag until the stroke ends
 
 
 def prepare_to_paint(face: Object) -> list[str]:
@@ -43,8 +46,11 @@ class PaintSession:
 
         skin = tissue.skin
         jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
-        response = keys.read_offsets(face, muscle.key)[skin.vertices] / muscle.strength
-        self.canvas = Canvas(tissue, force[skin.vertices], response, skin.points, jacobians, muscle.strength)
+        density = force[skin.vertices]
+        self._riders = {obj.name: ride for obj, ride in find_riders(face, skin).items()}
+        self.canvas = Canvas(
+            tissue, density, tissue.respond(density), skin.points, jacobians, muscle.strength, is_subdivided(face)
+        )
         self._before = self.canvas.density, self.canvas.response
 
     def __enter__(self) -> "PaintSession":
@@ -91,7 +97,6 @@ class PaintSession:
         self._stroke = None
         if painted:
             canvas = self.canvas
-            canvas.paint(canvas.density, canvas.tissue.respond(canvas.density))  # the tissue may have changed
             store(self._face, self._muscle, canvas.tissue.skin, canvas.density, canvas.response)
         return painted
 
@@ -112,6 +117,14 @@ class PaintSession:
         return find_muscle(self._face, self.muscle_name)
 
     def _write_key(self) -> None:
-        canvas = self.canvas
-        displacement = canvas.strength * canvas.response
-        write_tissue_key(self._face, canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE)
+        """Deform the face and the meshes that carry the key. Only a mesh that has yet to get it takes the long way."""
+        face, name, skin = self._face, self.muscle_name, self.canvas.tissue.skin
+        displacement = self.canvas.strength * self.canvas.response
+        noticeable = _LEFT_BEHIND * lengths(displacement).max()
+        keys.write_key(face, name, skin.spread @ displacement, SLIDER_RANGE)
+        for rider_name, (weights, to_local) in self._riders.items():
+            rider, carried = bpy.data.objects[rider_name], weights @ displacement
+            if keys.is_carried(rider, name):
+                keys.write_key(rider, name, carried @ to_local.T, SLIDER_RANGE)
+            elif lengths(carried).max() > noticeable and not keys.key_block(rider, name):
+                write_tissue_key(face, skin, name, displacement, SLIDER_RANGE)

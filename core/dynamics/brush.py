@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ..arrays import Floats
+from ..surface import Sparse, unit
 from .footprint import Spot, falloff_along_skin, falloff_through_space
 from .skin import Skin
 from .tissue import Tissue
@@ -32,7 +32,7 @@ class Grip:
         return np.tensordot(self.densities, pull, axes=1), np.tensordot(self.displacements, pull, axes=1)
 
 
-def take_grip(tissue: Tissue, weights: Floats, mirror: csr_array | None, observe: Callable[[Floats], Floats]) -> Grip:
+def take_grip(tissue: Tissue, weights: Floats, mirror: Sparse | None, observe: Callable[[Floats], Floats]) -> Grip:
     """Find the force over a footprint (n,) that moves the held place as asked.
 
     `observe` tells how far that place moves (3,), in the space of the pulls, under a displacement (n, 3).
@@ -41,7 +41,7 @@ def take_grip(tissue: Tissue, weights: Floats, mirror: csr_array | None, observe
     """
     densities = weights[None, :, None] * np.eye(3)[:, None]
     if mirror is not None:
-        densities += np.array([mirrored(tissue.skin, mirror, density) for density in densities])
+        densities += (mirror @ weights)[None, :, None] * tissue.skin.head.mirror_vectors(np.eye(3))[:, None]
     displacements = tissue.respond(densities)
     trial = _TRIAL_LENGTH * tissue.skin.head.width / np.abs(displacements).max()
     gain = np.column_stack([observe(trial * displacement) for displacement in displacements]) / trial
@@ -59,7 +59,7 @@ def slide(drag: Floats, normal: Floats, view: Floats) -> Floats:
     return np.asarray(drag - view * (normal @ drag) * facing / max(facing**2, _GRAZING))
 
 
-def mirrored(skin: Skin, mirror: csr_array, density: Floats) -> Floats:
+def mirrored(skin: Skin, mirror: Sparse, density: Floats) -> Floats:
     """The density of the same muscle on the other side of the face."""
     return skin.head.mirror_vectors(mirror @ density)
 
@@ -71,7 +71,7 @@ class Dab:
     spot: Spot
     radius: float
     amount: float
-    mirror: csr_array | None = None
+    mirror: Sparse | None = None
 
 
 def push(skin: Skin, density: Floats, dab: Dab) -> Floats:
@@ -103,8 +103,7 @@ def erase(skin: Skin, density: Floats, dab: Dab) -> Floats:
 
 def mean_normal(skin: Skin, weights: Floats) -> Floats:
     """The unit direction (3,) that the skin under a footprint (n,) faces, or zero if it faces no way."""
-    normal = (weights * skin.areas) @ skin.normals
-    return np.asarray(normal / (np.linalg.norm(normal) or 1))
+    return unit((weights * skin.areas) @ skin.normals)
 
 
 def _sides(skin: Skin, dab: Dab) -> list[Floats]:

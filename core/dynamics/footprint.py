@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices
+from ..surface import Sparse, fade
 from .skin import Skin
 
 _MIRROR_NEIGHBOURS = 3
@@ -76,7 +76,7 @@ def falloff_through_space(skin: Skin, spot: Spot, radius: float) -> Floats:
     return _falloff(np.linalg.norm(skin.points - spot.sample(skin.points), axis=1), spot, radius)
 
 
-def mirror_map(skin: Skin) -> csr_array:
+def mirror_map(skin: Skin) -> Sparse:
     """The matrix (n, n) that gives each node a field's value at its mirror image, whatever the topology."""
     head, count = skin.head, len(skin.points)
     facing = _FACING_LENGTH * head.width * skin.normals
@@ -85,12 +85,11 @@ def mirror_map(skin: Skin) -> csr_array:
     weights = 1 / (gaps / head.width + 1e-9) ** 2
     weights /= weights.sum(axis=1, keepdims=True)
     rows = np.repeat(np.arange(count), _MIRROR_NEIGHBOURS)
-    return csr_array((weights.ravel(), (rows, np.ravel(nodes))), shape=(count, count))
+    return Sparse((weights.ravel(), (rows, np.ravel(nodes))), shape=(count, count))
 
 
 def _falloff(distances: Floats, spot: Spot, radius: float) -> Floats:
-    nearness = 1 - np.minimum(distances / radius, 1)
-    weights = nearness**2 * (3 - 2 * nearness)
+    weights = fade(distances, 0, radius)
     weights[spot.corners] = np.maximum(weights[spot.corners], spot.weights)  # a brush smaller than a triangle
     return weights
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Indices
+from ..surface import lengths
 from .skin import Skin
 from .strokes import Canvas
 
@@ -16,7 +17,7 @@ _RAMP = np.array([[0.1, 0.3, 1.0, 0.0], [0.2, 0.45, 1.0, 0.3], [1.0, 0.75, 0.1, 
 
 def heat(canvas: Canvas) -> Floats:
     """The force's size (n,), from 0 towards 1, on a fixed scale: erasing cools it, and muscles can be compared."""
-    size = canvas.strength * np.sqrt(np.einsum("ni,ni->n", canvas.density, canvas.density))
+    size = canvas.strength * lengths(canvas.density)
     return np.asarray(size / (size + _HALF_HEAT * canvas.tissue.skin.head.width))
 
 
@@ -41,8 +42,8 @@ def arrow_lines(canvas: Canvas, nodes: Indices, view: Floats) -> Floats:
     levels = heat(canvas)
     nodes = nodes[levels[nodes] > _FAINTEST_ARROW]
     forces = canvas.density[nodes]
-    lengths = _ARROW_LENGTH * canvas.tissue.skin.head.width * levels[nodes] / np.linalg.norm(forces, axis=1)
-    shafts = np.einsum("nij,nj->ni", canvas.jacobians[nodes], forces * lengths[:, None])
+    scales = _ARROW_LENGTH * canvas.tissue.skin.head.width * levels[nodes] / lengths(forces)
+    shafts = np.einsum("nij,nj->ni", canvas.jacobians[nodes], forces * scales[:, None])
     tails = canvas.points[nodes]
     tips, necks, barbs = tails + shafts, tails + 0.7 * shafts, 0.15 * np.cross(shafts, view)
     return np.stack([tails, tips, tips, necks + barbs, tips, necks - barbs], axis=1).reshape(-1, 3)

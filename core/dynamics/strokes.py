@@ -6,9 +6,9 @@ from math import ceil
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ..arrays import Floats
+from ..surface import Sparse, averaging, unit
 from .brush import Dab, erase, mean_normal, pinch, push, slide, smooth, take_grip
 from .footprint import Spot, falloff_along_skin, mirror_map, spot_on_ray
 from .tissue import Tissue
@@ -17,6 +17,7 @@ Mode = Literal["PULL", "PUSH", "PINCH", "SMOOTH", "ERASE"]
 
 _DABS = {"PUSH": push, "PINCH": pinch, "SMOOTH": smooth, "ERASE": erase}
 _SPACING = 0.5  # radii between dabs; a click counts as this much travel
+_LIMIT_BLEND = 7 / 12  # of a node's ring average, which blurs as widely as the Catmull-Clark limit surface does
 _MOST_DABS = 6  # per update, so that a flick of the mouse cannot stall the brush
 
 
@@ -52,7 +53,7 @@ class Pointer:
     def towards(self, other: "Pointer", share: float) -> "Pointer":
         direction = self.direction + share * (other.direction - self.direction)
         origin = self.origin + share * (other.origin - self.origin)
-        return replace(other, origin=origin, direction=direction / np.linalg.norm(direction))
+        return replace(other, origin=origin, direction=unit(direction))
 
 
 @dataclass
@@ -69,14 +70,21 @@ class Canvas:
     points: Floats
     jacobians: Floats
     strength: float = 1.0
+    subdivided: bool = False
 
     @cached_property
-    def mirror(self) -> csr_array:
+    def mirror(self) -> Sparse:
         return mirror_map(self.tissue.skin)
 
-    def to_world(self, vectors: Floats) -> Floats:
-        """A density or a response (n, 3), as it acts in the world at the muscle's strength."""
-        return np.asarray(self.strength * np.einsum("nij,nj->ni", self.jacobians, vectors))
+    @cached_property
+    def _averaging(self) -> Sparse:
+        return averaging(self.tissue.skin.edges)
+
+    def to_world(self, response: Floats) -> Floats:
+        """How far a response (n, 3) moves the surface that the animator sees, at the muscle's strength."""
+        if self.subdivided:
+            response = response + _LIMIT_BLEND * (self._averaging @ response - response)
+        return np.asarray(self.strength * np.einsum("nij,nj->ni", self.jacobians, response))
 
     def paint(self, density: Floats, response: Floats) -> None:
         self.points = self.points + self.to_world(response - self.response)
@@ -98,8 +106,8 @@ class PullStroke:
         mirror = canvas.mirror if brush.mirror else None
         normal = np.linalg.pinv(jacobian).T @ mean_normal(skin, weights)
         self._canvas, self._brush = canvas, brush
-        self._grip = take_grip(canvas.tissue, weights, mirror, lambda u: canvas.strength * jacobian @ spot.sample(u))
-        self._normal, self._view = normal / (np.linalg.norm(normal) or 1), pointer.direction
+        self._grip = take_grip(canvas.tissue, weights, mirror, lambda u: spot.sample(canvas.to_world(u)))
+        self._normal, self._view = unit(normal), pointer.direction
         self._held = spot.sample(canvas.points)
 
     def move(self, pointer: Pointer) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -25,6 +25,12 @@ def require_visible(face: Object) -> None:
     """Blender does not evaluate the pose of what it does not show."""
     if not face.visible_get():
         raise FaceDynamicsError(f'"{face.name}" is hidden. Show it in the viewport to paint on it.')
+
+
+def is_subdivided(face: Object) -> bool:
+    """Whether the viewport shows a smooth surface inside the mesh's cage."""
+    modifiers: list[Any] = [each for each in face.modifiers if each.show_viewport and each.type in _SUBDIVIDERS]
+    return any(each.levels and getattr(each, "subdivision_type", "") != "SIMPLE" for each in modifiers)
 
 
 def posed_points(face: Object, vertices: Indices) -> Floats:
