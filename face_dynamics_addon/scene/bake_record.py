@@ -1,7 +1,7 @@
 """What a bake remembers. The record is kept on the bake's action, which is local data even on an override."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import bpy
@@ -87,7 +87,7 @@ def read_record(bake: Action) -> Record:
 
 def write_record(bake: Action, record: Record) -> None:
     """Store the record on the bake."""
-    bake[_RECORD] = json.dumps({"version": FORMAT_VERSION, **asdict(record)})
+    bake[_RECORD] = json.dumps({"version": FORMAT_VERSION, **vars(record)})
 
 
 def source_action(bake: Action) -> Action | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import cast
 
 import bpy
-from bpy.types import ID, Action, Key, Mesh, Object
+from bpy.types import ID, Action, DriverTarget, Key, Mesh, Object
 
 from . import actions
 from .actions import Clip
@@ -21,15 +21,17 @@ def own_meshes(face: Object, others: Iterable[Object] = ()) -> list[str]:
     wanted = {face, *others, *filter(keys_of, character)}
     notes = []
     swaps: dict[Object, Mesh] = {}
+    sharers: dict[Object, Object] = {}
     for obj in (obj for obj in character if obj in wanted and not obj.library):
         mesh = mesh_of(obj)
         if mesh.library:
             swaps[obj] = cast(Mesh, mesh.override_create(remap_local_usages=False))
             notes.append(f'The linked mesh of "{obj.name}" now has a library override.')
         elif sharer := next((o for o in bpy.data.objects if o.data == mesh and o not in character), None):
-            swaps[obj] = cast(Mesh, mesh.copy())
+            swaps[obj], sharers[obj] = cast(Mesh, mesh.copy()), sharer
             notes.append(f'"{obj.name}" shared its mesh with "{sharer.name}", and now has its own.')
     swap_meshes(character, swaps)
+    _part_drivers(sharers)
     for obj in wanted:  # Blender resets a system override to the library's state.
         for data in (obj, mesh_of(obj)):
             if data.override_library and not data.library:
@@ -45,12 +47,10 @@ def swap_meshes(character: list[Object], swaps: dict[Object, Mesh]) -> None:
         if keys := keys_of(obj):
             moved[keys] = mesh.shape_keys
         obj.data = mesh
-    for owner in (*character, *filter(None, map(keys_of, character))):
-        if not owner.library:
-            for variable in (variable for curve in actions.drivers(owner) for variable in curve.driver.variables):
-                for target in variable.targets:
-                    if target.id in moved:
-                        target.id = moved[target.id]
+    for owner in (*character, *map(keys_of, character)):
+        for target in _driver_targets(owner):
+            if target.id in moved:
+                target.id = moved[target.id]
 
 
 def own_bake(obj: Object) -> Action:
@@ -79,3 +79,21 @@ def own_clip(keys: Key, clip: Clip) -> Clip:
     bakes = (find_bake(obj) for obj in bpy.data.objects if keys_of(obj) != keys)
     used += [source_clip(bake, read_record(bake)) for bake in bakes if bake]
     return actions.copy_clip(clip) if clip.action.library or clip in used else clip
+
+
+def _part_drivers(sharers: dict[Object, Object]) -> None:
+    """Where a driver of a mesh that was shared reads another through its object, keep it within its character."""
+    ours = {mesh_of(sharer): obj for obj, sharer in sharers.items()}
+    for obj, sharer in sharers.items():
+        for target in _driver_targets(keys_of(obj)):
+            if isinstance(target.id, Object) and target.data_path.startswith("data.") and target.id.data in ours:
+                target.id = ours[mesh_of(target.id)]
+        for target in _driver_targets(keys_of(sharer)):
+            if isinstance(target.id, Object) and target.data_path.startswith("data.") and target.id in sharers:
+                target.id = sharers[target.id]
+
+
+def _driver_targets(owner: ID | None) -> list[DriverTarget]:
+    """What the data-block's drivers read, if they can be changed."""
+    curves = actions.drivers(owner) if owner and not owner.library else []
+    return [target for curve in curves for variable in curve.driver.variables for target in variable.targets]

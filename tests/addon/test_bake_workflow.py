@@ -144,7 +144,7 @@ def test_baking_a_duplicated_character_leaves_the_first_as_it_was(keyed, linked,
         ops.simulate()
     first = [keyed.parent, *keyed.parent.children]
     key_sets = [obj for obj in first[1:] if obj.data.shape_keys]
-    before = [vertices(obj) for obj in key_sets]
+    before = [vertices(obj, [5]) for obj in key_sets]
     for obj in first:
         obj.select_set(True)
     bpy.ops.object.duplicate(linked=linked)
@@ -154,9 +154,24 @@ def test_baking_a_duplicated_character_leaves_the_first_as_it_was(keyed, linked,
     for press in (ops.simulate, ops.edit_source, ops.show_bake, ops.clear_bake):
         press()
         for obj, expected in zip(key_sets, before, strict=True):
-            assert_array_equal(vertices(obj), expected)
+            assert_array_equal(vertices(obj, [5]), expected)
         if press == ops.simulate:
             assert apart(vertices(twin), vertices(keyed)) > 0.5
+
+
+@pytest.mark.parametrize("press_on_copy", [False, True])
+def test_linked_duplicates_each_keep_their_own_teeth(keyed, press_on_copy):
+    for obj in (keyed.parent, *keyed.parent.children):
+        obj.select_set(True)
+    bpy.ops.object.duplicate(linked=True)
+    jaws = {keyed: 0.25, bpy.context.object: 0.75}
+    activate(list(jaws)[press_on_copy])
+    ops.simulate()
+    for face, value in jaws.items():
+        blocks(face)["jawOpen"].value = value
+    for face, value in jaws.items():
+        (teeth,) = (obj for obj in face.parent.children if obj.name.startswith("Teeth"))
+        assert sliders(teeth, [3])["jawOpen"] == pytest.approx(value)
 
 
 @pytest.mark.parametrize("linked", [False, True])
