@@ -110,7 +110,7 @@ def _make_mesh(part: Part) -> Mesh:
 def _make_material(finish: Finish) -> Material:
     """A Principled shader coloured by the mesh, which is a form that glTF keeps whole."""
     material = bpy.data.materials.new(finish.name)
-    material.diffuse_color[:] = (*finish.colour, 1)
+    cast(Any, material).diffuse_color = (*finish.colour, 1)
     material.roughness = finish.roughness
     material.specular_intensity = finish.specular
     shader = shader_of(material, "BSDF_PRINCIPLED")

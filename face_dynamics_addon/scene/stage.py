@@ -59,7 +59,7 @@ def add_caption(scene: Scene, text: str, location: Vector, size: float) -> None:
     curve = cast(bpy.types.TextCurve, bpy.data.curves.new(text, "FONT"))
     curve.body, curve.size, curve.align_x = text, size, "CENTER"
     material = bpy.data.materials.new("Caption")
-    material.diffuse_color[:] = CAPTION_COLOUR
+    cast(Any, material).diffuse_color = CAPTION_COLOUR
     cast(Any, material).cycles.emission_sampling = "NONE"
     inputs = shader_of(material, "BSDF_PRINCIPLED").inputs
     inputs["Base Color"].default_value = (0, 0, 0, 1)

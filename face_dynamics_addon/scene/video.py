@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, cast
 
@@ -60,9 +60,9 @@ def quietly(job: str) -> Iterator[None]:
     sys.stdout.flush()
     saved = os.dup(STDOUT)
     try:
-        with Path(os.devnull).open("w") as nowhere:
+        with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
             os.dup2(nowhere.fileno(), STDOUT)
-        yield
+            yield
     except RuntimeError as error:
         raise FaceDynamicsError(f"Blender could not {job}: {str(error).strip()}") from error
     finally:

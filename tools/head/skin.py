@@ -10,7 +10,7 @@ from .figure import Figure, make_part
 from .hair import brow_cover
 from .modelling import Surface, capped_tube, linear, paint, ramp
 
-SKIN = "cf9c80"
+SKIN, SKIN_IN_SOLID_VIEW = "cf9c80", "f4c0a4"  # Solid view is lit dimly
 THROAT = (0, -33, -8)  # the cut follows the edge loop through the vertex nearest to this
 RIM = ((1.02, 4), (1.015, 5.2), (0.99, 6), (0.95, 6))  # rings under the cut: scale, and depth below it
 
@@ -36,7 +36,7 @@ def model_skin(figure: Figure) -> Part:
         "Face",
         Surface(points, np.concatenate([quads, base]), _complexion(figure)[source]),
         {name: offsets[source] for name, offsets in figure.keys.items()},
-        [Finish("Skin", linear(SKIN).tolist(), roughness=0.48, specular=0.35)],
+        [Finish("Skin", linear(SKIN_IN_SOLID_VIEW).tolist(), roughness=0.48, specular=0.35)],
         weights={"neck": 1 - on_head, "head": on_head},
         uvs=np.concatenate([mesh.uvs[kept], uv_of[source[base]]]),
     )
