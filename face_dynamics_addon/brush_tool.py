@@ -119,7 +119,7 @@ class BrushTool:
             self._open(context, PaintSession(face))
 
     def _hover(self, context: Context, event: Event, view: Region | None) -> None:
-        cursor = view and (view.as_pointer(), event.mouse_x - view.x, event.mouse_y - view.y)
+        cursor = (view.as_pointer(), event.mouse_x - view.x, event.mouse_y - view.y) if view else None
         if cursor and not self._overlay.cursor:
             context.window.cursor_modal_set("PAINT_CROSS")
         elif self._overlay.cursor and not cursor:

@@ -14,7 +14,7 @@ from ..core.dynamics.skin import Skin
 from ..core.dynamics.strokes import world_scale
 from ..core.dynamics.tissue import Tissue
 from ..core.errors import FaceDynamicsError
-from .anatomy import painting_tissue, write_tissue_key
+from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .muscle_settings import Muscle, muscles_of
 from .scene import bakes, keys
 from .scene.character import companions, key_names, mesh_of
@@ -184,6 +184,8 @@ def _locate(face: Object, name: str) -> tuple[int, str | None]:
 
 def _editable_muscle(face: Object, name: str) -> Muscle:
     keys.require_editable(face)
+    if mesh_of(face).is_editmode:  # the list's fields can be edited with no operator to check this
+        raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')
     _, key = _locate(face, name)
     if key is None:
         raise FaceDynamicsError(
@@ -194,6 +196,7 @@ def _editable_muscle(face: Object, name: str) -> Muscle:
 
 
 def _create(face: Object, tissue: Tissue, name: str, density: Floats, strength: float = 1) -> Muscle:
+    find_riders(face, tissue.skin)  # a broken companion is refused here, before there is a record
     muscle = add_record(face, name)
     muscle.key_strength = strength
     muscle.strength = strength

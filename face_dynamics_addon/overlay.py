@@ -42,20 +42,20 @@ class Overlay:
 
     def _draw_force(self) -> None:
         canvas, settings, view = self._canvas, brush_settings(bpy.context), bpy.context.region_data
-        if canvas is None or not bpy.context.space_data.overlay.show_overlays:
+        if canvas is None or view is None or not bpy.context.space_data.overlay.show_overlays:
             return
         middle = Vector(canvas.points[self._arrow_nodes].mean(axis=0))
         width = canvas.tissue.skin.head.width * world_scale(canvas.jacobians[0])
         gpu.state.blend_set("ALPHA")
         gpu.state.depth_test_set("LESS_EQUAL")
         gpu.state.depth_mask_set(False)
-        with gpu.matrix.push_pop():
-            if settings.show_heat:
-                gpu.matrix.load_matrix(_lifted(view, middle, _HEAT_LIFT * width))
-                _draw_triangles(*heat_triangles(canvas))
-            if settings.show_arrows:
-                gpu.matrix.load_matrix(_lifted(view, middle, _ARROW_LIFT * width))
-                _draw_lines(arrow_lines(canvas, self._arrow_nodes, np.array(view.view_matrix)[2, :3]))
+        if settings.show_heat:
+            gpu.matrix.load_matrix(_lifted(view, middle, _HEAT_LIFT * width))
+            _draw_triangles(*heat_triangles(canvas))
+        if settings.show_arrows:
+            gpu.matrix.load_matrix(_lifted(view, middle, _ARROW_LIFT * width))
+            _draw_lines(arrow_lines(canvas, self._arrow_nodes, np.array(view.view_matrix)[2, :3]))
+        gpu.matrix.load_matrix(view.view_matrix)
         gpu.state.depth_test_set("NONE")
         gpu.state.blend_set("NONE")
 

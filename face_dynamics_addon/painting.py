@@ -1,9 +1,12 @@
 """Painting one muscle, stroke by stroke. It needs no window: the brush, scripts and benchmarks all drive it."""
 
+from typing import cast
+
 import bpy
 from bpy.types import Object
 
 from ..core.dynamics.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
+from ..core.errors import FaceDynamicsError
 from ..core.surface import lengths
 from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .muscle_settings import Muscle, muscles_of
@@ -18,6 +21,7 @@ _LEFT_BEHIND = 0.05  # share of the skin's longest way by which a rider may lag 
 
 def prepare_to_paint(face: Object) -> list[str]:
     """Make a muscle if there is none, and show the source if a bake plays. Returns a note on each change."""
+    _require_object_mode(face)
     require_visible(face)
     bakes.check_bakeable(bakes.baked_meshes(face))
     notes = []
@@ -30,6 +34,12 @@ def prepare_to_paint(face: Object) -> list[str]:
     return notes
 
 
+def _require_object_mode(face: Object) -> None:
+    """Sculpt and paint modes keep their own undo history, which would not hold a stroke."""
+    if face.mode != "OBJECT":
+        raise FaceDynamicsError(f'"{face.name}" is not in Object Mode. Switch to Object Mode to paint muscles.')
+
+
 class PaintSession:
     """The named or active muscle, on show at full activation while the session is entered with `with`.
 
@@ -38,6 +48,7 @@ class PaintSession:
     """
 
     def __init__(self, face: Object, name: str = "") -> None:
+        _require_object_mode(face)
         muscle = paintable_muscle(face, name)
         force, tissue = read_force(face, muscle), painting_tissue(face)
         self._face_name, self.muscle_name = face.name, str(muscle.key)
@@ -110,7 +121,7 @@ class PaintSession:
 
     @property
     def _face(self) -> Object:
-        return bpy.data.objects[self._face_name, None]
+        return cast(Object, bpy.data.objects.get((self._face_name, None)))
 
     @property
     def _muscle(self) -> Muscle:

@@ -55,7 +55,7 @@ def slide(drag: Floats, normal: Floats, view: Floats) -> Floats:
 
     It looks the same on screen. At the silhouette, where no depth would do, it stays as it is.
     """
-    facing = normal @ view
+    facing = float(normal @ view)
     return np.asarray(drag - view * (normal @ drag) * facing / max(facing**2, _GRAZING))
 
 

@@ -7,11 +7,11 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices
-from ..surface import Sparse, fade
+from ..surface import Sparse, fade, lengths
 from .skin import Skin
 
-_MIRROR_NEIGHBOURS = 3
-_FACING_LENGTH = 0.02  # head widths per unit of difference in normals: it tells an upper lip from the lower
+_MIRROR_NEIGHBOURS = 6
+_FACING_PENALTY = 5.0  # makes skin that faces another way seem further: it tells an upper lip from the lower
 
 
 @dataclass(frozen=True)
@@ -79,13 +79,13 @@ def falloff_through_space(skin: Skin, spot: Spot, radius: float) -> Floats:
 def mirror_map(skin: Skin) -> Sparse:
     """The matrix (n, n) that gives each node a field's value at its mirror image, whatever the topology."""
     head, count = skin.head, len(skin.points)
-    facing = _FACING_LENGTH * head.width * skin.normals
-    images = np.hstack([head.mirror(skin.points), head.mirror_vectors(facing)])
-    gaps, nodes = KDTree(np.hstack([skin.points, facing])).query(images, k=_MIRROR_NEIGHBOURS)
-    weights = 1 / (gaps / head.width + 1e-9) ** 2
+    neighbours = min(_MIRROR_NEIGHBOURS, count)
+    gaps, nodes = map(np.asarray, KDTree(skin.points).query(head.mirror(skin.points), k=neighbours))
+    turns = lengths(skin.normals[nodes] - head.mirror_vectors(skin.normals)[:, None])
+    weights = ((gaps / head.width + 1e-9) * (1 + _FACING_PENALTY * turns**2)) ** -3.0
     weights /= weights.sum(axis=1, keepdims=True)
-    rows = np.repeat(np.arange(count), _MIRROR_NEIGHBOURS)
-    return Sparse((weights.ravel(), (rows, np.ravel(nodes))), shape=(count, count))
+    rows = np.repeat(np.arange(count), neighbours)
+    return Sparse((weights.ravel(), (rows, nodes.ravel())), shape=(count, count))
 
 
 def _falloff(distances: Floats, spot: Spot, radius: float) -> Floats:

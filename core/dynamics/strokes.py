@@ -149,7 +149,9 @@ class DabStroke:
 def begin_stroke(canvas: Canvas, brush: Brush, pointer: Pointer) -> PullStroke | DabStroke | None:
     """Put the brush down. There is no stroke if the pointer misses the skin."""
     spot = canvas.spot_under(pointer)
-    return spot and (PullStroke if brush.mode == "PULL" else DabStroke)(canvas, brush, pointer, spot)
+    if spot is None:
+        return None
+    return (PullStroke if brush.mode == "PULL" else DabStroke)(canvas, brush, pointer, spot)
 
 
 def world_scale(jacobian: Floats) -> float:

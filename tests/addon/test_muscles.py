@@ -154,6 +154,16 @@ def test_a_bad_dab_is_refused_with_nothing_changed(ball, change, message):
     assert state() == before
 
 
+def test_a_broken_companion_is_refused_with_nothing_changed(ball):
+    bpy.ops.mesh.primitive_plane_add(size=0.02)
+    lash, bpy.context.view_layer.objects.active = bpy.context.view_layer.objects.active, ball
+    lash.parent, lash.data.vertices[0].co.x = ball, np.nan
+    before = state()
+    with pytest.raises(RuntimeError, match="Plane"):
+        dab(ball, 0)
+    assert state() == before
+
+
 def test_a_linked_mesh_is_refused_by_the_name_of_its_library(ball, tmp_path):
     path = str(tmp_path / "library.blend")
     bpy.data.libraries.write(path, {ball.data})
