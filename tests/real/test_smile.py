@@ -13,11 +13,19 @@ from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
 SMILE = ("Smile.L", "Smile.R")
 
 
+@pytest.fixture(scope="module")
+def registered(shared):
+    if hasattr(bpy.types.Mesh, "face_dynamics_muscles"):  # tests/addon leaves it registered until the run ends
+        yield
+    else:
+        face_dynamics.register()
+        yield
+        face_dynamics.unregister()
+
+
 @pytest.fixture(scope="module", params=RIGS)
-def rig(request, shared):
-    face_dynamics.register()
-    yield load_rig(shared, request.param)
-    face_dynamics.unregister()
+def rig(request, shared, registered):
+    return load_rig(shared, request.param)
 
 
 @pytest.fixture(scope="module")
