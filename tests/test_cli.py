@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+
 from face_dynamics.cli import main
 
 

@@ -10,14 +10,15 @@ import argparse
 import sys
 from pathlib import Path
 
-from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.sample_head import SAMPLE_HEAD, Bone, SampleHead, write_head
 from head.eyes import model_eyes
 from head.figure import MM, Figure, shape_figure
 from head.hair import model_brows, model_lashes
 from head.mouth import model_gums, model_teeth, model_tongue
 from head.skin import model_skin
 from makehuman import MakeHuman
+
+from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.sample_head import SAMPLE_HEAD, Bone, SampleHead, write_head
 
 MODELLERS = (model_skin, model_eyes, model_teeth, model_gums, model_tongue, model_brows, model_lashes)
 

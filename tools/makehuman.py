@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
+
 from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.errors import FaceDynamicsError
-from PIL import Image
 
 _BASE_MESH = "mpfb2/3dobjs/base.obj"
 _TO_BLENDER = 0.1 * np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])  # from decimetres, Y up, facing +Z

@@ -1,6 +1,7 @@
 import bpy
 import numpy as np
 import pytest
+
 from face_dynamics.cli import main
 from face_dynamics.face_dynamics_addon.scene.stage import set_stage
 from face_dynamics.face_dynamics_addon.scene.video import render_video, use_quick_render

@@ -6,9 +6,10 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
+from mathutils import Vector
+
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.face_dynamics_addon.scene.character import companions, key_names
-from mathutils import Vector
 
 SIDES = {"Left": 1, "Right": -1}
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+
 from face_dynamics.core import sample_head
 from face_dynamics.core.errors import FaceDynamicsError
 

@@ -1,9 +1,10 @@
 """Eyeballs, which both the eye bones and the eyeLook keys turn."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
+
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.sample_head import Finish, Part
-from scipy.spatial.transform import Rotation
 
 from .figure import Figure, make_part
 from .modelling import Surface, join, linear, loft, paint, ramp

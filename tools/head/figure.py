@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from makehuman import MakeHuman
+
 from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.sample_head import Finish, Part
-from makehuman import MakeHuman
 
 from .modelling import Surface
 

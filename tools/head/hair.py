@@ -4,11 +4,12 @@ Each point is a fixed blend of the figure's vertices, so the same blend of a key
 """
 
 import numpy as np
-from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.sample_head import Finish, Part
 from scipy.interpolate import PchipInterpolator, RegularGridInterpolator
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
+
+from face_dynamics.core.arrays import Floats, Indices
+from face_dynamics.core.sample_head import Finish, Part
 
 from .figure import Figure, make_part
 from .modelling import MIRROR, Surface, bridge, linear, ramp

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+
 from face_dynamics.core.arrays import Floats, Indices
 
 MIRROR = np.array([-1, 1, 1])

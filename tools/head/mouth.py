@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicSpline
+
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.sample_head import Finish, Part
-from scipy.interpolate import CubicSpline
 
 from .figure import Figure, make_part
 from .modelling import Surface, join, linear, loft, paint, ramp

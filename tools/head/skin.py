@@ -1,10 +1,11 @@
 """The face mesh: cut from the body at the foot of the neck, closed, coloured and weighted."""
 
 import numpy as np
-from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.sample_head import Finish, Part
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+
+from face_dynamics.core.arrays import Floats, Indices
+from face_dynamics.core.sample_head import Finish, Part
 
 from .figure import Figure, make_part
 from .hair import brow_cover
