@@ -21,7 +21,7 @@ from .scene.soft_keys import all_soft_key_names
 from .settings import tissue_settings
 
 _KEPT = 2  # faces; each holds its keys and a factored tissue
-_WORTH_CARRYING = 0.02  # Another mesh gets a key if it moves by this share of the skin's longest way.
+_WORTH_CARRYING = 0.04  # Another mesh gets a key if it moves by this share of the skin's longest way.
 
 _anatomies: dict[str, Anatomy] = {}
 _rides: dict[tuple[Skin, str], Sparse] = {}
@@ -86,8 +86,7 @@ def write_tissue_key(
 
 def find_riders(face: Object, skin: Skin) -> dict[Object, tuple[Sparse, Floats]]:
     """For each mesh that lies on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
-    rig = next((each for each in _anatomies.values() if each.__dict__.get("skin") is skin), None)
-    mesh = (rig or read_anatomy(face)[0]).mesh
+    mesh = skin.mesh
     riders = {}
     for obj in companions(face):
         if keys.library_of(obj) or not keys.takes_relative_keys(obj):
@@ -98,7 +97,7 @@ def find_riders(face: Object, skin: Skin) -> dict[Object, tuple[Sparse, Floats]]
         known = skin, checksum(other.points, other.triangles, other.names, other.shapes, to_face.round(4) + 0)
         if known not in _rides and len(other.triangles):
             placed = replace(other, points=other.points @ linear.T + to_face[:, 3], shapes=other.shapes @ linear.T)
-            _rides[known] = ride(skin, mesh, placed, find_welds(placed, skin.head))
+            _rides[known] = ride(skin, placed, find_welds(placed, skin.head))
         if known in _rides and _rides[known].nnz:
             riders[obj] = _rides[known], np.linalg.pinv(linear)
     return riders

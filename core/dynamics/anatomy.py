@@ -19,7 +19,7 @@ from .tissue import Tissue
 _HEAVIEST = 3.0  # The density at a mass weight of 1; 0.5 is ordinary flesh.
 _CROWN = 0.15  # head widths below the top of the skin, where only the skull's bone moves it
 _CROWN_SAMPLES = 64
-_MOST_JAWS = 3
+_MOST_JAWS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ class Anatomy:
     @cached_property
     def painting_tissue(self) -> Tissue:
         """The tissue that gives muscles their shapes. It does not change as they are painted."""
-        return self._tissue(painting_softness(self.mesh, self.skin))
+        return self._tissue(painting_softness(self.skin))
 
     @cached_property
     def crown(self) -> Indices:
@@ -71,7 +71,7 @@ class Anatomy:
 
     def moving_tissue(self, muscles: Floats) -> Tissue:
         """The tissue of a simulation, given the muscles (M, n, 3)."""
-        return self._tissue(moving_softness(self.mesh, self.skin, muscles))
+        return self._tissue(moving_softness(self.skin, muscles))
 
     def roles(self, rulings: Mapping[str, Role]) -> list[Role]:
         """The role of each of the rig's keys: the animator's ruling, or else by its name and what it moves."""
@@ -86,7 +86,7 @@ class Anatomy:
 
     @cached_property
     def _of_the_face(self) -> Mask:
-        return face_keys(self.mesh, self.skin)
+        return face_keys(self.skin)
 
     def _tissue(self, softness: Floats) -> Tissue:
         nodes = self.skin.vertices
@@ -95,6 +95,6 @@ class Anatomy:
 
 
 def _usual_role(part: Part, of_the_face: bool) -> Role:
-    if not of_the_face or part in (Part.GAZE, Part.EYELID):
+    if not of_the_face or part in (Part.GAZE, Part.EYELID, Part.BODY):
         return Role.APART
     return Role.EXACT if part in EXACT_PARTS else Role.SIMULATED

@@ -8,7 +8,7 @@ from typing import NamedTuple
 class Controls:
     amount: float = 1.0
     """Scales the secondary motion, c - a."""
-    speed: float = 5.0
+    speed: float = 6.0
     """The frequency at which a typical muscle rings, in hertz."""
     damping: float = 0.25
     """The damping ratio at that frequency."""
@@ -31,7 +31,7 @@ class Preset(NamedTuple):
 
 PRESETS = (
     Preset("Natural", "An adult face", Controls()),
-    Preset("Firm", "Young or lean: quick, with little wobble", Controls(amount=0.8, speed=8.0, damping=0.35)),
-    Preset("Heavy", "Jowls: slow, and late to settle", Controls(speed=3.5, damping=0.3)),
-    Preset("Cartoon", "Large overshoots that keep bouncing", Controls(amount=1.5, speed=4.0, damping=0.13)),
+    Preset("Firm", "Young or lean: quick, with little wobble", Controls(amount=0.8, speed=9.0, damping=0.35)),
+    Preset("Heavy", "Jowls: slow, and late to settle", Controls(speed=4.0, damping=0.3)),
+    Preset("Cartoon", "Large overshoots that keep bouncing", Controls(amount=1.5, speed=4.5, damping=0.13)),
 )

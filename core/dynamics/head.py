@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats
 from ..errors import FaceDynamicsError
 from ..surface import KeyedMesh, lengths
 from .roles import Part, part_of
@@ -15,7 +15,7 @@ REAL_WIDTH = 0.175
 
 _SLAB = 0.8  # The top of a head is this many widths deep before neck and shoulders begin.
 _MOST_HEADS = 14  # No figure is taller than this many slabs; anything smaller at the top is a tuft or a horn.
-_WIDTH_OVER_FACE = (1.0, 1.7)  # A head's width, over that of the region that its expressions move.
+_WIDTH_OVER_FACE = (1.0, 2.0)  # A head's width, over that of the region that its expressions move.
 _ENOUGH_KEYS = 8  # Fewer expression keys than this may not span the face.
 _MOVED = 0.1  # A key moves a vertex if it goes this share of the key's longest way.
 
@@ -58,12 +58,12 @@ def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
     if not len(points) or not np.ptp(points, axis=0).any():
         raise FaceDynamicsError("The mesh has no surface: it needs faces with some area.")
     parts = [part_of(name) for name in mesh.names]
-    eyes, mouth, flesh = (_moved_by(mesh, [p is part for p in parts]) for part in (Part.EYELID, Part.MOUTH, Part.FLESH))
+    eyes, mouth, flesh = (_regions(mesh, [p is part for p in parts]) for part in (Part.EYELID, Part.MOUTH, Part.FLESH))
     rise = likely_up
-    if eyes.any() and mouth.any():
-        towards_eyes = _middle_of(mesh.points[eyes]) - _middle_of(mesh.points[mouth])
-        sideways = np.argmax(np.ptp(mesh.points[eyes], axis=0))  # One eye alone lies as much aside as above.
-        towards_eyes[sideways] = 0
+    if len(eyes) and len(mouth):
+        sideways = np.argmax(np.median(np.ptp(eyes, axis=1), axis=0))
+        towards_eyes = np.median(eyes.mean(axis=1), axis=0) - np.median(mouth.mean(axis=1), axis=0)
+        towards_eyes[sideways] *= 0.1  # One eye alone lies as much aside as above.
         rise = towards_eyes if towards_eyes.any() else likely_up
     tall = int(np.argmax(np.abs(rise)))
     up = np.eye(3)[tall] * np.sign(rise[tall])
@@ -71,10 +71,11 @@ def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
 
     top = _top_slab(points, up, side)
     measured, centre = float(np.ptp(top[:, side]) or np.ptp(points, axis=0).max()), _middle_of(top)
-    face = mesh.points[eyes | mouth | flesh]
-    if len(face) and sum(part in (Part.EYELID, Part.MOUTH, Part.FLESH) for part in parts) >= _ENOUGH_KEYS:
-        least, most = np.multiply(_WIDTH_OVER_FACE, np.ptp(face[:, side]))
-        measured, centre = float(np.clip(measured, least, most)) or measured, _middle_of(face)
+    face = np.concatenate([eyes, mouth, flesh])
+    if len(face) >= _ENOUGH_KEYS:
+        box = np.array([np.percentile(face[:, 0], 10, axis=0), np.percentile(face[:, 1], 90, axis=0)])
+        least, most = np.multiply(_WIDTH_OVER_FACE, np.ptp(box[:, side]))
+        measured, centre = float(np.clip(measured, least, most)) or measured, _middle_of(box)
     else:
         centre = centre - up * min(0.25 * measured, float(centre @ up - (points @ up).min()) / 2)
     return Head(centre, width or measured, up, side, middle)
@@ -85,12 +86,11 @@ def _middle_of(points: Floats) -> Floats:
     return middle
 
 
-def _moved_by(mesh: KeyedMesh, chosen: list[bool]) -> Mask:
-    moved = np.zeros(len(mesh.points), bool)
-    for index in np.flatnonzero(chosen):
-        way = lengths(mesh.shapes[index])
-        moved |= way > _MOVED * way.max()
-    return moved
+def _regions(mesh: KeyedMesh, chosen: list[bool]) -> Floats:
+    """(R, 2, 3): the low and high corner of the box that each chosen key moves, unless it is empty."""
+    ways = (lengths(mesh.shapes[index]) for index in np.flatnonzero(chosen))
+    moved = (mesh.points[way > _MOVED * way.max()] for way in ways if way.any())
+    return np.array([(points.min(axis=0), points.max(axis=0)) for points in moved]).reshape(-1, 2, 3)
 
 
 def _symmetry(points: Floats, axes: list[int]) -> tuple[int, float]:

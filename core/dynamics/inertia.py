@@ -5,6 +5,7 @@ covers linear, angular and centrifugal acceleration, and it is in the mesh's uni
 """
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats
 from ..surface import lengths, unit
@@ -13,7 +14,11 @@ from .head import Head
 GRAVITY = 9.81
 """Metres per second squared, along the world's -Z."""
 HARDEST_JOLT = 100.0
-"""Metres per second squared. No neck does more; a cut or a stepped key would, and must not fling the face."""
+"""Metres per second squared. No neck does more, and the corners of linear keys are limited to it."""
+CUT = 400.0
+"""Metres per second squared. Beyond this the head has not moved but been put elsewhere, and the face feels nothing."""
+
+_AROUND_A_CUT = 11  # samples, which span a frame to either side
 
 
 def acceleration_fields(points: Floats, head: Head) -> Floats:
@@ -42,7 +47,8 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> F
         leaving, arriving = to_head[0] @ (centred[1] - centred[0]), to_head[-1] @ (centred[-1] - centred[-2])
         local[0] = local[-1] = (leaving - arriving) / step**2
     jolt = lengths(local[..., 3]) + lengths(local[..., :3].reshape(-1, 9)) * head.width / 2
-    limited: Floats = local / np.maximum(jolt / (HARDEST_JOLT * head.metre), 1)[:, None, None]
+    felt = ~maximum_filter1d(jolt > CUT * head.metre, _AROUND_A_CUT) / np.maximum(jolt / (HARDEST_JOLT * head.metre), 1)
+    limited: Floats = local * felt[:, None, None]
     return limited
 
 

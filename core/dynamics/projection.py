@@ -1,12 +1,14 @@
 """The small quadratic programme of each step: the nearest point that satisfies linear inequalities."""
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
 from scipy.linalg.lapack import dposv
 from scipy.optimize import nnls
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Indices
 
 _TOLERANCE = 1e-7  # in the units of a floor
+_YIELD = 1e-9  # Each inequality gives way by this share, so that rows which repeat each other have one solution.
 _GUESSES = 6
 
 
@@ -19,8 +21,8 @@ class Projection:
 
     def __init__(self, rows: Floats) -> None:
         self._rows = rows
-        self._norms = np.maximum(np.linalg.norm(rows, axis=1), 1e-30)
         self._gram = rows @ rows.T
+        self._gram[np.diag_indices(len(rows))] = np.maximum(np.diag(self._gram) * (1 + _YIELD), 1e-30)
         self._pressing = np.zeros(len(rows), bool)
 
     def __call__(self, point: Floats, floor: Floats) -> Floats:
@@ -28,36 +30,27 @@ class Projection:
         broken = shortfall > _TOLERANCE
         if not broken.any():
             return point
-        pressing = self._pressing if self._pressing.any() else broken
-        for _ in range(_GUESSES):
-            chosen = pressing.nonzero()[0]
-            if not 0 < len(chosen) <= len(point):
-                break
-            _, pressures, singular = dposv(self._gram.take(chosen, 0).take(chosen, 1), shortfall.take(chosen))
-            if singular:
-                break
+        suspects = self._pressing if self._pressing.any() else broken
+        for attempt in range(_GUESSES + len(floor)):
+            chosen = suspects.nonzero()[0]
+            pressures = self._pressures(chosen, shortfall.take(chosen), guessing=attempt < _GUESSES)
             correction = pressures @ self._rows.take(chosen, 0)
             wrong = shortfall - self._rows @ correction > _TOLERANCE
-            wrong[chosen] |= pressures < 0
+            wrong[chosen] = pressures < 0
             if not wrong.any():
-                self._pressing = pressing
-                return point + correction
-            pressing = pressing ^ wrong
-        return point + self._least_distance(shortfall, broken | self._pressing)
+                break
+            suspects = suspects ^ wrong  # Once guessing is over, the set only grows, so the loop ends.
+        suspects[chosen] = pressures > 0
+        self._pressing = suspects
+        return point + correction
 
-    def _least_distance(self, shortfall: Floats, suspects: Mask) -> Floats:
-        """The correction from scratch, also where rows are dependent: Lawson and Hanson's reduction to NNLS."""
-        needed = shortfall / self._norms
-        scale = needed[suspects].max()
-        target = np.eye(self._rows.shape[1] + 1)[-1]
-        while True:
-            chosen = suspects.nonzero()[0]
-            system = np.column_stack([self._rows[chosen] / self._norms[chosen, None], needed[chosen] / scale])
-            pressures = nnls(system.T, target, maxiter=30 * len(chosen))[0]
-            direction = pressures @ system
-            correction: Floats = direction[:-1] * (scale / max(1 - direction[-1], 1e-12))
-            missed = (shortfall - self._rows @ correction > _TOLERANCE) & ~suspects
-            if not missed.any():
-                self._pressing = np.bincount(chosen, pressures, len(suspects)) > 0
-                return correction
-            suspects = suspects | missed
+    def _pressures(self, chosen: Indices, shortfall: Floats, guessing: bool) -> Floats:
+        """The pressures that meet all the chosen inequalities exactly or, past guessing, that solve them properly."""
+        if not len(chosen):
+            return shortfall
+        gram = self._gram.take(chosen, 0).take(chosen, 1)
+        if guessing:
+            return dposv(gram, shortfall)[1]
+        scale = np.diag(gram) ** -0.5
+        root = cholesky(gram * np.outer(scale, scale))
+        return scale * nnls(root, solve_triangular(root, scale * shortfall, trans="T"), maxiter=30 * len(chosen))[0]

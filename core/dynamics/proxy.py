@@ -37,7 +37,13 @@ def coarsen(points: Floats, triangles: Indices, most: int) -> tuple[Indices, Ind
 
 
 def _exact_on_slopes(weights: Sparse, points: Floats, nodes: Floats, cell: float) -> Sparse:
-    """Correct the weights so that they reproduce linear fields (moving least squares); else clusters show as lumps."""
+    """Weights that pass through the nodes and reproduce linear fields, so that clusters do not show as lumps.
+
+    This is interpolating moving least squares.
+    """
+    entries = weights.tocoo()
+    nearness = 1 / (lengths(nodes[entries.col] - points[entries.row]) ** 2 + (1e-3 * cell) ** 2)
+    weights = Sparse((entries.data * nearness, (entries.row, entries.col)), shape=weights.shape)
     weights = scale_rows(weights, 1 / weights.sum(axis=1))
     entries = weights.tocoo()
     means = weights @ nodes

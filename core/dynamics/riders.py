@@ -31,13 +31,14 @@ _CARRIED = (0.015, 0.04)  # What stands off the skin moves fully up to the first
 _BURIED = 0.005  # The mean depth of teeth and eyeballs under the outer skin is more.
 _SEWN = 0.0002  # A body or a scalp that shares a seam with the face is this close to it.
 _EYEBALL_RADIUS = (0.007, 0.04)
+_TELLING = 0.003  # Unless some key moves the skin beside a piece this far, the keys cannot tell whether it rides.
 _STIRRED = 0.0005  # A key that moves a piece less than this says nothing about it.
 
 
-def ride(skin: "Skin", rig: KeyedMesh, other: KeyedMesh, welds: Indices) -> Sparse:
+def ride(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
     """(N, n): carries displacements of the skin's nodes to the vertices of `other` that lie on it.
 
-    `rig` is the mesh of the skin, and `other` is in its space. Each connected piece of `other`, with the
+    `other` is in the skin's space. Each connected piece of it, with the
     vertex pairs `welds` joined, rides or stays as a whole. The rig's keys decide, if they move the piece;
     otherwise its shape and place do.
     """
@@ -59,39 +60,47 @@ def ride(skin: "Skin", rig: KeyedMesh, other: KeyedMesh, welds: Indices) -> Spar
     lying = (mean @ height < _LYING_ON * metre) & outside & ~_eyeballs(other, labels, mean, metre)
     seam = (distances[:, 0] < _SEWN * metre) & on_border(other.triangles, count)
     sewn = (members @ seam.astype(float) >= 3) & outside
-    keyed, following = _evidence(skin, rig, other, weights, mean)
+    keyed, following = _evidence(skin, other, weights, mean)
     rides = np.where(keyed, following, lying | sewn)
     carried = scale_rows(weights, rides[labels] * fade(height / metre, *_CARRIED))
     carried.eliminate_zeros()
     return carried
 
 
-def _evidence(skin: "Skin", rig: KeyedMesh, other: KeyedMesh, weights: Sparse, mean: Sparse) -> tuple[Mask, Mask]:
-    """Per piece: whether any key moves it, and whether it goes with most of what the keys do to the skin nearby."""
+def _evidence(skin: "Skin", other: KeyedMesh, weights: Sparse, mean: Sparse) -> tuple[Mask, Mask]:
+    """Per piece: whether the keys can tell, and whether it goes with most of what they do to the skin nearby."""
     stirred = (_STIRRED * skin.head.metre) ** 2
-    keyed = np.zeros(mean.shape[0], bool)
+    keyed, tested, fleshy = np.zeros((3, mean.shape[0]), bool)
     votes = np.zeros(mean.shape[0])
     own = dict(zip(other.names, other.shapes, strict=True))
-    for name, shape in zip(rig.names, rig.shapes, strict=True):
+    for name, shape in zip(skin.mesh.names, skin.mesh.shapes, strict=True):
         part, beneath = part_of(name), weights @ shape[skin.vertices]
         moved, along = mean @ lengths(beneath) ** 2, np.zeros(len(votes))
         if name in own:
             along = mean @ np.einsum("ni,ni->n", own[name], beneath)
-            keyed |= (part is not Part.UNKNOWN) & (mean @ lengths(own[name]) ** 2 > stirred)
+            stirs = mean @ lengths(own[name]) ** 2 > stirred
+            keyed |= stirs & (part is not Part.UNKNOWN)
+            fleshy |= stirs & (part is Part.FLESH)
         if part not in (Part.JAW, Part.GAZE):  # Teeth go with the jaw, and eyeballs with the gaze.
             votes += (moved > stirred) * np.sqrt(moved) * np.where(along > 0.25 * moved, 1, -1)
-    return keyed & (votes != 0), votes > 0
+            tested |= moved > (_TELLING * skin.head.metre) ** 2
+    following = votes > 0
+    return keyed & tested & (following | ~fleshy), following  # Cartoon brows slide over skin that stays still.
 
 
 def _depth(skin: "Skin", points: Floats) -> Floats:
-    """(N,): how far each point lies under the outermost skin, as seen from the middle of the head."""
-    arms = skin.points - skin.head.centre
-    outer = arms[np.einsum("ni,ni->n", unit(arms), skin.normals) > 0.2]
-    if not len(outer):
+    """(N,): how far each point lies under the outermost skin, as seen from where the skin's normals meet."""
+    head = skin.head
+    weights = skin.areas * fade(lengths(skin.points - head.centre), 0.5 * head.width, head.width)
+    across = (np.eye(3) - skin.normals[:, :, None] * skin.normals[:, None]) * weights[:, None, None]
+    shift = np.linalg.lstsq(across.sum(axis=0), np.einsum("nij,nj->i", across, skin.points - head.centre), 0.01)[0]
+    arms, rays = skin.points - head.centre - shift, points - head.centre - shift
+    outward = np.einsum("ni,ni->n", unit(arms), skin.normals) > 0.2
+    if not outward.any():
         return np.zeros(len(points))
-    rays = points - skin.head.centre
-    _, around = KDTree(unit(outer)).query(unit(rays), list(range(1, min(6, len(outer)) + 1)))
-    depth: Floats = lengths(outer)[around].max(axis=1) - lengths(rays)
+    arms, normals = arms[outward], skin.normals[outward]
+    _, around = KDTree(unit(arms)).query(unit(rays), list(range(1, min(6, len(arms)) + 1)))
+    depth: Floats = np.einsum("nki,nki->nk", arms[around] - rays[:, None], normals[around]).max(axis=1)
     return depth
 
 

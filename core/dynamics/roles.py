@@ -10,6 +10,7 @@ class Part(Enum):
     JAW = "jaw"
     INSIDE = "tongue or teeth"
     CORRECTIVE = "corrective"
+    BODY = "body"
     MOUTH = "mouth"
     FLESH = "brow, cheek or nose"
     UNKNOWN = "unknown"
@@ -19,6 +20,7 @@ class Part(Enum):
 # mouthClose only makes sense against the jawOpen of the same instant.
 _PATTERNS = (
     (Part.CORRECTIVE, r"correct|\bfix\b|\bjcm\b|\bcbs\b|\bcombo\b"),
+    (Part.BODY, r"chest|abdom|breath|breast|belly"),
     (Part.INSIDE, r"tongue|teeth|tooth|\bfcl ha\b"),
     (Part.FLESH, r"brow|\bbrw\b|cheek|nose|nostril|sneer|forehead"),
     (Part.GAZE, r"look|gaze|pupil|\biris\b|\beyes (horiz|vert|turn|up|down|left|right)"),
@@ -27,7 +29,7 @@ _PATTERNS = (
     (Part.MOUTH, r"mouth|\bmth\b|\blips?\b|smile|frown|pucker|dimple|chin"),
 )
 
-EXACT_PARTS = frozenset({Part.GAZE, Part.EYELID, Part.JAW, Part.INSIDE, Part.CORRECTIVE})
+EXACT_PARTS = frozenset({Part.GAZE, Part.EYELID, Part.JAW, Part.INSIDE, Part.CORRECTIVE, Part.BODY})
 """Keys of these parts follow the animation unchanged, unless the animator says otherwise."""
 
 

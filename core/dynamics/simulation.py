@@ -20,6 +20,7 @@ from .tissue import TYPICAL_STIFFNESS
 
 _PENALTY = 0.02  # Extra stiffness against |c - a|, over a key's own: soft keys then take what others would twitch for.
 _RIDGE = 1e-4  # Extra mass and stiffness, over a key's own, for keys that are duplicates of each other.
+_DRAG = 0.2  # The share of a typical muscle's damping that goes with mass, so that slow wobbles die too.
 _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at most this many seconds.
 
 
@@ -48,10 +49,10 @@ def simulate(rig: Rig, shot: Shot, controls: Controls) -> Floats:
 def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
     """The factor that turns the tissue's stiffness into K, and the factors of M and K in D.
 
-    Half of a typical muscle's damping goes with mass, so that slow wobbles die too, and half with stiffness.
+    Damping goes mostly with stiffness, which quiets the fine ripples that soft keys cannot carry.
     """
-    ringing = 2 * np.pi * controls.speed
-    return ringing**2 / TYPICAL_STIFFNESS, controls.damping * ringing, controls.damping / ringing
+    ringing, loss = 2 * np.pi * controls.speed, 2 * controls.damping
+    return ringing**2 / TYPICAL_STIFFNESS, loss * _DRAG * ringing, loss * (1 - _DRAG) / ringing
 
 
 def _aim(rig: Rig, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:

@@ -44,6 +44,7 @@ _WELD_IN_KEYS = 0.0005  # metres; lips that touch at rest part by far more
 class Skin:
     """A surface of n nodes, in the space and units of its mesh of N vertices."""
 
+    mesh: KeyedMesh
     head: Head
     points: Floats
     """(n, 3)"""
@@ -92,14 +93,14 @@ def find_skin(mesh: KeyedMesh, head: Head, flesh: Mask | None = None, most_nodes
         nodes, seats, weights = coarsen(mesh.points[vertices], triangles, most_nodes)
         vertices, triangles, spread = vertices[seats], relabel(triangles, nodes), Sparse(spread @ weights)
 
-    skin = Skin(head, mesh.points[vertices], triangles, vertices, spread, freedom[vertices])
+    skin = Skin(mesh, head, mesh.points[vertices], triangles, vertices, spread, freedom[vertices])
     if np.einsum("n,ni,ni->", skin.areas, skin.normals, skin.points - head.centre) < 0:
         skin = replace(skin, triangles=triangles[:, ::-1])
     loose = ~chosen[first_twin] & (freedom > 0)
     if loose.any():
         kept = np.where(loose, np.cumsum(loose) - 1, -1)
         rest = KeyedMesh(mesh.points[loose], relabel(mesh.triangles, kept), mesh.names, mesh.shapes[:, loose])
-        spread = Sparse(spread + selection(kept, len(rest.points)) @ ride(skin, mesh, rest, relabel(welds, kept)))
+        spread = Sparse(spread + selection(kept, len(rest.points)) @ ride(skin, rest, relabel(welds, kept)))
     return replace(skin, spread=scale_rows(spread, freedom))
 
 

@@ -16,40 +16,51 @@ from .tissue import TYPICAL_STIFFNESS, Tissue, generalised_force
 REACH = 0.01
 """Metres that a soft key moves the skin, at most, at a value of 1."""
 RANGE = (-3.0, 3.0)
-MOST = 24
+FINE = 0.02
+"""The RMS share of the responses that the keys may miss when they have to carry the head's motion."""
+COARSE = 0.2
+"""The same, when they only round off what other keys do."""
 
-_TOLERANCE = 0.025  # The RMS share of the responses that the keys may miss.
-_KRYLOV_DEPTH = 3
-_FREQUENCIES = (0.0, 0.4, 0.7, 0.9, 1.2)  # over that of a typical muscle
+_MOST = 32
+_MOST_PRESSING = 4
+_KRYLOV_DEPTH = 4
+_FREQUENCIES = np.linspace(0, 0.85, 6)  # over that of a typical muscle
 _LOSS = 0.5  # twice a usual damping ratio
 _NECK = 0.1  # metres from the neck's pivot to the face, which weighs turning against moving
-_FLINGING = 0.3  # Centrifugal over angular acceleration, which is about a turn's size in radians.
+_FLINGING = 0.4  # Centrifugal over angular acceleration, which is about a turn's size in radians.
+_JAW_WEIGHT = 0.3
 
 
-def find_soft_keys(tissue: Tissue, jaws: Floats, muscles: Floats, contacts: Contacts) -> Floats:
-    """(S, n, 3), the most useful first. They also let lips yield locally where muscles (M, n, 3) press them shut."""
-    skin, masses = tissue.skin, tissue.masses[:, None]
-    pressing = _pressing(tissue, muscles, contacts)
-    loads = np.concatenate([_head_loads(tissue), _of_unit_reach(jaws)]) * masses
+def find_soft_keys(tissue: Tissue, jaws: Floats, muscles: Floats, contacts: Contacts, tolerance: float) -> Floats:
+    """(S, n, 3). Some let lips and lids yield locally where muscles (M, n, 3) would press them together."""
+    loads = np.concatenate([_head_loads(tissue), _JAW_WEIGHT * _of_unit_reach(jaws)]) * tissue.masses[:, None]
     blocks = [tissue.displace(loads)]
     for _ in range(_KRYLOV_DEPTH - 1):
-        blocks.append(tissue.displace(blocks[-1] * masses))
-    space = np.concatenate([*blocks, pressing])
-    modes = find_modes(*tissue.project(space))
-    shapes = np.tensordot(modes.shapes.T, space, axes=1)
+        blocks.append(tissue.displace(blocks[-1] * tissue.masses[:, None]))
+    stiffness, shapes = _modes_among(tissue, np.concatenate(blocks))
+    ratios = _FREQUENCIES[:, None, None]
+    responses = generalised_force(shapes, loads) / (stiffness * (1 + 1j * _LOSS * ratios) - ratios**2)
+    keys = _principal(np.concatenate([responses.real, responses.imag]), stiffness, shapes, tolerance)[:_MOST]
 
-    ratios = np.array(_FREQUENCIES)[:, None, None]
-    stiffness = modes.stiffness / TYPICAL_STIFFNESS
-    responses = generalised_force(shapes, loads) / (stiffness - ratios**2 + 0.5j * _LOSS * ratios * (1 + stiffness))
-    samples = np.concatenate([responses.real, responses.imag]).reshape(-1, len(shapes))
-    samples /= np.linalg.norm(samples)
-    yielding = generalised_force(shapes, pressing * masses)
-    samples = np.vstack([samples, 4 * _TOLERANCE * yielding / lengths(yielding)[:, None]])
+    if len(pressing := _of_unit_reach(_pressing(tissue, muscles, contacts))):
+        stiffness, shapes = _modes_among(tissue, pressing)
+        amounts = generalised_force(shapes, pressing * tissue.masses[:, None])
+        keys = np.concatenate([keys, _principal(amounts, stiffness, shapes, COARSE)[:_MOST_PRESSING]])
+    return _of_unit_reach(keys) * REACH * tissue.skin.head.metre
 
-    _, strengths, directions = np.linalg.svd(samples, full_matrices=False)
+
+def _modes_among(tissue: Tissue, fields: Floats) -> tuple[Floats, Floats]:
+    """The stiffness (R,), over a typical muscle's, and shapes (R, n, 3) of the modes that the fields span."""
+    modes = find_modes(*tissue.project(fields))
+    return modes.stiffness / TYPICAL_STIFFNESS, np.tensordot(modes.shapes.T, fields, axes=1)
+
+
+def _principal(amounts: Floats, stiffness: Floats, shapes: Floats, tolerance: float) -> Floats:
+    """The fewest shapes that hold motions (..., R) to a tolerance, by strain energy, which the solver minimises."""
+    weights = np.sqrt(stiffness)
+    _, strengths, directions = np.linalg.svd(amounts.reshape(-1, len(shapes)) * weights, full_matrices=False)
     missed = np.sqrt(np.cumsum(strengths[::-1] ** 2))[::-1]
-    keys = np.tensordot(directions[: min(np.count_nonzero(missed > _TOLERANCE), MOST)], shapes, axes=1)
-    return _of_unit_reach(keys) * REACH * skin.head.metre
+    return np.tensordot(directions[missed > tolerance * missed[0]] / weights, shapes, axes=1)
 
 
 def _head_loads(tissue: Tissue) -> Floats:

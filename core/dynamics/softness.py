@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..surface import KeyedMesh, averaging, fade, lengths
+from ..surface import fade, lengths
 from .roles import EXACT_PARTS, Part, part_of
 from .skin import Skin
 
@@ -16,47 +16,44 @@ _JAW_SHARE = 0.25  # The jaw moves bone as well as flesh, so its reach counts fo
 _OF_THE_FACE = 0.6  # The least share of a face key's motion that is on the head.
 
 
-def face_keys(mesh: KeyedMesh, skin: Skin) -> Mask:
+def face_keys(skin: Skin) -> Mask:
     """(K,): the keys that move the skin of the head, and little else of a body."""
-    on_head = np.zeros(len(mesh.names), bool)
-    far = lengths(mesh.points - skin.head.centre) > lengths(skin.points - skin.head.centre)[skin.freedom > 0.5].max()
-    for index, shape in enumerate(mesh.shapes):
+    on_head = np.zeros(len(skin.mesh.names), bool)
+    far = (
+        lengths(skin.mesh.points - skin.head.centre) > lengths(skin.points - skin.head.centre)[skin.freedom > 0.5].max()
+    )
+    for index, shape in enumerate(skin.mesh.shapes):
         way = lengths(shape)
         moves_skin = way[skin.vertices].max() > max(0.1 * way.max(), 1e-5 * skin.head.metre)
         on_head[index] = moves_skin and way[~far].sum() >= _OF_THE_FACE * way.sum()
     return on_head
 
 
-def rig_softness(mesh: KeyedMesh, skin: Skin) -> Floats:
+def rig_softness(skin: Skin) -> Floats:
     """(n,): softness from the rig's own expressions; zero throughout if it has none."""
     reach = np.zeros(len(skin.points))
-    for index in np.flatnonzero(face_keys(mesh, skin)):
-        part = part_of(mesh.names[index])
+    for index in np.flatnonzero(face_keys(skin)):
+        part = part_of(skin.mesh.names[index])
         share = _JAW_SHARE if part is Part.JAW else part not in EXACT_PARTS
-        reach = np.maximum(reach, share * lengths(mesh.shapes[index, skin.vertices]))
+        reach = np.maximum(reach, share * lengths(skin.mesh.shapes[index, skin.vertices]))
     if not reach.any():
         return reach
-    return _smooth(skin, np.minimum(reach / min(_LOOSE * skin.head.metre, 0.7 * reach.max()), 1))
+    return np.minimum(reach / min(_LOOSE * skin.head.metre, 0.7 * reach.max()), 1)
 
 
-def painting_softness(mesh: KeyedMesh, skin: Skin) -> Floats:
+def painting_softness(skin: Skin) -> Floats:
     """(n,): the softness that muscles are shaped in. A mesh without expressions is soft all over."""
-    softness = rig_softness(mesh, skin)
+    softness = rig_softness(skin)
     return PAINTABLE + (1 - PAINTABLE) * softness if softness.any() else np.ones(len(softness))
 
 
-def moving_softness(mesh: KeyedMesh, skin: Skin, muscles: Floats) -> Floats:
+def moving_softness(skin: Skin, muscles: Floats) -> Floats:
     """(n,): the softness of a simulation. Wherever muscles (M, n, 3) pull is flesh too, and eyelids are taut."""
-    softness = rig_softness(mesh, skin)
-    for name, shape in zip(mesh.names, mesh.shapes, strict=True):
+    softness = rig_softness(skin)
+    for name, shape in zip(skin.mesh.names, skin.mesh.shapes, strict=True):
         if part_of(name) is Part.EYELID and (way := lengths(shape[skin.vertices])).max() > 0.004 * skin.head.metre:
             softness = np.minimum(softness, _EYELID + fade(way / way.max(), 0.05, 0.3))
     for way in lengths(muscles):
         if way.any():
             softness = np.maximum(softness, fade(way / way.max(), 0.6, 0))
     return softness
-
-
-def _smooth(skin: Skin, values: Floats) -> Floats:
-    blur = averaging(skin.edges)
-    return blur @ (blur @ values)

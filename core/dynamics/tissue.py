@@ -19,7 +19,7 @@ from ..arrays import Floats
 from ..surface import Sparse, area_vectors, lengths, links, scale_rows, sides, unit
 from .skin import Skin
 
-STRETCH_LENGTH = 0.014
+STRETCH_LENGTH = 0.017
 """l, in metres on a real head: how far a pull spreads."""
 BENDING_LENGTH = 0.005
 """b, in metres: rounds off the cusp under a narrow pull."""
@@ -29,7 +29,7 @@ VOLUME_WEIGHT = 4.0
 """w"""
 BONE = 0.005
 """The least softness."""
-TYPICAL_STIFFNESS = 2.6
+TYPICAL_STIFFNESS = 3.5
 """Stiffness over mass of a typical muscle: a dab of 25 mm radius in the softest flesh."""
 
 _COTANGENT_RANGE = (0.01, 30.0)  # Slivers and collapsed triangles neither come loose nor lock.

@@ -5,6 +5,7 @@ from bpy.types import Context, Mesh, Object
 from mathutils import Vector
 
 from ...core.errors import FaceDynamicsError
+from .actions import drivers
 
 
 def mesh_of(obj: Object) -> Mesh:
@@ -55,9 +56,29 @@ def companions(face: Object) -> list[Object]:
         names = set(key_names(face))
         loose = (obj for obj in _scene_meshes(face) if not obj.parent and not armature_of(obj))
         found.update(obj for obj in loose if names.intersection(key_names(obj)) and _is_inside(obj, face))
-    size = len(mesh_of(face).vertices), len(mesh_of(face).polygons)
-    others = (obj for obj in found if (len(mesh_of(obj).vertices), len(mesh_of(obj).polygons)) != size)
+    faces = {face, *(obj for obj in found if _size(obj) == _size(face))}
+    others = (obj for obj in found - faces if len(faces) == 1 or _owner(obj, faces) == face)
     return sorted(others, key=lambda obj: obj.name_full)
+
+
+def _size(obj: Object) -> tuple[int, int]:
+    return len(mesh_of(obj).vertices), len(mesh_of(obj).polygons)
+
+
+def _owner(obj: Object, faces: set[Object]) -> Object:
+    """Of several copies of a face: the one that the object's keys are driven by, or else the nearest, or the first."""
+    curves = drivers(mesh_of(obj).shape_keys)
+    read = {target.id for curve in curves for variable in curve.driver.variables for target in variable.targets}
+
+    def remoteness(face: Object) -> tuple[bool, float, str]:
+        return read.isdisjoint({face, mesh_of(face).shape_keys}), (_middle(obj) - _middle(face)).length, face.name_full
+
+    return min(faces, key=remoteness)
+
+
+def _middle(obj: Object) -> Vector:
+    """The middle of the object's bounding box, in the world."""
+    return obj.matrix_world @ ((Vector(obj.bound_box[0]) + Vector(obj.bound_box[6])) / 2)
 
 
 def _scene_meshes(obj: Object) -> list[Object]:
@@ -74,6 +95,5 @@ def _meshes_under(root: Object) -> list[Object]:
 
 def _is_inside(obj: Object, face: Object) -> bool:
     """Whether the middle of the object's bounding box lies in the face's."""
-    low, high = (Vector(obj.bound_box[corner]) for corner in (0, 6))
-    middle = face.matrix_world.inverted_safe() @ obj.matrix_world @ ((low + high) / 2)
+    middle = face.matrix_world.inverted_safe() @ _middle(obj)
     return all(face.bound_box[0][axis] <= middle[axis] <= face.bound_box[6][axis] for axis in range(3))

@@ -16,6 +16,7 @@ _PROPERTY = "face_dynamics_soft_keys"
 class SoftKeyRecord:
     made_from: str = ""
     """The checksum of the anatomy and muscles that the keys in use were computed for."""
+    tolerance: float = 1.0
     in_use: dict[str, str] = field(default_factory=dict)
     """Each key's fingerprint as it was written."""
     retired: tuple[str, ...] = ()
@@ -28,13 +29,14 @@ def read_soft_keys(face: Object) -> SoftKeyRecord:
         return SoftKeyRecord()
     if stored["version"] > FORMAT_VERSION:
         raise FaceDynamicsError(f'"{face.name}" was prepared with a newer Face Dynamics. Update the extension.')
-    return SoftKeyRecord(stored["made_from"], stored["in_use"].to_dict(), tuple(stored["retired"]))
+    return SoftKeyRecord(stored["made_from"], stored["tolerance"], stored["in_use"].to_dict(), tuple(stored["retired"]))
 
 
 def write_soft_keys(face: Object, record: SoftKeyRecord) -> None:
     mesh_of(face)[_PROPERTY] = {
         "version": FORMAT_VERSION,
         "made_from": record.made_from,
+        "tolerance": record.tolerance,
         "in_use": record.in_use,
         "retired": dict.fromkeys(record.retired, True),
     }

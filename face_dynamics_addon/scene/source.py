@@ -77,24 +77,24 @@ def sample_shot(
     count = (frames + max(2, round(LOOKAHEAD * fps))) * stride
     sliders = {obj: _resting_sliders(obj, count if obj == face else frames) for obj in (face, *others)}
     animated = [obj for obj in sliders if is_animated(obj)]
-    matrices = np.empty((count, 16), np.float32)
+    matrices = np.empty((count, 4, 4))
 
-    with _scratch_scene(scene, face, skull, animated) as stage:
+    with _scratch_scene(scene, face, skull, animated) as (stage, probe):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
         readers = {obj: _keys(obj).evaluated_get(graph).key_blocks.foreach_get for obj in animated}
-        read_face, read_probe = readers.pop(face, None), stage.evaluated_get(graph).objects.foreach_get
+        read_face, skull_matrix = readers.pop(face, None), probe.evaluated_get(graph).matrix_world
         for sample in range(count):
             frame, part = divmod(sample, stride)
             stage.frame_set(scene.frame_start + frame, subframe=part / stride)
-            read_probe("matrix_world", matrices[sample])
+            matrices[sample] = skull_matrix  # a live view
             if read_face:
                 read_face("value", sliders[face][sample])
             if not part and frame < frames:
                 for obj, read in readers.items():
                     read("value", sliders[obj][frame])
 
-    poses = matrices.reshape(count, 4, 4).transpose(0, 2, 1)[:, :3].astype(float)
+    poses = matrices[:, :3]
     if not (np.isfinite(poses).all() and all(np.isfinite(values).all() for values in sliders.values())):
         raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
     return Shot(fps, frames, sliders.pop(face)[:, 1:], poses), {obj: values[:, 1:] for obj, values in sliders.items()}
@@ -117,7 +117,9 @@ def _deformer(face: Object) -> Object | None:
 
 
 @contextmanager
-def _scratch_scene(scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]) -> Iterator[Scene]:
+def _scratch_scene(
+    scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
+) -> Iterator[tuple[Scene, Object]]:
     stage, probe = bpy.data.scenes.new("Face Dynamics"), bpy.data.objects.new("Face Dynamics", None)
     try:
         for setting in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
@@ -136,6 +138,6 @@ def _scratch_scene(scene: Scene, face: Object, skull: Mapping[str, float], keyed
             for path in ("eval_time", *driven):
                 target = driver.variables.new().targets[0]
                 target.id_type, target.id, target.data_path = "KEY", _keys(obj), path
-        yield stage
+        yield stage, probe
     finally:
         bpy.data.batch_remove([probe, stage])

@@ -1,0 +1,83 @@
+"""A face object made ready for the motion law: its tissue, the roles of its keys, and its soft keys."""
+
+from itertools import chain, count, islice
+
+import numpy as np
+from bpy.types import Object
+
+from ..core.arrays import Floats
+from ..core.dynamics import soft_keys
+from ..core.dynamics.rig import Rig, Role, reduce_rig
+from .anatomy import checksum, find_riders, read_anatomy, write_tissue_keys
+from .scene import bakes, keys
+from .scene.character import companions, key_names
+from .scene.copies import own_meshes
+from .scene.meshes import read_shapes
+from .scene.muscles import muscle_names
+from .scene.soft_keys import SoftKeyRecord, read_soft_keys, write_soft_keys
+from .scene.source import slider_ranges
+from .settings import tissue_settings
+
+
+class Face:
+    """Read once for one job. Making one changes nothing, and raises if the mesh cannot be simulated."""
+
+    def __init__(self, obj: Object) -> None:
+        self.obj = obj
+        self.anatomy, self._checksum = read_anatomy(obj)
+        self.muscles = muscle_names(obj)
+        self._muscle_shapes = self._on_nodes(self.muscles)
+        self.tissue = self.anatomy.moving_tissue(self._muscle_shapes)
+
+    def roles(self) -> dict[str, Role]:
+        """The role of every key, in the mesh's order."""
+        rulings = {ruling.name: Role[ruling.role] for ruling in tissue_settings(self.obj).key_roles}
+        roles = dict(zip(self.anatomy.mesh.names, self.anatomy.roles(rulings), strict=True))
+        roles |= {name: Role.EXACT if rulings.get(name) is Role.EXACT else Role.MUSCLE for name in self.muscles}
+        roles |= dict.fromkeys(read_soft_keys(self.obj).in_use, Role.SOFT)
+        return {name: roles.get(name, Role.APART) for name in key_names(self.obj)}
+
+    def rig(self) -> Rig:
+        """The tissue, reduced to the keys that the mesh has now."""
+        roles = self.roles()
+        shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))
+        shapes |= zip(self.muscles, self._muscle_shapes, strict=True)
+        soft = [name for name in roles if name not in shapes]
+        shapes |= zip(soft, self._on_nodes(soft), strict=True)
+        ordered = np.array([shapes[name] for name in roles]).reshape(-1, *self.anatomy.skin.points.shape)
+        return reduce_rig(self.tissue, self.anatomy.contacts, ordered, list(roles.values()), slider_ranges(self.obj))
+
+    def update_soft_keys(self, tolerance: float) -> list[str]:
+        """Make the soft keys, unless they are up to date. Returns notes for the user.
+
+        One that the user sculpted, or that a kept bake plays, is left as it is, and a new key takes its place.
+        """
+        obj, anatomy = self.obj, self.anatomy
+        record, made_from = read_soft_keys(obj), self._checksum + checksum(self._muscle_shapes)
+        present = [name for name in record.in_use if keys.key_block(obj, name)]
+        current = record.made_from == made_from and record.tolerance <= tolerance and len(present) == len(record.in_use)
+        if current or not self.tissue.softness.any():
+            return []
+        shapes = soft_keys.find_soft_keys(self.tissue, anatomy.jaws, self._muscle_shapes, anatomy.contacts, tolerance)
+        notes = own_meshes(obj, find_riders(obj, anatomy.skin))
+        protected = [
+            name
+            for name in present
+            if bakes.needed_by_kept_bake(obj, name) or keys.fingerprint(obj, name) != record.in_use[name]
+        ]
+        reusable = [name for name in present if name not in protected]
+        taken = {name for mesh in (obj, *companions(obj)) for name in key_names(mesh)}
+        fresh = (name for number in count(1) if (name := f"Soft {number:02}") not in taken)
+        names = list(islice(chain(reusable, fresh), len(shapes)))
+
+        for name in reusable[len(shapes) :]:
+            for mesh in (*keys.carriers(obj, name), obj):
+                bakes.drop_key_curves(mesh, name)
+                keys.remove_key(mesh, name)
+        write_tissue_keys(obj, anatomy.skin, dict(zip(names, shapes, strict=True)), soft_keys.RANGE)
+        in_use = {name: keys.fingerprint(obj, name) for name in names}
+        write_soft_keys(obj, SoftKeyRecord(made_from, tolerance, in_use, (*record.retired, *protected)))
+        return notes
+
+    def _on_nodes(self, names: list[str]) -> Floats:
+        return read_shapes(self.obj, names)[:, self.anatomy.skin.vertices].astype(float)
