@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from .arrays import Floats, Indices, Mask
 
@@ -26,8 +27,7 @@ class KeyedMesh:
 
 def lengths(vectors: Floats) -> Floats:
     """The length of each vector along the last axis."""
-    squares: Floats = np.einsum("...i,...i->...", vectors, vectors)
-    return np.sqrt(squares)
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
 
 
 def unit(vectors: Floats) -> Floats:
@@ -39,6 +39,13 @@ def fade(values: Floats, full: float, none: float) -> Floats:
     """A smooth step from 1 at `full` to 0 at `none`."""
     share = np.clip((values - none) / (full - none), 0, 1)
     return share * share * (3 - 2 * share)
+
+
+def nearest_points(points: Floats, probes: Floats, most: int, within: float = np.inf) -> tuple[Floats, Indices]:
+    """The distances and indices (P, k) of the k <= `most` points nearest to each probe; infinite beyond `within`."""
+    ranks = list(range(1, min(most, len(points)) + 1))
+    distances, indices = KDTree(points).query(probes, ranks, distance_upper_bound=within)
+    return np.asarray(distances), np.asarray(indices)
 
 
 def area_vectors(points: Floats, triangles: Indices) -> Floats:
@@ -95,8 +102,7 @@ def pieces(pairs: Indices, count: int) -> Indices:
 def relabel(triangles: Indices, labels: Indices) -> Indices:
     """The triangles over new vertex labels, less those that collapse or have a corner labelled -1."""
     merged = labels[triangles]
-    kept: Indices = merged[(merged >= 0).all(axis=1) & (merged != np.roll(merged, 1, axis=1)).all(axis=1)]
-    return kept
+    return merged[(merged >= 0).all(axis=1) & (merged != np.roll(merged, 1, axis=1)).all(axis=1)]
 
 
 def selection(labels: Indices, count: int) -> Sparse:
@@ -112,5 +118,5 @@ def scale_rows(matrix: Sparse, factors: Floats) -> Sparse:
 
 def averaging(graph: Sparse) -> Sparse:
     """(N, N): replaces each vertex's value with the mean over itself and its neighbours."""
-    near = Sparse((graph != 0).astype(float) + sparse.eye_array(graph.shape[0]))
+    near = Sparse(graph.sign() + sparse.eye_array(graph.shape[0]))
     return scale_rows(near, 1 / near.sum(axis=1))

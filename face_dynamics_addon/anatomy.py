@@ -20,6 +20,9 @@ from .scene.muscles import muscle_names
 from .scene.soft_keys import all_soft_key_names
 from .settings import tissue_settings
 
+Riders = dict[Object, tuple[Sparse, Floats]]
+"""For each mesh on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
+
 _KEPT = 2  # faces; each holds its keys and a factored tissue
 _WORTH_CARRYING = 0.04  # Another mesh gets a key if it moves by this share of the skin's longest way.
 
@@ -46,11 +49,11 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
         raise FaceDynamicsError(f'"{face.name}" has no vertex group "{missing}". Choose another under Tissue.')
     up = likely_up(face)
     up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0)
-    width = settings.head_width / float(np.mean(np.abs(face.matrix_world.to_scale()))) if settings.head_width else 0
-    inputs = (up, round(width, 5), *(groups.get(name) for name in wanted))
+    width = round(settings.head_width / (face.matrix_world.median_scale or 1), 5)
+    softness, mass = (groups.get(name) for name in wanted)
 
-    digest = checksum(mesh.points, mesh.triangles, mesh.names, mesh.shapes, *inputs)
-    anatomy = _anatomies[digest] = _anatomies.pop(digest, None) or Anatomy(mesh, *inputs)
+    digest = checksum(mesh.points, mesh.triangles, mesh.names, mesh.shapes, up, width, softness, mass)
+    anatomy = _anatomies[digest] = _anatomies.pop(digest, Anatomy(mesh, up, width, softness, mass))
     if len(_anatomies) > _KEPT:
         del _anatomies[next(iter(_anatomies))]
         _rides.clear()
@@ -62,30 +65,30 @@ def painting_tissue(face: Object) -> Tissue:
     return read_anatomy(face)[0].painting_tissue
 
 
-def write_tissue_keys(
-    face: Object, skin: Skin, displacements: dict[str, Floats], slider_range: tuple[float, float]
+def write_tissue_key(
+    face: Object,
+    skin: Skin,
+    name: str,
+    displacement: Floats,
+    slider_range: tuple[float, float],
+    riders: Riders | None = None,
 ) -> None:
-    """Make or rewrite keys from displacements (n, 3) of the skin, on the face and on the meshes that lie on it."""
-    riders = find_riders(face, skin)
-    for name, displacement in displacements.items():
-        keys.write_key(face, name, skin.spread @ displacement, slider_range)
-        for obj, (weights, to_local) in riders.items():
-            carried = weights @ displacement
-            worth_it = lengths(carried).max() > _WORTH_CARRYING * lengths(displacement).max()
-            if keys.is_carried(obj, name) or (worth_it and not keys.key_block(obj, name)):
-                keys.write_key(obj, name, carried @ to_local.T, slider_range)
+    """Make or rewrite a key from a displacement (n, 3) of the skin, on the face and on the meshes that lie on it.
+
+    Pass `riders` when writing many times.
+    """
+    keys.write_key(face, name, skin.spread @ displacement, slider_range)
+    for obj, (weights, to_local) in (find_riders(face, skin) if riders is None else riders).items():
+        carried, carries = weights @ displacement, keys.is_carried(obj, name)
+        worth_it = lengths(carried).max() > _WORTH_CARRYING * lengths(displacement).max()
+        if carries or (worth_it and not keys.key_block(obj, name)):
+            keys.write_key(obj, name, carried @ to_local.T, slider_range)
+            if not carries:
                 keys.carry(face, obj, name)
 
 
-def write_tissue_key(
-    face: Object, skin: Skin, name: str, displacement: Floats, slider_range: tuple[float, float]
-) -> None:
-    """`write_tissue_keys` for one key."""
-    write_tissue_keys(face, skin, {name: displacement}, slider_range)
-
-
-def find_riders(face: Object, skin: Skin) -> dict[Object, tuple[Sparse, Floats]]:
-    """For each mesh that lies on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
+def find_riders(face: Object, skin: Skin) -> Riders:
+    """The character's other meshes that lie on the skin and can take new keys."""
     mesh = skin.mesh
     riders = {}
     for obj in companions(face):

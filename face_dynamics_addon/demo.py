@@ -10,12 +10,10 @@ from ..core.errors import FaceDynamicsError
 from .muscles import add_muscle
 from .scene.demo import add_heads, key_head, key_sliders, new_scene, save_scene
 from .scene.video import render_video, use_quick_render
-from .settings import tissue_settings
 from .simulation import simulate
 
 FPS = 24
 FRAMES = range(1, 73)
-HEAD_INERTIA = 0.3  # suits a head that turns this briskly
 
 # Each is one mirrored dab on the head's left: name, place, pull and radius, in metres.
 MUSCLES = (
@@ -86,7 +84,6 @@ def make_demo(
         key_sliders(face, SLIDERS)
         key_head(face, TURNS)
     progress("Simulating", 1, 1)
-    tissue_settings(simulated).inertia = HEAD_INERTIA
     simulate(simulated, scene)
     save_scene(scene, blend)
     render_video(scene, video, filmed, lambda done: progress("Rendering", done, len(filmed)))

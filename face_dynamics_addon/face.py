@@ -8,7 +8,7 @@ from bpy.types import Object
 from ..core.arrays import Floats
 from ..core.dynamics import soft_keys
 from ..core.dynamics.rig import Rig, Role, reduce_rig
-from .anatomy import checksum, find_riders, read_anatomy, write_tissue_keys
+from .anatomy import checksum, find_riders, read_anatomy, write_tissue_key
 from .scene import bakes, keys
 from .scene.character import companions, key_names
 from .scene.copies import own_meshes
@@ -59,7 +59,8 @@ class Face:
         if current or not self.tissue.softness.any():
             return []
         shapes = soft_keys.find_soft_keys(self.tissue, anatomy.jaws, self._muscle_shapes, anatomy.contacts, tolerance)
-        notes = own_meshes(obj, find_riders(obj, anatomy.skin))
+        riders = find_riders(obj, anatomy.skin)
+        notes = own_meshes(obj, riders)
         protected = [
             name
             for name in present
@@ -74,7 +75,8 @@ class Face:
             for mesh in (*keys.carriers(obj, name), obj):
                 bakes.drop_key_curves(mesh, name)
                 keys.remove_key(mesh, name)
-        write_tissue_keys(obj, anatomy.skin, dict(zip(names, shapes, strict=True)), soft_keys.RANGE)
+        for name, shape in zip(names, shapes, strict=True):
+            write_tissue_key(obj, anatomy.skin, name, shape, soft_keys.RANGE, riders)
         in_use = {name: keys.fingerprint(obj, name) for name in names}
         write_soft_keys(obj, SoftKeyRecord(made_from, tolerance, in_use, (*record.retired, *protected)))
         return notes

@@ -7,7 +7,6 @@ from bpy.types import Object
 
 from ..core.dynamics.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
 from ..core.errors import FaceDynamicsError
-from ..core.surface import lengths
 from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .muscle_settings import Muscle, muscles_of
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
@@ -15,8 +14,6 @@ from .scene import bakes, keys
 from .scene.character import key_names, mesh_of
 from .scene.muscles import find_muscle, read_force
 from .scene.pose import SliderState, is_subdivided, pose_jacobians, posed_points, require_visible, swap_slider
-
-_LEFT_BEHIND = 0.05  # share of the skin's longest way by which a rider may lag until the stroke ends
 
 
 def prepare_to_paint(face: Object) -> list[str]:
@@ -128,14 +125,6 @@ class PaintSession:
         return find_muscle(self._face, self.muscle_name)
 
     def _write_key(self) -> None:
-        """Deform the face and the meshes that carry the key. Only a mesh that has yet to get it takes the long way."""
-        face, name, skin = self._face, self.muscle_name, self.canvas.tissue.skin
+        riders = {bpy.data.objects[name]: ride for name, ride in self._riders.items()}
         displacement = self.canvas.strength * self.canvas.response
-        noticeable = _LEFT_BEHIND * lengths(displacement).max()
-        keys.write_key(face, name, skin.spread @ displacement, SLIDER_RANGE)
-        for rider_name, (weights, to_local) in self._riders.items():
-            rider, carried = bpy.data.objects[rider_name], weights @ displacement
-            if keys.is_carried(rider, name):
-                keys.write_key(rider, name, carried @ to_local.T, SLIDER_RANGE)
-            elif lengths(carried).max() > noticeable and not keys.key_block(rider, name):
-                write_tissue_key(face, skin, name, displacement, SLIDER_RANGE)
+        write_tissue_key(self._face, self.canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE, riders)

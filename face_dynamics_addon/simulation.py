@@ -11,6 +11,7 @@ from ..core.dynamics.shot import Shot, head_is_loaded, rehearse
 from ..core.dynamics.soft_keys import COARSE, FINE
 from .face import Face
 from .followers import bake_curves, by_name, followers
+from .muscles import follow_key_list
 from .scene import bakes, keys, source
 from .scene.character import key_names
 from .scene.soft_keys import read_soft_keys
@@ -36,11 +37,13 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
     """Bake the scene's frame range, on the face and on the meshes that share its keys."""
     settings = tissue_settings(obj)
     controls = settings.controls()
-    face, others = Face(obj), followers(obj)
-    bakes.check_bakeable([obj, *others])
+    face = Face(obj)
+    bakes.check_bakeable([obj, *followers(obj)])
+    if not keys.library_of(obj):
+        follow_key_list(obj)
 
     with bakes.source_shown(obj) as notes:
-        shot, sliders = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), others)
+        shot, sliders = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), followers(obj))
         keyed = {mesh: by_name(mesh, values) for mesh, values in {obj: shot.values[shot.on_frames], **sliders}.items()}
         names = key_names(obj)
         if rehearsed := _needs_rehearsal(face, shot):
@@ -69,7 +72,7 @@ def _soft_keys_needed(face: Face, shot: Shot) -> float | None:
     """The tolerance that the shot asks of soft keys, or None if they would have nothing to carry."""
     if head_is_loaded(shot, face.anatomy.skin.head):
         return FINE
-    states = zip(face.roles().values(), shot.moving, shot.values.any(axis=0), strict=True)
+    states = zip(face.roles().values(), shot.moving, np.abs(shot.values).max(axis=0) > 0, strict=True)
     pulls = any(active if role is Role.MUSCLE else moving and role is not Role.APART for role, moving, active in states)
     return COARSE if pulls else None
 

@@ -13,7 +13,7 @@ def simulate_vertices(tissue, controls, poses, step):
     places = tissue.skin.points @ poses[:, :3, :3].swapaxes(1, 2) + poses[:, None, :3, 3]
     acceleration = np.pad(np.diff(places, 2, axis=0), ((1, 1), (0, 0), (0, 0))) / step**2 @ poses[:, :3, :3]
     gravity = 9.81 * head.metre * (head.up - poses[:, 2, :3])
-    loads = (controls.gravity * gravity[:, None] - acceleration) * tissue.masses[:, None]
+    loads = (controls.gravity * gravity[:, None] - controls.inertia * acceleration) * tissue.masses[:, None]
 
     tension, of_mass, of_stiffness = rayleigh_damping(controls)
     mass, stiffness = sparse.diags_array(np.repeat(tissue.masses, 3)), tension * tissue.stiffness

@@ -43,7 +43,7 @@ class Anatomy:
 
     @cached_property
     def contacts(self) -> Contacts:
-        return find_contacts(self.skin)
+        return find_contacts(self.skin, self.shapes[self._keys_of(Part.JAW, Part.EYELID)])
 
     @cached_property
     def painting_tissue(self) -> Tissue:
@@ -65,7 +65,7 @@ class Anatomy:
     @cached_property
     def jaws(self) -> Floats:
         """(J, n, 3): the largest of the keys that move the jaw."""
-        jaws = self.shapes[self._of_the_face & np.array([part is Part.JAW for part in self._parts], bool)]
+        jaws = self.shapes[self._keys_of(Part.JAW)]
         sizes = np.einsum("kni,kni,n->k", jaws, jaws, self.skin.areas)
         return jaws[np.argsort(-sizes)[:_MOST_JAWS]]
 
@@ -87,6 +87,9 @@ class Anatomy:
     @cached_property
     def _of_the_face(self) -> Mask:
         return face_keys(self.skin)
+
+    def _keys_of(self, *parts: Part) -> Mask:
+        return self._of_the_face & np.array([part in parts for part in self._parts], bool)
 
     def _tissue(self, softness: Floats) -> Tissue:
         nodes = self.skin.vertices

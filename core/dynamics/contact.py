@@ -16,6 +16,7 @@ GIVE = 0.0002
 _OPENING = (-0.004, 0.018)  # Lips are often modelled overlapping; an open eye is this tall.
 _ASIDE = 0.004  # The two nodes of a pair stand this nearly one above the other.
 _DETOUR = 0.004  # The way round by the skin is longer than twice the way across, by this much.
+_PARTED = 0.003
 _SPACING = 0.003
 _FACING = 0.25  # The least upward or downward part of a normal.
 
@@ -31,8 +32,7 @@ class Contacts:
 
     def openings(self, fields: Floats) -> Floats:
         """(..., P): the gaps between places (n, 3), or how much displacements (..., n, 3) widen them."""
-        gaps: Floats = (fields[..., self.upper, :] - fields[..., self.lower, :]) @ self.up
-        return gaps
+        return (fields[..., self.upper, :] - fields[..., self.lower, :]) @ self.up
 
     def parting_forces(self, pressures: Floats, count: int) -> Floats:
         """(n, 3): the forces that push each pair apart with pressures (P,)."""
@@ -40,8 +40,12 @@ class Contacts:
         return np.outer(net, self.up)
 
 
-def find_contacts(skin: Skin) -> Contacts:
-    """Pairs that are close across space but far apart along the skin. Needs no names and no keys."""
+def find_contacts(skin: Skin, hinges: Floats) -> Contacts:
+    """Pairs that are close across space but far apart along the skin.
+
+    They must face each other, or be parted or joined by one of the jaw and eyelid shapes `hinges` (H, n, 3).
+    Otherwise the two sides of a thin flap would pass for lips that overlap.
+    """
     up, metre = skin.head.up, skin.head.metre
     normals = skin.normals.copy()
     rim = on_border(skin.triangles, len(skin.points))  # A mask's lips end in an edge, which faces away from the skin.
@@ -57,6 +61,9 @@ def find_contacts(skin: Skin) -> Contacts:
     across = (skin.points[upper] - skin.points[lower]) / metre
     gap = across @ up
     near = (_OPENING[0] < gap) & (gap < _OPENING[1]) & (lengths(across - np.outer(gap, up)) < _ASIDE)
+    facing = np.minimum(*(np.einsum("pi,pi->p", side, unit(across)) for side in (-normals[upper], normals[lower])))
+    hinged = np.abs(Contacts(upper, lower, up).openings(hinges)).max(axis=0, initial=0) > _PARTED * metre
+    near &= hinged | (facing > _FACING)
     upper, lower, gap = upper[near], lower[near], gap[near]
 
     detour = (2 * lengths(across[near]) + _DETOUR) * metre

@@ -12,10 +12,10 @@ class Controls:
     """The frequency at which a typical muscle rings, in hertz."""
     damping: float = 0.25
     """The damping ratio at that frequency."""
-    inertia: float = 1.0
-    """Scales the head's acceleration."""
-    gravity: float = 0.3
-    """Scales gravity's change from upright. At 1, flesh this loose sags three times as far as a real face."""
+    inertia: float = 0.35
+    """Scales the head's acceleration. Flesh that overshoots visibly is looser than real flesh, so 1 is too much."""
+    gravity: float = 0.2
+    """Scales gravity's change from upright, and is below 1 for the same reason."""
     contact: bool = True
     limits: bool = True
     loop: bool = False

@@ -82,8 +82,7 @@ def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
 
 
 def _middle_of(points: Floats) -> Floats:
-    middle: Floats = (points.min(axis=0) + points.max(axis=0)) / 2
-    return middle
+    return (points.min(axis=0) + points.max(axis=0)) / 2
 
 
 def _regions(mesh: KeyedMesh, chosen: list[bool]) -> Floats:

@@ -24,8 +24,7 @@ _AROUND_A_CUT = 11  # samples, which span a frame to either side
 def acceleration_fields(points: Floats, head: Head) -> Floats:
     """(12, n, 3): the acceleration of each point for each entry of A, by rows."""
     arms = np.column_stack([points - head.centre, np.ones(len(points))])
-    fields: Floats = np.einsum("ri,nc->rcni", np.eye(3), arms).reshape(12, len(points), 3)
-    return fields
+    return np.einsum("ri,nc->rcni", np.eye(3), arms).reshape(12, len(points), 3)
 
 
 def second_difference(samples: Floats, step: float, cyclic: bool) -> Floats:
@@ -48,8 +47,7 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> F
         local[0] = local[-1] = (leaving - arriving) / step**2
     jolt = lengths(local[..., 3]) + lengths(local[..., :3].reshape(-1, 9)) * head.width / 2
     felt = ~maximum_filter1d(jolt > CUT * head.metre, _AROUND_A_CUT) / np.maximum(jolt / (HARDEST_JOLT * head.metre), 1)
-    limited: Floats = local * felt[:, None, None]
-    return limited
+    return local * felt[:, None, None]
 
 
 def gravity_change(poses: Floats, head: Head) -> Floats:

@@ -72,7 +72,7 @@ def integrate(
     # In units of root gain, the least constraint force is also the shortest correction.
     to_keys = modes.shapes * np.sqrt(gain)
     path = forces @ to_keys
-    current = np.zeros(len(gain))
+    current: Floats = np.zeros(len(gain))
     if settled:
         compliance = 1 / np.sqrt(modes.stiffness)
         current = forces[0] @ modes.shapes * compliance
@@ -106,5 +106,4 @@ def _roots(modes: Modes) -> tuple[np.ndarray, np.ndarray]:
 
 def _relative_growth(exponents: np.ndarray) -> np.ndarray:
     """(exp(z) - 1) / z, which is 1 at 0."""
-    growth: np.ndarray = np.divide(np.expm1(exponents), exponents, out=np.ones_like(exponents), where=exponents != 0)
-    return growth
+    return np.divide(np.expm1(exponents), exponents, out=np.ones_like(exponents), where=exponents != 0)

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices, Mask
 from ..surface import (
@@ -11,6 +10,7 @@ from ..surface import (
     Sparse,
     fade,
     lengths,
+    nearest_points,
     on_border,
     pieces,
     scale_rows,
@@ -43,11 +43,10 @@ def ride(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
     otherwise its shape and place do.
     """
     metre, count = skin.head.metre, len(other.points)
-    neighbours = min(4, len(skin.points))
-    distances, nearest = KDTree(skin.points).query(other.points, list(range(1, neighbours + 1)))
+    distances, nearest = nearest_points(skin.points, other.points, 4)
     closeness = (distances + 0.1 * _SEWN * metre) ** -2
     closeness /= closeness.sum(axis=1, keepdims=True)
-    rows = np.repeat(np.arange(count), neighbours)
+    rows = np.repeat(np.arange(count), nearest.shape[1])
     weights = Sparse((closeness.ravel(), (rows, nearest.ravel())), shape=(count, len(skin.points)))
 
     labels = pieces(np.vstack([sides(other.triangles), welds]), count)
@@ -99,9 +98,8 @@ def _depth(skin: "Skin", points: Floats) -> Floats:
     if not outward.any():
         return np.zeros(len(points))
     arms, normals = arms[outward], skin.normals[outward]
-    _, around = KDTree(unit(arms)).query(unit(rays), list(range(1, min(6, len(arms)) + 1)))
-    depth: Floats = np.einsum("nki,nki->nk", arms[around] - rays[:, None], normals[around]).max(axis=1)
-    return depth
+    _, around = nearest_points(unit(arms), unit(rays), 6)
+    return np.einsum("nki,nki->nk", arms[around] - rays[:, None], normals[around]).max(axis=1)
 
 
 def _eyeballs(mesh: KeyedMesh, labels: Indices, mean: Sparse, metre: float) -> Mask:
@@ -114,5 +112,4 @@ def _eyeballs(mesh: KeyedMesh, labels: Indices, mean: Sparse, metre: float) -> M
     area = np.bincount(labels, vertex_areas(mesh.points, mesh.triangles))
     least, most = _EYEBALL_RADIUS
     is_round = together**2 > 0.8 * spread * turning
-    result: Mask = is_round & (area > 2 * radius**2) & (least < radius / metre) & (radius / metre < most)
-    return result
+    return is_round & (area > 2 * radius**2) & (least < radius / metre) & (radius / metre < most)

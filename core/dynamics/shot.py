@@ -55,8 +55,7 @@ class Shot:
     @property
     def moving(self) -> Mask:
         """(K,): the sliders that the source moves."""
-        moving: Mask = np.ptp(self.values[: self.last + 1], axis=0) > STILL
-        return moving
+        return np.ptp(self.values[: self.last + 1], axis=0) > STILL
 
 
 def head_loads(shot: Shot, head: Head, end: int, cyclic: bool = False) -> tuple[Floats, Floats]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices, Mask
 from ..errors import FaceDynamicsError
@@ -18,6 +17,7 @@ from ..surface import (
     edge_lengths,
     fade,
     lengths,
+    nearest_points,
     on_border,
     pieces,
     relabel,
@@ -110,7 +110,7 @@ def find_welds(mesh: KeyedMesh, head: Head) -> Indices:
     if not len(border):
         return np.empty((0, 2), int)
     places = mesh.points[border]
-    distances, nearest = KDTree(places).query(places, 8, distance_upper_bound=_WELD_AT_REST * head.metre)
+    distances, nearest = nearest_points(places, places, 8, _WELD_AT_REST * head.metre)
     rows, columns = np.nonzero(np.isfinite(distances))
     pairs = border[np.column_stack([rows, nearest[rows, columns]])]
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
@@ -123,7 +123,7 @@ def _freedom(points: Floats, head: Head, flesh: Mask | None) -> Floats:
     beyond = lengths(points - head.centre) - _HEAD_RADIUS * head.width
     if flesh is not None and flesh.any():
         outside = beyond > 0
-        to_flesh = KDTree(points[flesh]).query(points[outside], distance_upper_bound=_RIM * head.metre)[0]
+        to_flesh = nearest_points(points[flesh], points[outside], 1, _RIM * head.metre)[0][:, 0]
         beyond[outside] = np.minimum(beyond[outside], to_flesh)
     return fade(beyond / head.metre, 0, _RIM)
 
@@ -137,5 +137,4 @@ def _face_piece(mesh: KeyedMesh, triangles: Indices, wanted: Floats, head: Head)
     merit = np.bincount(labels, areas * weights) ** 2 * np.bincount(labels, weights)
     if not merit.any():
         raise FaceDynamicsError("The mesh has no surface around its head: it needs faces with some area.")
-    chosen: Mask = labels == np.argmax(merit)
-    return chosen
+    return labels == np.argmax(merit)

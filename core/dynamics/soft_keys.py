@@ -83,5 +83,4 @@ def _pressing(tissue: Tissue, muscles: Floats, contacts: Contacts) -> Floats:
 
 
 def _of_unit_reach(shapes: Floats) -> Floats:
-    scaled: Floats = shapes / np.maximum(lengths(shapes).max(axis=1), 1e-30)[:, None, None]
-    return scaled
+    return shapes / np.maximum(lengths(shapes).max(axis=1), 1e-30)[:, None, None]

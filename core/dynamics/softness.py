@@ -12,6 +12,7 @@ PAINTABLE = 0.2
 
 _LOOSE = 0.014  # metres: skin that an expression moves this far is the softest
 _EYELID = 0.05
+_PULLED = (0.7, 0.05)  # Shares of a muscle's longest way at which the skin is all flesh, and none.
 _JAW_SHARE = 0.25  # The jaw moves bone as well as flesh, so its reach counts for less.
 _OF_THE_FACE = 0.6  # The least share of a face key's motion that is on the head.
 
@@ -55,5 +56,5 @@ def moving_softness(skin: Skin, muscles: Floats) -> Floats:
             softness = np.minimum(softness, _EYELID + fade(way / way.max(), 0.05, 0.3))
     for way in lengths(muscles):
         if way.any():
-            softness = np.maximum(softness, fade(way / way.max(), 0.6, 0))
+            softness = np.maximum(softness, fade(way / way.max(), *_PULLED))
     return softness

@@ -17,6 +17,7 @@ class Simulate(FaceOperator):
     def run(self, context: bpy.types.Context) -> str:
         from ..simulation import simulate
 
+        assert context.scene
         outcome = simulate(find_face(context), context.scene)
         self.warn(outcome.warnings)
         return outcome.summary

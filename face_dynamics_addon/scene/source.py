@@ -82,8 +82,9 @@ def sample_shot(
     with _scratch_scene(scene, face, skull, animated) as (stage, probe):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
+        assert graph
         readers = {obj: _keys(obj).evaluated_get(graph).key_blocks.foreach_get for obj in animated}
-        read_face, skull_matrix = readers.pop(face, None), probe.evaluated_get(graph).matrix_world
+        read_face, skull_matrix = readers.pop(face, None), cast(Floats, probe.evaluated_get(graph).matrix_world)
         for sample in range(count):
             frame, part = divmod(sample, stride)
             stage.frame_set(scene.frame_start + frame, subframe=part / stride)

@@ -28,7 +28,7 @@ def sheet(jitter=0.0, mouth=False):
         middles = flat[triangles].mean(axis=1)
         triangles = triangles[(abs(middles[:, 0]) > 0.04) | (abs(middles[:, 1] - 0.002) > 0.002)]
     head, nodes, ones = Head(np.array([0, 0, -0.08]), 0.175, np.eye(3)[1], 0, 0.0), np.arange(len(x)), np.ones(len(x))
-    skin = Skin(head, np.column_stack([flat, 0 * x]), triangles, nodes, selection(nodes, len(x)), ones)
+    skin = Skin(None, head, np.column_stack([flat, 0 * x]), triangles, nodes, selection(nodes, len(x)), ones)
     return Tissue(skin, ones, ones)
 
 
