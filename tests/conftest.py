@@ -1,5 +1,6 @@
 """What all tests share: a clean Blender profile, repeatable examples, and the paths given on the command line."""
 
+import atexit
 import os
 import platform
 import shutil
@@ -31,6 +32,16 @@ def pytest_configure(config):
     profile = tempfile.TemporaryDirectory(prefix="blender-profile-", ignore_cleanup_errors=True)
     config.add_cleanup(profile.cleanup)
     os.environ["BLENDER_USER_RESOURCES"] = profile.name
+
+
+def pytest_sessionfinish(session):
+    # bpy 4.x hangs or crashes as Python shuts down if anything still refers to it, as collected tests do.
+    def leave():
+        sys.stdout.flush()
+        os._exit(session.exitstatus)
+
+    if "bpy" in sys.modules:
+        atexit.register(leave)
 
 
 @pytest.fixture(scope="session")

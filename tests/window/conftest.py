@@ -18,7 +18,7 @@ COMPLAINTS = re.compile(r"Traceback|rna_ui|uiItem|uiTemplate|unknown operator|no
 
 
 def run(command, profile):
-    """The output of a command, which has to succeed. If it hangs, the X server is ended with it."""
+    """The output of a command, which has to succeed. If it hangs, its children are ended with it."""
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(profile), "PYTHONDONTWRITEBYTECODE": "1"}
     environment.pop("WAYLAND_DISPLAY", None)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
@@ -40,15 +40,23 @@ def develop(dump):
     return image
 
 
-@pytest.fixture(scope="session")
-def xvfb():
-    if not shutil.which("xvfb-run"):
-        pytest.skip("needs xvfb-run")
-    return ["xvfb-run", "--auto-servernum"]
+@pytest.fixture
+def display(tmp_path, monkeypatch):
+    """A virtual screen, whose frame buffer is a file in `tmp_path`."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("needs Xvfb")
+    screen = ["-screen", "0", f"{WIDTH}x{HEIGHT}x24", "-fbdir", tmp_path]
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
+            yield
+        finally:
+            server.terminate()
 
 
 @pytest.fixture(scope="session")
-def profile(blender, xvfb, extension_zip, tmp_path_factory):
+def profile(blender, extension_zip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("profile")
     install = ["extension", "install-file", "--repo=user_default", "--enable", extension_zip]
     run([blender, "--offline-mode", "--command", *install], folder)
@@ -56,18 +64,17 @@ def profile(blender, xvfb, extension_zip, tmp_path_factory):
 
 
 @pytest.fixture
-def play(blender, xvfb, profile, tmp_path):
+def play(blender, display, profile, tmp_path):
     """`play(name)` runs scenarios/NAME.py (see driver.py), and returns its screenshots by name.
 
     They are also saved in the test's `tmp_path`, which `--basetemp` chooses. A failure leaves one too.
     """
 
     def play(name):
-        screen = f"--server-args=-screen 0 {WIDTH}x{HEIGHT}x24 -fbdir {tmp_path}"
         window = ["--offline-mode", "--enable-event-simulate", "--window-geometry", "0", "0", str(WIDTH), str(HEIGHT)]
         script = ["--python-exit-code", "1", "--python", HERE / "driver.py", "--", HERE / "scenarios" / f"{name}.py"]
         try:
-            output = run([*xvfb, screen, blender, *window, *script, tmp_path], profile)
+            output = run([blender, *window, *script, tmp_path], profile)
         finally:
             screenshots = {dump.stem: develop(dump) for dump in tmp_path.glob("*.xwd")}
         assert "Scenario finished" in output, output
