@@ -54,3 +54,17 @@ CHANNELS = (
     "noseSneerRight",
     "tongueOut",
 )
+
+INDEX = {name: index for index, name in enumerate(CHANNELS)}
+
+_REGIONS = {"brow": "BROWS", "eye": "EYES", "cheek": "CHEEKS", "nose": "CHEEKS"}
+
+
+def region_of(channel: str) -> str:
+    """BROWS, EYES, CHEEKS (with the nose) or MOUTH (with the jaw and tongue)."""
+    return next((region for prefix, region in _REGIONS.items() if channel.startswith(prefix)), "MOUTH")
+
+
+def opposite(channel: str) -> str:
+    """The channel that does the same on, or towards, the other side; the channel itself if it has no side."""
+    return channel.replace("Left", "Right") if "Left" in channel else channel.replace("Right", "Left")

@@ -1,0 +1,1 @@
+"""Takes: recorded performances, their edits and their file formats."""

@@ -1,0 +1,154 @@
+"""Edits that turn a recorded take into what a rig should play."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+from ..channels import CHANNELS, INDEX, opposite, region_of
+from ..errors import FaceDynamicsError
+from . import rotations
+from .options import Cleanup
+from .rest import Rest, resting_pose
+from .take import Take
+
+_BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
+_LEAST_HEADROOM = 0.2  # A channel that rests near 1 is not stretched into noise.
+_BREAK = 3.5  # Samples further apart than this many intervals are not smoothed together.
+_LONG_RUN = 512  # Longer runs of samples are also halved, so that key reduction needs few passes on a long take.
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """A take made ready for a rig: the head's motion is relative to its rest, in the head's own axes."""
+
+    times: Floats
+    """(T,): seconds from 0."""
+    weights: Floats
+    """(T, 52); NaN where the rig is to be left alone, here and below."""
+    turns: Floats
+    """(T, 4)"""
+    shifts: Floats
+    """(T, 3): metres."""
+    rest_rotation: Floats
+    """(4,): the take's rotation is this times the turn."""
+    rest_translation: Floats
+    """(3,): the take's translation is this plus the shift, rotated by `rest_rotation`."""
+
+
+def prepare(take: Take, cleanup: Cleanup, neutral: Rest | None = None) -> Performance:
+    """Apply all the clean-up. `neutral` is the performer at rest, as far as it is known."""
+    rotation, translation = resting_pose(take)
+    if neutral:
+        take = calibrate(take, neutral.weights)
+        rotation = rotation if np.isnan(neutral.rotation).any() else neutral.rotation
+        translation = translation if np.isnan(neutral.translation).any() else neutral.translation
+    take = smooth(fill_gaps(take, cleanup.longest_gap), cleanup.smoothing)
+    take = trim(take, cleanup.start, cleanup.end or np.inf)
+    if cleanup.mirror:
+        take, rotation, translation = mirror(take), _mirror_rotations(rotation), _mirror_places(translation)
+
+    def gain(region: str) -> float:
+        return cleanup.gains.get(region, 1.0) if region in cleanup.regions else np.nan
+
+    to_head = rotations.inverse(rotation)
+    return Performance(
+        take.times,
+        take.weights * np.array([gain(region_of(channel)) for channel in CHANNELS]),
+        rotations.unflipped(rotations.scaled(rotations.multiply(to_head, take.rotations), gain("HEAD"))),
+        gain("HEAD") * rotations.rotate(to_head, take.translations - translation),
+        rotation,
+        translation,
+    )
+
+
+def trim(take: Take, start: float, end: float) -> Take:
+    """The samples from `start` to `end` seconds."""
+    kept = (take.times >= start - 1e-6) & (take.times <= end + 1e-6)
+    if not kept.any():
+        raise FaceDynamicsError(f"The take lasts {take.times[-1]:.2f} s, and the trim leaves none of it. Widen it.")
+    return take.rows(kept)
+
+
+def calibrate(take: Take, neutral: Floats) -> Take:
+    """Map each channel's resting value (52,) to 0, and keep 1 at 1."""
+    floor = np.nan_to_num(neutral)
+    return replace(take, weights=np.maximum(take.weights - floor, 0) / np.maximum(1 - floor, _LEAST_HEADROOM))
+
+
+def mirror(take: Take) -> Take:
+    """The performance as a mirror shows it: sides swap, and yaw, roll and x change sign."""
+    return replace(
+        take,
+        weights=take.weights[:, [INDEX[opposite(channel)] for channel in CHANNELS]],
+        rotations=_mirror_rotations(take.rotations),
+        translations=_mirror_places(take.translations),
+    )
+
+
+def fill_gaps(take: Take, longest: float) -> Take:
+    """Bridge with straight lines each run of missing values that lasts `longest` seconds or less."""
+    reach = longest + take.interval + 1e-6
+
+    def bridged(column: Floats) -> Floats:
+        known = ~np.isnan(column)
+        if known.all() or not known.any():
+            return column
+        ends = take.times[known]
+        spans = np.diff(ends, prepend=-np.inf, append=np.inf)[np.searchsorted(ends, take.times)]
+        return np.where(known | (spans > reach), column, np.interp(take.times, ends, column[known]))
+
+    return _by_column(take, bridged) if longest > 0 else take
+
+
+def smooth(take: Take, seconds: float) -> Take:
+    """A Gaussian blur in time, which has no lag. Blinks are spared, and nothing is blurred across a gap."""
+    if seconds <= 0 or len(take.times) < 3:
+        return take
+    from scipy.ndimage import gaussian_filter1d
+
+    breaks = np.diff(take.times) > _BREAK * take.interval
+    width = seconds / take.interval
+
+    def blurred(column: Floats) -> Floats:
+        cuts = np.flatnonzero(breaks | np.diff(np.isnan(column))) + 1
+        runs = np.split(column, cuts)
+        return np.concatenate(
+            [run if np.isnan(run[0]) else gaussian_filter1d(run, width, mode="nearest") for run in runs]
+        )
+
+    smoothed = _by_column(take, blurred)
+    smoothed.weights[:, _BLINKS] = take.weights[:, _BLINKS]
+    return smoothed
+
+
+def needed_keys(times: Floats, values: Floats, tolerance: float) -> Mask:
+    """(T,): few samples whose straight lines miss no value by more than `tolerance` (Douglas and Peucker)."""
+    kept = np.zeros(len(values), bool)
+    kept[[0, -1]] = True
+    while True:
+        knots = np.flatnonzero(kept)
+        misses = np.abs(values - np.interp(times, times[knots], values[knots]))
+        lengths = np.diff(knots, append=len(values))
+        worst = np.repeat(np.maximum.reduceat(misses, knots), lengths)
+        if worst.max() <= tolerance:
+            return kept
+        kept |= (misses == worst) & (worst > tolerance)
+        kept[(knots + lengths // 2)[(worst[knots] > tolerance) & (lengths > _LONG_RUN)]] = True
+
+
+def _by_column(take: Take, edit: Callable[[Floats], Floats]) -> Take:
+    weights, turns, translations = (
+        np.column_stack([edit(column) for column in part.T])
+        for part in (take.weights, rotations.unflipped(take.rotations), take.translations)
+    )
+    return replace(take, weights=weights, rotations=rotations.normalised(turns), translations=translations)
+
+
+def _mirror_rotations(quaternions: Floats) -> Floats:
+    return quaternions * np.array([1, -1, -1, 1])
+
+
+def _mirror_places(places: Floats) -> Floats:
+    return places * np.array([-1, 1, 1])

@@ -1,0 +1,63 @@
+"""The performer at rest: the pose that head motion is relative to, and the face that counts as no expression."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats
+from ..channels import CHANNELS
+from . import rotations
+from .take import FACING_CAMERA, Take
+
+_CALM = 0.2  # The calmest share of a take's samples stands for the resting face.
+_GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
+
+
+@dataclass(frozen=True, eq=False)
+class Rest:
+    """NaN where it is not known."""
+
+    weights: Floats
+    """(52,)"""
+    rotation: Floats
+    """(4,)"""
+    translation: Floats
+    """(3,)"""
+
+
+def usual(values: Floats) -> Floats:
+    """(C,): the median of each column of (T, C), over the samples that have a value."""
+    return np.array([np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in values.T])
+
+
+def rest_of_whole(take: Take) -> Rest:
+    """The rest of a take that shows nothing else, such as a calibration recording or one sample."""
+    rotation = rotations.normalised(usual(rotations.unflipped(take.rotations)))
+    return Rest(usual(take.weights), rotation, usual(take.translations))
+
+
+def resting_weights(take: Take) -> Floats:
+    """(52,): an estimate of the resting face: each channel's usual value where the whole face is calmest."""
+    seen = take.weights[~np.isnan(take.weights).all(axis=1)]
+    if not len(seen):
+        return usual(seen)
+    effort = np.nansum(np.where(_GAZE, 0, seen), axis=1)
+    return np.minimum(usual(seen[effort <= np.quantile(effort, _CALM)]), usual(seen))
+
+
+def resting_pose(take: Take) -> tuple[Floats, Floats]:
+    """The rotation (4,) and translation (3,) of the head at rest.
+
+    Takes either start at rest, or start anyhow and are at rest on the whole. Whichever of the two poses looks
+    more squarely into the camera is taken, however the camera was held.
+    """
+    placed = take.translations[~np.isnan(take.translations[:, 0])]
+    first_place = placed[0] if len(placed) else usual(placed)
+    if not take.posed.any():
+        return usual(take.rotations), first_place
+    first = take.rotations[take.posed][0]
+    overall = rotations.normalised(usual(rotations.unflipped(take.rotations)))
+    square = rotations.multiply(rotations.about(2, np.arange(4) * np.pi / 2), FACING_CAMERA)
+    if np.abs(square @ first).max() >= np.abs(square @ overall).max():
+        return first, first_place
+    return overall, usual(placed)

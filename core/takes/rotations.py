@@ -1,0 +1,49 @@
+"""Quaternions x, y, z, w over arrays. Unlike SciPy's they let NaN through, and cost nothing to import."""
+
+import numpy as np
+
+from ..arrays import Floats
+
+
+def multiply(first: Floats, second: Floats) -> Floats:
+    """(..., 4): the rotation `second`, then `first`."""
+    u, a, v, b = first[..., :3], first[..., 3:], second[..., :3], second[..., 3:]
+    return np.concatenate([a * v + b * u + np.cross(u, v), a * b - (u * v).sum(axis=-1, keepdims=True)], axis=-1)
+
+
+def inverse(rotations: Floats) -> Floats:
+    return rotations * np.array([-1, -1, -1, 1])
+
+
+def rotate(rotations: Floats, vectors: Floats) -> Floats:
+    """(..., 3): the vectors, turned."""
+    twice = 2 * np.cross(rotations[..., :3], vectors)
+    return vectors + rotations[..., 3:] * twice + np.cross(rotations[..., :3], twice)
+
+
+def normalised(rotations: Floats) -> Floats:
+    return rotations / np.linalg.norm(rotations, axis=-1, keepdims=True)
+
+
+def about(axis: int, angles: Floats) -> Floats:
+    """(..., 4): turns of `angles` radians about axis 0, 1 or 2."""
+    halves = np.asarray(angles)[..., None] / 2
+    return np.sin(halves) * np.eye(4)[axis] + np.cos(halves) * np.eye(4)[3]
+
+
+def scaled(rotations: Floats, share: float) -> Floats:
+    """(..., 4): a share of each turn, about the same axis and the short way round."""
+    vectors, scalars = rotations[..., :3], rotations[..., 3:]
+    sines = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    halves = share * np.arctan2(sines, np.abs(scalars))
+    axes = np.copysign(1, scalars) * vectors / np.maximum(sines, 1e-30)
+    return np.concatenate([np.sin(halves) * axes, np.cos(halves)], axis=-1)
+
+
+def unflipped(rotations: Floats) -> Floats:
+    """The same rotations (T, 4), each with the sign nearest to the one before, so that they can be blended."""
+    known = ~np.isnan(rotations[:, 0])
+    run = rotations[known]
+    signs = np.ones(len(rotations))
+    signs[np.flatnonzero(known)[1:]] = np.cumprod(np.where((run[1:] * run[:-1]).sum(axis=1) < 0, -1, 1))
+    return rotations * signs[:, None]
