@@ -18,7 +18,8 @@ def register() -> None:
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
-    if not bpy.app.binary_path:  # The bpy 4.x modules hang or crash at exit while property callbacks are registered.
+    # The bpy 4.x modules hang at exit while property callbacks are registered. Blender unregisters extensions itself.
+    if not bpy.app.binary_path and not __name__.startswith("bl_ext."):
         atexit.register(unregister)
 
 

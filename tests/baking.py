@@ -2,6 +2,7 @@
 
 import bpy
 import numpy as np
+
 from face_dynamics.face_dynamics_addon.scene import actions, bakes
 
 FRAMES = range(1, 13)

@@ -2,7 +2,7 @@
 
 import bpy
 
-from .base import ReportingOperator
+from .base import ReportingOperator, Status
 
 
 class AddSampleHead(ReportingOperator):
@@ -15,8 +15,20 @@ class AddSampleHead(ReportingOperator):
 
         add_sample_head(context)
 
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> Status:
+        """From a button: a head is small in a new scene, so bring it into view."""
+        from ..scene.sample_head import stand_clear
+
+        status = self.execute(context)
+        if "FINISHED" in status and context.area and context.area.type == "VIEW_3D" and context.active_object:
+            stand_clear(context, context.active_object)
+            with context.temp_override(region=next(each for each in context.area.regions if each.type == "WINDOW")):
+                bpy.ops.view3d.view_selected()
+        return status
+
 
 def _draw_in_add_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.operator_context = "INVOKE_REGION_WIN"
     menu.layout.operator(AddSampleHead.bl_idname, text="Sample Head", icon="USER")
 
 

@@ -5,6 +5,7 @@ from typing import Any, cast
 import bpy
 import numpy as np
 from bpy.types import Armature, Collection, Context, Material, Mesh, Object
+from mathutils import Vector
 
 from ...core.arrays import Floats
 from ...core.sample_head import Bone, Finish, Part, read_head
@@ -13,6 +14,8 @@ from .character import key_names, mesh_of
 from .shaders import shader_of
 
 COLOUR_ATTRIBUTE = "Color"
+
+_RINGS = {"neck": (0.085, 0.0), "head": (0.06, 0.16)}  # radius and height in metres: in reach, and off the face
 
 
 def add_sample_head(context: Context) -> Object:
@@ -34,12 +37,23 @@ def add_sample_head(context: Context) -> Object:
     return face
 
 
+def stand_clear(context: Context, face: Object) -> None:
+    """Lift a new head onto any mesh that would hide it, such as the cube of a new scene."""
+    rig = face.parent
+    for obj in context.visible_objects:
+        if obj.type == "MESH" and obj.parent != rig:
+            box = np.array([obj.matrix_world @ Vector(corner) for corner in obj.bound_box])
+            crown = np.add(rig.location, (0, 0, face.dimensions.z))
+            if (box.min(axis=0) < crown).all() and (crown < box.max(axis=0)).all():
+                rig.location.z = box[:, 2].max()
+    context.view_layer.update()
+
+
 def _add_rig(context: Context, collection: Collection, bones: list[Bone]) -> Object:
     armature: Armature = bpy.data.armatures.new("Head Rig")
     armature.display_type = "STICK"
     rig = bpy.data.objects.new("Head Rig", armature)
     rig.location = context.scene.cursor.location
-    rig.show_in_front = True
     collection.objects.link(rig)
     context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="EDIT")
@@ -48,6 +62,12 @@ def _add_rig(context: Context, collection: Collection, bones: list[Bone]) -> Obj
         made.head, made.tail = bone.head, bone.tail
         made.parent = armature.edit_bones[bone.parent] if bone.parent else None
     bpy.ops.object.mode_set(mode="OBJECT")
+    ring = bpy.data.objects.new("Head Rig Control", None)
+    ring.empty_display_type = "CIRCLE"
+    for name, (radius, along) in _RINGS.items():
+        control = rig.pose.bones[name]
+        control.custom_shape, control.use_custom_shape_bone_size = ring, False
+        control.custom_shape_scale_xyz, control.custom_shape_translation = (radius,) * 3, (0, along, 0)
     rig.select_set(False)
     return rig
 

@@ -7,9 +7,10 @@ import bpy
 import numpy as np
 import pytest
 from baking import FRAMES, activate, blocks, drive, key, link_with_overrides, push_down, reopen, sliders, vertices
+from numpy.testing import assert_allclose, assert_array_equal
+
 from face_dynamics.face_dynamics_addon.scene import actions, bakes
 from face_dynamics.face_dynamics_addon.scene.keys import positions, read_offsets
-from numpy.testing import assert_allclose, assert_array_equal
 
 ops = bpy.ops.face_dynamics
 MUSCLE = 'Smile "L" \\'

@@ -17,9 +17,10 @@ from baking import (
     sliders,
     vertices,
 )
+from numpy.testing import assert_allclose, assert_array_equal
+
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.scene import actions, bakes
-from numpy.testing import assert_allclose, assert_array_equal
 
 ops = bpy.ops.face_dynamics
 ODD = 'Say "ah" \\ "].mute'

@@ -6,9 +6,10 @@ import bpy
 import numpy as np
 import pytest
 from baking import FRAMES, activate, add_cube, bake, blocks, key, sliders, vertices
+from numpy.testing import assert_allclose
+
 from face_dynamics.face_dynamics_addon.scene import actions, bakes
 from face_dynamics.face_dynamics_addon.scene.character import companions
-from numpy.testing import assert_allclose
 
 ops = bpy.ops.face_dynamics
 SMILE = 0.5 + np.sin(FRAMES)  # below 0 and above 1
