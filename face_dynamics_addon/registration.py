@@ -4,12 +4,24 @@ import atexit
 
 import bpy
 
-from . import command, muscle_settings, settings
+from . import command, muscle_settings, pose_settings, settings
 from .operators import bake, brush, export, muscles, sample_head, simulate
 from .panels import sidebar
 
 # Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
-MODULES = (settings, muscle_settings, sample_head, muscles, brush, simulate, bake, export, sidebar, command)
+MODULES = (
+    settings,
+    muscle_settings,
+    pose_settings,
+    sample_head,
+    muscles,
+    brush,
+    simulate,
+    bake,
+    export,
+    sidebar,
+    command,
+)
 
 
 def register() -> None:

@@ -7,17 +7,12 @@ from scipy.spatial import KDTree
 
 from ..arrays import Floats
 from ..errors import FaceDynamicsError
-from ..surface import KeyedMesh, lengths
+from ..pose.orientation import REAL_WIDTH, moved, top_slab
+from ..surface import KeyedMesh
 from .roles import Part, part_of
 
-REAL_WIDTH = 0.175
-"""Metres across an adult's head, ears included. Every length of the tissue is given for a head this wide."""
-
-_SLAB = 0.8  # The top of a head is this many widths deep before neck and shoulders begin.
-_MOST_HEADS = 14  # No figure is taller than this many slabs; anything smaller at the top is a tuft or a horn.
 _WIDTH_OVER_FACE = (1.0, 2.0)  # A head's width, over that of the region that its expressions move.
 _ENOUGH_KEYS = 8  # Fewer expression keys than this may not span the face.
-_MOVED = 0.1  # A key moves a vertex if it goes this share of the key's longest way.
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +64,7 @@ def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
     up = np.eye(3)[tall] * np.sign(rise[tall])
     side, middle = _symmetry(points, [axis for axis in range(3) if axis != tall])
 
-    top = _top_slab(points, up, side)
+    top = top_slab(points, up, side)
     measured, centre = float(np.ptp(top[:, side]) or np.ptp(points, axis=0).max()), _middle_of(top)
     face = np.concatenate([eyes, mouth, flesh])
     if len(face) >= _ENOUGH_KEYS:
@@ -87,9 +82,8 @@ def _middle_of(points: Floats) -> Floats:
 
 def _regions(mesh: KeyedMesh, chosen: list[bool]) -> Floats:
     """(R, 2, 3): the low and high corner of the box that each chosen key moves, unless it is empty."""
-    ways = (lengths(mesh.shapes[index]) for index in np.flatnonzero(chosen))
-    moved = (mesh.points[way > _MOVED * way.max()] for way in ways if way.any())
-    return np.array([(points.min(axis=0), points.max(axis=0)) for points in moved]).reshape(-1, 2, 3)
+    regions = (mesh.points[moved(mesh.shapes[index])] for index in np.flatnonzero(chosen))
+    return np.array([(each.min(axis=0), each.max(axis=0)) for each in regions if len(each)]).reshape(-1, 2, 3)
 
 
 def _symmetry(points: Floats, axes: list[int]) -> tuple[int, float]:
@@ -106,12 +100,3 @@ def _symmetry(points: Floats, axes: list[int]) -> tuple[int, float]:
             if miss < 0.7 * least:
                 best, least = (axis, middle), miss
     return best
-
-
-def _top_slab(points: Floats, up: Floats, side: int) -> Floats:
-    """The points from the top down to where the slab is first nearly as deep as it is wide."""
-    points = points[np.argsort(-points @ up, kind="stable")]
-    depth = (points[0] - points) @ up
-    width = np.maximum.accumulate(points[:, side]) - np.minimum.accumulate(points[:, side])
-    deep = np.flatnonzero(depth > np.maximum(_SLAB * width, depth[-1] / _MOST_HEADS))
-    return points[depth <= depth[deep[0]]] if len(deep) else points

@@ -1,0 +1,1 @@
+"""Turning a head and its eyes, whatever the axes of the rig."""

@@ -1,0 +1,51 @@
+"""The eyeLook channels as turns of the eyes, in the head's axes."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..channels import INDEX
+from ..takes import rotations
+
+FULL_TURN = 0.61
+"""Radians that an eye turns at a weight of 1."""
+
+SIDES = ("Left", "Right")
+
+AHEAD = np.array([0.0, 0.0, 1.0])
+
+
+def columns(side: str) -> list[int]:
+    """The channels that turn an eye to the performer's left, right, down and up."""
+    across = ("Out", "In") if side == "Left" else ("In", "Out")
+    return [INDEX[f"eyeLook{way}{side}"] for way in (*across, "Down", "Up")]
+
+
+def eye_turns(weights: Floats, side: str) -> Floats:
+    """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
+    looks = weights[:, columns(side)]
+    left, right, down, up = FULL_TURN * np.nan_to_num(looks).T
+    turns = rotations.multiply(rotations.about(1, left - right), rotations.about(0, down - up))
+    return np.where(np.isnan(looks).all(axis=1, keepdims=True), np.nan, turns)
+
+
+def eye_weights(turns: Floats) -> Floats:
+    """(S, 4): the weights of an eye's `columns` that look the same way as turns (S, 4)."""
+    yaw, pitch = _bearing(rotations.rotate(turns, AHEAD))
+    return np.maximum(np.column_stack([yaw, -yaw, pitch, -pitch]) / FULL_TURN, 0)
+
+
+def turns_between(sights: Floats, turned: Floats) -> Floats:
+    """(S, 4): the eye turns, a pitch and then a yaw, that take lines of sight (S, 3) along `turned` (S, 3)."""
+    sights, turned = (lines / np.linalg.norm(lines, axis=1, keepdims=True) for lines in (sights, turned))
+    x, y, z = sights.T
+    reach = np.hypot(y, z)
+    height = np.clip(turned[:, 1], -reach, reach)
+    depth = np.sqrt(reach**2 - height**2)
+    pitch = np.arctan2(y, z) - np.arctan2(height, depth)
+    yaw = np.arctan2(turned[:, 0], turned[:, 2]) - np.arctan2(x, depth)
+    return rotations.multiply(rotations.about(1, yaw), rotations.about(0, pitch))
+
+
+def _bearing(sights: Floats) -> tuple[Floats, Floats]:
+    x, y, z = sights.T
+    return np.arctan2(x, z), np.arctan2(-y, np.hypot(x, z))

@@ -1,0 +1,146 @@
+"""Which way a face looks and how large its head is, from a few landmarks. It needs no SciPy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..arrays import Floats, Mask
+
+REAL_WIDTH = 0.175
+"""Metres across an adult's head, ears included."""
+
+_MOVED = 0.1  # A key moves a vertex if it goes this share of the key's longest way.
+_SLAB = 0.8  # The top of a head is this many widths deep before neck and shoulders begin.
+_MOST_HEADS = 14  # No figure is taller than this many slabs; anything smaller at the top is a tuft or a horn.
+_WIDTH_OVER_LIDS = (1.0, 2.2)  # A head's width, over the span of both eyes' lids.
+_TWO_EYES = 2.5  # The lids of both eyes spread this many times further across than any other way; one eye's do not.
+_ASKEW = np.cos(np.radians(5))  # Eyes this near to an axis of the mesh lie along it.
+_SLOPE = np.cos(np.radians(32))  # An upright face slopes less than this from mouth to eyes.
+_FLAT = 0.02  # Landmarks nearer than this many head widths to the middle of the head tell no front from back.
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Places (n, 3) in the world. All but the skin may be empty."""
+
+    skin: Floats
+    lids: Floats
+    mouth: Floats
+    eyes: Floats
+    """The pivots of both eyes, in either order."""
+    spine: Floats
+    """The pivots of the head's parent and of the head."""
+
+
+@dataclass(frozen=True, eq=False)
+class Orientation:
+    axes: Floats
+    """(3, 3): its columns are the character's left, up and forward in the world."""
+    metre: float
+    """The world units that stand for a metre of a real head."""
+
+
+def moved(offsets: Floats) -> Mask:
+    """(N,): the vertices that a key's offsets (N, 3) move to speak of."""
+    squares = np.einsum("ij,ij->i", offsets, offsets)
+    return np.asarray(squares > _MOVED**2 * squares.max(initial=0))
+
+
+def top_slab(points: Floats, up: Floats, side: int) -> Floats:
+    """The points from the top down to where the slab is first nearly as deep as it is wide."""
+    points = points[np.argsort(-points @ up, kind="stable")]
+    depth = (points[0] - points) @ up
+    width = np.maximum.accumulate(points[:, side]) - np.minimum.accumulate(points[:, side])
+    deep = np.flatnonzero(depth > np.maximum(_SLAB * width, depth[-1] / _MOST_HEADS))
+    return points[depth <= depth[deep[0]]] if len(deep) else points
+
+
+def nearest_rotation(matrix: Floats) -> Floats:
+    """(3, 3): the matrix without its scale and shear. One that mirrors still does."""
+    left, _, right = np.linalg.svd(matrix)
+    return np.asarray(left @ right)
+
+
+def orient(marks: Landmarks, frame: Floats, up: Floats | None = None, forward: Floats | None = None) -> Orientation:
+    """Measure a face whose mesh has the axes `frame` (3, 3), in columns. A given `up` or `forward` (3,) holds.
+
+    Heads are modelled square to their mesh's axes, so a measured direction that is close to one becomes it.
+    """
+    own = np.vstack([frame.T, -frame.T])
+    across = _across(marks, own)
+    if up is None:
+        up = _up(marks, own, across if forward is None else forward)
+    if forward is None:
+        forward = _forward(marks, own, up, across)
+    left = _unit(np.cross(up, forward))
+    axes = np.column_stack([left, up, np.cross(left, up)])
+    return Orientation(axes, _width(marks, axes) / REAL_WIDTH)
+
+
+def _across(marks: Landmarks, own: Floats) -> Floats | None:
+    """The line through both eyes, either way."""
+    if len(marks.eyes) == 2 and np.ptp(marks.eyes, axis=0).any():
+        line = _unit(marks.eyes[1] - marks.eyes[0])
+    elif len(marks.lids) > 2:
+        spreads, ways = np.linalg.eigh(np.cov(marks.lids.T))
+        if spreads[2] <= _TWO_EYES**2 * spreads[1]:
+            return None
+        line = ways[:, 2]
+    else:
+        return None
+    return axis if (axis := _nearest(own, line)) @ line > _ASKEW else line
+
+
+def _up(marks: Landmarks, own: Floats, level: Floats | None) -> Floats:
+    """Square to the direction `level`, if there is one."""
+    eyes = marks.lids if len(marks.lids) else marks.eyes
+    sky = np.array([0.0, 0.0, 1.0])
+    rises = [eyes.mean(axis=0) - marks.mouth.mean(axis=0)] if len(eyes) and len(marks.mouth) else []
+    rises += [*np.diff(marks.spine, axis=0), _nearest(own, sky), *own]
+    rise = next(_unit(way) for way in (_square_to(way, level) for way in rises) if way.any())
+    if level is None:
+        return _nearest(own, rise)
+    upright = (axis for axis in (_nearest(own, rise), sky) if axis @ rise > _SLOPE and abs(axis @ level) < 0.1)
+    return _unit(_square_to(next(upright, rise), level))
+
+
+def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -> Floats:
+    """From the middle of the head to its features; without any, as Blender or else glTF has a model face."""
+    usual = -own[1] if abs(own[1] @ up) < 0.7 else own[2]
+    features = [places.mean(axis=0) for places in (marks.lids, marks.mouth, marks.eyes) if len(places)]
+    ahead = usual
+    if features:
+        centre = np.mean(features, axis=0)
+        side = _unit(np.cross(up, usual)) if across is None else across
+        axes = np.column_stack([side, up, np.cross(side, up)])
+        width, skin = _width(marks, axes), (marks.skin - centre) @ axes
+        around = skin[(np.abs(skin) < width * np.array([1.5, 0.25, 1.5])).all(axis=1)]
+        if len(around):
+            offset = -axes @ ((around.min(axis=0) + around.max(axis=0)) / 2 * [across is None, 0, 1])
+            ahead = offset if np.linalg.norm(offset) > _FLAT * width else usual
+    if across is None:
+        return _nearest(own[np.abs(own @ up) < 0.7], ahead)
+    forward = np.cross(across, up)
+    return forward if forward @ ahead >= 0 else -forward
+
+
+def _width(marks: Landmarks, axes: Floats) -> float:
+    skin = marks.skin @ axes
+    width = np.ptp(top_slab(skin, np.eye(3)[1], 0)[:, 0]) or np.ptp(skin, axis=0).max()
+    if len(marks.lids) and (span := np.ptp(marks.lids @ axes, axis=0))[0] > 1.5 * span[1]:
+        width = np.clip(width, *np.multiply(_WIDTH_OVER_LIDS, span[0]))
+    return float(width)
+
+
+def _square_to(way: Floats, other: Floats | None) -> Floats:
+    """What is left of a direction without its part along a unit vector; zero if that is next to nothing."""
+    rest = way if other is None else way - other * (way @ other)
+    return np.asarray(rest * (np.linalg.norm(rest) > 1e-3 * np.linalg.norm(way)))
+
+
+def _nearest(axes: Floats, way: Floats) -> Floats:
+    return np.asarray(axes[np.argmax(axes @ way)])
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / np.linalg.norm(vector)

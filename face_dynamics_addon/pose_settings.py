@@ -1,0 +1,83 @@
+"""What an animator says about a face's head, neck and eyes. Whatever is left empty is found automatically."""
+
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+
+from ..core.arrays import Floats
+from ..core.errors import FaceDynamicsError
+
+FORMAT_VERSION = 1
+
+_OVERRIDABLE: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}}
+_AXES = [
+    ("AUTO", "Automatic", "Tell from the shape keys, the eyes and how the object stands"),
+    *((sign + axis, sign + axis, f"The mesh's own {sign}{axis} axis") for sign in "+-" for axis in "XYZ"),
+]
+
+
+def _stamp(edited: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    settings = cast(Any, edited.id_data).face_dynamics_pose
+    settings.version = max(settings.version, FORMAT_VERSION)
+
+
+_SAVED: dict[str, Any] = {"options": set(), "update": _stamp, **_OVERRIDABLE}
+
+
+class PoseTarget(bpy.types.PropertyGroup):
+    object: PointerProperty(
+        type=bpy.types.Object,
+        name="Object",
+        description="The object to turn, or the armature that has the bone. Leave empty to find it automatically",
+        **_SAVED,
+    )
+    bone: StringProperty(name="Bone", description="The bone to turn. Leave empty to find it automatically", **_SAVED)
+
+
+class PoseSettings(bpy.types.PropertyGroup):
+    version: IntProperty(description="Format of these settings; 0 until one is changed", options=set(), **_OVERRIDABLE)
+    head: PointerProperty(type=PoseTarget, name="Head", **_OVERRIDABLE)
+    neck: PointerProperty(type=PoseTarget, name="Neck", **_OVERRIDABLE)
+    left_eye: PointerProperty(type=PoseTarget, name="Left Eye", **_OVERRIDABLE)
+    right_eye: PointerProperty(type=PoseTarget, name="Right Eye", **_OVERRIDABLE)
+    neck_share: FloatProperty(
+        name="Neck Share",
+        description="How much of each head turn the neck makes. The head ends up facing the same way",
+        default=0.35, min=0, max=1, subtype="FACTOR", **_SAVED,
+    )  # fmt: skip
+    up: EnumProperty(name="Up", description="The way from chin to crown", items=_AXES, **_SAVED)
+    forward: EnumProperty(name="Forward", description="The way that the nose points", items=_AXES, **_SAVED)
+
+    def directions(self) -> tuple[Floats | None, Floats | None]:
+        """Up and forward (3,) in the mesh's own space; None for one that is to be measured."""
+        if self.up[1:] == self.forward[1:] and self.up != "AUTO":
+            raise FaceDynamicsError(f"Up and Forward both lie along {self.up[1]}. Change one under Head and Eyes.")
+        return _direction(self.up), _direction(self.forward)
+
+
+def _direction(axis: str) -> Floats | None:
+    return None if axis == "AUTO" else np.eye(3)["XYZ".index(axis[1])] * (1 if axis[0] == "+" else -1)
+
+
+def pose_settings(face: bpy.types.Object) -> PoseSettings:
+    """The one typed way to a face's head and eye settings."""
+    return cast(PoseSettings, cast(Any, face).face_dynamics_pose)
+
+
+def require_known_format(face: bpy.types.Object) -> None:
+    """Settings from a later release may mean something else."""
+    if pose_settings(face).version > FORMAT_VERSION:
+        raise FaceDynamicsError(f'The head settings of "{face.name}" are from a newer Face Dynamics. Update it.')
+
+
+CLASSES = (PoseTarget, PoseSettings)
+
+
+def register() -> None:
+    cast(Any, bpy.types.Object).face_dynamics_pose = PointerProperty(type=PoseSettings, **_OVERRIDABLE)
+
+
+def unregister() -> None:
+    del cast(Any, bpy.types.Object).face_dynamics_pose

@@ -1,0 +1,142 @@
+"""Head motion and gaze as tracks for a face's rig, and back. Nothing here changes the scene.
+
+Turns are quaternions x, y, z, w in the head's axes: +X the character's left, +Y up, +Z out of the face.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from bpy.types import Object
+
+from ..core.arrays import Floats
+from ..core.channels import CHANNELS
+from ..core.pose import gaze as looking
+from ..core.takes.rotations import inverse, multiply, rotate
+from ..core.takes.take import unmeasured
+from .neck import head_tracks, read_head
+from .pose_settings import pose_settings
+from .scene.controls import aim_of, control_of, obstacle
+from .scene.handles import Handle, differ
+from .scene.joints import Joint
+from .scene.skeleton import centre_of, find_skeleton
+from .scene.tracks import Base, Track
+
+_OFF_CENTRE = 0.5  # An eyeball whose origin is this many of its sizes from its middle would swing out of its socket.
+
+
+@dataclass(frozen=True)
+class Posed:
+    tracks: list[Track] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def pose_tracks(
+    face: Object, frames: Floats, turns: Floats, shifts: Floats | None, gaze: Floats | None, base: Base
+) -> Posed:
+    """Add turns (S, 4), shifts (S, 3) in metres and the gaze in weights (S, 52) to the animation `base`."""
+    shifts = shifts if _is_measured(shifts) else None
+    looks = {} if gaze is None else {side: looking.eye_turns(gaze, side) for side in looking.SIDES}
+    looks = {side: look for side, look in looks.items() if _is_measured(look)}
+    moves = _is_measured(turns) or shifts is not None
+    if not moves and not looks:
+        return Posed()
+    skeleton = find_skeleton(face)
+    posed = Posed()
+    if moves:
+        posed = Posed(*head_tracks(skeleton, pose_settings(face).neck_share, frames, turns, shifts, base))
+    for side, eye in skeleton.eyes.items():
+        if side not in looks:
+            continue
+        if cause := _eye_obstacle(eye):
+            posed.notes.append(f"The {side.lower()} eye does not turn: {cause}.")
+        else:
+            posed.tracks.extend(turn_tracks(eye, skeleton.orientation.axes, frames, looks[side], base))
+    owners = {track.owner for track in posed.tracks}
+    for owner in owners:
+        if getattr(getattr(owner, "data", None), "pose_position", "") == "REST":
+            posed.notes.append(f'"{owner.name}" is in Rest Position. Switch it to Pose Position to see the head move.')
+    return posed
+
+
+def has_eye_targets(face: Object) -> bool:
+    """Whether the face has a bone or object for an eye."""
+    return bool(find_skeleton(face).eyes)
+
+
+def read_pose(face: Object, frames: Floats, evaluate: Base, base: Base) -> tuple[Floats, Floats, Floats]:
+    """The turns, shifts and gaze that `evaluate` adds to `base`; NaN for what has no target or adds nothing."""
+    skeleton = find_skeleton(face)
+    gaze = unmeasured(len(frames), len(CHANNELS))
+    for side, eye in skeleton.eyes.items():
+        if not _eye_obstacle(eye):
+            turns = read_turns(eye, skeleton.orientation.axes, frames, evaluate, base)
+            gaze[:, looking.columns(side)] = looking.eye_weights(turns)
+    return *read_head(skeleton, frames, evaluate, base), gaze
+
+
+def head_axes(face: Object) -> Floats:
+    """(3, 3): its columns are the character's left, up and forward in the world, with every bone at rest."""
+    return find_skeleton(face).orientation.axes
+
+
+def turn_tracks(joint: Joint, axes: Floats, frames: Floats, turns: Floats, base: Base) -> list[Track]:
+    """Turn a part of the head, such as an eye or the jaw, by turns (S, 4) in the `head_axes`, on top of `base`.
+
+    The tracks are for the control that the joint copies, or the target that it looks at, if it has one.
+    """
+    control = control_of(joint)
+    if target := aim_of(control):
+        handle = Handle(target, target, axes)
+        sights = _sights(control, handle, frames, base)
+        return handle.slide_tracks(rotate(turns, sights) - sights, handle.read("location", frames, base))
+    handle = Handle(control, joint, axes)
+    values = handle.read(control.rotation, frames, base)
+    return handle.turn_tracks(multiply(turns, handle.turns(values)), values)
+
+
+def read_turns(joint: Joint, axes: Floats, frames: Floats, evaluate: Base, base: Base) -> Floats:
+    """(S, 4): the inverse of `turn_tracks`; NaN if `evaluate` adds nothing to `base`."""
+    control = control_of(joint)
+    if target := aim_of(control):
+        before, after = (_sights(control, Handle(target, target, axes), frames, each) for each in (base, evaluate))
+        turns = looking.turns_between(before, after)
+    else:
+        handle = Handle(control, joint, axes)
+        before, after = (handle.read(control.rotation, frames, each) for each in (base, evaluate))
+        turns = multiply(handle.turns(after), inverse(handle.turns(before)))
+    return turns if differ(before, after) else unmeasured(len(frames), 4)
+
+
+def turn_obstacle(joint: Joint) -> str | None:
+    """Why `turn_tracks` for this joint would not play, as a clause that names the cause."""
+    control = control_of(joint)
+    target = aim_of(control)
+    if not target:
+        return obstacle(control, control.rotation)
+    if target.connected or not (target.bone or joint.parent in target.lineage()):
+        return f'"{control.name}" looks at "{target.name}", which does not move with the head'
+    return obstacle(target, "location")
+
+
+def _eye_obstacle(eye: Joint) -> str | None:
+    if eye.owner.type == "MESH" and np.linalg.norm(centre_of(eye) - eye.pivot()) > _OFF_CENTRE * max(
+        eye.owner.dimensions
+    ):
+        return f'the origin of "{eye.name}" is outside it (use Object > Set Origin > Origin to Geometry)'
+    return turn_obstacle(eye)
+
+
+def _sights(eye: Joint, target: Handle, frames: Floats, source: Base) -> Floats:
+    """(S, 3): from an eye to its target, which may itself hang from a control for both eyes."""
+    joint, axes = target.joint, target.axes
+    sights = (joint.pivot() - eye.pivot()) @ axes + target.slides(target.read("location", frames, source))
+    if not joint.bone:  # An object's pivot is where its location puts it now.
+        return np.asarray(sights - target.slides(np.array(joint.owner.location)))
+    if (both := joint.parent) and both.bone and both not in eye.lineage():
+        holder = Handle(both, both, axes)
+        sights += holder.slides(holder.read("location", frames, source))
+    return np.asarray(sights)
+
+
+def _is_measured(values: Floats | None) -> bool:
+    return values is not None and not np.isnan(values).all()

@@ -1,0 +1,49 @@
+"""The places on a face that tell which way it looks, and the bones that carry them."""
+
+from collections import defaultdict
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Floats, Indices
+from ...core.dynamics.roles import Part, part_of
+from ...core.pose.orientation import moved
+from .character import key_names, mesh_of
+from .keys import read_offsets
+
+_ENOUGH_KEYS = 4  # Keys of one part that are read; more would take longer and tell the same.
+_TELLING = ("blink", "close", "smile", "pucker")  # Keys that move their own part and little else.
+_ENOUGH_VERTICES = 200  # Skin weights can only be read one vertex at a time.
+
+
+def rest_points(face: Object) -> Floats:
+    """(N, 3): the vertices, in the mesh's own space."""
+    mesh = mesh_of(face)
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    if len(points):
+        mesh.attributes["position"].data.foreach_get("vector", points.ravel())  # type: ignore[attr-defined]
+    return points
+
+
+def features(face: Object) -> tuple[Indices, Indices]:
+    """The vertices of the eyelids and of the mouth, as far as the names of the keys tell."""
+    names = sorted(key_names(face), key=lambda name: not any(word in name.lower() for word in _TELLING))
+    regions = {part: np.zeros(len(mesh_of(face).vertices), bool) for part in (Part.EYELID, Part.MOUTH)}
+    wanted = dict.fromkeys(regions, _ENOUGH_KEYS)
+    for name in names:
+        if wanted.get(part := part_of(name)) and (region := moved(read_offsets(face, name))).any():
+            regions[part] |= region
+            wanted[part] -= 1
+        if not any(wanted.values()):
+            break
+    return np.flatnonzero(regions[Part.EYELID]), np.flatnonzero(regions[Part.MOUTH])
+
+
+def skin_weights(face: Object, vertices: Indices) -> dict[str, float]:
+    """The summed weight of each vertex group, over a sample of the vertices."""
+    mesh, names = mesh_of(face), face.vertex_groups.keys()
+    totals: defaultdict[int, float] = defaultdict(float)
+    for vertex in vertices[:: 1 + len(vertices) // _ENOUGH_VERTICES].tolist():
+        for member in mesh.vertices[vertex].groups:
+            totals[member.group] += member.weight
+    return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}

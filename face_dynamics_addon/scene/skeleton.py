@@ -1,0 +1,203 @@
+"""Finding a face's head, neck and eyes, among bones or objects, and the way that it looks."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Floats, Indices
+from ...core.dynamics.roles import words
+from ...core.errors import FaceDynamicsError
+from ...core.pose.gaze import SIDES
+from ...core.pose.orientation import Landmarks, Orientation, nearest_rotation, orient
+from ..pose_settings import pose_settings, require_known_format
+from .character import armature_of
+from .controls import aim_of, control_of, is_machinery
+from .joints import Joint, joint_at
+from .landmarks import features, rest_points, skin_weights
+
+_HEAD = re.compile(r"\bhead\b|^頭$")
+_NECK = re.compile(r"\bneck|^首")
+_EYE = re.compile(r"\b[lr]?eye(ball)?s?\b|^[左右]?目( [lr])?$")
+_BESIDE = re.compile(r"\b(end|top|tip|nub|eff|tweak|master|(eye)?(lid|brow|lash)\w*|blink|upper|lower|corner)\b")
+_SIDE = re.compile(r"\b(l|r|left|right|\d+)\b|\b[lr](?=eye)|[左右]")
+
+_MOST_OF_FACE = 0.75  # The head bone, with all below it, carries at least this share of the face's skin weights.
+_CROWN = 0.08  # With no telling keys, this share of a mesh's height, at the top, stands for the head.
+_ROUND = 0.8  # A ball's shortest side is at least this share of its longest.
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    head: Joint | None
+    necks: list[Joint]
+    """From the base of the neck upwards."""
+    eyes: dict[str, Joint]
+    """By the side that each is on: Left, Right."""
+    orientation: Orientation
+
+
+def find_skeleton(face: Object) -> Skeleton:
+    """What the face's settings name, and for the rest what its rig suggests."""
+    require_known_format(face)
+    settings = pose_settings(face)
+    matrix = Joint(face).rest_matrix()
+    skin = rest_points(face) @ matrix[:3, :3].T + matrix[:3, 3]
+    if not len(skin) or not np.ptp(skin, axis=0).any():
+        raise FaceDynamicsError(f'"{face.name}" has no size. Give it vertices, and a scale above zero.')
+    lids, mouth = features(face)
+    head = _chosen(face, "head") or _find_head(face, np.concatenate([lids, mouth]), skin)
+    necks = [neck] if (neck := _chosen(face, "neck")) else _find_necks(head) if head else []
+    pair = _find_eyes(face, head)
+
+    spine = [necks[0], head] if necks and head else []
+    marks = Landmarks(skin, skin[lids], skin[mouth], _places(pair), _places(spine))
+    frame = nearest_rotation(matrix[:3, :3])
+    up, forward = (None if axis is None else frame @ axis for axis in settings.directions())
+    orientation = orient(marks, frame, up, forward)
+
+    pair.sort(key=lambda eye: -float(centre_of(eye) @ orientation.axes[:, 0]))
+    eyes = dict(zip(SIDES, pair, strict=False))
+    named = {side: eye for side in SIDES if (eye := _chosen(face, f"{side.lower()}_eye"))}
+    eyes = {side: eye for side, eye in eyes.items() if eye not in named.values()}
+    return Skeleton(head, necks, eyes | {side: _aiming_at(eye) for side, eye in named.items()}, orientation)
+
+
+def centre_of(joint: Joint) -> Floats:
+    """(3,): the middle of a mesh object, or the pivot of anything else, at rest in the world."""
+    if joint.owner.type != "MESH":
+        return joint.pivot()
+    return np.asarray(joint.rest_matrix() @ [*np.mean(joint.owner.bound_box, axis=0), 1])[:3]
+
+
+def _places(joints: list[Joint]) -> Floats:
+    return np.array([centre_of(joint) for joint in joints]).reshape(-1, 3)
+
+
+def _chosen(face: Object, role: str) -> Joint | None:
+    target = getattr(pose_settings(face), role)
+    owner = target.object or (armature_of(face) if target.bone else None)
+    joint = joint_at(owner, target.bone)
+    if target.bone and not joint:
+        raise FaceDynamicsError(
+            f'The {role.replace("_", " ")} of "{face.name}" is set to the bone "{target.bone}", which is not there. '
+            "Choose another under Head and Eyes, or clear it."
+        )
+    return joint
+
+
+def _spelling(joint: Joint) -> str:
+    return " ".join(words(joint.name))
+
+
+def _is_named(joint: Joint, pattern: re.Pattern[str]) -> bool:
+    text = _spelling(joint)
+    return bool(pattern.search(text)) and (pattern is _NECK or not _BESIDE.search(text))
+
+
+def _bones(armature: Object, hint: str = "") -> list[Joint]:
+    """Its bones; with a hint, those whose names match it, which spares spelling out hundreds."""
+    names = armature.pose.bones.keys() if armature.type == "ARMATURE" else []
+    return [Joint(armature, name) for name in names if re.search(hint, name, re.IGNORECASE)]
+
+
+def _find_head(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
+    carrier = _carrier(face, vertices, skin)
+    armature = carrier.owner if carrier else face.find_armature()
+    if not armature:
+        return _holder(face)
+    named = [bone for bone in _bones(armature, "head|頭") if _is_named(bone, _HEAD) and not is_machinery(bone)]
+    if above := [bone for bone in (carrier.lineage() if carrier else ()) if bone in named]:
+        return min(reversed(above), key=lambda bone: len(words(bone.name)))
+    if named and (not carrier or is_machinery(carrier)):
+        return min(named, key=lambda bone: len(bone.name))
+    return carrier
+
+
+def _carrier(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
+    """The last bone that still carries most of the face, by skin weights or as its parent."""
+    if armature := face.find_armature():
+        if not len(vertices):
+            vertices = np.flatnonzero(skin[:, 2] >= skin[:, 2].max() - _CROWN * np.ptp(skin[:, 2]))
+        loads: defaultdict[Joint, float] = defaultdict(float)
+        for name, weight in skin_weights(face, vertices).items():
+            if (bone := joint_at(armature, name)) and bone.bone and bone.part.bone.use_deform:
+                for above in bone.lineage():
+                    loads[above] += weight
+        most = [joint for joint, load in loads.items() if joint.bone and load >= _MOST_OF_FACE * max(loads.values())]
+        if bones := most or [joint for joint in loads if joint.bone and is_machinery(joint)]:
+            return max(bones, key=lambda bone: len(list(bone.lineage())))
+    return next((joint for joint in Joint(face).lineage() if joint.bone), None)
+
+
+def _holder(face: Object) -> Joint:
+    """With no bones: the highest empty that holds this head and no body or other head; or else the face."""
+    holder, size = face, max(face.dimensions)
+    middle = centre_of(Joint(face))
+    while (parent := holder.parent) and parent.type == "EMPTY":
+        meshes = [obj for obj in parent.children_recursive if obj.type == "MESH"]
+        places = [Joint(parent).pivot(), *(centre_of(Joint(obj)) for obj in meshes)]
+        if max(np.linalg.norm(place - middle) for place in places) > size or _is_named(Joint(parent), _NECK):
+            break
+        holder = parent
+        if len(meshes) > 1 + len(face.children_recursive) or _is_named(Joint(parent), _HEAD):
+            break
+    return Joint(holder)
+
+
+def _find_necks(head: Joint) -> list[Joint]:
+    above = [
+        joint for joint in list(head.lineage())[1:] if not is_machinery(joint) and bool(joint.bone) == bool(head.bone)
+    ]
+    necks: list[Joint] = []
+    for joint in above[:4]:
+        if _is_named(joint, _NECK):
+            necks.insert(0, joint)
+        elif necks:
+            break
+    if necks or not head.bone or _is_named(head, _HEAD):
+        return necks
+    return [joint for joint in above[:1] if len(joint.part.children) == 1 and joint.part.parent]
+
+
+def _find_eyes(face: Object, head: Joint | None) -> list[Joint]:
+    """Two joints that differ only in their side, or none."""
+    if not head:
+        return []
+    armature = face.find_armature() or head.owner
+    objects = [Joint(obj) for obj in head.owner.children_recursive if obj != face and not obj.find_armature()]
+    objects = [joint for joint in objects if joint.owner.type in {"MESH", "EMPTY"} and head in joint.lineage()]
+    pairs: defaultdict[tuple[bool, bool, bool, int, str], list[Joint]] = defaultdict(list)
+    for joint in (*_bones(armature, "eye|目"), *objects):
+        named = _is_named(joint, _EYE)
+        if not named and not _is_ball(joint):
+            continue
+        above, aim = list(joint.lineage()), aim_of(joint)
+        aimed = bool(aim and not is_machinery(aim))
+        if (head in above and not is_machinery(joint)) or (aimed and is_machinery(joint)):
+            stem = " ".join(_SIDE.sub("", _spelling(joint)).split())
+            pairs[not named, not aimed, not joint.bone, len(above), stem].append(joint)
+    return next(
+        (pairs[rank] for rank in sorted(pairs) if len(pairs[rank]) == 2 and _may_be_eyes(pairs[rank], face)), []
+    )
+
+
+def _is_ball(joint: Joint) -> bool:
+    sides = joint.owner.dimensions
+    return joint.owner.type == "MESH" and min(sides) > _ROUND * max(sides)
+
+
+def _may_be_eyes(pair: list[Joint], face: Object) -> bool:
+    """Balls with no telling name are eyes if they lie behind the lids, as earrings do not."""
+    if _is_named(pair[0], _EYE):
+        return True
+    matrix = Joint(face).rest_matrix()
+    lids = rest_points(face)[features(face)[0]] @ matrix[:3, :3].T + matrix[:3, 3]
+    return all((np.linalg.norm(lids - centre_of(ball), axis=1) < max(ball.owner.dimensions)).any() for ball in pair)
+
+
+def _aiming_at(joint: Joint) -> Joint:
+    """The eye, when the joint chosen for it is the target that it looks at."""
+    return next((bone for bone in _bones(joint.owner, "eye|目") if aim_of(control_of(bone)) == joint), joint)
