@@ -15,7 +15,7 @@ from ..core.errors import FaceDynamicsError
 from ..core.surface import Sparse, lengths
 from .scene import keys
 from .scene.character import companions, key_names
-from .scene.meshes import group_weights, likely_up, read_mesh, rest_matrix
+from .scene.meshes import group_weights, likely_up, read_mesh, remember_up, require_whole, rest_matrix
 from .scene.muscles import muscle_names
 from .scene.soft_keys import all_soft_key_names
 from .settings import tissue_settings
@@ -40,6 +40,7 @@ def checksum(*parts: object) -> str:
 
 def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     """The face's anatomy, and the checksum of all that it is made from."""
+    require_whole(face)
     settings = tissue_settings(face)
     made = {*muscle_names(face), *all_soft_key_names(face)}
     mesh = read_mesh(face, [name for name in key_names(face) if name not in made])
@@ -47,8 +48,8 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     groups = group_weights(face, wanted)
     if missing := next((name for name in wanted if name and name not in groups), None):
         raise FaceDynamicsError(f'"{face.name}" has no vertex group "{missing}". Choose another under Tissue.')
-    up = likely_up(face)
-    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0)
+    up = likely_up(face, mesh)
+    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0.0) + 0.0
     width = round(settings.head_width / (face.matrix_world.median_scale or 1), 5)
     softness, mass = (groups.get(name) for name in wanted)
 
@@ -77,6 +78,8 @@ def write_tissue_key(
 
     Pass `riders` when writing many times.
     """
+    if not keys.key_block(face, name):
+        remember_up(face, skin.mesh, skin.head.up)
     keys.write_key(face, name, skin.spread @ displacement, slider_range)
     for obj, (weights, to_local) in (find_riders(face, skin) if riders is None else riders).items():
         carried, carries = weights @ displacement, keys.is_carried(obj, name)

@@ -14,7 +14,7 @@ from .scene.character import companions, key_names
 from .scene.copies import own_meshes
 from .scene.meshes import read_shapes
 from .scene.muscles import muscle_names
-from .scene.soft_keys import SoftKeyRecord, read_soft_keys, write_soft_keys
+from .scene.soft_keys import SoftKeyRecord, bulk, is_sculpted, read_soft_keys, write_soft_keys
 from .scene.source import slider_ranges
 from .settings import tissue_settings
 
@@ -61,11 +61,7 @@ class Face:
         shapes = soft_keys.find_soft_keys(self.tissue, anatomy.jaws, self._muscle_shapes, anatomy.contacts, tolerance)
         riders = find_riders(obj, anatomy.skin)
         notes = own_meshes(obj, riders)
-        protected = [
-            name
-            for name in present
-            if bakes.needed_by_kept_bake(obj, name) or keys.fingerprint(obj, name) != record.in_use[name]
-        ]
+        protected = [name for name in present if bakes.needed_by_kept_bake(obj, name) or is_sculpted(obj, record, name)]
         reusable = [name for name in present if name not in protected]
         taken = {name for mesh in (obj, *companions(obj)) for name in key_names(mesh)}
         fresh = (name for number in count(1) if (name := f"Soft {number:02}") not in taken)
@@ -77,8 +73,14 @@ class Face:
                 keys.remove_key(mesh, name)
         for name, shape in zip(names, shapes, strict=True):
             write_tissue_key(obj, anatomy.skin, name, shape, soft_keys.RANGE, riders)
-        in_use = {name: keys.fingerprint(obj, name) for name in names}
-        write_soft_keys(obj, SoftKeyRecord(made_from, tolerance, in_use, (*record.retired, *protected)))
+        in_use = {name: bulk(obj, name) for name in names}
+        write_soft_keys(
+            obj, SoftKeyRecord(made_from, tolerance, len(anatomy.mesh.points), in_use, (*record.retired, *protected))
+        )
+        if protected:
+            notes.append(
+                f"{len(protected)} soft keys that you sculpted, or that a kept bake plays, were left as they are."
+            )
         return notes
 
     def _on_nodes(self, names: list[str]) -> Floats:

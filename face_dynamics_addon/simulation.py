@@ -12,7 +12,8 @@ from ..core.dynamics.soft_keys import COARSE, FINE
 from .face import Face
 from .followers import bake_curves, by_name, followers
 from .muscles import follow_key_list
-from .scene import bakes, keys, source
+from .scene import bakes, keys, rehearsal, source
+from .scene.bake_record import find_bake
 from .scene.character import key_names
 from .scene.soft_keys import read_soft_keys
 from .settings import FORMAT_VERSION, tissue_settings
@@ -54,7 +55,9 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
 
         rig = face.rig()
         curves, held = bake_curves(obj, by_name(obj, simulation.simulate(rig, shot, controls)), keyed)
-        notes += bakes.write_bake(obj, np.arange(scene.frame_start, scene.frame_end + 1.0), curves, held)
+        notes += bakes.write_bake(obj, source.key_frames(scene), curves, held)
+        if rehearsed and (bake := find_bake(obj)):
+            rehearsal.mark(bake)
 
     settings.version = FORMAT_VERSION
     if controls.rig_keys_only:

@@ -43,7 +43,7 @@ class Anatomy:
 
     @cached_property
     def contacts(self) -> Contacts:
-        return find_contacts(self.skin, self.shapes[self._keys_of(Part.JAW, Part.EYELID)])
+        return find_contacts(self.skin, self.shapes[self._keys_of(Part.JAW)], self.shapes[self._keys_of(Part.EYELID)])
 
     @cached_property
     def painting_tissue(self) -> Tissue:
@@ -88,8 +88,8 @@ class Anatomy:
     def _of_the_face(self) -> Mask:
         return face_keys(self.skin)
 
-    def _keys_of(self, *parts: Part) -> Mask:
-        return self._of_the_face & np.array([part in parts for part in self._parts], bool)
+    def _keys_of(self, wanted: Part) -> Mask:
+        return self._of_the_face & np.array([part is wanted for part in self._parts], bool)
 
     def _tissue(self, softness: Floats) -> Tissue:
         nodes = self.skin.vertices

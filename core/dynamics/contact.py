@@ -6,8 +6,8 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
-from ..arrays import Floats, Indices
-from ..surface import averaging, lengths, on_border, unit
+from ..arrays import Floats, Indices, Mask
+from ..surface import averaging, lengths, on_border, unit, vertex_normals
 from .skin import Skin
 
 # Metres on a real head.
@@ -15,9 +15,9 @@ GIVE = 0.0002
 """How far surfaces may sink into each other. Without it, lips that are closed at rest would lock every key."""
 _OPENING = (-0.004, 0.018)  # Lips are often modelled overlapping; an open eye is this tall.
 _ASIDE = 0.004  # The two nodes of a pair stand this nearly one above the other.
-_DETOUR = 0.004  # The way round by the skin is longer than twice the way across, by this much.
+_DETOURS = (0.004, 0.015)  # How much longer than twice the way across the way round is, with evidence and without.
 _PARTED = 0.003
-_SPACING = 0.003
+_SPACING = 0.002
 _FACING = 0.25  # The least upward or downward part of a normal.
 
 
@@ -40,36 +40,57 @@ class Contacts:
         return np.outer(net, self.up)
 
 
-def find_contacts(skin: Skin, hinges: Floats) -> Contacts:
-    """Pairs that are close across space but far apart along the skin.
+def find_contacts(skin: Skin, jaws: Floats, eyelids: Floats) -> Contacts:
+    """Pairs that are close across space but far apart along the skin, with the eyes open and shut.
 
-    They must face each other, or be parted or joined by one of the jaw and eyelid shapes `hinges` (H, n, 3).
+    A pair must face each other, be far apart indeed, or be parted or joined by a jaw or eyelid shape (H, n, 3).
     Otherwise the two sides of a thin flap would pass for lips that overlap.
     """
     up, metre = skin.head.up, skin.head.metre
-    normals = skin.normals.copy()
-    rim = on_border(skin.triangles, len(skin.points))  # A mask's lips end in an edge, which faces away from the skin.
-    normals[rim] = unit(skin.points - averaging(skin.edges) @ skin.points)[rim]
+    found = [_close_pairs(skin, points) for points in (skin.points, skin.points + _shut(skin, eyelids))]
+    upper, lower, span, facing = (np.concatenate(part) for part in zip(*found, strict=True))
+    if not len(upper):
+        return Contacts(upper, lower, up)
+    hinged = np.abs(Contacts(upper, lower, up).openings(np.concatenate([jaws, eyelids]))).max(axis=0, initial=0)
+    detour = 2 * span + np.where(facing | (hinged > _PARTED * metre), *_DETOURS) * metre
+    starts, start_of = np.unique(upper, return_inverse=True)
+    apart = dijkstra(skin.edges, indices=starts, limit=detour.max())[start_of, lower] > detour
+    return Contacts(*_thinned(skin, upper[apart], lower[apart], span[apart]), up)
+
+
+def _shut(skin: Skin, eyelids: Floats) -> Floats:
+    """(n, 3): on each side of the face, the shape that lowers the lid most."""
+    shut = np.zeros_like(skin.points)
+    left = skin.points[:, skin.head.side] > skin.head.middle
+    for side in (left, ~left) if len(eyelids) else ():
+        shut[side] = eyelids[np.argmin((eyelids[:, side] @ skin.head.up).min(axis=1, initial=0)), side]
+    return shut
+
+
+def _close_pairs(skin: Skin, points: Floats) -> tuple[Indices, Indices, Floats, Mask]:
+    """In one pose: upper nodes, the lower nodes across from them, their distances, and whether they face."""
+    up, metre = skin.head.up, skin.head.metre
+    normals = vertex_normals(points, skin.triangles)
+    rim = on_border(skin.triangles, len(points))  # A mask's lips end in an edge, which faces away from the skin.
+    normals[rim] = unit(points - averaging(skin.edges) @ points)[rim]
     uppers, lowers = np.flatnonzero(normals @ up < -_FACING), np.flatnonzero(normals @ up > _FACING)
     if not len(uppers) or not len(lowers):
-        return Contacts(uppers[:0], lowers[:0], up)
+        return uppers[:0], lowers[:0], np.empty(0), np.empty(0, bool)
 
-    flattened = skin.points - 0.8 * np.outer(skin.points @ up, up)  # Favours the node straight across.
+    flattened = points - 0.8 * np.outer(points @ up, up)  # Favours the node straight across.
     below = lowers[KDTree(flattened[lowers]).query(flattened[uppers])[1]]
     above = uppers[KDTree(flattened[uppers]).query(flattened[lowers])[1]]
     upper, lower = np.concatenate([uppers, above]), np.concatenate([below, lowers])
-    across = (skin.points[upper] - skin.points[lower]) / metre
-    gap = across @ up
-    near = (_OPENING[0] < gap) & (gap < _OPENING[1]) & (lengths(across - np.outer(gap, up)) < _ASIDE)
+    across = points[upper] - points[lower]
+    gap = across @ up / metre
+    near = (_OPENING[0] < gap) & (gap < _OPENING[1]) & (lengths(across / metre - np.outer(gap, up)) < _ASIDE)
     facing = np.minimum(*(np.einsum("pi,pi->p", side, unit(across)) for side in (-normals[upper], normals[lower])))
-    hinged = np.abs(Contacts(upper, lower, up).openings(hinges)).max(axis=0, initial=0) > _PARTED * metre
-    near &= hinged | (facing > _FACING)
-    upper, lower, gap = upper[near], lower[near], gap[near]
+    return upper[near], lower[near], lengths(across[near]), facing[near] > _FACING
 
-    detour = (2 * lengths(across[near]) + _DETOUR) * metre
-    starts, start_of = np.unique(upper, return_inverse=True)
-    apart = dijkstra(skin.edges, indices=starts, limit=detour.max(initial=0))[start_of, lower] > detour
-    closest_first = np.flatnonzero(apart)[np.argsort(gap[apart], kind="stable")]
-    cells = np.round((skin.points[upper] + skin.points[lower] - 2 * skin.head.centre) / (2 * _SPACING * metre))
-    kept = closest_first[np.unique(cells[closest_first], axis=0, return_index=True)[1]]
-    return Contacts(upper[kept], lower[kept], up)
+
+def _thinned(skin: Skin, upper: Indices, lower: Indices, span: Floats) -> tuple[Indices, Indices]:
+    """The closest pair in each cell of a grid."""
+    order = np.argsort(span, kind="stable")
+    middles = (skin.points[upper] + skin.points[lower]) / 2 - skin.head.centre
+    kept = order[np.unique(np.round(middles[order] / (_SPACING * skin.head.metre)), axis=0, return_index=True)[1]]
+    return upper[kept], lower[kept]

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum
+from functools import lru_cache
 
 
 class Part(Enum):
@@ -39,6 +40,7 @@ def words(name: str) -> list[str]:
     return re.findall(r"\d+|[^\W\d_]+", spaced.lower())
 
 
+@lru_cache(maxsize=4096)
 def part_of(name: str) -> Part:
     """The part that a key of this name moves."""
     text = " ".join(words(name))

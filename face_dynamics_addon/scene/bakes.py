@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
-from . import actions, bake_record, renames
+from . import actions, bake_record, rehearsal, renames
 from .bake_record import Record, existing_keys, find_bake, keys_of, point_to_bake, read_record
 from .bake_switch import Bake, open_bake
 from .character import companions, mesh_of
@@ -61,7 +61,7 @@ def show_source(face: Object) -> list[str]:
     """Play the artist's own animation, keeping the bakes. Returns notes for the user, as its neighbours do."""
     notes = _prepare(face)
     for obj in baked_meshes(face):
-        open_bake(obj).hide()
+        _hide(obj)
     return notes
 
 
@@ -177,6 +177,13 @@ def _prepare(face: Object) -> list[str]:
     return own_meshes(face) if meshes else []
 
 
+def _hide(obj: Object) -> Bake:
+    bake = open_bake(obj)
+    bake.hide()
+    rehearsal.adopt_keyframes(bake)
+    return bake
+
+
 def _show_again(objects: list[Object]) -> None:
     for obj in objects:
         if has_bake(obj) and not is_baked(obj):
@@ -202,8 +209,7 @@ def _retire(obj: Object) -> list[str]:
     """Return one mesh to its source. Its bake is deleted, or kept as an ordinary action."""
     if not has_bake(obj):  # It shares its mesh with one that is already done.
         return []
-    bake = open_bake(obj)
-    bake.hide()
+    bake = _hide(obj)
     action, edited = bake.action, is_edited(obj)
     bake_record.erase_record(action, actions.playing(bake.keys))
     for other in bpy.data.objects:

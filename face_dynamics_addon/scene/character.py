@@ -4,8 +4,13 @@ import bpy
 from bpy.types import Context, Mesh, Object
 from mathutils import Vector
 
+from ...core.dynamics.roles import Part, part_of
 from ...core.errors import FaceDynamicsError
+from ..muscle_settings import muscles_of
 from .actions import drivers
+
+_EXPRESSIVE = 8  # A mesh with this many keys named for parts of a face is a face, or belongs to one.
+_PART_OF_A_FACE = 0.75  # Eyes, teeth and lashes are smaller than this share of the face.
 
 
 def mesh_of(obj: Object) -> Mesh:
@@ -21,12 +26,16 @@ def key_names(obj: Object) -> list[str]:
 
 
 def find_face(context: Context) -> Object:
-    """The active mesh or, for an active armature or empty, the mesh under it with the most face."""
+    """The face of the active object's character. That object may be its armature, its teeth or its hair."""
     active = context.view_layer.objects.active
     meshes = [active] if active and active.type == "MESH" else _meshes_under(active) if active else []
     if not meshes:
         raise FaceDynamicsError("No mesh is active. Select the face, or add the sample head.")
-    face = max(meshes, key=lambda obj: (len(key_names(obj)), len(mesh_of(obj).vertices)))
+    if active in meshes and not _has_muscles(active):
+        meshes += [obj for obj in _relatives(active) if _outranks(obj, active)]
+    face = max(
+        meshes, key=lambda obj: (_has_muscles(obj), _expressions(obj), len(key_names(obj)), obj.dimensions.length)
+    )
     if face.mode == "EDIT":
         raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')
     keys = mesh_of(face).shape_keys
@@ -47,18 +56,44 @@ def armature_of(obj: Object) -> Object | None:
 def companions(face: Object) -> list[Object]:
     """The character's other meshes, such as teeth, brows, lashes and body, in order of name.
 
-    They share the face's armature or, without one, its parent, or hang from the face, or stand loose
-    inside it with some of its keys. A copy of the face is another character.
+    A copy of the face, and a mesh with muscles of its own, is another character.
     """
-    root = armature_of(face) or face.parent or face
-    found = set(_meshes_under(root))
-    if root == face:
-        names = set(key_names(face))
-        loose = (obj for obj in _scene_meshes(face) if not obj.parent and not armature_of(obj))
-        found.update(obj for obj in loose if names.intersection(key_names(obj)) and _is_inside(obj, face))
-    faces = {face, *(obj for obj in found if _size(obj) == _size(face))}
+    found = _relatives(face)
+    faces = {face, *(obj for obj in found if _size(obj) == _size(face) or _has_muscles(obj))}
     others = (obj for obj in found - faces if len(faces) == 1 or _owner(obj, faces) == face)
     return sorted(others, key=lambda obj: obj.name_full)
+
+
+def _relatives(obj: Object) -> set[Object]:
+    """The meshes that share the object's armature or, without one, are attached to it or stand in the same place."""
+    if armature := armature_of(obj):
+        return set(_meshes_under(armature)) - {obj}
+    if root := obj.parent:
+        near = [other for other in (root, *_meshes_under(root)) if other.type == "MESH"]
+        found = {other for other in near if other == root or not key_names(other) or _overlap(other, obj)}
+    else:
+        names = set(key_names(obj))
+        loose = (other for other in _scene_meshes(obj) if not other.parent and not armature_of(other))
+        found = {other for other in loose if names.intersection(key_names(other)) and _overlap(other, obj)}
+    return {*found, *_meshes_under(obj)} - {obj}
+
+
+def _has_muscles(obj: Object) -> bool:
+    return len(muscles_of(mesh_of(obj))) > 0
+
+
+def _expressions(obj: Object) -> int:
+    return sum(part_of(name) not in (Part.UNKNOWN, Part.BODY) for name in key_names(obj))
+
+
+def _outranks(rival: Object, obj: Object) -> bool:
+    """Whether the rival is plainly the face, and the object a part such as its eyes, and not another face."""
+    if not _has_muscles(rival) and _expressions(rival) < _EXPRESSIVE:
+        return False
+    if _size(rival) == _size(obj):
+        return False
+    fewer = 2 * _expressions(obj) <= _expressions(rival)
+    return fewer or obj.dimensions.length < _PART_OF_A_FACE * rival.dimensions.length
 
 
 def _size(obj: Object) -> tuple[int, int]:
@@ -66,7 +101,7 @@ def _size(obj: Object) -> tuple[int, int]:
 
 
 def _owner(obj: Object, faces: set[Object]) -> Object:
-    """Of several copies of a face: the one that the object's keys are driven by, or else the nearest, or the first."""
+    """Of several faces: the one that the object's keys are driven by, or else the nearest, or the first."""
     curves = drivers(mesh_of(obj).shape_keys)
     read = {target.id for curve in curves for variable in curve.driver.variables for target in variable.targets}
 
@@ -93,7 +128,11 @@ def _meshes_under(root: Object) -> list[Object]:
     return [obj for obj in _scene_meshes(root) if obj in below]
 
 
-def _is_inside(obj: Object, face: Object) -> bool:
-    """Whether the middle of the object's bounding box lies in the face's."""
-    middle = face.matrix_world.inverted_safe() @ _middle(obj)
-    return all(face.bound_box[0][axis] <= middle[axis] <= face.bound_box[6][axis] for axis in range(3))
+def _overlap(first: Object, second: Object) -> bool:
+    """Whether the middle of either object's bounding box lies in the other's."""
+
+    def holds(outer: Object, inner: Object) -> bool:
+        middle = outer.matrix_world.inverted_safe() @ _middle(inner)
+        return all(outer.bound_box[0][axis] <= middle[axis] <= outer.bound_box[6][axis] for axis in range(3))
+
+    return holds(first, second) or holds(second, first)

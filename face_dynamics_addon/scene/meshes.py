@@ -16,6 +16,7 @@ MOST_VERTICES = 2_000_000
 MOST_KEY_VERTICES = 200_000_000
 """Vertices times keys."""
 
+_UP = "face_dynamics_up"
 _NEARLY_UP = 0.9  # the cosine of 25 degrees
 
 
@@ -71,8 +72,26 @@ def group_weights(obj: Object, names: Iterable[str]) -> dict[str, Floats]:
     return {group.name: weights[group.index] for group in groups}
 
 
-def likely_up(obj: Object) -> Floats:
-    """(3,): up in the mesh's space, by how it stands. Meshes are modelled Z up, or imported Y up."""
+def require_whole(obj: Object) -> None:
+    """Refuse half a face: its sides could not move apart, and its seam would open."""
+    for modifier in obj.modifiers:
+        if modifier.type == "MIRROR" and (modifier.show_viewport or modifier.show_render):
+            raise FaceDynamicsError(
+                f'"{obj.name}" is half a face under the modifier "{modifier.name}", so its sides cannot move apart. '
+                "Apply that modifier first."
+            )
+
+
+def remember_up(obj: Object, mesh: KeyedMesh, up: Floats) -> None:
+    """Fix which way is up for this mesh, so that later work does not depend on the pose at the playhead."""
+    mesh_of(obj)[_UP] = {"version": 1, "up": up.tolist(), "extent": _extent(mesh)}
+
+
+def likely_up(obj: Object, mesh: KeyedMesh) -> Floats:
+    """(3,): up in the mesh's space, as remembered or by how it stands. Meshes are modelled Z up, or imported Y up."""
+    stored = mesh_of(obj).get(_UP)
+    if stored and np.allclose(stored["extent"], _extent(mesh), rtol=0.01):  # Applying a rotation changes the extent.
+        return np.array(stored["up"])
     up = np.array(rest_matrix(obj).to_3x3().normalized())[2]
     if armature_of(obj) and up.any():
         return up
@@ -88,6 +107,10 @@ def rest_matrix(obj: Object) -> Matrix:
     if obj.parent_type == "BONE" and parent.pose and (bone := parent.pose.bones.get(obj.parent_bone)):
         local = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ local
     return rest_matrix(parent) @ local
+
+
+def _extent(mesh: KeyedMesh) -> list[float]:
+    return np.ptp(mesh.points, axis=0).tolist() if len(mesh.points) else [0.0] * 3
 
 
 def _require_finite(vectors: Floats, what: str) -> None:

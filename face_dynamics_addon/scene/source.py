@@ -27,6 +27,11 @@ def frame_rate(scene: Scene) -> float:
     return scene.render.fps / scene.render.fps_base
 
 
+def key_frames(scene: Scene) -> Floats:
+    """(F,): where curves are read at each frame of the scene's range, which differs under Time Stretching."""
+    return np.arange(scene.frame_start, scene.frame_end + 1) * (scene.render.frame_map_old / scene.render.frame_map_new)
+
+
 def is_animated(obj: Object) -> bool:
     """Whether a curve, a strip or a driver acts on the object's shape keys."""
     keys = mesh_of(obj).shape_keys
@@ -79,7 +84,7 @@ def sample_shot(
     animated = [obj for obj in sliders if is_animated(obj)]
     matrices = np.empty((count, 4, 4))
 
-    with _scratch_scene(scene, face, skull, animated) as (stage, probe):
+    with _following(scene, face, skull, animated) as (stage, probe):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
         assert graph
@@ -118,14 +123,23 @@ def _deformer(face: Object) -> Object | None:
 
 
 @contextmanager
-def _scratch_scene(
-    scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
-) -> Iterator[tuple[Scene, Object]]:
+def scratch_scene(scene: Scene) -> Iterator[tuple[Scene, Object]]:
+    """A scene with the same clock, and its one empty. Stepping it evaluates only what the empty depends on."""
     stage, probe = bpy.data.scenes.new("Face Dynamics"), bpy.data.objects.new("Face Dynamics", None)
     try:
         for setting in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
             setattr(stage.render, setting, getattr(scene.render, setting))
         stage.collection.objects.link(probe)
+        yield stage, probe
+    finally:
+        bpy.data.batch_remove([probe, stage])
+
+
+@contextmanager
+def _following(
+    scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
+) -> Iterator[tuple[Scene, Object]]:
+    with scratch_scene(scene) as (stage, probe):
         cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = face
         if skull:
             skinning = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE"))
@@ -140,5 +154,3 @@ def _scratch_scene(
                 target = driver.variables.new().targets[0]
                 target.id_type, target.id, target.data_path = "KEY", _keys(obj), path
         yield stage, probe
-    finally:
-        bpy.data.batch_remove([probe, stage])

@@ -154,3 +154,24 @@ def test_a_key_acts_through_its_vertex_group_and_relative_key(face):
     ops.simulate()
     added = vertices(face) - keyed
     assert added[:, x > 0.03].std() > 4 * added[:, x < -0.03].std()
+
+
+def test_half_a_face_under_a_mirror_modifier_is_refused(face):
+    face.modifiers.new("Mirror", "MIRROR")
+    refused("Apply that modifier")
+
+
+def test_a_keyless_head_bakes_the_same_wherever_the_playhead_is(scene, face):
+    face.shape_key_clear()
+    for other in set(face.parent.children) - {face}:
+        bpy.data.objects.remove(other)
+    ops.add_muscle(name="Pull", location=(0.03, -0.1, 0.1), pull=(0, 0, 0.005), radius=0.03)
+    for frame, angle in {1: 0, 10: -1.5}.items():
+        face.parent.rotation_euler.x = angle
+        face.parent.keyframe_insert("rotation_euler", frame=frame)
+    bakes = []
+    for frame in (1, 12):
+        scene.frame_set(frame)
+        ops.simulate()
+        bakes.append(vertices(face))
+    assert np.array_equal(*bakes)

@@ -420,3 +420,55 @@ def test_a_copy_of_the_face_alone_does_not_claim_the_teeth_and_lashes(scene, fac
     scene.collection.objects.link(copy)
     assert companions(face) == own
     assert not companions(copy)
+
+
+def test_keyframes_added_while_the_first_press_plays_become_the_source(face):
+    dab(face)
+    ops.simulate()
+    key(face, "Smile", {30: 0, 32: 1})
+    ops.simulate()
+    assert sliders(face, [20, 40])["Smile"] == pytest.approx([0, 1], abs=0.1)
+    ops.clear_bake()
+    assert actions.read_points(curves_of(face)["Smile"]).tolist() == [[30, 0], [32, 1]]
+    assert len(bpy.data.actions) == 1
+
+
+@pytest.mark.parametrize("part", ["Eyes", "Lashes", "Teeth", "Head Rig"])
+def test_any_part_of_the_character_stands_for_its_face(face, part):
+    turn_head(face, SHAKE)
+    ops.simulate()
+    baked = vertices(face)
+    bpy.context.view_layer.objects.active = bpy.data.objects[part]
+    ops.simulate()
+    assert (vertices(face) == baked).all()
+
+
+def test_two_heads_under_one_empty_are_two_characters(scene, face):
+    other = face.copy()
+    other.data, other.location.x = face.data.copy(), 1
+    other.data.vertices.add(1)
+    root = bpy.data.objects.new("Set", None)
+    for obj in (other, root):
+        scene.collection.objects.link(obj)
+    for head in (face, other):
+        head.parent = root
+        head.modifiers.clear()
+    bpy.context.view_layer.update()
+    key(face, "jawOpen", {3: 0, 6: 1})
+    ops.simulate()
+    assert not np.ptp(vertices(other), axis=0).any()
+
+
+def test_editing_the_basis_remakes_the_soft_keys_in_place(face):
+    turn_head(face, SHAKE)
+    ops.simulate()
+    names = key_names(face)
+    face.data.transform(np.eye(4) + np.eye(4, k=3) * 0.013, shape_keys=True)
+    ops.simulate()
+    assert key_names(face) == names
+
+
+def test_time_stretching_is_applied_once(scene, face):
+    scene.render.frame_map_new = 200
+    key(face, "eyeBlinkLeft", {2: 0, 4: 1, 6: 0})
+    assert np.abs(secondary(face)[1]).max() < 1e-7
