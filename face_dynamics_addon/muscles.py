@@ -15,6 +15,7 @@ from ..core.dynamics.strokes import world_scale
 from ..core.dynamics.tissue import Tissue
 from ..core.errors import FaceDynamicsError
 from .anatomy import find_riders, painting_tissue, write_tissue_key
+from .mapping import follow_muscle
 from .muscle_settings import Muscle, muscles_of
 from .scene import bakes, keys
 from .scene.character import companions, key_names, mesh_of
@@ -126,6 +127,7 @@ def remove_muscle(face: Object, name: str = "") -> str:
     roles = tissue_settings(face).key_roles
     if name in roles:
         roles.remove(roles.find(name))
+    follow_muscle(face, name, None)
     remove_record(face, index)
     return name
 
@@ -168,6 +170,7 @@ def follow_key_list(face: Object) -> None:
         muscle = muscles_of(mesh_of(face))[index]
         if key is None:
             _remove_keys(orphaned_copies(face, muscle.key), muscle.key)
+            follow_muscle(face, muscle.key, None)
             remove_record(face, index)
         elif key != muscle.key:
             bakes.check_bakeable([face])
@@ -212,6 +215,7 @@ def _rename(face: Object, muscle: Muscle, name: str) -> None:
             bakes.rename_key(obj, old, name)
     if role := tissue_settings(face).key_roles.get(old):
         role.name = name
+    follow_muscle(face, old, name)
     name_record(muscle, name)
 
 

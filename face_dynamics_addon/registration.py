@@ -4,13 +4,15 @@ import atexit
 
 import bpy
 
-from . import command, muscle_settings, pose_settings, settings
-from .operators import bake, brush, export, muscles, sample_head, simulate
+from . import command, mapping_settings, muscle_settings, pose_settings, settings
+from .operators import bake, brush, export, mapping, muscles, sample_head, simulate
 from .panels import sidebar
 
 # Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
 MODULES = (
     settings,
+    mapping_settings,
+    mapping,
     muscle_settings,
     pose_settings,
     sample_head,

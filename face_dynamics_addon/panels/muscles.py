@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object, UILayout
 
+from ..mapping_settings import mapping_settings
 from ..muscle_settings import active_muscle, brush_settings, muscles_of
 from ..scene.character import mesh_of
 from .base import FacePanel, RowList, folded, main_row, paragraph
@@ -33,6 +34,7 @@ class MusclesPanel(FacePanel):
         layout.label(text=face.name, icon="OUTLINER_OB_MESH", translate=False)
         if muscles_of(mesh):
             _draw_list(layout, mesh)
+            layout.prop(mapping_settings(face), "muscle_channel")
         else:
             paragraph(layout, context, "Drag on the face the way the skin should move. That makes the first muscle.")
         brush = brush_settings(context)

@@ -1,5 +1,13 @@
 """The sidebar's panels from top to bottom, which is the order of the work."""
 
-from . import export, muscles, pose, simulate, start, tissue
+from . import export, mapping, muscles, pose, simulate, start, tissue
 
-CLASSES = (*start.CLASSES, *muscles.CLASSES, *pose.CLASSES, *tissue.CLASSES, *simulate.CLASSES, *export.CLASSES)
+CLASSES = (
+    *start.CLASSES,
+    *muscles.CLASSES,
+    *pose.CLASSES,
+    *mapping.CLASSES,
+    *tissue.CLASSES,
+    *simulate.CLASSES,
+    *export.CLASSES,
+)

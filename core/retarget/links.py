@@ -1,0 +1,72 @@
+"""Weighted links from channels to a rig's controls, and the arithmetic along them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..arrays import Floats
+from ..channels import CHANNELS, INDEX, opposite
+
+Kind = Literal["KEY", "PROPERTY", "JAW"]
+
+Feed = dict[str, float]
+"""The weight of each channel that goes into one control."""
+
+LARGEST_WEIGHT = 100.0
+
+
+@dataclass(frozen=True)
+class Link:
+    channel: str
+    target: str
+    """The name of a shape key, on whichever meshes have it, of a custom property, or of the jaw bone."""
+    weight: float = 1.0
+    kind: Kind = "KEY"
+    bone: str = ""
+    """The bone that holds the custom property, if a bone does."""
+
+    @property
+    def ends(self) -> tuple[str, ...]:
+        """What the link joins, whatever its weight."""
+        return self.channel, self.kind, self.target, self.bone
+
+
+def mix(feed: Feed, weights: Floats) -> Floats:
+    """(S,): a control's values, from channel weights (S, 52). NaN only where none of its channels is measured.
+
+    An unmeasured channel adds nothing, except on a control that averages two sides: there the other side stands in.
+    """
+    terms = np.empty((len(feed), len(weights)))
+    for term, (channel, weight) in zip(terms, feed.items(), strict=True):
+        term[:] = weight * weights[:, INDEX[channel]]
+        if (other := opposite(channel)) != channel and feed.get(other) == weight:
+            np.copyto(term, weight * weights[:, INDEX[other]], where=np.isnan(term))
+    return np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
+
+
+def unmix(controls: Iterable[tuple[Feed, Floats]], samples: int) -> Floats:
+    """(S, 52): channel weights that give the controls' values (S,). NaN for a channel that feeds none.
+
+    A channel is read from the first of its controls that it shares with the fewest others. Channels that pull
+    a control the same way get equal weights, and of two that oppose each other, one is 0.
+    """
+    weights = np.full((samples, len(CHANNELS)), np.nan)
+    for feed, values in sorted(controls, key=lambda control: len(control[0])):
+        for channel, weight in feed.items():
+            allies = [other for other in feed.values() if other * weight > 0]
+            if allies:
+                reading, column = values / sum(allies), weights[:, INDEX[channel]]
+                np.copyto(
+                    column, np.maximum(reading, 0) if len(allies) < len(feed) else reading, where=np.isnan(column)
+                )
+    return weights
+
+
+def catch_up(edited: Sequence[Link], offered: Sequence[Link], automatic: Sequence[Link]) -> list[Link]:
+    """Carry a user's edits over to a changed rig: `edited` began as `offered`, and the rig now gives `automatic`."""
+    withdrawn = set(offered) - set(automatic)
+    kept = [link for link in edited if link not in withdrawn]
+    seen = {link.ends for link in (*kept, *(link for link in offered if link not in edited))}
+    return kept + [link for link in automatic if link.ends not in seen]

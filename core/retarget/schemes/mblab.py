@@ -1,0 +1,36 @@
+"""MB-Lab, whose expression units each have a `_min` and a `_max` key."""
+
+from .row import rows
+
+ROWS = rows(
+    ("browDown*", "browSqueeze*_max + browOutVert*_min"),
+    ("browInnerUp", "browsMidVert_max"),
+    ("browOuterUp*", "browOutVert*_max"),
+    ("cheekPuff", "mouthInflated_max"),
+    ("eyeBlink*", "eyeClosed*_max"),
+    ("eyeLookDown*", "eyesVert_min", 0.5),
+    ("eyeLookUp*", "eyesVert_max", 0.5),
+    ("eyeLookOutLeft", "eyesHoriz_max", 0.5),
+    ("eyeLookInRight", "eyesHoriz_max", 0.5),
+    ("eyeLookInLeft", "eyesHoriz_min", 0.5),
+    ("eyeLookOutRight", "eyesHoriz_min", 0.5),
+    ("eyeSquint*", "eyeSquint*_max"),
+    ("eyeWide*", "eyeClosed*_min"),
+    ("jawForward", "jawOut_max"),
+    ("jawLeft", "jawHoriz_max"),
+    ("jawOpen", "mouthOpen_max"),
+    ("jawRight", "jawHoriz_min"),
+    ("mouthFrown*", "mouthSmile_min", 0.5),
+    ("mouthFunnel", "mouthOpenTeethClosed_max"),
+    ("mouthLeft", "mouthHoriz_max"),
+    ("mouthLowerDown*", "mouthLowerOut_max", 0.3),
+    ("mouthPress*", "mouthClosed_max", 0.5),
+    ("mouthPucker", "mouthOpenO_min"),
+    ("mouthRight", "mouthHoriz_min"),
+    ("mouthRollLower", "mouthBite_min"),
+    ("mouthRollUpper", "mouthBite_max"),
+    ("mouthSmile*", "mouthSmile*_max"),
+    ("mouthUpperUp*", "mouthOpenAggr_max", 0.5),
+    ("noseSneer*", "cheekSneer*_max"),
+    ("tongueOut", "tongueOut_max"),
+)

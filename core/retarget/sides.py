@@ -1,0 +1,82 @@
+"""What the shapes of a rig's keys say about their sides, which their names can get wrong.
+
+Everything is in the world at rest, where characters customarily face -Y with their left towards +X.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..channels import CHANNELS, opposite
+from .links import Link
+
+_SLIDES = ("jawLeft", "mouthLeft")  # These move towards their side. The other pairs lie on theirs.
+_PLACED = tuple(name for name in CHANNELS if name.endswith("Left") and name not in _SLIDES)
+_ALIGNED = 0.7  # The cosine above which two directions agree.
+_FEWEST_PAIRS = 3  # It takes this many to outvote a name.
+_EYEBALL_TRAVEL = 0.065  # A turning eye's front travels more than this share of the gap between the eyes; lids less.
+
+
+@dataclass(frozen=True)
+class Movement:
+    """A key in brief: means (3,) over its vertices, each weighted by the square of how far it moves."""
+
+    place: Floats
+    shift: Floats
+    normal: Floats
+
+
+def movement(points: Floats, normals: Floats, offsets: Floats, matrix: Floats) -> Movement | None:
+    """From a mesh's points, normals and a key's offsets (N, 3), and its world matrix (4, 4). None if nothing moves."""
+    shares = np.einsum("ij,ij->i", offsets, offsets)
+    total = shares.sum()
+    if not 0 < total < np.inf:
+        return None
+    place, shift, normal = (matrix[:3, :3] @ (shares @ vectors / total) for vectors in (points, offsets, normals))
+    return Movement(place + matrix[:3, 3], shift, normal)
+
+
+def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> list[Link]:
+    """The links, with the two channels of a pair exchanged wherever their keys plainly belong to the other side."""
+    shown = {link.channel: (link.weight, movements[link.target]) for link in links if link.target in movements}
+    pairs = {name: (shown[name], shown[opposite(name)]) for name in shown if opposite(name) in shown}
+    leftwards = {name: _unit(pairs[name][0][1].place - pairs[name][1][1].place) for name in _PLACED if name in pairs}
+    if sum(direction.any() for direction in leftwards.values()) < _FEWEST_PAIRS:
+        return list(links)
+    left = _unit(np.sum(list(leftwards.values()), axis=0))
+    if _named_as_seen(left, {name: motion for name, (_, motion) in shown.items()}):
+        left = -left
+    wrong = {name for name, direction in leftwards.items() if direction @ left < -_ALIGNED}
+    for name in pairs.keys() & _SLIDES:
+        to_left, to_right = (_unit(weight * motion.shift) @ left for weight, motion in pairs[name])
+        if to_left < -_ALIGNED / 2 and to_right > _ALIGNED / 2:  # Lips that slide also wrap round the teeth.
+            wrong.add(name)
+    wrong |= {opposite(name) for name in wrong}
+    return [replace(link, channel=opposite(link.channel)) if link.channel in wrong else link for link in links]
+
+
+def turns_eyeballs(moved: Sequence[tuple[Floats, Floats]]) -> bool:
+    """Whether both eyes' keys for looking sideways, as points (n, 3) and offsets (n, 3), move more than the lids."""
+    if not any(len(points) for points, _ in moved):
+        return False
+    points, offsets = (np.concatenate(parts) for parts in zip(*moved, strict=True))
+    _, spreads, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    gap = 2 * spreads[0] / np.sqrt(len(points))
+    return bool(np.abs(offsets @ axes[0]).max() > _EYEBALL_TRAVEL * gap)
+
+
+def _named_as_seen(left: Floats, shown: Mapping[str, Movement]) -> bool:
+    """Whether Left means the viewer's left throughout. The way the rig stands and its normals must both say so."""
+    upper = [motion for name, motion in shown.items() if name.startswith(("brow", "eyeBlink"))]
+    lower = [motion for name, motion in shown.items() if name.startswith(("mouth", "jaw"))]
+    if not upper or not lower or left[0] > -_ALIGNED:
+        return False
+    up = np.mean([motion.place for motion in upper], axis=0) - np.mean([motion.place for motion in lower], axis=0)
+    forward = np.sum([motion.normal for motion in upper], axis=0)
+    return bool(_unit(np.cross(up, forward)) @ left < -_ALIGNED)
+
+
+def _unit(vector: Floats) -> Floats:
+    return vector / (np.linalg.norm(vector) or 1)

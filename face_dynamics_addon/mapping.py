@@ -1,0 +1,175 @@
+"""A face's links: those that its names and shapes suggest, with the user's edits on top."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from bpy.types import Object
+
+from ..core.channel_names import channel_of
+from ..core.channels import INDEX
+from ..core.errors import FaceDynamicsError
+from ..core.retarget import presets
+from ..core.retarget.links import Link, catch_up
+from ..core.retarget.matching import match_meshes, match_names
+from ..core.retarget.sides import correct_sides
+from .mapping_settings import FORMAT_VERSION, LinkSettings, active_link, mapping_settings, require_known_format
+from .scene.muscles import find_muscle, muscle_names
+from .scene.targets import Targets
+
+JAW_CHANNELS = ("jawOpen", "jawLeft", "jawRight")
+
+_WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
+
+
+def automatic_links(targets: Targets) -> list[Link]:
+    """Shape keys and muscles by name; then, for channels that nothing shows yet, properties; then the jaw bone."""
+    links = match_meshes(list(targets.keys.values()), targets.works)
+    links = correct_sides(links, {link.target: found for link in links if (found := targets.movement(link.target))})
+    linked = {link.target for link in links}
+    muscles = (name for name in muscle_names(targets.face) if name not in linked)
+    links += [Link(channel, name) for name in muscles if (channel := channel_of(name))]
+    shown = {link.channel for link in links if targets.works(link.target)}
+    for bone, names in targets.properties().items():
+        found = [replace(link, kind="PROPERTY", bone=bone) for link in match_names(names) if link.channel not in shown]
+        links += found
+        shown.update(link.channel for link in found)
+    if "jawOpen" not in shown and (jaw := targets.jaw_bone()):
+        links += [Link(channel, jaw, kind="JAW") for channel in JAW_CHANNELS if channel not in shown]
+    return sorted(links, key=lambda link: link.channel)
+
+
+def links_of(targets: Targets) -> list[Link]:
+    """The links in force: the stored list, caught up with whatever the rig has gained or lost since."""
+    return _caught_up(targets.face, automatic_links(targets))
+
+
+def refresh(face: Object) -> None:
+    """Store the links in force as the face's list."""
+    automatic = automatic_links(Targets(face))
+    _store(face, _caught_up(face, automatic), automatic)
+
+
+def auto_map(face: Object) -> list[Link]:
+    """Replace the face's list with the automatic links, and return them."""
+    automatic = automatic_links(Targets(face))
+    if not automatic:
+        raise no_match(face)
+    _store(face, automatic, automatic)
+    return automatic
+
+
+def no_match(face: Object) -> FaceDynamicsError:
+    return FaceDynamicsError(
+        f'No shape key, property or bone of "{face.name}" matches a channel. '
+        "Select the face, add links under Mapping, or paint a muscle and give it a channel."
+    )
+
+
+def add_link(face: Object) -> None:
+    """Add a link with no target yet, for the same channel as the active one, and make it active."""
+    settings = mapping_settings(face)
+    active = active_link(face)
+    channel = active.channel if active else "jawOpen"
+    refresh(face)
+    settings.links.add().channel = channel
+    settings.active_link = len(settings.links) - 1
+
+
+def remove_link(face: Object) -> None:
+    """Remove the active link. It does not come back until Auto Map."""
+    settings = mapping_settings(face)
+    require_known_format(face)
+    if not active_link(face):
+        raise FaceDynamicsError("No link is active. Choose one in the list.")
+    _remove(face, settings.active_link)
+    settings.active_link = min(settings.active_link, len(settings.links) - 1)
+
+
+def assign_muscle(face: Object, name: str, channel: str | None, weight: float = 1) -> None:
+    """Make one channel, or none, play the named or active muscle, beside whatever else that channel moves."""
+    if channel is not None and channel not in INDEX:
+        raise FaceDynamicsError(f'"{channel}" is not a channel. Use an ARKit name, such as mouthSmileLeft.')
+    key = name if name in muscle_names(face) else find_muscle(face, name).key
+    automatic = automatic_links(Targets(face))
+    others = [link for link in _caught_up(face, automatic) if (link.kind, link.target) != ("KEY", key)]
+    _store(face, [*others, Link(channel, key, weight)] if channel else others, automatic)
+
+
+def channel_of_muscle(face: Object, key: str) -> str | None:
+    """The first channel that plays a muscle. It reads no geometry, so a panel can ask."""
+    settings = mapping_settings(face)
+    for link in settings.links:
+        if link.kind == "KEY" and link.target == key:
+            return str(link.channel)
+    if any(link.target == key for link in _offered(face)):  # The user has taken its link away.
+        return None
+    return channel_of(key)
+
+
+def follow_muscle(face: Object, key: str, new_key: str | None) -> None:
+    """Keep a muscle's links through its renaming or, with no new name, drop them."""
+    links = mapping_settings(face).links
+    for index, link in reversed(list(enumerate(links))):
+        if link.kind == "KEY" and link.target == key:
+            if new_key:
+                link.target = new_key
+            else:
+                _remove(face, index)
+    if offered := _offered(face):  # So that a later muscle of that name maps by itself again.
+        mapping_settings(face).offered = presets.to_json(link for link in offered if link.target != key)
+
+
+def save_preset(face: Object, path: Path) -> int:
+    """Write the links in force, and return how many there are."""
+    links = [link for link in links_of(Targets(face)) if link.target]
+    if not links:
+        raise no_match(face)
+    presets.write_preset(links, path)
+    return len(links)
+
+
+def load_preset(face: Object, path: Path) -> list[str]:
+    """Replace the face's list with a preset's links, and return those of their targets that the rig lacks."""
+    links, targets = presets.read_preset(path), Targets(face)
+    _store(face, links, automatic_links(targets))
+    return list(dict.fromkeys(link.target for link in links if not targets.has(link)))
+
+
+def _caught_up(face: Object, automatic: list[Link]) -> list[Link]:
+    require_known_format(face)
+    return catch_up([_read(row) for row in mapping_settings(face).links], _offered(face), automatic)
+
+
+def _offered(face: Object) -> list[Link]:
+    text = mapping_settings(face).offered
+    return presets.from_json(text, f'The mapping of "{face.name}"') if text else []
+
+
+def _read(row: LinkSettings) -> Link:
+    bone = row.bone if row.kind == "PROPERTY" else ""
+    return Link(row.channel, row.target, round(row.weight, _WEIGHT_DIGITS), row.kind, bone)
+
+
+def _store(face: Object, links: Iterable[Link], automatic: list[Link]) -> None:
+    """Write over the rows in place, since an override cannot remove those that come from its library."""
+    require_known_format(face)
+    settings, links = mapping_settings(face), list(links)
+    rows = settings.links
+    for index, link in enumerate(links):
+        row = rows[index] if index < len(rows) else rows.add()
+        if _read(row) != link:
+            for name, value in asdict(link).items():
+                setattr(row, name, value)
+    for index in reversed(range(len(links), len(rows))):
+        _remove(face, index)
+    settings.offered, settings.version = presets.to_json(automatic), FORMAT_VERSION
+
+
+def _remove(face: Object, index: int) -> None:
+    """On an override, which keeps its library's rows, the row only loses its target."""
+    rows, override = mapping_settings(face).links, face.override_library
+    if override and index < len(mapping_settings(override.reference).links):
+        rows[index].target = ""
+    else:
+        rows.remove(index)

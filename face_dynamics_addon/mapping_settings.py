@@ -1,0 +1,107 @@
+"""The mapping that an animator edits and saves with a face. It lives on the object, which overrides can edit."""
+
+from typing import Any, cast
+
+import bpy
+from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.types import Object
+
+from ..core.channels import CHANNELS, INDEX
+from ..core.errors import FaceDynamicsError
+from .muscle_settings import active_muscle
+
+FORMAT_VERSION = 1
+
+_STILL: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
+_CHANNEL_ITEMS = [(name, name, "", number) for number, name in enumerate(CHANNELS)]
+_NO_CHANNEL = len(CHANNELS)
+
+
+class LinkSettings(bpy.types.PropertyGroup):
+    """One `core.retarget.links.Link`."""
+
+    channel: EnumProperty(
+        name="Channel", description="What the tracker measures. Left is the performer's", items=_CHANNEL_ITEMS, **_STILL
+    )
+    kind: EnumProperty(
+        name="Type",
+        items=[
+            ("KEY", "Shape Key", "A shape key or painted muscle, on every mesh that has it", "SHAPEKEY_DATA", 0),
+            ("PROPERTY", "Property", "A custom property of the face, its armature or a bone", "PROPERTIES", 1),
+            ("JAW", "Jaw Bone", "A bone that swings sideways for jawLeft and jawRight, or else opens", "BONE_DATA", 2),
+        ],
+        **_STILL,
+    )
+    target: StringProperty(
+        name="Target",
+        description="The shape key, custom property or bone that the channel moves",
+        search=lambda link, context, text: _target_names(link),
+        **_STILL,
+    )
+    bone: StringProperty(name="On Bone", description="The bone that holds the property, if a bone does", **_STILL)
+    weight: FloatProperty(
+        name="Weight",
+        description="The target's value when the channel is 1. Links to the same target add up",
+        default=1, soft_min=-2, soft_max=2, min=-100, max=100, **_STILL,
+    )  # fmt: skip
+
+
+def _target_names(link: LinkSettings) -> list[str]:
+    from .scene.targets import target_names
+
+    return target_names(cast(Object, link.id_data), link.kind, link.bone)
+
+
+def _muscle_channel(settings: "MappingSettings") -> int:
+    from .mapping import channel_of_muscle
+
+    face = cast(Any, settings.id_data)
+    muscle = active_muscle(face.data) if face.type == "MESH" else None
+    return INDEX.get(channel_of_muscle(face, muscle.key) or "", _NO_CHANNEL) if muscle else _NO_CHANNEL
+
+
+def _assign_muscle(settings: "MappingSettings", number: int) -> None:
+    from .mapping import assign_muscle
+
+    assign_muscle(cast(Object, settings.id_data), "", None if number == _NO_CHANNEL else CHANNELS[number])
+
+
+class MappingSettings(bpy.types.PropertyGroup):
+    version: IntProperty(description="Format of the mapping; 0 until one is stored", **_STILL)
+    links: CollectionProperty(type=LinkSettings, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
+    active_link: IntProperty(name="Active Link", min=0, **_STILL)
+    offered: StringProperty(description="The automatic links, as JSON, which tells the user's edits apart", **_STILL)
+    muscle_channel: EnumProperty(
+        name="Channel",
+        description="The channel of a take that plays the active muscle",
+        items=[("NONE", "None", "Takes leave this muscle alone", _NO_CHANNEL), *_CHANNEL_ITEMS],
+        get=_muscle_channel,
+        set=_assign_muscle,
+        options=set(),
+    )
+
+
+def mapping_settings(face: Object) -> MappingSettings:
+    """The one typed way to a face's mapping."""
+    return cast(MappingSettings, cast(Any, face).face_dynamics_mapping)
+
+
+def active_link(face: Object) -> LinkSettings | None:
+    settings = mapping_settings(face)
+    return settings.links[settings.active_link] if settings.active_link < len(settings.links) else None
+
+
+def require_known_format(face: Object) -> None:
+    if mapping_settings(face).version > FORMAT_VERSION:
+        raise FaceDynamicsError(f'"{face.name}" was mapped with a newer Face Dynamics. Update the extension.')
+
+
+CLASSES = (LinkSettings, MappingSettings)
+
+
+def register() -> None:
+    cast(Any, Object).face_dynamics_mapping = PointerProperty(type=MappingSettings, override={"LIBRARY_OVERRIDABLE"})
+
+
+def unregister() -> None:
+    del cast(Any, Object).face_dynamics_mapping
