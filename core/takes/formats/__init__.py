@@ -1,0 +1,66 @@
+"""Take files. Importing this package loads no NumPy, so menus and `--help` can use its names."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...errors import FaceDynamicsError
+
+if TYPE_CHECKING:
+    from ..take import Take
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl")
+"""For file browsers only: a format is recognised by its content."""
+
+WRITTEN = ("face_dynamics", "live_link_face")
+
+FLIPS = {
+    "mouth": "Swap mouthLeft and mouthRight",
+    "jaw": "Swap jawLeft and jawRight",
+    "yaw": "Reverse the head's turning left and right",
+    "pitch": "Reverse the head's nodding",
+    "roll": "Reverse the head's tilting to the side",
+}
+"""Switches for the directions that trackers leave undocumented."""
+
+_SOUNDS = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".mov", ".mp4")  # best first; a video is there for its sound
+_ROLES = ("_cal", "_raw", "_neutral")  # how Live Link Face ends the names of one recording's files
+
+
+class NeedsRate(FaceDynamicsError):
+    """The file has no usable times, and no rate was given."""
+
+
+def read_take(path: Path, fps: float | None = None, flip: Collection[str] = ()) -> "Take":
+    """The take in a file of any known format. `fps` times a file that has no times; `flip` names some of `FLIPS`."""
+    from .catalogue import read
+
+    return read(Path(path), fps, flip)
+
+
+def write_take(take: "Take", path: Path, format: str = "face_dynamics") -> None:
+    """Write the take, whole or not at all, in one of the formats in `WRITTEN`."""
+    from .catalogue import write
+
+    write(take, Path(path), format)
+
+
+def audio_beside(path: Path) -> Path | None:
+    """The sound, or else the video, that has the take's name."""
+    return _beside(path, [stem + suffix for suffix in _SOUNDS for stem in (path.stem, _recording(path))])
+
+
+def neutral_beside(path: Path) -> Path | None:
+    """The calibration pose that was recorded with a take, unless the take is calibrated already."""
+    if path.stem.lower().endswith(("_cal", "_neutral")):
+        return None
+    return _beside(path, [f"{_recording(path)}_neutral{path.suffix}"])
+
+
+def _recording(path: Path) -> str:
+    return path.stem.rpartition("_")[0] if path.stem.lower().endswith(_ROLES) else path.stem
+
+
+def _beside(path: Path, names: list[str]) -> Path | None:
+    files = {file.name.lower(): file for file in path.parent.glob("*")}
+    return next((file for name in names if (file := files.get(name.lower())) and file.is_file()), None)

@@ -1,0 +1,53 @@
+"""OpenFace 1 and 2: action units, head pose and gaze."""
+
+import numpy as np
+
+from ...action_units import FULL_INTENSITY, UNITS, Side, weights_of
+from ...arrays import Floats
+from .. import rotations
+from ..rest import usual
+from ..take import FACING_CAMERA, Take
+from . import head_pose
+from .gaze import set_gaze
+from .table import Table
+from .timing import times_of
+
+_SIDES: dict[str, Side] = {"": "", "l": "Left", "r": "Right"}
+_UNIT_KEYS = {f"au{number:02}{mark}": (number, side) for number in UNITS for mark, side in _SIDES.items()}
+_TRANSLATION, _EULER = (tuple(f"pose{kind}{axis}" for axis in "xyz") for kind in "tr")
+_GAZES = tuple(tuple(f"gaze{eye}{axis}" for axis in "xyz") for eye in "01")
+_SCORES = {key + kind for key in _UNIT_KEYS for kind in "rc"}
+COLUMNS = {*_SCORES, *_TRANSLATION, *_EULER, *_GAZES[0], *_GAZES[1]}
+
+
+def recognises(table: Table) -> bool:
+    return not table.channels and (table.has(*_EULER) or table.has(*_GAZES[0]) or any(map(table.has, _SCORES)))
+
+
+def read(table: Table, fps: float | None) -> Take:
+    levels = _levels(table, "r", FULL_INTENSITY) or _levels(table, "c", 1)
+    weights = weights_of(levels, len(table))
+    x, y, z = (rotations.about(axis, angles) for axis, angles in enumerate(table.vectors(_EULER).T))
+    poses = rotations.multiply(rotations.multiply(rotations.multiply(x, y), z), FACING_CAMERA)
+    if table.has(*_GAZES[0], *_GAZES[1]):
+        set_gaze(weights, _gaze(table, poses))
+    return Take(times_of(table, fps), weights, poses, head_pose.recorded(table.vectors(_TRANSLATION)) / 1000)
+
+
+def _levels(table: Table, kind: str, full: float) -> dict[tuple[int, Side], Floats]:
+    """Intensities (r) or presences (c), from 0 to 1. A unit's sides, if it has them, replace the unit as a whole."""
+    found = {unit: table.columns[key + kind] / full for key, unit in _UNIT_KEYS.items() if table.has(key + kind)}
+    return {
+        (number, side): level
+        for (number, side), level in found.items()
+        if side or not ((number, "Left") in found and (number, "Right") in found)
+    }
+
+
+def _gaze(table: Table, poses: Floats) -> Floats:
+    """(T, 2): radians left and up in the head. OpenFace's pitch is off by a constant, so level is the usual gaze."""
+    sight = table.vectors(_GAZES[0]) + table.vectors(_GAZES[1])
+    sight[~sight.any(axis=1) | (table.columns.get("success", np.ones(len(table))) == 0)] = np.nan
+    x, y, z = rotations.rotate(rotations.inverse(poses if table.has(*_EULER) else FACING_CAMERA), sight).T
+    angles = np.column_stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
+    return angles - np.array([0, usual(angles)[1]])

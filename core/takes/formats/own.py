@@ -1,0 +1,40 @@
+"""Our take CSV."""
+
+import re
+from typing import TextIO
+
+from ...channels import CHANNELS
+from ..take import Take
+from . import head_pose
+from .delimited import blocks_of, write_rows
+from .table import Table, fault
+from .timing import times_of
+
+VERSION = 1
+_VERSION_LINE = re.compile(r"face.?dynamics take\D*(\d{1,9})", re.IGNORECASE)
+_TRANSLATION, _ROTATION = ("tx", "ty", "tz"), ("qx", "qy", "qz", "qw")
+COLUMNS = {"tracked", *_TRANSLATION, *_ROTATION}
+
+
+def recognises(table: Table) -> bool:
+    return table.has("time", "tracked", *_ROTATION) or any(map(_VERSION_LINE.search, table.preamble))
+
+
+def read(table: Table, fps: float | None) -> Take:
+    for line, text in enumerate(table.preamble, 1):
+        if (match := _VERSION_LINE.search(text)) and int(match[1]) > VERSION:
+            cause = f"the take has format version {match[1]}, and this release reads {VERSION}. Update Face Dynamics."
+            raise fault(table.path, line, cause)
+    poses = head_pose.unit(table.vectors(_ROTATION))
+    return Take(times_of(table, fps, unit=1), table.weights(), poses, table.vectors(_TRANSLATION))
+
+
+def write(take: Take, text: TextIO) -> None:
+    names = ("time", "tracked", *_TRANSLATION, *_ROTATION, *CHANNELS)
+    text.write(f"# Face Dynamics take {VERSION}\n")
+    text.write("# Seconds and metres. Left is the performer's left. An empty cell was not measured.\n")
+    text.write(",".join(names) + "\n")
+    pattern = "%.6f,%d" + ",%.6f" * (len(names) - 2) + "\n"
+    write_rows(
+        text, pattern, blocks_of(take.times, 1.0 * take.tracked, take.translations, take.rotations, take.weights)
+    )

@@ -1,0 +1,113 @@
+"""When each row was recorded: from a clock, a time column, or frame numbers and a rate."""
+
+import re
+
+import numpy as np
+
+from ...arrays import Floats
+from . import NeedsRate
+from .table import Table
+
+TIMECODE_RATE = 60  # Live Link Face counts 60ths at any rate of rows
+MAX_HOURS = 6
+
+_UNITS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3}
+_UNITS |= {"us": 1e-6, "ns": 1e-9}
+_TIME_NAMES = ("time", "timestamp", "timecode", "t")
+TIME_KEYS: dict[str, float | None] = {name + unit: size for name in _TIME_NAMES for unit, size in _UNITS.items()}
+TIME_KEYS |= {"seconds": 1.0, "ms": 1e-3, **dict.fromkeys((*_TIME_NAMES, "ts"))}
+"""Seconds per count, by column; None where the name does not tell."""
+_FRAME_KEYS = ("frame", "frameindex", "frameidx", "framenumber", "frameid")
+COLUMNS = {*TIME_KEYS, *_FRAME_KEYS, "fps"}
+
+# Seconds between a tracker's samples. The range is under 1000 to 1, so at most one unit puts a step inside it.
+_FASTEST, _SLOWEST = 1 / 400, 1.5
+_COUNTING_RATES = np.array([10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240])
+_DAY = 86_400
+_CLOCK = re.compile(r"\d{1,6}([:;]\d{1,3}){1,3}([.,]\d{1,12})?", re.ASCII)
+
+
+def times_of(table: Table, fps: float | None, unit: float | None = None) -> Floats:
+    """(T,): seconds. The file's own times count before `fps`. `unit` is seconds per count, if the format fixes it."""
+    times = _clock_times(table, fps) if table.clock else _column_times(table, unit)
+    if times is None:
+        return _counted_times(table, fps)
+    if fps and not table.clock:
+        table.notes.append(f"The file has its own times, so the rate of {fps:g} fps was not used.")
+    return times
+
+
+def _column_times(table: Table, unit: float | None) -> Floats | None:
+    key = next((key for key in TIME_KEYS if table.has(key) and not np.isnan(table.columns[key]).all()), None)
+    if key is None:
+        return None
+    counts = table.columns[key]
+    table.refuse(np.isnan(counts), "the row has no time. Fill it in, or remove the row.")
+    counts = counts - counts[0]
+    if unit or len(counts) == 1:
+        return counts * (unit or 1)
+    steps = np.abs(np.diff(counts))
+    # Times that stand still for most rows are too coarse; an unnamed unit that counts in ones is a frame number.
+    if np.mean(steps > 0) < 1 / 4 or (TIME_KEYS[key] is None and (steps == 1).all()):
+        return None
+    step = np.median(steps[steps > 0])
+    if named := TIME_KEYS[key]:
+        return counts * named if step * named >= _FASTEST else None
+    return next((counts * size for size in (1, 1e-3, 1e-6, 1e-9) if _FASTEST <= step * size <= _SLOWEST), None)
+
+
+def _counted_times(table: Table, fps: float | None) -> Floats:
+    if table.has("fps") and not fps and table.columns["fps"][0] > _FASTEST:
+        fps = float(table.columns["fps"][0])
+    if not fps and len(table) > 1:
+        raise NeedsRate(f"{table.path.name} has no usable times. Give the frame rate at which it was recorded.")
+    frames = next((table.columns[key] for key in _FRAME_KEYS if table.has(key)), np.arange(float(len(table))))
+    table.refuse(np.isnan(frames), "the row has no frame number. Fill it in, or remove the row.")
+    return frames / (fps or 1)
+
+
+def _clock_times(table: Table, fps: float | None) -> Floats:
+    """From MM:SS.fff, HH:MM:SS.fff or HH:MM:SS:FF.fff."""
+    fields = _clock_fields(table)
+    whole = fields[:, :3] @ np.array([3600, 60, 1])[-fields[:, :3].shape[1] :]
+    whole[1:] += _DAY * np.cumsum(np.diff(whole) < -_DAY / 2)
+    if fields.shape[1] < 4:
+        return whole
+    frames = fields[:, 3]
+    # Some imitators put the second's milliseconds after the point. In a true timecode that part hardly moves.
+    by_fraction = whole + frames % 1
+    steps = np.diff(by_fraction)
+    if len(steps) > 1 and steps.min() > 0 and _FASTEST < np.median(steps) < 1 / 9:
+        return by_fraction
+    return whole + frames / _counting_rate(table, whole, frames, fps)
+
+
+def _clock_fields(table: Table) -> Floats:
+    texts = [text.strip() for text in table.clock]
+    table.refuse(np.array([not _CLOCK.fullmatch(text) for text in texts]), "the timecode is not HH:MM:SS:FF.")
+    texts = [text.replace(";", ":").replace(",", ".") for text in texts]
+    colons = np.array([text.count(":") for text in texts])
+    table.refuse(colons != colons[0], "the timecode has another form than the first row's. Correct it.")
+    return np.loadtxt(texts, delimiter=":", ndmin=2)
+
+
+def _counting_rate(table: Table, whole: Floats, frames: Floats, fps: float | None) -> float:
+    """How many of a timecode's frames make a second, from where the count starts again."""
+    seconds, counts = np.diff(whole), np.diff(frames)
+    within, across = counts[(seconds == 0) & (counts > 0)], counts[seconds == 1]
+    possible = _COUNTING_RATES[frames.max() < _COUNTING_RATES]
+    if not len(possible):
+        table.refuse(frames == frames.max(), "the timecode's frame count is too high for any rate. Correct it.")
+    usual = float(possible[possible >= TIMECODE_RATE][0])
+    if not len(within):
+        return usual
+    step = float(np.median(within))
+    if len(across):
+        seen = step - np.median(across)
+        nearest = float(possible[np.abs(possible - seen).argmin()])
+        # A gap at the turn of a second hides the rate; then fractions of a frame are the mark of the app itself.
+        return usual if abs(nearest - seen) > 1 and (frames % 1).any() else nearest
+    if fps and fps * round(step) > frames.max():
+        return fps * round(step)
+    table.notes.append(f"The take is too short to show its timecode's rate, which was taken as {usual:g}.")
+    return usual
