@@ -4,8 +4,8 @@ import atexit
 
 import bpy
 
-from . import command, mapping_settings, muscle_settings, pose_settings, settings
-from .operators import bake, brush, export, mapping, muscles, sample_head, simulate
+from . import command, mapping_settings, muscle_settings, pose_settings, settings, take_settings
+from .operators import bake, brush, export, mapping, muscles, sample_head, simulate, takes
 from .panels import sidebar
 
 # Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
@@ -15,11 +15,13 @@ MODULES = (
     mapping,
     muscle_settings,
     pose_settings,
+    take_settings,
     sample_head,
     muscles,
     brush,
     simulate,
     bake,
+    takes,
     export,
     sidebar,
     command,

@@ -1,10 +1,11 @@
 """The sidebar's panels from top to bottom, which is the order of the work."""
 
-from . import export, mapping, muscles, pose, simulate, start, tissue
+from . import export, mapping, muscles, pose, simulate, start, takes, tissue
 
 CLASSES = (
     *start.CLASSES,
     *muscles.CLASSES,
+    *takes.CLASSES,
     *pose.CLASSES,
     *mapping.CLASSES,
     *tissue.CLASSES,

@@ -9,16 +9,22 @@ import bpy
 import numpy as np
 from bpy.types import ID, Action, AnimData, FCurve, NlaStrip
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Mask
 
 SLOTTED = bpy.app.version >= (4, 4, 0)
 
+Channel = tuple[str, int]
+"""The data path and array index of something that can be animated."""
+
 _KEY_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]\.(\w+)')
 _LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
+_FREE = 0  # Keyframe.handle_left_type, likewise
 _CURVE_SETTINGS = ("extrapolation", "mute", "auto_smoothing")
 _POINT_VECTORS = ("co", "handle_left", "handle_right")
 _POINT_NUMBERS = ("back", "amplitude", "period")
 _POINT_CHOICES = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+# Blender copies an array ten times faster if it has the very type that it stores.
+_STORED_AS: dict[str, Any] = {**dict.fromkeys(_POINT_CHOICES, np.int32), "interpolation": np.uint8}
 _MODIFIER_LOOKS = ("active", "show_expanded")
 
 
@@ -112,6 +118,13 @@ def first_clip(action: Action) -> Clip:
     return Clip(action, slots[0].handle if slots else 0)
 
 
+def saved_clip(action: Action | None, slot: int) -> Clip | None:
+    """The clip of a stored action and slot handle. A file from before Blender 4.4 gains one slot on opening."""
+    if not action:
+        return None
+    return Clip(action, slot) if slot and SLOTTED else first_clip(action)
+
+
 def copy_clip(clip: Clip) -> Clip:
     """The same curves in a new, local action."""
     action = cast(Action, clip.action.copy())
@@ -123,6 +136,12 @@ def curves(clip: Clip | None) -> list[FCurve]:
     """The clip's curves."""
     holder = _holder(clip) if clip else None
     return list(holder.fcurves) if holder else []
+
+
+def live_curves(clip: Clip | None) -> dict[Channel, FCurve]:
+    """The clip's curves that have an effect, by channel."""
+    unmuted = (curve for curve in curves(clip) if not (curve.mute or (curve.group and curve.group.mute)))
+    return {(curve.data_path, curve.array_index): curve for curve in unmuted if not curve.is_empty}
 
 
 def value_curves(clip: Clip | None) -> dict[str, FCurve]:
@@ -151,17 +170,18 @@ def remove_curve(clip: Clip, curve: FCurve) -> None:
 
 def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
     """A curve of straight lines through rising frames (F,) and values (F,), with no keys inside flat runs."""
-    points = np.column_stack([frames, values]).astype(np.float32)
+    points = np.empty((len(frames), 2), np.float32)
+    points[:, 0], points[:, 1] = frames, values
     steps = points[1:, 1] != points[:-1, 1]
     needed = np.ones(len(points), bool)
     needed[1:-1] = steps[:-1] | steps[1:]
-    points = points[needed]
+    points = points.compress(needed, axis=0)
     curve = new_curve(clip, path, index, group)
     curve.auto_smoothing = "NONE"  # Straight lines use no handles, and smoothing them is most of the cost.
     keyframes: Any = curve.keyframe_points
     keyframes.add(len(points))
     keyframes.foreach_set("co", points.ravel())
-    keyframes.foreach_set("interpolation", np.full(len(points), _LINEAR, np.int32))
+    keyframes.foreach_set("interpolation", np.full(len(points), _LINEAR, _STORED_AS["interpolation"]))
     keyframes.handles_recalc()
     return curve
 
@@ -169,6 +189,44 @@ def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: in
 def read_points(curve: FCurve) -> Floats:
     """The frame and value of each keyframe, (P, 2)."""
     return cast(Floats, _read(curve, "co").reshape(-1, 2))
+
+
+def is_polyline(curve: FCurve) -> bool:
+    """Whether the curve is straight lines between its keyframes, and level beyond them."""
+    return is_plain(curve) and bool((_read(curve, "interpolation") == _LINEAR).all())
+
+
+def is_plain(curve: FCurve) -> bool:
+    """Whether the curve is its keyframes and nothing more, and level beyond them."""
+    return bool(curve.keyframe_points) and not curve.modifiers and curve.extrapolation == "CONSTANT"
+
+
+def evaluate_curve(curve: FCurve, frames: Floats) -> Floats:
+    """The curve's values (F,) at frames (F,)."""
+    if is_polyline(curve):
+        return cast(Floats, np.interp(frames.astype(np.float32), *read_points(curve).T))
+    return np.array([curve.evaluate(frame) for frame in frames.tolist()])
+
+
+def graft_keyframes(curve: FCurve, donor: FCurve, chosen: Mask, eased: Mask) -> None:
+    """Add the donor's chosen keyframes to a curve that `write_curve` made, in place of any at the same frames.
+
+    The `eased` ones keep their interpolation. Handles are freed, or their new neighbours would move them.
+    """
+    theirs = {name: _read(donor, name) for name in (*_POINT_CHOICES, *_POINT_NUMBERS, *_POINT_VECTORS)}
+    theirs["interpolation"][~eased] = _LINEAR
+    theirs["handle_left_type"][:] = theirs["handle_right_type"][:] = _FREE
+    frames, added = read_points(curve)[:, 0], read_points(donor)[chosen, 0]
+    kept = ~np.isin(frames, added)
+    order = np.argsort(np.concatenate([frames[kept], added]), kind="stable")
+    merged = {
+        name: np.concatenate([_read(curve, name).reshape(len(kept), -1)[kept], rows.reshape(len(chosen), -1)[chosen]])
+        for name, rows in theirs.items()
+    }
+    keyframes: Any = curve.keyframe_points
+    keyframes.add(len(order) - len(frames))
+    for name, rows in merged.items():
+        keyframes.foreach_set(name, rows[order].ravel())
 
 
 def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
@@ -198,7 +256,7 @@ def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
 
 def curve_fingerprint(curve: FCurve) -> str:
     """Text that changes when the curve is edited, but not when it is selected or its channel is renamed."""
-    interpolation = _read(curve, "interpolation")
+    interpolation = _read(curve, "interpolation").astype(np.int32)
     digest = hashlib.sha1(_read(curve, "co").tobytes() + interpolation.tobytes(), usedforsecurity=False)
     if (interpolation != _LINEAR).any():
         for name in ("handle_left", "handle_right", "easing", *_POINT_NUMBERS):
@@ -208,9 +266,15 @@ def curve_fingerprint(curve: FCurve) -> str:
     return digest.hexdigest()[:16]
 
 
+def clip_fingerprint(clip: Clip) -> str:
+    """Text that changes when any curve of the clip is edited, added or removed."""
+    prints = "".join(sorted(map(curve_fingerprint, curves(clip))))
+    return hashlib.sha1(prints.encode(), usedforsecurity=False).hexdigest()[:16]
+
+
 def _read(curve: FCurve, name: str) -> Any:
     size = len(curve.keyframe_points) * (2 if name in _POINT_VECTORS else 1)
-    values = np.empty(size, np.int32 if name in _POINT_CHOICES else np.float32)
+    values = np.empty(size, _STORED_AS.get(name, np.float32))
     cast(Any, curve.keyframe_points).foreach_get(name, values)
     return values
 

@@ -1,0 +1,142 @@
+"""A performance on its way into curves and back: curves cannot be empty, and a sheet remembers where it was."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..arrays import Floats, Indices, Mask
+from ..channels import CHANNELS
+from . import rotations
+from .cleanup import Performance, fill_gaps, prepare
+from .options import Cleanup
+from .take import Take
+
+# The columns of a performance as one table.
+WEIGHTS = slice(0, len(CHANNELS))
+TURNS = slice(WEIGHTS.stop, WEIGHTS.stop + 4)
+SHIFTS = slice(TURNS.stop, TURNS.stop + 3)
+
+_NOTICED = 1e-3  # A value that is further than this from what the import keyed has been edited.
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """All of an imported take that its curves do not hold."""
+
+    times: Floats
+    """(T,): seconds from 0."""
+    start_frame: float
+    fps: float
+    """The scene's, at the import."""
+    longest_gap: float
+    tolerance: float
+    """Of the key reduction."""
+    rest_rotation: Floats
+    rest_translation: Floats
+    gaps: NDArray[np.int32]
+    """(G, 3): the column, first row and row after the last of each run of cells that were not measured."""
+    spare_columns: NDArray[np.int32]
+    """(C,): the measured columns that went to no part of the rig."""
+    spare: Floats
+    """(T, C): their values."""
+
+    @property
+    def frames(self) -> Floats:
+        return self.start_frame + self.fps * self.times
+
+
+def empty_cells(motion: Performance) -> Mask:
+    """(T, 59): where weights, turns and shifts, side by side, have no value."""
+    return np.hstack([np.isnan(part) for part in (motion.weights, motion.turns, motion.shifts)])
+
+
+def make_sheet(
+    take: Take, cleanup: Cleanup, motion: Performance, used: Mask, start_frame: float, fps: float, tolerance: float
+) -> Sheet:
+    """The sheet of a take, whose clean-up gave `motion`, for a rig that plays the `used` columns (59,)."""
+    empty = empty_cells(motion)
+    spare_columns = np.flatnonzero(~empty.all(axis=0) & ~used).astype(np.int32)
+    if any(len(_patchy(part)) for part in (take.weights, take.rotations, take.translations)):
+        empty = empty_cells(prepare(take, replace(cleanup, longest_gap=0, smoothing=0)))  # Bridged is not measured.
+    columns = [*motion.weights.T, *motion.turns.T, *motion.shifts.T]
+    spare = np.array([columns[column] for column in spare_columns], np.float32).reshape(-1, len(empty)).T
+    spare[empty[:, spare_columns]] = np.nan
+    rest = motion.rest_rotation, motion.rest_translation
+    return Sheet(
+        motion.times, start_frame, fps, cleanup.longest_gap, tolerance, *rest, runs(empty), spare_columns, spare
+    )
+
+
+def runs(mask: Mask) -> NDArray[np.int32]:
+    """(R, 3): the column, first row and row after the last of each run of true cells in (T, C)."""
+    columns, rows = np.nonzero(np.diff(mask.T, prepend=False, append=False))
+    return np.column_stack([columns[::2], rows[::2], rows[1::2]]).astype(np.int32)
+
+
+def held(values: Floats) -> Floats:
+    """(T, C), in which an empty cell repeats the last value above it, or else the first below."""
+    patchy = _patchy(values)
+    filled = values.copy() if len(patchy) else values
+    for column in patchy:
+        known = ~np.isnan(values[:, column])
+        filled[:, column] = values[known, column][np.maximum(np.cumsum(known) - 1, 0)]
+    return filled
+
+
+def playable(motion: Performance, longest_gap: float) -> Performance:
+    """The performance, holding still wherever cells are empty or rows are missing, for lines to be drawn through."""
+    times, parts = motion.times, [held(part) for part in (motion.weights, motion.turns, motion.shifts)]
+    steps = np.diff(times)
+    interval = float(np.median(steps)) if len(steps) else 0.0
+    breaks = np.flatnonzero(steps > max(longest_gap, interval) + interval + 1e-6)
+    if len(breaks):
+        times = np.insert(times, breaks + 1, times[breaks + 1] - interval)
+        parts = [np.insert(part, breaks + 1, part[breaks], axis=0) for part in parts]
+    return replace(motion, times=times, weights=parts[0], turns=parts[1], shifts=parts[2])
+
+
+def resampled(motion: Performance, times: Floats) -> Performance:
+    """The performance at other times."""
+    weights, turns, shifts = (
+        np.column_stack([np.interp(times, motion.times, column) for column in part.T])
+        for part in (motion.weights, motion.turns, motion.shifts)
+    )
+    return replace(motion, times=times, weights=weights, turns=rotations.normalised(turns), shifts=shifts)
+
+
+def restore(sheet: Sheet, played: Floats) -> Floats:
+    """The table (T, 59) that a rig plays, with the sheet's spare columns, and empty where the take was.
+
+    What the artist has animated in a place that the take left empty stays.
+    """
+    empty = np.zeros(played.shape, bool)
+    for column, first, stop in sheet.gaps:
+        empty[first:stop, column] = True
+    blanked = np.where(empty, np.nan, played)
+    bridged = fill_gaps(
+        Take(sheet.times, blanked[:, WEIGHTS], blanked[:, TURNS], blanked[:, SHIFTS]), sheet.longest_gap
+    )
+    expected = held(np.hstack([bridged.weights, bridged.rotations, bridged.translations]))
+    neutral = np.eye(played.shape[1])[TURNS.stop - 1]
+    expected = np.where(np.isnan(expected), neutral, expected)
+    expected[:, TURNS] *= np.copysign(1, (expected[:, TURNS] * played[:, TURNS]).sum(axis=1, keepdims=True))
+    edited = np.abs(played - expected) > _NOTICED + 2 * sheet.tolerance
+    for vector in (TURNS, SHIFTS):
+        edited[:, vector] = edited[:, vector].any(axis=1, keepdims=True)
+    edited[:, sheet.spare_columns] = False
+    edited[:, empty.all(axis=0) & edited.any(axis=0)] = True
+    restored = np.where(edited, played, blanked)
+
+    animated = np.abs(played - neutral).max(axis=0) > _NOTICED
+    for vector in (TURNS, SHIFTS):
+        animated[vector] = animated[vector].any()
+    idle = ~animated[sheet.spare_columns]
+    restored[:, sheet.spare_columns[idle]] = sheet.spare[:, idle]
+    return restored
+
+
+def _patchy(values: Floats) -> Indices:
+    """The columns that have both empty cells and values."""
+    missing = np.isnan(values)
+    return np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))

@@ -1,0 +1,218 @@
+"""From take files, or a tracked take, to curves on a character."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ..core.arrays import Floats, Mask
+from ..core.channels import CHANNELS
+from ..core.errors import FaceDynamicsError
+from ..core.takes import formats, sheet
+from ..core.takes.cleanup import Performance, prepare
+from ..core.takes.options import Cleanup
+from ..core.takes.rest import Rest, rest_of_whole, resting_weights
+from ..core.takes.take import Take
+from . import posing, retargeting
+from .scene import actions, bakes, layers, sounds, takes
+from .scene.playback import Playback
+from .scene.source import frame_rate
+from .scene.take_actions import Keying
+from .scene.take_parts import Player, player_of
+from .scene.tracks import Track
+from .take_summary import Summary
+
+LAST_FRAME = 1_048_574  # Blender's timeline ends here.
+MOST_SAMPLES = 75_000
+"""With a key at each sample. A keyframe takes 72 bytes, so an hour of them at 60 a second is 0.8 GB for one mesh."""
+
+_FAINTEST = 0.005  # A channel that never reaches this has no signal.
+_GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """By default a take arrives as recorded, from the scene's first frame, with a key at each sample's own time."""
+
+    cleanup: Cleanup = field(default_factory=Cleanup)
+    neutral: str = "NONE"
+    """Where the resting face comes from: NONE, FRAME, FILE or ESTIMATE."""
+    neutral_frame: int = 0
+    """The take's sample, counted from 0."""
+    neutral_file: Path | None = None
+    """By default, the calibration recording beside the take."""
+    fps: float | None = None
+    """For a file that has no time base."""
+    flip: frozenset[str] = frozenset()
+    """Some of `formats.FLIPS`."""
+    start_frame: int | None = None
+    translation: bool = False
+    tolerance: float = 0.0
+    """How far the curves may miss a sample, so as to need fewer keys."""
+    whole_frames: bool = False
+    as_strip: bool = False
+    audio: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A take, with what was found beside it."""
+
+    take: Take
+    name: str
+    neutral: Rest | None = None
+    audio: Path | None = None
+
+
+def import_takes(face: Object, scene: Scene, paths: Sequence[Path], options: ImportOptions) -> list[Summary]:
+    """Read all the files, then add each as a take over what plays now. The last one plays."""
+    return _apply(face, scene, [_read(path, options) for path in paths], options)
+
+
+def apply_take(
+    face: Object, scene: Scene, take: Take, name: str, options: ImportOptions, audio: Path | None = None
+) -> Summary:
+    """Add a take to the face's list, and play it. The summary's `lost` gives the frames where tracking failed."""
+    return _apply(face, scene, [Recording(take, name, _neutral(take, name, options), audio)], options)[0]
+
+
+def _read(path: Path, options: ImportOptions) -> Recording:
+    take = formats.read_take(path, options.fps, options.flip)
+    if options.neutral == "FILE" and not options.neutral_file:
+        options = replace(options, neutral_file=formats.neutral_beside(path))
+    audio = formats.audio_beside(path) if options.audio else None
+    return Recording(take, path.stem, _neutral(take, path.name, options), audio)
+
+
+def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
+    if options.neutral == "ESTIMATE":
+        return Rest(resting_weights(take), np.full(4, np.nan), np.full(3, np.nan))
+    if options.neutral == "FRAME":
+        if not 0 <= options.neutral_frame < len(take.times) or not take.tracked[options.neutral_frame]:
+            raise FaceDynamicsError(
+                f"{name} has no face at frame {options.neutral_frame}. "
+                f"For the neutral, choose a tracked frame from 0 to {len(take.times) - 1}."
+            )
+        return rest_of_whole(take.rows(np.array([options.neutral_frame])))
+    if options.neutral == "FILE":
+        if not options.neutral_file:
+            raise FaceDynamicsError(f"No neutral recording lies beside {name}. Name one under Neutral.")
+        return rest_of_whole(formats.read_take(options.neutral_file, options.fps or 1.0, options.flip))
+    return None
+
+
+def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options: ImportOptions) -> list[Summary]:
+    was_baked = bakes.is_baked(face)
+    with bakes.source_shown(face) as notes:
+        playback = Playback(scene)
+        plans = [_plan(face, scene, recording, options, playback) for recording in recordings]
+        arrivals = [arrival for arrival, _ in plans]
+        takes.check_arrivals(face, arrivals)
+
+    retargeting.remember_mapping(face)
+    names, changes = takes.add_takes(face, scene, arrivals)
+    notes += changes + (["The take is now the source of the bake. Simulate again."] if was_baked else [])
+    summaries = []
+    for name, recording, (_, summary) in zip(names, recordings, plans, strict=True):
+        listed = takes.find_take(face, name)
+        if recording.audio:
+            times = recording.take.times
+            skipped = times[np.searchsorted(times, options.cleanup.start - 1e-6)] * frame_rate(scene)
+            listed.sound = sounds.add_sound(scene, recording.audio, summary.name, summary.first - round(skipped))
+            if not listed.sound:
+                summary = summary.noting([f"Blender finds no audio in {recording.audio.name}."])
+        listed.summary = "\n".join([summary.extent, *summary.findings, *summary.notes])
+        summaries.append(summary)
+    takes.play_take(face, scene, names[-1])
+    return [*summaries[:-1], summaries[-1].noting(notes)]
+
+
+def _plan(
+    face: Object, scene: Scene, recording: Recording, options: ImportOptions, playback: Playback
+) -> tuple[takes.Arrival, Summary]:
+    """Work out all that a take would do to the character, and change nothing."""
+    take, cleanup, fps = recording.take, options.cleanup, frame_rate(scene)
+    start = scene.frame_start if options.start_frame is None else options.start_frame
+    bridged = prepare(take, cleanup, recording.neutral)
+    if start + bridged.times[-1] * fps > LAST_FRAME:
+        raise FaceDynamicsError(
+            f"{recording.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
+        )
+    motion = sheet.playable(bridged, cleanup.longest_gap)
+    crowded = not options.tolerance and len(motion.times) > max(MOST_SAMPLES, motion.times[-1] * fps + 2)
+    if options.whole_frames or crowded:
+        motion = sheet.resampled(motion, np.arange(np.ceil(round(motion.times[-1] * fps, 3)) + 1) / fps)
+    keying = Keying(start + motion.times * fps, options.tolerance, options.as_strip)
+
+    tracks, used, notes = _tracks(face, motion, keying.frames, options.translation, playback)
+    if not tracks:
+        raise FaceDynamicsError(
+            " ".join(
+                [f'Nothing in {recording.name} moves "{face.name}".', *notes, "Check the regions and the mapping."]
+            )
+        )
+    if crowded and not options.whole_frames:
+        notes.append(f"{recording.name} has over {MOST_SAMPLES:,} samples, so it is keyed on whole frames.")
+    by_owner: dict[object, list[Track]] = {}
+    for track in tracks:
+        by_owner.setdefault(track.owner, []).append(track)
+    shares = {player_of(face, share[0].owner): share for share in by_owner.values()}
+
+    kept = sheet.make_sheet(take, cleanup, bridged, used, float(start), fps, options.tolerance)
+    empty = sheet.empty_cells(bridged)
+    measured, lost = ~empty.all(axis=0), sheet.runs(empty.all(axis=1)[:, None])
+
+    def named(chosen: Mask) -> tuple[str, ...]:
+        return tuple(channel for channel, wanted in zip(CHANNELS, chosen[sheet.WEIGHTS], strict=True) if wanted)
+
+    summary = Summary(
+        recording.name,
+        *keying.span,
+        seconds=float(bridged.times[-1]),
+        matched=named(measured & used),
+        left=named(measured & ~used),
+        silent=named(np.fmax.reduce(bridged.weights) < _FAINTEST),
+        head=bool(used[sheet.TURNS].any()),
+        replaced=_replaced(shares),
+        lost=tuple((float(kept.frames[first]), float(kept.frames[stop - 1])) for _, first, stop in lost),
+        notes=(*take.notes, *notes),
+    )
+    return takes.Arrival(recording.name, shares, keying, kept), summary
+
+
+def _tracks(
+    face: Object, motion: Performance, frames: Floats, translation: bool, playback: Playback
+) -> tuple[list[Track], Mask, list[str]]:
+    """The tracks, which columns of the performance's table (59,) they play, and notes for the user."""
+    used = np.zeros(sheet.SHIFTS.stop, bool)
+    tracks: list[Track] = []
+    notes: list[str] = []
+    measured = np.asarray(~np.isnan(motion.weights[0]))
+    to_eyes = measured[_GAZE].any() and posing.has_eye_targets(face) and not retargeting.gaze_keys_turn_eyeballs(face)
+    if measured.any():
+        retargeted = retargeting.channel_tracks(face, motion.weights, False, frames, playback.base)
+        tracks += retargeted.tracks
+        notes += retargeted.notes
+        used[sheet.WEIGHTS] = np.isin(CHANNELS, list(retargeted.matched)) | (_GAZE & bool(to_eyes))
+
+    turns = not np.isnan(motion.turns[0, 0])
+    shifts = translation and not np.isnan(motion.shifts[0, 0])
+    if turns or shifts or to_eyes:
+        gaze = motion.weights if to_eyes else None
+        posed = posing.pose_tracks(face, frames, motion.turns, motion.shifts if shifts else None, gaze, playback.base)
+        tracks += posed.tracks
+        notes += posed.notes
+        used[sheet.TURNS], used[sheet.SHIFTS] = turns and bool(posed.tracks), shifts and bool(posed.tracks)
+    return [track for track in tracks if not np.isnan(track.values).all()], used, notes
+
+
+def _replaced(shares: dict[Player, list[Track]]) -> tuple[str, ...]:
+    """The labels of the tracks whose channels are animated already."""
+    labels = []
+    for player, tracks in shares.items():
+        keyed = layers.channels_of(layers.live_strips(player.owner))
+        keyed.update(actions.live_curves(actions.playing(player.owner)))
+        labels += [track.label for track in tracks if (track.path, track.index) in keyed]
+    return tuple(dict.fromkeys(labels))

@@ -1,0 +1,107 @@
+"""The NLA under and around a take."""
+
+from collections.abc import Iterator
+from typing import Any, cast
+
+from bpy.types import ID, AnimData, NlaStrip, NlaTrack
+
+from . import actions
+from .actions import Channel, Clip
+from .take_record import is_take
+
+
+def live_strips(owner: ID) -> list[NlaStrip]:
+    """The strips that have a say in what plays, from the bottom up."""
+    animation = actions.animation_of(owner)
+    if not animation or not animation.use_nla:
+        return []
+    tracks = [track for track in animation.nla_tracks if track.is_solo]
+    tracks = tracks or [track for track in animation.nla_tracks if not track.mute]
+    return [strip for track in tracks for strip in _unmuted(track)]
+
+
+def live_takes(owner: ID) -> list[Clip]:
+    """The takes that play in strips, from the bottom up."""
+    return [clip for clip in map(actions.clip_of, live_strips(owner)) if clip and is_take(clip)]
+
+
+def channels_of(strips: list[NlaStrip]) -> set[Channel]:
+    """All that the strips animate."""
+    return {channel for strip in strips for channel in actions.live_curves(actions.clip_of(strip))}
+
+
+def is_blended(owner: ID) -> bool:
+    """Whether the active action is mixed with the NLA, instead of replacing it channel by channel."""
+    animation = actions.animation_of(owner)
+    if not animation or not animation.use_nla or not animation.nla_tracks:
+        return False
+    mixing = animation.action_blend_type, animation.action_influence, animation.action_extrapolation
+    return mixing != ("REPLACE", 1, "HOLD")
+
+
+def add_strip(owner: ID, clip: Clip, first: float, last: float) -> NlaStrip:
+    """Play the clip's frames from `first` to `last` where they are, and nowhere else, on a new top track."""
+    animation = cast(Any, owner).animation_data_create()
+    for other in animation.nla_tracks if not animation.use_nla else ():  # These stay silent.
+        other.mute = True
+    animation.use_nla = True
+    track = animation.nla_tracks.new()
+    track.name = clip.action.name
+    strip = track.strips.new(clip.action.name, int(first), clip.action)
+    actions.assign(strip, clip)
+    strip.use_sync_length = False
+    for _ in range(2):  # Each end limits the other.
+        strip.action_frame_start, strip.action_frame_end = first, max(last, first + 1)
+    strip.frame_start_ui = first
+    strip.extrapolation = "NOTHING"
+    return cast(NlaStrip, strip)
+
+
+def push_down(owner: ID, reach: tuple[float, float]) -> None:
+    """Move the active action to a strip that plays the same within `reach`, and leave a plain, empty layer on top."""
+    animation = actions.animation_of(owner)
+    if not animation:
+        return
+    if clip := actions.playing(owner):
+        blended = is_blended(owner)
+        first, last = cast(tuple[float, float], clip.action.frame_range)
+        extrapolation = animation.action_extrapolation if blended else "HOLD"
+        if extrapolation != "NOTHING":  # Cycles go on beyond the keyframes.
+            first, last = min(first, reach[0]) if extrapolation == "HOLD" else first, max(last, reach[1])
+        strip = add_strip(owner, clip, first, last)
+        strip.extrapolation = extrapolation
+        if blended:
+            strip.blend_type, strip.influence = animation.action_blend_type, animation.action_influence
+            if animation.action_influence < 1:
+                strip.use_animated_influence = True  # This keys the influence that it has.
+        actions.play(owner, None)
+    animation.action_blend_type, animation.action_influence, animation.action_extrapolation = "REPLACE", 1, "HOLD"
+
+
+def switches(owner: ID) -> Iterator[tuple[Clip, NlaTrack | NlaStrip]]:
+    """Each take that is in a strip, with what mutes it: its track, if it has that to itself.
+
+    A muted strip on a live track still resets its channels to their defaults.
+    """
+    animation = actions.animation_of(owner)
+    for track in animation.nla_tracks if animation else ():
+        for strip in track.strips:
+            if (clip := actions.clip_of(strip)) and is_take(clip):
+                yield clip, track if len(track.strips) == 1 else strip
+
+
+def remove_strips(animation: AnimData, clip: Clip) -> None:
+    """Delete the clip's strips, and the tracks that they leave empty."""
+    for track in list(animation.nla_tracks):
+        found = [strip for strip in track.strips if strip.action == clip.action]
+        if found and len(found) == len(track.strips):
+            animation.nla_tracks.remove(track)
+        else:
+            for strip in found:
+                track.strips.remove(strip)
+
+
+def _unmuted(holder: NlaTrack | NlaStrip) -> Iterator[NlaStrip]:
+    for strip in holder.strips:
+        if not strip.mute:
+            yield from [strip] if strip.action else _unmuted(strip)

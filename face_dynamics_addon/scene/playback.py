@@ -1,0 +1,225 @@
+"""What single channels do over time: as they play, and as they would without any take.
+
+Where one F-curve decides, that is evaluated. Otherwise Blender steps a scratch scene that holds no geometry.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import ID, FCurve, Key, PoseBone, Scene
+
+from ...core.arrays import Floats
+from . import actions, layers
+from .actions import Channel, Clip
+from .source import scratch_scene
+from .take_record import Record, earlier_clip, is_take, read_record
+
+
+def read_value(owner: ID, channel: Channel) -> float:
+    """What a channel is now."""
+    value: Any = owner.path_resolve(channel[0])
+    return float(value[channel[1]] if hasattr(value, "__len__") else value)
+
+
+def write_values(owner: ID, values: dict[Channel, float]) -> None:
+    """Set channels, other than those whose key, bone or property is gone."""
+    for (path, index), value in values.items():
+        try:
+            found: Any = owner.path_resolve(path)
+        except ValueError:
+            continue
+        holder, name = _split(path)
+        struct: Any = owner.path_resolve(holder) if holder else owner
+        if hasattr(found, "__len__"):
+            found[index] = value
+        elif name.startswith("["):
+            struct[bpy.utils.unescape_identifier(name[2:-2])] = type(found)(value)
+        else:
+            setattr(struct, name, type(found)(value))
+    owner.update_tag()
+
+
+class Playback:
+    """The channels of any data-block. It remembers what it has read, so it lasts until the animation changes."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._stacks: dict[ID, _Stack] = {}
+
+    def evaluate(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        """(F,): the channel as it plays, through NLA and drivers."""
+        return self._stack(owner).evaluate((path, index), frames)
+
+    def base(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        """(F,): the channel without any take. See `tracks.Base`."""
+        return self._stack(owner).base((path, index), frames)
+
+    def rest(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        """(F,): a bone's channel in the rest pose. An object has none, so its first frame stands for one."""
+        holder, name = _split(path)
+        struct: Any = owner.path_resolve(holder) if holder else owner
+        if isinstance(struct, PoseBone) and not name.startswith("["):
+            return np.full(len(frames), cast(Any, struct.bl_rna.properties[name]).default_array[index])
+        return np.repeat(self.evaluate(owner, path, index, frames[:1]), len(frames))
+
+    def unkeyed(self, owner: ID, channel: Channel) -> float:
+        """The value that the channel had before any take moved it."""
+        return self._stack(owner).unkeyed(channel)
+
+    def _stack(self, owner: ID) -> "_Stack":
+        if owner not in self._stacks:
+            self._stacks[owner] = _Stack(self._scene, owner)
+        return self._stacks[owner]
+
+
+class _Stack:
+    """One data-block's drivers, over its active action, over its NLA."""
+
+    def __init__(self, scene: Scene, owner: ID) -> None:
+        self.scene, self.owner = scene, owner
+        animation = actions.animation_of(owner)
+        self.active = None if actions.has_solo_track(owner) else actions.playing(owner)
+        self.mixed = layers.is_blended(owner) or bool(animation and animation.use_tweak_mode)
+        self.driven = {(curve.data_path, curve.array_index) for curve in actions.drivers(owner) if not curve.mute}
+        self._clips: dict[Clip | None, tuple[dict[Channel, FCurve], Record | None]] = {}
+        self._samples: dict[tuple[Channel, bool, int], Floats] = {}
+
+    @cached_property
+    def in_strips(self) -> set[Channel]:
+        return layers.channels_of(layers.live_strips(self.owner))
+
+    @cached_property
+    def in_own_strips(self) -> set[Channel]:
+        """What the artist's strips animate, as against those of takes."""
+        strips = layers.live_strips(self.owner)
+        return layers.channels_of([strip for strip in strips if not is_take(actions.clip_of(strip))])
+
+    @cached_property
+    def tops(self) -> list[Clip]:
+        """The active action, then the takes in strips, from the top down."""
+        return [clip for clip in (self.active, *reversed(layers.live_takes(self.owner))) if clip]
+
+    def evaluate(self, channel: Channel, frames: Floats) -> Floats:
+        curve = self._open(self.active)[0].get(channel)
+        if channel in self.driven or (self.mixed if curve else channel in self.in_strips):
+            return self._sample(channel, frames, takes=True)
+        if not curve:
+            return np.full(len(frames), read_value(self.owner, channel))
+        values = actions.evaluate_curve(curve, frames)
+        if (key := actions.split_key_path(channel[0])) and key[1] == "value":
+            block = cast(Key, self.owner).key_blocks[key[0]]
+            return np.clip(values, block.slider_min, block.slider_max)
+        return values
+
+    def base(self, channel: Channel, frames: Floats) -> Floats:
+        if self.mixed and not is_take(self.active) and channel in self._open(self.active)[0]:
+            return self._sample(channel, frames, takes=False)
+        for clip in self.tops:
+            if (values := self._under_takes(clip, channel, frames)) is not None:
+                return values
+        return self._below(channel, frames)
+
+    def unkeyed(self, channel: Channel) -> float:
+        records = (self._open(clip)[1] for clip in self.tops)
+        known = (record.unkeyed[channel] for record in records if record and channel in record.unkeyed)
+        return next(known, read_value(self.owner, channel))
+
+    def _under_takes(self, clip: Clip | None, channel: Channel, frames: Floats) -> Floats | None:
+        """The clip's curve, with what it replaced wherever a take covers it. None if that leaves no curve at all."""
+        curves, record = self._open(clip)
+        if not clip or channel not in curves:
+            return None
+        covered = np.zeros(len(frames), bool)
+        for first, last in record.covered.get(channel, ()) if record else ():
+            covered |= (frames > first - 1) & (frames < last + 1)
+        if not record or not covered.any():
+            return actions.evaluate_curve(curves[channel], frames)
+        under = self._under_takes(earlier_clip(clip, record), channel, frames)
+        if covered.all():
+            return under
+        under = self._below(channel, frames) if under is None else under
+        return np.where(covered, under, actions.evaluate_curve(curves[channel], frames))
+
+    def _below(self, channel: Channel, frames: Floats) -> Floats:
+        if channel in self.in_own_strips:
+            return self._sample(channel, frames, takes=False)
+        return np.full(len(frames), self.unkeyed(channel))
+
+    def _open(self, clip: Clip | None) -> tuple[dict[Channel, FCurve], Record | None]:
+        if clip not in self._clips:
+            self._clips[clip] = actions.live_curves(clip), read_record(clip)
+        return self._clips[clip]
+
+    def _sample(self, channel: Channel, frames: Floats, takes: bool) -> Floats:
+        """Step through the frames once for the channel and its kin: all the sliders, or all of one bone."""
+        stamp = hash(frames.tobytes())
+        if (channel, takes, stamp) not in self._samples:
+            animated = {*self.driven, *self.in_strips, *self._open(self.active)[0]}
+            holder = _split(channel[0])[0]
+            kin = (other for other in animated if isinstance(self.owner, Key) or _split(other[0])[0] == holder)
+            channels = list({channel, *(other for other in kin if _exists(self.owner, other))})
+            with _takes_playing(self.owner, takes):
+                columns = _step(self.scene, self.owner, channels, frames).T
+            self._samples.update({(each, takes, stamp): v for each, v in zip(channels, columns, strict=True)})
+        return self._samples[channel, takes, stamp]
+
+
+@contextmanager
+def _takes_playing(owner: ID, playing: bool) -> Iterator[None]:
+    """Unless `playing`, silence the data-block's takes inside the block."""
+    active = actions.playing(owner)
+    lifted = not playing and is_take(active)
+    muted = [] if playing else [switch for _, switch in layers.switches(owner) if not switch.mute]
+    try:
+        for switch in muted:
+            switch.mute = True
+        if lifted:
+            actions.play(owner, None)
+        yield
+    finally:
+        for switch in muted:
+            switch.mute = False
+        if lifted:
+            actions.play(owner, active)
+
+
+def _step(scene: Scene, owner: ID, channels: list[Channel], frames: Floats) -> Floats:
+    """(F, C): the channels as Blender evaluates them."""
+    values = np.empty((len(frames), len(channels)))
+    with scratch_scene(scene) as (stage, probe):
+        stage.render.frame_map_new = stage.render.frame_map_old  # These frames are the curves' own.
+        driver = cast(Any, probe.driver_add("empty_display_size")).driver
+        driver.type = "SUM"
+        for path, index in channels:  # Blender evaluates only what something visible depends on.
+            target = driver.variables.new().targets[0]
+            target.id_type, target.id = owner.id_type, owner
+            target.data_path = f"{path}[{index}]" if hasattr(owner.path_resolve(path), "__len__") else path
+        stage.frame_set(scene.frame_current)
+        graph = stage.view_layers[0].depsgraph
+        assert graph
+        evaluated = owner.evaluated_get(graph)
+        for row, frame in enumerate(frames.tolist()):
+            stage.frame_set(int(frame // 1), subframe=frame % 1)
+            values[row] = [read_value(evaluated, channel) for channel in channels]
+    return values
+
+
+def _exists(owner: ID, channel: Channel) -> bool:
+    try:
+        read_value(owner, channel)
+    except (ValueError, TypeError, IndexError):
+        return False
+    return True
+
+
+def _split(path: str) -> tuple[str, str]:
+    """The path to what holds a property, and the property: its name or, if it is a custom one, `["name"]`."""
+    if path.endswith('"]'):
+        start = path.rindex('["')  # A quote inside a name is escaped, so this cannot be part of one.
+        return path[:start], path[start:]
+    holder, _, name = path.rpartition(".")
+    return holder, name

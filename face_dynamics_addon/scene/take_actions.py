@@ -1,0 +1,93 @@
+"""Writing one data-block's share of a take into an action of its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...core.takes.cleanup import needed_keys
+from . import actions, layers, splice
+from .actions import Clip
+from .playback import Playback
+from .take_parts import Player
+from .take_record import ALL_FRAMES, Record, read_record, write_record
+from .tracks import Track
+
+
+@dataclass(frozen=True, eq=False)
+class Keying:
+    """Where a take's samples go on the timeline."""
+
+    frames: Floats
+    """(S,), rising from a whole frame."""
+    tolerance: float
+    in_strip: bool
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and last whole frame that the take covers."""
+        return round(self.frames[0]), int(np.ceil(round(self.frames[-1], 3)))
+
+
+def write_action(
+    player: Player,
+    take: str,
+    title: str,
+    tracks: list[Track],
+    keying: Keying,
+    playback: Playback,
+    reach: tuple[int, int],
+) -> Clip:
+    """A new action, not yet playing, with the tracks. Unless it is for a strip, it carries over all else that plays.
+
+    `reach` is the range of frames over which earlier animation that has no end, such as a cycle, is carried over.
+    """
+    owner = player.owner
+    earlier = None if keying.in_strip else actions.playing(owner)
+    inherited = read_record(earlier)
+    record = Record(take, covered=inherited.covered, unkeyed=inherited.unkeyed) if inherited else Record(take)
+    clip = actions.new_clip(owner, f"{title} {player.obj.name}{' Keys' if player.kind == 'KEYS' else ''}")
+    clip.action.use_fake_user = True
+
+    replaced = {(track.path, track.index) for track in tracks}
+    for curve in actions.curves(earlier):
+        if (curve.data_path, curve.array_index) not in replaced:
+            actions.copy_curve(curve, clip)
+
+    curves = actions.live_curves(earlier)
+    strips = [] if keying.in_strip else layers.live_strips(owner)
+    in_strips = layers.channels_of(strips)
+    ends = [*reach, *(frame for strip in strips for frame in (strip.frame_start, strip.frame_end))]
+    for track in tracks:
+        channel, keys = (track.path, track.index), _keys(track, keying)
+        record.unkeyed[channel] = playback.unkeyed(owner, channel)
+        if channel in curves:
+            splice.write_into(clip, track, keys, curves[channel], reach)
+            record.covered.setdefault(channel, []).append(keying.span)
+            continue
+        record.covered[channel] = [ALL_FRAMES]
+        if channel in in_strips:  # A curve hides the NLA on every frame, so it has to repeat it around the take.
+            first, last = keying.span
+            around = np.r_[splice.whole_frames(min(ends) - 1, first - 1), splice.whole_frames(last + 1, max(ends) + 1)]
+            splice.write_between(clip, track, keys, (around, playback.evaluate(owner, *channel, around)))
+        else:
+            actions.write_curve(clip, track.path, *keys, track.index, track.group)
+
+    record.fingerprint = actions.clip_fingerprint(clip)
+    write_record(clip.action, record, earlier)
+    return clip
+
+
+def _keys(track: Track, keying: Keying) -> splice.Points:
+    """The track's keyframes, held out to the take's first and last whole frames."""
+    known = ~np.isnan(track.values)
+    frames, values = keying.frames[known], track.values[known]
+    if keying.tolerance:  # For a bone, whose units may be anything, it is a share of the range.
+        scale = 1 if actions.split_key_path(track.path) else min(1, float(np.ptp(values)))
+        needed = needed_keys(frames, values, keying.tolerance * scale)
+        frames, values = frames[needed], values[needed]
+    first, last = keying.span
+    inside = (frames > first + 1e-3) & (frames < last - 1e-3)
+    if first == last:
+        return np.array([first], float), values[:1]
+    return np.concatenate([[first], frames[inside], [last]]), np.concatenate([values[:1], values[inside], values[-1:]])

@@ -1,0 +1,176 @@
+"""A character's takes: adding some, switching between them, and removing one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import bpy
+from bpy.types import Object, Scene
+
+from ...core.errors import FaceDynamicsError
+from ...core.takes.sheet import Sheet
+from ..take_settings import FORMAT_VERSION, ListedTake, take_settings
+from . import actions, bakes, layers, sounds
+from .actions import Clip
+from .bake_switch import open_bake
+from .copies import own_meshes
+from .playback import Playback
+from .take_actions import Keying, write_action
+from .take_parts import NO_TAKE, Player, clip_of_part, new_name, players, require_local
+from .take_record import is_take, read_record, write_sheet
+from .tracks import Track
+
+
+@dataclass(frozen=True, eq=False)
+class Arrival:
+    """A take that is ready to be written."""
+
+    title: str
+    tracks: dict[Player, list[Track]]
+    keying: Keying
+    sheet: Sheet
+
+
+def check_arrivals(face: Object, arrivals: Sequence[Arrival]) -> None:
+    """Raise if `add_takes` could not do all of its work."""
+    require_local(face)
+    for player in (*players(face), *_driven(arrivals)):
+        player.check()
+
+
+def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[list[str], list[str]]:
+    """List the takes, each laid over what plays now. Returns their names for `show_take`, and notes for the user."""
+    driven = _driven(arrivals)
+    meshes = [player.obj for player in driven if player.kind != "OBJECT" and player.obj.type == "MESH"]
+    notes = bakes.show_source(face) + own_meshes(face, meshes)
+    scene.frame_start = min(scene.frame_start, *(arrival.keying.span[0] for arrival in arrivals))
+    scene.frame_end = max(scene.frame_end, *(arrival.keying.span[1] for arrival in arrivals))
+    reach = scene.frame_start, scene.frame_end
+    everyone = list(dict.fromkeys([*players(face), *driven]))
+    for player in everyone:
+        player.remember()
+    for player in driven:
+        notes += _make_room(player, arrivals, reach)
+    state = {player: (actions.playing(player.owner), layers.live_takes(player.owner)) for player in everyone}
+
+    playback, settings = Playback(scene), take_settings(face)
+    settings.version = FORMAT_VERSION
+    names, strips = [], []
+    for arrival in arrivals:
+        name = new_name()
+        clips = {
+            player: write_action(player, name, arrival.title, tracks, arrival.keying, playback, reach)
+            for player, tracks in arrival.tracks.items()
+        }
+        for player, (active, layered) in state.items():
+            clip = clips.get(player)
+            if clip and arrival.keying.in_strip:
+                strips.append((player, clip, arrival.keying.span))
+                layered = [*layered, clip]
+            elif clip:
+                active = clip
+            if is_take(active) or (layered and not active):
+                player.add_part(name, active)
+            for each in layered:
+                player.add_part(name, each, in_strip=True)
+        listed = settings.takes.add()
+        listed.name, listed.title, listed.sheet = name, arrival.title, next(iter(clips.values())).action
+        write_sheet(listed.sheet, arrival.sheet)
+        names.append(name)
+    for player, clip, span in strips:
+        layers.add_strip(player.owner, clip, *span)
+    return names, notes
+
+
+def find_take(face: Object, name: str) -> ListedTake:
+    """The listed take that has this name or, failing that, this title."""
+    listed = take_settings(face).takes
+    found: ListedTake | None = listed.get(name) or next((take for take in listed if take.title == name), None)
+    if not found:
+        raise FaceDynamicsError(f'"{face.name}" has no take named "{name}". Choose one from its take list.')
+    return found
+
+
+def show_take(face: Object, scene: Scene, name: str) -> list[str]:
+    """Play one take, or the animation without any if `name` is empty. Returns notes for the user."""
+    name = name and find_take(face, name).name
+    was_baked = bakes.is_baked(face)
+    for player in players(face):
+        player.check()
+    notes = bakes.show_source(face) + own_meshes(face)
+    for player in players(face):
+        player.remember()
+    play_take(face, scene, name)
+    return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
+
+
+def play_take(face: Object, scene: Scene, name: str) -> None:
+    """The switch itself, for a face whose source shows and whose players have remembered what they play."""
+    settings = take_settings(face)
+    for player in players(face):
+        player.show(name)
+    settings.current, settings.highlighted = name, settings.takes.find(name)
+    for listed in settings.takes:
+        if listed.sound:
+            sounds.mute_sound(scene, listed.sound, listed.name != name)
+    for obj in bakes.baked_meshes(face):  # A bake knows renamed keys by the curves that they play.
+        open_bake(obj).save()
+
+
+def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
+    """Take one off the list. Its actions are deleted, unless they were edited or something else needs them."""
+    name, settings = find_take(face, name).name, take_settings(face)
+    everyone = players(face)
+    for player in everyone:
+        player.check()
+    notes = show_take(face, scene, NO_TAKE) if settings.current == name else []
+    if sound := find_take(face, name).sound:
+        sounds.remove_sound(scene, sound)
+    settings.takes.remove(settings.takes.find(name))
+    settings.highlighted = settings.takes.find(settings.current)
+
+    clips: list[Clip] = []
+    for player in everyone:
+        dropped = [clip for clip in map(clip_of_part, player.parts(name)) if clip]
+        parts = take_settings(player.obj).parts
+        for part_name in [part.name for part in player.parts(name)]:
+            parts.remove(parts.find(part_name))
+        for clip in dropped:
+            if is_take(clip) and all(part.action != clip.action for part in parts):
+                clips.append(clip)
+                if animation := actions.animation_of(player.owner):
+                    layers.remove_strips(animation, clip)
+    for clip in dict.fromkeys(clips):
+        notes += _release(clip)
+    return notes
+
+
+def _release(clip: Clip) -> list[str]:
+    record = read_record(clip)
+    if clip.action.library or not record:
+        return []
+    if actions.clip_fingerprint(clip) != record.fingerprint:
+        return [f'Your edits to the take are kept in the action "{clip.action.name}".']
+    clip.action.use_fake_user = False
+    if not clip.action.users:
+        bpy.data.actions.remove(clip.action)
+    return []
+
+
+def _driven(arrivals: Iterable[Arrival]) -> list[Player]:
+    return list(dict.fromkeys(player for arrival in arrivals for player in arrival.tracks))
+
+
+def _make_room(player: Player, arrivals: Sequence[Arrival], reach: tuple[int, int]) -> list[str]:
+    """Push the active action down if it is a blended layer, or would hide a take that comes as a strip."""
+    for data in (player.obj, player.owner):
+        if data.override_library and player.kind != "KEYS":  # Blender resets a system override on opening.
+            data.override_library.is_system_override = False
+    active = actions.playing(player.owner)
+    tracks = (track for each in arrivals if each.keying.in_strip for track in each.tracks.get(player, ()))
+    hidden = actions.live_curves(active).keys() & {(track.path, track.index) for track in tracks}
+    if not hidden and not layers.is_blended(player.owner):
+        return []
+    layers.push_down(player.owner, reach)
+    if active and not is_take(active):
+        player.parts(NO_TAKE)[0].action = None
+    return [f'The action "{active.action.name}" is now an NLA strip under the take.'] if active else []
