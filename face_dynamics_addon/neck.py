@@ -13,6 +13,9 @@ from .scene.handles import Handle, differ
 from .scene.skeleton import Skeleton
 from .scene.tracks import Base, Track
 
+_FAR_ORIGIN = 0.2  # Metres of a real head. An object whose origin is further from its nape turns about the nape.
+_NO_SHIFT = 1e-5  # Metres
+
 
 @dataclass(frozen=True, eq=False)
 class _Neck:
@@ -55,13 +58,16 @@ def head_tracks(
     shares = [neck_share / len(bending) if index in bending else 0 for index in range(last + 1)]
     bent = chain.bend(body, np.where(driven, turns, IDENTITY), shares)
 
+    pinning = _pinning(skeleton, neck, body, bent)
+    if pinning is not None and shifts is None:
+        handle = neck.handles[last]
+        tracks = handle.slide_tracks(np.where(driven, pinning, np.nan), handle.read("location", frames, base))
     if shifts is not None:
         shifts, head = shifts * skeleton.orientation.metre, neck.handles[last].moves.name
         if (slider := neck.slider()) is not None:
             handle = neck.handles[slider]
-            tracks = handle.slide_tracks(
-                chain.slides(body, bent, shifts, slider), handle.read("location", frames, base)
-            )
+            slides = chain.slides(body, bent, shifts, slider) + (0 if pinning is None else pinning)
+            tracks = handle.slide_tracks(slides, handle.read("location", frames, base))
         elif 0 in neck.bending:
             bent, bending = chain.lean(body, bent, shifts), sorted({0, *bending})
             driven |= ~np.isnan(shifts).any(axis=1, keepdims=True)
@@ -90,9 +96,21 @@ def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) ->
     if (slider := neck.slider()) is not None:
         handle = neck.handles[slider]
         start, end = (handle.read("location", frames, source) for source in (base, evaluate))
-        if differ(start, end):
-            shifts = chain.added_shifts(body, bent, handle.slides(end - start), slider) / skeleton.orientation.metre
+        pinning = _pinning(skeleton, neck, body, bent)
+        slid = handle.slides(end - start) - (0 if pinning is None else pinning)
+        if np.abs(slid).max(initial=0) > _NO_SHIFT * skeleton.orientation.metre:
+            shifts = chain.added_shifts(body, bent, slid, slider) / skeleton.orientation.metre
     return turns, shifts
+
+
+def _pinning(skeleton: Skeleton, neck: _Neck, body: list[chain.Link], bent: list[chain.Link]) -> Floats | None:
+    """The slides (S, 3) that keep a head in place as it turns, if it is an object with its origin far away."""
+    head, orientation = neck.handles[-1], skeleton.orientation
+    if head.joint.bone or len(body) > 1 or neck.slider() is None:
+        return None
+    if np.linalg.norm(orientation.nape - head.joint.pivot()) < _FAR_ORIGIN * orientation.metre:
+        return None
+    return head.pinning(orientation.nape, body[0].turns, bent[0].turns)
 
 
 def _find_neck(skeleton: Skeleton) -> _Neck | str:

@@ -15,13 +15,13 @@ from ..core.takes.rotations import inverse, multiply, rotate
 from ..core.takes.take import unmeasured
 from .neck import head_tracks, read_head
 from .pose_settings import pose_settings
-from .scene.controls import aim_of, control_of, obstacle
+from .scene.controls import aim_of, control_of, obstacle, rides_on
 from .scene.handles import Handle, differ
 from .scene.joints import Joint
-from .scene.skeleton import centre_of, find_skeleton
+from .scene.skeleton import find_skeleton
 from .scene.tracks import Base, Track
 
-_OFF_CENTRE = 0.5  # An eyeball whose origin is this many of its sizes from its middle would swing out of its socket.
+_OFF_CENTRE = 0.25  # An origin this many of a mesh's sizes from its middle is no place to turn it about.
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def pose_tracks(
     for side, eye in skeleton.eyes.items():
         if side not in looks:
             continue
-        if cause := _eye_obstacle(eye):
+        if cause := _eye_obstacle(eye, skeleton.head):
             posed.notes.append(f"The {side.lower()} eye does not turn: {cause}.")
         else:
             posed.tracks.extend(turn_tracks(eye, skeleton.orientation.axes, frames, looks[side], base))
@@ -68,7 +68,7 @@ def read_pose(face: Object, frames: Floats, evaluate: Base, base: Base) -> tuple
     skeleton = find_skeleton(face)
     gaze = unmeasured(len(frames), len(CHANNELS))
     for side, eye in skeleton.eyes.items():
-        if not _eye_obstacle(eye):
+        if not _eye_obstacle(eye, skeleton.head):
             turns = read_turns(eye, skeleton.orientation.axes, frames, evaluate, base)
             gaze[:, looking.columns(side)] = looking.eye_weights(turns)
     return *read_head(skeleton, frames, evaluate, base), gaze
@@ -91,7 +91,14 @@ def turn_tracks(joint: Joint, axes: Floats, frames: Floats, turns: Floats, base:
         return handle.slide_tracks(rotate(turns, sights) - sights, handle.read("location", frames, base))
     handle = Handle(control, joint, axes)
     values = handle.read(control.rotation, frames, base)
-    return handle.turn_tracks(multiply(turns, handle.turns(values)), values)
+    before = handle.turns(values)
+    after = multiply(turns, before)
+    tracks = handle.turn_tracks(after, values)
+    if control.owner.type == "MESH":
+        centre = control.centre()
+        if np.linalg.norm(centre - control.pivot()) > _OFF_CENTRE * control.sides().max():
+            tracks += handle.slide_tracks(handle.pinning(centre, before, after), handle.read("location", frames, base))
+    return tracks
 
 
 def read_turns(joint: Joint, axes: Floats, frames: Floats, evaluate: Base, base: Base) -> Floats:
@@ -111,18 +118,16 @@ def turn_obstacle(joint: Joint) -> str | None:
     """Why `turn_tracks` for this joint would not play, as a clause that names the cause."""
     control = control_of(joint)
     target = aim_of(control)
-    if not target:
-        return obstacle(control, control.rotation)
-    if target.connected or not (target.bone or joint.parent in target.lineage()):
-        return f'"{control.name}" looks at "{target.name}", which does not move with the head'
-    return obstacle(target, "location")
+    if target and not target.connected:
+        return obstacle(target, "location")
+    return obstacle(control, control.rotation)
 
 
-def _eye_obstacle(eye: Joint) -> str | None:
-    if eye.owner.type == "MESH" and np.linalg.norm(centre_of(eye) - eye.pivot()) > _OFF_CENTRE * max(
-        eye.owner.dimensions
-    ):
-        return f'the origin of "{eye.name}" is outside it (use Object > Set Origin > Origin to Geometry)'
+def _eye_obstacle(eye: Joint, head: Joint | None) -> str | None:
+    """Gaze is measured against the head, so a target that stays behind when the head turns cannot play it."""
+    target = aim_of(control_of(eye))
+    if target and head and not rides_on(target, head) and not any(each.part.constraints for each in target.lineage()):
+        return f'"{eye.name}" looks at "{target.name}", which does not move with the head'
     return turn_obstacle(eye)
 
 

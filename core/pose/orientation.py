@@ -16,6 +16,7 @@ _WIDTH_OVER_LIDS = (1.0, 2.2)  # A head's width, over the span of both eyes' lid
 _TWO_EYES = 2.5  # The lids of both eyes spread this many times further across than any other way; one eye's do not.
 _ASKEW = np.cos(np.radians(5))  # Eyes this near to an axis of the mesh lie along it.
 _SLOPE = np.cos(np.radians(32))  # An upright face slopes less than this from mouth to eyes.
+_NAPE = 0.9  # A head turns about a place this many widths below its crown.
 _FLAT = 0.02  # Landmarks nearer than this many head widths to the middle of the head tell no front from back.
 
 
@@ -38,6 +39,8 @@ class Orientation:
     """(3, 3): its columns are the character's left, up and forward in the world."""
     metre: float
     """The world units that stand for a metre of a real head."""
+    nape: Floats
+    """(3,): about where such a head turns on its neck."""
 
 
 def moved(offsets: Floats) -> Mask:
@@ -74,7 +77,8 @@ def orient(marks: Landmarks, frame: Floats, up: Floats | None = None, forward: F
         forward = _forward(marks, own, up, across)
     left = _unit(np.cross(up, forward))
     axes = np.column_stack([left, up, np.cross(left, up)])
-    return Orientation(axes, _width(marks, axes) / REAL_WIDTH)
+    width, crown = _size(marks, axes)
+    return Orientation(axes, width / REAL_WIDTH, crown - _NAPE * width * up)
 
 
 def _across(marks: Landmarks, own: Floats) -> Floats | None:
@@ -113,7 +117,7 @@ def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -
         centre = np.mean(features, axis=0)
         side = _unit(np.cross(up, usual)) if across is None else across
         axes = np.column_stack([side, up, np.cross(side, up)])
-        width, skin = _width(marks, axes), (marks.skin - centre) @ axes
+        width, skin = _size(marks, axes)[0], (marks.skin - centre) @ axes
         around = skin[(np.abs(skin) < width * np.array([1.5, 0.25, 1.5])).all(axis=1)]
         if len(around):
             offset = -axes @ ((around.min(axis=0) + around.max(axis=0)) / 2 * [across is None, 0, 1])
@@ -124,12 +128,14 @@ def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -
     return forward if forward @ ahead >= 0 else -forward
 
 
-def _width(marks: Landmarks, axes: Floats) -> float:
+def _size(marks: Landmarks, axes: Floats) -> tuple[float, Floats]:
+    """The head's width, and its crown (3,)."""
     skin = marks.skin @ axes
-    width = np.ptp(top_slab(skin, np.eye(3)[1], 0)[:, 0]) or np.ptp(skin, axis=0).max()
+    top = top_slab(skin, np.eye(3)[1], 0)
+    (x, _, z), width = (top.min(axis=0) + top.max(axis=0)) / 2, np.ptp(top[:, 0]) or np.ptp(skin, axis=0).max()
     if len(marks.lids) and (span := np.ptp(marks.lids @ axes, axis=0))[0] > 1.5 * span[1]:
         width = np.clip(width, *np.multiply(_WIDTH_OVER_LIDS, span[0]))
-    return float(width)
+    return float(width), axes @ np.array([x, top[0, 1], z])
 
 
 def _square_to(way: Floats, other: Floats | None) -> Floats:

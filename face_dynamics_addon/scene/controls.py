@@ -15,7 +15,7 @@ _WHOLE = 0.999  # The influence from which a constraint leaves nothing of the jo
 
 def is_machinery(joint: Joint) -> bool:
     """Whether it is one of the bones that a generated Rigify rig keeps from the animator."""
-    return joint.bone.startswith(_MACHINERY) and "rig_id" in joint.owner.data
+    return joint.bone.startswith(_MACHINERY) and "rig_id" in joint.part.bone.id_data
 
 
 def control_of(joint: Joint) -> Joint:
@@ -24,6 +24,12 @@ def control_of(joint: Joint) -> Joint:
     while (source := _copied(seen[-1])) and source not in seen:
         seen.append(source)
     return seen[-1]
+
+
+def rides_on(joint: Joint, head: Joint) -> bool:
+    """Whether the joint hangs from the head, or from something that copies it."""
+    control = control_of(head)
+    return any(control_of(above) == control for above in list(joint.lineage())[1:])
 
 
 def aim_of(joint: Joint) -> Joint | None:

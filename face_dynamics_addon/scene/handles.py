@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.pose.modes import from_channels, to_channels
 from ...core.pose.orientation import nearest_rotation
-from ...core.takes.rotations import inverse, multiply
+from ...core.takes.rotations import inverse, multiply, rotate
 from .joints import Joint
 from .tracks import Base, Track
 
@@ -47,6 +47,11 @@ class Handle:
     def slide_tracks(self, slides: Floats, start: Floats) -> list[Track]:
         """Tracks that slide the joint away from the locations `start`."""
         return self._tracks("location", start + slides @ self.axes.T @ np.linalg.pinv(self.joint.location_frame()).T)
+
+    def pinning(self, place: Floats, before: Floats, after: Floats) -> Floats:
+        """The slides that make a change of turns happen about a place (3,) in the world, and not about the pivot."""
+        arm = (place - self.joint.pivot()) @ self.axes
+        return rotate(before, arm) - rotate(after, arm)
 
     def _to_own(self) -> Floats:
         """(4, 4): takes a quaternion from the head's axes to the joint's. A mirror reverses the sense of a turn."""

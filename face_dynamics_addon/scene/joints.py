@@ -68,6 +68,16 @@ class Joint:
         """(3,): the place that it turns about, at rest."""
         return self.rest_matrix()[:3, 3]
 
+    def centre(self) -> Floats:
+        """(3,): the middle of a mesh object, or the pivot of anything else, at rest."""
+        if self.owner.type != "MESH":
+            return self.pivot()
+        return (self.rest_matrix() @ np.append(np.array(self.owner.bound_box).mean(axis=0), 1))[:3]
+
+    def sides(self) -> Floats:
+        """(3,): the size of the object's bounding box in the world."""
+        return np.array(self.owner.dimensions)
+
     def rest_turn(self) -> Floats:
         """(4,): the rotation that its channels hold at rest."""
         if self.bone:

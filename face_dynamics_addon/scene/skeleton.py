@@ -8,13 +8,13 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats, Indices
-from ...core.dynamics.roles import words
+from ...core.dynamics.roles import Part, part_of, words
 from ...core.errors import FaceDynamicsError
 from ...core.pose.gaze import SIDES
 from ...core.pose.orientation import Landmarks, Orientation, nearest_rotation, orient
 from ..pose_settings import pose_settings, require_known_format
 from .character import armature_of
-from .controls import aim_of, control_of, is_machinery
+from .controls import aim_of, control_of, is_machinery, rides_on
 from .joints import Joint, joint_at
 from .landmarks import features, rest_points, skin_weights
 
@@ -26,6 +26,7 @@ _SIDE = re.compile(r"\b(l|r|left|right|\d+)\b|\b[lr](?=eye)|[左右]")
 
 _MOST_OF_FACE = 0.75  # The head bone, with all below it, carries at least this share of the face's skin weights.
 _CROWN = 0.08  # With no telling keys, this share of a mesh's height, at the top, stands for the head.
+_SOCKET = 0.2  # An eye's pivot is nearer to a lid than this share of the span of both eyes' lids.
 _ROUND = 0.8  # A ball's shortest side is at least this share of its longest.
 
 
@@ -49,8 +50,10 @@ def find_skeleton(face: Object) -> Skeleton:
         raise FaceDynamicsError(f'"{face.name}" has no size. Give it vertices, and a scale above zero.')
     lids, mouth = features(face)
     head = _chosen(face, "head") or _find_head(face, np.concatenate([lids, mouth]), skin)
+    if head and is_machinery(head):
+        head = control_of(head)
     necks = [neck] if (neck := _chosen(face, "neck")) else _find_necks(head) if head else []
-    pair = _find_eyes(face, head)
+    pair = _find_eyes(face, head, skin[lids]) if head else []
 
     spine = [necks[0], head] if necks and head else []
     marks = Landmarks(skin, skin[lids], skin[mouth], _places(pair), _places(spine))
@@ -58,22 +61,15 @@ def find_skeleton(face: Object) -> Skeleton:
     up, forward = (None if axis is None else frame @ axis for axis in settings.directions())
     orientation = orient(marks, frame, up, forward)
 
-    pair.sort(key=lambda eye: -float(centre_of(eye) @ orientation.axes[:, 0]))
+    pair.sort(key=lambda eye: -float(eye.centre() @ orientation.axes[:, 0]))
     eyes = dict(zip(SIDES, pair, strict=False))
     named = {side: eye for side in SIDES if (eye := _chosen(face, f"{side.lower()}_eye"))}
     eyes = {side: eye for side, eye in eyes.items() if eye not in named.values()}
     return Skeleton(head, necks, eyes | {side: _aiming_at(eye) for side, eye in named.items()}, orientation)
 
 
-def centre_of(joint: Joint) -> Floats:
-    """(3,): the middle of a mesh object, or the pivot of anything else, at rest in the world."""
-    if joint.owner.type != "MESH":
-        return joint.pivot()
-    return np.asarray(joint.rest_matrix() @ [*np.mean(joint.owner.bound_box, axis=0), 1])[:3]
-
-
 def _places(joints: list[Joint]) -> Floats:
-    return np.array([centre_of(joint) for joint in joints]).reshape(-1, 3)
+    return np.array([joint.centre() for joint in joints]).reshape(-1, 3)
 
 
 def _chosen(face: Object, role: str) -> Joint | None:
@@ -134,11 +130,11 @@ def _carrier(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
 
 def _holder(face: Object) -> Joint:
     """With no bones: the highest empty that holds this head and no body or other head; or else the face."""
-    holder, size = face, max(face.dimensions)
-    middle = centre_of(Joint(face))
+    holder, size = face, Joint(face).sides().max()
+    middle = Joint(face).centre()
     while (parent := holder.parent) and parent.type == "EMPTY":
         meshes = [obj for obj in parent.children_recursive if obj.type == "MESH"]
-        places = [Joint(parent).pivot(), *(centre_of(Joint(obj)) for obj in meshes)]
+        places = [Joint(parent).pivot(), *(Joint(obj).centre() for obj in meshes)]
         if max(np.linalg.norm(place - middle) for place in places) > size or _is_named(Joint(parent), _NECK):
             break
         holder = parent
@@ -162,40 +158,36 @@ def _find_necks(head: Joint) -> list[Joint]:
     return [joint for joint in above[:1] if len(joint.part.children) == 1 and joint.part.parent]
 
 
-def _find_eyes(face: Object, head: Joint | None) -> list[Joint]:
-    """Two joints that differ only in their side, or none."""
-    if not head:
-        return []
-    armature = face.find_armature() or head.owner
-    objects = [Joint(obj) for obj in head.owner.children_recursive if obj != face and not obj.find_armature()]
-    objects = [joint for joint in objects if joint.owner.type in {"MESH", "EMPTY"} and head in joint.lineage()]
-    pairs: defaultdict[tuple[bool, bool, bool, int, str], list[Joint]] = defaultdict(list)
-    for joint in (*_bones(armature, "eye|目"), *objects):
-        named = _is_named(joint, _EYE)
-        if not named and not _is_ball(joint):
-            continue
-        above, aim = list(joint.lineage()), aim_of(joint)
-        aimed = bool(aim and not is_machinery(aim))
-        if (head in above and not is_machinery(joint)) or (aimed and is_machinery(joint)):
+def _find_eyes(face: Object, head: Joint, lids: Floats) -> list[Joint]:
+    """Two joints that differ only in their side, or else the only two that sit behind the lids; or none."""
+    children = (obj for obj in head.owner.children_recursive if obj.type in {"MESH", "EMPTY"})
+    objects = [Joint(obj) for obj in children if obj != face and not obj.find_armature()]
+    named = [
+        joint for joint in (*_bones(face.find_armature() or head.owner, "eye|目"), *objects) if _is_named(joint, _EYE)
+    ]
+    aims = {joint: aim for joint in named if (aim := aim_of(joint)) and not is_machinery(aim)}
+    pairs: defaultdict[tuple[bool, int, str], list[Joint]] = defaultdict(list)
+    for joint in named:
+        if (joint in aims or not is_machinery(joint)) and joint not in aims.values() and rides_on(joint, head):
             stem = " ".join(_SIDE.sub("", _spelling(joint)).split())
-            pairs[not named, not aimed, not joint.bone, len(above), stem].append(joint)
-    return next(
-        (pairs[rank] for rank in sorted(pairs) if len(pairs[rank]) == 2 and _may_be_eyes(pairs[rank], face)), []
-    )
+            pairs[not joint.bone, len(list(joint.lineage())), stem].append(joint)
+    if pair := next((pairs[rank] for rank in sorted(pairs) if len(pairs[rank]) == 2), None):
+        return pair
+    bones = [Joint(head.owner, bone.name) for bone in head.part.children if bone.bone.use_deform] if head.bone else []
+    balls = [joint for joint in objects if _is_ball(joint) and rides_on(joint, head)]
+    unnamed = [bone for bone in bones if part_of(bone.name) is Part.UNKNOWN]
+    found = ([joint for joint in kind if _is_behind(joint, lids)] for kind in (unnamed, balls))
+    return next((pair for pair in found if len(pair) == 2), [])
 
 
 def _is_ball(joint: Joint) -> bool:
-    sides = joint.owner.dimensions
-    return joint.owner.type == "MESH" and min(sides) > _ROUND * max(sides)
+    sides = joint.sides()
+    return joint.owner.type == "MESH" and bool(sides.min() > _ROUND * sides.max())
 
 
-def _may_be_eyes(pair: list[Joint], face: Object) -> bool:
-    """Balls with no telling name are eyes if they lie behind the lids, as earrings do not."""
-    if _is_named(pair[0], _EYE):
-        return True
-    matrix = Joint(face).rest_matrix()
-    lids = rest_points(face)[features(face)[0]] @ matrix[:3, :3].T + matrix[:3, 3]
-    return all((np.linalg.norm(lids - centre_of(ball), axis=1) < max(ball.owner.dimensions)).any() for ball in pair)
+def _is_behind(joint: Joint, lids: Floats) -> bool:
+    distances = np.linalg.norm(lids - joint.centre(), axis=1)
+    return bool(len(lids) and distances.min() < _SOCKET * np.linalg.norm(np.ptp(lids, axis=0)))
 
 
 def _aiming_at(joint: Joint) -> Joint:
