@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import cast
 
 from bpy.types import Object
 
@@ -14,7 +15,9 @@ from ..core.retarget.links import Link, catch_up
 from ..core.retarget.matching import match_meshes, match_names
 from ..core.retarget.sides import correct_sides
 from .mapping_settings import FORMAT_VERSION, LinkSettings, active_link, mapping_settings, require_known_format
-from .scene.muscles import find_muscle, muscle_names
+from .muscle_settings import muscles_of
+from .scene.character import key_names, mesh_of
+from .scene.muscles import find_muscle, locate_keys, muscle_names
 from .scene.targets import Targets
 
 JAW_CHANNELS = ("jawOpen", "jawLeft", "jawRight")
@@ -24,11 +27,11 @@ _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for a
 
 def automatic_links(targets: Targets) -> list[Link]:
     """Shape keys and muscles by name; then, for channels that nothing shows yet, properties; then the jaw bone."""
-    links = match_meshes(list(targets.keys.values()), targets.works)
-    links = correct_sides(links, {link.target: found for link in links if (found := targets.movement(link.target))})
-    linked = {link.target for link in links}
-    muscles = (name for name in muscle_names(targets.face) if name not in linked)
-    links += [Link(channel, name) for name in muscles if (channel := channel_of(name))]
+    muscles = {name: channel for name in muscle_names(targets.face) if (channel := channel_of(name))}
+    meshes = [[name for name in names if name not in muscles] for names in targets.keys.values()]
+    links = match_meshes(meshes, targets.works)
+    links = correct_sides(links, {link.target: moved for link in links if (moved := targets.movement(link.target))})
+    links += [Link(channel, name) for name, channel in muscles.items()]
     shown = {link.channel for link in links if targets.works(link.target)}
     for bone, names in targets.properties().items():
         found = [replace(link, kind="PROPERTY", bone=bone) for link in match_names(names) if link.channel not in shown]
@@ -104,7 +107,7 @@ def channel_of_muscle(face: Object, key: str) -> str | None:
             return str(link.channel)
     if any(link.target == key for link in _offered(face)):  # The user has taken its link away.
         return None
-    return channel_of(key)
+    return channel_of(key) or next((link.channel for link in match_names(key_names(face)) if link.target == key), None)
 
 
 def follow_muscle(face: Object, key: str, new_key: str | None) -> None:
@@ -138,7 +141,12 @@ def load_preset(face: Object, path: Path) -> list[str]:
 
 def _caught_up(face: Object, automatic: list[Link]) -> list[Link]:
     require_known_format(face)
-    return catch_up([_read(row) for row in mapping_settings(face).links], _offered(face), automatic)
+    # Blender's own list can rename a muscle's key without telling anyone.
+    records = zip(muscles_of(mesh_of(face)), locate_keys(face), strict=True)
+    renamed = {("KEY", muscle.key): key for muscle, key in records if key}
+    stored = (_read(row) for row in mapping_settings(face).links)
+    edited = [replace(link, target=renamed.get((link.kind, link.target), link.target)) for link in stored]
+    return catch_up(edited, _offered(face), automatic)
 
 
 def _offered(face: Object) -> list[Link]:
@@ -169,7 +177,7 @@ def _store(face: Object, links: Iterable[Link], automatic: list[Link]) -> None:
 def _remove(face: Object, index: int) -> None:
     """On an override, which keeps its library's rows, the row only loses its target."""
     rows, override = mapping_settings(face).links, face.override_library
-    if override and index < len(mapping_settings(override.reference).links):
+    if override and index < len(mapping_settings(cast(Object, override.reference)).links):
         rows[index].target = ""
     else:
         rows.remove(index)

@@ -45,7 +45,7 @@ class _Wiring:
 def channel_tracks(face: Object, weights: Floats, skip_gaze: bool, frames: Floats, base: Base) -> Retargeted:
     """Tracks for channel weights (S, 52) at frames (S,), on every mesh of the character. Nothing is changed."""
     targets = Targets(face)
-    measured = {name for name, unknown in zip(CHANNELS, np.isnan(weights).all(axis=0), strict=True) if not unknown}
+    measured = {CHANNELS[column] for column in np.flatnonzero(~np.isnan(weights).all(axis=0))}
     measured -= _GAZE if skip_gaze else set()
     links = [link for link in mapping.links_of(targets) if not (skip_gaze and link.channel in _GAZE)]
     wanted = {link.target for link in links if link.channel in measured}

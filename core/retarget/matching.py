@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ..channel_names import channel_of
 from ..dynamics.roles import Part, part_of, words
@@ -22,9 +22,10 @@ def match_names(names: Sequence[str], works: Callable[[str], bool] = lambda _: T
     Keys for which `works` is false are taken only where no others express the channel.
     """
     index = _by_spelling(names)
+    rows = [ROWS[number] for number in sorted({number for key in index for number in _rows_by_spelling().get(key, ())})]
     chosen: dict[str, list[Link]] = {}
     for usable in (works, lambda _: True):
-        for row in ROWS:
+        for row in rows:
             if row.channel not in chosen:
                 found = (next(filter(usable, index.get(_spelling(key), ())), None) for key in row.keys)
                 if links := [Link(row.channel, name, row.weight) for name in found if name]:
@@ -45,6 +46,16 @@ def match_meshes(meshes: Sequence[Sequence[str]], works: Callable[[str], bool]) 
             links += [link for link in match_names(fresh, works) if link.channel not in reached]
             seen.update(fresh)
     return links
+
+
+@cache
+def _rows_by_spelling() -> dict[str, list[int]]:
+    """The places in `ROWS` that name each key."""
+    numbers = defaultdict(list)
+    for number, row in enumerate(ROWS):
+        for key in row.keys:
+            numbers[_spelling(key)].append(number)
+    return numbers
 
 
 def _by_spelling(names: Sequence[str]) -> dict[str, list[str]]:
@@ -76,7 +87,7 @@ def _tails(name: str) -> Iterator[str]:
         if channel_of(name[: separator.start()]):  # A combination, such as jawOpen_mouthClose.
             return
         tail = name[separator.end() :]
-        if sum(word not in ("l", "r", *_SIDES) for word in words(tail)) > 1 or channel_of(tail):
+        if len(words(tail)) > 1:
             yield tail
 
 

@@ -30,7 +30,7 @@ class Movement:
 
 def movement(points: Floats, normals: Floats, offsets: Floats, matrix: Floats) -> Movement | None:
     """From a mesh's points, normals and a key's offsets (N, 3), and its world matrix (4, 4). None if nothing moves."""
-    shares = np.einsum("ij,ij->i", offsets, offsets)
+    shares = np.square(offsets) @ np.ones(3, offsets.dtype)
     total = shares.sum()
     if not 0 < total < np.inf:
         return None

@@ -1,5 +1,6 @@
 """The list of links from a take's channels to the rig."""
 
+import re
 from typing import Any
 
 from bpy.types import Context, Object, UILayout
@@ -10,14 +11,21 @@ from ..scene.character import armature_of
 from .base import FacePanel, RowList, folded, paragraph
 
 
+def _brief(name: str) -> str:
+    """A narrow list cuts a name's end off, which is where its side is."""
+    return re.sub(r"(?<=[a-z])(?:(L)eft|(R)ight)$", r" \1\2", name)
+
+
 class LinkList(RowList):
     bl_idname = "FACE_DYNAMICS_UL_links"
 
     def draw_row(self, layout: UILayout, settings: Any, link: Any) -> None:
         row = layout.split(factor=0.5)
-        row.label(text=link.channel, translate=False)
+        row.label(text=_brief(link.channel), translate=False)
         if link.target:
-            row.label(text=link.target if link.weight == 1 else f"{link.weight:.2g} {link.target}", translate=False)
+            row.label(
+                text=_brief(link.target if link.weight == 1 else f"{link.weight:.2g} {link.target}"), translate=False
+            )
         else:
             row.label(text="No target", icon="ERROR")
 

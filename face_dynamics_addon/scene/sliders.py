@@ -49,7 +49,7 @@ def slider_at(owner: ID | None, path: str) -> Slider | None:
         return None
     if not isinstance(value, float) or (match[2] == ".value") != isinstance(holder, ShapeKey):
         return None
-    return Slider(holder.id_data, ("" if isinstance(holder, ID) else holder.path_from_id()) + match[2])
+    return Slider(cast(ID, holder.id_data), ("" if isinstance(holder, ID) else holder.path_from_id()) + match[2])
 
 
 def read_by(curve: FCurve) -> list[Slider]:

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Object, ShapeKey
+from bpy.types import Key, Object, ShapeKey
 
 from ...core.arrays import Floats
 from ...core.dynamics.roles import words
@@ -18,7 +18,6 @@ from .character import armature_of, companions, key_names, mesh_of
 from .controls import is_machinery
 from .joints import Joint
 from .keys import positions
-from .meshes import rest_matrix
 from .sliders import Slider, read_by, slider_at
 from .soft_keys import all_soft_key_names
 
@@ -46,7 +45,7 @@ class Targets:
     def sliders(self, link: Link) -> list[Slider]:
         """The shape keys or the property that a link names."""
         if link.kind == "KEY":
-            return [Slider(mesh_of(obj).shape_keys, value_path(link.target)) for obj in self._meshes_with(link.target)]
+            return [Slider(self._shapes[obj].keys, value_path(link.target)) for obj in self._meshes_with(link.target)]
         path = f'["{bpy.utils.escape_identifier(link.target)}"]'
         holders = (holder for holder in self._holders(link.bone) if link.target in _numbers(holder))
         found = (slider_at(each.id_data, each.path_from_id() + path if link.bone else path) for each in holders)
@@ -123,7 +122,7 @@ class _Shapes:
     """The geometry of one mesh's keys, read when it is first needed."""
 
     def __init__(self, obj: Object) -> None:
-        self.obj, self.keys = obj, mesh_of(obj).shape_keys
+        self.obj, self.keys = obj, cast(Key, mesh_of(obj).shape_keys)
 
     @cached_property
     def points(self) -> Floats:
@@ -137,7 +136,7 @@ class _Shapes:
 
     @cached_property
     def matrix(self) -> Floats:
-        return np.array(rest_matrix(self.obj))
+        return Joint(self.obj).rest_matrix()
 
     @cached_property
     def noise(self) -> float:
