@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,7 @@ from .table import Table, fault
 MAX_GIGABYTES = 4
 _RATES = (0.01, 1000)  # fps
 _MAX_WEIGHT = 10  # trackers overshoot 1 a little; this is a damaged number
+_JSON = re.compile(r'^(\[\s*(null,\s*)*)*\{\s*["}]', re.MULTILINE)
 _FOUND = ("tracked", "success", "hasface", "facedetected", "detected")  # columns in which 0 is a lost frame
 
 
@@ -86,7 +88,8 @@ def _load(path: Path) -> Table:
             encoding = json.detect_encoding(start)
             opening = start.decode(encoding, errors="replace").lstrip()
             _refuse_other_kinds(path, opening)
-            reader = json_frames if opening[0] in "[{" else delimited
+            own.refuse_newer(path, opening)
+            reader = json_frames if _JSON.search(opening) else delimited
             with io.TextIOWrapper(file, encoding, errors="replace") as text:
                 return reader.read_table(path, text, _WANTED.__contains__)
     except OSError as error:

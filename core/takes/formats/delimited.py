@@ -21,6 +21,7 @@ _HEADER_WITHIN = 100  # lines
 _BLOCK = 512  # lines
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _WORDS |= dict.fromkeys(("", "-", "na", "n/a", "#n/a", "null", "none"), np.nan)
+_COMMENT = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's #DIV/0! is a cell
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*([.,]\d*)?")
 
@@ -46,6 +47,8 @@ def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
     header_line, header = top[start]
     rows = (row for row in chain(top[start + 1 :], lines) if _is_row(row[1], header))
     block = list(islice(rows, _BLOCK))
+    if block and not any(cell[-1:].isdigit() for cell in _cells(path, block[0], delimiter)):
+        del block[0]  # a row of units
     if not block:
         raise fault(path, header_line, "there are no samples below the header. Export the take again.")
 
@@ -93,7 +96,8 @@ def _lines(path: Path, text: TextIO) -> Iterator[Line]:
 
 def _is_row(line: str, header: str) -> bool:
     """Blank rows, comments and repeats of the header are not."""
-    return line.lstrip(_DELIMITERS + '"')[:1] not in ("", "#") and line != header
+    text = line.lstrip(_DELIMITERS + '"')
+    return bool(text) and not _COMMENT.match(text) and line != header
 
 
 def _cells(path: Path, line: Line, delimiter: str) -> list[str]:

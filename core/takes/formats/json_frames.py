@@ -92,7 +92,8 @@ def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
         if any(key in INDEX for key in columns):
             if rate:
                 columns["fps"] = np.full(len(frames.lines), rate)
-            return Table(path, columns, np.array(frames.lines), notes=notes)
+            unread = tuple(name for name in names if not wanted(key_of(name)))
+            return Table(path, columns, np.array(frames.lines), unread=unread, notes=notes)
     raise fault(path, 1, "the JSON has no frames of ARKit channels, so it is not a take. Choose a tracker's export.")
 
 

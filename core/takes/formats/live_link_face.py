@@ -8,11 +8,10 @@ import numpy as np
 from ...arrays import Floats
 from ...channels import INDEX, opposite
 from ..take import Take
-from . import channel_table, head_pose
+from . import channel_table, head_pose, timing
 from .delimited import blocks_of, write_rows
 from .gaze import gaze_angles
 from .table import Table
-from .timing import TIMECODE_RATE
 
 COLUMNS = {"blendshapecount"}
 
@@ -39,10 +38,15 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, fps: float | None) -> Take:
     order, columns = table.channels, dict(table.columns)
+    # A writer that lists Left first has the labels right; but order says nothing once someone has moved the columns.
+    moved = next(key for key in columns if key not in timing.COLUMNS) != "blendshapecount"
+    swapped = []
     for right, left in _MISLABELLED:
-        if table.has(right, left) and order.index(right) < order.index(left):
+        if table.has(right, left) and (moved or order.index(right) < order.index(left)):
             columns[right], columns[left] = columns[left], columns[right]
-            table.notes.append(f"{left} and {right} were swapped: Live Link Face labels them the wrong way round.")
+            swapped.append(f"{left} with {right}")
+    if swapped:
+        table.notes.append(f"Swapped {' and '.join(swapped)}, which Live Link Face labels the wrong way round.")
     return channel_table.read(replace(table, columns=columns, unread=()), fps)
 
 
@@ -63,5 +67,5 @@ def write(take: Take, text: TextIO) -> None:
 
 def _timecodes(times: Floats) -> Floats:
     """(T, 4): hours, minutes, seconds and frames. Rounded first, so that no count reads 60.000."""
-    seconds, thousandths = np.divmod(np.round(times * TIMECODE_RATE * 1000), TIMECODE_RATE * 1000)
+    seconds, thousandths = np.divmod(np.round(times * timing.TIMECODE_RATE * 1000), timing.TIMECODE_RATE * 1000)
     return np.column_stack([seconds // 3600, seconds // 60 % 60, seconds % 60, thousandths / 1000])

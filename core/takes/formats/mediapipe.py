@@ -12,6 +12,7 @@ from . import channel_table, head_pose
 from .table import Table
 
 MATRIX = tuple(f"m{row}{column}" for row in range(4) for column in range(4))
+_AFFINE = MATRIX[:12]  # the last row is often left out
 _QUATERNION = tuple(f"headrotation{axis}" for axis in "xyzw")
 COLUMNS = {"_neutral", *MATRIX, *_QUATERNION}
 
@@ -20,14 +21,14 @@ _NO_SIGNAL = 0.01  # its model keeps those under 0.004, whatever the face does
 
 
 def recognises(table: Table) -> bool:
-    marked = table.has("_neutral") or table.has(*MATRIX) or table.has(*_QUATERNION)
+    marked = table.has("_neutral") or table.has(*_AFFINE) or table.has(*_QUATERNION)
     return bool(table.channels) and (marked or set(CHANNELS) - set(table.channels) == {"tongueOut"})
 
 
 def read(table: Table, fps: float | None) -> Take:
     take = channel_table.read(table, fps)
-    if table.has(*MATRIX):
-        take = _with_matrices(take, table.vectors(MATRIX).reshape(-1, 4, 4))
+    if table.has(*_AFFINE):
+        take = _with_matrices(take, table.stack(MATRIX).reshape(-1, 4, 4))
     elif table.has(*_QUATERNION):
         take = replace(take, rotations=rotations.multiply(FACING_CAMERA, head_pose.unit(table.vectors(_QUATERNION))))
 
@@ -51,5 +52,6 @@ def _with_matrices(take: Take, matrices: Floats) -> Take:
     scales = np.linalg.norm(matrices[:, :3, 0], axis=1)
     scales[scales < head_pose.STILL] = np.nan
     turns = head_pose.from_matrices(matrices[:, :3, :3] / scales[:, None, None])
-    places = np.where(np.isnan(turns[:, :1]), np.nan, rotations.rotate(FACING_CAMERA, matrices[:, :3, 3]) / 100)
+    places = rotations.rotate(FACING_CAMERA, matrices[:, :3, 3]) / 100
+    places[np.isnan(turns[:, 0] + places.sum(axis=1))] = np.nan
     return replace(take, rotations=rotations.multiply(FACING_CAMERA, turns), translations=places)

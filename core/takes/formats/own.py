@@ -1,6 +1,7 @@
 """Our take CSV."""
 
 import re
+from pathlib import Path
 from typing import TextIO
 
 from ...channels import CHANNELS
@@ -11,9 +12,16 @@ from .table import Table, fault
 from .timing import times_of
 
 VERSION = 1
-_VERSION_LINE = re.compile(r"face.?dynamics take\D*(\d{1,9})", re.IGNORECASE)
+_VERSION_LINE = re.compile(r"#\W*face.?dynamics take[a-z ,]*(\d{1,9})", re.IGNORECASE)
 _TRANSLATION, _ROTATION = ("tx", "ty", "tz"), ("qx", "qy", "qz", "qw")
 COLUMNS = {"tracked", *_TRANSLATION, *_ROTATION}
+
+
+def refuse_newer(path: Path, opening: str) -> None:
+    """Go by the start of the text alone, since a later version may have any layout."""
+    if (match := _VERSION_LINE.search(opening)) and int(match[1]) > VERSION:
+        cause = f"the take has format version {match[1]}, and this release reads {VERSION}. Update Face Dynamics."
+        raise fault(path, opening.count("\n", 0, match.start()) + 1, cause)
 
 
 def recognises(table: Table) -> bool:
@@ -21,10 +29,6 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, fps: float | None) -> Take:
-    for line, text in enumerate(table.preamble, 1):
-        if (match := _VERSION_LINE.search(text)) and int(match[1]) > VERSION:
-            cause = f"the take has format version {match[1]}, and this release reads {VERSION}. Update Face Dynamics."
-            raise fault(table.path, line, cause)
     poses = head_pose.unit(table.vectors(_ROTATION))
     return Take(times_of(table, fps, unit=1), table.weights(), poses, table.vectors(_TRANSLATION))
 

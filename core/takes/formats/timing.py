@@ -23,6 +23,7 @@ COLUMNS = {*TIME_KEYS, *_FRAME_KEYS, "fps"}
 # Seconds between a tracker's samples. The range is under 1000 to 1, so at most one unit puts a step inside it.
 _FASTEST, _SLOWEST = 1 / 400, 1.5
 _COUNTING_RATES = np.array([10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240])
+_TELLING_ROWS = 20
 _DAY = 86_400
 _CLOCK = re.compile(r"\d{1,6}([:;]\d{1,3}){1,3}([.,]\d{1,12})?", re.ASCII)
 
@@ -74,12 +75,19 @@ def _clock_times(table: Table, fps: float | None) -> Floats:
     if fields.shape[1] < 4:
         return whole
     frames = fields[:, 3]
-    # Some imitators put the second's milliseconds after the point. In a true timecode that part hardly moves.
-    by_fraction = whole + frames % 1
-    steps = np.diff(by_fraction)
-    if len(steps) > 1 and steps.min() > 0 and _FASTEST < np.median(steps) < 1 / 9:
-        return by_fraction
+    if _has_milliseconds(whole, frames):
+        return whole + frames % 1
     return whole + frames / _counting_rate(table, whole, frames, fps)
+
+
+def _has_milliseconds(whole: Floats, frames: Floats) -> bool:
+    """Whether the digits after the point are the second's milliseconds, as some imitators write them.
+
+    They then rise at a tracker's pace all through each second. A fraction of a frame can do so for a few rows only.
+    """
+    steps = np.diff(whole + frames % 1)
+    telling = len(steps) >= _TELLING_ROWS or (np.diff(frames // 1) == 0).any()
+    return bool(telling and steps.min() > 0 and _FASTEST < np.median(steps) < _SLOWEST / 10)
 
 
 def _clock_fields(table: Table) -> Floats:
@@ -105,8 +113,8 @@ def _counting_rate(table: Table, whole: Floats, frames: Floats, fps: float | Non
     if len(across):
         seen = step - np.median(across)
         nearest = float(possible[np.abs(possible - seen).argmin()])
-        # A gap at the turn of a second hides the rate; then fractions of a frame are the mark of the app itself.
-        return usual if abs(nearest - seen) > 1 and (frames % 1).any() else nearest
+        # A gap at the turn of a second hides the rate. Fractions of a frame mark the app itself, so allow less.
+        return usual if abs(nearest - seen) > (1 if (frames % 1).any() else step) else nearest
     if fps and fps * round(step) > frames.max():
         return fps * round(step)
     table.notes.append(f"The take is too short to show its timecode's rate, which was taken as {usual:g}.")
