@@ -11,7 +11,8 @@ from ..dynamics.roles import Part, part_of, words
 from .links import Link
 from .schemes import ROWS
 
-_SIDES = {"left": "l", "right": "r"}
+# Sides become marks, or Cheek_Raise_R would spell CheekRaiser. UL is upper left, and DR down right.
+_SIDES = {"left": "<", "l": "<", "ul": "u<", "dl": "d<", "right": ">", "r": ">", "ur": "u>", "dr": "d>"}
 _SEPARATOR = re.compile(r"[._:| ]+")
 _REMEMBERED_NAMES = 4096
 

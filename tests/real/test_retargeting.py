@@ -136,8 +136,11 @@ def test_only_one_of_rocketboxs_key_sets_is_driven(shared, tmp_path):
     assert {link.target[:3] for link in face.face_dynamics_mapping.links} == {"AK_"}
 
 
-@pytest.mark.parametrize("prefixes", [("SR_",), ("AU_", "HB_")])
-def test_rocketboxs_other_sets_move_the_face_as_its_arkit_set_does(shared, prefixes):
+# The Vive set's eye keys move brows and not eyeballs, and AU 24 closes the lips where mouthPress pulls their corners.
+@pytest.mark.parametrize(
+    ("prefixes", "unlike"), [(("SR_",), ("eyeLook", "eyeWide")), (("AU_", "HB_"), ("mouthPress",))]
+)
+def test_rocketboxs_other_sets_move_the_face_as_its_arkit_set_does(shared, prefixes, unlike):
     face = load_rig(shared, "rocketbox").face
     names = face.data.shape_keys.key_blocks.keys()
     truth = {link.channel: read_offsets(face, link.target).ravel() for link in match_names(names)}
@@ -146,4 +149,4 @@ def test_rocketboxs_other_sets_move_the_face_as_its_arkit_set_does(shared, prefi
         shapes[link.channel] = shapes.get(link.channel, 0) + link.weight * read_offsets(face, link.target).ravel()
     cosines = {name: shape @ truth[name] / norm(shape) / norm(truth[name]) for name, shape in shapes.items()}
     assert len(cosines) > 25
-    assert not {name: round(float(cosine), 2) for name, cosine in cosines.items() if cosine < 0.2}
+    assert not {name for name, cosine in cosines.items() if cosine < 0.2} - named(*unlike)

@@ -52,6 +52,10 @@ def test_a_later_mesh_may_use_another_scheme_but_never_doubles_a_movement():
     assert pairs(match_meshes(meshes, lambda _: True)) == {("jawOpen", "jawOpen"), ("jawOpen", "Jaw_Open")}
 
 
+def test_a_words_last_letter_is_not_taken_for_a_side():
+    assert not match_names(["CheekRaiser"])
+
+
 def test_vrm_presets_map():
     found = pairs(match_names(["A", "Blink", "Blink_L", "Blink_R"]))
     assert found == {("jawOpen", "A"), ("eyeBlinkLeft", "Blink_L"), ("eyeBlinkRight", "Blink_R")}
