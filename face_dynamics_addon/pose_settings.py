@@ -47,6 +47,11 @@ class PoseSettings(bpy.types.PropertyGroup):
         description="How much of each head turn the neck makes. The head ends up facing the same way",
         default=0.35, min=0, max=1, subtype="FACTOR", **_SAVED,
     )  # fmt: skip
+    eye_range: FloatProperty(
+        name="Eye Range",
+        description="How far the eyes turn for the furthest look. At 0 it is 35 degrees, or less for flat anime eyes",
+        min=0, max=1.2, subtype="ANGLE", **_SAVED,
+    )  # fmt: skip
     up: EnumProperty(name="Up", description="The way from chin to crown", items=_AXES, **_SAVED)
     forward: EnumProperty(name="Forward", description="The way that the nose points", items=_AXES, **_SAVED)
 

@@ -35,22 +35,22 @@ def pose_tracks(
 ) -> Posed:
     """Add turns (S, 4), shifts (S, 3) in metres and the gaze in weights (S, 52) to the animation `base`."""
     shifts = shifts if _is_measured(shifts) else None
-    looks = {} if gaze is None else {side: looking.eye_turns(gaze, side) for side in looking.SIDES}
-    looks = {side: look for side, look in looks.items() if _is_measured(look)}
+    sides = [side for side in looking.SIDES if gaze is not None and _is_measured(gaze[:, looking.columns(side)])]
     moves = _is_measured(turns) or shifts is not None
-    if not moves and not looks:
+    if not moves and not sides:
         return Posed()
     skeleton = find_skeleton(face)
     posed = Posed()
     if moves:
         posed = Posed(*head_tracks(skeleton, pose_settings(face).neck_share, frames, turns, shifts, base))
     for side, eye in skeleton.eyes.items():
-        if side not in looks:
+        if gaze is None or side not in sides:
             continue
         if cause := _eye_obstacle(eye, skeleton.head):
             posed.notes.append(f"The {side.lower()} eye does not turn: {cause}.")
         else:
-            posed.tracks.extend(turn_tracks(eye, skeleton.orientation.axes, frames, looks[side], base))
+            look = looking.eye_turns(gaze, side, skeleton.eye_range)
+            posed.tracks.extend(turn_tracks(eye, skeleton.orientation.axes, frames, look, base))
     owners = {track.owner for track in posed.tracks}
     for owner in owners:
         if getattr(getattr(owner, "data", None), "pose_position", "") == "REST":
@@ -70,7 +70,7 @@ def read_pose(face: Object, frames: Floats, evaluate: Base, base: Base) -> tuple
     for side, eye in skeleton.eyes.items():
         if not _eye_obstacle(eye, skeleton.head):
             turns = read_turns(eye, skeleton.orientation.axes, frames, evaluate, base)
-            gaze[:, looking.columns(side)] = looking.eye_weights(turns)
+            gaze[:, looking.columns(side)] = looking.eye_weights(turns, skeleton.eye_range)
     return *read_head(skeleton, frames, evaluate, base), gaze
 
 

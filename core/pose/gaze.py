@@ -11,7 +11,20 @@ FULL_TURN = 0.61
 
 SIDES = ("Left", "Right")
 
-AHEAD = np.array([0.0, 0.0, 1.0])
+_AHEAD = np.array([0.0, 0.0, 1.0])
+_USUAL_DEPTH = 0.017  # Metres from the pivot of an eyeball to its lids.
+_DEEPEST_BALL = 0.035  # Metres. A deeper pivot swings a flat iris, unless the lids are wide to match.
+_WIDE_LIDS = 1.5  # The lids of a large ball are at least this many of its depths across.
+
+
+def full_turn(lids: Floats) -> float:
+    """The radians of a weight of 1, for the lids (n, 3) of one eye, in metres from its pivot along the head's axes.
+
+    An anime eye is a flat iris on a long arm. It turns less, so as to travel as far as a pupil does and stay in view.
+    """
+    depth = float(np.median(lids[:, 2])) if len(lids) else 0
+    is_flat = depth > _DEEPEST_BALL and np.ptp(lids[:, 0]) < _WIDE_LIDS * depth
+    return FULL_TURN * _USUAL_DEPTH / depth if is_flat else FULL_TURN
 
 
 def columns(side: str) -> list[int]:
@@ -20,18 +33,18 @@ def columns(side: str) -> list[int]:
     return [INDEX[f"eyeLook{way}{side}"] for way in (*across, "Down", "Up")]
 
 
-def eye_turns(weights: Floats, side: str) -> Floats:
+def eye_turns(weights: Floats, side: str, full: float) -> Floats:
     """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
     looks = weights[:, columns(side)]
-    left, right, down, up = FULL_TURN * np.nan_to_num(looks).T
+    left, right, down, up = full * np.nan_to_num(looks).T
     turns = rotations.multiply(rotations.about(1, left - right), rotations.about(0, down - up))
     return np.where(np.isnan(looks).all(axis=1, keepdims=True), np.nan, turns)
 
 
-def eye_weights(turns: Floats) -> Floats:
+def eye_weights(turns: Floats, full: float) -> Floats:
     """(S, 4): the weights of an eye's `columns` that look the same way as turns (S, 4)."""
-    yaw, pitch = _bearing(rotations.rotate(turns, AHEAD))
-    return np.maximum(np.column_stack([yaw, -yaw, pitch, -pitch]) / FULL_TURN, 0)
+    yaw, pitch = _bearing(rotations.rotate(turns, _AHEAD))
+    return np.maximum(np.column_stack([yaw, -yaw, pitch, -pitch]) / full, 0)
 
 
 def turns_between(sights: Floats, turned: Floats) -> Floats:

@@ -16,6 +16,7 @@ class PosePanel(FacePanel):
         settings = pose_settings(face)
         paragraph(layout, context, "For the next take that you import. What you leave empty is found for you.")
         layout.prop(settings, "neck_share")
+        layout.prop(settings, "eye_range")
         layout.use_property_split = True
         for role, label in (("head", "Head"), ("neck", "Neck"), ("left_eye", "Left Eye"), ("right_eye", "Right Eye")):
             target, column = getattr(settings, role), layout.column(align=True)

@@ -10,7 +10,7 @@ from bpy.types import Object
 from ...core.arrays import Floats, Indices
 from ...core.dynamics.roles import Part, part_of, words
 from ...core.errors import FaceDynamicsError
-from ...core.pose.gaze import SIDES
+from ...core.pose.gaze import FULL_TURN, SIDES, full_turn
 from ...core.pose.orientation import Landmarks, Orientation, nearest_rotation, orient
 from ..pose_settings import pose_settings, require_known_format
 from .character import armature_of
@@ -38,6 +38,8 @@ class Skeleton:
     eyes: dict[str, Joint]
     """By the side that each is on: Left, Right."""
     orientation: Orientation
+    eye_range: float
+    """Radians that an eye turns at a weight of 1."""
 
 
 def find_skeleton(face: Object) -> Skeleton:
@@ -65,7 +67,15 @@ def find_skeleton(face: Object) -> Skeleton:
     eyes = dict(zip(SIDES, pair, strict=False))
     named = {side: eye for side in SIDES if (eye := _chosen(face, f"{side.lower()}_eye"))}
     eyes = {side: eye for side, eye in eyes.items() if eye not in named.values()}
-    return Skeleton(head, necks, eyes | {side: _aiming_at(eye) for side, eye in named.items()}, orientation)
+    eyes |= {side: _aiming_at(eye) for side, eye in named.items()}
+    return Skeleton(head, necks, eyes, orientation, settings.eye_range or _eye_range(eyes, marks.lids, orientation))
+
+
+def _eye_range(eyes: dict[str, Joint], lids: Floats, orientation: Orientation) -> float:
+    if len(eyes) < 2:
+        return FULL_TURN
+    left, right = ((lids - eyes[side].centre()) @ orientation.axes / orientation.metre for side in SIDES)
+    return full_turn(left[left[:, 0] + right[:, 0] > 0])
 
 
 def _places(joints: list[Joint]) -> Floats:

@@ -325,6 +325,14 @@ def test_settings_overrule_what_is_found(figure):
     np.testing.assert_allclose(posing.head_axes(figure.face).T, [[0, -1, 0], [0, 0, -1], [1, 0, 0]], atol=1e-6)
 
 
+def test_eye_range_sets_how_far_a_full_look_turns(figure):
+    pose_settings(figure.face).eye_range = 0.2
+    figure.play(None, gaze=GAZE)
+    np.testing.assert_allclose(
+        turn_between(figure.rest["L"], figure.points("L", 5)).as_rotvec(), [0, 0, 0.2], atol=1e-3
+    )
+
+
 def test_settings_that_cannot_be_met_are_refused_by_name(figure):
     chosen = pose_settings(figure.face)
     chosen.head.bone = "skull"
@@ -396,7 +404,7 @@ def rigified(figure):
     addon_utils.disable("rigify", default_set=True)
 
 
-def test_rigify_is_played_on_its_controls(rigified):
+def test_rigify_is_played_on_its_controls(rigified, tmp_path):
     rig = rigified.rig
     rig.rotation_euler.z = 2
     for seed, name in enumerate(("torso", "chest", "neck", "head")):
@@ -416,3 +424,7 @@ def test_rigify_is_played_on_its_controls(rigified):
         for side in "LR":
             rig.pose.bones[f"eye.{side}"].location = 0, 0, 0
         bpy.context.scene.frame_set(1)
+
+    bpy.context.view_layer.objects.active = rigified.face
+    import_motion(tmp_path, TURNS)
+    rigified.assert_head_turned()

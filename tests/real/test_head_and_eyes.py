@@ -1,3 +1,5 @@
+import re
+
 import bpy
 import numpy as np
 import pytest
@@ -6,13 +8,14 @@ from real.rigs import RIGS, load_rig
 
 import face_dynamics
 
-# The object and vertex group of each rig's left eyeball.
+# The object and vertex group of each rig's left eyeball, and the radians that it turns with and without the rig's
+# gaze keys. Keys that move an eyeball turn it as far as they were sculpted to; VRoid's iris is flat.
 LEFT_EYES = {
-    "facecap_avatar": ("HeadMeshes", "LeftEye_Joint"),
-    "facecap_mask": ("EyeLeft", None),
-    "ready_player_me": ("EyeLeft", None),
-    "rocketbox": ("m004_hipoly_81_bones_opacity", "Bip01 LEye"),
-    "vroid": ("Face", "LeftEye"),
+    "facecap_avatar": ("HeadMeshes", "LeftEye_Joint", 0.61, 0.61),
+    "facecap_mask": ("EyeLeft", None, 0.61, 0.61),
+    "ready_player_me": ("EyeLeft", None, 0.41, 0.61),
+    "rocketbox": ("m004_hipoly_81_bones_opacity", "Bip01 LEye", 0.35, 0.61),
+    "vroid": ("Face", "LeftEye", 0.16, 0.17),
 }
 
 
@@ -21,6 +24,14 @@ def registered():
     face_dynamics.register()
     yield
     face_dynamics.unregister()
+
+
+def remove_gaze_keys():
+    for obj in bpy.data.objects:
+        keys = getattr(obj.data, "shape_keys", None)
+        for key in list(keys.key_blocks) if keys else ():
+            if re.search("look|eyesturn|eye_(left|right)_(left|right)", key.name.lower()):
+                obj.shape_key_remove(key)
 
 
 @pytest.mark.parametrize("name", RIGS)
@@ -35,15 +46,16 @@ def test_the_nose_points_where_the_performers_did(shared, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", LEFT_EYES)
-def test_the_left_eyeball_turns_outwards_once(shared, tmp_path, name):
+@pytest.mark.parametrize("gaze_keys", [True, False])
+def test_the_left_eyeball_turns_outwards_once(shared, tmp_path, name, gaze_keys):
     load_rig(shared, name)
-    owner, group = LEFT_EYES[name]
+    owner, group, by_keys, by_joint = LEFT_EYES[name]
+    if not gaze_keys:
+        remove_gaze_keys()
     ball = bpy.data.objects[owner]
     vertices = carried_by(ball, group) if group else slice(None)
     import_motion(tmp_path, weights=looks(2, eyeLookOutLeft=[0, 1]))
     before, after = (points_at(ball, frame)[vertices] for frame in (1, 2))
-    x, y, z = turn_between(before, after).as_rotvec()
-    print(name, x, y, z, np.linalg.norm(after - before, axis=1).mean())
     assert before[:, 0].mean() > 0
-    assert 0.25 < z < 0.8
-    assert np.hypot(x, y) < 0.1
+    wanted = [0, 0, by_keys if gaze_keys else by_joint]
+    np.testing.assert_allclose(turn_between(before, after).as_rotvec(), wanted, atol=0.02)
