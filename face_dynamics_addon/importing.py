@@ -14,11 +14,11 @@ from ..core.takes import formats, sheet
 from ..core.takes.cleanup import Performance, prepare
 from ..core.takes.options import Cleanup
 from ..core.takes.rest import Rest, rest_of_whole, resting_weights
-from ..core.takes.take import Take
+from ..core.takes.take import Take, unmeasured
 from . import posing, retargeting
 from .scene import actions, bakes, layers, sounds, takes
+from .scene.clock import frame_rate
 from .scene.playback import Playback
-from .scene.source import frame_rate
 from .scene.take_actions import Keying
 from .scene.take_parts import Player, player_of
 from .scene.tracks import Track
@@ -189,23 +189,23 @@ def _tracks(
     used = np.zeros(sheet.SHIFTS.stop, bool)
     tracks: list[Track] = []
     notes: list[str] = []
-    measured = np.asarray(~np.isnan(motion.weights[0]))
-    to_eyes = measured[_GAZE].any() and posing.has_eye_targets(face) and not retargeting.gaze_keys_turn_eyeballs(face)
-    if measured.any():
+    if not np.isnan(motion.weights[0]).all():
         retargeted = retargeting.channel_tracks(face, motion.weights, False, frames, playback.base)
         tracks += retargeted.tracks
         notes += retargeted.notes
-        used[sheet.WEIGHTS] = np.isin(CHANNELS, list(retargeted.matched)) | (_GAZE & bool(to_eyes))
+        used[sheet.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)
 
-    turns = not np.isnan(motion.turns[0, 0])
-    shifts = translation and not np.isnan(motion.shifts[0, 0])
-    if turns or shifts or to_eyes:
-        gaze = motion.weights if to_eyes else None
-        posed = posing.pose_tracks(face, frames, motion.turns, motion.shifts if shifts else None, gaze, playback.base)
-        tracks += posed.tracks
-        notes += posed.notes
-        used[sheet.TURNS], used[sheet.SHIFTS] = turns and bool(posed.tracks), shifts and bool(posed.tracks)
-    return [track for track in tracks if not np.isnan(track.values).all()], used, notes
+    head = posing.pose_tracks(face, frames, motion.turns, motion.shifts if translation else None, None, playback.base)
+    used[sheet.TURNS] = bool(head.tracks) and not np.isnan(motion.turns[0]).any()
+    used[sheet.SHIFTS] = translation and any(track.path.endswith("location") for track in head.tracks)
+
+    eyes = posing.Posed()
+    if not np.isnan(motion.weights[0, _GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face):
+        eyes = posing.pose_tracks(face, frames, unmeasured(len(frames), 4), None, motion.weights, playback.base)
+        used[sheet.WEIGHTS] |= _GAZE & bool(eyes.tracks)
+
+    tracks = [track for track in (*tracks, *head.tracks, *eyes.tracks) if not np.isnan(track.values).all()]
+    return tracks, used, list(dict.fromkeys([*notes, *head.notes, *eyes.notes]))
 
 
 def _replaced(shares: dict[Player, list[Track]]) -> tuple[str, ...]:

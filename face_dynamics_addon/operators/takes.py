@@ -43,7 +43,7 @@ class ImportTake(FaceOperator):
 
     bl_idname = "face_dynamics.import_take"
     bl_label = "Import Take"
-    bl_options = {"UNDO", "PRESET"}  # noqa: RUF012
+    bl_options = {"UNDO"}  # noqa: RUF012
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", **_HIDDEN)
     directory: StringProperty(subtype="DIR_PATH", **_HIDDEN)

@@ -15,7 +15,7 @@ from bpy.types import ID, FCurve, Key, PoseBone, Scene
 from ...core.arrays import Floats
 from . import actions, layers
 from .actions import Channel, Clip
-from .source import scratch_scene
+from .clock import scratch_scene
 from .take_record import Record, earlier_clip, is_take, read_record
 
 

@@ -18,13 +18,10 @@ from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
 from . import actions
 from .character import key_names, mesh_of
+from .clock import frame_rate, scratch_scene
 from .keys import driver_of
 
 MOST_SECONDS = 3600
-
-
-def frame_rate(scene: Scene) -> float:
-    return scene.render.fps / scene.render.fps_base
 
 
 def key_frames(scene: Scene) -> Floats:
@@ -120,19 +117,6 @@ def _resting_sliders(obj: Object, count: int) -> Floats:
 def _deformer(face: Object) -> Object | None:
     modifiers = (each for each in face.modifiers if isinstance(each, bpy.types.ArmatureModifier))
     return next((each.object for each in modifiers if each.object and (each.show_viewport or each.show_render)), None)
-
-
-@contextmanager
-def scratch_scene(scene: Scene) -> Iterator[tuple[Scene, Object]]:
-    """A scene with the same clock, and its one empty. Stepping it evaluates only what the empty depends on."""
-    stage, probe = bpy.data.scenes.new("Face Dynamics"), bpy.data.objects.new("Face Dynamics", None)
-    try:
-        for setting in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
-            setattr(stage.render, setting, getattr(scene.render, setting))
-        stage.collection.objects.link(probe)
-        yield stage, probe
-    finally:
-        bpy.data.batch_remove([probe, stage])
 
 
 @contextmanager

@@ -78,13 +78,17 @@ class Player:
         """Play this data-block's parts of a take. What no longer has a curve returns to its unkeyed value."""
         owner, (original,) = self.owner, self.parts(NO_TAKE)
         parts = self.parts(take)
-        write_values(owner, {(path, index): value for path, index, value in json.loads(original.unkeyed or "[]")})
+        leaving = filter(is_take, (actions.playing(owner), *layers.live_takes(owner)))
+        moved = {(curve.data_path, curve.array_index) for clip in leaving for curve in actions.curves(clip)}
+        stored = json.loads(original.unkeyed or "[]")
+        write_values(owner, {(path, index): value for path, index, value in stored if (path, index) in moved})
         active = clip_of_part(next((part for part in parts if not part.in_strip), original))
         in_strips = {part.action for part in parts if part.in_strip}
 
-        unkeyed = {}
+        blocks = owner.key_blocks if isinstance(owner, Key) else ()  # The artist may key any of them in the take.
+        unkeyed = {(actions.value_path(block.name), 0): block.value for block in blocks}
         for record in filter(None, map(read_record, (active, *map(clip_of_part, parts)))):
-            for channel in record.unkeyed:
+            for channel in record.unkeyed.keys() - unkeyed.keys():
                 with suppress(ValueError):  # The key or bone is gone.
                     unkeyed[channel] = read_value(owner, channel)
         original.unkeyed = json.dumps([(*channel, value) for channel, value in unkeyed.items()])
