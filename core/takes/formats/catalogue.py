@@ -133,7 +133,7 @@ def _check(take: Take, table: Table) -> None:
     wild = (take.weights > _MAX_WEIGHT) | (take.weights < -_MAX_WEIGHT)
     if wild.any():
         channel = CHANNELS[wild.argmax() % len(CHANNELS)]
-        table.refuse(wild.any(axis=1), f"{channel} is far outside 0 to 1. Correct or empty the cell.")
+        table.refuse(np.asarray(wild.any(axis=1)), f"{channel} is far outside 0 to 1. Correct or empty the cell.")
     if not take.tracked.any():
         raise fault(table.path, int(table.lines[0]), "no face was tracked in this row or any other. Track it again.")
 

@@ -127,8 +127,6 @@ def _header(path: Path, top: list[Line], wanted: Wanted) -> tuple[int, str, list
     if found is None:
         cause = "no header names ARKit channels or action units, so this is not a take. Choose a tracker's export."
         raise fault(path, 1, cause)
-    while not found[2][-1]:
-        found[2].pop()
     return found
 
 
@@ -161,12 +159,12 @@ def _parse_plain(lines: list[str], layout: _Layout) -> Floats:
 
 def _parse_row(row: Line, layout: _Layout) -> list[float]:
     cells, width = _cells(layout.path, row, layout.delimiter), len(layout.names)
-    if len(cells) < width or any(cells[width:]):
+    if any(layout.names[len(cells) :]) or any(cells[width:]):
         cause = "is cut short" if len(cells) < width else "is too long"
         raise fault(
             layout.path,
             row[0],
-            f"the row {cause}: it has {len(cells)} of the header's {width} cells. Remove it, or export the take again.",
+            f"the row {cause}: it has {len(cells)} cells and the header {width}. Remove it, or export the take again.",
         )
     values = []
     for index in layout.used:

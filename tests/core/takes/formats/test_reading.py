@@ -97,6 +97,7 @@ def test_shuffled_columns_each_move_their_own_channel(read):
         PLAIN.replace("\n", "\n\n,,\n"),
         "".join('"' + line.replace(",", '","') + '"\n' for line in PLAIN.splitlines()),
         "# " + PLAIN.rstrip(),
+        PLAIN.replace("\n", ",7\n").replace("Left,7", "Left,"),
         "[take 3]\n" + PLAIN.replace("Left\n", "Left\ns,-,-\n"),
         "time,jawOpen,eyeBlinkLeft\n0,25,0\n0.04,50,NA\n0.08,75,100\n",
     ],
