@@ -150,8 +150,9 @@ def _parse_plain(lines: list[str], layout: _Layout) -> Floats:
         raise ValueError
     if layout.decimal == ",":  # Points then group thousands, and must not pass as numbers.
         lines = [line.replace(".", "_").replace(",", ".") for line in lines]
-    with suppress(ValueError):
-        return np.loadtxt(lines, delimiter=mark, usecols=layout.used, comments=None, ndmin=2)
+    if not any(line.endswith(mark) for line in lines):  # Such a row needs filling, and can crash NumPy 1.24.0.
+        with suppress(ValueError):
+            return np.loadtxt(lines, delimiter=mark, usecols=layout.used, comments=None, ndmin=2)
     empty, filled = mark + mark, f"{mark}nan{mark}"
     lines = [f"{mark}{line}{mark}".replace(empty, filled).replace(empty, filled)[1:-1] for line in lines]
     return np.loadtxt(lines, delimiter=mark, usecols=layout.used, comments=None, ndmin=2)
