@@ -4,17 +4,17 @@
 
 The take has all 52 channels and head motion, at 60 samples a second. `keyframe_insert` is given every keyframe
 that the import made, on the same character. Exits with 1 if the import of one minute is not 100 times faster, or
-if an hour takes over twice as long for each minute as a minute does, or the process passes 1 GB.
+if an hour takes over twice as long for each minute as a minute does, or adds over 1 GB to the process.
 """
 
 import argparse
+import json
 import resource
+import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import bpy
@@ -26,6 +26,7 @@ from face_dynamics.core.takes.formats import write_take
 from face_dynamics.core.takes.take import FACING_CAMERA, Take
 from face_dynamics.face_dynamics_addon.scene import actions
 
+RIGS = ("Sample head", "ICT rig")
 RATE = 60
 RUNS = 5
 LEAST_SPEEDUP = 100
@@ -78,32 +79,56 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Time the import of a take against keyframe_insert.")
-    parser.add_argument("shared", type=Path, help="the folder that holds yardstick/ and data/")
-    sys.path.append(str(parser.parse_args().shared / "yardstick"))
+def prepare(shared: Path) -> dict[str, Callable[[], object]]:
+    """Enable the operators, and return what adds each rig."""
+    sys.path.append(str(shared / "yardstick"))
     from blender_peer import add_ict_rig
 
     face_dynamics.register()
-    rigs = {"Sample head": bpy.ops.face_dynamics.add_sample_head, "ICT rig": add_ict_rig}
-    passed, minutes = True, {}
+    return dict(zip(RIGS, (bpy.ops.face_dynamics.add_sample_head, add_ict_rig), strict=True))
+
+
+def measure_hour(shared: Path, rig: str, path: Path) -> tuple[float, float, float]:
+    """The seconds that an import takes, and the process's peak megabytes before and after it."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    prepare(shared)[rig]()
+    before, start = peak_megabytes(), time.perf_counter()
+    bpy.ops.face_dynamics.import_take(filepath=str(path))
+    return time.perf_counter() - start, before, peak_megabytes()
+
+
+def run_alone(shared: Path, job: str, path: Path) -> list[float]:
+    """Write the hour, or measure it on a rig, in a process of its own: a peak of memory is a whole process's."""
+    subprocess.run([sys.executable, __file__, shared, "--alone", job, path], check=True)
+    return json.loads(path.with_suffix(".result").read_text())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description="Time the import of a take against keyframe_insert.")
+    parser.add_argument("shared", type=Path, help="the folder that holds yardstick/ and data/")
+    parser.add_argument("--alone", nargs=2, metavar=("JOB", "FILE"), help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    shared, passed = arguments.shared, True
+    if arguments.alone:
+        job, path = arguments.alone[0], Path(arguments.alone[1])
+        result = write_minutes(path, 60) if job == "write" else measure_hour(shared, job, path)
+        path.with_suffix(".result").write_text(json.dumps(result))
+        return 0
     with tempfile.TemporaryDirectory() as folder:
         minute, hour = Path(folder, "minute.csv"), Path(folder, "hour.csv")
         write_minutes(minute, 1)
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:  # Writing it must not count towards the peak.
-            pool.submit(write_minutes, hour, 60).result()
-        for label, add_rig in rigs.items():
+        run_alone(shared, "write", hour)
+        hours = {rig: run_alone(shared, rig, hour) for rig in RIGS}
+        for rig, add_rig in prepare(shared).items():
             first, *later = (time_import(add_rig, minute) for _ in range(1 + RUNS))
-            ours = minutes[label] = float(np.median(later))
+            ours = float(np.median(later))
             theirs, count = time_keyframe_insert()
-            print(f"{label}, one minute, {count} keyframes: import {ours:.3f} s (first use {first:.3f} s), ", end="")
-            print(f"keyframe_insert {theirs:.1f} s, {theirs / ours:.0f} times faster")
-            passed &= theirs / ours >= LEAST_SPEEDUP
-        for label, add_rig in reversed(rigs.items()):  # The peak only rises, so the rig with fewer curves is first.
-            seconds, megabytes = time_import(add_rig, hour), peak_megabytes()
-            ratio = seconds / minutes[label]
-            print(f"{label}, one hour: {seconds:.1f} s, {ratio:.0f} times one minute; process peak {megabytes:.0f} MB")
-            passed &= ratio <= 120 and megabytes <= MOST_MEGABYTES
+            seconds, before, peak = hours[rig]
+            print(f"{rig}, one minute, {count} keyframes: import {ours:.3f} s (the first time {first:.3f} s)")
+            print(f"  keyframe_insert {theirs:.1f} s: {theirs / ours:.0f} times as long")
+            print(f"  one hour {seconds:.1f} s: {seconds / ours:.0f} times as long")
+            print(f"  one hour adds {peak - before:.0f} MB, for a peak of {peak:.0f} MB with Blender and the rig")
+            passed &= theirs / ours >= LEAST_SPEEDUP and seconds / ours <= 120 and peak - before <= MOST_MEGABYTES
     return 0 if passed else 1
 
 

@@ -162,7 +162,7 @@ def _plan(
 
     kept = sheet.make_sheet(take, cleanup, bridged, used, float(start), fps, options.tolerance)
     empty = sheet.empty_cells(bridged)
-    measured, lost = ~empty.all(axis=0), sheet.runs(empty.all(axis=1)[:, None])
+    measured, lost = ~empty.all(axis=0), sheet.runs(np.reshape(empty.all(axis=1), (-1, 1)))
 
     def named(chosen: Mask) -> tuple[str, ...]:
         return tuple(channel for channel, wanted in zip(CHANNELS, chosen[sheet.WEIGHTS], strict=True) if wanted)

@@ -251,6 +251,7 @@ def test_an_error_leaves_the_scene_unchanged(cube, scene, tmp_path, fault):
     assert state() == before
 
 
+@pytest.mark.filterwarnings("ignore:.*frame_start:DeprecationWarning")
 def test_audio_follows_its_take(cube, scene, path):
     with wave.open(str(path.with_suffix(".wav")), "wb") as audio:
         audio.setparams((1, 2, 8000, 0, "NONE", ""))

@@ -51,13 +51,16 @@ def scenario(user):
 
     yield from drop(greeting)
     yield from user.screenshot("dialog")
-    for height in (296, 322, 347):  # The closed sections, from the bottom up.
+    for height in (322, 347, 372):  # The closed sections, from the bottom up.
         yield from user.click((70, height))
     yield from user.screenshot("unfolded")
     yield from user.press("ESC")
 
+    yield from user.click_button("show_take")  # No Take: the other buttons are at the list's edge.
+    assert smile() == 0
+
     yield from user.move((600, 500))
-    for expected in ((["greeting"], 0.8), ([], 0)):
+    for expected in ((["greeting", "laugh"], 0.8), (["greeting"], 0.8), ([], 0)):
         yield from user.press("Z", ctrl=True)
         assert (titles(), smile()) == expected
 
