@@ -252,6 +252,7 @@ def test_an_error_leaves_the_scene_unchanged(cube, scene, tmp_path, fault):
 
 
 @pytest.mark.filterwarnings("ignore:.*frame_start:DeprecationWarning")
+@pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this build of Blender has no audio")
 def test_audio_follows_its_take(cube, scene, path):
     with wave.open(str(path.with_suffix(".wav")), "wb") as audio:
         audio.setparams((1, 2, 8000, 0, "NONE", ""))
