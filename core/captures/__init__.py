@@ -1,0 +1,1 @@
+"""Depth captures: one reader for each container, all giving the same frames."""

@@ -1,0 +1,56 @@
+"""A depth capture, whatever it was stored in."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A pinhole, in the pixels of the depth image: x right, y down, and (0, 0) the middle of the first pixel."""
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    index: int
+    """Its place in the capture, from 0; skipped frames count."""
+    time: float
+    """Seconds, rising."""
+    depth: NDArray[Any]
+    """(rows, columns), C-contiguous and free of lens distortion: z in `unit`s, as uint16 or float32.
+
+    A hole is 0, or anything beyond 9 m. There is no NaN or infinity.
+    """
+    unit: float
+    """Metres for each count."""
+    camera: Camera
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A frame that could not be read."""
+
+    index: int
+    time: float
+    reason: str
+    """Names the frame, and says what is wrong with it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    name: str
+    count: int | None
+    """The number of frames, if the container tells."""
+    frames: Callable[[], Iterator[Frame | Skipped]]
+    """Reads the frames one at a time, from the first; it can be called again."""
+    audio: Path | None = None
+    notes: tuple[str, ...] = ()
+    """What was assumed in reading it."""

@@ -1,0 +1,1 @@
+"""The multilinear face model: building, priors and files."""
