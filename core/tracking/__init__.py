@@ -1,0 +1,1 @@
+"""From a depth capture to a take: detection, visibility, pose, identity and expression (Sheng et al., 2017)."""

@@ -1,0 +1,187 @@
+"""A second look at the whole take, without reading it again.
+
+Each frame leaves a height at every probe. Near the tracked fits those are linear in everything unknown:
+
+    height[t] = relief + pose_step[t] @ pose_slopes + weights[t] @ expression_slopes
+
+So the person's relief and own way of making each expression are learned from frames all through the take,
+and then every frame is solved again, smoothly in time and with no lag.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from ..arrays import Floats, Indices, Mask
+from ..channels import CHANNELS
+from .expression import POSE_STEADINESS, Evidence, bounded_minimum, weigh
+from .options import Terms
+from .person import NOISE, Person, relief_prior
+from .probes import SEEN
+
+_STUDIED = 300  # frames that the person is learned from
+_ROUNDS = 3
+_BLOCK = 400  # frames that are solved together
+_GRADIENT_STEPS = 10
+
+_SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
+_OWN_WAY = 0.5  # The spread of a person's expressions about the model's, over their motion.
+_HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
+_NOISE_MARGIN = 1.5  # Neighbouring probes share their errors.
+_NOISE_FRAMES = 8  # A probe's own noise counts once it has been seen about this often.
+_CALM = 0.3  # The calmest share of the frames shows the face at rest.
+_REST_STIFFNESS = 300
+
+_SPARSITY = np.array([20.0 if CHANNELS[channel] == "mouthClose" else 5.0 for channel in SEEN])
+"""The cost of a small weight. mouthClose can undo the jaw, and nothing else tells it from a closed mouth."""
+_STRONG = 0.25  # Past this weight, the cost of more falls off, so that strong expressions are not shrunk.
+_STIFFNESS = 10.0
+_STEADINESS = 300.0  # The cost of a change between frames,
+_SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
+
+
+@dataclass(frozen=True, eq=False)
+class Heights:
+    """What T tracked frames showed at P probes."""
+
+    heights: Floats
+    """(T, P): metres above the person's neutral identity."""
+    confidence: Floats
+    """(T, P)"""
+    weights: Floats
+    """(T, K): the expression as it was tracked."""
+
+    def rows(self, chosen: Indices | slice) -> "Heights":
+        parts = self.heights, self.confidence, self.weights
+        return Heights(*(part[chosen].astype(np.float32) for part in parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """The person, as the linear model above."""
+
+    relief: Floats
+    """(P,)"""
+    slopes: Floats
+    """(6 + K, P)"""
+    variances: Floats
+    """(P,): the noise of a height."""
+
+
+def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[Floats, Floats, Floats]:
+    """Steps (T, 6) for the poses, weights (T, K), and the relief (P,). `joined` (T - 1,) marks frames in succession."""
+    count = len(seen.weights)
+    likeness = _learn(person, seen.rows(np.unique(np.linspace(0, count - 1, _STUDIED).astype(int))), terms)
+    steps, weights = np.zeros((count, 6)), np.zeros(seen.weights.shape)
+    for start in range(0, count, _BLOCK):
+        rows = slice(max(start - 1, 0), start + _BLOCK + 1)  # with a neighbour at each end
+        block = seen.rows(rows)
+        state = np.pad(block.weights, ((0, 0), (6, 0)))
+        for _ in range(2):
+            evidence = _evidence(block, likeness, _trust(person, block, likeness, state, terms)[0])
+            state = _solve(evidence, state[:, 6:], joined[rows.start : rows.start + len(state) - 1])
+        steps[start : start + _BLOCK], weights[start : start + _BLOCK] = np.split(
+            state[start - rows.start :][:_BLOCK], [6], axis=1
+        )
+    return steps, weights, likeness.relief
+
+
+def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
+    likeness = Likeness(person.relief, person.slopes, np.float32(NOISE**2) + person.doubt)
+    state = np.pad(seen.weights, ((0, 0), (6, 0)))
+    for _ in range(_ROUNDS):
+        trust, misfit = _trust(person, seen, likeness, state, terms)
+        likeness = replace(likeness, variances=_noise(trust * likeness.variances, misfit))
+        if not terms.identity:
+            break
+        trust, misfit = _trust(person, seen, likeness, state, terms)
+        change, misfit = _relief_step(likeness, trust, misfit, relief_prior(person.probes))
+        slopes = _own_expressions(person, likeness, trust, misfit, state[:, 6:])
+        likeness = replace(likeness, relief=likeness.relief + change, slopes=slopes)
+
+        evidence = _evidence(seen, likeness, trust)
+        rest = _resting_weights(person, evidence, state[:, 6:])
+        likeness = replace(likeness, relief=likeness.relief + rest @ likeness.slopes[6:])
+        evidence = replace(evidence, pull=evidence.pull - evidence.curvature @ rest, step=evidence.pose_step(rest))
+        state = _solve(evidence, np.maximum(state[:, 6:] - rest, 0), np.zeros(len(state) - 1, bool))
+    return likeness
+
+
+def _trust(person: Person, seen: Heights, likeness: Likeness, state: Floats, terms: Terms) -> tuple[Floats, Floats]:
+    """The weight (T, P) of each height, and its misfit, for pose steps and weights (T, 6 + K)."""
+    misfit = seen.heights - likeness.relief - state @ likeness.slopes
+    motion = sum((state[:, 6:] @ person.shapes[:, axis]) ** 2 for axis in range(3))
+    return seen.confidence * terms.weigh(misfit, likeness.variances + np.float32(_SHAPE_ERROR**2) * motion), misfit
+
+
+def _noise(counts: Floats, misfit: Floats) -> Floats:
+    """(P,): the variance of each probe's misfits (T, P), drawn towards that of all."""
+    squares, totals = (counts * misfit * misfit).sum(axis=0), counts.sum(axis=0)
+    overall = max(squares.sum() / totals.sum(), (NOISE / 4) ** 2)  # A held frame has no misfit, but has noise.
+    return (_NOISE_MARGIN * (squares + _NOISE_FRAMES * overall) / (totals + _NOISE_FRAMES)).astype(np.float32)
+
+
+def _relief_step(likeness: Likeness, trust: Floats, misfit: Floats, prior: Floats) -> tuple[Floats, Floats]:
+    """The best change (P,) of the relief with every pose free to follow, and the misfits that are then left.
+
+    Updating the two in turn would stall: the side of a head and a pose in profile can be wrong together.
+    """
+    slopes = likeness.slopes[:6]
+    inverses = np.linalg.inv(_curvatures(trust, slopes) + np.diag(POSE_STEADINESS)).astype(np.float32)
+
+    def unexplained(heights: Floats) -> Floats:
+        return heights - (inverses @ ((trust * heights) @ slopes.T)[..., None])[..., 0] @ slopes
+
+    def pull(heights: Floats) -> Floats:
+        return np.einsum("tp,tp->p", trust, unexplained(heights))
+
+    shape, diagonal = (len(prior),) * 2, trust.sum(axis=0) + 1 / prior
+    system = LinearOperator(shape, lambda change: pull(change) + change / prior, dtype=np.float32)
+    guide = LinearOperator(shape, lambda change: change / diagonal, dtype=np.float32)
+    change = cg(system, pull(misfit) - likeness.relief / prior, maxiter=_GRADIENT_STEPS, M=guide)[0].astype(np.float32)
+    return change, unexplained(misfit - change)
+
+
+def _own_expressions(person: Person, likeness: Likeness, trust: Floats, misfit: Floats, weights: Floats) -> Floats:
+    """Slopes (6 + K, P) with the person's own shape for each channel that they use: ridge regression, by probe."""
+    used = np.flatnonzero(weights.max(axis=0) > _STRONG)
+    amounts, rows = weights[:, used], 6 + used
+    targets = misfit + amounts @ (likeness.slopes[rows] - person.slopes[rows])
+    trust = trust / _HELD_FRAMES
+    spreads = _OWN_WAY**2 * (person.shapes[used, :3] ** 2).sum(axis=1).T + 1e-10
+    systems = _curvatures(trust.T, amounts.T) + np.eye(len(used)) / spreads[:, None]
+    slopes = person.slopes.copy()
+    slopes[rows] += np.linalg.solve(systems, ((trust * targets).T @ amounts)[..., None])[..., 0].T
+    return slopes
+
+
+def _resting_weights(person: Person, evidence: Evidence, weights: Floats) -> Floats:
+    """(K,): the expression, of either sign, that the calmest frames show. It is an error of identity."""
+    effort = weights @ np.sqrt((person.slopes[6:] ** 2).mean(axis=1))
+    calm = effort <= np.quantile(effort, _CALM)
+    systems = evidence.curvature[calm] + _REST_STIFFNESS * np.eye(weights.shape[1])
+    signed = np.linalg.solve(systems, (evidence.pull + _REST_STIFFNESS * weights)[calm, :, None])[..., 0]
+    return np.minimum(np.median(signed, axis=0), _STRONG).astype(np.float32)
+
+
+def _curvatures(trust: Floats, slopes: Floats) -> Floats:
+    """(T, S, S): sum over p of trust[t, p] slopes[i, p] slopes[j, p], as one matrix product."""
+    first, second = np.triu_indices(len(slopes))
+    pair = np.zeros((len(slopes),) * 2, int)
+    pair[first, second] = pair[second, first] = np.arange(len(first))
+    return (trust @ (slopes[first] * slopes[second]).T).take(pair, axis=1).astype(float)
+
+
+def _evidence(seen: Heights, likeness: Likeness, trust: Floats) -> Evidence:
+    return weigh(_curvatures(trust, likeness.slopes), (trust * (seen.heights - likeness.relief)) @ likeness.slopes.T)
+
+
+def _solve(evidence: Evidence, weights: Floats, joined: Mask) -> Floats:
+    """(T, 6 + K): pose steps and weights, each frame drawn towards the present weights of its neighbours."""
+    ties = np.pad(_STEADINESS * joined[:, None] / (1 + (np.diff(weights, axis=0) / _SUDDEN) ** 2), ((1, 1), (0, 0)))
+    padded = np.pad(weights, ((1, 1), (0, 0)))
+    pull = evidence.pull - _SPARSITY / (1 + weights / _STRONG) + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
+    curvature = evidence.curvature + (_STIFFNESS + ties[:-1] + ties[1:])[..., None] * np.eye(weights.shape[1])
+    weights = bounded_minimum(curvature, pull, weights)
+    return np.hstack([evidence.pose_step(weights), weights]).astype(np.float32)

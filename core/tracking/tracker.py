@@ -1,0 +1,149 @@
+"""Tracking a whole capture: reading it once, and keeping only a few seconds of it in memory."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..captures.capture import Capture, Frame, Skipped
+from ..captures.prefetch import prefetched
+from ..errors import FaceDynamicsError
+from ..model.face_model import FaceModel
+from ..takes.take import Take
+from . import acquaintance
+from .detection import find_faces
+from .fitting import USUAL, Fit
+from .following import Follower, find_again
+from .identity import Relief
+from .options import Terms
+from .person import Person, make_person
+from .probes import place_probes
+from .record import Record
+
+Progress = Callable[[int, int | None], None]
+"""Is given the frames read and, if known, their number. It may raise, to cancel."""
+
+_Found = TypeVar("_Found")
+
+_WAITING_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
+_LONGEST_PAUSE = 15  # frames between searches for a face
+_RELIEF_INTERVAL = 10  # frames between updates of the person
+_STRANGER = 0.45  # A face that scores this much worse than the person lately did is someone else's.
+_RECENT = 300  # scores
+
+
+class NoFace(FaceDynamicsError):
+    """No frame of a capture shows a face."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    take: Take
+    """One sample for each frame of the capture."""
+    person: Person
+    skipped: tuple[Skipped, ...]
+
+
+def track(capture: Capture, model: FaceModel, progress: Progress | None = None, terms: Terms | None = None) -> Tracking:
+    """Find the nearest face in the capture, and follow it through every frame that shows it."""
+    terms, record = terms or Terms(), Record()
+    with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
+        frames = _readable(items, record, capture, progress)
+        stranger = make_person(place_probes(model))
+        neutral = stranger.surface(np.zeros(len(stranger.shapes)))
+        search = _Search()
+        found = search.until_found(frames, lambda frame: find_faces(frame, neutral, stranger.nose))
+        if not found:
+            raise NoFace(f"No face was found in {capture.name}, in {len(record.times) - len(record.skipped)} frames.")
+        opening = [search.waiting.pop(), *islice(frames, acquaintance.FRAMES - 1)]
+        nearest = min(found, key=lambda pose: float(pose[2, 3]))
+        run = _Run(*acquaintance.get_acquainted(stranger, nearest, opening, terms), record, terms)
+        run.follow_all(opening[0], search, chain(_drained(deque(opening[1:])), frames))
+        take, relief = record.finish(run.person, terms)
+    return Tracking(take, replace(run.person, relief=relief), tuple(record.skipped))
+
+
+def _readable(
+    items: Iterable[Frame | Skipped], record: Record, capture: Capture, progress: Progress | None
+) -> Iterator[Frame]:
+    for item in items:
+        record.note(item)
+        if progress:
+            progress(len(record.times), capture.count)
+        if isinstance(item, Frame):
+            yield item
+
+
+def _drained(frames: deque[Frame]) -> Iterator[Frame]:
+    while frames:
+        yield frames.popleft()
+
+
+class _Search:
+    """Looks for a face in ever fewer of the frames, and keeps the latest of them for tracking backwards."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[Frame] = deque()
+
+    def until_found(self, frames: Iterator[Frame], find: Callable[[Frame], list[_Found]]) -> list[_Found]:
+        """What `find` first finds, in the frame that is then the last one waiting; nothing if the frames run out."""
+        tries = pause = 0
+        for frame in frames:
+            self.waiting.append(frame)
+            if len(self.waiting) * frame.depth.nbytes > _WAITING_BYTES:
+                self.waiting.popleft()
+            if pause:
+                pause -= 1
+            elif found := find(frame):
+                return found
+            else:
+                tries += 1
+                pause = min(tries * tries // 4, _LONGEST_PAUSE)
+        return find(self.waiting[-1]) if self.waiting and pause != min(tries * tries // 4, _LONGEST_PAUSE) else []
+
+
+class _Run:
+    """Follows a known person, records each fit, and goes on learning their relief."""
+
+    def __init__(self, person: Person, relief: Relief, first: Fit, record: Record, terms: Terms) -> None:
+        self.person, self._relief, self._first, self._record, self._terms = person, relief, first, record, terms
+        self._scores: deque[float] = deque(maxlen=_RECENT)
+
+    def follow_all(self, frame: Frame, search: _Search, frames: Iterator[Frame]) -> None:
+        """From each frame in which the person is found, go back through those that waited, then on until lost."""
+        fit = self._first
+        while True:
+            self._keep(frame, fit)
+            self._follow(fit, reversed(search.waiting))
+            search.waiting.clear()
+            lost = self._follow(fit, frames)
+            found = search.until_found(chain([lost], frames), self._recognise) if lost else []
+            if not found:
+                return
+            frame, fit = search.waiting.pop(), found[0]
+
+    def _follow(self, start: Fit, frames: Iterable[Frame]) -> Frame | None:
+        """Returns the frame in which the person is lost, if any."""
+        follower = Follower(start, USUAL, self._terms)
+        for frame in frames:
+            fit = follower.advance(self.person, frame)
+            if not fit:
+                return frame
+            self._keep(frame, fit)
+        return None
+
+    def _recognise(self, frame: Frame) -> list[Fit]:
+        usual = float(np.median(self._scores))
+        return [fit for fit in find_again(self.person, frame, USUAL, self._terms) if fit.score < usual + _STRANGER]
+
+    def _keep(self, frame: Frame, fit: Fit) -> None:
+        self._record.add(frame, fit)
+        self._scores.append(fit.score)
+        if self._terms.identity:
+            self._relief.add(fit)
+            if len(self._record.fitted) % _RELIEF_INTERVAL == 0:
+                self.person = self._relief.applied_to(self.person)
