@@ -1,0 +1,83 @@
+"""A folder of depth images, with a calibration file beside them."""
+
+import re
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+from ...errors import FaceDynamicsError
+from ..calibration import find_calibration
+from ..checks import MissingLibrary, NotDepth, reading
+from ..images import read_image
+from ..options import IMAGE_SUFFIXES
+from ..recording import Recording
+from ..sequences import exposures, files_in, pattern
+
+_PHOTOGRAPHS = (".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+_OTHER_STREAM = re.compile("colou?r|rgb(?!-?d)|conf|infra|mask|normal|(?<![a-z])ir(?![a-z])")
+_MOST_SEQUENCES = 32  # that are looked into
+_PROBES = 3  # frames of each
+
+
+def read(path: Path) -> Recording | None:
+    """The picked file's sequence if that is depth; otherwise the likeliest in the folder, or in its depth folder."""
+    home = path if path.is_dir() else path.parent
+    if _OTHER_STREAM.match(home.name.lower()) and (home.parent / "depth").is_dir():
+        home = home.parent
+    inner = sorted(item for item in home.iterdir() if "depth" in item.name.lower() and item.is_dir())
+    sequences = [(folder, names) for folder in (home, *inner) for names in _sequences(folder)]
+
+    def rank(sequence: tuple[Path, list[str]]) -> tuple[bool, ...]:
+        folder, names = sequence
+        name = names[0].lower()
+        other = name.endswith(_PHOTOGRAPHS) or ("depth" not in name and bool(_OTHER_STREAM.search(name)))
+        return other, folder != path.parent or path.name not in names, folder == home and "depth" not in name
+
+    sequences.sort(key=lambda sequence: (rank(sequence), -len(sequence[1])))
+    refusals = []
+    for folder, names in sequences[:_MOST_SEQUENCES]:
+        try:
+            _check_depth(folder, names)
+        except NotDepth as error:
+            refusals.append(error)
+            continue
+        root = folder.parent if "depth" in folder.name.lower() else folder
+        named_after = root if folder != home or folder.name.lower() == "depth" else folder
+        others = sum(len(rest) for _, rest in sequences) - len(names)
+        notes = (f"The frames are {names[0]} to {names[-1]}; {others} other images are left out.",) if others else ()
+        return Recording(
+            named_after,
+            len(names),
+            partial(exposures, folder, names, read_image),
+            partial(find_calibration, list(dict.fromkeys((folder, root)))),
+            notes=notes,
+        )
+    if refusals:
+        raise refusals[0]
+    return None
+
+
+def _sequences(folder: Path) -> list[list[str]]:
+    names = files_in(folder, IMAGE_SUFFIXES + _PHOTOGRAPHS)
+    groups = defaultdict(list)
+    for name in names:
+        groups[pattern(name)].append(name)
+    return list(groups.values())
+
+
+def _check_depth(folder: Path, names: list[str]) -> None:
+    """Raise NotDepth if that is what the frames which can be read say. Damaged ones say nothing."""
+    refusals = []
+    for name in names[:: max(1, len(names) // _PROBES)]:
+        try:
+            with reading(name):
+                read_image(folder / name)
+            return
+        except MissingLibrary:
+            raise
+        except NotDepth as error:
+            refusals.append(error)
+        except FaceDynamicsError:
+            continue
+    if refusals:
+        raise refusals[0]

@@ -1,0 +1,114 @@
+"""One depth image from a PNG, TIFF, EXR or NPY file, recognised by its first bytes."""
+
+import io
+import struct
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .checks import NotDepth, check_bytes, check_pixels, contents, library
+
+_PNG = b"\x89PNG\r\n\x1a\n"
+_TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_EXR = b"\x76\x2f\x31\x01"
+_NPY = b"\x93NUMPY"
+_PHOTOGRAPHS = (b"\xff\xd8\xff", b"GIF8", b"BM", b"RIFF")
+_DEPTH_CHANNELS = ("Z", "DEPTH", "Y", "V")  # the last part of an EXR channel's name
+
+
+def read_image(path: Path) -> NDArray[Any]:
+    """(rows, columns), as stored."""
+    data = contents(path)
+    if data.startswith(_PNG):
+        return _png(path.name, data)
+    if data.startswith(_TIFF):
+        return _tiff(path.name, data)
+    if data.startswith(_EXR):
+        return _exr(path)
+    if data.startswith(_NPY):
+        return _npy(path.name, data)
+    if data.startswith(_PHOTOGRAPHS):
+        raise _not_depth(path.name, "8-bit colour")
+    raise ValueError("not a PNG, TIFF, EXR or NPY image")
+
+
+def _not_depth(name: str, kind: str) -> NotDepth:
+    return NotDepth(f"Frame {name} is {kind}, not depth. Export raw depth, as 16-bit or float images of one channel.")
+
+
+def _png(name: str, data: bytes) -> NDArray[Any]:
+    """Pillow inflates the whole image in one call, without the GIL, straight into the array.
+
+    Its own loader takes the GIL back for every chunk, skips their checksums, and needs two copies to give an array.
+    """
+    width, height, bits, colour, _, _, interlaced = struct.unpack_from(">IIBBBBB", data, 16)
+    view, start, parts = memoryview(data), len(_PNG), []
+    while (kind := data[start + 4 : start + 8]) != b"IEND":
+        end = start + 8 + int.from_bytes(data[start : start + 4])
+        if end + 4 > len(data):
+            raise ValueError("it is cut short")
+        if kind in (b"IHDR", b"IDAT") and zlib.crc32(view[start + 4 : end]) != int.from_bytes(data[end : end + 4]):
+            raise ValueError("a checksum is wrong")
+        if kind == b"IDAT":
+            parts.append(view[start + 8 : end])
+        elif not kind.isalpha():
+            raise ValueError("a chunk has no name")
+        start = end + 4
+    if bits != 16 or colour:
+        raise _not_depth(name, f"{bits}-bit {'grey' if colour in (0, 4) else 'colour'}")
+    check_pixels(name, width, height)
+    depth = np.zeros((height, width), "<u2")
+    image = library("PIL.Image", "pillow").frombuffer("I;16", (width, height), depth, "raw", "I;16", 0, 1)
+    image.readonly = False
+    image.frombytes(parts[0] if len(parts) == 1 else b"".join(parts), "zip", "I;16B", interlaced)
+    return depth
+
+
+def _tiff(name: str, data: bytes) -> NDArray[Any]:
+    with library("PIL.TiffImagePlugin", "pillow").TiffImageFile(io.BytesIO(data)) as image:
+        if not image.mode.startswith(("I", "F")):
+            raise _not_depth(name, "8-bit grey" if image.mode in ("1", "L", "LA") else "colour")
+        check_pixels(name, *image.size)
+        if image.is_animated:
+            raise NotDepth(f"{name} is a stack of images. Export one file for each frame.")
+        return np.array(image)
+
+
+def _exr(path: Path) -> NDArray[Any]:
+    exr = library("OpenEXR", "OpenEXR")
+    with exr.File(str(path), header_only=True) as file:
+        samples = 0
+        for part in file.parts:
+            (left, top), (right, bottom) = (corner.tolist() for corner in part.header["dataWindow"])
+            check_pixels(path.name, right - left + 1, bottom - top + 1)
+            samples += (right - left + 1) * (bottom - top + 1) * len(part.header["channels"])
+            if part.header["type"] not in (exr.scanlineimage, exr.tiledimage):
+                raise _not_depth(path.name, "a deep image")
+        check_bytes(path.name, 4 * samples)
+    with exr.File(str(path), separate_channels=True) as file:
+        planes = {name: channel.pixels for part in file.parts for name, channel in part.channels.items()}
+    if not planes:
+        raise ValueError("its pixels cannot be decoded")
+    last_names = {name.rpartition(".")[2].upper(): plane for name, plane in planes.items()}
+    if "X" not in last_names:  # or Y and Z are parts of a normal
+        for name in _DEPTH_CHANNELS:
+            if name in last_names:
+                return last_names[name]
+    filled = [plane for name, plane in planes.items() if name != "A" and plane.any()] or list(planes.values())[:1]
+    if not all(np.array_equal(plane, filled[0], equal_nan=True) for plane in filled[1:]):
+        raise _not_depth(path.name, "colour")
+    return filled[0]
+
+
+def _npy(name: str, data: bytes) -> NDArray[Any]:
+    file, formats = io.BytesIO(data), np.lib.format
+    read_header = formats.read_array_header_1_0 if formats.read_magic(file) == (1, 0) else formats.read_array_header_2_0
+    stored, by_columns, dtype = read_header(file)
+    shape = stored if len(stored) == 2 else tuple(side for side in stored if side != 1)
+    if len(shape) != 2 or dtype.kind not in "uif" or dtype.itemsize < 2:
+        raise _not_depth(name, f"an array of {dtype.name} shaped {stored}")
+    check_pixels(name, shape[1], shape[0])
+    return np.frombuffer(data, dtype, shape[0] * shape[1], file.tell()).reshape(shape, order="F" if by_columns else "C")

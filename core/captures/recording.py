@@ -1,0 +1,38 @@
+"""What a container's reader hands over: frames as they are stored, and what the container says of them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from .calibration import Calibration
+from .lens import Lens
+
+
+@dataclass(frozen=True)
+class Exposure:
+    name: str
+    decode: Callable[[], NDArray[Any]]
+    """(rows, columns), of any type of number. It may raise anything, and is called before the next is asked for."""
+    time: float | None = None
+    """Seconds, on any clock."""
+    number: int | None = None
+    """Its frame number, where there is no clock but dropped frames left gaps."""
+    lens: Lens | None = None
+    """Where each frame has its own."""
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    """The file, or the folder."""
+    count: int | None
+    exposures: Callable[[], Iterable[Exposure]]
+    calibration: Callable[[tuple[int, int]], Calibration]
+    """Given the frames' width and height."""
+    unit: float | None = None
+    """Metres for each count, where the container or its format fixes that."""
+    audio: Path | None = None
+    notes: tuple[str, ...] = ()
