@@ -61,6 +61,11 @@ class MakeHuman:
         """The offsets (N, 3) of a modelling target, such as "nose/nose-hump-incr"."""
         return self._offsets(gzip.decompress(self._read(f"mpfb2/targets/{name}.target.gz")))
 
+    def target_names(self, folder: str) -> list[str]:
+        """The modelling targets in a folder, such as "nose"."""
+        files = sorted(file.name for file in (self._data / f"mpfb2/targets/{folder}").iterdir())
+        return [f"{folder}/{name.removesuffix('.target.gz')}" for name in files if name.endswith(".target.gz")]
+
     def mask(self, name: str) -> Floats:
         """A painted region, such as "lips" or "ears", as a weight (N,) from 0 to 1."""
         image = np.asarray(Image.open(io.BytesIO(self._read(f"mpfb2/textures/mpfb_{name}.jpg"))).convert("L"))

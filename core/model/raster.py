@@ -1,0 +1,56 @@
+"""The depth image of a triangle mesh, and what of a head can be seen."""
+
+import numpy as np
+
+from ..arrays import Floats, Indices, Mask
+from ..captures.capture import Camera
+
+_VIEWS = 60
+_LOWEST_VIEW = -0.6  # the sine of its elevation
+_SEEN_FROM = 0.1  # the share of the views that must see a vertex
+_DISTANCE, _PIXEL, _SIDE = 2.0, 0.001, 400  # metres, metres on the head, pixels
+_SLACK = 0.0015  # metres that a seen vertex may lie behind its pixel
+
+
+def project(points: Floats, camera: Camera) -> Floats:
+    """(N, 2): the column and row of points (N, 3) in the camera's space."""
+    return points[:, :2] / points[:, 2:] * (camera.fx, camera.fy) + (camera.cx, camera.cy)
+
+
+def rasterise(points: Floats, triangles: Indices, camera: Camera, shape: tuple[int, int]) -> Floats:
+    """(rows, columns): z of the nearest surface, or infinity. Triangles that reach behind the camera are left out."""
+    triangles = triangles[(points[triangles, 2] > 0).all(axis=1)]
+    corners = project(points[triangles.T.ravel()], camera).reshape(3, -1, 2)
+    first = np.ceil(corners.min(axis=0)).clip(0, shape[::-1]).astype(int)
+    spans = np.floor(corners.max(axis=0) + 1).clip(0, shape[::-1]).astype(int) - first
+    counts = spans.prod(axis=1)
+
+    # One entry for each pixel in the bounding box of each triangle.
+    owner = np.repeat(np.arange(len(triangles)), counts)
+    down, across = np.divmod(np.arange(len(owner)) - (counts.cumsum() - counts)[owner], spans[owner, 0])
+    column, row = first[owner, 0] + across, first[owner, 1] + down
+    x, y = corners[:, owner, 0] - column, corners[:, owner, 1] - row
+    areas = x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]
+    total = areas.sum(axis=0)
+    inside = (areas * total >= 0).all(axis=0) & (total != 0)
+    z = total[inside] / (areas[:, inside] / points[triangles[owner[inside]].T, 2]).sum(axis=0)
+
+    depth = np.full(shape[0] * shape[1], np.inf)
+    np.minimum.at(depth, (row * shape[1] + column)[inside], z)
+    return depth.reshape(shape)
+
+
+def outer_vertices(points: Floats, triangles: Indices) -> Mask:
+    """(N,): the vertices of a head, in the head's space, that cameras all around it see."""
+    focal, middle = _DISTANCE / _PIXEL, _SIDE / 2
+    camera = Camera(focal, focal, middle, middle)
+    heights = np.linspace(_LOWEST_VIEW, 0.95, _VIEWS // 2)
+    turns = np.arange(len(heights)) * np.pi * (3 - np.sqrt(5))  # golden-angle steps leave no gaps
+    views = np.zeros(len(points))
+    for height, turn in zip(np.tile(heights, 2), np.concatenate([turns, -turns]), strict=True):
+        right = np.array([np.cos(turn), 0, -np.sin(turn)])
+        forward = -np.sqrt(1 - height**2) * np.cross(right, (0, 1, 0)) - (0, height, 0)
+        seen = points @ np.column_stack([right, np.cross(forward, right), forward]) + (0, 0, _DISTANCE)
+        column, row = project(seen, camera).round().clip(0, _SIDE - 1).astype(int).T
+        views += seen[:, 2] < rasterise(seen, triangles, camera, (_SIDE, _SIDE))[row, column] + _SLACK
+    return views >= _SEEN_FROM * _VIEWS

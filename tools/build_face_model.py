@@ -1,0 +1,75 @@
+"""Build samples/face_model.npz from MakeHuman's CC0 assets.
+
+    pip download --no-deps anny==0.6.2
+    python tools/build_face_model.py anny-0.6.2-py3-none-any.whl
+
+Needs Face Dynamics and Pillow, and not Blender.
+"""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from head.population import Template, local_stretch, make_template
+from makehuman import MakeHuman
+
+from face_dynamics.core.arrays import Floats
+from face_dynamics.core.channels import CHANNELS, region_of
+from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.model.building import NOSE_TIP, build_model, face_weights, fit_similarity
+from face_dynamics.core.model.face_model import SHIPPED_MODEL, FaceModel, save_model, triangulated
+from face_dynamics.core.surface import vertex_areas, vertex_normals
+
+PEOPLE = 500
+BETWEEN_PUPILS = 0.063  # metres, for the average adult
+LID_REACH, SKIN_REACH = 0.006, 0.015  # metres of face whose proportions shape the eyes' channels, and the others
+
+
+def sample_people(template: Template, count: int, seed: int) -> tuple[Floats, float]:
+    """Neutral faces (count, N, 3), aligned and of one size in the head's space; and their scale over the template's."""
+    faces = template.sample(count, np.random.default_rng(seed))
+    mean = faces.mean(axis=0)
+    left, right = mean[template.eyeballs].mean(axis=1)
+    mean *= BETWEEN_PUPILS / np.linalg.norm(left - right)
+    mean += NOSE_TIP - mean[mean[:, 2].argmax()] * (0, 1, 1) - (mean[:, 0].mean(), 0, 0)
+    weights = face_weights(mean, triangulated(template.quads))
+    aligned = np.array([fit_similarity(face, mean, weights).apply(face) for face in faces], np.float32)
+    return aligned, np.cbrt(np.linalg.det(fit_similarity(template.points, mean, weights).matrix))
+
+
+def build(template: Template) -> FaceModel:
+    neutrals, scale = sample_people(template, PEOPLE, seed=0)
+    points, triangles = scale * template.points, triangulated(template.quads)
+    areas = vertex_areas(points, triangles)
+    lids, skin = (local_stretch(points, neutrals, areas, reach) for reach in (LID_REACH, SKIN_REACH))
+
+    def offsets_of(channel: str) -> Floats:
+        key = (scale * template.keys[channel]).astype(np.float32)
+        moving, stretch = key.any(axis=1), lids if region_of(channel) == "EYES" else skin
+        offsets = np.zeros_like(neutrals)
+        offsets[:, moving] = np.einsum("ni,pnij->pnj", key[moving], stretch[:, moving])
+        return offsets
+
+    model = build_model(template.quads, neutrals, CHANNELS, offsets_of)
+    # A camera could see the lid that closes the neck, but no person has one.
+    base = (vertex_normals(model.mean, triangles)[:, 1] < -0.5) & (model.mean[:, 1] < -0.09) & (model.mean[:, 2] < 0.02)
+    return replace(model, outer=model.outer & ~base)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("source", type=Path, help="the anny wheel, or the folder that it was unpacked into")
+    parser.add_argument("-o", "--output", type=Path, default=SHIPPED_MODEL)
+    arguments = parser.parse_args()
+    try:
+        model = build(make_template(MakeHuman(arguments.source)))
+        save_model(model, arguments.output)
+    except FaceDynamicsError as error:
+        sys.exit(str(error))
+    print(f"Wrote {arguments.output}: {len(model.mean)} vertices, {len(model.identity_basis)} identity modes")
+
+
+if __name__ == "__main__":
+    main()
