@@ -34,15 +34,16 @@ def assemble(recording: Recording, options: CaptureOptions) -> Capture:
     notes = list(recording.notes)
 
     stated = _calibration(recording, options, size)
-    lens = stated.lens or _preset_lens(name, options, notes)
+    sensor = options.sensor or recording.sensor
+    lens = stated.lens or _preset_lens(name, sensor, notes)
     own_lenses = options.intrinsics is None
     fitted(lens, *size)
-    if lens.size not in (None, size):
+    if lens.size not in (None, size) and not exposure.lens:
         notes.append(f"The intrinsics in {lens.source} were fitted to frames of {size[0]}x{size[1]}.")
 
     counts = first.dtype.kind != "f"
     known_unit = options.depth_unit or (stated.unit if counts else None) or recording.unit
-    unit = known_unit or (SENSORS[options.sensor].unit if options.sensor and counts else usual_unit(first))
+    unit = known_unit or (SENSORS[sensor].unit if sensor and counts else usual_unit(first))
     if not known_unit:
         check_unit(name, unit, chain([first], _samples(recording)))
         notes.append(unit_note(unit))
@@ -137,14 +138,14 @@ def _calibration(recording: Recording, options: CaptureOptions, size: tuple[int,
     return Calibration(given.lens, given.unit or own.unit, given.fps or own.fps)
 
 
-def _preset_lens(name: str, options: CaptureOptions, notes: list[str]) -> Lens:
-    if options.sensor is None:
+def _preset_lens(name: str, sensor: str | None, notes: list[str]) -> Lens:
+    if sensor is None:
         raise NeedsIntrinsics(
             f"{name} has no camera intrinsics (fx, fy, cx, cy). Put an Open3D, ROS or OpenCV calibration file beside "
             f"the frames, give one with --intrinsics, or name the camera with --sensor: {', '.join(SENSORS)}."
         )
-    notes.append(f"The intrinsics are typical ones for: {SENSORS[options.sensor].label}.")
-    return sensor_lens(options.sensor)
+    notes.append(f"The intrinsics are typical ones for: {SENSORS[sensor].label}.")
+    return sensor_lens(sensor)
 
 
 def _timed(recording: Recording, fps: float) -> Iterator[tuple[float, bool, Exposure]]:

@@ -32,7 +32,7 @@ class Lens:
         if not all(abs(number) < 1e6 for number in numbers) or min(camera.fx, camera.fy, *self.size or ()) < 1:
             raise NeedsIntrinsics(
                 f"The intrinsics in {self.source} are not a camera's (fx {camera.fx:g}, fy {camera.fy:g}, "
-                f"cx {camera.cx:g}, cy {camera.cy:g}). Give finite figures in pixels, with positive focal lengths and size."
+                f"cx {camera.cx:g}, cy {camera.cy:g}). Give them in pixels, with positive focal lengths and size."
             )
         if any(self.distortion[8:]):
             raise NeedsIntrinsics(

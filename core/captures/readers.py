@@ -1,23 +1,68 @@
 """Opening a depth capture, whichever container it is in."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import FaceDynamicsError
 from .assembly import assemble
 from .capture import Capture
-from .checks import reading
-from .containers import biwi, image_folder
-from .options import CaptureOptions
+from .checks import NotDepth, opening, reading
+from .containers import azure_kinect, biwi, image_folder, realsense, record3d, tum
+from .options import IMAGE_SUFFIXES, CaptureOptions
 from .recording import Recording
+from .sequences import files_in
 
-_READERS: tuple[Callable[[Path], Recording | None], ...] = (biwi.read, image_folder.read)
+_FILES: dict[bytes, Callable[[Path], Recording]] = {  # by their first bytes
+    b"#ROSBAG V": realsense.read,
+    b"\x1a\x45\xdf\xa3": azure_kinect.read,
+    b"PK\x03\x04": record3d.read_archive,
+}
+_FOLDERS: tuple[Callable[[Path], Recording | None], ...] = (record3d.read, tum.read, biwi.read, image_folder.read)
+_FILE_SUFFIXES = (".bag", ".mkv", ".r3d")
+_VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".webm")
+_LIVE_LINK = "depth_data.bin"
+_KINDS = "depth images (16-bit PNG or TIFF, EXR, NPY), a TUM or Biwi folder, or a .r3d, .bag or .mkv recording"
+_DEFAULTS = CaptureOptions()
 
 
-def open_capture(path: Path | str, options: CaptureOptions = CaptureOptions()) -> Capture:  # noqa: B008
-    path = Path(path).absolute()
+def open_capture(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Capture:
+    """The capture at `path`: its file, its folder, or any file in its folder. Only its first frames are read here."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100  (Path.resolve would follow a linked frame out of its folder)
     with reading(path.name):
-        for read in _READERS if path.exists() else ():
-            if recording := read(path):
-                return assemble(recording, options)
-    raise FaceDynamicsError(f"There is no depth capture at {path}.")
+        if not path.exists():
+            raise FaceDynamicsError(f"There is no file or folder at {path}. Check the path.")
+        return assemble(_recording(path), options)
+
+
+def _recording(path: Path) -> Recording:
+    if read_file := _file_reader(path):
+        return read_file(path)
+    if path.is_file() and path.suffix.lower() in _FILE_SUFFIXES:
+        raise FaceDynamicsError(f"{path.name} does not begin as a {path.suffix} recording does. Copy it again.")
+    folder = path if path.is_dir() else path.parent
+    if (folder / _LIVE_LINK).is_file():
+        raise NotDepth(
+            f"{_LIVE_LINK} is Live Link Face's depth video, whose compression is proprietary. "
+            "Record in the app's Live Link (ARKit) mode, and import its CSV as a take."
+        )
+    files = [name for name in files_in(folder, _FILE_SUFFIXES) if _file_reader(folder / name)]
+    try:
+        for read_folder in _FOLDERS:
+            if recording := read_folder(path):
+                return recording
+    except NotDepth:
+        if not files or path.suffix.lower() in IMAGE_SUFFIXES:  # Otherwise those were the recording's thumbnails.
+            raise
+    if len(files) > 1:
+        raise FaceDynamicsError(f"{folder.name} holds {len(files)} recordings, such as {files[0]}. Choose one of them.")
+    if files:
+        return _recording(folder / files[0])
+    if path.suffix.lower() in _VIDEO_SUFFIXES:
+        raise NotDepth(f"{path.name} is a colour video, not depth. Choose {_KINDS}.")
+    raise NotDepth(f"{path.name} is not a depth capture. Choose {_KINDS}.")
+
+
+def _file_reader(path: Path) -> Callable[[Path], Recording] | None:
+    start = opening(path)
+    return next((read for signature, read in _FILES.items() if start.startswith(signature)), None)

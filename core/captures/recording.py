@@ -34,5 +34,7 @@ class Recording:
     """Given the frames' width and height."""
     unit: float | None = None
     """Metres for each count, where the container or its format fixes that."""
+    sensor: str | None = None
+    """The preset to use where neither the container nor the user says better."""
     audio: Path | None = None
     notes: tuple[str, ...] = ()

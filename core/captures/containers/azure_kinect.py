@@ -1,0 +1,59 @@
+"""Azure Kinect recordings: Matroska files with a track of raw big-endian millimetres, and the calibration attached."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..calibration import Calibration, azure_lens, find_calibration
+from ..checks import NotDepth, check_pixels, library, text_of
+from ..recording import Exposure, Recording
+
+
+def read(path: Path) -> Recording:
+    with _opened(path) as video:
+        _depth_track(path, video)
+        attached = next((item.data for item in video.streams.attachments if item.name == "calibration.json"), None)
+
+    def calibration(size: tuple[int, int]) -> Calibration:
+        if attached is None:
+            return find_calibration([path.parent], size)
+        return Calibration(azure_lens(path.name, json.loads(text_of(attached).rstrip("\0")), size))
+
+    return Recording(path, None, partial(_exposures, path), calibration, unit=0.001)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    # Given a name, FFmpeg would read a colon in it as a protocol.
+    with path.open("rb") as file, library("av", "av").open(file, format="matroska", metadata_errors="replace") as video:
+        yield video
+
+
+def _depth_track(path: Path, video: Any) -> Any:
+    for track in video.streams.video:
+        # The infrared track has the same format.
+        if track.metadata.get("title") == "DEPTH" and track.codec_context.codec_tag == "b16g":
+            check_pixels(path.name, track.width, track.height)
+            return track
+    raise NotDepth(
+        f"{path.name} is a video with no raw DEPTH track. Choose an Azure Kinect recording that was made with depth on."
+    )
+
+
+def _exposures(path: Path) -> Iterator[Exposure]:
+    with _opened(path) as video:
+        track = _depth_track(path, video)
+        packets = (packet for packet in video.demux(track) if packet.size)
+        for index, packet in enumerate(packets):
+            time = np.nan if packet.pts is None else float(packet.pts * track.time_base)
+            yield Exposure(f"Frame {index} of {path.name}", partial(_image, packet, track.height, track.width), time)
+
+
+def _image(packet: Any, height: int, width: int) -> NDArray[Any]:
+    return np.frombuffer(packet, ">u2").reshape(height, width).astype(np.uint16)
