@@ -13,7 +13,8 @@ def add(commands: Subparsers) -> None:
         "demo",
         help="show the product on its sample head",
         description="Paint muscles on the sample head, simulate, and write a .blend and an MP4 of keyed against "
-        "simulated. Files that exist are kept: a second run writes demo-2.blend and demo-2.mp4.",
+        "simulated. Then track the sample depth capture, and write its take and a preview. Files that exist are "
+        "kept: a second run writes demo-2.blend and so on.",
     )
     parser.add_argument(
         "-o", "--output", type=Path, default="demo-output", metavar="DIR", help="where to write (default: %(default)s)"

@@ -1,12 +1,21 @@
-"""The demo: paint muscles on two sample heads, key both alike, simulate one, and film them side by side."""
+"""The demo: paint muscles on two sample heads, key both alike, simulate one, and film them side by side.
+
+Then track the sample capture.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from pathlib import Path
 
 from mathutils import Vector
 
+from ..core.captures.readers import open_capture
 from ..core.errors import FaceDynamicsError
+from ..core.model.face_model import load_model
+from ..core.takes.formats import write_take
+from ..core.tracking.preview import write_preview
+from ..core.tracking.tracker import track
 from .muscles import add_muscle
 from .scene.demo import add_heads, key_head, key_sliders, new_scene, save_scene
 from .scene.video import render_video, use_quick_render
@@ -14,6 +23,8 @@ from .simulation import simulate
 
 FPS = 24
 FRAMES = range(1, 73)
+SAMPLE_CAPTURE = Path(__file__).parents[1] / "samples" / "capture"
+_ENDINGS = (".blend", ".mp4", "-tracking.csv", "-tracking.mp4")
 
 # Each is one mirrored dab on the head's left: name, place, pull and radius, in metres.
 MUSCLES = (
@@ -62,16 +73,16 @@ TURNS = {
 
 
 def make_demo(
-    folder: Path, size: tuple[int, int], frames: range | None, progress: Callable[[str, int, int], None]
-) -> tuple[Path, Path]:
-    """Write a .blend and an MP4 under names that are free, and return their paths. Closes the open file.
+    folder: Path, size: tuple[int, int], frames: range | None, progress: Callable[[str, int, int | None], None]
+) -> list[Path]:
+    """Write a .blend, its MP4, a take and its preview under free names, and return those. Closes the open file.
 
     `frames` are the ones to film, by default all. `progress` is given a step, the count done and the total.
     """
     filmed = frames or FRAMES
     if filmed[0] not in FRAMES or filmed[-1] not in FRAMES:
         raise FaceDynamicsError(f"The demo has frames {FRAMES[0]}-{FRAMES[-1]}. Choose frames among those.")
-    blend, video = _free_paths(folder)
+    blend, video, take, preview = paths = _free_paths(folder)
 
     scene = new_scene(FRAMES, FPS)
     use_quick_render(scene, size)
@@ -87,16 +98,21 @@ def make_demo(
     simulate(simulated, scene)
     save_scene(scene, blend)
     render_video(scene, video, filmed, lambda done: progress("Rendering", done, len(filmed)))
-    return blend, video
+
+    capture = open_capture(SAMPLE_CAPTURE)
+    tracking = track(capture, load_model(), partial(progress, "Tracking the sample capture"))
+    write_preview(capture, tracking, preview, partial(progress, "Drawing the preview"))
+    write_take(tracking.take, take)
+    return paths
 
 
-def _free_paths(folder: Path) -> tuple[Path, Path]:
-    """Make the folder, and find the first of demo, demo-2 and so on that names no .blend or MP4 in it."""
+def _free_paths(folder: Path) -> list[Path]:
+    """Make the folder, and find the first of demo, demo-2 and so on under which every name is free."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         taken = {path.name.lower() for path in folder.iterdir()}
     except OSError as error:
         raise FaceDynamicsError(f"Cannot use {folder} as a folder: {error.strerror}. Choose another.") from error
     stems = ("demo" if number == 1 else f"demo-{number}" for number in count(1))
-    stem = next(stem for stem in stems if taken.isdisjoint({f"{stem}.blend", f"{stem}.mp4"}))
-    return folder.absolute() / f"{stem}.blend", folder.absolute() / f"{stem}.mp4"
+    stem = next(stem for stem in stems if taken.isdisjoint(stem + ending for ending in _ENDINGS))
+    return [folder.absolute() / (stem + ending) for ending in _ENDINGS]

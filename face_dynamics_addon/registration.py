@@ -5,7 +5,7 @@ import atexit
 import bpy
 
 from . import command, mapping_settings, muscle_settings, pose_settings, settings, take_settings
-from .operators import bake, brush, export, mapping, muscles, sample_head, simulate, takes
+from .operators import bake, brush, export, mapping, muscles, sample_head, simulate, takes, tracking
 from .panels import sidebar
 
 # Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
@@ -22,6 +22,7 @@ MODULES = (
     simulate,
     bake,
     takes,
+    tracking,
     export,
     sidebar,
     command,

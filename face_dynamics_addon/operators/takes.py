@@ -1,5 +1,6 @@
 """Importing and exporting takes, and the take list's buttons."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from ..importing import ImportOptions
 
 # Blender would otherwise start each call with the values of the last, and mirror the next take too.
-_FRESH: dict[str, Any] = {"options": {"SKIP_SAVE"}}
+FRESH: dict[str, Any] = {"options": {"SKIP_SAVE"}}
 _HIDDEN: dict[str, Any] = {"options": {"SKIP_SAVE", "HIDDEN"}}
 _NEUTRALS = [
     ("NONE", "As Recorded", "Leave the weights as they are"),
@@ -35,77 +36,103 @@ _FORMATS = [
 
 def _gain(region: str) -> Any:
     description = "Scales the motion. 1 is as recorded"
-    return FloatProperty(name=region, description=description, default=1, min=0, max=10, soft_max=2, **_FRESH)
+    return FloatProperty(name=region, description=description, default=1, min=0, max=10, soft_max=2, **FRESH)
 
 
-class ImportTake(FaceOperator):
-    """Play a face-tracking file on the active character. Your own animation is kept"""
-
-    bl_idname = "face_dynamics.import_take"
-    bl_label = "Import Take"
-    bl_options = {"UNDO"}  # noqa: RUF012
+class TakeOptions:
+    """The properties of every operator that brings a take onto a rig."""
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", **_HIDDEN)
-    directory: StringProperty(subtype="DIR_PATH", **_HIDDEN)
-    files: CollectionProperty(type=bpy.types.OperatorFileListElement, **_HIDDEN)
-    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
-    question: StringProperty(description="Why the dialog is asking for a rate", **_HIDDEN)
-    interactive: BoolProperty(description="Whether there is someone to ask for a missing rate", **_HIDDEN)
+    question: StringProperty(description="Why the dialog is asking a question", **_HIDDEN)
+    interactive: BoolProperty(description="Whether there is someone to ask for what a file lacks", **_HIDDEN)
 
-    fps: FloatProperty(
-        name="Rate", description="Samples per second, for a file that has no times of its own",
-        min=0, max=1000, **_FRESH,
-    )  # fmt: skip
     start_frame: IntProperty(
         name="Start Frame", description="Where the take begins. By default, the scene's first frame",
-        default=1, min=0, **_FRESH,
+        default=1, min=0, **FRESH,
     )  # fmt: skip
-    trim_start: FloatProperty(name="Trim Start", description="Seconds into the take at which to begin", min=0, **_FRESH)
+    trim_start: FloatProperty(name="Trim Start", description="Seconds into the take at which to begin", min=0, **FRESH)
     trim_end: FloatProperty(
-        name="End", description="Seconds into the take at which to stop. 0 is its end", min=0, **_FRESH
+        name="End", description="Seconds into the take at which to stop. 0 is its end", min=0, **FRESH
     )
     audio: BoolProperty(
-        name="Audio", description="Put the sound that lies beside the take on the timeline", default=True, **_FRESH
+        name="Audio", description="Put the sound that lies beside the take on the timeline", default=True, **FRESH
     )
-    neutral: EnumProperty(name="Neutral", description="What counts as no expression", items=_NEUTRALS, **_FRESH)
-    neutral_frame: IntProperty(name="Frame", description="The take's own frame, counted from 0", min=0, **_FRESH)
+    neutral: EnumProperty(name="Neutral", description="What counts as no expression", items=_NEUTRALS, **FRESH)
+    neutral_frame: IntProperty(name="Frame", description="The take's own frame, counted from 0", min=0, **FRESH)
     neutral_file: StringProperty(
-        name="File", description="Leave empty for the neutral recording beside the take", **_FRESH
+        name="File", description="Leave empty for the neutral recording beside the take", **FRESH
     )
     smoothing: FloatProperty(
         name="Smoothing", description="Seconds over which jitter is evened out, with no lag. Blinks stay crisp",
-        min=0, max=1, soft_max=0.1, step=1, precision=3, **_FRESH,
+        min=0, max=1, soft_max=0.1, step=1, precision=3, **FRESH,
     )  # fmt: skip
     longest_gap: FloatProperty(
         name="Fill Gaps", description="Seconds of lost tracking to bridge. Through a longer gap the face holds still",
-        default=Cleanup().longest_gap, min=0, soft_max=2, **_FRESH,
+        default=Cleanup().longest_gap, min=0, soft_max=2, **FRESH,
     )  # fmt: skip
-    mirror: BoolProperty(name="Mirror", description="Swap left and right", **_FRESH)
+    mirror: BoolProperty(name="Mirror", description="Swap left and right", **FRESH)
     regions: EnumProperty(
         name="Regions", description="What the take drives. The rest keeps its animation",
         items=[(region, region.title(), "") for region in REGIONS], default=set(REGIONS),
         options={"SKIP_SAVE", "ENUM_FLAG"},
-    )  # fmt: skip
-    flip: EnumProperty(
-        name="Reverse", description="For a tracker that records one direction the other way round",
-        items=[(name.upper(), name.title(), text) for name, text in FLIPS.items()], options={"SKIP_SAVE", "ENUM_FLAG"},
     )  # fmt: skip
     gain_brows: _gain("Brows")
     gain_eyes: _gain("Eyes")
     gain_cheeks: _gain("Cheeks")
     gain_mouth: _gain("Mouth")
     gain_head: _gain("Head")
-    translation: BoolProperty(name="Head Translation", description="Move the head as well as turning it", **_FRESH)
+    translation: BoolProperty(name="Head Translation", description="Move the head as well as turning it", **FRESH)
     tolerance: FloatProperty(
         name="Reduce Keys", description="How far a slider may miss the recording, for fewer keys. 0 keeps them all",
-        min=0, max=1, soft_max=0.1, step=1, precision=3, **_FRESH,
+        min=0, max=1, soft_max=0.1, step=1, precision=3, **FRESH,
     )  # fmt: skip
     whole_frames: BoolProperty(
-        name="On Whole Frames", description="Key each frame of the scene instead of each sample's own time", **_FRESH
+        name="On Whole Frames", description="Key each frame of the scene instead of each sample's own time", **FRESH
     )
     as_strip: BoolProperty(
-        name="As NLA Strip", description="Add the take as a strip, which you can move and blend", **_FRESH
+        name="As NLA Strip", description="Add the take as a strip, which you can move and blend", **FRESH
     )
+
+    def import_options(self, path: Path) -> "ImportOptions":
+        from ..importing import ImportOptions
+
+        gains = {region: getattr(self, f"gain_{region.lower()}") for region in REGIONS}
+        neutral_file = path.parent / bpy.path.abspath(self.neutral_file) if self.neutral_file else None
+        return ImportOptions(
+            cleanup=Cleanup(
+                self.trim_start, self.trim_end, self.longest_gap, self.smoothing, self.mirror,
+                frozenset(self.regions), gains,
+            ),
+            neutral=self.neutral,
+            neutral_frame=self.neutral_frame,
+            neutral_file=neutral_file,
+            start_frame=self.start_frame if cast(Any, self).properties.is_property_set("start_frame") else None,
+            translation=self.translation,
+            tolerance=self.tolerance,
+            whole_frames=self.whole_frames,
+            as_strip=self.as_strip,
+            audio=self.audio,
+        )  # fmt: skip
+
+
+class ImportTake(TakeOptions, FaceOperator):
+    """Play a face-tracking file on the active character. Your own animation is kept"""
+
+    bl_idname = "face_dynamics.import_take"
+    bl_label = "Import Take"
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    directory: StringProperty(subtype="DIR_PATH", **_HIDDEN)
+    files: CollectionProperty(type=bpy.types.OperatorFileListElement, **_HIDDEN)
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    fps: FloatProperty(
+        name="Rate", description="Samples per second, for a file that has no times of its own",
+        min=0, max=1000, **FRESH,
+    )  # fmt: skip
+    flip: EnumProperty(
+        name="Reverse", description="For a tracker that records one direction the other way round",
+        items=[(name.upper(), name.title(), text) for name, text in FLIPS.items()], options={"SKIP_SAVE", "ENUM_FLAG"},
+    )  # fmt: skip
 
     def invoke(self, context: Context, event: Event) -> Status:
         self.interactive = True
@@ -154,27 +181,8 @@ class ImportTake(FaceOperator):
         return [Path(bpy.path.abspath(name)) for name in names or [self.filepath] if name]
 
     def _options(self) -> "ImportOptions":
-        from ..importing import ImportOptions
-
-        gains = {region: getattr(self, f"gain_{region.lower()}") for region in REGIONS}
-        neutral_file = self._paths()[0].parent / bpy.path.abspath(self.neutral_file) if self.neutral_file else None
-        return ImportOptions(
-            cleanup=Cleanup(
-                self.trim_start, self.trim_end, self.longest_gap, self.smoothing, self.mirror,
-                frozenset(self.regions), gains,
-            ),
-            neutral=self.neutral,
-            neutral_frame=self.neutral_frame,
-            neutral_file=neutral_file,
-            fps=self.fps or None,
-            flip=frozenset(name.lower() for name in self.flip),
-            start_frame=self.start_frame if self.properties.is_property_set("start_frame") else None,
-            translation=self.translation,
-            tolerance=self.tolerance,
-            whole_frames=self.whole_frames,
-            as_strip=self.as_strip,
-            audio=self.audio,
-        )  # fmt: skip
+        flip = frozenset(name.lower() for name in self.flip)
+        return replace(self.import_options(self._paths()[0]), fps=self.fps or None, flip=flip)
 
 
 class DropTake(bpy.types.FileHandler):
@@ -196,7 +204,7 @@ class ExportTake(FaceOperator):
     bl_options = {"REGISTER"}  # noqa: RUF012
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", **_HIDDEN)
-    file_format: EnumProperty(name="Format", description="Which columns the file has", items=_FORMATS, **_FRESH)
+    file_format: EnumProperty(name="Format", description="Which columns the file has", items=_FORMATS, **FRESH)
     filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
     check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
@@ -234,7 +242,7 @@ class ShowTake(FaceOperator):
     bl_label = "Show Take"
     bl_options = {"UNDO"}  # noqa: RUF012
 
-    take: StringProperty(name="Take", description="Its name in the take list; empty for no take", **_FRESH)
+    take: StringProperty(name="Take", description="Its name in the take list; empty for no take", **FRESH)
 
     @classmethod
     def description(cls, context: Context, properties: Any) -> str:
@@ -254,7 +262,7 @@ class RemoveTake(FaceOperator):
     bl_label = "Remove Take"
     bl_options = {"UNDO"}  # noqa: RUF012
 
-    take: StringProperty(name="Take", description="Its name in the take list", **_FRESH)
+    take: StringProperty(name="Take", description="Its name in the take list", **FRESH)
 
     def run(self, context: Context) -> None:
         from ..scene.takes import remove_take

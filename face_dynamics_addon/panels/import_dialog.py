@@ -11,12 +11,19 @@ _LETTERS = 56  # in a line of the dialog
 
 
 def draw_options(layout: UILayout, options: Any) -> None:
+    draw_take_options(layout, options)
+    if body := section(layout, "Tracker", closed=True):
+        body.prop(options, "fps")
+        body.column().prop(options, "flip")
+
+
+def draw_take_options(layout: UILayout, options: Any) -> None:
     layout.use_property_split, layout.use_property_decorate = True, False
     layout.prop(options, "start_frame")
     for name in ("mirror", "translation", "audio"):
         layout.prop(options, name)
 
-    if body := _section(layout, "Clean Up", closed=False):
+    if body := section(layout, "Clean Up", closed=False):
         body.prop(options, "neutral")
         if options.neutral in {"FRAME", "FILE"}:
             body.prop(options, f"neutral_{options.neutral.lower()}")
@@ -26,7 +33,7 @@ def draw_options(layout: UILayout, options: Any) -> None:
         trim.prop(options, "trim_start")
         trim.prop(options, "trim_end")
 
-    if body := _section(layout, "Regions", closed=True):
+    if body := section(layout, "Regions", closed=True):
         body.use_property_split = False
         column = body.column(align=True)
         for region in REGIONS:
@@ -36,23 +43,23 @@ def draw_options(layout: UILayout, options: Any) -> None:
             gain.active = region in options.regions
             gain.prop(options, f"gain_{region.lower()}", text="Gain")
 
-    if body := _section(layout, "Tracker", closed=True):
-        body.prop(options, "fps")
-        body.column().prop(options, "flip")
-
-    if body := _section(layout, "Keys", closed=True):
+    if body := section(layout, "Keys", closed=True):
         for name in ("tolerance", "whole_frames", "as_strip"):
             body.prop(options, name)
 
 
 def draw_rate_question(layout: UILayout, options: Any) -> None:
-    column = layout.column(align=True)
-    for line in textwrap.wrap(options.question, _LETTERS):
-        column.label(text=line, translate=False)
+    draw_question(layout, options.question)
     layout.prop(options, "fps", text="Samples per Second")
 
 
-def _section(layout: UILayout, title: str, closed: bool) -> UILayout | None:
+def draw_question(layout: UILayout, question: str) -> None:
+    column = layout.column(align=True)
+    for line in textwrap.wrap(question, _LETTERS):
+        column.label(text=line, translate=False)
+
+
+def section(layout: UILayout, title: str, closed: bool) -> UILayout | None:
     header, body = layout.panel(f"face_dynamics_import_{title}", default_closed=closed)
     header.label(text=title)
     return body

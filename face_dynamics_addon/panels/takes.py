@@ -7,6 +7,7 @@ from bpy.types import Context, Object, UILayout
 
 from ..take_settings import current_take, take_settings
 from .base import FacePanel, RowList, main_row, paragraph
+from .job_progress import draw_tracking
 
 
 class TakeList(RowList):
@@ -31,6 +32,7 @@ class TakesPanel(FacePanel):
 
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         main_row(layout).operator("face_dynamics.import_take", text="Import Take...", icon="IMPORT")
+        draw_tracking(layout)
         settings = take_settings(face)
         if not settings.takes:
             paragraph(layout, context, "Or drop a tracking file on the viewport.")

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from face_dynamics.cli import main
+from face_dynamics.core.takes.formats import read_take
 from face_dynamics.face_dynamics_addon.scene.stage import set_stage
 from face_dynamics.face_dynamics_addon.scene.video import render_video, use_quick_render
 
@@ -17,11 +18,15 @@ def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(tmp_path, 
     folder.mkdir()
     (folder / "demo.mp4").write_text("mine")
     assert main(["demo", "-o", str(folder), "--size", "64x40", "--frames", "47-49"]) == 0
-    assert sorted(path.name for path in folder.iterdir()) == ["demo-2.blend", "demo-2.mp4", "demo.mp4"]
+    written = ["demo-2.blend", "demo-2.mp4", "demo-2-tracking.csv", "demo-2-tracking.mp4"]
+    assert {path.name for path in folder.iterdir()} == {*written, "demo.mp4"}
+    tracked = read_take(folder / "demo-2-tracking.csv").tracked
+    assert tracked.all()
+    assert bpy.data.movieclips.load(str(folder / "demo-2-tracking.mp4")).frame_duration == len(tracked)
     assert (folder / "demo.mp4").read_text() == "mine"
     printed = capfd.readouterr()
     assert "Rendering 3/3" in printed.err
-    assert printed.out.splitlines() == [f"Wrote {folder / name}" for name in ("demo-2.blend", "demo-2.mp4")]
+    assert printed.out.splitlines() == [f"Wrote {folder / name}" for name in written]
 
     bpy.ops.wm.open_mainfile(filepath=str(folder / "demo-2.blend"))
     clip = bpy.data.movieclips.load(str(folder / "demo-2.mp4"))

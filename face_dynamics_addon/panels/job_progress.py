@@ -1,0 +1,35 @@
+"""The progress of the capture that is being tracked, in the sidebar and the status bar."""
+
+from typing import Any
+
+from bpy.types import Context, Header, UILayout
+
+from ..background import Job
+
+jobs: list[Job[Any]] = []
+"""Holds the job while there is one."""
+
+
+def draw_tracking(layout: UILayout) -> None:
+    """The button that starts tracking or, in its place, how far that has come."""
+    if not jobs:
+        layout.operator("face_dynamics.track_capture", text="Track Depth Capture...", icon="OUTLINER_OB_POINTCLOUD")
+    for job in jobs:
+        layout.progress(factor=job.share, text=str(job))
+        layout.label(text="Cancel", icon="EVENT_ESC")
+
+
+def draw_status(header: Header, context: Context) -> None:
+    if jobs:
+        row = header.layout.row()
+        row.ui_units_x = 20
+        draw_tracking(row)
+
+
+def redraw_progress(context: Context) -> None:
+    for window in context.window_manager.windows:
+        window.workspace.status_text_set_internal(None)  # the one way to have the status bar redrawn
+        for area in window.screen.areas:
+            for region in area.regions:
+                if (area.type, region.type) == ("VIEW_3D", "UI"):
+                    region.tag_redraw()
