@@ -166,7 +166,7 @@ def _timed(recording: Recording, fps: float) -> Iterator[tuple[float, bool, Expo
 def _plain(depth: NDArray[Any], unit: float) -> NDArray[Any]:
     """As Frame.depth promises. The usual frame, of millimetres in uint16, is not touched."""
     if depth.dtype == np.uint16 and _SATURATED * unit > _FARTHEST:
-        return np.require(depth, requirements="CAW")
+        return np.require(depth, requirements=["C", "A", "W"])
     with np.errstate(all="ignore"):
         measured = (depth > 0) & (depth < min(float(np.finfo(np.float32).max), _FARTHEST / unit))
         if depth.dtype.kind != "f":

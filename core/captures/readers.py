@@ -36,31 +36,36 @@ def open_capture(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Captu
 
 
 def _recording(path: Path) -> Recording:
+    refusal = None
     if read_file := _file_reader(path):
-        return read_file(path)
-    if path.is_file() and path.suffix.lower() in _FILE_SUFFIXES:
+        try:
+            return read_file(path)
+        except NotDepth as error:  # It may be the colour video of the frames beside it.
+            refusal = error
+    elif path.suffix.lower() in _VIDEO_SUFFIXES:
+        refusal = NotDepth(f"{path.name} is a colour video, not depth. Choose {_KINDS}.")
+    elif path.suffix.lower() in _FILE_SUFFIXES and path.is_file():
         raise FaceDynamicsError(f"{path.name} does not begin as a {path.suffix} recording does. Copy it again.")
+
     folder = path if path.is_dir() else path.parent
-    if (folder / _LIVE_LINK).is_file():
+    if (folder / _LIVE_LINK).is_file() and (path.name == _LIVE_LINK or not files_in(folder, IMAGE_SUFFIXES)):
         raise NotDepth(
             f"{_LIVE_LINK} is Live Link Face's depth video, whose compression is proprietary. "
             "Record in the app's Live Link (ARKit) mode, and import its CSV as a take."
         )
-    files = [name for name in files_in(folder, _FILE_SUFFIXES) if _file_reader(folder / name)]
     try:
         for read_folder in _FOLDERS:
             if recording := read_folder(path):
                 return recording
-    except NotDepth:
-        if not files or path.suffix.lower() in IMAGE_SUFFIXES:  # Otherwise those were the recording's thumbnails.
-            raise
+    except NotDepth as error:  # Those may be a recording's thumbnails.
+        refusal = refusal or error
+
+    files = [] if read_file else files_in(folder, _FILE_SUFFIXES)
     if len(files) > 1:
         raise FaceDynamicsError(f"{folder.name} holds {len(files)} recordings, such as {files[0]}. Choose one of them.")
     if files:
         return _recording(folder / files[0])
-    if path.suffix.lower() in _VIDEO_SUFFIXES:
-        raise NotDepth(f"{path.name} is a colour video, not depth. Choose {_KINDS}.")
-    raise NotDepth(f"{path.name} is not a depth capture. Choose {_KINDS}.")
+    raise refusal or NotDepth(f"{path.name} is not a depth capture. Choose {_KINDS}.")
 
 
 def _file_reader(path: Path) -> Callable[[Path], Recording] | None:

@@ -45,7 +45,7 @@ def exposures(
         for time, name in sorted(zip(seconds, names, strict=True)):
             yield Exposure(name, partial(read, folder / name), time)
         return
-    numbers = [int(found[-1]) for stem in stems if (found := _DIGITS.findall(stem))]
+    numbers = [int(runs[-1]) for stem in stems if (runs := _DIGITS.findall(stem))]
     rising = len(numbers) == len(names) > 1 and all(a < b for a, b in pairwise(numbers))
     counted = rising and (numbered or _step(numbers) == 1)
     for index, name in enumerate(names):

@@ -12,10 +12,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...errors import FaceDynamicsError
 from ..calibration import Calibration, matrix_lens
 from ..capture import Camera
-from ..checks import MOST_INDEX_BYTES, MOST_PIXELS, check_bytes, check_pixels, contents, library, reading, text_of
+from ..checks import (
+    MOST_INDEX_BYTES,
+    MOST_PIXELS,
+    NotDepth,
+    check_bytes,
+    check_pixels,
+    contents,
+    library,
+    reading,
+    text_of,
+)
 from ..images import read_image
 from ..lens import Lens
 from ..options import CaptureOptions
@@ -32,9 +41,7 @@ def read_archive(path: Path) -> Recording:
         names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
         index = next((name for name in names if PurePosixPath(name).name == "metadata"), None)
         if index is None:
-            raise FaceDynamicsError(
-                f"{path.name} is a zip, but no Record3D recording. Unpack it, and choose its folder."
-            )
+            raise NotDepth(f"{path.name} is a zip, but no Record3D recording. Unpack it, and choose its folder.")
         metadata = json.loads(text_of(_member(archive, index, MOST_INDEX_BYTES)))
     frames = _numbered([name for name in names if name.endswith(".depth")])
 
