@@ -45,6 +45,16 @@ def pytest_sessionfinish(session):
 
 
 @pytest.fixture(scope="session")
+def registered():
+    """The extension, enabled in this process from the first test that needs it to the end of the run."""
+    import face_dynamics
+
+    face_dynamics.register()
+    yield
+    face_dynamics.unregister()
+
+
+@pytest.fixture(scope="session")
 def shared(pytestconfig):
     """The folder of real rigs and captures, which is not part of the repository."""
     folder = pytestconfig.getoption("shared")

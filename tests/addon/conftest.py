@@ -1,15 +1,6 @@
 import bpy
 import pytest
 
-import face_dynamics
-
-
-@pytest.fixture(scope="package", autouse=True)
-def registered():
-    face_dynamics.register()
-    yield
-    face_dynamics.unregister()
-
 
 @pytest.fixture(autouse=True)
 def scene(registered):

@@ -6,8 +6,6 @@ import pytest
 from posed import TURNS, carried_by, degrees_apart, import_motion, in_world, looks, points_at, turn_between
 from real.rigs import RIGS, load_rig
 
-import face_dynamics
-
 # The object and vertex group of each rig's left eyeball, and the radians that it turns with and without the rig's
 # gaze keys. Keys that move an eyeball turn it as far as they were sculpted to; VRoid's iris is flat.
 LEFT_EYES = {
@@ -18,12 +16,7 @@ LEFT_EYES = {
     "vroid": ("Face", "LeftEye", 0.16, 0.17),
 }
 
-
-@pytest.fixture(scope="module", autouse=True)
-def registered():
-    face_dynamics.register()
-    yield
-    face_dynamics.unregister()
+pytestmark = pytest.mark.usefixtures("registered")
 
 
 def remove_gaze_keys():

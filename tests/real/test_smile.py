@@ -6,21 +6,10 @@ import pytest
 from real.rigs import RIGS, load_rig, world_points
 from scipy.spatial import KDTree
 
-import face_dynamics
 from face_dynamics.face_dynamics_addon.scene.character import companions
 from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
 
 SMILE = ("Smile.L", "Smile.R")
-
-
-@pytest.fixture(scope="module")
-def registered(shared):
-    if hasattr(bpy.types.Mesh, "face_dynamics_muscles"):  # tests/addon leaves it registered until the run ends
-        yield
-    else:
-        face_dynamics.register()
-        yield
-        face_dynamics.unregister()
 
 
 @pytest.fixture(scope="module", params=RIGS)

@@ -5,21 +5,12 @@ import numpy as np
 import pytest
 from real.rigs import RIGS, load_rig, world_points
 
-import face_dynamics
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.takes.formats import read_take
 
 UNTIMED = {"pyfeat.csv", "openface_resaved.csv", "livelink_stream_decoded.csv"}
 
-
-@pytest.fixture(scope="module", autouse=True)
-def registered(shared):
-    if hasattr(bpy.types.Object, "face_dynamics_takes"):  # tests/addon leaves it registered until the run ends
-        yield
-    else:
-        face_dynamics.register()
-        yield
-        face_dynamics.unregister()
+pytestmark = pytest.mark.usefixtures("registered")
 
 
 @pytest.mark.parametrize("name", RIGS)
