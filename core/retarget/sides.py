@@ -15,6 +15,7 @@ from .links import Link
 _SLIDES = ("jawLeft", "mouthLeft")  # These move towards their side. The other pairs lie on theirs.
 _PLACED = tuple(name for name in CHANNELS if name.endswith("Left") and name not in _SLIDES)
 _ALIGNED = 0.7  # The cosine above which two directions agree.
+_APART = 0.03  # Keys closer than this share of the widest pair have no sides: each may move both eyes.
 _FEWEST_PAIRS = 3  # It takes this many to outvote a name.
 _EYEBALL_TRAVEL = 0.065  # A turning eye's front travels more than this share of the gap between the eyes; lids less.
 
@@ -42,8 +43,10 @@ def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> l
     """The links, with the two channels of a pair exchanged wherever their keys plainly belong to the other side."""
     shown = {link.channel: (link.weight, movements[link.target]) for link in links if link.target in movements}
     pairs = {name: (shown[name], shown[opposite(name)]) for name in shown if opposite(name) in shown}
-    leftwards = {name: _unit(pairs[name][0][1].place - pairs[name][1][1].place) for name in _PLACED if name in pairs}
-    if sum(direction.any() for direction in leftwards.values()) < _FEWEST_PAIRS:
+    gaps = {name: pairs[name][0][1].place - pairs[name][1][1].place for name in _PLACED if name in pairs}
+    widest = max((np.linalg.norm(gap) for gap in gaps.values()), default=0)
+    leftwards = {name: _unit(gap) for name, gap in gaps.items() if np.linalg.norm(gap) > _APART * widest}
+    if len(leftwards) < _FEWEST_PAIRS:
         return list(links)
     left = _unit(np.sum(list(leftwards.values()), axis=0))
     if _named_as_seen(left, {name: motion for name, (_, motion) in shown.items()}):

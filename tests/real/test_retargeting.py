@@ -7,23 +7,15 @@ import numpy as np
 import pytest
 from numpy.linalg import norm
 from real.rigs import RIGS, load_rig, world_points
+from taking import load, write_csv
 
-import face_dynamics
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.retarget.matching import match_names
 from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
 
 POSES = ("rest", "eyeBlinkLeft", "jawOpen", "mouthLeft", "eyeLookOutLeft", "turn")
 
-
-@pytest.fixture(scope="module", autouse=True)
-def registered(shared):
-    if hasattr(bpy.types.Object, "face_dynamics_mapping"):  # tests/addon leaves it registered until the run ends
-        yield
-    else:
-        face_dynamics.register()
-        yield
-        face_dynamics.unregister()
+pytestmark = pytest.mark.usefixtures("registered")
 
 
 def play_poses(folder):
@@ -67,6 +59,27 @@ def test_a_wink_jaw_mouth_and_head_go_the_performers_way(shared, tmp_path, name)
         eyeball = np.flatnonzero(travel > 0.5 * travel.max())
         assert look[eyeball[rest[eyeball, 1].argmin()], 0] > 0
     assert turn[lips, 0].mean() > 0.3
+
+
+@pytest.mark.parametrize("name", ["mblab", "rocketbox", "vroid"])
+@pytest.mark.parametrize(
+    ("channels", "axis", "sign"),
+    [
+        (("eyeLookOutLeft", "eyeLookInRight"), 0, 1),
+        (("eyeLookInLeft", "eyeLookOutRight"), 0, -1),
+        (("eyeLookUpLeft", "eyeLookUpRight"), 2, 1),
+    ],
+)
+def test_both_eyes_follow_a_glance(shared, tmp_path, name, channels, axis, sign):
+    rig = load_rig(shared, name)
+    bpy.context.scene.frame_set(bpy.context.scene.frame_start)
+    rest = world_points(rig.face)
+    load(write_csv(tmp_path / "glance.csv", [0, 1], **dict.fromkeys(channels, 1)))
+    look = (world_points(rig.face) - rest)[:, axis] / rig.mouth_width
+    for side in (1, -1):
+        travel = np.abs(look) * (side * (rest[:, 0] - rig.corners[:, 0].mean()) > 0)
+        eyeball = np.flatnonzero(travel >= 0.5 * travel.max())
+        assert sign * look[eyeball[rest[eyeball, 1].argmin()]] > 0.02
 
 
 def named(*starts):
