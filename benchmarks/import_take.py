@@ -4,7 +4,8 @@
 
 The take has all 52 channels and head motion, at 60 samples a second. `keyframe_insert` is given every keyframe
 that the import made, on the same character. Exits with 1 if the import of one minute is not 100 times faster, or
-if an hour takes over twice as long for each minute as a minute does, or adds over 1 GB to the process.
+if an hour takes over twice as long for each minute as a minute does, or if the whole process then peaks at
+over 1 GB, in a scene at 24 or at 60 frames a second.
 """
 
 import argparse
@@ -28,9 +29,10 @@ from face_dynamics.face_dynamics_addon.scene import actions
 
 RIGS = ("Sample head", "ICT rig")
 RATE = 60
+SCENE_RATES = (24, 60)
 RUNS = 5
 LEAST_SPEEDUP = 100
-MOST_MEGABYTES = 1024
+MOST_MEGABYTES = 1e9 / 2**20
 
 
 def write_minutes(path: Path, minutes: int) -> None:
@@ -88,47 +90,50 @@ def prepare(shared: Path) -> dict[str, Callable[[], object]]:
     return dict(zip(RIGS, (bpy.ops.face_dynamics.add_sample_head, add_ict_rig), strict=True))
 
 
-def measure_hour(shared: Path, rig: str, path: Path) -> tuple[float, float, float]:
+def measure_hour(shared: Path, rig: str, fps: int, path: Path) -> tuple[float, float, float]:
     """The seconds that an import takes, and the process's peak megabytes before and after it."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     prepare(shared)[rig]()
+    bpy.context.scene.render.fps = fps
     before, start = peak_megabytes(), time.perf_counter()
     bpy.ops.face_dynamics.import_take(filepath=str(path))
     return time.perf_counter() - start, before, peak_megabytes()
 
 
-def run_alone(shared: Path, job: str, path: Path) -> list[float]:
+def run_alone(shared: Path, job: str, path: Path, fps: int = 0) -> list[float]:
     """Write the hour, or measure it on a rig, in a process of its own: a peak of memory is a whole process's."""
-    subprocess.run([sys.executable, __file__, shared, "--alone", job, path], check=True)
+    subprocess.run([sys.executable, __file__, shared, "--alone", job, path, str(fps)], check=True)
     return json.loads(path.with_suffix(".result").read_text())
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time the import of a take against keyframe_insert.")
     parser.add_argument("shared", type=Path, help="the folder that holds yardstick/ and data/")
-    parser.add_argument("--alone", nargs=2, metavar=("JOB", "FILE"), help=argparse.SUPPRESS)
+    parser.add_argument("--alone", nargs=3, metavar=("JOB", "FILE", "FPS"), help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     shared, passed = arguments.shared, True
     if arguments.alone:
-        job, path = arguments.alone[0], Path(arguments.alone[1])
-        result = write_minutes(path, 60) if job == "write" else measure_hour(shared, job, path)
+        job, path, fps = arguments.alone[0], Path(arguments.alone[1]), int(arguments.alone[2])
+        result = write_minutes(path, 60) if job == "write" else measure_hour(shared, job, fps, path)
         path.with_suffix(".result").write_text(json.dumps(result))
         return 0
     with tempfile.TemporaryDirectory() as folder:
         minute, hour = Path(folder, "minute.csv"), Path(folder, "hour.csv")
         write_minutes(minute, 1)
         run_alone(shared, "write", hour)
-        hours = {rig: run_alone(shared, rig, hour) for rig in RIGS}
+        hours = {(rig, fps): run_alone(shared, rig, hour, fps) for rig in RIGS for fps in SCENE_RATES}
         for rig, add_rig in prepare(shared).items():
             first, *later = (time_import(add_rig, minute) for _ in range(1 + RUNS))
             ours = float(np.median(later))
             theirs, count = time_keyframe_insert()
-            seconds, before, peak = hours[rig]
             print(f"{rig}, one minute, {count} keyframes: import {ours:.3f} s (the first time {first:.3f} s)")
             print(f"  keyframe_insert {theirs:.1f} s: {theirs / ours:.0f} times as long")
-            print(f"  one hour {seconds:.1f} s: {seconds / ours:.0f} times as long")
-            print(f"  one hour adds {peak - before:.0f} MB, for a peak of {peak:.0f} MB with Blender and the rig")
-            passed &= theirs / ours >= LEAST_SPEEDUP and seconds / ours <= 120 and peak - before <= MOST_MEGABYTES
+            passed &= theirs / ours >= LEAST_SPEEDUP
+            for fps in SCENE_RATES:
+                seconds, before, peak = hours[rig, fps]
+                print(f"  one hour in a scene at {fps} fps {seconds:.1f} s: {seconds / ours:.0f} times as long")
+                print(f"    the process peaks at {peak:.0f} MB, of which {before:.0f} MB are Blender and the rig")
+                passed &= seconds / ours <= 120 and peak <= MOST_MEGABYTES
     return 0 if passed else 1
 
 

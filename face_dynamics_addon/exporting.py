@@ -1,6 +1,5 @@
 """From a character's animation, as it now plays, to a take file."""
 
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -8,15 +7,12 @@ from bpy.types import Object, Scene
 
 from ..core.arrays import Floats
 from ..core.errors import FaceDynamicsError
-from ..core.retarget.links import Feed, unmix
 from ..core.takes import formats, rotations, sheet
 from ..core.takes.take import FACING_CAMERA, Take
-from . import mapping, posing, retargeting
-from .scene.clock import frame_rate
+from . import posing, retargeting
+from .scene.clock import frame_rate, time_stretch
 from .scene.playback import Playback
-from .scene.sliders import Slider
 from .scene.take_record import read_sheet
-from .scene.targets import Targets
 from .scene.tracks import Base
 from .take_settings import current_take
 
@@ -32,7 +28,8 @@ def read_animation(face: Object, scene: Scene) -> Take:
     """What plays, at the current take's own samples or, with no take, at each frame of the scene's range."""
     listed = current_take(face)
     kept = read_sheet(listed.sheet) if listed else None
-    frames = kept.frames if kept else np.arange(scene.frame_start, scene.frame_end + 1.0)
+    stretch = time_stretch(scene)
+    frames = kept.frames if kept else np.arange(scene.frame_start, scene.frame_end + 1) * stretch
     playback = Playback(scene)
     values = _played(face, frames, playback.evaluate, playback.base if kept else playback.rest)
     rotation: Floats = FACING_CAMERA
@@ -43,7 +40,7 @@ def read_animation(face: Object, scene: Scene) -> Take:
     if np.isnan(values).all():
         raise FaceDynamicsError(f'No key of "{face.name}" stands for a channel. Add some to its mapping.')
     return Take(
-        (frames - frames[0]) / frame_rate(scene),
+        (frames - frames[0]) / (frame_rate(scene) * stretch),
         values[:, sheet.WEIGHTS],
         rotations.multiply(rotation, values[:, sheet.TURNS]),
         translation + rotations.rotate(rotation, values[:, sheet.SHIFTS]),
@@ -53,21 +50,8 @@ def read_animation(face: Object, scene: Scene) -> Take:
 def _played(face: Object, frames: Floats, evaluate: Base, base: Base) -> Floats:
     """(F, 59): weights, turns and shifts. Bones and objects are read against `base`."""
     weights = retargeting.read_channels(face, frames, evaluate, base)
-    weights = np.where(np.isnan(weights), _driven(face, frames, evaluate), weights)
     turns, shifts, gaze = posing.read_pose(face, frames, evaluate, base)
     return np.hstack([np.where(np.isnan(weights), gaze, weights), turns, shifts])
-
-
-def _driven(face: Object, frames: Floats, evaluate: Base) -> Floats:
-    """(F, 52): the channels whose targets have drivers. An import cannot write those, but they can be read."""
-    targets = Targets(face)
-    feeds: defaultdict[Slider, Feed] = defaultdict(dict)
-    for link in mapping.links_of(targets):
-        if link.kind != "JAW" and link.weight and (slider := next(iter(targets.sliders(link)), None)) and slider.driver:
-            feeds[slider][link.channel] = link.weight
-    return unmix(
-        [(feed, evaluate(slider.owner, slider.path, 0, frames)) for slider, feed in feeds.items()], len(frames)
-    )
 
 
 def _known(values: Floats, otherwise: Floats) -> Floats:

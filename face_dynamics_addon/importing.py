@@ -17,7 +17,7 @@ from ..core.takes.rest import Rest, rest_of_whole, resting_weights
 from ..core.takes.take import Take, unmeasured
 from . import posing, retargeting
 from .scene import actions, bakes, layers, sounds, takes
-from .scene.clock import frame_rate
+from .scene.clock import frame_rate, time_stretch
 from .scene.playback import Playback
 from .scene.take_actions import Keying
 from .scene.take_parts import Player, player_of
@@ -26,7 +26,9 @@ from .take_summary import Summary
 
 LAST_FRAME = 1_048_574  # Blender's timeline ends here.
 MOST_SAMPLES = 75_000
-"""With a key at each sample. A keyframe takes 72 bytes, so an hour of them at 60 a second is 0.8 GB for one mesh."""
+"""A take with more is long, and may be keyed on whole frames only."""
+MOST_KEYFRAMES = 3_500_000
+"""A long take that needs more is stored as sampled points. Each takes 144 bytes, with the copy that Blender plays."""
 
 _FAINTEST = 0.005  # A channel that never reaches this has no signal.
 _GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
@@ -76,6 +78,13 @@ def apply_take(
 ) -> Summary:
     """Add a take to the face's list, and play it. The summary's `lost` gives the frames where tracking failed."""
     return _apply(face, scene, [Recording(take, name, _neutral(take, name, options), audio)], options)[0]
+
+
+def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
+    """Raise what `apply_take` would, and change nothing."""
+    with bakes.source_shown(face):
+        recording = Recording(take, name, _neutral(take, name, options))
+        takes.check_arrivals(face, [_plan(face, scene, recording, options, Playback(scene))[0]])
 
 
 def _read(path: Path, options: ImportOptions) -> Recording:
@@ -136,17 +145,18 @@ def _plan(
     take, cleanup, fps = recording.take, options.cleanup, frame_rate(scene)
     start = scene.frame_start if options.start_frame is None else options.start_frame
     bridged = prepare(take, cleanup, recording.neutral)
-    if start + bridged.times[-1] * fps > LAST_FRAME:
+    if (start + bridged.times[-1] * fps) * max(1, time_stretch(scene)) > LAST_FRAME:
         raise FaceDynamicsError(
             f"{recording.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
         )
     motion = sheet.playable(bridged, cleanup.longest_gap)
-    crowded = not options.tolerance and len(motion.times) > max(MOST_SAMPLES, motion.times[-1] * fps + 2)
+    long, stretch = not options.tolerance and len(motion.times) > MOST_SAMPLES, time_stretch(scene)
+    crowded = long and len(motion.times) > motion.times[-1] * fps + 2
     if options.whole_frames or crowded:
         motion = sheet.resampled(motion, np.arange(np.ceil(round(motion.times[-1] * fps, 3)) + 1) / fps)
-    keying = Keying(start + motion.times * fps, options.tolerance, options.as_strip)
+    keying = Keying((start + motion.times * fps) * stretch, stretch, options.tolerance, options.as_strip)
 
-    tracks, used, notes = _tracks(face, motion, keying.frames, options.translation, playback)
+    tracks, used, notes = _tracks(face, motion, keying.frames, options.translation, long, playback)
     if not tracks:
         raise FaceDynamicsError(
             " ".join(
@@ -155,42 +165,50 @@ def _plan(
         )
     if crowded and not options.whole_frames:
         notes.append(f"{recording.name} has over {MOST_SAMPLES:,} samples, so it is keyed on whole frames.")
+    if long and stretch >= 1 and len(tracks) * len(keying.frames) > MOST_KEYFRAMES:
+        keying = replace(keying, packed=True)
+        notes.append(
+            f"To save memory, the curves of {recording.name} are samples, one on each frame. To edit one, use "
+            "Samples to Keys in the Graph Editor, or import again with Reduce Keys."
+        )
     by_owner: dict[object, list[Track]] = {}
     for track in tracks:
         by_owner.setdefault(track.owner, []).append(track)
     shares = {player_of(face, share[0].owner): share for share in by_owner.values()}
 
-    kept = sheet.make_sheet(take, cleanup, bridged, used, float(start), fps, options.tolerance)
+    kept = sheet.make_sheet(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance)
     empty = sheet.empty_cells(bridged)
     measured, lost = ~empty.all(axis=0), sheet.runs(np.reshape(empty.all(axis=1), (-1, 1)))
+
+    played = kept.frames / stretch
 
     def named(chosen: Mask) -> tuple[str, ...]:
         return tuple(channel for channel, wanted in zip(CHANNELS, chosen[sheet.WEIGHTS], strict=True) if wanted)
 
     summary = Summary(
         recording.name,
-        *keying.span,
+        *keying.scene_span,
         seconds=float(bridged.times[-1]),
         matched=named(measured & used),
         left=named(measured & ~used),
         silent=named(np.fmax.reduce(bridged.weights) < _FAINTEST),
         head=bool(used[sheet.TURNS].any()),
         replaced=_replaced(shares),
-        lost=tuple((float(kept.frames[first]), float(kept.frames[stop - 1])) for _, first, stop in lost),
+        lost=tuple((float(played[first]), float(played[stop - 1])) for _, first, stop in lost),
         notes=(*take.notes, *notes),
     )
     return takes.Arrival(recording.name, shares, keying, kept), summary
 
 
 def _tracks(
-    face: Object, motion: Performance, frames: Floats, translation: bool, playback: Playback
+    face: Object, motion: Performance, frames: Floats, translation: bool, long: bool, playback: Playback
 ) -> tuple[list[Track], Mask, list[str]]:
     """The tracks, which columns of the performance's table (59,) they play, and notes for the user."""
     used = np.zeros(sheet.SHIFTS.stop, bool)
     tracks: list[Track] = []
     notes: list[str] = []
     if not np.isnan(motion.weights[0]).all():
-        retargeted = retargeting.channel_tracks(face, motion.weights, False, frames, playback.base)
+        retargeted = retargeting.channel_tracks(face, motion.weights, frames, playback.base, sparing=long)
         tracks += retargeted.tracks
         notes += retargeted.notes
         used[sheet.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)

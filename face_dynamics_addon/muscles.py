@@ -17,7 +17,7 @@ from ..core.errors import FaceDynamicsError
 from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .mapping import follow_muscle
 from .muscle_settings import Muscle, muscles_of
-from .scene import bakes, keys
+from .scene import bakes, keys, take_renames
 from .scene.character import companions, key_names, mesh_of
 from .scene.muscles import (
     add_record,
@@ -213,6 +213,7 @@ def _rename(face: Object, muscle: Muscle, name: str) -> None:
     for obj in holders:
         if old in key_names(obj):  # two holders may share a mesh
             bakes.rename_key(obj, old, name)
+            take_renames.follow_key(obj, old, name)
     if role := tissue_settings(face).key_roles.get(old):
         role.name = name
     follow_muscle(face, old, name)
@@ -225,6 +226,7 @@ def _remove_keys(holders: list[Object], name: str) -> None:
         if name in key_names(obj):
             bakes.drop_key_curves(obj, name)
             keys.remove_key(obj, name)
+            take_renames.follow_key(obj, name, None)
 
 
 def _taken_names(face: Object) -> dict[str, str]:

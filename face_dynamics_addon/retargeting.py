@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from bpy.types import Object
@@ -27,7 +28,7 @@ class Retargeted:
     tracks: list[Track]
     matched: tuple[str, ...]
     left: tuple[str, ...]
-    """The measured channels that have no target."""
+    """The measured channels that have no target, or only keys that are empty or muted."""
     notes: list[str]
 
 
@@ -37,32 +38,40 @@ class _Wiring:
 
     sliders: defaultdict[Slider, Feed] = field(default_factory=lambda: defaultdict(dict))
     jaws: defaultdict[Joint, Feed] = field(default_factory=lambda: defaultdict(dict))
+    driven: dict[Slider, Feed] = field(default_factory=dict)
+    """Sliders that have drivers. They cannot be written, but they can be read."""
     followed: set[str] = field(default_factory=set)
     """Channels whose keys follow other keys that are written."""
     notes: list[str] = field(default_factory=list)
 
 
-def channel_tracks(face: Object, weights: Floats, skip_gaze: bool, frames: Floats, base: Base) -> Retargeted:
-    """Tracks for channel weights (S, 52) at frames (S,), on every mesh of the character. Nothing is changed."""
+def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sparing: bool = False) -> Retargeted:
+    """Tracks for channel weights (S, 52) at frames (S,), on every mesh of the character. Nothing is changed.
+
+    If `sparing`, the other meshes' empty keys get no track.
+    """
     targets = Targets(face)
     measured = {CHANNELS[column] for column in np.flatnonzero(~np.isnan(weights).all(axis=0))}
-    measured -= _GAZE if skip_gaze else set()
-    links = [link for link in mapping.links_of(targets) if not (skip_gaze and link.channel in _GAZE)]
+    links = mapping.links_of(targets)
     wanted = {link.target for link in links if link.channel in measured}
     wiring = _wire(targets, [link for link in links if link.target in wanted])
 
     weights = np.asfortranarray(weights)
+    mixed = cache(lambda feed: mix(dict(feed), weights))  # Meshes that repeat a key share its values.
     tracks = [
-        Track(slider.owner, slider.path, 0, mix(feed, weights), "", slider.name)
+        Track(slider.owner, slider.path, 0, mixed(tuple(feed.items())), "", slider.name)
         for slider, feed in wiring.sliders.items()
+        if not (sparing and targets.is_idle(slider))
     ]
     for joint, feed in wiring.jaws.items():
         tracks += jaw.jaw_tracks(face, joint, feed, weights, frames, base)
-    matched = measured & wiring.followed.union(*wiring.sliders.values(), *wiring.jaws.values())
-    if not matched and (measured - _GAZE or (measured and not posing.has_eye_targets(face))):
+    written = measured & wiring.followed.union(*wiring.sliders.values(), *wiring.jaws.values())
+    if not written and (measured - _GAZE or (measured and not posing.has_eye_targets(face))):
         cause = f'The take moves nothing on "{face.name}". {" ".join(wiring.notes)}'
         raise FaceDynamicsError(cause) if wiring.notes else mapping.no_match(face)
-    notes = wiring.notes + _unseen(targets, [link for link in links if link.channel in matched])
+    links = [link for link in links if link.channel in written and link.weight and targets.has(link)]
+    matched = {link.channel for link in links if link.kind != "KEY" or targets.works(link.target)}
+    notes = wiring.notes + _unseen(targets, links, matched)
     return Retargeted(tracks, tuple(sorted(matched)), tuple(sorted(measured - matched)), notes)
 
 
@@ -70,13 +79,13 @@ def read_channels(face: Object, frames: Floats, evaluate: Base, base: Base | Non
     """(S, 52): the channels that the rig plays; NaN for those with no target. A jaw bone is read against `base`."""
     targets = Targets(face)
     wiring = _wire(targets, mapping.links_of(targets))
-    sources: dict[tuple[tuple[str, float], ...], Slider] = {}
-    for slider, feed in wiring.sliders.items():  # The face comes first, and speaks for the meshes that repeat it.
-        sources.setdefault(tuple(feed.items()), slider)
-    controls = [(dict(feed), evaluate(slider.owner, slider.path, 0, frames)) for feed, slider in sources.items()]
+    controls = _read_sliders(wiring.sliders, frames, evaluate)
     for joint, feed in wiring.jaws.items() if base else ():
         controls += jaw.read_jaw(face, joint, feed, frames, evaluate, base or evaluate)
-    return unmix(controls, len(frames))
+    weights = unmix(controls, len(frames))
+    unread = {CHANNELS[column] for column in np.flatnonzero(np.isnan(weights).all(axis=0))}
+    driven = {slider: feed for slider, feed in wiring.driven.items() if unread.intersection(feed)}
+    return np.where(np.isnan(weights), unmix(_read_sliders(driven, frames, evaluate), len(frames)), weights)
 
 
 def remember_mapping(face: Object) -> None:
@@ -92,6 +101,14 @@ def gaze_keys_turn_eyeballs(face: Object) -> bool:
     if any(link.kind == "PROPERTY" and targets.has(link) for link in sideways):
         return True
     return turns_eyeballs([moved for link in sideways for moved in targets.moved_points(link.target)])
+
+
+def _read_sliders(feeds: dict[Slider, Feed], frames: Floats, evaluate: Base) -> list[tuple[Feed, Floats]]:
+    """Each distinct feed with its values (S,). The face comes first, and speaks for the meshes that repeat it."""
+    sources: dict[tuple[tuple[str, float], ...], Slider] = {}
+    for slider, feed in feeds.items():
+        sources.setdefault(tuple(feed.items()), slider)
+    return [(dict(feed), evaluate(slider.owner, slider.path, 0, frames)) for feed, slider in sources.items()]
 
 
 def _wire(targets: Targets, links: Iterable[Link]) -> _Wiring:
@@ -120,6 +137,7 @@ def _wire(targets: Targets, links: Iterable[Link]) -> _Wiring:
 def _follow_drivers(asked: dict[Slider, Feed], wiring: _Wiring) -> None:
     """A driver overrides keyframes, so a driven slider is reached only through the property that it follows."""
     wiring.sliders.update({slider: feed for slider, feed in asked.items() if not slider.driver})
+    wiring.driven = {slider: feed for slider, feed in asked.items() if slider.driver}
     direct, driven = set(wiring.sliders), []
     for slider, feed in asked.items():
         if slider in direct:
@@ -134,17 +152,21 @@ def _follow_drivers(asked: dict[Slider, Feed], wiring: _Wiring) -> None:
     wiring.notes += _note("Drivers control {}, so the take does not. Mute them, or map what they read.", driven)
 
 
-def _unseen(targets: Targets, links: list[Link]) -> list[str]:
+def _unseen(targets: Targets, links: list[Link], shown: set[str]) -> list[str]:
     """Notes on keys that are written and yet show nothing."""
-    keyed = [link for link in links if link.kind == "KEY" and link.weight and targets.has(link)]
-    shown = {link.channel for link in links if link.kind != "KEY" or targets.works(link.target)}
+    keyed = [link for link in links if link.kind == "KEY"]
     lowered = (slider.key for link in keyed if link.weight < 0 for slider in targets.sliders(link))
-    return _note(
-        "These shape keys are empty or muted, so they show nothing: {}.",
-        (link.target for link in keyed if link.channel not in shown),
-    ) + _note(
-        "These shape keys stop at 0, so they move only one way: {}. Set their Range Min to -1.",
-        (key.name for key in lowered if key and key.slider_min >= 0),
+    pinned = (obj.name for obj in targets.keys if obj.show_only_shape_key)
+    return (
+        _note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned)
+        + _note(
+            "These shape keys are empty or muted, so they show nothing: {}.",
+            (link.target for link in keyed if link.channel not in shown),
+        )
+        + _note(
+            "These shape keys stop at 0, so they move only one way: {}. Set their Range Min to -1.",
+            (key.name for key in lowered if key and key.slider_min >= 0),
+        )
     )
 
 

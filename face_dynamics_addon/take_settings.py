@@ -29,6 +29,7 @@ class TakePart(bpy.types.PropertyGroup):
     slot: IntProperty(**_OVERRIDABLE)
     in_strip: BoolProperty(**_OVERRIDABLE)
     unkeyed: StringProperty(description="Values to return to when a take stops playing, as JSON", **_OVERRIDABLE)
+    key_list: StringProperty(description="The shape keys as they were last seen, as JSON", **_OVERRIDABLE)
 
 
 class TakeSettings(bpy.types.PropertyGroup):

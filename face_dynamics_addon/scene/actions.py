@@ -19,6 +19,7 @@ Channel = tuple[str, int]
 _KEY_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]\.(\w+)')
 _LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
 _FREE = 0  # Keyframe.handle_left_type, likewise
+_KEYFRAME_BYTES, _SAMPLE_BYTES = 72, 16
 _CURVE_SETTINGS = ("extrapolation", "mute", "auto_smoothing")
 _POINT_VECTORS = ("co", "handle_left", "handle_right")
 _POINT_NUMBERS = ("back", "amplitude", "period")
@@ -186,8 +187,16 @@ def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: in
     return curve
 
 
+def pack_curve(curve: FCurve) -> None:
+    """Replace the keyframes with a sampled point on each whole frame, if those take less memory."""
+    first, last = cast(tuple[float, float], curve.range())
+    first, last = int(np.floor(first)), int(np.ceil(last))
+    if last > first and (last - first + 1) * _SAMPLE_BYTES < len(curve.keyframe_points) * _KEYFRAME_BYTES:
+        curve.convert_to_samples(first, last + 1)  # The end is left out.
+
+
 def read_points(curve: FCurve) -> Floats:
-    """The frame and value of each keyframe, (P, 2)."""
+    """The frame and value of each keyframe or sampled point, (P, 2)."""
     return cast(Floats, _read(curve, "co").reshape(-1, 2))
 
 
@@ -197,8 +206,12 @@ def is_polyline(curve: FCurve) -> bool:
 
 
 def is_plain(curve: FCurve) -> bool:
-    """Whether the curve is its keyframes and nothing more, and level beyond them."""
-    return bool(curve.keyframe_points) and not curve.modifiers and curve.extrapolation == "CONSTANT"
+    """Whether the curve is its points and nothing more, and level beyond them."""
+    return (
+        bool(curve.keyframe_points or curve.sampled_points)
+        and not curve.modifiers
+        and curve.extrapolation == "CONSTANT"
+    )
 
 
 def evaluate_curve(curve: FCurve, frames: Floats) -> Floats:
@@ -232,9 +245,10 @@ def graft_keyframes(curve: FCurve, donor: FCurve, chosen: Mask, eased: Mask) -> 
 def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
     """Copy a curve of another clip into this one, with its handles, group and modifiers."""
     group = curve.group.name if curve.group else ""
-    if curve.sampled_points:  # Scripts cannot make samples, which play as straight lines.
-        frames, values = np.array([point.co for point in curve.sampled_points]).T
+    if curve.sampled_points:  # They play as straight lines, and can only be made from keyframes.
+        frames, values = read_points(curve).T
         copy = write_curve(clip, curve.data_path, frames, values, curve.array_index, group)
+        pack_curve(copy)
     else:
         copy = new_curve(clip, curve.data_path, curve.array_index, group)
         keyframes: Any = copy.keyframe_points
@@ -273,9 +287,10 @@ def clip_fingerprint(clip: Clip) -> str:
 
 
 def _read(curve: FCurve, name: str) -> Any:
-    size = len(curve.keyframe_points) * (2 if name in _POINT_VECTORS else 1)
+    points: Any = (name == "co" and curve.sampled_points) or curve.keyframe_points
+    size = len(points) * (2 if name in _POINT_VECTORS else 1)
     values = np.empty(size, _STORED_AS.get(name, np.float32))
-    cast(Any, curve.keyframe_points).foreach_get(name, values)
+    points.foreach_get(name, values)
     return values
 
 

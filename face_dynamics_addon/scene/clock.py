@@ -11,6 +11,11 @@ def frame_rate(scene: Scene) -> float:
     return scene.render.fps / scene.render.fps_base
 
 
+def time_stretch(scene: Scene) -> float:
+    """How many frames of the curves pass in one frame of the scene: 1, unless Time Stretching is on."""
+    return scene.render.frame_map_old / scene.render.frame_map_new
+
+
 @contextmanager
 def scratch_scene(scene: Scene) -> Iterator[tuple[Scene, Object]]:
     """A scene with the same clock, and its one empty. Stepping it evaluates only what the empty depends on."""

@@ -18,7 +18,7 @@ from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
 from . import actions
 from .character import key_names, mesh_of
-from .clock import frame_rate, scratch_scene
+from .clock import frame_rate, scratch_scene, time_stretch
 from .keys import driver_of
 
 MOST_SECONDS = 3600
@@ -26,7 +26,7 @@ MOST_SECONDS = 3600
 
 def key_frames(scene: Scene) -> Floats:
     """(F,): where curves are read at each frame of the scene's range, which differs under Time Stretching."""
-    return np.arange(scene.frame_start, scene.frame_end + 1) * (scene.render.frame_map_old / scene.render.frame_map_new)
+    return np.arange(scene.frame_start, scene.frame_end + 1) * time_stretch(scene)
 
 
 def is_animated(obj: Object) -> bool:

@@ -28,7 +28,7 @@ def write_between(clip: Clip, track: Track, keys: Points, around: Points) -> FCu
     return actions.write_curve(clip, track.path, frames, values, track.index, track.group)
 
 
-def write_into(clip: Clip, track: Track, keys: Points, earlier: FCurve, reach: tuple[float, float]) -> None:
+def write_into(clip: Clip, track: Track, keys: Points, earlier: FCurve, reach: tuple[float, float]) -> FCurve:
     """A curve that is the keys, which start and end on whole frames, and the earlier curve from one frame away.
 
     Modifiers would act on the keys too, so a curve that has any is sampled, over its own range and `reach`.
@@ -39,15 +39,13 @@ def write_into(clip: Clip, track: Track, keys: Points, earlier: FCurve, reach: t
         frames = np.concatenate(
             [whole_frames(min(reach[0], first, before), before), whole_frames(after, max(reach[1], last, after))]
         )
-        write_between(clip, track, keys, (frames, actions.evaluate_curve(earlier, frames)))
-        return
+        return write_between(clip, track, keys, (frames, actions.evaluate_curve(earlier, frames)))
 
     knots = actions.read_points(earlier)[:, 0]
     outside = (knots <= before) | (knots >= after)
     if actions.is_polyline(earlier):
         frames = np.union1d(knots[outside], [before, after])
-        write_between(clip, track, keys, (frames, actions.evaluate_curve(earlier, frames)))
-        return
+        return write_between(clip, track, keys, (frames, actions.evaluate_curve(earlier, frames)))
 
     # The two segments that the take cuts into are sampled; all the others keep their keyframes.
     left, right = knots[knots <= before][-1:], knots[knots >= after][:1]
@@ -56,3 +54,4 @@ def write_into(clip: Clip, track: Track, keys: Points, earlier: FCurve, reach: t
     curve = write_between(clip, track, keys, (frames, actions.evaluate_curve(earlier, frames)))
     if outside.any():
         actions.graft_keyframes(curve, earlier, outside, eased=~np.isin(knots, left))
+    return curve

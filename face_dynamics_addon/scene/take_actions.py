@@ -19,14 +19,28 @@ class Keying:
     """Where a take's samples go on the timeline."""
 
     frames: Floats
-    """(S,), rising from a whole frame."""
+    """(S,), rising, in the curves' own time."""
+    stretch: float
+    """Frames of the curves to one frame of the scene."""
     tolerance: float
     in_strip: bool
+    packed: bool = False
+    """Whether dense curves are stored as sampled points, in under a quarter of the memory."""
 
     @property
     def span(self) -> tuple[int, int]:
-        """The first and last whole frame that the take covers."""
-        return round(self.frames[0]), int(np.ceil(round(self.frames[-1], 3)))
+        """The whole frames of the curves between which the take lies."""
+        return whole_span(self.frames[0], self.frames[-1])
+
+    @property
+    def scene_span(self) -> tuple[int, int]:
+        """The same in frames of the scene."""
+        return whole_span(self.frames[0] / self.stretch, self.frames[-1] / self.stretch)
+
+
+def whole_span(first: float, last: float) -> tuple[int, int]:
+    """The nearest whole frames that enclose these two, but for rounding errors."""
+    return int(np.floor(round(first, 3))), int(np.ceil(round(last, 3)))
 
 
 def write_action(
@@ -62,16 +76,18 @@ def write_action(
         channel, keys = (track.path, track.index), _keys(track, keying)
         record.unkeyed[channel] = playback.unkeyed(owner, channel)
         if channel in curves:
-            splice.write_into(clip, track, keys, curves[channel], reach)
+            curve = splice.write_into(clip, track, keys, curves[channel], reach)
             record.covered.setdefault(channel, []).append(keying.span)
-            continue
-        record.covered[channel] = [ALL_FRAMES]
-        if channel in in_strips:  # A curve hides the NLA on every frame, so it has to repeat it around the take.
+        elif channel in in_strips:  # A curve hides the NLA on every frame, so it has to repeat it around the take.
             first, last = keying.span
             around = np.r_[splice.whole_frames(min(ends) - 1, first - 1), splice.whole_frames(last + 1, max(ends) + 1)]
-            splice.write_between(clip, track, keys, (around, playback.evaluate(owner, *channel, around)))
+            curve = splice.write_between(clip, track, keys, (around, playback.evaluate(owner, *channel, around)))
+            record.covered[channel] = [ALL_FRAMES]
         else:
-            actions.write_curve(clip, track.path, *keys, track.index, track.group)
+            curve = actions.write_curve(clip, track.path, *keys, track.index, track.group)
+            record.covered[channel] = [ALL_FRAMES]
+        if keying.packed and actions.is_polyline(curve):
+            actions.pack_curve(curve)
 
     record.fingerprint = actions.clip_fingerprint(clip)
     write_record(clip.action, record, earlier)

@@ -12,7 +12,7 @@ from bpy.types import ID, Key, Object
 
 from ...core.errors import FaceDynamicsError
 from ..take_settings import FORMAT_VERSION, TakePart, take_settings
-from . import actions, layers
+from . import actions, layers, take_renames
 from .actions import Clip
 from .bake_record import keys_of
 from .character import armature_of, companions
@@ -61,6 +61,8 @@ class Player:
 
     def remember(self) -> None:
         """Note what plays now, so that it can be returned to."""
+        if self.kind == "KEYS":
+            take_renames.catch_up(self.obj)
         clip = actions.playing(self.owner)
         if not self.parts(NO_TAKE):
             self.add_part(NO_TAKE, None)
@@ -96,6 +98,8 @@ class Player:
         actions.play(owner, active)
         for clip, switch in layers.switches(owner):
             switch.mute = clip.action not in in_strips
+        if self.kind == "KEYS":
+            take_renames.note_keys(self.obj)
 
     def _emptied(self) -> bool:
         """Whether it is a take that has no active action here, which says nothing of the artist's own."""

@@ -12,9 +12,10 @@ from ..take_settings import FORMAT_VERSION, ListedTake, take_settings
 from . import actions, bakes, layers, sounds
 from .actions import Clip
 from .bake_switch import open_bake
+from .clock import time_stretch
 from .copies import own_meshes
 from .playback import Playback
-from .take_actions import Keying, write_action
+from .take_actions import Keying, whole_span, write_action
 from .take_parts import NO_TAKE, Player, clip_of_part, new_name, players, require_local
 from .take_record import is_take, read_record, write_sheet
 from .tracks import Track
@@ -42,9 +43,9 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
     driven = _driven(arrivals)
     meshes = [player.obj for player in driven if player.kind != "OBJECT" and player.obj.type == "MESH"]
     notes = bakes.show_source(face) + own_meshes(face, meshes)
-    scene.frame_start = min(scene.frame_start, *(arrival.keying.span[0] for arrival in arrivals))
-    scene.frame_end = max(scene.frame_end, *(arrival.keying.span[1] for arrival in arrivals))
-    reach = scene.frame_start, scene.frame_end
+    scene.frame_start = min(scene.frame_start, *(arrival.keying.scene_span[0] for arrival in arrivals))
+    scene.frame_end = max(scene.frame_end, *(arrival.keying.scene_span[1] for arrival in arrivals))
+    reach = whole_span(scene.frame_start * time_stretch(scene), scene.frame_end * time_stretch(scene))
     everyone = list(dict.fromkeys([*players(face), *driven]))
     for player in everyone:
         player.remember()

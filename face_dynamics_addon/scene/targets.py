@@ -80,6 +80,13 @@ class Targets:
         """Whether the key moves anything: vertices or, through a driver, bones or other keys."""
         return bool(self.movement(name)) or any(slider in self._read for slider in self.sliders(Link("", name)))
 
+    def is_idle(self, slider: Slider) -> bool:
+        """Whether the slider is of a key, on another mesh than the face, that moves nothing and no driver reads."""
+        shapes = next((each for each in self._shapes.values() if each.keys == slider.owner), None)
+        if not shapes or shapes.obj == self.face or not slider.key:
+            return False
+        return not shapes.movement(slider.key.name) and all(slider != read for _, read in self._readings)
+
     def moved_points(self, name: str) -> Iterator[tuple[Floats, Floats]]:
         """For each mesh, the points (n, 3) that the key moves and their offsets (n, 3), in the world."""
         for obj in self._meshes_with(name):
@@ -91,9 +98,13 @@ class Targets:
     @cached_property
     def _read(self) -> set[Slider]:
         """What drivers read, other than for a key's namesake on another mesh."""
+        return {slider for path, slider in self._readings if slider.path != path}
+
+    @cached_property
+    def _readings(self) -> list[tuple[str, Slider]]:
+        """The path of each of the character's drivers, with each slider that it reads."""
         owners = (self.armature, *(mesh_of(obj).shape_keys for obj in self.keys))
-        curves = (curve for owner in owners for curve in drivers(owner))
-        return {slider for curve in curves for slider in read_by(curve) if slider.path != curve.data_path}
+        return [(curve.data_path, slider) for owner in owners for curve in drivers(owner) for slider in read_by(curve)]
 
     def _meshes_with(self, name: str) -> list[Object]:
         return [obj for obj, names in self.keys.items() if name in names]

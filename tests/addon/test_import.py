@@ -5,11 +5,12 @@ import wave
 import bpy
 import numpy as np
 import pytest
-from baking import activate, add_cube, drive, key, push_down, sliders, vertices
-from taking import load, nose_yaws, write_csv, yawed
+from baking import activate, add_cube, blocks, drive, key, push_down, reopen, sliders, vertices
+from taking import load, nose_yaws, read_csv, write_csv, yawed
 
 from face_dynamics.core.takes.formats import read_take
 from face_dynamics.core.takes.take import Take, unmeasured
+from face_dynamics.face_dynamics_addon import importing
 from face_dynamics.face_dynamics_addon.importing import MOST_SAMPLES, ImportOptions, apply_take
 from face_dynamics.face_dynamics_addon.scene import actions
 from face_dynamics.face_dynamics_addon.take_settings import current_take, take_settings
@@ -177,6 +178,68 @@ def test_a_very_long_take_is_keyed_on_whole_frames_and_says_so(cube, scene):
     assert "whole frames" in apply_take(cube, scene, take, "Long", ImportOptions()).notes[0]
     assert len(keyframes(cube, "jawOpen")) <= scene.frame_end
     assert sliders(cube, [24001])["jawOpen"] == pytest.approx(np.sin(1000) ** 2, abs=1e-5)
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    """A second of samples counts as an hour would."""
+    monkeypatch.setattr(importing, "MOST_SAMPLES", 20)
+    monkeypatch.setattr(importing, "MOST_KEYFRAMES", 20)
+
+
+@pytest.mark.usefixtures("small_limits")
+def test_a_take_too_large_for_keyframes_plays_exports_and_outlasts_another(cube, scene, path, tmp_path):
+    scene.frame_end, frames = 25, range(1, 26)
+    load(write_csv(path, SECOND, jawOpen=SECOND**2, mouthLeft=SECOND**3))
+    assert "Samples to Keys" in current_take(cube).summary
+    bpy.ops.face_dynamics.export_take(filepath=str(tmp_path / "out.csv"))
+    assert read_csv(tmp_path / "out.csv")["jawOpen"] == pytest.approx(SECOND**2, abs=1e-4)
+
+    load(write_csv(tmp_path / "patch.csv", SECOND[:5], mouthLeft=1), start_frame=10)
+    cube = reopen(tmp_path / "long.blend")
+    assert not actions.value_curves(actions.playing(cube.data.shape_keys))["jawOpen"].keyframe_points
+    played = sliders(cube, frames)
+    assert played["jawOpen"] == pytest.approx(SECOND**2, abs=1e-5)
+    assert played["mouthLeft"] == pytest.approx(np.r_[SECOND[:9] ** 3, np.ones(5), SECOND[14:] ** 3], abs=1e-5)
+
+
+@pytest.mark.usefixtures("small_limits")
+def test_a_long_take_spares_the_empty_keys_of_other_meshes(cube, path):
+    bpy.ops.mesh.primitive_plane_add()
+    teeth = bpy.context.object
+    teeth.shape_key_add(name="Basis")
+    teeth.shape_key_add(name="jawOpen", from_mix=False).data[0].co.z += 1
+    teeth.shape_key_add(name="eyeBlinkLeft", from_mix=False)
+    teeth.parent = activate(cube)
+    load(write_csv(path, SECOND, jawOpen=SECOND, eyeBlinkLeft=SECOND))
+    assert list(actions.value_curves(actions.playing(teeth.data.shape_keys))) == ["jawOpen"]
+
+
+@pytest.mark.parametrize("as_strip", [False, True])
+@pytest.mark.parametrize("new", [50, 200, 130])
+def test_a_take_keeps_its_start_and_its_seconds_under_time_stretching(cube, scene, path, tmp_path, new, as_strip):
+    scene.render.frame_map_new, scene.frame_start, scene.frame_end = new, 11, 12
+    load(write_csv(path, SECOND, jawOpen=SECOND), as_strip=as_strip)
+    assert (scene.frame_start, scene.frame_end) == (11, 35)
+    assert sliders(cube, range(11, 36))["jawOpen"] == pytest.approx(SECOND, abs=1e-4)
+    bpy.ops.face_dynamics.export_take(filepath=str(tmp_path / "out.csv"))
+    written = read_csv(tmp_path / "out.csv")
+    assert np.array([written["time"], written["jawOpen"]]) == pytest.approx(np.array([SECOND, SECOND]), abs=1e-4)
+
+
+def test_a_channel_whose_key_is_empty_is_left_and_not_matched(cube, scene, path):
+    cube.shape_key_add(name="tongueOut", from_mix=False)
+    take = read_take(write_csv(path, SECOND, jawOpen=1, tongueOut=0.5))
+    summary = apply_take(cube, scene, take, "Tongue", ImportOptions())
+    assert (summary.matched, summary.left) == (("jawOpen",), ("tongueOut",))
+    scene.frame_set(2)
+    assert blocks(cube)["tongueOut"].value == 0.5
+
+
+def test_a_pinned_key_that_hides_the_take_is_named(cube, path):
+    cube.show_only_shape_key = True
+    load(write_csv(path, SECOND, jawOpen=1))
+    assert 'Shape Key Lock is on for "Cube"' in current_take(cube).summary
 
 
 def test_a_driven_key_is_named(cube, path):

@@ -66,7 +66,7 @@ def drive(key, owner, path, expression="var"):
 def retarget(obj, **values):
     weights = np.full((1, 52), np.nan)
     weights[0, [INDEX[name] for name in values]] = list(values.values())
-    return retargeting.channel_tracks(obj, weights, False, np.ones(1), Playback(bpy.context.scene).base)
+    return retargeting.channel_tracks(obj, weights, np.ones(1), Playback(bpy.context.scene).base)
 
 
 def add_muscle(face, name):

@@ -216,3 +216,65 @@ def test_a_record_from_a_newer_version_is_refused(first):
     with pytest.raises(RuntimeError, match="newer Face Dynamics"):
         load(first)
     assert len(take_settings(cube).takes) == 1
+
+
+@pytest.mark.parametrize("baked", [False, True])
+@pytest.mark.parametrize("showing", ["", "first", "second"])
+def test_every_take_follows_a_key_renamed_in_blenders_list(first, second, tmp_path, showing, baked):
+    cube = add_cube("jawOpen", "mouthSmileLeft")
+    key(cube, "jawOpen", {1: 0.9, 25: 0.2})
+    played = {"": vertices(cube, FRAMES)}
+    for path in (first, second):
+        show("")
+        load(path)
+        played[path.stem] = vertices(cube, FRAMES)
+    show(showing)
+    if baked:
+        bake(cube)
+    blocks(cube)["jawOpen"].name, blocks(cube)["mouthSmileLeft"].name = "Open", "Smile"
+    cube = reopen(tmp_path / "renamed.blend")
+    for name in ("first", "second", "", "first"):
+        show(name)
+        assert vertices(cube, FRAMES) == pytest.approx(played[name], abs=1e-6), name
+
+
+def test_renaming_a_key_leaves_the_takes_of_a_copy_alone(first):
+    cube = add_cube("jawOpen")
+    load(first)
+    played = vertices(cube, FRAMES)
+    show("")
+    bpy.ops.object.duplicate()
+    twin = bpy.context.object
+    blocks(twin)["jawOpen"].name = "Open"
+    for obj in (twin, cube):
+        activate(obj)
+        show("first")
+        assert vertices(obj, FRAMES) == pytest.approx(played)
+
+
+def add_smile(name):
+    bpy.ops.face_dynamics.add_muscle(name=name, location=(0.025, -0.096, 0.096), pull=(0.006, 0.004, 0.007))
+
+
+@pytest.mark.parametrize("simulated", [False, True])
+def test_a_take_that_is_not_playing_follows_a_renamed_muscle(face, scene, second, simulated):
+    scene.frame_end = 25
+    add_smile("MouthSmile_L")
+    load(second)
+    show("")
+    if simulated:
+        bpy.ops.face_dynamics.simulate()
+    bpy.ops.face_dynamics.rename_muscle(name="Grin")
+    add_smile("Other")
+    show("second")
+    assert sliders(face, [13])["Grin"] == pytest.approx(0.5)
+
+
+def test_a_new_muscle_does_not_inherit_the_take_of_a_removed_one(face, second):
+    add_smile("MouthSmile_L")
+    load(second)
+    show("")
+    bpy.ops.face_dynamics.remove_muscle()
+    add_smile("Other")
+    show("second")
+    assert sliders(face, [13])["Other"] == 0
