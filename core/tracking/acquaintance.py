@@ -15,18 +15,18 @@ from .person import SIZE_SPREAD, Person, make_person
 
 FRAMES = 90
 _KEY_INTERVAL = 6  # frames between those that the identity is fitted to
+_OUTLIER = 1.8  # A key frame that scores this many times the usual is a wrong fit, or mostly hidden.
 _KEYS_PER_UPDATE = 5
 
 Keys = list[tuple[Frame, Fit]]
 
 
-def get_acquainted(stranger: Person, pose: Floats, frames: Sequence[Frame], terms: Terms) -> tuple[Person, Relief, Fit]:
-    """The person whom a scaled pose finds in the first of the frames, what is known of their relief, and that fit."""
-    size = float(poses.scale_of(pose))
+def get_acquainted(stranger: Person, pose: Floats, frames: Sequence[Frame], terms: Terms) -> tuple[Relief, Frame, Fit]:
+    """Learn the person whom a scaled pose finds in the first frame: their relief, their best frame and its fit."""
     identity = np.zeros_like(stranger.identity)
-    identity[0] = np.log(size) / SIZE_SPREAD
+    identity[0] = np.log(poses.scale_of(pose)) / SIZE_SPREAD
     person = make_person(stranger.probes, identity)
-    keys = [(frames[0], fit_afresh(person, pose / [size, size, size, 1], frames[0], WARY, terms))]
+    keys = [(frames[0], fit_afresh(person, poses.unscaled(pose), frames[0], WARY, terms))]
     for _ in range(2):
         person, keys = _adapt(person, keys, terms, afresh=True)
 
@@ -47,14 +47,16 @@ def get_acquainted(stranger: Person, pose: Floats, frames: Sequence[Frame], term
     relief = Relief(person)
     for _, fit in keys if terms.identity else ():
         relief.add(fit)
-    known = relief.applied_to(person)
-    return known, relief, fit_afresh(known, keys[0][1].pose, frames[0], USUAL, terms)
+    frame, fit = min(keys, key=lambda key: key[1].score)
+    return relief, frame, fit_frame(relief.applied_to(person), fit.pose, fit.weights, frame, USUAL, terms)
 
 
 def _adapt(person: Person, keys: Keys, terms: Terms, afresh: bool = False) -> tuple[Person, Keys]:
     """One update of the identity, and the key frames fitted again to it."""
     if not terms.identity:
         return person, keys
+    usual = np.median([fit.score for _, fit in keys])
+    keys = [key for key in keys if key[1].score <= _OUTLIER * usual]
     person = adapt_identity(person, [fit for _, fit in keys])
     if afresh:
         return person, [(frame, fit_afresh(person, fit.pose, frame, WARY, terms)) for frame, fit in keys]

@@ -25,6 +25,8 @@ _FOLLOWED = np.flatnonzero([not CHANNELS[channel].startswith(_SUBTLE) for channe
 """The channels that move the skin far enough to matter from frame to frame. The others wait for the refinement."""
 
 _SETTLED = (0.12, 0.15)  # A step of pose, in its units, and of a weight, below which another would change nothing.
+_BARE = 0.012  # metres; what stands further off the skin is not part of the face
+_AGILITY = 0.06  # How far a weight may move from one frame to the next.
 _FLOW = 0.3  # The share of the last frame's misfit that this one is expected to have too.
 _JAW_GUESSES = (0.0, 0.45, 0.9)  # A wide-open mouth is a local minimum for a fit that starts closed.
 _APPROACH = (0.008, 0.005, 0.003, 0.002)  # metres of blur
@@ -38,7 +40,7 @@ class Prior:
     stiffness: float
 
 
-USUAL = Prior(7, 30)
+USUAL = Prior(2.5, 7)
 WARY = Prior(40, 150)
 """For a face that is not yet known, whose own shape must not pass for an expression."""
 
@@ -57,6 +59,12 @@ class Fit:
     @cached_property
     def score(self) -> float:
         return float(self.sight.score(self.surface.variances, self.surface.on_face))
+
+    @cached_property
+    def misfit(self) -> float:
+        """The mean cost where the face is not hidden by something else: how unlike the person the face is."""
+        near = self.sight.confidence * self.surface.on_face * (np.abs(self.sight.heights) < _BARE)
+        return float(self.sight.costs(self.surface.variances) @ near / max(near.sum(), 1e-9))
 
     @cached_property
     def shares(self) -> tuple[float, ...]:
@@ -83,11 +91,13 @@ def fit_frame(
     if earlier and terms.flow:
         expected = np.float32(_FLOW) * earlier.sight.heights * earlier.sight.labels(earlier.surface.variances)[0]
     shapes = person.shapes[_FOLLOWED, :3]
+    slack = np.float32(_AGILITY**2) * person.mobility  # At first, skin that can move is not taken for an occluder.
     for _ in range(steps):
         surface = person.surface(weights)
         sight = visibility.look(surface.points, surface.normals, pose, frame)
         misfit = sight.heights - expected
-        trust = sight.confidence * terms.weigh(misfit, surface.variances)
+        trust = sight.confidence * terms.weigh(misfit, surface.variances + slack)
+        slack = slack / 4
         slopes = slopes_at(surface, shapes)
         weighted = slopes * trust
         evidence = weigh(weighted @ slopes.T, weighted @ misfit)

@@ -7,13 +7,16 @@ from ..captures.capture import Frame
 from . import poses
 from .alignment import STEP_SIZES, align
 from .detection import find_faces
+from .expression import MOST
 from .fitting import COARSE, Fit, Prior, fit_afresh, fit_frame
 from .options import Terms
 from .person import Person
 
-_LEAST_MATCH = 0.25  # A face that shows less of itself than this is lost.
-_MOST_FLOATING = 0.15
+_LEAST_MATCH = 0.15  # A face that shows less of itself than this is lost.
+_MOST_FLOATING = 0.17
+_FLOATING_OVER_MATCH = 0.3  # The less of a face shows, the better it has to fit.
 _JOLT = 0.25  # A score that rises by this from one frame to the next suggests a wrong local minimum.
+_MOMENTUM = 0.6  # The share of an expression's last change that is expected to go on.
 _CALM = 0.35  # Below this change of speed, in units of a step, the prediction needs no coarse alignment.
 _CATCH_UP = (0.008, 0.004)  # metres of blur
 _SEARCH = (0.015, 0.012, 0.008, 0.006, 0.004, 0.003)
@@ -25,7 +28,7 @@ _AROUND = np.vstack([np.zeros(6), np.eye(6), -np.eye(6)]) * [0.4, 0.5, 0.35, 0.0
 def holds(fit: Fit) -> bool:
     """Whether the fit is on a face."""
     on, _, floating = fit.shares
-    return on > _LEAST_MATCH and floating < _MOST_FLOATING
+    return on > _LEAST_MATCH and floating < min(_MOST_FLOATING, _FLOATING_OVER_MATCH * on)
 
 
 def is_near(fit: Fit, earlier: Fit) -> bool:
@@ -39,6 +42,7 @@ class Follower:
     def __init__(self, fit: Fit, prior: Prior, terms: Terms) -> None:
         self.fit, self._prior, self._terms = fit, prior, terms
         self._velocity = np.zeros(6)
+        self._trend = np.zeros_like(fit.weights)
         self._calm = False
 
     def advance(self, person: Person, frame: Frame) -> Fit | None:
@@ -47,7 +51,9 @@ class Follower:
         pose = poses.moved(last.pose, self._velocity)
         if not self._calm:
             pose = align(last.surface.coarse(COARSE), pose[None], frame, _CATCH_UP)[0][0]
-        fit = fit_frame(person, pose, last.weights, frame, self._prior, self._terms, last)
+        fit = fit_frame(
+            person, pose, np.clip(last.weights + self._trend, 0, MOST), frame, self._prior, self._terms, last
+        )
         jumped = False
         if not holds(fit) or fit.score > last.score + _JOLT:
             rivals = [fit_afresh(person, self._search(person, frame), frame, self._prior, self._terms)]
@@ -60,6 +66,7 @@ class Follower:
         velocity = poses.between(last.pose, fit.pose)
         change = np.abs((velocity - self._velocity) / STEP_SIZES[:6]).max()
         self._calm = change < _CALM
+        self._trend = _MOMENTUM * (fit.weights - last.weights) * (not jumped)
         self.fit, self._velocity = fit, velocity * (not jumped or change < 1)
         return fit
 
@@ -72,9 +79,8 @@ class Follower:
 
 def find_again(person: Person, frame: Frame, prior: Prior, terms: Terms) -> list[Fit]:
     """Fits of the person to each face in the frame, the best first."""
-    neutral = person.surface(np.zeros(len(person.shapes)))
     fits = []
-    for pose in find_faces(frame, neutral, person.nose):
+    for pose in find_faces(frame, person):
         pose[:, :3] /= poses.scale_of(pose)
         fits.append(fit_afresh(person, pose, frame, prior, terms))
     return sorted(filter(holds, fits), key=lambda fit: fit.score)

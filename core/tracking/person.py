@@ -13,7 +13,7 @@ SIZE_SPREAD = 0.06
 """The standard deviation of a head's log size."""
 NOISE = 0.0013
 """Metres: a sensor's usual error, until the take's own is measured."""
-SHAPE_ERROR = 0.2
+SHAPE_ERROR = 0.14
 """A person's expression differs from the model's by about this share of its motion."""
 
 _UNMODELLED = (0.002, 0.010)  # metres by which a face, and a scalp with hair, depart from the fitted identity
@@ -66,6 +66,11 @@ class Person:
         """(6 + K, P): how far the neutral face moves along its normals with each part of pose and expression."""
         of_pose = poses.slopes(*self._rest.reshape(2, 3, -1))[:6]
         return np.vstack([of_pose, np.einsum("kip,ip->kp", self.shapes[:, :3], self.normals)])
+
+    @cached_property
+    def mobility(self) -> Floats:
+        """(P,): the square of the farthest that any channel moves each probe."""
+        return (self.shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
 
     @cached_property
     def _rest(self) -> Floats:

@@ -33,6 +33,10 @@ def scale_of(poses: Floats) -> Floats:
     return np.cbrt(np.linalg.det(poses[..., :3]))
 
 
+def unscaled(pose: Floats) -> Floats:
+    return np.column_stack([pose[:, :3] / scale_of(pose), pose[:, 3]])
+
+
 def between(first: Floats, second: Floats) -> Floats:
     """(..., 6): the step from one unscaled pose to another, for turns of less than a right angle."""
     back = first[..., :3].swapaxes(-1, -2)

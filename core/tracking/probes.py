@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Indices
 from ..channels import CHANNELS
 from ..model.face_model import FaceModel
 from ..surface import Sparse, area_vectors, fade, lengths, nearest_points, unit, vertex_normals
@@ -62,11 +62,17 @@ class Probes:
         return (posed - self.normals(face)) / np.float32(_TYPICAL_WEIGHT)
 
     @cached_property
+    def neighbours(self) -> Indices:
+        """(P, k): the probes nearest to each, itself first."""
+        points = self.blend @ self.model.neutral()
+        return nearest_points(points, points, _NEIGHBOURS)[1]
+
+    @cached_property
     def gradient(self) -> Sparse:
         """(3P, P): the slope along the skin of a value at the probes, by a plane through each one's neighbours."""
         face = self.model.neutral()
         points, normals = self.blend @ face, self.normals(face).T
-        around = nearest_points(points, points, _NEIGHBOURS)[1]
+        around = self.neighbours
         alike = (np.einsum("pi,pki->pk", normals, normals[around]) > 0.5)[..., None]
         arms = points[around] - points[:, None]
         arms -= normals[:, None] * np.einsum("pi,pki->pk", normals, arms)[..., None]

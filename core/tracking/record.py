@@ -53,7 +53,12 @@ class Record:
         tracked = poses.moved(tracked, steps)
 
         count = len(self.times)
-        take = Take(np.subtract(self.times, self.times[0]), *(unmeasured(count, n) for n in (len(CHANNELS), 4, 3)))
+        take = Take(
+            np.subtract(self.times, self.times[0]),
+            weights=unmeasured(count, len(CHANNELS)),
+            rotations=unmeasured(count, 4),
+            translations=unmeasured(count, 3),
+        )
         take.weights[np.ix_(rows, SEEN)] = np.minimum(weights, 1)
         turns = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
         take.rotations[rows] = rotations.normalised(_steadied(turns, joined))

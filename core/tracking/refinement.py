@@ -14,11 +14,10 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import Floats, Indices, Mask
-from ..channels import CHANNELS
-from .expression import POSE_STEADINESS, Evidence, bounded_minimum, weigh
+from .expression import POSE_STEADINESS, Evidence, weigh
+from .habits import STRONG, solve_smoothly
 from .options import Terms
 from .person import NOISE, Person, relief_prior
-from .probes import SEEN
 
 _STUDIED = 300  # frames that the person is learned from
 _ROUNDS = 3
@@ -26,19 +25,13 @@ _BLOCK = 400  # frames that are solved together
 _GRADIENT_STEPS = 10
 
 _SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
-_OWN_WAY = 0.5  # The spread of a person's expressions about the model's, over their motion.
+_OWN_WAY = 0.7  # The spread of a person's expressions about the model's, over their motion.
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
-_NOISE_MARGIN = 1.5  # Neighbouring probes share their errors.
+_NOISE_MARGIN = 1.5  # Robust weights understate the noise.
+_SHARING = 1.5  # Neighbouring probes always share this much of their errors, and the priors allow for it.
 _NOISE_FRAMES = 8  # A probe's own noise counts once it has been seen about this often.
 _CALM = 0.3  # The calmest share of the frames shows the face at rest.
 _REST_STIFFNESS = 300
-
-_SPARSITY = np.array([20.0 if CHANNELS[channel] == "mouthClose" else 5.0 for channel in SEEN])
-"""The cost of a small weight. mouthClose can undo the jaw, and nothing else tells it from a closed mouth."""
-_STRONG = 0.25  # Past this weight, the cost of more falls off, so that strong expressions are not shrunk.
-_STIFFNESS = 10.0
-_STEADINESS = 300.0  # The cost of a change between frames,
-_SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +60,8 @@ class Likeness:
     """(6 + K, P)"""
     variances: Floats
     """(P,): the noise of a height."""
+    redundancy: float = 1.0
+    """The number of probes that count as one, because the sensor errs over whole patches."""
 
 
 def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[Floats, Floats, Floats]:
@@ -80,7 +75,7 @@ def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[F
         state = np.pad(block.weights, ((0, 0), (6, 0)))
         for _ in range(2):
             evidence = _evidence(block, likeness, _trust(person, block, likeness, state, terms)[0])
-            state = _solve(evidence, state[:, 6:], joined[rows.start : rows.start + len(state) - 1])
+            state = solve_smoothly(evidence, state[:, 6:], joined[rows.start : rows.start + len(state) - 1])
         steps[start : start + _BLOCK], weights[start : start + _BLOCK] = np.split(
             state[start - rows.start :][:_BLOCK], [6], axis=1
         )
@@ -92,7 +87,8 @@ def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
     state = np.pad(seen.weights, ((0, 0), (6, 0)))
     for _ in range(_ROUNDS):
         trust, misfit = _trust(person, seen, likeness, state, terms)
-        likeness = replace(likeness, variances=_noise(trust * likeness.variances, misfit))
+        redundancy = _redundancy(person, np.sqrt(trust) * misfit)
+        likeness = replace(likeness, variances=_noise(trust * likeness.variances, misfit), redundancy=redundancy)
         if not terms.identity:
             break
         trust, misfit = _trust(person, seen, likeness, state, terms)
@@ -104,7 +100,7 @@ def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
         rest = _resting_weights(person, evidence, state[:, 6:])
         likeness = replace(likeness, relief=likeness.relief + rest @ likeness.slopes[6:])
         evidence = replace(evidence, pull=evidence.pull - evidence.curvature @ rest, step=evidence.pose_step(rest))
-        state = _solve(evidence, np.maximum(state[:, 6:] - rest, 0), np.zeros(len(state) - 1, bool))
+        state = solve_smoothly(evidence, np.maximum(state[:, 6:] - rest, 0), np.zeros(len(state) - 1, bool))
     return likeness
 
 
@@ -120,6 +116,12 @@ def _noise(counts: Floats, misfit: Floats) -> Floats:
     squares, totals = (counts * misfit * misfit).sum(axis=0), counts.sum(axis=0)
     overall = max(squares.sum() / totals.sum(), (NOISE / 4) ** 2)  # A held frame has no misfit, but has noise.
     return (_NOISE_MARGIN * (squares + _NOISE_FRAMES * overall) / (totals + _NOISE_FRAMES)).astype(np.float32)
+
+
+def _redundancy(person: Person, errors: Floats) -> float:
+    """How much more the sum of errors (T, P) over neighbouring probes varies than if they were independent."""
+    patches = errors[::4, person.probes.neighbours]
+    return max(float((patches.sum(axis=2) ** 2).sum() / max((patches**2).sum(), 1e-30)) / _SHARING, 1)
 
 
 def _relief_step(likeness: Likeness, trust: Floats, misfit: Floats, prior: Floats) -> tuple[Floats, Floats]:
@@ -145,7 +147,7 @@ def _relief_step(likeness: Likeness, trust: Floats, misfit: Floats, prior: Float
 
 def _own_expressions(person: Person, likeness: Likeness, trust: Floats, misfit: Floats, weights: Floats) -> Floats:
     """Slopes (6 + K, P) with the person's own shape for each channel that they use: ridge regression, by probe."""
-    used = np.flatnonzero(weights.max(axis=0) > _STRONG)
+    used = np.flatnonzero(weights.max(axis=0) > STRONG)
     amounts, rows = weights[:, used], 6 + used
     targets = misfit + amounts @ (likeness.slopes[rows] - person.slopes[rows])
     trust = trust / _HELD_FRAMES
@@ -162,7 +164,7 @@ def _resting_weights(person: Person, evidence: Evidence, weights: Floats) -> Flo
     calm = effort <= np.quantile(effort, _CALM)
     systems = evidence.curvature[calm] + _REST_STIFFNESS * np.eye(weights.shape[1])
     signed = np.linalg.solve(systems, (evidence.pull + _REST_STIFFNESS * weights)[calm, :, None])[..., 0]
-    return np.minimum(np.median(signed, axis=0), _STRONG).astype(np.float32)
+    return np.minimum(np.median(signed, axis=0), STRONG).astype(np.float32)
 
 
 def _curvatures(trust: Floats, slopes: Floats) -> Floats:
@@ -174,14 +176,5 @@ def _curvatures(trust: Floats, slopes: Floats) -> Floats:
 
 
 def _evidence(seen: Heights, likeness: Likeness, trust: Floats) -> Evidence:
+    trust = trust / np.float32(likeness.redundancy)
     return weigh(_curvatures(trust, likeness.slopes), (trust * (seen.heights - likeness.relief)) @ likeness.slopes.T)
-
-
-def _solve(evidence: Evidence, weights: Floats, joined: Mask) -> Floats:
-    """(T, 6 + K): pose steps and weights, each frame drawn towards the present weights of its neighbours."""
-    ties = np.pad(_STEADINESS * joined[:, None] / (1 + (np.diff(weights, axis=0) / _SUDDEN) ** 2), ((1, 1), (0, 0)))
-    padded = np.pad(weights, ((1, 1), (0, 0)))
-    pull = evidence.pull - _SPARSITY / (1 + weights / _STRONG) + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
-    curvature = evidence.curvature + (_STIFFNESS + ties[:-1] + ties[1:])[..., None] * np.eye(weights.shape[1])
-    weights = bounded_minimum(curvature, pull, weights)
-    return np.hstack([evidence.pose_step(weights), weights]).astype(np.float32)

@@ -16,8 +16,8 @@ from ..model.face_model import FaceModel
 from ..takes.take import Take
 from . import acquaintance
 from .detection import find_faces
-from .fitting import USUAL, Fit
-from .following import Follower, find_again
+from .fitting import USUAL, Fit, fit_afresh
+from .following import Follower, find_again, holds
 from .identity import Relief
 from .options import Terms
 from .person import Person, make_person
@@ -32,8 +32,9 @@ _Found = TypeVar("_Found")
 _WAITING_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
 _LONGEST_PAUSE = 15  # frames between searches for a face
 _RELIEF_INTERVAL = 10  # frames between updates of the person
-_STRANGER = 0.45  # A face that scores this much worse than the person lately did is someone else's.
-_RECENT = 300  # scores
+_STRANGER = (0.9, 0.08)  # A face whose misfit is above this quantile of the person's, by this much, is someone else's.
+_CLEAR = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
+_RECENT = 300  # misfits
 
 
 class NoFace(FaceDynamicsError):
@@ -54,15 +55,17 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
         frames = _readable(items, record, capture, progress)
         stranger = make_person(place_probes(model))
-        neutral = stranger.surface(np.zeros(len(stranger.shapes)))
         search = _Search()
-        found = search.until_found(frames, lambda frame: find_faces(frame, neutral, stranger.nose))
+        found = search.until_found(frames, lambda frame: find_faces(frame, stranger))
         if not found:
             raise NoFace(f"No face was found in {capture.name}, in {len(record.times) - len(record.skipped)} frames.")
-        opening = [search.waiting.pop(), *islice(frames, acquaintance.FRAMES - 1)]
+        ahead = deque([search.waiting.pop(), *islice(frames, acquaintance.FRAMES - 1)])
         nearest = min(found, key=lambda pose: float(pose[2, 3]))
-        run = _Run(*acquaintance.get_acquainted(stranger, nearest, opening, terms), record, terms)
-        run.follow_all(opening[0], search, chain(_drained(deque(opening[1:])), frames))
+        learning, best, fit = acquaintance.get_acquainted(stranger, nearest, list(ahead), terms)
+        while (frame := ahead.popleft()) is not best:
+            search.waiting.append(frame)
+        run = _Run(learning, fit, record, terms)
+        run.follow_all(best, search, chain(_drained(ahead), frames))
         take, relief = record.finish(run.person, terms)
     return Tracking(take, replace(run.person, relief=relief), tuple(record.skipped))
 
@@ -109,13 +112,13 @@ class _Search:
 class _Run:
     """Follows a known person, records each fit, and goes on learning their relief."""
 
-    def __init__(self, person: Person, relief: Relief, first: Fit, record: Record, terms: Terms) -> None:
-        self.person, self._relief, self._first, self._record, self._terms = person, relief, first, record, terms
-        self._scores: deque[float] = deque(maxlen=_RECENT)
+    def __init__(self, relief: Relief, first: Fit, record: Record, terms: Terms) -> None:
+        self.person, self._relief, self._last, self._record, self._terms = first.person, relief, first, record, terms
+        self._misfits: deque[float] = deque(maxlen=_RECENT)
 
     def follow_all(self, frame: Frame, search: _Search, frames: Iterator[Frame]) -> None:
         """From each frame in which the person is found, go back through those that waited, then on until lost."""
-        fit = self._first
+        fit = self._last
         while True:
             self._keep(frame, fit)
             self._follow(fit, reversed(search.waiting))
@@ -137,12 +140,18 @@ class _Run:
         return None
 
     def _recognise(self, frame: Frame) -> list[Fit]:
-        usual = float(np.median(self._scores))
-        return [fit for fit in find_again(self.person, frame, USUAL, self._terms) if fit.score < usual + _STRANGER]
+        """The person, where they were last seen or else anywhere."""
+        quantile, margin = _STRANGER
+        limit = np.quantile(self._misfits, quantile) + margin
+        here = fit_afresh(self.person, self._last.pose, frame, USUAL, self._terms)
+        if holds(here) and here.shares[0] > _CLEAR and here.misfit < limit:
+            return [here]
+        return [fit for fit in find_again(self.person, frame, USUAL, self._terms) if fit.misfit < limit]
 
     def _keep(self, frame: Frame, fit: Fit) -> None:
         self._record.add(frame, fit)
-        self._scores.append(fit.score)
+        self._misfits.append(fit.misfit)
+        self._last = fit
         if self._terms.identity:
             self._relief.add(fit)
             if len(self._record.fitted) % _RELIEF_INTERVAL == 0:

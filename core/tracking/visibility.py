@@ -59,7 +59,7 @@ def look(points: Floats, normals: Floats, poses: Floats, frame: Frame) -> Sight:
     camera, poses = frame.camera, poses.astype(np.float32)
     x, y, z = np.moveaxis(poses[..., :3] @ points + poses[..., 3:], -2, 0)
     nx, ny, nz = np.moveaxis(poses[..., :3] @ normals, -2, 0)
-    fx, fy, cx, cy = np.float32([camera.fx, camera.fy, camera.cx, camera.cy])
+    fx, fy, cx, cy = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float32)
     rows, columns = frame.depth.shape
     nearness = 1 / np.maximum(z, np.float32(0.02))
     u, v = np.rint(x * nearness * fx + cx), np.rint(y * nearness * fy + cy)

@@ -1,0 +1,132 @@
+"""Whole captures, rendered from people whom the tracker has not met."""
+
+import numpy as np
+import pytest
+from depth_scenes import Performer, capture_of, hand, head_pose, render, shipped_model, torso
+from scipy.spatial.transform import Rotation
+
+from face_dynamics.core.captures.capture import Capture, Skipped
+from face_dynamics.core.channels import CHANNELS, INDEX
+from face_dynamics.core.tracking.fitted_head import fitted_head
+from face_dynamics.core.tracking.tracker import NoFace, track
+
+PHASES = np.linspace(0, 1, 40)
+
+
+def pulse(start, end):
+    return np.sin(np.pi * np.clip((PHASES - start) / (end - start), 0, 1)) ** 2
+
+
+def film(scenes):
+    return capture_of([render(meshes, wall=1.5, noise=0.001, seed=seed) for seed, meshes in enumerate(scenes)])
+
+
+def degrees_off(take, truth):
+    """The error of each tracked rotation, without the constant offset between two ideas of a head's axes."""
+    seen = take.tracked
+    offsets = Rotation.concatenate([pose.rotation for pose in truth])[seen].inv() * Rotation.from_quat(
+        take.rotations[seen]
+    )
+    assert np.degrees(offsets.mean().magnitude()) < 10
+    return np.degrees((offsets * offsets.mean().inv()).magnitude())
+
+
+@pytest.fixture(scope="module")
+def performance():
+    """A turn and a nod, an open jaw, a smile on the left, and a hand that passes."""
+    person, jaw, smile = Performer(seed=5, size=1.05), 0.8 * pulse(0.15, 0.4), 0.9 * pulse(0.45, 0.7)
+    truth = [head_pose(30 * np.sin(6 * phase), 10 * np.sin(4 * phase), at=(0.03 * phase, 0, 0.6)) for phase in PHASES]
+    scenes = [
+        [
+            person.mesh(pose, jawOpen=opened, mouthSmileLeft=smiled),
+            torso(pose),
+            hand((1.2 * (phase - 0.86), 0.08, 0.42)),
+        ]
+        for phase, pose, opened, smiled in zip(PHASES, truth, jaw, smile, strict=True)
+    ]
+    return person, truth, {"jawOpen": jaw, "mouthSmileLeft": smile}, track(film(scenes), shipped_model())
+
+
+def test_the_pose_is_within_a_degree_also_behind_a_hand(performance):
+    _, truth, _, tracking = performance
+    assert tracking.take.tracked.all()
+    assert degrees_off(tracking.take, truth).max() < 1
+    assert np.abs(tracking.take.translations - [pose.translation for pose in truth]).max() < 0.012
+
+
+def test_expressions_arrive_on_their_own_channels_and_side_with_no_lag(performance):
+    _, _, performed, tracking = performance
+    weights = tracking.take.weights
+    for channel, values in performed.items():
+        assert np.abs(weights[:, INDEX[channel]] - values).max() < 0.25
+        assert abs(weights[:, INDEX[channel]].argmax() - values.argmax()) <= 1
+    assert np.nanmax(np.delete(weights, [INDEX[channel] for channel in performed], axis=1), initial=0) < 0.3
+
+
+def test_gaze_and_tongue_are_left_empty(performance):
+    unmeasured = {name for name, measured in zip(CHANNELS, performance[3].take.measured, strict=True) if not measured}
+    assert unmeasured == {name for name in CHANNELS if name.startswith("eyeLook")} | {"tongueOut"}
+
+
+def test_the_fitted_head_is_the_performer_and_not_the_average(performance):
+    person, truth, _, tracking = performance
+    take, model = tracking.take, shipped_model()
+    face = model.outer & (np.linalg.norm(model.neutral() - [0, 0, 0.1], axis=1) < 0.07)
+    actual = truth[0].rotation.apply(person.neutral[face]) + truth[0].translation
+    points, shapes = fitted_head(tracking.person)
+    fitted = Rotation.from_quat(take.rotations[0]).apply(points[face]) + take.translations[0]
+    assert shapes.shape == (52, *points.shape)
+    assert (
+        np.linalg.norm(fitted - actual, axis=1).mean()
+        < 0.5 * np.linalg.norm((model.neutral() - person.neutral)[face], axis=1).mean()
+    )
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_face_at_rest_shows_no_expression_however_odd_it_is(seed):
+    person = Performer(seed)
+    person.neutral[:, 2] += 0.003 * np.sin(70 * person.neutral[:, 1]) * np.cos(50 * person.neutral[:, 0])
+    take = track(film([person.mesh(head_pose(yaw))] for yaw in np.linspace(-15, 15, 20)), shipped_model()).take
+    assert np.nanmax(take.weights.mean(axis=0)) < 0.1
+
+
+def test_a_take_that_starts_in_profile_with_its_mouth_wide_open_is_tracked_from_the_start():
+    person, jaw = Performer(seed=3), np.clip(2 - 5 * PHASES, 0, 0.9)
+    truth = [head_pose(max(80 - 130 * phase, 0)) for phase in PHASES]
+    scenes = [[person.mesh(pose, jawOpen=opened)] for pose, opened in zip(truth, jaw, strict=True)]
+    take = track(film(scenes), shipped_model()).take
+    assert take.tracked.all()
+    assert degrees_off(take, truth).max() < 2.5
+    assert np.abs(take.weights[:, INDEX["jawOpen"]] - jaw).max() < 0.25
+
+
+def test_a_second_person_steals_the_track_neither_beside_the_first_nor_in_their_place():
+    first, second = Performer(seed=4), Performer(seed=9, size=1.06)
+    here, beside = head_pose(at=(-0.08, 0, 0.65)), head_pose(at=(0.13, 0, 0.55))
+    scenes = [[first.mesh(here)]] * 10 + [[first.mesh(here), second.mesh(beside)]] * 6 + [[second.mesh(beside)]] * 8
+    scenes += [[]] * 3 + [[second.mesh(here)]] * 10 + [[]] * 3 + [[second.mesh(beside), first.mesh(here)]] * 20
+    take = track(film(scenes), shipped_model()).take
+    assert take.tracked.tolist() == [True] * 16 + [False] * 24 + [True] * 20
+    assert np.abs(take.translations[take.tracked] - here.translation).max() < 0.015
+
+
+def test_a_corrupt_frame_keeps_its_row_and_one_frame_is_enough():
+    frames = list(film([[Performer(seed=6).mesh(head_pose(10))]] * 3).frames())
+    items = [Skipped(0, 0.0, "0.png is cut short"), frames[1], Skipped(2, 2 / 30, "2.png is cut short")]
+    tracking = track(Capture("scene", 3, lambda: iter(items)), shipped_model())
+    assert tracking.take.tracked.tolist() == [False, True, False]
+    assert tracking.skipped == (items[0], items[2])
+
+
+def test_a_capture_with_no_face_is_an_error():
+    with pytest.raises(NoFace, match="No face was found in scene, in 6 frames"):
+        track(film([[torso(head_pose()), hand((0, 0, 0.5))]] * 6), shipped_model())
+
+
+def test_progress_can_cancel():
+    def cancel(done, total):
+        if (done, total) == (2, 3):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        track(film([[Performer().mesh(head_pose())]] * 3), shipped_model(), cancel)
