@@ -46,7 +46,7 @@ os._exit(0)  # bpy 4.2 crashes at exit once any property callback has been regis
 """
 
 INSTALL_AND_TRACK = """
-import importlib, os, pathlib, sys, sysconfig
+import importlib.util, os, pathlib, sys, sysconfig
 import bpy, numpy
 
 archive, captures = sys.argv[-2:]
@@ -65,7 +65,12 @@ for folder in sorted(pathlib.Path(captures).iterdir()):
 # Blender's own OpenEXR and FFmpeg have to work beside the bundled ones.
 image = bpy.data.images.load(os.path.join(captures, "record3d_exr", "depth", "0.exr"))
 assert tuple(image.size) == (320, 288)
-assert tuple(bpy.data.movieclips.load(os.path.join(captures, "mkv", "take.mkv")).size) == (320, 288)
+import av
+with av.open("clip.mp4", "w") as video:
+    track = video.add_stream("mpeg4", 24, width=64, height=48)
+    for frame in [av.VideoFrame.from_ndarray(numpy.zeros((48, 64, 3), "uint8")) for _ in range(5)] + [None]:
+        video.mux(track.encode(frame))
+assert tuple(bpy.data.movieclips.load(os.path.abspath("clip.mp4")).size) == (64, 48)
 
 bpy.ops.face_dynamics.add_sample_head()
 jaw = bpy.context.view_layer.objects.active.data.shape_keys.key_blocks["jawOpen"]
@@ -78,8 +83,9 @@ for frame in range(1, 60):
 assert max(values) - min(values) > 0.2, values
 
 profile = os.path.realpath(os.environ["BLENDER_USER_RESOURCES"])
-for name in ("PIL", "OpenEXR", "av", "lzfse", "lz4", "rosbags.rosbag1", "ruamel.yaml", "threadpoolctl"):
+for name in ("PIL", "av", "lzfse", "lz4", "rosbags.rosbag1", "ruamel.yaml", "threadpoolctl"):
     assert os.path.realpath(sys.modules[name].__file__).startswith(profile), f"this {name} is not the bundled one"
+assert importlib.util.find_spec("OpenEXR").origin.startswith(profile) and "OpenEXR" not in sys.modules
 print("tracked", flush=True)
 os._exit(0)
 """

@@ -103,7 +103,11 @@ def _parse(path: Path, size: tuple[int, int]) -> Calibration | None:
         if path.suffix.lower() == ".cal":
             numbers = text.split(maxsplit=13)
             return Calibration(matrix_lens(path.name, numbers[:9], None, numbers[9:13]))
-        document = json.loads(text) if text.startswith(("{", "[")) else _yaml(path.name, text)
+        document = (
+            json.loads(text)
+            if path.suffix.lower() == ".json" or text.startswith(("{", "["))
+            else _yaml(path.name, text)
+        )
         if isinstance(document, list) and document:  # Apple's has an entry for each frame.
             document = document[0]
         if not isinstance(document, dict):
@@ -117,7 +121,7 @@ def _yaml(name: str, text: str) -> Any:
     check_bytes(name, len(text), _MOST_YAML_BYTES)
     # The base loader builds only strings, lists and dictionaries, whatever the tags ask for.
     loader = library("ruamel.yaml", "ruamel.yaml").YAML(typ="base", pure=True)
-    return next(loader.load_all(re.sub(r"\A%YAML.*", "", text)), None)  # OpenCV's first line is not valid YAML.
+    return next(loader.load_all(re.sub("%YAML[^\r\n]*", "", text)), None)  # OpenCV's first line is not valid YAML.
 
 
 def _from_fields(source: str, fields: Mapping[str, Any]) -> Calibration | None:
@@ -148,4 +152,7 @@ def _from_fields(source: str, fields: Mapping[str, Any]) -> Calibration | None:
 def _numbers(value: Any) -> tuple[float, ...]:
     """A small matrix, flat: from a list, a list of rows, or the `data` of ROS and OpenCV."""
     rows = value["data"] if isinstance(value, dict) else value
-    return tuple(float(item) for row in rows[:16] for item in (row[:16] if isinstance(row, list) else [row]))
+    items = [item for row in rows[:16] for item in (row[:16] if isinstance(row, list) else [row])]
+    if any(item is None for item in items):
+        raise ValueError("a number is missing")
+    return tuple(map(float, items))

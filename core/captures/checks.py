@@ -21,16 +21,19 @@ class NotDepth(FaceDynamicsError):
 class MissingLibrary(FaceDynamicsError):
     """The fault is the installation's, so no frame is blamed for it."""
 
+    def __init__(self, package: str, cause: str) -> None:
+        super().__init__(
+            f"This capture needs the {package} library, which could not be loaded ({cause}). "
+            f"Install the extension's zip for this platform again or, outside Blender, run: pip install {package}"
+        )
+
 
 def library(module: str, package: str) -> Any:
     """A third party's module, imported on first use. `package` is pip's name for it."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingLibrary(
-            f"This capture needs the {package} library, which could not be loaded ({error}). "
-            f"Install the extension's zip for this platform again or, outside Blender, run: pip install {package}"
-        ) from error
+        raise MissingLibrary(package, str(error)) from error
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import NotDepth, check_bytes, check_pixels, contents, library
+from .checks import NotDepth, check_pixels, contents, library
+from .exr import read_channels
 
 _PNG = b"\x89PNG\r\n\x1a\n"
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -78,20 +79,7 @@ def _tiff(name: str, data: bytes) -> NDArray[Any]:
 
 
 def _exr(path: Path) -> NDArray[Any]:
-    exr = library("OpenEXR", "OpenEXR")
-    with exr.File(str(path), header_only=True) as file:
-        samples = 0
-        for part in file.parts:
-            (left, top), (right, bottom) = (corner.tolist() for corner in part.header["dataWindow"])
-            check_pixels(path.name, right - left + 1, bottom - top + 1)
-            samples += (right - left + 1) * (bottom - top + 1) * len(part.header["channels"])
-            if part.header["type"] not in (exr.scanlineimage, exr.tiledimage):
-                raise _not_depth(path.name, "a deep image")
-        check_bytes(path.name, 4 * samples)
-    with exr.File(str(path), separate_channels=True) as file:
-        planes = {name: channel.pixels for part in file.parts for name, channel in part.channels.items()}
-    if not planes:
-        raise ValueError("its pixels cannot be decoded")
+    planes = read_channels(path)
     last_names = {name.rpartition(".")[2].upper(): plane for name, plane in planes.items()}
     if "X" not in last_names:  # or Y and Z are parts of a normal
         for name in _DEPTH_CHANNELS:

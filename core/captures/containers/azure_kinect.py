@@ -31,7 +31,7 @@ def read(path: Path) -> Recording:
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     # Given a name, FFmpeg would read a colon in it as a protocol.
-    with path.open("rb") as file, library("av", "av").open(file, format="matroska", metadata_errors="replace") as video:
+    with path.open("rb") as file, library("av", "av").open(file, format="matroska") as video:
         yield video
 
 

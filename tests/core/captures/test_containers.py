@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from face_dynamics.core.captures import exr
 from face_dynamics.core.captures.capture import Frame, Skipped
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.errors import FaceDynamicsError
@@ -163,7 +164,6 @@ def test_the_open3d_recorders_layout_is_read_with_its_scale_and_rate(tmp_path):
     [
         ("png", "PIL.Image", "pillow"),
         ("tiff", "ruamel.yaml", "ruamel.yaml"),
-        ("exr", "OpenEXR", "OpenEXR"),
         ("r3d", "lzfse", "lzfse"),
         ("bag", "rosbags.rosbag1", "rosbags"),
         ("mkv", "av", "av"),
@@ -174,3 +174,17 @@ def test_a_missing_library_is_named(kind, module, package, tmp_path, monkeypatch
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(FaceDynamicsError, match=f"^This capture needs.*pip install {package}$"):
         open_capture(path)
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("raise ImportError", "pip install OpenEXR$"), ("import os; os._exit(1)", "frame8.exr.*OpenEXR stopped")],
+)
+def test_an_openexr_that_is_missing_or_dies_is_reported_and_tried_afresh(fault, message, tmp_path, monkeypatch):
+    files.exr(tmp_path, SCENE)
+    (tmp_path / "OpenEXR.py").write_text(fault)
+    exr.stop()
+    with monkeypatch.context() as patch, pytest.raises(FaceDynamicsError, match=message):
+        patch.syspath_prepend(tmp_path)
+        open_capture(tmp_path)
+    assert_is_the_scene(open_capture(tmp_path))

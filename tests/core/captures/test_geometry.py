@@ -89,6 +89,13 @@ def test_intrinsics_that_cannot_be_these_frames_are_refused(tmp_path):
         open_capture(tmp_path)
 
 
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r\n"), ("utf-16", "\n"), ("cp1252", "\r")])
+def test_a_calibration_saved_by_another_editor_reads_the_same(encoding, newline, tmp_path):
+    path = files.exr(tmp_path, SCENE[:1]) / "camera.yml"
+    path.write_text("# Zoë's camera\n" + path.read_text(), encoding, newline=newline)
+    assert astuple(first(tmp_path).camera) == files.CAMERA
+
+
 def test_a_fisheye_calibration_is_refused_by_name(tmp_path):
     files.tiff(tmp_path, SCENE)
     files.write_ros(tmp_path, (0.1, 0, 0, 0), "equidistant")
