@@ -132,7 +132,7 @@ def main() -> int:
             for fps in SCENE_RATES:
                 seconds, before, peak = hours[rig, fps]
                 print(f"  one hour in a scene at {fps} fps {seconds:.1f} s: {seconds / ours:.0f} times as long")
-                print(f"    the process peaks at {peak:.0f} MB, of which {before:.0f} MB are Blender and the rig")
+                print(f"    the process peaks at {peak:.0f} MiB, of which {before:.0f} MiB are Blender and the rig")
                 passed &= seconds / ours <= 120 and peak <= MOST_MEGABYTES
     return 0 if passed else 1
 
