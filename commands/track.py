@@ -12,18 +12,12 @@ from ..core.captures.options import (
     IMAGE_SUFFIXES,
     SENSORS,
     CaptureOptions,
-    NeedsIntrinsics,
-    NeedsUnit,
 )
 from ..core.errors import FaceDynamicsError
 from ..core.takes.formats import write_take
 from .arguments import Subparsers
 from .progress import end_progress, show_progress
 
-_REMEDIES = {
-    NeedsIntrinsics: f"Use --intrinsics FILE, --intrinsics FX,FY,CX,CY, or --sensor with one of: {', '.join(SENSORS)}.",
-    NeedsUnit: "Use --depth-unit, as --depth-unit 0.001 for millimetres, or --sensor.",
-}
 _OUR_TAKE = b"# Face Dynamics take"
 _IN_FOLDERS = (*IMAGE_SUFFIXES, *CALIBRATION_SUFFIXES, ".bin", ".txt")  # files that stand for their whole folder
 
@@ -65,8 +59,6 @@ def add_capture_options(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     try:
         _track(arguments)
-    except (NeedsIntrinsics, NeedsUnit) as error:
-        raise FaceDynamicsError(f"{error} {_REMEDIES[type(error)]}") from error
     finally:
         end_progress()
 

@@ -17,7 +17,7 @@ SIDE = 320  # pixels
 _WIDTH = 0.32  # metres that the view spans at the head
 _AIM = np.array([0.0, -0.005, 0.03])  # the middle of the view, in the head's space
 _LAG = 0.2  # seconds over which the view's path is smoothed
-_BLUR = 0.7  # pixels of the depth image
+_BLUR = 1.0  # pixels of the depth image
 _DEPTH_CUE = (0.05, 0.5)  # metres behind the head at which things begin to dim, and are dimmest
 _LIGHT = unit(np.array([-0.35, -0.45, -0.82]))  # from the upper left of the view
 
@@ -62,7 +62,8 @@ class Closeup:
         brightness = self._lit(vertex_normals(points, triangles)) * albedo
         corners = self.project(points)[triangles]
         areas = _cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        facing = np.flatnonzero(areas < 0)
+        on_a_pixel = (np.ceil(corners.min(axis=1)) <= corners.max(axis=1)).all(axis=1)
+        facing = np.flatnonzero((areas < 0) & on_a_pixel)
         order = facing[np.argsort(-points[triangles[facing], 2].sum(axis=1))]
         canvas = Image.new("I", (SIDE, SIDE), -1)
         polygon = ImageDraw.Draw(canvas).polygon

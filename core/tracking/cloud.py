@@ -22,7 +22,7 @@ class Cloud:
     points: Floats
     """(P, 3): each in the head's space at its own frame."""
     spans: Floats
-    """(P, 2): the take's seconds between which each is shown."""
+    """(P, 2): the take's seconds between which each is shown. The first and last frames hold, as keys do."""
 
 
 def gather_cloud(capture: Capture, take: Take, progress: Progress | None = None, most: int = MOST_POINTS) -> Cloud:
@@ -42,9 +42,9 @@ def gather_cloud(capture: Capture, take: Take, progress: Progress | None = None,
 
 def _kept(take: Take, most: int) -> tuple[Indices, Floats, Floats]:
     """Evenly chosen tracked rows, and the seconds that each stands for: up to the next, or to a loss."""
-    tracked, half = np.flatnonzero(take.posed), (take.interval or 1) / 2
+    tracked = np.flatnonzero(take.posed)
     rows = tracked[:: -(-len(tracked) // most)]
-    edges = np.concatenate([take.times[:1] - half, (take.times[1:] + take.times[:-1]) / 2, take.times[-1:] + half])
+    edges = np.concatenate([[-np.inf], (take.times[1:] + take.times[:-1]) / 2, [np.inf]])
     stops = np.union1d(rows, np.flatnonzero(np.append(~take.posed, True)))
     return rows, edges[rows], edges[stops[np.searchsorted(stops, rows, side="right")]]
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats
 from ..captures.capture import Capture, Frame, Skipped
@@ -41,7 +42,8 @@ def write_preview(capture: Capture, tracking: Tracking, path: Path, progress: Pr
                 progress(done, len(take.times))
 
     ramps = [_tinted(np.linspace(0, 1, count), colour) for colour, count in _SHADES.items()]
-    write_movie(path, pictures(), SIZE, 1 / (take.interval or 1), np.concatenate(ramps).tobytes())
+    with threadpool_limits(1):  # Threads slow small matrices down.
+        write_movie(path, pictures(), SIZE, 1 / (take.interval or 1), np.concatenate(ramps).tobytes())
 
 
 class Painter:

@@ -37,7 +37,7 @@ class TrackCapture(TakeOptions, FaceOperator):
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     sensor: EnumProperty(name="Sensor", description="The camera that recorded it", items=_SENSORS, **FRESH)
     intrinsics_file: StringProperty(
-        name="Calibration", description="An Open3D, ROS or OpenCV file of intrinsics, beside the capture or by its path",
+        name="Calibration", description="An Open3D, ROS or OpenCV file: its name beside the capture, or its path",
         **FRESH,
     )  # fmt: skip
     focal_length: FloatVectorProperty(

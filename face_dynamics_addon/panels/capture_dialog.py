@@ -21,7 +21,9 @@ def draw_capture_options(layout: UILayout, options: Any) -> None:
 
 
 def draw_sensor_question(layout: UILayout, options: Any) -> None:
-    draw_question(layout, options.question)
+    cause, *advice = options.question.split(". ")
+    for_a_window = [sentence for sentence in advice if "--" not in sentence]  # and not for the command line
+    draw_question(layout, ". ".join([cause, *for_a_window]).rstrip(".") + ". Choose the sensor, or give its figures.")
     layout.use_property_split, layout.use_property_decorate = True, False
     _draw_sensor(layout, options)
 

@@ -16,7 +16,7 @@ def draw_tracking(layout: UILayout) -> None:
         layout.operator("face_dynamics.track_capture", text="Track Depth Capture...", icon="OUTLINER_OB_POINTCLOUD")
     for job in jobs:
         layout.progress(factor=job.share, text=str(job))
-        layout.label(text="Cancel", icon="EVENT_ESC")
+        layout.label(text="Press Esc to cancel")
 
 
 def draw_status(header: Header, context: Context) -> None:

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ...core.arrays import Floats
 
 _SPAN = ("first_frame", "end_frame")  # attributes: a point shows from the first, up to but not at the second
-_RADIUS = 0.0007  # metres
+_RADIUS = 0.0012  # metres
 _COLOUR = (0.02, 0.67, 1.0, 1.0)
 _NODE_PITCH = 200
 
