@@ -14,17 +14,21 @@ from pathlib import Path
 import numpy as np
 from head.population import Template, local_stretch, make_template
 from makehuman import MakeHuman
+from scipy.interpolate import RBFInterpolator
+from scipy.spatial.distance import cdist
 
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, region_of
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.model.building import NOSE_TIP, build_model, face_weights, fit_similarity
 from face_dynamics.core.model.face_model import SHIPPED_MODEL, FaceModel, save_model, triangulated
+from face_dynamics.core.model.raster import outer_vertices
 from face_dynamics.core.surface import vertex_areas, vertex_normals
 
 PEOPLE = 500
 BETWEEN_PUPILS = 0.063  # metres, for the average adult
-LID_REACH, SKIN_REACH = 0.006, 0.015  # metres of face whose proportions shape the eyes' channels, and the others
+REACH = 0.015  # metres of face whose proportions shape an expression
+AROUND_THE_EYES = 0.045  # metres from an eyeball's centre
 
 
 def sample_people(template: Template, count: int, seed: int) -> tuple[Floats, float]:
@@ -34,7 +38,8 @@ def sample_people(template: Template, count: int, seed: int) -> tuple[Floats, fl
     left, right = mean[template.eyeballs].mean(axis=1)
     mean *= BETWEEN_PUPILS / np.linalg.norm(left - right)
     mean += NOSE_TIP - mean[mean[:, 2].argmax()] * (0, 1, 1) - (mean[:, 0].mean(), 0, 0)
-    weights = face_weights(mean, triangulated(template.quads))
+    triangles = triangulated(template.quads)
+    weights = face_weights(mean, triangles, outer_vertices(mean, triangles))
     aligned = np.array([fit_similarity(face, mean, weights).apply(face) for face in faces], np.float32)
     return aligned, np.cbrt(np.linalg.det(fit_similarity(template.points, mean, weights).matrix))
 
@@ -42,14 +47,22 @@ def sample_people(template: Template, count: int, seed: int) -> tuple[Floats, fl
 def build(template: Template) -> FaceModel:
     neutrals, scale = sample_people(template, PEOPLE, seed=0)
     points, triangles = scale * template.points, triangulated(template.quads)
-    areas = vertex_areas(points, triangles)
-    lids, skin = (local_stretch(points, neutrals, areas, reach) for reach in (LID_REACH, SKIN_REACH))
+    stretch = local_stretch(points, neutrals, vertex_areas(points, triangles), REACH)
+    # Lids have to meet, so they move through a warp of space that takes each lid's edge to the person's own.
+    mean = neutrals.mean(axis=0)
+    guides = outer_vertices(mean, triangles) & (
+        cdist(mean[template.eyeballs].mean(axis=1), mean) < AROUND_THE_EYES
+    ).any(0)
+    guides[template.eyeballs] = False
+    warp = RBFInterpolator(points[guides], neutrals[:, guides].swapaxes(0, 1), kernel="linear", degree=1)
 
     def offsets_of(channel: str) -> Floats:
         key = (scale * template.keys[channel]).astype(np.float32)
-        moving, stretch = key.any(axis=1), lids if region_of(channel) == "EYES" else skin
-        offsets = np.zeros_like(neutrals)
-        offsets[:, moving] = np.einsum("ni,pnij->pnj", key[moving], stretch[:, moving])
+        moving, offsets = key.any(axis=1), np.zeros_like(neutrals)
+        if region_of(channel) == "EYES":
+            offsets[:, moving] = (warp((points + key)[moving]) - warp(points[moving])).swapaxes(0, 1)
+        else:
+            offsets[:, moving] = np.einsum("ni,pnij->pnj", key[moving], stretch[:, moving])
         return offsets
 
     model = build_model(template.quads, neutrals, CHANNELS, offsets_of)

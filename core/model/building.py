@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX
 from ..surface import fade, lengths, vertex_areas
 from .face_model import FaceModel, triangulated
@@ -45,10 +45,10 @@ def fit_similarity(points: Floats, targets: Floats, weights: Floats, scale: bool
     return Similarity(matrix, end - start @ matrix)
 
 
-def face_weights(points: Floats, triangles: Indices) -> Floats:
+def face_weights(points: Floats, triangles: Indices, outer: Mask) -> Floats:
     """(N,): the area of visible face that each vertex of a head stands for, in the head's space."""
     on_face = fade(lengths(points - NOSE_TIP), *_FACE)
-    return vertex_areas(points, triangles) * outer_vertices(points, triangles) * on_face
+    return vertex_areas(points, triangles) * outer * on_face
 
 
 def build_model(
@@ -64,8 +64,9 @@ def build_model(
     """
     people, count, _ = neutrals.shape
     mean, triangles = neutrals.mean(axis=0), triangulated(polygons)
+    outer = outer_vertices(mean, triangles)
     # Distances are weighed by area, so that densely meshed ears and lids do not use up the modes.
-    weights = face_weights(mean, triangles) + _OFF_THE_FACE * vertex_areas(mean, triangles)
+    weights = face_weights(mean, triangles, outer) + _OFF_THE_FACE * vertex_areas(mean, triangles)
     root = np.sqrt(weights / weights.mean()).astype(np.float32)[:, None]
 
     moved = np.zeros((len(CHANNELS), count), bool)
@@ -101,7 +102,7 @@ def build_model(
 
     return FaceModel(
         polygons=polygons.astype(np.int32),
-        outer=outer_vertices(mean, triangles),
+        outer=outer,
         mean=mean.astype(np.float32),
         identity_basis=basis.astype(np.float32),
         moved=moved,

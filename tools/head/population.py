@@ -95,8 +95,8 @@ def _eyeballs(figure: Figure) -> tuple[Floats, Indices, Floats]:
 def local_stretch(template: Floats, faces: Floats, areas: Floats, radius: float) -> Floats:
     """(P, N, 3, 3): the linear map that best takes the template around each vertex to each face.
 
-    An offset on the template, times this, is that offset on the face: a wider mouth smiles wider, and a taller eye
-    blinks further. Where the surface is flat, and says nothing of its normal, the map leaves that direction alone.
+    An offset on the template, times this, is that offset on the face: a wider mouth smiles wider, and a longer jaw
+    drops further. Where the surface is flat, and says nothing of its normal, the map leaves that direction alone.
     """
     near = np.exp(-0.5 * cdist(template, template, "sqeuclidean") / radius**2) * areas
     near /= near.sum(axis=1, keepdims=True)
