@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..captures.capture import Frame
 from . import poses
 from .fitting import USUAL, WARY, Fit, fit_afresh, fit_frame
-from .following import Follower, find_again, is_near
+from .following import Follower, find_again, resembles
 from .identity import Relief, adapt_identity
 from .options import Terms
 from .person import SIZE_SPREAD, Person, make_person
@@ -35,8 +35,8 @@ def get_acquainted(stranger: Person, pose: Floats, frames: Sequence[Frame], term
         is_key = index % min(_KEY_INTERVAL, len(frames) // _KEY_INTERVAL + 1) == 0
         fit = follower.advance(person, frame) if follower else None
         if not fit:
-            fit = next(iter(find_again(person, frame, WARY, terms)), None) if is_key else None
-            fit = fit if fit and is_near(fit, keys[-1][1]) else None
+            found = find_again(person, frame, WARY, terms) if is_key else []
+            fit = next((each for each in found if resembles(each, [key.misfit for _, key in keys])), None)
             follower = Follower(fit, WARY, terms) if fit else None
         if fit and is_key:
             keys.append((frame, fit))

@@ -1,5 +1,7 @@
 """Following one person from frame to frame, and finding them again when they jump or are lost."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ..arrays import Floats
@@ -21,7 +23,8 @@ _CALM = 0.35  # Below this change of speed, in units of a step, the prediction n
 _CATCH_UP = (0.008, 0.004)  # metres of blur
 _SEARCH = (0.015, 0.012, 0.008, 0.006, 0.004, 0.003)
 _SEARCHED = 160  # probes
-_LONGEST_JUMP = 0.25  # metres between frames; a face that is further off is someone else
+_STRANGER = (0.9, 0.08)  # A face whose misfit is above this quantile of the person's, by this much, is someone else's.
+_LONGEST_JUMP = 0.15  # metres between frames; a face that is further off is someone else
 _AROUND = np.vstack([np.zeros(6), np.eye(6), -np.eye(6)]) * [0.4, 0.5, 0.35, 0.03, 0.03, 0.04]  # radians and metres
 
 
@@ -31,9 +34,15 @@ def holds(fit: Fit) -> bool:
     return on > _LEAST_MATCH and floating < min(_MOST_FLOATING, _FLOATING_OVER_MATCH * on)
 
 
-def is_near(fit: Fit, earlier: Fit) -> bool:
+def _is_near(fit: Fit, earlier: Fit) -> bool:
     """Whether two fits, a moment apart, can be of one head."""
     return bool(np.linalg.norm((fit.pose - earlier.pose)[:, 3]) < _LONGEST_JUMP)
+
+
+def resembles(fit: Fit, misfits: Collection[float]) -> bool:
+    """Whether a face that was found after a loss is the person who had these misfits before it."""
+    quantile, margin = _STRANGER
+    return bool(fit.misfit < np.quantile(list(misfits), quantile) + margin)
 
 
 class Follower:
@@ -58,7 +67,7 @@ class Follower:
         if not holds(fit) or fit.score > last.score + _JOLT:
             rivals = [fit_afresh(person, self._search(person, frame), frame, self._prior, self._terms)]
             if not holds(rivals[0]) or min(fit.score, rivals[0].score) > last.score + 2 * _JOLT:
-                rivals += [each for each in find_again(person, frame, self._prior, self._terms) if is_near(each, last)]
+                rivals += [each for each in find_again(person, frame, self._prior, self._terms) if _is_near(each, last)]
             best = min([fit, *rivals], key=lambda each: (not holds(each), each.score))
             jumped, fit = best is not fit, best
         if not holds(fit):

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import TypeVar
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..captures.capture import Capture, Frame, Skipped
@@ -17,7 +16,7 @@ from ..takes.take import Take
 from . import acquaintance
 from .detection import find_faces
 from .fitting import USUAL, Fit, fit_afresh
-from .following import Follower, find_again, holds
+from .following import Follower, find_again, holds, resembles
 from .identity import Relief
 from .options import Terms
 from .person import Person, make_person
@@ -32,7 +31,6 @@ _Found = TypeVar("_Found")
 _WAITING_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
 _LONGEST_PAUSE = 15  # frames between searches for a face
 _RELIEF_INTERVAL = 10  # frames between updates of the person
-_STRANGER = (0.9, 0.08)  # A face whose misfit is above this quantile of the person's, by this much, is someone else's.
 _CLEAR = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
 _RECENT = 300  # misfits
 
@@ -141,12 +139,10 @@ class _Run:
 
     def _recognise(self, frame: Frame) -> list[Fit]:
         """The person, where they were last seen or else anywhere."""
-        quantile, margin = _STRANGER
-        limit = np.quantile(self._misfits, quantile) + margin
         here = fit_afresh(self.person, self._last.pose, frame, USUAL, self._terms)
-        if holds(here) and here.shares[0] > _CLEAR and here.misfit < limit:
+        if holds(here) and here.shares[0] > _CLEAR and resembles(here, self._misfits):
             return [here]
-        return [fit for fit in find_again(self.person, frame, USUAL, self._terms) if fit.misfit < limit]
+        return [fit for fit in find_again(self.person, frame, USUAL, self._terms) if resembles(fit, self._misfits)]
 
     def _keep(self, frame: Frame, fit: Fit) -> None:
         self._record.add(frame, fit)
