@@ -28,11 +28,15 @@ def simulate(rig: Rig, shot: Shot, controls: Controls) -> Floats:
     """The sliders (F, K) at each frame."""
     source, free = _aim(rig, shot, controls)
     result = source[shot.on_frames]
-    if not free.any():
-        return result
+    if free.any():
+        result[:, free] += secondary_motion(rig, shot, source, free, controls)
+    return result
 
+
+def secondary_motion(rig: Rig, shot: Shot, source: Floats, free: Mask, controls: Controls) -> Floats:
+    """c - a (F, free keys) at each frame, where the keys are drawn to `source` (T, K)."""
     period = find_period(shot, controls.loop)
-    modes = _tissue_modes(rig, free, controls)
+    modes = tissue_modes(rig, free, controls)
     forces = _forces(rig, shot, source, free, controls, period)
     if period is None:
         warm_up, samples = 0, np.arange(shot.last + 1)
@@ -42,8 +46,7 @@ def simulate(rig: Rig, shot: Shot, controls: Controls) -> Floats:
         samples = np.arange(-warm_up, shot.last + 1) % period
     constraints = _constraints(rig, shot.values, source, free, controls, samples)
     secondary = integrate(modes, forces[samples], shot.step, constraints, settled=True)
-    result[:, free] += secondary[warm_up + shot.on_frames]
-    return result
+    return secondary[warm_up + shot.on_frames]
 
 
 def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
@@ -67,7 +70,8 @@ def _aim(rig: Rig, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
     return source, rig.keys(Role.SIMULATED)
 
 
-def _tissue_modes(rig: Rig, free: Mask, controls: Controls) -> Modes:
+def tissue_modes(rig: Rig, free: Mask, controls: Controls) -> Modes:
+    """The modes of the free keys (K,)."""
     mass, stiffness = rig.mass[np.ix_(free, free)], rig.stiffness[np.ix_(free, free)]
     penalty = np.where(rig.keys(Role.SOFT)[free], _RIDGE, _PENALTY)
     tension, *damping = rayleigh_damping(controls)

@@ -1,0 +1,81 @@
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from face_dynamics.core.dynamics.anatomy import Anatomy
+from face_dynamics.core.dynamics.controls import PRESETS, Controls
+from face_dynamics.core.dynamics.inverse import Priors, find_activations
+from face_dynamics.core.dynamics.rig import Role, reduce_rig
+from face_dynamics.core.dynamics.shot import Shot
+from face_dynamics.core.dynamics.simulation import simulate
+from face_dynamics.core.dynamics.soft_keys import FINE, find_soft_keys
+from face_dynamics.core.sample_head import read_head
+from face_dynamics.core.surface import KeyedMesh
+
+FRAMES = 360
+FREE = Controls(limits=False, contact=False)
+
+
+@cache
+def sample_rig(soft):
+    part = read_head().parts[0]
+    triangles = np.vstack([part.quads[:, :3], part.quads[:, [0, 2, 3]]])
+    mesh = KeyedMesh(part.points.astype(float), triangles, tuple(part.keys), np.array(list(part.keys.values())))
+    anatomy = Anatomy(mesh, np.array([0.0, 0, 1]))
+    none = anatomy.shapes[:0]
+    tissue = anatomy.moving_tissue(none)
+    added = find_soft_keys(tissue, anatomy.jaws, none, anatomy.contacts, FINE) if soft else none
+    roles, ranges = anatomy.roles({}) + [Role.SOFT] * len(added), [(0, 1)] * 52 + [(-3, 3)] * len(added)
+    return reduce_rig(tissue, anatomy.contacts, np.concatenate([anatomy.shapes, added]), roles, np.array(ranges, float))
+
+
+def steps(rig, seed):
+    """Twelve keys, the jaw among them, each stepping to a new level over two frames about twice a second."""
+    rng, values = np.random.default_rng(seed), np.zeros((FRAMES, len(rig.roles)))
+    for key in (*rng.choice(np.flatnonzero(rig.keys(Role.SIMULATED)), 11, replace=False), 24):
+        starts = np.sort(rng.choice(np.arange(10, FRAMES - 20, 8), 10, replace=False))
+        levels = np.r_[0, rng.uniform(0.3, 1, 10) * (rng.random(10) < 0.6)]
+        values[:, key] = np.interp(
+            np.arange(FRAMES), np.c_[starts, starts + 2].ravel(), np.c_[levels[:-1], levels[1:]].ravel()
+        )
+    return values
+
+
+def shot_of(values, turning=False):
+    times = np.arange(2 * FRAMES - 1) / 2
+    poses = np.zeros((len(times), 3, 4))
+    poses[..., :3] = Rotation.from_rotvec(np.outer(0.3 * turning * np.sin(times / 9), [0.5, 0, 1])).as_matrix()
+    return Shot(60, FRAMES, np.column_stack([np.interp(times, np.arange(FRAMES), key) for key in values.T]), poses)
+
+
+def rms(values):
+    return np.sqrt(np.mean(values**2))
+
+
+@pytest.mark.parametrize("preset", PRESETS, ids=lambda preset: preset.name)
+@pytest.mark.parametrize("whole", [False, True], ids=["rig keys", "soft keys and a turning head"])
+def test_simulated_steps_are_recovered_and_give_the_motion_again(preset, whole, record_property):
+    rig, controls = sample_rig(whole), replace(preset.controls, limits=False, contact=False)
+    source = steps(rig, 0)
+    motion = simulate(rig, shot_of(source, whole), controls)
+    found = find_activations(rig, shot_of(motion, whole), controls)
+    error = rms((found - source)[:, :52]) / rms((motion - source)[:, :52])
+    again = rms(simulate(rig, shot_of(found, whole), controls) - motion) / rms(motion)
+    record_property("errors", f"{error:.3f} {again:.4f}")
+    assert found.min() >= 0
+    assert error < 0.25
+    assert again < 0.05
+
+
+def test_the_priors_hold_noise_back_and_keep_idle_keys_at_zero():
+    rig = sample_rig(False)
+    source = steps(rig, 1)
+    motion = simulate(rig, shot_of(source), FREE)
+    noisy = shot_of(motion + np.random.default_rng(0).normal(0, 0.02, motion.shape) * rig.keys(Role.SIMULATED))
+    plain, held = (find_activations(rig, noisy, FREE, Priors(on, on)) for on in (False, True))
+    assert rms(held - source) < 0.5 * rms(plain - source)
+    assert rms(held - source) < rms(motion - source)
+    assert (held[:, ~source.any(axis=0)] == 0).mean() > 0.85
