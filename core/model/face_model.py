@@ -123,7 +123,7 @@ def triangulated(polygons: Indices) -> Indices:
 
 
 def save_model(model: FaceModel, path: Path) -> None:
-    """Store the model as plain arrays. They are not compressed, which would triple the time to load them."""
+    """Store the model as plain arrays. They are not compressed, so that they load quickly."""
     arrays: dict[str, Any] = {field.name: getattr(model, field.name) for field in fields(model)}
     arrays |= {name: (arrays[name] / _MM).astype(np.float16) for name in _HALVED}
     with atomic_path(path) as scratch, scratch.open("wb") as file:
