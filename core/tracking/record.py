@@ -60,6 +60,7 @@ class Record:
             translations=unmeasured(count, 3),
         )
         take.weights[np.ix_(rows, SEEN)] = np.minimum(weights, 1)
+        take.weights[:, ~person.probes.model.has_channel] = np.nan
         turns = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
         take.rotations[rows] = rotations.normalised(_steadied(turns, joined))
         take.translations[rows] = _steadied(tracked[..., 3], joined)
