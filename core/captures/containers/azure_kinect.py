@@ -39,7 +39,7 @@ def _depth_track(path: Path, video: Any) -> Any:
     for track in video.streams.video:
         # The infrared track has the same format.
         if track.metadata.get("title") == "DEPTH" and track.codec_context.codec_tag == "b16g":
-            check_pixels(path.name, track.width, track.height)
+            check_pixels(path.name, track.codec_context.width, track.codec_context.height)
             return track
     raise NotDepth(
         f"{path.name} is a video with no raw DEPTH track. Choose an Azure Kinect recording that was made with depth on."
@@ -49,10 +49,11 @@ def _depth_track(path: Path, video: Any) -> Any:
 def _exposures(path: Path) -> Iterator[Exposure]:
     with _opened(path) as video:
         track = _depth_track(path, video)
+        shape = track.codec_context.height, track.codec_context.width
         packets = (packet for packet in video.demux(track) if packet.size)
         for index, packet in enumerate(packets):
             time = np.nan if packet.pts is None else float(packet.pts * track.time_base)
-            yield Exposure(f"Frame {index} of {path.name}", partial(_image, packet, track.height, track.width), time)
+            yield Exposure(f"Frame {index} of {path.name}", partial(_image, packet, *shape), time)
 
 
 def _image(packet: Any, height: int, width: int) -> NDArray[Any]:

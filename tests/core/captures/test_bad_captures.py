@@ -203,4 +203,4 @@ def test_mutated_files_give_sound_frames_or_our_error_in_bounded_time_and_memory
             path.write_bytes(original)
     finally:
         tracemalloc.stop()
-    assert 0 < noticed < 60
+    assert noticed and not skipped(tmp_path)
