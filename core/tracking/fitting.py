@@ -20,7 +20,7 @@ JAW = [CHANNELS[channel] for channel in SEEN].index("jawOpen")
 COARSE = 350
 """The probes that are enough to find a pose."""
 
-_SUBTLE = ("eye", "mouthClose", "mouthDimple", "mouthPress", "mouthShrug", "nose", "cheekSquint", "browOuter")
+_SUBTLE = ("mouthClose", "mouthDimple", "mouthPress", "mouthShrug", "nose", "cheekSquint", "browOuter")
 _FOLLOWED = np.flatnonzero([not CHANNELS[channel].startswith(_SUBTLE) for channel in SEEN])
 """The channels that move the skin far enough to matter from frame to frame. The others wait for the refinement."""
 

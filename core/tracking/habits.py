@@ -22,8 +22,6 @@ _OPPOSED = [
     ("mouthSmileRight", "mouthFrownRight"),
     ("browDownLeft", "browOuterUpLeft"),
     ("browDownRight", "browOuterUpRight"),
-    ("eyeBlinkLeft", "eyeWideLeft"),
-    ("eyeBlinkRight", "eyeWideRight"),
     ("mouthClose", "jawOpen"),  # They do go together, but depth cannot tell the two from a closed mouth.
 ]
 _RIVALS = np.array([[(a, b) in _OPPOSED or (b, a) in _OPPOSED for a in _NAMES] for b in _NAMES], float)

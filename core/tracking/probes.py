@@ -13,8 +13,8 @@ from ..surface import Sparse, area_vectors, fade, lengths, nearest_points, unit,
 COUNT = 1400
 """About as many as a sensor has independent readings on a face. Any first part of them is evenly spread too."""
 
-SEEN = np.array([index for index, name in enumerate(CHANNELS) if not name.startswith(("eyeLook", "tongue"))])
-"""The K channels that depth can see."""
+SEEN = np.array([index for index, name in enumerate(CHANNELS) if not name.startswith(("eye", "tongue"))])
+"""The K channels that depth can see. An eyelid is about as thick as a sensor's noise, so blinks are not among them."""
 
 _FACE = (0.075, 0.115)  # metres from the nose tip at which the face begins to give way to ears and scalp, and ends
 _SCALP_DENSITY = 0.25

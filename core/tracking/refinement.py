@@ -18,9 +18,9 @@ from .expression import POSE_STEADINESS, Evidence, weigh
 from .habits import STRONG, solve_smoothly
 from .options import Terms
 from .person import NOISE, Person, relief_prior
+from .resting import choose_rest, settle_rest
 
 _STUDIED = 300  # frames that the person is learned from
-_ROUNDS = 3
 _BLOCK = 400  # frames that are solved together
 _GRADIENT_STEPS = 10
 
@@ -30,8 +30,6 @@ _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it co
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _SHARING = 1.5  # Neighbouring probes always share this much of their errors, and the priors allow for it.
 _NOISE_FRAMES = 8  # A probe's own noise counts once it has been seen about this often.
-_CALM = 0.3  # The calmest share of the frames shows the face at rest.
-_REST_STIFFNESS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,22 +83,22 @@ def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[F
 def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
     likeness = Likeness(person.relief, person.slopes, np.float32(NOISE**2) + person.doubt)
     state = np.pad(seen.weights, ((0, 0), (6, 0)))
-    for _ in range(_ROUNDS):
+    for find_rest in (choose_rest, settle_rest, settle_rest):
         trust, misfit = _trust(person, seen, likeness, state, terms)
         redundancy = _redundancy(person, np.sqrt(trust) * misfit)
         likeness = replace(likeness, variances=_noise(trust * likeness.variances, misfit), redundancy=redundancy)
         if not terms.identity:
             break
+        evidence = _evidence(seen, likeness, _trust(person, seen, likeness, state, terms)[0])
+        rest = find_rest(evidence, state[:, 6:]).astype(np.float32)
+        likeness = replace(likeness, relief=likeness.relief + rest @ likeness.slopes[6:])
+        evidence = replace(evidence, pull=evidence.pull - evidence.curvature @ rest, step=evidence.pose_step(rest))
+        state = solve_smoothly(evidence, np.maximum(state[:, 6:] - rest, 0), np.zeros(len(state) - 1, bool))
+
         trust, misfit = _trust(person, seen, likeness, state, terms)
         change, misfit = _relief_step(likeness, trust, misfit, relief_prior(person.probes))
         slopes = _own_expressions(person, likeness, trust, misfit, state[:, 6:])
         likeness = replace(likeness, relief=likeness.relief + change, slopes=slopes)
-
-        evidence = _evidence(seen, likeness, trust)
-        rest = _resting_weights(person, evidence, state[:, 6:])
-        likeness = replace(likeness, relief=likeness.relief + rest @ likeness.slopes[6:])
-        evidence = replace(evidence, pull=evidence.pull - evidence.curvature @ rest, step=evidence.pose_step(rest))
-        state = solve_smoothly(evidence, np.maximum(state[:, 6:] - rest, 0), np.zeros(len(state) - 1, bool))
     return likeness
 
 
@@ -156,15 +154,6 @@ def _own_expressions(person: Person, likeness: Likeness, trust: Floats, misfit: 
     slopes = person.slopes.copy()
     slopes[rows] += np.linalg.solve(systems, ((trust * targets).T @ amounts)[..., None])[..., 0].T
     return slopes
-
-
-def _resting_weights(person: Person, evidence: Evidence, weights: Floats) -> Floats:
-    """(K,): the expression, of either sign, that the calmest frames show. It is an error of identity."""
-    effort = weights @ np.sqrt((person.slopes[6:] ** 2).mean(axis=1))
-    calm = effort <= np.quantile(effort, _CALM)
-    systems = evidence.curvature[calm] + _REST_STIFFNESS * np.eye(weights.shape[1])
-    signed = np.linalg.solve(systems, (evidence.pull + _REST_STIFFNESS * weights)[calm, :, None])[..., 0]
-    return np.minimum(np.median(signed, axis=0), STRONG).astype(np.float32)
 
 
 def _curvatures(trust: Floats, slopes: Floats) -> Floats:

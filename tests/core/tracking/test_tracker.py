@@ -63,9 +63,9 @@ def test_expressions_arrive_on_their_own_channels_and_side_with_no_lag(performan
     assert np.nanmax(np.delete(weights, [INDEX[channel] for channel in performed], axis=1), initial=0) < 0.3
 
 
-def test_gaze_and_tongue_are_left_empty(performance):
+def test_eyes_and_tongue_are_left_empty(performance):
     unmeasured = {name for name, measured in zip(CHANNELS, performance[3].take.measured, strict=True) if not measured}
-    assert unmeasured == {name for name in CHANNELS if name.startswith("eyeLook")} | {"tongueOut"}
+    assert unmeasured == {name for name in CHANNELS if name.startswith("eye")} | {"tongueOut"}
 
 
 def test_the_fitted_head_is_the_performer_and_not_the_average(performance):
@@ -88,6 +88,15 @@ def test_a_face_at_rest_shows_no_expression_however_odd_it_is(seed):
     person.neutral[:, 2] += 0.003 * np.sin(70 * person.neutral[:, 1]) * np.cos(50 * person.neutral[:, 0])
     take = track(film([person.mesh(head_pose(yaw))] for yaw in np.linspace(-15, 15, 20)), shipped_model()).take
     assert np.nanmax(take.weights.mean(axis=0)) < 0.1
+
+
+def test_a_smile_that_fills_most_of_the_take_is_not_taken_for_the_resting_face():
+    person, smile = Performer(seed=7), 0.8 * np.clip(10 * np.abs(PHASES - 0.5) - 1, 0, 1)
+    poses = [head_pose(20 * np.sin(5 * phase)) for phase in PHASES]
+    scenes = [[person.mesh(pose, mouthSmileLeft=x, mouthSmileRight=x)] for pose, x in zip(poses, smile, strict=True)]
+    weights = track(film(scenes), shipped_model()).take.weights
+    assert np.nanmax(weights[smile == 0]) < 0.2
+    assert weights[smile == 0.8, INDEX["mouthSmileLeft"]].min() > 0.45
 
 
 def test_a_take_that_starts_in_profile_with_its_mouth_wide_open_is_tracked_from_the_start():
