@@ -14,10 +14,10 @@ from .person import Person, size_of
 from .visibility import Sight
 
 _PROBES = 500
-_BLURS = (0.005, 0.004, 0.003, 0.002, 0.001, 0.001)  # metres, at each step
+_BLURS = (0.005, 0.004, 0.003, 0.002, 0.002, 0.001, 0.001, 0.001, 0.001)  # metres, at each step
 _MODES = 4  # More would fit things that are not faces, too.
-_JAW_GUESSES = (0.0, 0.7)  # A wide-open mouth is a local minimum for a fit that starts closed.
-_JAW_SPREAD = 0.4
+_JAW_GUESSES = (0.0, 0.9)  # A wide-open mouth is a local minimum for a fit that starts closed.
+_JAW_SPREAD = 0.6
 _WIDEST_JAW = 1.2
 _SIZE_SPREAD = 0.2  # of the log; it takes in children
 _REDUNDANCY = 2  # Neighbouring probes share their errors, so priors count this many times.

@@ -20,7 +20,7 @@ from .resemblance import OF_A_FACE, resemblance
 _NOSES = 30
 _ROLLS = 12
 _FIRST_SIZE = 0.86  # A head that is too small still lies on a face; one that is too large floats beside it.
-_ROUNDS = ((56, (0.008, 0.006), 64), (150, (0.005, 0.004, 0.004), 8))
+_ROUNDS = ((64, (0.008, 0.006), 80), (160, (0.005, 0.004, 0.004), 10))
 """For each round: the probes, the metres of blur at each step, and the poses that go on."""
 
 _SIZES = (0.7, 1.4)  # of a head, over the model's mean

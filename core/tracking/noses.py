@@ -65,11 +65,11 @@ def _peaks(frame: Frame) -> Floats:
     camera = frame.camera
     stride = max(round(camera.fx / 250), 1)
     depth = frame.depth[::stride, ::stride] * np.float32(frame.unit)
-    v, u = np.nonzero((depth > _RANGE[0]) & (depth < _RANGE[1]))
-    z, u, v = depth[v, u], u.astype(np.int32), v.astype(np.int32)
+    rows, columns = np.nonzero((depth > _RANGE[0]) & (depth < _RANGE[1]))
+    z = depth[rows, columns]
     gaps = np.maximum(np.rint(camera.fx * _LATTICE / stride / z), 1).astype(np.int32)
-    kept = np.flatnonzero((u % gaps == 0) & (v % gaps == 0))
-    u, v, z = stride * u[kept].astype(np.float32), stride * v[kept].astype(np.float32), z[kept]
+    kept = np.flatnonzero((columns % gaps == 0) & (rows % gaps == 0))
+    u, v, z = stride * columns[kept].astype(np.float32), stride * rows[kept].astype(np.float32), z[kept]
 
     bulges = np.zeros((0, len(z)), np.float32)
     for turn in np.exp(1j * np.pi * np.array([0, 0.5, 0.25, 0.75])).tolist():

@@ -9,9 +9,10 @@ import numpy as np
 from ..arrays import Floats, Indices
 from .candidates import Candidates
 from .person import Person, size_of
+from .poses import scale_of
 
-OF_A_FACE = 0.42
-"""The least resemblance of a face. Most have 0.5 to 0.75; clutter and lumpy balls stay under 0.4."""
+OF_A_FACE = 0.55
+"""The least resemblance of a face: just above that of the most face-like of many lumpy balls."""
 
 # In metres.
 _TOLERANCE = 0.0025  # between a stranger and the fitted face
@@ -22,25 +23,36 @@ _MISSING_SCALP = 0.025
 
 _DOME = [(across, up) for across in range(4) for up in range(4 - across)]  # the powers of a cubic
 
-# What each fault takes off the agreement of the reliefs.
-_PER_SCORE = 0.2
-_PER_MISSING_NOSE = 0.2
-_PER_MISSING_SCALP = 0.5
-_PER_ODDNESS = 0.005  # for each squared standard deviation of identity
+_AROUND_NOSE = 0.3  # Faces agree this well even without the nose; a ball with a bump on it does not.
+_SMALL = 0.9  # Below this size of head, chance lumps fit ever more easily.
+
+# What each sign counts, beside the agreement of the reliefs. Chosen to part faces from other things in sample frames.
+_PER_MATCH = 1.35  # for the share of the whole face that is seen on the surface
+_PER_BLANKNESS = 2.2
+_PER_SCORE = 0.6
+_PER_MISSING_NOSE = 0.1
+_PER_MISSING_SCALP = 2.4
+_PER_ODDNESS = 0.02  # for each squared standard deviation of identity
+_PER_SMALLNESS = 3.0
 
 
 def resemblance(candidates: Candidates, person: Person) -> Floats:
-    """(H,): up to 1, for depth that is exactly the person's face."""
-    sight = candidates.sight
+    """(H,): the evidence that each candidate lies on a face."""
+    sight, size = candidates.sight, size_of(person.identity)
     on_face = person.probes.on_face[: sight.heights.shape[1]]
     variances = np.full_like(on_face, _TOLERANCE**2)
-    from_nose = np.linalg.norm(person.points[:, : len(on_face)].T - person.nose, axis=1) / size_of(person.identity)
+    on_surface = sight.labels(variances)[0]
+    from_nose = np.linalg.norm(person.points[:, : len(on_face)].T - person.nose, axis=1) / size
+    around_nose = _agreement(candidates, np.flatnonzero((from_nose > _NOSE) & (from_nose < _FEATURES)))
     return (
         _agreement(candidates, np.flatnonzero(from_nose < _FEATURES))
+        + _PER_MATCH * (on_surface * sight.confidence) @ on_face / on_face.sum()
+        - _PER_BLANKNESS * np.maximum(_AROUND_NOSE - around_nose, 0)
         - _PER_SCORE * sight.score(variances, on_face)
-        - _PER_MISSING_NOSE * (1 - sight.share(sight.labels(variances)[0], 1.0 * (from_nose < _NOSE)))
+        - _PER_MISSING_NOSE * (1 - sight.share(on_surface, 1.0 * (from_nose < _NOSE)))
         - _PER_MISSING_SCALP * sight.share(sight.confidence * (sight.heights < -_MISSING_SCALP), 1 - on_face)
         - _PER_ODDNESS * (candidates.identities**2).sum(axis=1)
+        - _PER_SMALLNESS * np.maximum(_SMALL - size * scale_of(candidates.poses), 0)
     )
 
 
