@@ -30,7 +30,8 @@ def write_movie(
     try:
         with atomic_path(path) as scratch, scratch.open("wb") as file, av.open(file, "w", suffix[1:]) as container:
             stream = cast(Any, container.add_stream(codec, Fraction(rate).limit_denominator(1001), options))
-            stream.width, stream.height, stream.pix_fmt, stream.codec_context.time_base = *size, layout, tick
+            encoder = stream.codec_context
+            encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = *size, layout, tick
             last = -1
             for time, picture in pictures:
                 if (ticks := round(time / tick)) <= last:

@@ -10,10 +10,7 @@ jobs: list[Job[Any]] = []
 """Holds the job while there is one."""
 
 
-def draw_tracking(layout: UILayout) -> None:
-    """The button that starts tracking or, in its place, how far that has come."""
-    if not jobs:
-        layout.operator("face_dynamics.track_capture", text="Track Depth Capture...", icon="OUTLINER_OB_POINTCLOUD")
+def draw_progress(layout: UILayout) -> None:
     for job in jobs:
         layout.progress(factor=job.share, text=str(job))
         layout.label(text="Press Esc to cancel")
@@ -23,7 +20,7 @@ def draw_status(header: Header, context: Context) -> None:
     if jobs:
         row = header.layout.row()
         row.ui_units_x = 20
-        draw_tracking(row)
+        draw_progress(row)
 
 
 def redraw_progress(context: Context) -> None:

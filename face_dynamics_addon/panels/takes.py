@@ -7,7 +7,7 @@ from bpy.types import Context, Object, UILayout
 
 from ..take_settings import current_take, take_settings
 from .base import FacePanel, RowList, main_row, paragraph
-from .job_progress import draw_tracking
+from .job_progress import draw_progress
 
 
 class TakeList(RowList):
@@ -31,8 +31,10 @@ class TakesPanel(FacePanel):
     bl_label = "Takes"
 
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
-        main_row(layout).operator("face_dynamics.import_take", text="Import Take...", icon="IMPORT")
-        draw_tracking(layout)
+        row = main_row(layout)
+        row.operator("face_dynamics.import_take", text="Import Take", icon="IMPORT")
+        row.operator("face_dynamics.track_capture", text="Track Depth", icon="OUTLINER_OB_POINTCLOUD")
+        draw_progress(layout)
         settings = take_settings(face)
         if not settings.takes:
             paragraph(layout, context, "Or drop a tracking file on the viewport.")

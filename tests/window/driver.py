@@ -111,9 +111,17 @@ class User:
             for y in range(sidebar.y + sidebar.height - ROW, sidebar.y, -ROW):
                 yield from self.move((sidebar.x + across * sidebar.width, y))
                 if self._command_under_mouse().startswith(f"bpy.ops.face_dynamics.{operator}("):
-                    yield from self.press("LEFTMOUSE")
+                    yield from self._click_inside()
                     return
         raise AssertionError(f"The sidebar shows no enabled button for {operator}")
+
+    def _click_inside(self):
+        """Click the button under the mouse, clear of its upper and lower edge, which light up but take no click."""
+        (x, y), command, inside = self.mouse, self._command_under_mouse(), []
+        for height in (y - ROW // 3, y + ROW // 3):
+            yield from self.move((x, height))
+            inside += [height] if self._command_under_mouse() == command else []
+        yield from self.click((x, sum(inside) / len(inside) if inside else y))
 
     def _command_under_mouse(self):
         with self.in_viewport("UI"):
