@@ -1,4 +1,4 @@
-"""Rigid alignment: trust-region steps over rotation, translation and scale, for many poses at once."""
+"""Rigid alignment: trust-region steps over rotation and translation, for many poses at once."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..captures.capture import Frame
 from . import poses as pose_maths
 from . import visibility
-from .person import SIZE_SPREAD, Surface
+from .person import Surface
 
 STEP_SIZES = np.array([0.1, 0.1, 0.1, 0.01, 0.01, 0.01, 0.05])
 """The radians, metres and log scale that count as one unit of a step."""
@@ -16,33 +16,25 @@ STEP_SIZES = np.array([0.1, 0.1, 0.1, 0.01, 0.01, 0.01, 0.05])
 _RADIUS = 2.5  # The longest step, in those units.
 _SHRINK = 0.35
 _DAMPING = 0.5
-_REDUNDANCY = 8  # Neighbouring probes share their errors, so the prior on size counts this many times.
 
 
-def align(
-    surface: Surface, poses: Floats, frame: Frame, blurs: Sequence[float], scaling: bool = False
-) -> tuple[Floats, Floats]:
+def align(surface: Surface, poses: Floats, frame: Frame, blurs: Sequence[float]) -> tuple[Floats, Floats]:
     """Improve poses (H, 3, 4) by a step for each of the blurs, in metres. Returns them with their last scores (H,).
 
     Points are relabelled before each step. A step that made the score worse is taken back, and the next is shorter.
     """
-    count = 7 if scaling else 6
-    slopes = (pose_maths.slopes(surface.points, surface.normals) * STEP_SIZES[:, None])[:count].astype(np.float32)
+    slopes = (pose_maths.slopes(surface.points, surface.normals) * STEP_SIZES[:, None])[:6].astype(np.float32)
     radii = np.full(len(poses), _RADIUS)
     sight = visibility.look(surface.points, surface.normals, poses, frame)
     for blur in blurs:
         variances = surface.blurred(blur).variances
         weights = sight.confidence * visibility.weights(sight.heights, variances)
-        curvature = (weights[:, None] * slopes) @ slopes.T + _DAMPING * np.eye(count)
+        curvature = (weights[:, None] * slopes) @ slopes.T + _DAMPING * np.eye(6)
         pull = ((weights * sight.heights) @ slopes.T).astype(float)
-        if scaling:
-            stiffness = _REDUNDANCY * (STEP_SIZES[6] / SIZE_SPREAD) ** 2
-            curvature[:, 6, 6] += stiffness
-            pull[:, 6] -= stiffness * np.log(pose_maths.scale_of(poses)) / STEP_SIZES[6]
         steps = np.linalg.solve(curvature, pull[..., None])[..., 0]
         steps *= (radii / np.maximum(np.sqrt((steps * steps).sum(axis=1)), radii))[:, None]
 
-        trials = pose_maths.moved(poses, steps * STEP_SIZES[:count])
+        trials = pose_maths.moved(poses, steps * STEP_SIZES[:6])
         tried = visibility.look(surface.points, surface.normals, trials, frame)
         scores, before = (each.score(variances, surface.on_face) for each in (tried, sight))
         worse = scores > before

@@ -24,6 +24,7 @@ _CATCH_UP = (0.008, 0.004)  # metres of blur
 _SEARCH = (0.015, 0.012, 0.008, 0.006, 0.004, 0.003)
 _SEARCHED = 160  # probes
 _STRANGER = (0.9, 0.08)  # A face whose misfit is above this quantile of the person's, by this much, is someone else's.
+_OTHER_SIZE = 0.12  # A face that differs by this much in log size is not the person's.
 _LONGEST_JUMP = 0.15  # metres between frames; a face that is further off is someone else
 _AROUND = np.vstack([np.zeros(6), np.eye(6), -np.eye(6)]) * [0.4, 0.5, 0.35, 0.03, 0.03, 0.04]  # radians and metres
 
@@ -88,8 +89,6 @@ class Follower:
 
 def find_again(person: Person, frame: Frame, prior: Prior, terms: Terms) -> list[Fit]:
     """Fits of the person to each face in the frame, the best first."""
-    fits = []
-    for pose in find_faces(frame, person):
-        pose[:, :3] /= poses.scale_of(pose)
-        fits.append(fit_afresh(person, pose, frame, prior, terms))
+    faces = (pose for pose in find_faces(frame, person) if abs(np.log(poses.scale_of(pose))) < _OTHER_SIZE)
+    fits = (fit_afresh(person, poses.unscaled(pose), frame, prior, terms) for pose in faces)
     return sorted(filter(holds, fits), key=lambda fit: fit.score)

@@ -18,9 +18,10 @@ from .expression import POSE_STEADINESS, Evidence, weigh
 from .habits import STRONG, solve_smoothly
 from .options import Terms
 from .person import NOISE, Person, relief_prior
-from .resting import choose_rest, settle_rest
+from .resting import settle_rest, truer_rest
 
 _STUDIED = 300  # frames that the person is learned from
+_ROUNDS = 3
 _BLOCK = 400  # frames that are solved together
 _GRADIENT_STEPS = 10
 
@@ -83,14 +84,16 @@ def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[F
 def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
     likeness = Likeness(person.relief, person.slopes, np.float32(NOISE**2) + person.doubt)
     state = np.pad(seen.weights, ((0, 0), (6, 0)))
-    for find_rest in (choose_rest, settle_rest, settle_rest):
+    if terms.identity:
+        likeness, state = _from_true_rest(person, seen, likeness, state, terms)
+    for _ in range(_ROUNDS):
         trust, misfit = _trust(person, seen, likeness, state, terms)
         redundancy = _redundancy(person, np.sqrt(trust) * misfit)
         likeness = replace(likeness, variances=_noise(trust * likeness.variances, misfit), redundancy=redundancy)
         if not terms.identity:
             break
         evidence = _evidence(seen, likeness, _trust(person, seen, likeness, state, terms)[0])
-        rest = find_rest(evidence, state[:, 6:]).astype(np.float32)
+        rest = settle_rest(evidence, state[:, 6:]).astype(np.float32)
         likeness = replace(likeness, relief=likeness.relief + rest @ likeness.slopes[6:])
         evidence = replace(evidence, pull=evidence.pull - evidence.curvature @ rest, step=evidence.pose_step(rest))
         state = solve_smoothly(evidence, np.maximum(state[:, 6:] - rest, 0), np.zeros(len(state) - 1, bool))
@@ -100,6 +103,21 @@ def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
         slopes = _own_expressions(person, likeness, trust, misfit, state[:, 6:])
         likeness = replace(likeness, relief=likeness.relief + change, slopes=slopes)
     return likeness
+
+
+def _from_true_rest(
+    person: Person, seen: Heights, likeness: Likeness, state: Floats, terms: Terms
+) -> tuple[Likeness, Floats]:
+    """Start again from the frames that are at rest, if an expression that was held long passed for the person's face."""
+    trust = _trust(person, seen, likeness, state, terms)[0]
+    resting = truer_rest(_evidence(seen, likeness, trust), state[:, 6:])
+    if resting is None:
+        return likeness, state
+    above = (trust * (seen.heights - likeness.relief))[resting].sum(axis=0)
+    likeness = replace(
+        likeness, relief=likeness.relief + above / (trust[resting].sum(axis=0) + 1 / relief_prior(person.probes))
+    )
+    return likeness, solve_smoothly(_evidence(seen, likeness, trust), 0 * state[:, 6:], np.zeros(len(state) - 1, bool))
 
 
 def _trust(person: Person, seen: Heights, likeness: Likeness, state: Floats, terms: Terms) -> tuple[Floats, Floats]:

@@ -98,14 +98,13 @@ def test_a_hand_costs_little_and_a_floating_model_a_lot():
     assert covered.labels(surface.variances)[1][hidden].mean() > 0.97
 
 
-def test_alignment_finds_rotation_translation_and_scale():
+def test_alignment_finds_rotation_and_translation():
     truth = head_pose(yaw=15, pitch=-8, roll=5)
-    frame = frame_of(Performer(size=1.08).mesh(truth), wall=1.5, noise=0.001)
+    frame = frame_of(Performer().mesh(truth), wall=1.5, noise=0.001)
     start = matrix(head_pose(at=(0.01, -0.01, 0.61)))[None]
     blurs = (0.01, 0.008, 0.006, 0.004, 0.003, 0.002, 0.001, 0, 0, 0)
-    found = align(average().surface(NO_EXPRESSION), start, frame, blurs, scaling=True)[0][0]
-    assert poses.scale_of(found) == pytest.approx(1.08, abs=0.02)
-    assert np.degrees((Rotation.from_matrix(poses.unscaled(found)[:, :3]) * truth.rotation.inv()).magnitude()) < 1
+    found = align(average().surface(NO_EXPRESSION), start, frame, blurs)[0][0]
+    assert np.degrees((Rotation.from_matrix(found[:, :3]) * truth.rotation.inv()).magnitude()) < 1
     assert found[:, 3] == pytest.approx(truth.translation, abs=0.003)
 
 
