@@ -1,0 +1,1 @@
+"""From a performance back to its cause: activations, forces and FACS action units."""

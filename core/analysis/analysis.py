@@ -1,0 +1,59 @@
+"""The analysis of a take: its activations and its action units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..action_units import UNITS
+from ..arrays import Floats, Mask
+from ..dynamics.controls import Controls
+from ..dynamics.inverse import LEAST_FRAMES, Priors
+from ..errors import FaceDynamicsError
+from ..takes.cleanup import calibrate
+from ..takes.take import Take
+from .activations import take_activations
+from .resting import resting_face
+from .subject import standard_subject
+from .units import Units, find_units
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    times: Floats
+    """(T,): seconds."""
+    tracked: Mask
+    """(T,): the rows in which the face's expression was measured."""
+    activations: Floats
+    """(T, 52): never negative; NaN where not measured."""
+    units: Units
+    notes: tuple[str, ...] = ()
+    """What the user should know about the result."""
+
+
+def analyse(
+    take: Take, rest: Floats | None = None, controls: Controls | None = None, priors: Priors | None = None
+) -> Analysis:
+    """Analyse a take on the standard subject. The resting face (52,) is estimated from the take unless given."""
+    tracked = _expressive_rows(take)
+    weights = calibrate(take, resting_face(take) if rest is None else rest).weights
+    activations = take_activations(
+        take.times, weights, standard_subject().rig, controls or Controls(), priors or Priors()
+    )
+    return Analysis(take.times, tracked, activations, find_units(take.times, activations))
+
+
+def _expressive_rows(take: Take) -> Mask:
+    """(T,): the rows that have a channel of some unit. Refuses a take with too few."""
+    columns = sorted({column for unit in UNITS.values() for column in unit.columns()})
+    rows = np.asarray(~np.isnan(take.weights)[:, columns].all(axis=1))
+    if not rows.any():
+        raise FaceDynamicsError(
+            "The take has no expression channels, such as jawOpen or mouthSmileLeft, so there is nothing to analyse. "
+            "Export it with its blendshapes or action units."
+        )
+    if rows.sum() < LEAST_FRAMES:
+        raise FaceDynamicsError(
+            f"The take is too short to analyse: forces need at least {LEAST_FRAMES} tracked samples, and it has "
+            f"{rows.sum()}. Use a longer take."
+        )
+    return rows

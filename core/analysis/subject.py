@@ -1,0 +1,36 @@
+"""The face that stands in for a take's performer: the sample head, whose keys are the 52 channels."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from ..arrays import Floats
+from ..channels import CHANNELS
+from ..dynamics.anatomy import Anatomy
+from ..dynamics.rig import Rig, reduce_rig
+from ..dynamics.tissue import Tissue
+from ..model.face_model import triangulated
+from ..sample_head import read_head
+from ..surface import KeyedMesh
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Metres, facing -Y, Z up."""
+
+    tissue: Tissue
+    shapes: Floats
+    """(52, n, 3): the channels on the skin's nodes."""
+    rig: Rig
+
+
+@cache
+def standard_subject() -> Subject:
+    face = read_head().parts[0]
+    keys = np.array([face.keys[channel] for channel in CHANNELS])
+    anatomy = Anatomy(KeyedMesh(face.points.astype(float), triangulated(face.quads), CHANNELS, keys), np.eye(3)[2])
+    tissue, ranges = anatomy.moving_tissue(anatomy.shapes[:0]), np.tile([0.0, 1.0], (len(CHANNELS), 1))
+    return Subject(
+        tissue, anatomy.shapes, reduce_rig(tissue, anatomy.contacts, anatomy.shapes, anatomy.roles({}), ranges)
+    )

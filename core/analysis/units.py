@@ -1,0 +1,120 @@
+"""From activations to FACS action units: intensity, presence and onsets, per side."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..action_units import FULL_INTENSITY, UNITS, Side, level_of
+from ..arrays import Floats, Mask
+from ..channels import INDEX
+from ..takes.sheet import runs
+
+SIDES: tuple[Side, ...] = ("Left", "Right")
+NUMBERS = tuple(number for number in UNITS if number != 43)
+"""The units that are reported. Channels do not tell closed eyes, 43, from a blink, so 45 stands for both."""
+LABELS: tuple[tuple[int, Side], ...] = (
+    *((number, "") for number in NUMBERS),
+    *((number, side) for number in NUMBERS if UNITS[number].sided for side in SIDES),
+)
+"""Each unit as a whole, then the sides of those that have sides."""
+
+_LIPS_PART, _BLINK = 25, 45
+_PRESENT, _LINGERING = 1.25, 0.9  # An episode reaches the first intensity, and lasts while it keeps the second.
+_BRIEFEST = 0.1  # seconds; nothing but a blink is over sooner
+_TOGETHER = 0.15  # seconds within which the onsets of two sides are one
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """A column for each of the U `LABELS`. NaN where a unit was not measured, which is not absent."""
+
+    times: Floats
+    """(T,): seconds."""
+    intensity: Floats
+    """(T, U): from 0 to 5. A unit as a whole is its stronger side."""
+    presence: Floats
+    """(T, U): 0 or 1."""
+
+    def intensity_of(self, number: int, side: Side = "") -> Floats:
+        """(T,)"""
+        return self.intensity[:, LABELS.index((number, side))]
+
+    def presence_of(self, number: int, side: Side = "") -> Floats:
+        """(T,)"""
+        return self.presence[:, LABELS.index((number, side))]
+
+
+class Onset(NamedTuple):
+    time: float
+    unit: int
+    side: Side
+    """Empty if both sides start together, or the unit has none."""
+
+
+def find_units(times: Floats, activations: Floats) -> Units:
+    """The units of activations (T, 52), which are NaN where not measured."""
+    activations = np.asfortranarray(activations)
+    return units_of_levels(times, np.array([_level(activations, *label) for label in LABELS]).T)
+
+
+def units_of_levels(times: Floats, levels: Floats) -> Units:
+    """The units whose levels (T, U) are 1 at full intensity."""
+    intensity = FULL_INTENSITY * np.clip(levels, 0, 1)
+    present = np.zeros(intensity.shape, bool, order="F")
+    for column, (number, side) in enumerate(LABELS):
+        present[:, column] = _episodes(times, intensity[:, column], 0 if number == _BLINK else _BRIEFEST)
+    for column, (number, side) in enumerate(LABELS):
+        if side:
+            present[:, LABELS.index((number, ""))] |= present[:, column]
+    return Units(times, intensity, np.where(np.isnan(intensity), np.nan, present))
+
+
+def onsets(units: Units) -> list[Onset]:
+    """When each unit starts, in order of time. A unit that is still there after lost rows does not start again."""
+    found = []
+    for number in NUMBERS:
+        if not UNITS[number].sided or np.isnan([units.presence_of(number, side) for side in SIDES]).all():
+            found += [Onset(time, number, "") for time in _starts(units, number, "")]
+            continue
+        own: list[Onset] = []
+        for onset in sorted(Onset(time, number, side) for side in SIDES for time in _starts(units, number, side)):
+            if own and own[-1].side not in ("", onset.side) and onset.time - own[-1].time <= _TOGETHER:
+                own[-1] = own[-1]._replace(side="")
+            else:
+                own.append(onset)
+        found += own
+    return sorted(found)
+
+
+def code_of(number: int, side: Side = "") -> str:
+    """AU01, or AU12_L."""
+    return f"AU{number:02}_{side[0]}" if side else f"AU{number:02}"
+
+
+def _level(activations: Floats, number: int, side: Side) -> Floats:
+    if number != _LIPS_PART:
+        return level_of(activations, number, side)
+    dropped = activations[:, INDEX["jawOpen"]] - np.nan_to_num(activations[:, INDEX["mouthClose"]])
+    return np.fmax(UNITS[number].weight * level_of(activations, number, side), dropped)
+
+
+def _episodes(times: Floats, intensity: Floats, briefest: float) -> Mask:
+    """(T,): the runs of lingering intensity that are strong enough somewhere, and last `briefest` seconds."""
+    known = ~np.isnan(intensity)
+    times, intensity = times[known], intensity[known]
+    _, starts, stops = runs(intensity[:, None] >= _LINGERING).T
+    strong = np.concatenate([[0], np.cumsum(intensity >= _PRESENT)])
+    lasting = np.append(times, np.inf)[stops] - times[starts] >= briefest - 1e-6
+    kept = (strong[stops] > strong[starts]) & lasting
+    edges = np.zeros(len(times) + 1, int)
+    edges[starts[kept]], edges[stops[kept]] = 1, -1
+    present = np.zeros(len(known), bool)
+    present[known] = np.cumsum(edges[:-1])
+    return present
+
+
+def _starts(units: Units, number: int, side: Side) -> list[float]:
+    presence = units.presence_of(number, side)
+    known = ~np.isnan(presence)
+    return [float(time) for time in units.times[known][np.diff(presence[known], prepend=0) > 0]]
