@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -14,6 +15,7 @@ from .capture import Camera, Capture, Frame, Skipped
 from .checks import MissingLibrary, check_frames, reading
 from .lens import Lens, fitted, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
+from .prefetch import side_by_side
 from .recording import Exposure, Recording
 from .units import check_unit, unit_note, usual_unit
 
@@ -61,17 +63,20 @@ def assemble(recording: Recording, options: CaptureOptions) -> Capture:
         seen_by = fitted((own_lenses and exposure.lens) or lens, *size)
         return Frame(index, time, undistorted(_plain(depth, unit), seen_by), unit, seen_by.camera)
 
+    def item(index: int, time: float, repeated: bool, exposure: Exposure) -> Frame | Skipped:
+        check_frames(name, index + 1)
+        try:
+            if repeated:
+                raise FaceDynamicsError(f"{exposure.name} has the same timestamp as the frame before it.")
+            return frame(index, time, exposure)
+        except MissingLibrary:
+            raise
+        except FaceDynamicsError as error:
+            return Skipped(index, time, str(error))
+
     def frames() -> Iterator[Frame | Skipped]:
-        for index, (time, repeated, exposure) in enumerate(_timed(recording, fps)):
-            check_frames(name, index + 1)
-            try:
-                if repeated:
-                    raise FaceDynamicsError(f"{exposure.name} has the same timestamp as the frame before it.")
-                yield frame(index, time, exposure)
-            except MissingLibrary:
-                raise
-            except FaceDynamicsError as error:
-                yield Skipped(index, time, str(error))
+        jobs = (partial(item, index, *timed) for index, timed in enumerate(_timed(recording, fps)))
+        return side_by_side(jobs) if recording.in_files else (job() for job in jobs)
 
     title = name if recording.path.is_dir() else recording.path.stem
     return Capture(title, recording.count, frames, recording.audio, tuple(notes))

@@ -1,8 +1,6 @@
 """One depth image from a PNG, TIFF, EXR or NPY file, recognised by its first bytes."""
 
 import io
-import struct
-import zlib
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,8 @@ from .checks import NotDepth, check_pixels, contents, library
 from .exr import read_channels
 
 _PNG = b"\x89PNG\r\n\x1a\n"
+_PNG_BITS = 24  # the place in the header
+_GREYS = ("1", "L", "LA")
 _TIFF = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _EXR = b"\x76\x2f\x31\x01"
 _NPY = b"\x93NUMPY"
@@ -41,37 +41,20 @@ def _not_depth(name: str, kind: str) -> NotDepth:
 
 
 def _png(name: str, data: bytes) -> NDArray[Any]:
-    """Pillow inflates the whole image in one call, without the GIL, straight into the array.
-
-    Its own loader takes the GIL back for every chunk, skips their checksums, and needs two copies to give an array.
-    """
-    width, height, bits, colour, _, _, interlaced = struct.unpack_from(">IIBBBBB", data, 16)
-    view, start, parts = memoryview(data), len(_PNG), []
-    while (kind := data[start + 4 : start + 8]) != b"IEND":
-        end = start + 8 + int.from_bytes(data[start : start + 4])
-        if end + 4 > len(data):
-            raise ValueError("it is cut short")
-        if kind in (b"IHDR", b"IDAT") and zlib.crc32(view[start + 4 : end]) != int.from_bytes(data[end : end + 4]):
-            raise ValueError("a checksum is wrong")
-        if kind == b"IDAT":
-            parts.append(view[start + 8 : end])
-        elif not kind.isalpha():
-            raise ValueError("a chunk has no name")
-        start = end + 4
-    if bits != 16 or colour:
-        raise _not_depth(name, f"{bits}-bit {'grey' if colour in (0, 4) else 'colour'}")
-    check_pixels(name, width, height)
-    depth = np.zeros((height, width), "<u2")
-    image = library("PIL.Image", "pillow").frombuffer("I;16", (width, height), depth, "raw", "I;16", 0, 1)
-    image.readonly = False
-    image.frombytes(parts[0] if len(parts) == 1 else b"".join(parts), "zip", "I;16B", interlaced)
-    return depth
+    open_png = library("PIL.PngImagePlugin", "pillow").PngImageFile
+    open_png(io.BytesIO(data)).verify()  # Loading alone skips the checksums.
+    with open_png(io.BytesIO(data)) as image:
+        if not image.mode.startswith("I"):
+            raise _not_depth(name, f"{data[_PNG_BITS]}-bit {'grey' if image.mode in _GREYS else 'colour'}")
+        check_pixels(name, *image.size)
+        image.decodermaxblock = len(data)  # one call, without the GIL
+        return np.asarray(image)
 
 
 def _tiff(name: str, data: bytes) -> NDArray[Any]:
     with library("PIL.TiffImagePlugin", "pillow").TiffImageFile(io.BytesIO(data)) as image:
         if not image.mode.startswith(("I", "F")):
-            raise _not_depth(name, "8-bit grey" if image.mode in ("1", "L", "LA") else "colour")
+            raise _not_depth(name, "8-bit grey" if image.mode in _GREYS else "colour")
         check_pixels(name, *image.size)
         if image.is_animated:
             raise NotDepth(f"{name} is a stack of images. Export one file for each frame.")

@@ -34,6 +34,8 @@ class Recording:
     """Given the frames' width and height."""
     unit: float | None = None
     """Metres for each count, where the container or its format fixes that."""
+    in_files: bool = False
+    """Whether each frame is a file, so that several can be decoded at once, and after the next is asked for."""
     sensor: str | None = None
     """The preset to use where neither the container nor the user says better."""
     audio: Path | None = None

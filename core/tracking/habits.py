@@ -38,14 +38,17 @@ _SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
 _ROUNDS = 2
 
 
-def solve_smoothly(evidence: Evidence, weights: Floats, joined: Mask) -> Floats:
-    """(T, 6 + K): pose steps and weights, reweighting from a guess (T, K). `joined` (T - 1,) marks frames in a row."""
+def solve_smoothly(evidence: Evidence, weights: Floats, joined: Mask, caution: float = 1) -> Floats:
+    """(T, 6 + K): pose steps and weights, reweighting from a guess (T, K).
+
+    `joined` (T - 1,) marks frames in a row. `caution` scales the evidence that a channel needs to come on.
+    """
     identity = np.eye(len(_NAMES))
     sharpness = np.sqrt(np.maximum(np.einsum("tkk->tk", evidence.curvature), 0))
     for _ in range(_ROUNDS):
         ties = np.pad(_STEADINESS * joined[:, None] / (1 + (np.diff(weights, axis=0) / _SUDDEN) ** 2), ((1, 1), (0, 0)))
         padded = np.pad(weights, ((1, 1), (0, 0)))
-        cost = (_SPARSITY + _THRESHOLD * sharpness) / (1 + (weights + _KINSHIP * weights[:, _TWINS]) / STRONG)
+        cost = caution * (_SPARSITY + _THRESHOLD * sharpness) / (1 + (weights + _KINSHIP * weights[:, _TWINS]) / STRONG)
         cost += _RIVALRY * sharpness * (weights @ _RIVALS)
         pull = evidence.pull - cost + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
         curvature = evidence.curvature + (_STIFFNESS + ties[:-1] + ties[1:])[..., None] * identity

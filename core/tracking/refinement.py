@@ -8,6 +8,7 @@ So the person's relief and own way of making each expression are learned from fr
 and then every frame is solved again, smoothly in time and with no lag.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +23,7 @@ from .resting import settle_rest, truer_rest
 
 _STUDIED = 300  # frames that the person is learned from
 _ROUNDS = 3
-_BLOCK = 400  # frames that are solved together
+_BLOCK = 300  # frames that are solved together
 _GRADIENT_STEPS = 10
 
 _SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
@@ -30,6 +31,7 @@ _OWN_WAY = 0.7  # The spread of a person's expressions about the model's, over t
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _SHARING = 1.5  # Neighbouring probes always share this much of their errors, and the priors allow for it.
+_CAUTION = ((0.2, 0.45), (1, 5))  # correlations of errors in time, and the caution for each
 _NOISE_FRAMES = 8  # A probe's own noise counts once it has been seen about this often.
 
 
@@ -67,18 +69,20 @@ def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[F
     """Steps (T, 6) for the poses, weights (T, K), and the relief (P,). `joined` (T - 1,) marks frames in succession."""
     count = len(seen.weights)
     likeness = _learn(person, seen.rows(np.unique(np.linspace(0, count - 1, _STUDIED).astype(int))), terms)
-    steps, weights = np.zeros((count, 6)), np.zeros(seen.weights.shape)
-    for start in range(0, count, _BLOCK):
+
+    def solve_block(start: int) -> Floats:
         rows = slice(max(start - 1, 0), start + _BLOCK + 1)  # with a neighbour at each end
         block = seen.rows(rows)
         state = np.pad(block.weights, ((0, 0), (6, 0)))
         for _ in range(2):
-            evidence = _evidence(block, likeness, _trust(person, block, likeness, state, terms)[0])
-            state = solve_smoothly(evidence, state[:, 6:], joined[rows.start : rows.start + len(state) - 1])
-        steps[start : start + _BLOCK], weights[start : start + _BLOCK] = np.split(
-            state[start - rows.start :][:_BLOCK], [6], axis=1
-        )
-    return steps, weights, likeness.relief
+            trust, misfit = _trust(person, block, likeness, state, terms)
+            evidence, caution = _evidence(block, likeness, trust), _caution(np.sqrt(trust) * misfit)
+            state = solve_smoothly(evidence, state[:, 6:], joined[rows.start :][: len(state) - 1], caution)
+        return state[start - rows.start :][:_BLOCK]
+
+    with ThreadPoolExecutor(2) as pool:
+        solved = np.vstack(list(pool.map(solve_block, range(0, count, _BLOCK))), dtype=float)
+    return solved[:, :6], solved[:, 6:], likeness.relief
 
 
 def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
@@ -108,7 +112,7 @@ def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
 def _from_true_rest(
     person: Person, seen: Heights, likeness: Likeness, state: Floats, terms: Terms
 ) -> tuple[Likeness, Floats]:
-    """Start again from the frames that are at rest, if an expression that was held long passed for the person's face."""
+    """Start again from the frames at rest, if an expression that was held long passed for the person's face."""
     trust = _trust(person, seen, likeness, state, terms)[0]
     resting = truer_rest(_evidence(seen, likeness, trust), state[:, 6:])
     if resting is None:
@@ -138,6 +142,12 @@ def _redundancy(person: Person, errors: Floats) -> float:
     """How much more the sum of errors (T, P) over neighbouring probes varies than if they were independent."""
     patches = errors[::4, person.probes.neighbours]
     return max(float((patches.sum(axis=2) ** 2).sum() / max((patches**2).sum(), 1e-30)) / _SHARING, 1)
+
+
+def _caution(errors: Floats) -> float:
+    """More than 1 where errors (T, P) last from frame to frame, as a real sensor's do, and so look like expressions."""
+    lasting = float((errors[1:] * errors[:-1]).sum() / max((errors * errors).sum(), 1e-30))
+    return float(np.interp(lasting, *_CAUTION))
 
 
 def _relief_step(likeness: Likeness, trust: Floats, misfit: Floats, prior: Floats) -> tuple[Floats, Floats]:

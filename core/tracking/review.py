@@ -1,10 +1,10 @@
 """What the tracker made of a frame, for showing to the user."""
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, Mask
 from ..captures.capture import Frame
+from ..takes.poses import poses_of
 from . import visibility
 from .probes import SEEN
 from .tracker import Tracking
@@ -15,7 +15,7 @@ def labelled(tracking: Tracking, frame: Frame) -> tuple[Floats, Mask, Mask] | No
     take, row = tracking.take, frame.index
     if not take.posed[row]:
         return None
-    pose = np.column_stack([Rotation.from_quat(take.rotations[row]).as_matrix(), take.translations[row]])
+    pose = poses_of(take, np.array([row]))[0]
     surface = tracking.person.surface(np.nan_to_num(take.weights[row, SEEN]))
     visible, occluded, _ = visibility.look(surface.points, surface.normals, pose, frame).labels(surface.variances)
     return (pose[:, :3] @ surface.points + pose[:, 3:]).T, visible, occluded

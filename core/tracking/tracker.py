@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from ..captures.capture import Capture, Frame, Skipped
 from ..captures.prefetch import prefetched
+from ..captures.units import unit_hint
 from ..errors import FaceDynamicsError
 from ..model.face_model import FaceModel
 from ..takes.take import Take
@@ -56,7 +57,8 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
         search = _Search()
         found = search.until_found(frames, lambda frame: find_faces(frame, stranger))
         if not found:
-            raise NoFace(f"No face was found in {capture.name}, in {len(record.times) - len(record.skipped)} frames.")
+            count = len(record.times) - len(record.skipped)
+            raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
         ahead = deque([search.waiting.pop(), *islice(frames, acquaintance.FRAMES - 1)])
         nearest = min(found, key=lambda pose: float(pose[2, 3]))
         learning, best, fit = acquaintance.get_acquainted(stranger, nearest, list(ahead), terms)

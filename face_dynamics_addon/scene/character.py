@@ -31,7 +31,7 @@ def find_face(context: Context) -> Object:
     meshes = [active] if active and active.type == "MESH" else _meshes_under(active) if active else []
     if not meshes:
         raise FaceDynamicsError("No mesh is active. Select the face, or add the sample head.")
-    if active in meshes and not _has_muscles(active):
+    if active and active.type == "MESH" and not _has_muscles(active):
         meshes += [obj for obj in _relatives(active) if _outranks(obj, active)]
     face = max(
         meshes, key=lambda obj: (_has_muscles(obj), _expressions(obj), len(key_names(obj)), obj.dimensions.length)

@@ -17,7 +17,7 @@ def mark(bake: Action) -> None:
 
 def adopt_keyframes(bake: Bake) -> None:
     """With the source showing, copy to it what the user keyed while a rehearsal played."""
-    if _POINTS not in bake.action or bake_record.fingerprints(bake.action) == bake.record.fingerprints:
+    if bake.action.get(_POINTS) is None or bake_record.fingerprints(bake.action) == bake.record.fingerprints:
         return
     baked, adopted = bake.action[_POINTS], False
     for name, curve in actions.value_curves(bake.clip).items():

@@ -43,7 +43,7 @@ def stand_clear(context: Context, face: Object) -> None:
     for obj in context.visible_objects:
         if obj.type == "MESH" and obj.parent != rig:
             box = np.array([obj.matrix_world @ Vector(corner) for corner in obj.bound_box])
-            crown = np.add(rig.location, (0, 0, face.dimensions.z))
+            crown = np.array(rig.location) + np.array([0, 0, face.dimensions.z])
             if (box.min(axis=0) < crown).all() and (crown < box.max(axis=0)).all():
                 rig.location.z = box[:, 2].max()
     context.view_layer.update()

@@ -50,6 +50,7 @@ def read(path: Path) -> Recording | None:
             len(names),
             partial(exposures, folder, names, read_image),
             partial(find_calibration, list(dict.fromkeys((folder, root)))),
+            in_files=True,
             notes=notes,
         )
     if refusals:

@@ -162,7 +162,7 @@ def test_the_open3d_recorders_layout_is_read_with_its_scale_and_rate(tmp_path):
 @pytest.mark.parametrize(
     ("kind", "module", "package"),
     [
-        ("png", "PIL.Image", "pillow"),
+        ("png", "PIL.PngImagePlugin", "pillow"),
         ("tiff", "ruamel.yaml", "ruamel.yaml"),
         ("r3d", "lzfse", "lzfse"),
         ("bag", "rosbags.rosbag1", "rosbags"),

@@ -1,11 +1,16 @@
 """Whole captures, rendered from people whom the tracker has not met."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from depth_scenes import Performer, capture_of, hand, head_pose, render, shipped_model, torso
+from depth_scenes import CAMERA, Performer, capture_of, hand, head_pose, render, shipped_model, torso
+from PIL import Image
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.captures.capture import Capture, Skipped
+from face_dynamics.core.captures.options import CaptureOptions
+from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.tracking.fitted_head import fitted_head
 from face_dynamics.core.tracking.tracker import NoFace, track
@@ -139,3 +144,12 @@ def test_progress_can_cancel():
 
     with pytest.raises(KeyboardInterrupt):
         track(film([[Performer().mesh(head_pose())]] * 3), shipped_model(), cancel)
+
+
+def test_a_wrong_depth_unit_is_named_when_no_face_is_found(tmp_path):
+    Image.fromarray(2 * render([Performer().mesh(head_pose())], wall=1.2)).save(tmp_path / "0.png")
+    options = CaptureOptions(intrinsics=(CAMERA.fx, CAMERA.fy, CAMERA.cx, CAMERA.cy))
+    with pytest.raises(NoFace, match="--depth-unit"):
+        track(open_capture(tmp_path, options), shipped_model())
+    take = track(open_capture(tmp_path, replace(options, depth_unit=0.0005)), shipped_model()).take
+    assert take.translations[0] == pytest.approx([0, 0, 0.6], abs=0.01)
