@@ -4,17 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..action_units import UNITS
 from ..arrays import Floats, Mask
 from ..dynamics.controls import Controls
 from ..dynamics.inverse import LEAST_FRAMES, Priors
 from ..errors import FaceDynamicsError
 from ..takes.cleanup import calibrate
 from ..takes.take import Take
+from . import scored
 from .activations import take_activations
 from .resting import resting_face
 from .subject import standard_subject
-from .units import Units, find_units
+from .units import OF_UNITS, Units, find_units, units_of_levels
+
+PRIORS = Priors(response=0.012)
+"""No performer has the standard subject's tissue. With this response, a keyed step does not ring."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,21 +34,21 @@ class Analysis:
 
 
 def analyse(
-    take: Take, rest: Floats | None = None, controls: Controls | None = None, priors: Priors | None = None
+    take: Take, rest: Floats | None = None, controls: Controls | None = None, priors: Priors = PRIORS
 ) -> Analysis:
     """Analyse a take on the standard subject. The resting face (52,) is estimated from the take unless given."""
     tracked = _expressive_rows(take)
     weights = calibrate(take, resting_face(take) if rest is None else rest).weights
-    activations = take_activations(
-        take.times, weights, standard_subject().rig, controls or Controls(), priors or Priors()
-    )
+    activations = take_activations(take.times, weights, standard_subject().rig, controls or Controls(), priors)
+    if scored.is_scored(take):
+        units = units_of_levels(take.times, scored.scored_levels(activations))
+        return Analysis(take.times, tracked, activations, units, (scored.NOTE,))
     return Analysis(take.times, tracked, activations, find_units(take.times, activations))
 
 
 def _expressive_rows(take: Take) -> Mask:
     """(T,): the rows that have a channel of some unit. Refuses a take with too few."""
-    columns = sorted({column for unit in UNITS.values() for column in unit.columns()})
-    rows = np.asarray(~np.isnan(take.weights)[:, columns].all(axis=1))
+    rows = np.asarray(~np.isnan(take.weights)[:, OF_UNITS].all(axis=1))
     if not rows.any():
         raise FaceDynamicsError(
             "The take has no expression channels, such as jawOpen or mouthSmileLeft, so there is nothing to analyse. "

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..channels import CHANNELS
 from ..dynamics.anatomy import Anatomy
-from ..dynamics.rig import Rig, reduce_rig
+from ..dynamics.rig import Rig, Role, reduce_rig
 from ..dynamics.tissue import Tissue
 from ..model.face_model import triangulated
 from ..sample_head import read_head
@@ -31,6 +31,6 @@ def standard_subject() -> Subject:
     keys = np.array([face.keys[channel] for channel in CHANNELS])
     anatomy = Anatomy(KeyedMesh(face.points.astype(float), triangulated(face.quads), CHANNELS, keys), np.eye(3)[2])
     tissue, ranges = anatomy.moving_tissue(anatomy.shapes[:0]), np.tile([0.0, 1.0], (len(CHANNELS), 1))
-    return Subject(
-        tissue, anatomy.shapes, reduce_rig(tissue, anatomy.contacts, anatomy.shapes, anatomy.roles({}), ranges)
-    )
+    # A take's other channels do not record how the jaw shakes the flesh, so there is no such shaking to take off.
+    roles = [Role.APART if role is Role.EXACT else role for role in anatomy.roles({})]
+    return Subject(tissue, anatomy.shapes, reduce_rig(tissue, anatomy.contacts, anatomy.shapes, roles, ranges))

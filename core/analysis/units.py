@@ -7,7 +7,8 @@ import numpy as np
 
 from ..action_units import FULL_INTENSITY, UNITS, Side, level_of
 from ..arrays import Floats, Mask
-from ..channels import INDEX
+from ..channels import CHANNELS, INDEX
+from ..surface import fade
 from ..takes.sheet import runs
 
 SIDES: tuple[Side, ...] = ("Left", "Right")
@@ -18,8 +19,14 @@ LABELS: tuple[tuple[int, Side], ...] = (
     *((number, side) for number in NUMBERS if UNITS[number].sided for side in SIDES),
 )
 """Each unit as a whole, then the sides of those that have sides."""
+OF_UNITS = np.isin(range(len(CHANNELS)), [column for unit in UNITS.values() for column in unit.columns()])
+"""(52,): the channels that show some unit."""
 
-_LIPS_PART, _BLINK = 25, 45
+BLINK = 45
+
+_LIPS_PART = 25
+_SEALING = (10, 15, 18, 23, 24, 28)  # What the lips do to hold the air of puffed cheeks belongs to the puff.
+_PUFFED = (0.1, 0.3)  # the activations of cheekPuff between which it takes them over
 _PRESENT, _LINGERING = 1.25, 0.9  # An episode reaches the first intensity, and lasts while it keeps the second.
 _BRIEFEST = 0.1  # seconds; nothing but a blink is over sooner
 _TOGETHER = 0.15  # seconds within which the onsets of two sides are one
@@ -44,6 +51,15 @@ class Units:
         """(T,)"""
         return self.presence[:, LABELS.index((number, side))]
 
+    @property
+    def measured(self) -> list[int]:
+        """The units that have a value in some row."""
+        return [number for number in NUMBERS if not np.isnan(self.intensity_of(number)).all()]
+
+    def has_sides(self, number: int) -> bool:
+        """Whether a side of the unit was measured by itself."""
+        return UNITS[number].sided and not all(np.isnan(self.intensity_of(number, side)).all() for side in SIDES)
+
 
 class Onset(NamedTuple):
     time: float
@@ -63,7 +79,7 @@ def units_of_levels(times: Floats, levels: Floats) -> Units:
     intensity = FULL_INTENSITY * np.clip(levels, 0, 1)
     present = np.zeros(intensity.shape, bool, order="F")
     for column, (number, side) in enumerate(LABELS):
-        present[:, column] = _episodes(times, intensity[:, column], 0 if number == _BLINK else _BRIEFEST)
+        present[:, column] = _episodes(times, intensity[:, column], 0 if number == BLINK else _BRIEFEST)
     for column, (number, side) in enumerate(LABELS):
         if side:
             present[:, LABELS.index((number, ""))] |= present[:, column]
@@ -74,7 +90,7 @@ def onsets(units: Units) -> list[Onset]:
     """When each unit starts, in order of time. A unit that is still there after lost rows does not start again."""
     found = []
     for number in NUMBERS:
-        if not UNITS[number].sided or np.isnan([units.presence_of(number, side) for side in SIDES]).all():
+        if not units.has_sides(number):
             found += [Onset(time, number, "") for time in _starts(units, number, "")]
             continue
         own: list[Onset] = []
@@ -87,16 +103,27 @@ def onsets(units: Units) -> list[Onset]:
     return sorted(found)
 
 
+def summary(units: Units) -> list[str]:
+    """A line for the units that occur, and one for those that were not measured, if any."""
+    measured = units.measured
+    found = ", ".join(code_of(number) for number in measured if np.nansum(units.presence_of(number)))
+    missing = ", ".join(code_of(number) for number in NUMBERS if number not in measured)
+    return [f"Present: {found or 'none'}.", *([f"Not measured by this take: {missing}."] if missing else [])]
+
+
 def code_of(number: int, side: Side = "") -> str:
     """AU01, or AU12_L."""
     return f"AU{number:02}_{side[0]}" if side else f"AU{number:02}"
 
 
 def _level(activations: Floats, number: int, side: Side) -> Floats:
-    if number != _LIPS_PART:
-        return level_of(activations, number, side)
-    dropped = activations[:, INDEX["jawOpen"]] - np.nan_to_num(activations[:, INDEX["mouthClose"]])
-    return np.fmax(UNITS[number].weight * level_of(activations, number, side), dropped)
+    level = level_of(activations, number, side)
+    if number in _SEALING:
+        return level * fade(np.nan_to_num(activations[:, INDEX["cheekPuff"]]), *_PUFFED)
+    if number == _LIPS_PART:  # by the lower lip, or by the jaw
+        dropped = activations[:, INDEX["jawOpen"]] - np.nan_to_num(activations[:, INDEX["mouthClose"]])
+        return np.fmax(UNITS[number].weight * level, dropped)
+    return level
 
 
 def _episodes(times: Floats, intensity: Floats, briefest: float) -> Mask:

@@ -25,6 +25,7 @@ LEAST_FRAMES = 5
 _MARGIN = 1.0  # seconds added at each end, in which the filter's ringing dies
 _DRIFT = 0.6  # How far an activation usually moves in a second, as a random walk. Noise is weighed against it.
 _FAINTEST = 3.0  # An activation of fewer standard deviations of the noise is none.
+_NOISIEST = 0.025  # Curves that seem rougher than this are jumping from pose to pose, not jittering.
 _ALIASES = range(-2, 3)
 
 
@@ -32,6 +33,8 @@ _ALIASES = range(-2, 3)
 class Priors:
     smooth: bool = True
     sparse: bool = True
+    response: float = 0.0
+    """Seconds that a muscle takes to respond: the least smoothing, for motion that this very tissue did not make."""
 
 
 def find_activations(rig: Rig, motion: Shot, controls: Controls, priors: Priors | None = None) -> Floats:
@@ -46,8 +49,8 @@ def find_activations(rig: Rig, motion: Shot, controls: Controls, priors: Priors 
         unconstrained = replace(controls, limits=False, contact=False, loop=False)
         caused = secondary_motion(rig, motion, np.where(free, 0, motion.values), free, unconstrained)
         own = result[:, free] - caused
-        noise = noise_level(own[:, ~rig.keys(Role.SOFT)[free]])
-        smoothness = priors.smooth * noise**2 * motion.fps / _DRIFT**2
+        noise = min(noise_level(own[:, ~rig.keys(Role.SOFT)[free]]), _NOISIEST)
+        smoothness = priors.smooth * max(noise**2 * motion.fps / _DRIFT**2, (priors.response * motion.fps) ** 2)
         found = _deconvolved(own, tissue_modes(rig, free, controls), controls.amount, motion.fps, smoothness)
         result[:, free] = _shrunk(found, _FAINTEST * noise) if priors.sparse else found
     result[:, rig.keys(Role.SOFT)] = 0

@@ -1,0 +1,86 @@
+"""`face-dynamics analyze`"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..core.errors import FaceDynamicsError
+from ..core.takes.formats import NeedsRate, read_take
+from .arguments import Subparsers
+
+if TYPE_CHECKING:
+    from ..core.arrays import Floats
+
+
+def add(commands: Subparsers) -> None:
+    parser = commands.add_parser(
+        "analyze",
+        help="find the FACS action units of a take",
+        description="Find the muscle forces behind a take of any known format, and write its action units, left and "
+        "right, as CSV in OpenFace's layout. Needs no Blender.",
+    )
+    parser.add_argument("take", type=Path, metavar="TAKE", help="the take to read")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="UNITS.csv", help="the file to write")
+    parser.add_argument("--plot", type=_png, metavar="PNG", help="also draw a timeline with force maps")
+    parser.add_argument("--fps", type=float, help="the frame rate of a file that has no times")
+    rest = parser.add_mutually_exclusive_group()
+    rest.add_argument(
+        "--neutral", type=Path, metavar="TAKE", help="a recording of the resting face (default: estimate)"
+    )
+    rest.add_argument("--calibrated", action="store_true", help="the take rests at 0 already: take nothing off")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    try:
+        take = read_take(arguments.take, arguments.fps)
+    except NeedsRate as error:
+        raise FaceDynamicsError(f"{error} For example: --fps 30") from error
+    rest = _given_rest(arguments)
+    outputs = [path for path in (arguments.output, arguments.plot) if path]
+    _check_outputs(outputs, [path for path in (arguments.take, arguments.neutral) if path])
+
+    from ..core.analysis.analysis import analyse
+    from ..core.analysis.units import summary
+    from ..core.analysis.units_file import write_units
+
+    analysis = analyse(take, rest)
+    if arguments.plot:
+        from ..core.analysis.plot import write_plot
+
+        write_plot(analysis, arguments.plot, f"Action units of {arguments.take.name}")
+    write_units(analysis, arguments.output)
+    for note in (*take.notes, *analysis.notes):
+        print(note, file=sys.stderr)
+    print(*summary(analysis.units), *(f"Wrote {path}" for path in outputs), sep="\n")
+
+
+def _png(text: str) -> Path:
+    if Path(text).suffix.lower() != ".png":
+        raise argparse.ArgumentTypeError(f'"{text}" does not end in .png')
+    return Path(text)
+
+
+def _given_rest(arguments: argparse.Namespace) -> "Floats | None":
+    import numpy as np
+
+    from ..core.channels import CHANNELS
+    from ..core.takes.rest import usual
+
+    if not arguments.neutral:
+        return np.zeros(len(CHANNELS)) if arguments.calibrated else None
+    neutral = read_take(arguments.neutral, arguments.fps or 1.0)
+    if not neutral.measured.any():
+        raise FaceDynamicsError(f"{arguments.neutral} has no expression channels. Give --neutral a take of the face.")
+    return usual(neutral.weights)
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise FaceDynamicsError(f"-o and --plot both name {outputs[0]}. Give each a file of its own.")
+    for path in outputs:
+        if path.is_dir() or not path.parent.is_dir():
+            raise FaceDynamicsError(f"Cannot write {path}: name a file in a folder that exists.")
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise FaceDynamicsError(f"{path} is a take that is being read. Choose another name.")

@@ -1,0 +1,37 @@
+"""Takes that were scored in action units, as OpenFace's are, and whose channels were only filled from those."""
+
+import numpy as np
+
+from ..action_units import Side, level_of
+from ..arrays import Floats
+from ..channels import CHANNELS, INDEX, opposite
+from ..takes.take import Take
+from .units import LABELS, OF_UNITS
+
+NOTE = "The take was scored in action units, which do not tell left from right: the sides, AU16 and AU24 are empty."
+
+_BORROWED = (16, 24)  # Their channels then hold 25 and 23.
+_LEAST_PAIRS = 8  # Fewer pairs that agree may just be a symmetrical animation.
+_GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
+_OPPOSITES = np.array([INDEX[opposite(channel)] for channel in CHANNELS])
+
+
+def is_scored(take: Take) -> bool:
+    """Whether the take has only the channels of units, and each left one is a copy of the right.
+
+    The values show this, so it is still known after the take was converted to another format.
+    """
+    measured = take.measured & ~_GAZE
+    paired = measured & (np.arange(len(CHANNELS)) < _OPPOSITES)
+    if (measured & ~OF_UNITS).any() or paired.sum() < _LEAST_PAIRS:
+        return False
+    return np.array_equal(take.weights[:, paired], take.weights[:, _OPPOSITES[paired]], equal_nan=True)
+
+
+def scored_levels(activations: Floats) -> Floats:
+    """(T, U): the level of each of `LABELS`; NaN for those that such a take only seems to have."""
+
+    def level(number: int, side: Side) -> Floats:
+        return np.full(len(activations), np.nan) if side or number in _BORROWED else level_of(activations, number)
+
+    return np.array([level(*label) for label in LABELS]).T
