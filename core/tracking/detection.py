@@ -23,7 +23,7 @@ _FIRST_SIZE = 0.86  # A head that is too small still lies on a face; one that is
 _ROUNDS = ((64, (0.008, 0.006), 80), (160, (0.005, 0.004, 0.004), 10))
 """For each round: the probes, the metres of blur at each step, and the poses that go on."""
 
-_SIZES = (0.7, 1.4)  # of a head, over the model's mean
+_SIZES = (0.7, 1.25)  # of a head, over the model's mean
 _FURTHEST_TURN = np.radians(72)  # From further round, a face shows too little relief to be told from a smooth thing.
 _SAME_POSE = (0.02, 0.35)  # metres between noses, and radians
 _SAME_HEAD = 0.12  # metres between middles

@@ -32,6 +32,7 @@ _Found = TypeVar("_Found")
 _WAITING_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
 _LONGEST_PAUSE = 15  # frames between searches for a face
 _RELIEF_INTERVAL = 10  # frames between updates of the person
+_INHUMAN = 60  # An identity whose squared length exceeds the expected one by this much was fitted to something else.
 _CLEAR = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
 _RECENT = 300  # misfits
 
@@ -53,21 +54,33 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
     terms, record = terms or Terms(), Record()
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
         frames = _readable(items, record, capture, progress)
-        stranger = make_person(place_probes(model))
         search = _Search()
-        found = search.until_found(frames, lambda frame: find_faces(frame, stranger))
-        if not found:
+        start = _first_sight(make_person(place_probes(model)), search, frames, terms)
+        if not start:
             count = len(record.times) - len(record.skipped)
             raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
+        learning, fit, ahead = start
+        run = _Run(learning, fit, record, terms)
+        run.follow_all(ahead.popleft(), search, chain(_drained(ahead), frames))
+        take, relief = record.finish(run.person, terms)
+    return Tracking(take, replace(run.person, relief=relief), tuple(record.skipped))
+
+
+def _first_sight(
+    stranger: Person, search: "_Search", frames: Iterator[Frame], terms: Terms
+) -> tuple[Relief, Fit, deque[Frame]] | None:
+    """The first person: their relief, their best early fit, and the frames that were read from that one on."""
+    while found := search.until_found(frames, lambda frame: find_faces(frame, stranger)):
         ahead = deque([search.waiting.pop(), *islice(frames, acquaintance.FRAMES - 1)])
         nearest = min(found, key=lambda pose: float(pose[2, 3]))
         learning, best, fit = acquaintance.get_acquainted(stranger, nearest, list(ahead), terms)
-        while (frame := ahead.popleft()) is not best:
-            search.waiting.append(frame)
-        run = _Run(learning, fit, record, terms)
-        run.follow_all(best, search, chain(_drained(ahead), frames))
-        take, relief = record.finish(run.person, terms)
-    return Tracking(take, replace(run.person, relief=relief), tuple(record.skipped))
+        identity = fit.person.identity
+        if identity @ identity < len(identity) + _INHUMAN:
+            while ahead[0] is not best:
+                search.waiting.append(ahead.popleft())
+            return learning, fit, ahead
+        search.waiting.clear()
+    return None
 
 
 def _readable(
