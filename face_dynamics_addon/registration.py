@@ -5,8 +5,20 @@ import atexit
 import bpy
 
 from . import command, mapping_settings, muscle_settings, pose_settings, settings, take_settings
-from .operators import bake, brush, export, mapping, muscles, sample_head, simulate, takes, tracking
-from .panels import sidebar
+from .operators import (
+    analysis,
+    bake,
+    brush,
+    export,
+    facial_muscles,
+    mapping,
+    muscles,
+    sample_head,
+    simulate,
+    takes,
+    tracking,
+)
+from .panels import playback, sidebar
 
 # Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
 MODULES = (
@@ -18,13 +30,16 @@ MODULES = (
     take_settings,
     sample_head,
     muscles,
+    facial_muscles,
     brush,
     simulate,
     bake,
     takes,
     tracking,
+    analysis,
     export,
     sidebar,
+    playback,
     command,
 )
 

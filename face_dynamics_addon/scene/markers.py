@@ -1,4 +1,4 @@
-"""Timeline markers for the stretches in which tracking lost the face."""
+"""Timeline markers: for the stretches in which tracking lost the face, and for the onsets of action units."""
 
 from collections.abc import Iterable
 from math import ceil, floor
@@ -13,3 +13,16 @@ def mark_losses(scene: Scene, stretches: Iterable[tuple[float, float]]) -> None:
         for name, frame in (("Face lost", floor(first)), ("End of loss", ceil(last))):
             if (name, frame) not in present:
                 scene.timeline_markers.new(name, frame=frame).select = False
+
+
+def add_markers(scene: Scene, markers: Iterable[tuple[str, int]]) -> None:
+    """Add a marker of each name and frame."""
+    for name, frame in markers:
+        scene.timeline_markers.new(name, frame=frame).select = False
+
+
+def remove_markers(scene: Scene, markers: Iterable[tuple[str, int]]) -> None:
+    """Remove one marker of each name and frame. One that the user has moved, renamed or given a camera stays."""
+    present = {(marker.name, marker.frame): marker for marker in scene.timeline_markers if not marker.camera}
+    for marker in filter(None, (present.pop(each, None) for each in markers)):
+        scene.timeline_markers.remove(marker)

@@ -1,0 +1,39 @@
+"""Inverse dynamics on a simulation in which sliders met their limits, or lips met each other."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arrays import Floats
+from ..dynamics.controls import Controls
+from ..dynamics.inverse import Priors, find_activations
+from ..dynamics.rig import Rig
+from ..dynamics.shot import Shot
+from ..dynamics.simulation import simulate
+
+_PASSES = 3
+_PRIORS = Priors(response=0.0025)  # What a source does between frames is unknown, and would ring.
+_UNFELT = 0.002  # of a slider
+
+
+def simulated_activations(rig: Rig, motion: Shot, controls: Controls) -> Floats:
+    """The source (F, K) of a motion that was simulated on this rig.
+
+    The linear law takes a stop for a muscle's doing. So each pass simulates the source so far with and without the
+    constraints, and takes what they did out of the motion.
+    """
+    free, played = replace(controls, limits=False, contact=False), motion.values[motion.on_frames]
+    found = find_activations(rig, motion, controls, _PRIORS)
+    for _ in range(_PASSES):
+        source = _with_frames(motion, found)
+        stopped = simulate(rig, source, controls) - simulate(rig, source, free)
+        if np.abs(stopped).max() < _UNFELT:
+            break
+        found = find_activations(rig, _with_frames(motion, played - stopped), controls, _PRIORS)
+    return found
+
+
+def _with_frames(shot: Shot, values: Floats) -> Shot:
+    """The shot with other sliders (F, K), in straight lines between frames."""
+    samples = np.arange(len(shot.values))
+    return replace(shot, values=np.column_stack([np.interp(samples, shot.on_frames, key) for key in values.T]))

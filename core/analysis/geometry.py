@@ -1,0 +1,110 @@
+"""Reading the channels from a face's shape alone, for motion that no name explains.
+
+The face model is fitted to the mesh, which gives the mesh the 52 channels as shapes. A displacement is then the
+sparse, non-negative mix of those that comes nearest to it, by area over the visible skin.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.optimize import nnls
+
+from ..arrays import Floats, Indices
+from ..channels import CHANNELS
+from ..errors import FaceDynamicsError
+from ..model.building import face_weights, fit_similarity
+from ..model.raster import outer_vertices
+from ..model.registration import find_landmarks, fit_face
+from ..surface import lengths, unit
+
+SEEN = np.array([not channel.startswith(("eyeLook", "tongue")) for channel in CHANNELS])
+"""(52,): the channels that show on the skin."""
+
+_RIDGE = 0.1  # of a shape's own energy; shares motion between shapes that are alike
+_SPARSITY = 0.3  # A shape counts only as far as it beats this share of the best match on the same skin.
+_MOST_GAIN = 3.0
+_REFITS = 5  # of the head's pose, each trusting the points that stayed put in the last
+_STIFF_SHARE = 0.3  # At least this share of a head's skin moves with the skull.
+
+
+@dataclass(frozen=True, eq=False)
+class ChannelFit:
+    """In the space and units of a mesh of N vertices."""
+
+    shapes: Floats
+    """(52, N, 3): the model's expressions on the mesh."""
+    vertices: Indices
+    """(V,): the visible skin of the face."""
+    probes: Floats
+    """(S, V, 3): a displacement's products with these are all that the fit needs of it."""
+    gram: Floats
+    """(S, S): those products for the `SEEN` shapes themselves."""
+    overlaps: Floats
+    """(S, S): from 0 for shapes that move different skin to 1 for those that move the same."""
+
+    def project(self, displacements: Floats) -> Floats:
+        """(..., S) from displacements (..., N, 3). It is linear, so keys can be projected before they are mixed."""
+        return np.tensordot(displacements[..., self.vertices, :], self.probes, ([-2, -1], [1, 2]))
+
+    def channels(self, projections: Floats) -> Floats:
+        """(T, 52) from projections (T, S); NaN for the channels that skin does not show."""
+        sizes = np.sqrt(np.maximum(np.diag(self.gram), 1e-30))
+        likeness, scaled = self.gram / np.outer(sizes, sizes), projections / sizes
+        root = np.linalg.cholesky(likeness + _RIDGE * np.eye(len(sizes)))
+        rivals = np.array([(scaled * overlap).max(axis=1) for overlap in self.overlaps]).T.clip(0)
+        aims = solve_triangular(root, (scaled - _SPARSITY * rivals).T, lower=True).T
+        mixes = np.array([nnls(root.T, aim)[0] for aim in aims])
+        wanted, given = ((mixes * each) @ self.overlaps**2 for each in (scaled, mixes @ likeness))
+        gains = np.divide(wanted, given, out=np.ones_like(given), where=given > 0).clip(1, _MOST_GAIN)
+        weights = np.full((len(projections), len(CHANNELS)), np.nan)
+        weights[:, SEEN] = mixes * gains / sizes  # Both priors shrink a mix. The gains undo that, region by region.
+        return weights
+
+
+def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> ChannelFit | None:
+    """The fit for a mesh at rest, whose face looks along `forward` (3,) or against it. None if it has no face."""
+    tries = (find_landmarks(points, triangles, up, way) for way in (forward, -forward))
+    landmarks = next((found for found in tries if found is not None), None)
+    if landmarks is None:
+        return None
+    try:
+        face = fit_face(points, triangles, landmarks)
+    except FaceDynamicsError:  # What was found is no face after all.
+        return None
+    skin = face.skin
+    areas = face_weights(skin.points, skin.triangles, outer_vertices(skin.points, skin.triangles))
+    vertices, areas = skin.vertices[areas > 0], areas[areas > 0]
+    shapes = np.array([face.offsets(channel).astype(np.float32) for channel in CHANNELS])
+    return make_fit(shapes, points, vertices, areas)
+
+
+def make_fit(shapes: Floats, points: Floats, vertices: Indices, areas: Floats) -> ChannelFit:
+    """The fit to shapes (52, N, 3) of points (N, 3), judged at some vertices (V,) that stand for areas (V,)."""
+    seen = shapes[SEEN][:, vertices].astype(float)
+    probes = _without_rigid_motion(seen, points[vertices], areas) * areas[:, None]
+    reaches = unit(lengths(seen) * np.sqrt(areas))
+    return ChannelFit(shapes, vertices, probes, np.tensordot(probes, seen, ([1, 2], [1, 2])), reaches @ reaches.T)
+
+
+def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats) -> Floats:
+    """(N, 3): how far points are from their rest, once the skull's motion is taken out.
+
+    The skull is whatever part of the skin, the vertices `nodes` (n,) with `areas` (n,), best keeps its shape.
+    """
+    moved, still, weights = points[nodes], rest[nodes], areas
+    least = 1e-5 * np.sqrt(areas.sum())
+    for _ in range(_REFITS):
+        pose = fit_similarity(moved, still, weights)
+        misses = lengths(pose.apply(moved) - still)
+        weights = areas / (1 + (misses / (np.quantile(misses, _STIFF_SHARE) + least)) ** 2) ** 2
+    return pose.apply(points) - rest
+
+
+def _without_rigid_motion(shapes: Floats, points: Floats, areas: Floats) -> Floats:
+    """Shapes (S, V, 3) less what a small turn and shift could do, so that an error in the pose is no expression."""
+    arms, root = points - points.mean(axis=0), np.sqrt(areas)[:, None]
+    rigid = np.array([field * root for axis in np.eye(3) for field in (np.cross(axis, arms), axis + 0 * arms)])
+    basis = np.linalg.qr(rigid.reshape(6, -1).T)[0]
+    flat = (shapes * root).reshape(len(shapes), -1)
+    return np.asarray((flat - flat @ basis @ basis.T).reshape(shapes.shape) / root)

@@ -1,0 +1,185 @@
+"""What causes a face's animation: the activations of its keys, and of the channels. Nothing is changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from bpy.types import ID, Scene
+
+from ..core.analysis.activations import take_activations
+from ..core.analysis.analysis import PRIORS
+from ..core.analysis.constrained import simulated_activations
+from ..core.analysis.geometry import ChannelFit, fit_channels, steadied
+from ..core.analysis.subject import standard_subject
+from ..core.arrays import Floats, Indices, Mask
+from ..core.channels import CHANNELS
+from ..core.dynamics.inverse import LEAST_FRAMES, find_activations
+from ..core.dynamics.rig import Role
+from ..core.dynamics.shot import STILL
+from ..core.errors import FaceDynamicsError
+from ..core.surface import lengths
+from ..core.takes.sheet import WEIGHTS
+from . import mapping, retargeting
+from .anatomy import checksum
+from .face import Face
+from .scene import actions, bakes, deformation, source
+from .scene.bake_record import keys_of
+from .scene.character import key_names
+from .scene.meshes import read_shapes, rest_matrix
+from .scene.playback import Playback
+from .scene.take_record import read_sheet
+from .scene.targets import Targets
+from .settings import tissue_settings
+from .take_settings import current_take
+
+_PROBED_FRAMES = 240  # Modifiers are taken to leave the face alone if they do at this many frames.
+_STIRRED = 0.002  # metres: skin that they move less than this only follows the neck
+_JAWLINE = 0.6  # head widths below its centre
+_WORTH_A_MAP = 0.02  # A fitted channel that stays below this gets no force.
+
+_last_fit: dict[str, ChannelFit | None] = {}  # by the checksum of what it was made from
+
+
+@dataclass(frozen=True, eq=False)
+class Causes:
+    """Over the F frames of the scene's range."""
+
+    muscles: list[tuple[str, Floats, Floats]]
+    """The name, shape (n, 3) on the skin and activation (F,) of each key or fitted channel that acts."""
+    channels: Floats
+    """(F, 52): NaN where not measured."""
+    sources: dict[str, Floats]
+    """The activation (F,) of each key that moves."""
+    notes: list[str]
+
+
+def find_causes(face: Face, scene: Scene) -> Causes:
+    """Keys are read through the mapping. Other keys, bones and caches are read from the shape that they give."""
+    frames = scene.frame_end - scene.frame_start + 1
+    if frames < LEAST_FRAMES:
+        raise FaceDynamicsError(
+            f"The frame range is too short to analyse: forces need {LEAST_FRAMES} frames, and it has {frames}. "
+            "Lengthen it."
+        )
+    motion = _Motion(face, scene)
+    bent = motion.is_bent()
+    if not (bent or motion.acting.any()):
+        raise FaceDynamicsError(
+            f'Nothing moves the face of "{face.obj.name}" in frames {scene.frame_start} to {scene.frame_end}. '
+            "Import a take or key a slider, and analyse again."
+        )
+    names = [name for name, acts in zip(motion.names, motion.acting, strict=True) if acts]
+    levels, shapes = motion.activations[:, motion.acting], read_shapes(face.obj, names)
+    nodes, sources = face.anatomy.skin.vertices, dict(zip(names, levels.T, strict=True))
+    muscles = list(zip(names, shapes[:, nodes], levels.T, strict=True))
+    channels, notes = motion.mapped_channels(), []
+
+    mapped = {link.target for link in mapping.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
+    unnamed = np.array([name not in mapped for name in names], bool)
+    if (bent or unnamed.any()) and not motion.fit:
+        if not muscles:
+            raise FaceDynamicsError(
+                f'Found no human face at the top of "{face.obj.name}", so its motion cannot be read. '
+                "Stand it upright, with the face at rest in its mesh."
+            )
+        notes.append("Found no human face on the mesh, so only keys that have a channel under Mapping give units.")
+    elif (bent or unnamed.any()) and (fit := motion.fit):
+        if unnamed.any():
+            channels = np.fmax(channels, fit.channels(levels[:, unnamed] @ fit.project(shapes[unnamed])))
+        if bent:
+            found = motion.bending_channels(fit)
+            channels = np.fmax(channels, found)
+            strong = np.flatnonzero(np.nan_to_num(found).max(axis=0) > _WORTH_A_MAP)
+            muscles += [(CHANNELS[column], fit.shapes[column, nodes], found[:, column]) for column in strong]
+    return Causes(muscles, channels, sources, notes)
+
+
+class _Motion:
+    """The face as it plays."""
+
+    def __init__(self, face: Face, scene: Scene) -> None:
+        self.face, self.obj, self.scene, self.names = face, face.obj, scene, key_names(face.obj)
+        self.controls = tissue_settings(self.obj).controls()
+        shot = source.sample_shot(scene, self.obj, source.skull_bones(self.obj, face.anatomy.crown), [])[0]
+        self.fps, self.moving = shot.fps, shot.moving
+        self.played = self.activations = shot.values[shot.on_frames].astype(float)
+        self.acting: Mask = self.moving
+        if self.moving.any():
+            rig = face.rig()
+            if bakes.is_baked(self.obj):
+                self.activations = simulated_activations(rig, shot, self.controls)
+            else:  # Only a bake holds this tissue's answer to the head's motion.
+                self.activations = find_activations(rig, shot, replace(self.controls, inertia=0, gravity=0), PRIORS)
+            active = np.abs(self.activations).max(axis=0) > STILL
+            self.acting = self.moving & active & np.array([role is not Role.SOFT for role in rig.roles])
+
+    @cached_property
+    def rest(self) -> Floats:
+        """(N, 3), with the keys that never move: they are the character's looks."""
+        held = np.flatnonzero(~self.moving & (self.played[0] != 0))
+        shapes = read_shapes(self.obj, [self.names[key] for key in held])
+        return self.face.anatomy.mesh.points + np.tensordot(self.played[0, held], shapes, 1)
+
+    @cached_property
+    def fit(self) -> ChannelFit | None:
+        anatomy = self.face.anatomy
+        given = self.rest, anatomy.mesh.triangles, anatomy.skin.head.up, forward_of(self.face)
+        if (digest := checksum(*given)) not in _last_fit:
+            _last_fit.clear()
+            _last_fit[digest] = fit_channels(*given)
+        return _last_fit[digest]
+
+    def is_bent(self) -> bool:
+        """Whether modifiers change the face's shape over time."""
+        if not deformation.is_deformed(self.obj):
+            return False
+        skin = self.face.anatomy.skin
+        arms = (skin.points - skin.head.centre) / skin.head.width
+        front = skin.vertices[(arms @ forward_of(self.face) > 0) & (arms @ skin.head.up > -_JAWLINE)]
+        rows = np.unique(np.linspace(0, len(self.played) - 1, _PROBED_FRAMES).round().astype(int))
+        offsets = np.array([each[front] for each in self._bending(rows)], np.float32)
+        return bool(lengths(offsets - offsets[0]).max(initial=0) > _STIRRED * skin.head.metre)
+
+    def bending_channels(self, fit: ChannelFit) -> Floats:
+        """(F, 52): the activations of the channels that would bend the face as its modifiers do."""
+        rows = np.arange(len(self.played))
+        weights = fit.channels(np.array([fit.project(each) for each in self._bending(rows)]))
+        return take_activations(rows / self.fps, weights, standard_subject().rig, self.controls, PRIORS)
+
+    def mapped_channels(self) -> Floats:
+        """(F, 52): the activations through the mapping, empty wherever the take that plays measured nothing."""
+        frames, playback, keys = source.key_frames(self.scene), Playback(self.scene), keys_of(self.obj)
+        own = dict(zip(map(actions.value_path, self.names), self.activations.T, strict=True))
+
+        def evaluate(owner: ID, path: str, index: int, at: Floats) -> Floats:
+            return own[path] if owner == keys and path in own else playback.evaluate(owner, path, index, at)
+
+        channels = np.maximum(retargeting.read_channels(self.obj, frames, evaluate), 0)
+        listed = current_take(self.obj)
+        if sheet := read_sheet(listed.sheet) if listed else None:
+            edges = np.r_[frames[0] - 1, (sheet.frames[1:] + sheet.frames[:-1]) / 2, frames[-1] + 1]
+            for column, first, stop in sheet.gaps[sheet.gaps[:, 0] < WEIGHTS.stop]:
+                lost = channels[slice(*np.searchsorted(frames, edges[[first, stop]])), column]
+                if stop - first < len(sheet.times) or not lost.any():  # The artist may key what a take lacks.
+                    lost[:] = np.nan
+        return channels
+
+    def _bending(self, rows: Indices) -> Iterator[Floats]:
+        """At each row: how far the vertices (N, 3) are from where the keys put them, with the head held still."""
+        skin, moving = self.face.anatomy.skin, np.flatnonzero(self.moving)
+        shapes = read_shapes(self.obj, [self.names[key] for key in moving])
+        frames = (self.scene.frame_start + rows).tolist()
+        for points, row in zip(deformation.deformed_points(self.obj, self.scene, frames), rows, strict=True):
+            keyed = self.rest + np.tensordot(self.played[row, moving].astype(np.float32), shapes, 1)
+            yield steadied(points, keyed, skin.vertices, skin.areas * skin.freedom)
+
+
+def forward_of(face: Face) -> Floats:
+    """(3,): where the face looks, in its mesh's space: towards the parts that its keys move or, with none, -Y."""
+    skin = face.anatomy.skin
+    axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
+    middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
+    stirring = lengths(face.anatomy.shapes).sum(axis=0) * skin.areas
+    lean = stirring @ (skin.points - middle) @ axis or -(np.array(rest_matrix(face.obj))[1, :3] @ axis)
+    return np.asarray(-axis if lean < 0 else axis)

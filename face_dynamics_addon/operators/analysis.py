@@ -1,0 +1,126 @@
+"""Analyze, and the buttons that work on its result."""
+
+from pathlib import Path
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, StringProperty
+from bpy.types import Context, Event
+
+from ...core.errors import FaceDynamicsError
+from ..scene.analysis_record import require_record
+from ..scene.character import find_face
+from .base import FaceOperator, Status
+
+_CONTENTS = [
+    ("UNITS", "Action Units", "Intensity and presence of each unit and side, in OpenFace's columns"),
+    ("ACTIVATIONS", "Activations", "The 52 channels as a take, which any rig can import"),
+]
+
+
+class Analyze(FaceOperator):
+    """Find the muscle forces and FACS action units behind the face's animation, over the scene's frame range"""
+
+    bl_idname = "face_dynamics.analyze"
+    bl_label = "Analyze"
+
+    markers: BoolProperty(name="Markers", description="Mark the strongest onsets on the timeline", default=True)
+
+    def run(self, context: Context) -> str:
+        from ..analyzing import analyze
+
+        assert context.scene
+        outcome = analyze(find_face(context), context.scene, self.markers)
+        self.warn(outcome.warnings)
+        return outcome.summary
+
+
+class AnalysisOperator(FaceOperator):
+    """An operator on the active face's analysis."""
+
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        scene = context.scene
+        assert scene
+        return cls.passes(lambda: require_record(find_face(context), scene))
+
+
+class ToggleHeatMap(AnalysisOperator):
+    """Show or hide the forces on the face, in the viewport and in renders"""
+
+    bl_idname = "face_dynamics.toggle_heat_map"
+    bl_label = "Heat Map"
+
+    def run(self, context: Context) -> None:
+        assert context.scene
+        record = require_record(find_face(context), context.scene)
+        record.show(record.collection.hide_viewport)
+
+
+class RemoveAnalysis(AnalysisOperator):
+    """Delete the heat map, the units and their markers"""
+
+    bl_idname = "face_dynamics.remove_analysis"
+    bl_label = "Remove Analysis"
+
+    def run(self, context: Context) -> None:
+        from ..analyzing import remove_analysis
+
+        assert context.scene
+        remove_analysis(find_face(context), context.scene)
+
+
+class UseAsSource(AnalysisOperator):
+    """Play the muscle activations as a new take, to simulate the same performance on other tissue"""
+
+    bl_idname = "face_dynamics.use_as_source"
+    bl_label = "Use as Source"
+
+    def run(self, context: Context) -> str:
+        from ..analyzing import use_as_source
+
+        assert context.scene
+        outcome = use_as_source(find_face(context), context.scene)
+        self.warn(outcome.warnings)
+        return outcome.summary
+
+
+class ExportUnits(AnalysisOperator):
+    """Write the action units, or the activations, as a table with a row for each frame"""
+
+    bl_idname = "face_dynamics.export_units"
+    bl_label = "Export Units"
+    bl_options = {"REGISTER"}  # noqa: RUF012
+
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE"})
+    content: EnumProperty(name="Content", description="What the file holds", items=_CONTENTS, options={"SKIP_SAVE"})
+    filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    def invoke(self, context: Context, event: Event) -> Status:
+        if not self.filepath:
+            name = bpy.path.clean_name(find_face(context).name)
+            self.filepath = str(Path(bpy.data.filepath).parent / f"{name}_units.csv")
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def check(self, context: Context) -> bool:
+        """Complete the name, so that the browser warns about the file that would be replaced."""
+        before = self.filepath
+        if bpy.path.basename(before):
+            self.filepath = bpy.path.ensure_ext(before, ".csv")
+        return bool(self.filepath != before)
+
+    def run(self, context: Context) -> str:
+        from ..analyzing import export_activations, export_units
+
+        assert context.scene
+        if not bpy.path.basename(self.filepath):
+            raise FaceDynamicsError("The file has no name. Give it one.")
+        path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".csv")))
+        (export_units if self.content == "UNITS" else export_activations)(find_face(context), context.scene, path)
+        return f"Exported {path}"
+
+
+CLASSES = (Analyze, ToggleHeatMap, RemoveAnalysis, UseAsSource, ExportUnits)

@@ -1,0 +1,123 @@
+"""What an analysis keeps. It is a property of the collection that holds the heat map, so the face gains nothing."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import ID, Collection, Object, Scene
+
+from ...core.arrays import Floats
+from ...core.errors import FaceDynamicsError
+
+FORMAT_VERSION = 1
+
+_RECORD = "face_dynamics_analysis"
+
+
+class Record:
+    """A face's stored analysis. Its tables have a row for each frame, and are read where they lie."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection = collection
+        self._fields: Any = collection[_RECORD]
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self._fields.get("version") == FORMAT_VERSION)
+
+    @property
+    def first_frame(self) -> int:
+        return int(self._fields["first_frame"])
+
+    @property
+    def frames(self) -> int:
+        return int(self._fields["frames"])
+
+    @property
+    def fps(self) -> float:
+        return float(self._fields["fps"])
+
+    @property
+    def markers(self) -> list[tuple[str, int]]:
+        """The name and frame of each marker that the analysis made."""
+        return [(marker["name"], marker["frame"]) for marker in self._fields.get("markers", ())]
+
+    def table(self, name: str) -> dict[str, Floats]:
+        """Each column (F,) of a table, by its label."""
+        return {column["label"]: np.array(column["values"], float) for column in self._fields[name]}
+
+    def row(self, name: str, frame: int) -> dict[str, float]:
+        """One frame of a table, or nothing if that was not analysed. Its cost does not grow with the frames."""
+        index = frame - self.first_frame
+        inside = 0 <= index < self.frames
+        return {column["label"]: column["values"][index] for column in self._fields[name]} if inside else {}
+
+    def show(self, shown: bool) -> None:
+        """Switch the heat map on or off, in the viewport and in renders."""
+        self.collection.hide_viewport = self.collection.hide_render = not shown
+
+    def remove(self) -> None:
+        """Delete the analysis, other than what the user has put in its collection or uses elsewhere."""
+        made = [each for each in self._fields.get("made", {}).values() if each]
+        del self.collection[_RECORD]
+        others = [each for each in made if not isinstance(each, Object)]
+        bpy.data.batch_remove([each for each in made if isinstance(each, Object)])
+        while unused := [each for each in others if not each.users]:
+            others = [each for each in others if each.users]
+            bpy.data.batch_remove(unused)
+        if self.collection.objects or self.collection.children:
+            self.show(True)
+        else:
+            bpy.data.collections.remove(self.collection)
+
+
+def is_analysis(collection: Collection) -> bool:
+    return collection.get(_RECORD) is not None
+
+
+def find_record(face: Object, scene: Scene) -> Record | None:
+    """The face's analysis in a scene, if it has one. Cheap enough for a panel."""
+    for collection in scene.collection.children_recursive:
+        if (fields := collection.get(_RECORD)) and fields.get("face") == face and not collection.library:
+            return Record(collection)
+    return None
+
+
+def require_record(face: Object, scene: Scene) -> Record:
+    record = find_record(face, scene)
+    if not record:
+        raise FaceDynamicsError(f'"{face.name}" has not been analysed. Press Analyze first.')
+    if not record.is_readable:
+        raise FaceDynamicsError(f'Another version of Face Dynamics analysed "{face.name}". Press Analyze again.')
+    return record
+
+
+def new_collection(face: Object, scene: Scene) -> Collection:
+    collection = bpy.data.collections.new(f"{face.name} Analysis")
+    scene.collection.children.link(collection)
+    return collection
+
+
+def write_record(
+    collection: Collection,
+    face: Object,
+    scene: Scene,
+    tables: Mapping[str, Mapping[str, Floats]],
+    made: Iterable[ID],
+    markers: Iterable[tuple[str, int]],
+) -> None:
+    """Store tables over the scene's frame range. A label is a value, since a key's name may be too long for a name."""
+    collection[_RECORD] = {
+        "version": FORMAT_VERSION,
+        "face": face,
+        "first_frame": scene.frame_start,
+        "frames": scene.frame_end - scene.frame_start + 1,
+        "fps": scene.render.fps / scene.render.fps_base,
+        "made": {str(index): each for index, each in enumerate(made)},
+        "markers": [{"name": name, "frame": frame} for name, frame in markers],
+        **{
+            name: [{"label": label, "values": np.array(values, np.float32)} for label, values in table.items()]
+            for name, table in tables.items()
+        },
+    }

@@ -1,0 +1,32 @@
+"""Building geometry node trees."""
+
+from typing import Any
+
+import bpy
+
+_COLUMN, _ROW = 220, 180  # the spacing of nodes in the editor
+
+
+class GeometryTree:
+    """A new tree from geometry to geometry. Each node stands to the right of those that feed it."""
+
+    def __init__(self, name: str) -> None:
+        self.group: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
+        for side in ("INPUT", "OUTPUT"):
+            self.group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+        self._heights: dict[int, int] = {}
+
+    def add(self, kind: str, *inputs: Any, **settings: Any) -> list[Any]:
+        """Add a node, and return its outputs. Its first inputs get other nodes' outputs or values; None skips one."""
+        node, column = self.group.nodes.new(kind), 0
+        for setting, value in settings.items():
+            setattr(node, setting, value)
+        for socket, feed in zip([socket for socket in node.inputs if socket.enabled], inputs, strict=False):
+            if isinstance(feed, bpy.types.NodeSocket):
+                self.group.links.new(feed, socket)
+                column = max(column, round(feed.node.location.x / _COLUMN) + 1)
+            elif feed is not None:
+                socket.default_value = feed
+        self._heights[column] = self._heights.get(column, 0) + 1
+        node.location = column * _COLUMN, -self._heights[column] * _ROW
+        return [socket for socket in node.outputs if socket.enabled]

@@ -1,0 +1,313 @@
+import csv
+import struct
+from pathlib import Path
+
+import bpy
+import numpy as np
+import pytest
+from baking import activate, add_cube, blocks, key, link_with_overrides, reopen, sliders, vertices
+from scipy.spatial.transform import Rotation
+
+import face_dynamics
+from face_dynamics.core.analysis.highlights import MOST_MARKERS
+from face_dynamics.core.analysis.units import NUMBERS
+from face_dynamics.core.takes import formats
+from face_dynamics.face_dynamics_addon import analyzing
+from face_dynamics.face_dynamics_addon.scene.analysis_record import find_record
+from face_dynamics.face_dynamics_addon.scene.character import companions
+
+ops = bpy.ops.face_dynamics
+TAKE = Path(face_dynamics.__file__).parent / "samples" / "take.csv"
+HOLD = {1: 0, 6: 0, 10: 1, 18: 1, 22: 0}
+PEAK = 14
+
+
+@pytest.fixture
+def smiling(face, scene):
+    scene.frame_end = 30
+    key(face, "mouthSmileLeft", HOLD)
+    return face
+
+
+def moved_most(face, name):
+    offsets = [
+        (posed.co - rest.co).length for rest, posed in zip(blocks(face)[0].data, blocks(face)[name].data, strict=True)
+    ]
+    return face.matrix_world @ blocks(face)[0].data[int(np.argmax(offsets))].co
+
+
+def heat(frame):
+    """The world places and the force of the evaluated heat map."""
+    bpy.context.scene.frame_set(frame)
+    coat = next(obj for obj in bpy.context.scene.objects if "Heat Map" in obj.name)
+    evaluated = coat.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    places = np.array([evaluated.matrix_world @ vertex.co for vertex in evaluated.data.vertices])
+    return places, np.array([item.value for item in evaluated.data.attributes["force"].data])
+
+
+def units(face):
+    return analyzing.read_analysis(face, bpy.context.scene).units
+
+
+def strongest(face, frame=PEAK):
+    found = units(face)
+    return max(NUMBERS, key=lambda number: np.nan_to_num(found.intensity_of(number)[frame - 1]))
+
+
+def census():
+    kinds = ("objects", "meshes", "materials", "node_groups", "actions", "collections", "curves", "scenes")
+    return {kind: getattr(bpy.data, kind).keys() for kind in kinds}, bpy.context.scene.timeline_markers.keys()
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+@pytest.mark.parametrize(("constrained", "bound"), [(False, 0.25), (True, 0.4)], ids=["free", "limits and contact"])
+def test_simulated_steps_with_a_painted_muscle_are_recovered_and_give_the_motion_again(
+    face, scene, constrained, bound, record_property
+):
+    if not constrained:
+        face.face_dynamics.contact = False
+        for block in blocks(face)[1:]:
+            block.slider_min, block.slider_max = -2, 3
+    scene.render.fps, scene.frame_end, frames = 60, 120, range(1, 121)
+    ops.add_muscle(name="Pull", location=moved_most(face, "mouthSmileLeft"), pull=(0.005, 0.003, 0.006), radius=0.02)
+    steps = {"Pull": (10, 50), "mouthSmileRight": (25, 70), "browInnerUp": (40, 90), "jawOpen": (60, 100)}
+    for name, (on, off) in steps.items():
+        key(face, name, {on: 0, on + 1: 0.4, on + 2: 0.8, off: 0.8, off + 1: 0.4, off + 2: 0})
+    for frame, turn in {1: 0, 40: 0.3, 80: -0.3, 120: 0}.items():
+        face.rotation_euler.z = turn
+        face.keyframe_insert("rotation_euler", frame=frame)
+
+    def played():
+        values = sliders(face, frames)
+        return np.array([values[name] for name in steps])
+
+    source = played()
+    ops.simulate()
+    motion, surface = played(), vertices(face, frames)
+    ops.analyze()
+    ops.use_as_source()
+    error = rms(played() - source) / rms(motion - source)
+    ops.simulate()
+    again = rms(vertices(face, frames) - surface) / rms(surface - surface[0])
+    record_property("errors", f"{error:.3f} {again:.4f}")
+    assert error < bound
+    assert again < 0.05
+
+
+def test_the_heat_is_where_and_when_the_muscle_pulls_and_follows_the_head(smiling):
+    corner = np.array(moved_most(smiling, "mouthSmileLeft"))
+    ops.analyze()
+    places, force = heat(PEAK)
+    assert np.linalg.norm(places[force.argmax()] - corner) < 0.03
+    assert force.max() > 0.8
+    assert force[places[:, 0] < -0.03].max() < 0.2
+    assert heat(1)[1].max() < 0.05
+    (smiling.parent or smiling).location.x += 1
+    assert heat(PEAK)[0] == pytest.approx(places + np.array([1, 0, 0]), abs=1e-3)
+
+
+def test_the_heat_map_keeps_its_place_under_a_mask(smiling):
+    corner = np.array(moved_most(smiling, "mouthSmileLeft"))
+    group = smiling.vertex_groups.new(name="Front")
+    group.add([vertex.index for vertex in smiling.data.vertices if vertex.co.y < 0], 1, "REPLACE")
+    smiling.modifiers.new("Mask", "MASK").vertex_group = group.name
+    ops.analyze()
+    places, force = heat(PEAK)
+    assert np.linalg.norm(places[force.argmax()] - corner) < 0.03
+
+
+def test_the_heat_map_plays_after_reopening_without_the_extension(smiling, tmp_path):
+    ops.analyze()
+    before = heat(PEAK)[1]
+    face_dynamics.unregister()
+    try:
+        reopen(tmp_path / "heat.blend")
+        assert heat(1)[1].max() < 0.05
+        assert heat(PEAK)[1] == pytest.approx(before, abs=1e-5)
+    finally:
+        face_dynamics.register()
+    assert strongest(bpy.context.object) == 12
+
+
+def test_analysing_twice_and_removing_leaves_the_scene_as_it_was(smiling, scene):
+    scene.timeline_markers.new("AU12_L", frame=29)
+    before, surface, character = census(), vertices(smiling), companions(smiling)
+    ops.analyze()
+    once = census()
+    assert len(scene.timeline_markers) == 2
+    assert [marker.frame for marker in scene.timeline_markers if marker.name == "AU12_L"][1] in range(6, 10)
+    assert companions(smiling) == character
+    ops.analyze()
+    assert census() == once
+    ops.toggle_heat_map()
+    assert not any(obj.visible_get() for obj in find_record(smiling, scene).collection.objects)
+    ops.remove_analysis()
+    assert census() == before
+    assert np.array_equal(vertices(smiling), surface)
+
+
+def test_an_exported_clip_holds_no_heat_map(smiling, tmp_path):
+    ops.analyze()
+    ops.export_clip(filepath=str(tmp_path / "clip.glb"))
+    assert b"Heat" not in (tmp_path / "clip.glb").read_bytes()
+
+
+def test_a_long_busy_range_gets_few_markers_and_no_larger_a_mesh(smiling, scene):
+    ops.analyze()
+    attributes = bpy.data.meshes[f"{smiling.name} Heat Map"].attributes.keys()
+    for start in range(30, 1800, 30):
+        key(smiling, "mouthSmileLeft", {start + frame: value for frame, value in HOLD.items()})
+    scene.frame_end = 1800
+    ops.analyze()
+    assert len(scene.timeline_markers) == MOST_MARKERS
+    assert bpy.data.meshes[f"{smiling.name} Heat Map"].attributes.keys() == attributes
+
+
+def test_the_csv_and_the_bars_tell_left_from_right(smiling, scene, tmp_path):
+    ops.analyze()
+    ops.export_units(filepath=str(tmp_path / "units"))
+    rows = list(csv.DictReader((tmp_path / "units.csv").read_text().splitlines()))
+    assert len(rows) == 30
+    assert float(rows[PEAK - 1]["AU12_L_r"]) > 4.5
+    assert (rows[PEAK - 1]["AU12_c"], float(rows[PEAK - 1]["AU12_R_r"]), rows[0]["AU12_c"]) == ("1", 0, "0")
+    record = find_record(smiling, scene)
+    assert record.row("bars", PEAK) == pytest.approx({"AU12_L": 5, "AU12_R": 0}, abs=0.5)
+    assert not record.row("bars", 31)
+    ops.export_units(filepath=str(tmp_path / "take.csv"), content="ACTIVATIONS")
+    assert np.nanmax(formats.read_take(tmp_path / "take.csv").weights[PEAK - 1]) > 0.9
+
+
+def test_what_a_take_did_not_measure_is_left_empty(face, scene, tmp_path):
+    scene.frame_end = 25
+    rows = [f"{row / 24},{'' if 12 <= row < 22 else row / 24}" for row in range(25)]
+    (tmp_path / "jaw.csv").write_text("\n".join(["time,jawOpen", *rows]))
+    ops.import_take(filepath=str(tmp_path / "jaw.csv"))
+    ops.analyze()
+    assert np.isnan(units(face).intensity_of(9)).all()
+    assert np.flatnonzero(np.isnan(units(face).intensity_of(26))).tolist() == list(range(12, 22))
+
+
+def test_activations_as_the_source_keep_the_take_its_head_motion_and_the_teeth(face, scene):
+    scene.frame_end = 10
+    ops.import_take(filepath=str(TAKE))
+    frames, teeth = (
+        (30, 60, 100),
+        next(obj for obj in companions(face) if obj.data.shape_keys and "jawOpen" in blocks(obj)),
+    )
+    before, jaw = vertices(face, frames), sliders(teeth, frames)["jawOpen"]
+    ops.analyze()
+    ops.use_as_source()
+    assert [take.title for take in face.face_dynamics_takes.takes] == ["take", "take Activations"]
+    assert 0 < np.abs(vertices(face, frames) - before).max() < 0.005
+    assert sliders(teeth, frames)["jawOpen"] == pytest.approx(jaw, abs=1e-4)
+    analyzing.takes.show_take(face, scene, "take")
+    assert np.array_equal(vertices(face, frames), before)
+
+
+def test_keys_with_other_names_are_read_from_their_shapes(smiling):
+    bpy.data.batch_remove(companions(smiling))
+    for number, block in enumerate(blocks(smiling)[1:]):
+        block.name = f"Key {number}"
+    ops.analyze()
+    assert strongest(smiling) == 12
+    assert (
+        units(smiling).intensity_of(12, "Left")[PEAK - 1] > 3 > 1 > units(smiling).intensity_of(12, "Right")[PEAK - 1]
+    )
+
+
+def bare_copy(face):
+    copy = bpy.data.objects.new("Scan", face.data.copy())
+    copy.shape_key_clear()
+    bpy.data.batch_remove(list(bpy.context.scene.objects))
+    bpy.context.scene.collection.objects.link(copy)
+    bpy.context.view_layer.update()
+    return activate(copy)
+
+
+def test_a_mesh_cache_is_read_with_the_heads_motion_taken_out(smiling, tmp_path):
+    for modifier in smiling.modifiers:
+        modifier.show_viewport = False
+    turns = Rotation.from_rotvec(np.outer(np.linspace(0, 0.6, 30), (0.4, 0.2, 1))).as_matrix()
+    cached = vertices(smiling, range(1, 31)) @ turns + np.linspace(0, 0.3, 30)[:, None, None]
+    header = struct.pack("<12siiffi", b"POINTCACHE2", 1, cached.shape[1], 0, 1, len(cached))
+    (tmp_path / "face.pc2").write_bytes(header + cached.astype("<f4").tobytes())
+    scan = bare_copy(smiling)
+    cache = scan.modifiers.new("Cache", "MESH_CACHE")
+    cache.cache_format, cache.filepath, cache.frame_start = "PC2", str(tmp_path / "face.pc2"), 1
+    ops.analyze()
+    assert strongest(scan) == 12
+    assert np.nanmax(units(scan).intensity[-3:]) < 0.3
+    assert heat(PEAK)[1].max() > 0.8 > 0.1 > heat(30)[1].max()
+    with pytest.raises(RuntimeError, match="only shape keys can be simulated"):
+        ops.use_as_source()
+
+
+def test_a_bone_that_raises_the_brows_is_read_as_a_brow_raiser(face, scene):
+    scene.frame_end = 30
+    lift = np.array(
+        [up.co.z - rest.co.z for rest, up in zip(blocks(face)[0].data, blocks(face)["browInnerUp"].data, strict=True)]
+    )
+    scan = bare_copy(face)
+    bpy.ops.object.armature_add()
+    rig = bpy.context.object
+    bpy.ops.object.mode_set(mode="EDIT")
+    rig.data.edit_bones.new("Skull").tail = (0, 0, 1)
+    bpy.ops.object.mode_set(mode="OBJECT")
+    brow, skull = scan.vertex_groups.new(name="Bone"), scan.vertex_groups.new(name="Skull")
+    for vertex, share in enumerate((lift / lift.max()).clip(0).tolist()):
+        brow.add([vertex], share, "REPLACE")
+        skull.add([vertex], 1 - share, "REPLACE")
+    scan.modifiers.new("Armature", "ARMATURE").object = rig
+    for frame, value in HOLD.items():
+        rig.pose.bones["Bone"].location.y = value * lift.max()
+        rig.pose.bones["Bone"].keyframe_insert("location", frame=frame)
+    activate(scan)
+    ops.analyze()
+    assert strongest(scan) == 1
+
+
+def test_a_mesh_that_is_no_face_gets_forces_and_empty_units(scene):
+    scene.frame_end = 30
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=0.1)
+    ball = bpy.context.object
+    ops.add_muscle(name="Pull", location=(0, -0.1, 0), pull=(0.01, 0, 0), radius=0.03)
+    key(ball, "Pull", HOLD)
+    ops.analyze()
+    assert heat(PEAK)[1].max() > 0.8
+    assert np.isnan(units(ball).intensity).all()
+
+
+def test_a_linked_character_keeps_its_analysis(smiling, tmp_path):
+    link_with_overrides(tmp_path / "library.blend", smiling.name)
+    bpy.context.scene.frame_end = 30
+    ops.analyze()
+    assert strongest(reopen(tmp_path / "shot.blend")) == 12
+    assert heat(PEAK)[1].max() > 0.8
+
+
+@pytest.mark.parametrize(("first", "last", "cause"), [(8, 10, "too short"), (23, 30, "Nothing moves")])
+def test_an_error_keeps_the_earlier_analysis(smiling, scene, first, last, cause):
+    ops.analyze()
+    before = census()
+    scene.frame_start, scene.frame_end = first, last
+    with pytest.raises(RuntimeError, match=cause):
+        ops.analyze()
+    assert census() == before
+
+
+def test_a_cube_with_one_moving_key_can_be_analysed(scene):
+    scene.frame_end = 30
+    key(add_cube("jawOpen"), "jawOpen", HOLD)
+    ops.analyze()
+    assert strongest(bpy.context.object) in (25, 26)
+
+
+def test_an_analysis_of_another_version_is_refused_and_can_be_replaced(smiling, scene):
+    ops.analyze()
+    find_record(smiling, scene).collection["face_dynamics_analysis"]["version"] = 2
+    assert not ops.use_as_source.poll()
+    ops.analyze()
+    assert ops.use_as_source.poll()
