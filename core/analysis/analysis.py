@@ -12,7 +12,7 @@ from ..takes.cleanup import calibrate
 from ..takes.take import Take
 from . import scored
 from .activations import take_activations
-from .resting import resting_face
+from .resting import rest_notes, resting_face
 from .subject import standard_subject
 from .units import OF_UNITS, Units, find_units, units_of_levels
 
@@ -38,12 +38,16 @@ def analyse(
 ) -> Analysis:
     """Analyse a take on the standard subject. The resting face (52,) is estimated from the take unless given."""
     tracked = _expressive_rows(take)
-    weights = calibrate(take, resting_face(take) if rest is None else rest).weights
+    notes = []
+    if rest is None:
+        rest = resting_face(take)
+        notes = rest_notes(rest)
+    weights = calibrate(take, rest).weights
     activations = take_activations(take.times, weights, standard_subject().rig, controls or Controls(), priors)
     if scored.is_scored(take):
         units = units_of_levels(take.times, scored.scored_levels(activations))
-        return Analysis(take.times, tracked, activations, units, (scored.NOTE,))
-    return Analysis(take.times, tracked, activations, find_units(take.times, activations))
+        return Analysis(take.times, tracked, activations, units, (*notes, scored.NOTE))
+    return Analysis(take.times, tracked, activations, find_units(take.times, activations), tuple(notes))
 
 
 def _expressive_rows(take: Take) -> Mask:

@@ -4,16 +4,15 @@ import numpy as np
 
 from ..action_units import Side, level_of
 from ..arrays import Floats
-from ..channels import CHANNELS, INDEX, opposite
+from ..channels import CHANNELS
 from ..takes.take import Take
-from .units import LABELS, OF_UNITS
+from .units import LABELS, OF_UNITS, OPPOSITES
 
 NOTE = "The take was scored in action units, which do not tell left from right: the sides, AU16 and AU24 are empty."
 
 _BORROWED = (16, 24)  # Their channels then hold 25 and 23.
 _LEAST_PAIRS = 8  # Fewer pairs that agree may just be a symmetrical animation.
 _GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
-_OPPOSITES = np.array([INDEX[opposite(channel)] for channel in CHANNELS])
 
 
 def is_scored(take: Take) -> bool:
@@ -22,10 +21,10 @@ def is_scored(take: Take) -> bool:
     The values show this, so it is still known after the take was converted to another format.
     """
     measured = take.measured & ~_GAZE
-    paired = measured & (np.arange(len(CHANNELS)) < _OPPOSITES)
+    paired = measured & (np.arange(len(CHANNELS)) < OPPOSITES)
     if (measured & ~OF_UNITS).any() or paired.sum() < _LEAST_PAIRS:
         return False
-    return np.array_equal(take.weights[:, paired], take.weights[:, _OPPOSITES[paired]], equal_nan=True)
+    return np.array_equal(take.weights[:, paired], take.weights[:, OPPOSITES[paired]], equal_nan=True)
 
 
 def scored_levels(activations: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..action_units import FULL_INTENSITY, UNITS, Side, level_of
 from ..arrays import Floats, Mask
-from ..channels import CHANNELS, INDEX
+from ..channels import CHANNELS, INDEX, opposite
 from ..surface import fade
 from ..takes.sheet import runs
 
@@ -21,12 +21,14 @@ LABELS: tuple[tuple[int, Side], ...] = (
 """Each unit as a whole, then the sides of those that have sides."""
 OF_UNITS = np.isin(range(len(CHANNELS)), [column for unit in UNITS.values() for column in unit.columns()])
 """(52,): the channels that show some unit."""
+OPPOSITES = np.array([INDEX[opposite(channel)] for channel in CHANNELS])
+"""(52,): each channel's twin on the other side, or itself."""
 
 BLINK = 45
 
 _LIPS_PART = 25
 _SEALING = (10, 15, 18, 23, 24, 28)  # What the lips do to hold the air of puffed cheeks belongs to the puff.
-_PUFFED = (0.1, 0.3)  # the activations of cheekPuff between which it takes them over
+_PUFFED = (0.2, 0.3)  # The puff takes them over between these activations. ARKit gives a pucker 0.2 of one.
 _PRESENT, _LINGERING = 1.25, 0.9  # An episode reaches the first intensity, and lasts while it keeps the second.
 _BRIEFEST = 0.1  # seconds; nothing but a blink is over sooner
 _TOGETHER = 0.15  # seconds within which the onsets of two sides are one
@@ -78,7 +80,7 @@ def units_of_levels(times: Floats, levels: Floats) -> Units:
     """The units whose levels (T, U) are 1 at full intensity."""
     intensity = FULL_INTENSITY * np.clip(levels, 0, 1)
     present = np.zeros(intensity.shape, bool, order="F")
-    for column, (number, side) in enumerate(LABELS):
+    for column, (number, _) in enumerate(LABELS):
         present[:, column] = _episodes(times, intensity[:, column], 0 if number == BLINK else _BRIEFEST)
     for column, (number, side) in enumerate(LABELS):
         if side:
@@ -129,12 +131,13 @@ def _level(activations: Floats, number: int, side: Side) -> Floats:
 def _episodes(times: Floats, intensity: Floats, briefest: float) -> Mask:
     """(T,): the runs of lingering intensity that are strong enough somewhere, and last `briefest` seconds."""
     known = ~np.isnan(intensity)
-    times, intensity = times[known], intensity[known]
+    elapsed = np.concatenate([[0], np.cumsum(np.diff(times, append=times[-1] + briefest)[known])])  # but for lost rows
+    intensity = intensity[known]
     _, starts, stops = runs(intensity[:, None] >= _LINGERING).T
     strong = np.concatenate([[0], np.cumsum(intensity >= _PRESENT)])
-    lasting = np.append(times, np.inf)[stops] - times[starts] >= briefest - 1e-6
+    lasting = elapsed[stops] - elapsed[starts] >= briefest - 1e-6
     kept = (strong[stops] > strong[starts]) & lasting
-    edges = np.zeros(len(times) + 1, int)
+    edges = np.zeros(len(elapsed), int)
     edges[starts[kept]], edges[stops[kept]] = 1, -1
     present = np.zeros(len(known), bool)
     present[known] = np.cumsum(edges[:-1])
