@@ -96,6 +96,12 @@ def new_muscle(face: Object) -> str:
     return str(_create(face, tissue, _free_name(face, "Muscle"), np.zeros_like(tissue.skin.points)).key)
 
 
+def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats) -> None:
+    """Add the muscle whose force the painting tissue answers with a shape (n, 3), so that it can be painted on."""
+    density = (tissue.stiffness @ shape.ravel()).reshape(-1, 3) / tissue.skin.areas[:, None]
+    _create(face, tissue, name, density)
+
+
 def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:
     """Make a new muscle from another's painted force, on the other side if `mirror`, and return its name."""
     original = _editable_muscle(face, name)

@@ -8,21 +8,26 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices, Mask
-from ..surface import Sparse, fade, lengths, pieces, scale_rows, sides, unit, vertex_areas, vertex_normals
+from ..dynamics.head import Head
+from ..dynamics.skin import Skin, find_skin
+from ..errors import FaceDynamicsError
+from ..pose.orientation import REAL_WIDTH
+from ..surface import KeyedMesh, Sparse, fade, lengths, pieces, scale_rows, sides, unit, vertex_areas, vertex_normals
 from .building import NOSE_TIP
 from .face_model import FaceModel, load_model
-from .front_view import front_view
+from .front_view import CORNER_REACH, front_view
 from .landmarks import EYES, LANDMARKS
 from .sheets import pin, scatter, settle, tension
 
-CORNER_REACH = 0.0012
-"""How far around a landmark the skin is looked for, lest it lie in the opening beside it."""
-
+_MOST_NODES = 30_000
+_HEAD = Head(np.array([0, 0.01, 0]), REAL_WIDTH, np.array([0, 1.0, 0]), 0, 0)
+_NOSE = 0.025  # the radius of the patch that tells the skin from hair and clothes
 _FACE = (0.1, 0.135)  # from the nose tip, over which the fit lets go
+_FEATURES = 0.08  # from the nose tip
 _SAMPLES = 30_000
 _NORMAL_LENGTH = 0.008  # Unit normals count as this long in the search for matching places.
 _IDENTITY_REACHES = (0.015, 0.01, 0.007, 0.005)  # For each step: a match further off than this counts for little.
-_IDENTITY_PRIOR = 4e-9  # m^4 for each squared standard deviation
+_IDENTITY_PRIOR = 5e-10  # m^4 for each squared standard deviation
 _BENDING_LENGTHS = (0.02, 0.012, 0.008, 0.006)  # For each step: the size of the finest detail that is followed.
 _BENDING_REACH = 0.005
 _PIN_AREA = 6e-4  # m^2 of surface that a landmark weighs as much as
@@ -50,8 +55,18 @@ def load_template() -> Template:
     triangles = model.triangles[skin[model.triangles[:, 0]]]
     view = front_view(points, triangles)
     marks = view.foremost(np.array([(*mark.on_model, 0) for mark in LANDMARKS]), CORNER_REACH)
+    for eye in EYES:
+        marks[eye] = view.eye_corners(marks[eye])
     rims = tuple(pin(points, triangles, np.reshape(np.array(view.eye_rims(marks[eye])), (-1, 3))) for eye in EYES)
     return Template(model, triangles, skin & model.outer, pin(points, triangles, marks), rims)
+
+
+def head_skin(points: Floats, triangles: Indices, nose: Floats) -> Skin:
+    """The welded skin that the nose (3,) is on, of a mesh in the head's space."""
+    on_nose = lengths(points - nose) < _NOSE
+    if not on_nose[triangles].any():
+        raise FaceDynamicsError("No skin is near the tip of the nose. Give points on the face, in world space.")
+    return find_skin(KeyedMesh(points, triangles, (), np.empty((0, len(points), 3))), _HEAD, on_nose, _MOST_NODES)
 
 
 class Target:
@@ -66,7 +81,7 @@ class Target:
     def match(self, points: Floats, normals: Floats, reach: float) -> tuple[Floats, Floats, Floats]:
         """For points (P, 3) with normals: the way to a place that faces alike, its normal, and trust from 0 to 1."""
         distances, found = self._tree.query(np.hstack([points, _NORMAL_LENGTH * normals]), eps=0.3)
-        return self._places[found] - points, self._normals[found], (1 + (distances / reach) ** 2) ** -2
+        return self._places[found] - points, self._normals[found], np.asarray(1 + (distances / reach) ** 2) ** -2
 
 
 def bend_template(target: Target, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:
@@ -91,6 +106,14 @@ def bend_template(target: Target, pins: Sparse, places: Floats) -> tuple[Floats,
         stiffness = sparse.diags_array(hold) + pinned + length**4 * bending + 0.1 * length**2 * laplacian
         points = start + settle(Sparse(stiffness), hold[:, None] * aims + pulled)
     return points, identity
+
+
+def likeness(target: Target, fitted: Floats) -> float:
+    """From 0 to 1: how closely the features of the fitted model (N, 3) lie on the target."""
+    template = load_template()
+    features = template.outer & (lengths(template.model.mean - NOSE_TIP) < _FEATURES)
+    normals = vertex_normals(fitted, template.triangles)
+    return float(target.match(fitted[features], normals[features], _BENDING_REACH)[2].mean())
 
 
 def _fit_identity(target: Target, weights: Floats, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:

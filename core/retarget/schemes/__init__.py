@@ -1,6 +1,6 @@
 """The naming schemes that are known. Each channel takes the first row whose keys a rig has."""
 
-from . import arkit, character_creator, daz, mblab, mmd, rocketbox, vroid
+from . import arkit, character_creator, daz, facial_muscles, mblab, mmd, rocketbox, vroid
 
 ROWS = (
     *arkit.ROWS,
@@ -10,5 +10,6 @@ ROWS = (
     *mblab.ROWS,
     *vroid.ROWS,
     *mmd.ROWS,
+    *facial_muscles.ROWS,
     *arkit.REGROUPED,
 )

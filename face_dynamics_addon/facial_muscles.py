@@ -1,0 +1,157 @@
+"""Add Facial Muscles: the face model's expressions on a bare head, as muscles, a jaw and eyelids."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import Object
+
+from ..core.arrays import Floats
+from ..core.channels import CHANNELS
+from ..core.dynamics.head import find_head
+from ..core.errors import FaceDynamicsError
+from ..core.model.building import fit_similarity
+from ..core.model.registration import FittedFace, find_landmarks, fit_face
+from ..core.model.sheets import pin
+from ..core.retarget.schemes.facial_muscles import MUSCLES
+from ..core.surface import KeyedMesh, lengths, unit
+from . import mapping, muscles
+from .anatomy import find_riders, painting_tissue
+from .scene import keys
+from .scene.character import key_names
+from .scene.head_parts import head_parts
+from .scene.meshes import likely_up, read_mesh, remember_up, require_whole, rest_matrix
+from .scene.pose import posed_points
+from .scene.targets import Targets
+
+EXACT_KEYS = {
+    channel: re.sub(r"^(Eye.*) ([LR])(eft|ight)$", r"\1 \2", re.sub("(?=[A-Z])", " ", channel).title())
+    for channel in CHANNELS
+    if channel.startswith(("eye", "jaw", "mouthClose"))
+}
+"""The plain key, such as "Eye Blink L" or "Jaw Open", of each channel that has no muscle."""
+
+_STIRRED = 0.0003  # metres on a real head; another mesh gets no key that moves it less
+
+
+class Figure:
+    """A face's mesh in the world, at rest and as it is posed now."""
+
+    def __init__(self, face: Object) -> None:
+        keys.require_editable(face)
+        require_whole(face)
+        if not face.visible_get():
+            raise FaceDynamicsError(f'"{face.name}" is hidden. Show it in the viewport.')
+        self.mesh = read_mesh(face, [])
+        self.head = find_head(self.mesh, likely_up(face, self.mesh))
+        self.matrix = np.array(rest_matrix(face))[:3]
+        if not np.linalg.det(self.matrix[:, :3]):
+            raise FaceDynamicsError(f'"{face.name}" is scaled to nothing. Give it a scale above zero.')
+        self.rest = _placed(self.mesh, self.matrix)
+        self.posed = posed_points(face, np.arange(len(self.rest)))
+
+    def find_landmarks(self) -> Floats | None:
+        """(8, 3) on the posed face, if a face is found on one of the mesh's sides."""
+        linear = self.matrix[:, :3]
+        ups = [self.head.up, *(axis for axis in np.eye(3)[[2, 1]] if (axis != self.head.up).any())]
+        for up in ups:
+            forwards = [unit(linear @ axis) for axis in (*np.eye(3), *-np.eye(3)) if not axis @ up]
+            for forward in sorted(forwards, key=lambda way: way[1]):  # Most characters face -Y.
+                if (found := find_landmarks(self.rest, self.mesh.triangles, linear @ up, forward)) is not None:
+                    return self._carry(found, self.rest, self.posed)
+        return None
+
+    def at_rest(self, landmarks: Floats) -> Floats:
+        """Where landmarks (8, 3) on the posed face are at rest."""
+        return self._carry(landmarks, self.posed, self.rest)
+
+    def mirrored(self, place: Floats) -> Floats:
+        """(3,): the same place on the other side of the posed face."""
+        points, triangles = self.mesh.points, self.mesh.triangles
+        local = pin(self.posed, triangles, place[None]) @ points
+        return np.asarray(pin(points, triangles, self.head.mirror(local)) @ self.posed)[0]
+
+    def _carry(self, places: Floats, start: Floats, end: Floats) -> Floats:
+        """Places keep their offsets from the surface, since a corner of an eye may be marked over its opening."""
+        pins = pin(start, self.mesh.triangles, places)
+        before, after = pins @ start, pins @ end
+        if not (np.ptp(before, axis=0).any() and np.ptp(after, axis=0).any()):
+            return places
+        return np.asarray(after + (places - before) @ fit_similarity(before, after, np.ones(len(places))).matrix)
+
+
+@dataclass(frozen=True)
+class Added:
+    muscles: list[str]
+    exact_keys: list[str]
+    notes: list[str]
+
+
+def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
+    """Give a head a muscle or a key for each channel that it cannot play yet.
+
+    `landmarks` (8, 3) are in world space, on the character as it is posed. Without them they are looked for.
+    """
+    figure = Figure(face)
+    parts = head_parts(face)
+    played = _played_channels(face, parts)
+    exact, named = ({c: name for c, name in table.items() if c not in played[face]} for table in (EXACT_KEYS, MUSCLES))
+    if not exact and not named:
+        raise FaceDynamicsError(f'"{face.name}" already plays every channel. Import a take, or paint more muscles.')
+    for name in (*exact.values(), *named.values()):
+        if name in key_names(face):
+            raise FaceDynamicsError(f'"{face.name}" has a key "{name}" that plays no channel. Map it, or rename it.')
+    if landmarks is None and (landmarks := figure.find_landmarks()) is None:
+        raise FaceDynamicsError(f'No face was found on "{face.name}". Select the head, and give its landmarks.')
+    if not np.isfinite(landmarks).all():
+        raise FaceDynamicsError("A landmark is NaN or infinite. Give points on the face, in world space.")
+    fitted, spans = _fit([face, *parts], figure.at_rest(landmarks))
+    find_riders(face, painting_tissue(face).skin)  # Whatever would stop the muscles stops the job before its first key.
+
+    muscles.follow_key_list(face)
+    to_local = {obj: np.linalg.pinv(np.array(rest_matrix(obj))[:3, :3]).T for obj in spans}
+    remember_up(face, figure.mesh, np.linalg.solve(fitted.to_head.matrix.T, (0, 1, 0)) @ to_local[face])
+    for channel, name in exact.items():
+        offsets = fitted.offsets(channel)
+        keys.write_key(face, name, offsets[spans[face]] @ to_local[face], (0, 1))
+        for obj in parts:
+            is_moved = lengths(offsets[spans[obj]] @ fitted.to_head.matrix).max() > _STIRRED
+            if is_moved and channel not in played[obj] and not keys.key_block(obj, name):
+                keys.write_key(obj, name, offsets[spans[obj]] @ to_local[obj], (0, 1))
+                keys.carry(face, obj, name)
+    tissue = painting_tissue(face)  # with the jaw and the lids, which it is softer around
+    for channel, name in named.items():
+        shape = (fitted.offsets(channel)[spans[face]] @ to_local[face])[tissue.skin.vertices]
+        muscles.muscle_from_shape(face, tissue, name, shape)
+    mapping.refresh(face)
+
+    notes = [f"The {part} has no opening, so its skin stretches instead of parting." for part in fitted.sealed]
+    if kept := len(played[face] & {*EXACT_KEYS, *MUSCLES}):
+        notes.append(f"{kept} channels keep the keys that already play them.")
+    return Added(list(named.values()), list(exact.values()), notes)
+
+
+def _played_channels(face: Object, parts: list[Object]) -> dict[Object, set[str]]:
+    """For each mesh: the channels that move it now, through its own keys or the rig's properties."""
+    targets = Targets(face)
+    links = [link for link in mapping.links_of(targets) if link.weight and targets.has(link)]
+    by_property = {link.channel for link in links if link.kind == "PROPERTY"}
+    return {
+        obj: by_property | {link.channel for link in links if link.kind == "KEY" and link.target in key_names(obj)}
+        for obj in (face, *parts)
+    }
+
+
+def _fit(objects: list[Object], landmarks: Floats) -> tuple[FittedFace, dict[Object, slice]]:
+    """Fit to all the meshes as one, at rest in the world; and say which vertices are whose."""
+    points, triangles, spans, start = [], [], {}, 0
+    for obj in objects:
+        mesh = read_mesh(obj, [])
+        points.append(_placed(mesh, np.array(rest_matrix(obj))[:3]))
+        triangles.append(mesh.triangles + start)
+        spans[obj] = slice(start, start := start + len(mesh.points))
+    return fit_face(np.vstack(points), np.vstack(triangles), landmarks), spans
+
+
+def _placed(mesh: KeyedMesh, matrix: Floats) -> Floats:
+    return mesh.points @ matrix[:, :3].T + matrix[:, 3]
