@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from .capture import Capture, Frame, Skipped
 
-_AHEAD = 100  # frames
+_AHEAD = (400, 220e6)  # the most frames, and bytes, that wait decoded; enough to keep a core busy while tracking starts
+_LARGE_FRAME = 4e6  # bytes
 _DECODERS = 2  # A PNG takes longer to decode than to track.
 
 
@@ -15,7 +16,7 @@ _DECODERS = 2  # A PNG takes longer to decode than to track.
 def prefetched(capture: Capture) -> Iterator[Iterator[Frame | Skipped]]:
     """The capture's frames, of which the first are being decoded as soon as the block is entered."""
     source, worker = capture.frames(), ThreadPoolExecutor(1, "depth")
-    pending: deque[Future[Frame | Skipped | None]] = deque(worker.submit(next, source, None) for _ in range(_AHEAD))
+    pending: deque[Future[Frame | Skipped | None]] = deque([worker.submit(next, source, None)])
 
     def frames() -> Iterator[Frame | Skipped]:
         while item := pending.popleft().result():
@@ -23,6 +24,9 @@ def prefetched(capture: Capture) -> Iterator[Iterator[Frame | Skipped]]:
             yield item
 
     try:
+        first, (most_frames, most_bytes) = pending[0].result(), _AHEAD
+        size = first.depth.nbytes if isinstance(first, Frame) else _LARGE_FRAME
+        pending.extend(worker.submit(next, source, None) for _ in range(min(most_frames, int(most_bytes / size))))
         yield frames()
     finally:
         worker.shutdown(cancel_futures=True)

@@ -40,8 +40,12 @@ def align(surface: Surface, poses: Floats, frame: Frame, blurs: Sequence[float])
         worse = scores > before
         if worse.any():
             trials[worse], scores[worse] = poses[worse], before[worse]
-            for part in ("heights", "facing", "measured"):
-                getattr(tried, part)[worse] = getattr(sight, part)[worse]
+            tried = visibility.Sight(
+                *(
+                    np.where(worse[:, None], getattr(sight, part), getattr(tried, part))
+                    for part in ("heights", "facing", "measured")
+                )
+            )
             radii[worse] = _SHRINK * np.sqrt((steps[worse] ** 2).sum(axis=1)) + 1e-9
         poses, sight = trials, tried
     return poses, scores

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..captures.capture import Frame
 from ..channels import CHANNELS
 from . import poses, visibility
-from .alignment import STEP_SIZES, align
+from .alignment import align
 from .expression import bounded_minimum, weigh
 from .options import Terms
 from .person import Person, Surface
@@ -24,7 +24,7 @@ _SUBTLE = ("mouthClose", "mouthDimple", "mouthPress", "mouthShrug", "nose", "che
 _FOLLOWED = np.flatnonzero([not CHANNELS[channel].startswith(_SUBTLE) for channel in SEEN])
 """The channels that move the skin far enough to matter from frame to frame. The others wait for the refinement."""
 
-_SETTLED = (0.12, 0.15)  # A step of pose, in its units, and of a weight, below which another would change nothing.
+_SETTLED = 0.004  # metres; after a step that moves no probe further along its normal, another would change little
 _BARE = 0.012  # metres; what stands further off the skin is not part of the face
 _AGILITY = 0.06  # How far a weight may move from one frame to the next.
 _FLOW = 0.3  # The share of the last frame's misfit that this one is expected to have too.
@@ -58,19 +58,27 @@ class Fit:
 
     @cached_property
     def score(self) -> float:
-        return float(self.sight.score(self.surface.variances, self.surface.on_face))
+        return float(self.sight.mean_cost(self.costs, self.surface.on_face))
 
     @cached_property
     def misfit(self) -> float:
         """The mean cost where the face is not hidden by something else: how unlike the person the face is."""
         near = self.sight.confidence * self.surface.on_face * (np.abs(self.sight.heights) < _BARE)
-        return float(self.sight.costs(self.surface.variances) @ near / max(near.sum(), 1e-9))
+        return float(self.costs @ near / max(near.sum(), 1e-9))
+
+    @cached_property
+    def labels(self) -> Mask:
+        """(3, P): the probes that are on the surface, behind it and in front of it."""
+        return np.array(self.sight.labels(self.surface.variances))
+
+    @cached_property
+    def costs(self) -> Floats:
+        return self.sight.costs(self.surface.variances)
 
     @cached_property
     def shares(self) -> tuple[float, ...]:
         """The shares of the face that are on the surface, behind it and in front of it."""
-        labels = np.array(self.sight.labels(self.surface.variances))
-        return tuple(self.sight.share(labels, self.surface.on_face).tolist())
+        return tuple(self.sight.share(self.labels, self.surface.on_face).tolist())
 
 
 def fit_frame(
@@ -89,7 +97,7 @@ def fit_frame(
     """
     expected: Floats | float = 0.0
     if earlier and terms.flow:
-        expected = np.float32(_FLOW) * earlier.sight.heights * earlier.sight.labels(earlier.surface.variances)[0]
+        expected = np.float32(_FLOW) * earlier.sight.heights * earlier.labels[0]
     shapes = person.shapes[_FOLLOWED, :3]
     slack = np.float32(_AGILITY**2) * person.mobility  # At first, skin that can move is not taken for an occluder.
     for _ in range(steps):
@@ -108,10 +116,10 @@ def fit_frame(
         change = np.concatenate([evidence.pose_step(after - before), after - before])
         pose, weights = poses.moved(pose, change[:6]), np.zeros(len(weights))
         weights[_FOLLOWED] = after
-        if np.abs(change[:6] / STEP_SIZES[:6]).max() < _SETTLED[0] and np.abs(change[6:]).max() < _SETTLED[1]:
+        rise = change.astype(np.float32) @ slopes
+        if (np.abs(rise) * sight.facing).max() < _SETTLED:
             break
-    left = sight.heights - change.astype(np.float32) @ slopes
-    return Fit(person, pose, weights, surface, Sight(left, sight.facing, sight.measured))
+    return Fit(person, pose, weights, surface, Sight(sight.heights - rise, sight.facing, sight.measured))
 
 
 def slopes_at(surface: Surface, shapes: Floats) -> Floats:

@@ -51,6 +51,8 @@ class Person:
     """(3, P)"""
     shapes: Floats
     """(K, 6, P): how each channel moves the points and turns the normals."""
+    mobility: Floats
+    """(P,): the square of the farthest that any channel moves each probe."""
     relief: Floats
     """(P,): metres that the person's skin, or hair, stands out from the identity's."""
     doubt: Floats
@@ -66,11 +68,6 @@ class Person:
         """(6 + K, P): how far the neutral face moves along its normals with each part of pose and expression."""
         of_pose = poses.slopes(*self._rest.reshape(2, 3, -1))[:6]
         return np.vstack([of_pose, np.einsum("kip,ip->kp", self.shapes[:, :3], self.normals)])
-
-    @cached_property
-    def mobility(self) -> Floats:
-        """(P,): the square of the farthest that any channel moves each probe."""
-        return (self.shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
 
     @cached_property
     def _rest(self) -> Floats:
@@ -105,4 +102,7 @@ def make_person(probes: Probes, identity: Floats | None = None) -> Person:
     face, size = model.neutral(identity[1:]), np.float32(size_of(identity))
     shapes = np.concatenate([size * probes.sample(model.expressions(identity[1:])[SEEN]), probes.turning], axis=1)
     doubt = relief_prior(probes)
-    return Person(probes, identity, size * probes.sample(face), probes.normals(face), shapes, 0 * doubt, doubt)
+    mobility = (shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
+    return Person(
+        probes, identity, size * probes.sample(face), probes.normals(face), shapes, mobility, 0 * doubt, doubt
+    )

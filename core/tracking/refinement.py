@@ -28,6 +28,7 @@ _GRADIENT_STEPS = 10
 
 _SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
 _OWN_WAY = 0.7  # The spread of a person's expressions about the model's, over their motion.
+_FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no shape of its own to learn.
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _SHARING = 1.5  # Neighbouring probes always share this much of their errors, and the priors allow for it.
@@ -173,7 +174,7 @@ def _relief_step(likeness: Likeness, trust: Floats, misfit: Floats, prior: Float
 
 def _own_expressions(person: Person, likeness: Likeness, trust: Floats, misfit: Floats, weights: Floats) -> Floats:
     """Slopes (6 + K, P) with the person's own shape for each channel that they use: ridge regression, by probe."""
-    used = np.flatnonzero(weights.max(axis=0) > STRONG)
+    used = np.flatnonzero((weights > STRONG).sum(axis=0) >= _FEW_FRAMES)
     amounts, rows = weights[:, used], 6 + used
     targets = misfit + amounts @ (likeness.slopes[rows] - person.slopes[rows])
     trust = trust / _HELD_FRAMES

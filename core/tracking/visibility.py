@@ -7,6 +7,7 @@ between the labels, so that the score has a derivative everywhere.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Sight:
     measured: Mask
     """Whether the point is in the image, on a pixel that has a depth."""
 
-    @property
+    @cached_property
     def confidence(self) -> Floats:
         return self.facing * self.measured
 
@@ -42,7 +43,11 @@ class Sight:
 
     def score(self, variances: Floats, importance: Floats) -> Floats:
         """(...): the mean cost of the points that face the camera. Lower is better."""
-        return self.share(self.costs(variances) - FLOATING, importance) + FLOATING
+        return self.mean_cost(self.costs(variances), importance)
+
+    def mean_cost(self, costs: Floats, importance: Floats) -> Floats:
+        """`score`, for costs that are at hand. A model of which nothing faces the camera has the worst."""
+        return self.share(costs - FLOATING, importance) + FLOATING
 
     def share(self, values: Floats | Mask, importance: Floats) -> Floats:
         """(...): the mean of values over the points that face the camera."""
