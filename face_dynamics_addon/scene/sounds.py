@@ -19,6 +19,12 @@ def add_sound(scene: Scene, path: Path, title: str, frame: int) -> Sound | None:
     return sound
 
 
+def copy_sound(source: Scene, sound: Sound, target: Scene, shift: int) -> None:
+    """Lay a sound that `add_sound` added on another scene's timeline, `shift` frames later."""
+    for strip in _playing(source, sound):
+        add_sound(target, Path(bpy.path.abspath(sound.filepath)), strip.name, round(strip.frame_start) + shift)
+
+
 def mute_sound(scene: Scene, sound: Sound, mute: bool) -> None:
     for strip in _playing(scene, sound):
         strip.mute = mute

@@ -5,10 +5,12 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Collection, Object, Scene
 from mathutils import Matrix, Vector
 
 from ...core.arrays import Floats
+from . import actions
+from .clock import time_stretch
 from .shaders import shader_of
 
 LENS, SENSOR_HEIGHT = 70.0, 24.0  # millimetres
@@ -16,6 +18,8 @@ SUN_ANGLE = math.radians(10)  # softer shadows need more samples
 MARGIN = 1.08  # the picture's size, over that of what it frames
 BACKDROP = (0.035, 0.041, 0.053, 1.0)
 CAPTION_COLOUR = (0.8, 0.82, 0.86, 1.0)
+LEGEND_DEPTH = 0.7  # of the way from the camera to the head
+LEGEND_SIZE, LEGEND_WIDTH = 0.45, 0.42  # over the picture's shorter side; with its labels, over that size
 
 # Name, direction towards the light (+X is the right of the picture, -Y the camera), strength, colour, and
 # whether it casts shadows. They are suns, which light a head of any size and in any place alike.
@@ -31,6 +35,13 @@ def set_stage(scene: Scene, points: Floats, facing: Matrix | None = None) -> Non
     `facing` (3 x 3) is the turn of a face that does not look along -Y with Z up.
     """
     facing = facing or Matrix.Identity(3)
+    add_camera(scene, points, facing)
+    add_lights(scene, points, facing)
+    add_backdrop(scene)
+
+
+def add_camera(scene: Scene, points: Floats, facing: Matrix) -> None:
+    """Give the scene a camera that the points fill from the front."""
     seen = points @ np.array(facing)
     low, high = seen.min(axis=0), seen.max(axis=0)
     centre = facing @ Vector((low + high) / 2)
@@ -43,15 +54,56 @@ def set_stage(scene: Scene, points: Floats, facing: Matrix | None = None) -> Non
     camera.clip_start, camera.clip_end, camera.display_size = distance / 100, distance * 100, distance / 10
     scene.camera = _aim(scene, camera, centre, Vector((0, -distance, 0)), facing)
 
+
+def add_lights(scene: Scene, points: Floats, facing: Matrix) -> None:
+    """Add suns, standing clear of the points."""
+    centre, distance = Vector(points.mean(axis=0)), float(np.linalg.norm(np.ptp(points, axis=0)))
     for name, direction, strength, colour, shadows in LIGHTS:
         sun = cast(bpy.types.SunLight, bpy.data.lights.new(name, "SUN"))
         sun.energy, sun.color, sun.angle, sun.use_shadow = strength, colour, SUN_ANGLE, shadows
         _aim(scene, sun, centre, Vector(direction) * distance, facing)
 
+
+def add_backdrop(scene: Scene) -> None:
+    """Give the scene a dark, plain world."""
     scene.world = bpy.data.worlds.new("Backdrop")
     scene.world.color = BACKDROP[:3]
     cast(Any, scene.world).cycles.sampling_method = "NONE"  # too dim to be worth the samples
     shader_of(scene.world, "BACKGROUND").inputs["Color"].default_value = BACKDROP
+
+
+def is_lit(scene: Scene) -> bool:
+    """Whether a light renders, or the world is more than one flat colour."""
+    graph = scene.view_layers[0].depsgraph
+    lamps = [obj for obj in scene.objects if obj.type == "LIGHT"]
+    lamps += [each.object for each in graph.object_instances if each.is_instance and each.object.type == "LIGHT"]
+    tree = scene.world and scene.world.node_tree
+    textured = tree and any(node.type.startswith(("TEX_", "GROUP")) for node in tree.nodes)
+    return bool(textured) or any(not lamp.hide_render for lamp in lamps)
+
+
+def carry_camera(scene: Scene, frames: range, shifts: Floats) -> None:
+    """Key the scene's camera to stand away from its present place by a world shift (F, 3) at each frame."""
+    camera = scene.camera
+    clip = actions.new_clip(camera, camera.name)
+    keyed = np.array(frames) * time_stretch(scene)
+    for axis, values in enumerate((shifts + camera.location).T):
+        actions.write_curve(clip, "location", keyed, values, index=axis)
+    actions.play(camera, clip)
+
+
+def pin_legend(scene: Scene, collection: Collection) -> None:
+    """Hold a heat map's legend at the right edge of the picture, whatever the camera sees."""
+    legend, camera = next(obj for obj in collection.objects if obj.children), scene.camera
+    lens = cast(bpy.types.Camera, camera.data)
+    scene.view_layers[0].update()
+    depth = max(LEGEND_DEPTH * (legend.location - camera.matrix_world.translation).length, 2 * lens.clip_start)
+    depth /= camera.matrix_world.median_scale
+    corners = np.array(lens.view_frame(scene=scene))
+    corners[:, :2] *= 1 if lens.type == "ORTHO" else depth / -corners[0, 2]
+    scale = LEGEND_SIZE * np.ptp(corners[:, :2], axis=0).min()
+    legend.parent, legend.rotation_euler, legend.scale = camera, (0, 0, 0), (scale,) * 3
+    legend.location = corners[:, 0].max() - LEGEND_WIDTH * scale, corners[:, 1].min() + 0.55 * scale, -depth
 
 
 def add_caption(scene: Scene, text: str, location: Vector, size: float) -> None:

@@ -1,21 +1,24 @@
-"""Rendering a scene to an MP4, with no display, GL or denoiser."""
+"""Rendering a scene to stills and to an MP4, with no display."""
 
 import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, cast
 
 import bpy
-from bpy.types import Scene
+from bpy.types import Scene, Sound
 
 from ...core.errors import FaceDynamicsError
 from ...core.files import atomic_path
+from .sounds import copy_sound
 
 SAMPLES = 6  # enough for direct light from suns
+HAIR_LAYERS = 32  # Behind more transparent cards than this, Cycles shows black.
 STDOUT = 1
 
 
@@ -23,35 +26,78 @@ def use_quick_render(scene: Scene, size: tuple[int, int]) -> None:
     """Set the scene up for quick previews in Cycles on the CPU. `size` is in pixels, and even."""
     render, cycles = scene.render, cast(Any, scene).cycles
     cast(Any, render).engine = "CYCLES"
-    render.resolution_x, render.resolution_y, render.resolution_percentage = *size, 100
+    set_size(scene, size)
     render.use_persistent_data, render.dither_intensity = True, 0
     _set_format(scene, "IMAGE", "PNG")
     cycles.device, cycles.samples = "CPU", SAMPLES
     cycles.use_denoising = cycles.use_adaptive_sampling = cycles.use_light_tree = False
     cycles.max_bounces, cycles.sample_clamp_indirect = 0, 1
+    cycles.transparent_max_bounces = HAIR_LAYERS
     cast(Any, scene.view_settings).view_transform = "Standard"
 
 
 def render_video(scene: Scene, path: Path, frames: range, on_frame: Callable[[int], None]) -> None:
-    """Render a scene that `use_quick_render` has set up, and call `on_frame` with the number of frames done.
+    """Render a scene to an MP4, and call `on_frame` with the number of frames done."""
+    with tempfile.TemporaryDirectory() as folder:
+        stills = still_paths(Path(folder), frames)
+        render_stills(scene, stills, on_frame)
+        encode(scene, stills, path)
+
+
+def still_paths(folder: Path, frames: range) -> dict[int, Path]:
+    """The file of each frame, numbered as Blender does."""
+    return {frame: folder / f"{frame:04}.png" for frame in frames}
+
+
+def render_stills(scene: Scene, stills: dict[int, Path], on_frame: Callable[[int], None]) -> float:
+    """Render each frame to its PNG, which the scene's format becomes. Returns the seconds that the renderer took.
 
     Frames are rendered one by one, since Ctrl+C cannot stop an animation render in the bpy module.
     """
-    shown = scene.frame_current
-    with atomic_path(path) as scratch, tempfile.TemporaryDirectory() as folder:
-        stills = [Path(folder, f"{index}.png") for index in range(len(frames))]
-        try:
-            for done, (frame, still) in enumerate(zip(frames, stills, strict=True), start=1):
-                scene.frame_set(frame)
-                with quietly(f"render frame {frame}"):
-                    bpy.ops.render.render(scene=scene.name)
-                    bpy.data.images["Render Result"].save_render(str(still), scene=scene)
-                on_frame(done)
-        finally:
-            scene.frame_set(shown)
-        video = Path(folder, "video.mp4")  # not in the user's folder, where Blender would expand # and {} in the name
-        _encode(scene, stills, video)
-        shutil.move(video, scratch)
+    shown, seconds = scene.frame_current, 0.0
+    _set_format(scene, "IMAGE", "PNG")
+    try:
+        for done, (frame, still) in enumerate(stills.items(), start=1):
+            scene.frame_set(frame)
+            with quietly(f"render frame {frame}"):
+                start = time.perf_counter()
+                bpy.ops.render.render(scene=scene.name)
+                seconds += time.perf_counter() - start
+                bpy.data.images["Render Result"].save_render(str(still), scene=scene)
+            on_frame(done)
+    finally:
+        scene.frame_set(shown)
+    return seconds
+
+
+def encode(source: Scene, stills: dict[int, Path], path: Path, sound: Sound | None = None) -> None:
+    """Join stills into an MP4 at the size and rate of `source`, with one of its sounds as it plays at those frames."""
+    scene = bpy.data.scenes.new("Encoder")
+    try:
+        _lay_out(scene, source, list(stills.values()))
+        if sound:
+            copy_sound(source, sound, scene, 1 - min(stills))
+            scene.render.ffmpeg.audio_codec = "AAC"
+        # Not in the user's folder, where Blender would expand # and {} in the name.
+        with atomic_path(path) as scratch, tempfile.TemporaryDirectory() as folder:
+            scene.render.filepath = str(Path(folder, "video.mp4"))
+            with quietly("encode the video"):
+                bpy.ops.render.render(animation=True, scene=scene.name)
+            shutil.move(scene.render.filepath, scratch)
+    finally:
+        bpy.data.scenes.remove(scene)
+
+
+def picture_size(scene: Scene) -> tuple[int, int]:
+    """Width and height, in pixels."""
+    render = scene.render
+    share = render.resolution_percentage
+    return render.resolution_x * share // 100, render.resolution_y * share // 100
+
+
+def set_size(scene: Scene, size: tuple[int, int]) -> None:
+    render = scene.render
+    render.resolution_x, render.resolution_y, render.resolution_percentage = *size, 100
 
 
 @contextmanager
@@ -70,27 +116,21 @@ def quietly(job: str) -> Iterator[None]:
         os.close(saved)
 
 
-def _encode(source: Scene, stills: list[Path], path: Path) -> None:
-    """Join the stills in a scratch scene's sequencer, at the size and rate of `source`."""
-    scene = bpy.data.scenes.new("Encoder")
-    try:
-        render = scene.render
-        for name in ("resolution_x", "resolution_y", "resolution_percentage", "fps", "fps_base"):
-            setattr(render, name, getattr(source.render, name))
-        scene.frame_start, scene.frame_end = 1, len(stills)
-        cast(Any, scene.view_settings).view_transform = "Standard"
-        _set_format(scene, "VIDEO", "FFMPEG")
-        render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = "MPEG4", "H264", "HIGH"
-        render.filepath, render.dither_intensity = str(path), 0
-        editor = cast(Any, scene.sequence_editor_create())
-        strips = editor.strips if bpy.app.version >= (4, 4, 0) else editor.sequences
-        strip = strips.new_image("Frames", str(stills[0]), channel=1, frame_start=1)
-        for still in stills[1:]:
-            strip.elements.append(still.name)
-        with quietly("encode the video"):
-            bpy.ops.render.render(animation=True, scene=scene.name)
-    finally:
-        bpy.data.scenes.remove(scene)
+def _lay_out(scene: Scene, source: Scene, stills: list[Path]) -> None:
+    """Make an empty scene play the stills, which share a folder, and write H.264."""
+    render = scene.render
+    set_size(scene, picture_size(source))
+    render.fps, render.fps_base, render.dither_intensity = source.render.fps, source.render.fps_base, 0
+    scene.frame_start, scene.frame_end = 1, len(stills)
+    cast(Any, scene.view_settings).view_transform = "Standard"
+    _set_format(scene, "VIDEO", "FFMPEG")
+    render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = "MPEG4", "H264", "HIGH"
+    editor = cast(Any, scene.sequence_editor_create())
+    editor.use_cache_raw = editor.use_cache_final = False  # Each frame is wanted once.
+    strips = editor.strips if bpy.app.version >= (4, 4, 0) else editor.sequences
+    strip = strips.new_image("Frames", str(stills[0]), channel=1, frame_start=1)
+    for still in stills[1:]:
+        strip.elements.append(still.name)
 
 
 def _set_format(scene: Scene, media: str, file_format: str) -> None:

@@ -1,0 +1,177 @@
+"""One render job, from a rig's file and a take or capture to finished files."""
+
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import bpy
+from bpy.types import Object, Scene
+
+from ..core.batch.job import SAMPLE, THUMBNAIL, Job, Result, is_capture
+from ..core.errors import FaceDynamicsError
+from .framing import stage_face
+from .importing import LAST_FRAME, ImportOptions, import_takes
+from .scene import engines, rig_files, stage, video
+from .scene.analysis_record import require_record
+from .scene.export import export_clip
+from .settings import tissue_settings
+from .simulation import simulate
+from .take_settings import current_take
+from .take_summary import Summary
+
+Progress = Callable[[str, int, int | None], None]
+"""Is given a step, the count done and the total."""
+
+THUMBNAIL_SIZE = (320, 320)  # pixels, at most
+_FILMED = frozenset({"mp4", "frames", "heat"})
+
+
+def run_job(job: Job, folder: Path, progress: Progress) -> Result:
+    """Write the job's outputs and its thumbnail into an existing, empty folder. Closes the open file.
+
+    The whole take is simulated, framed and analysed, so that a frame is the same whichever others are asked for.
+    """
+    run, wanted = _Run(job, folder.absolute(), progress), set(job.outputs)
+    with run.stage("load", "Opening the rig"):
+        scene = rig_files.open_rig(None if job.rig == SAMPLE else Path(job.rig))
+        face = rig_files.choose_face(job.face)
+        if not scene.camera:
+            engines.use_preview_settings(scene)
+        engines.override(scene, job.engine, job.size, job.samples)
+        if wanted & _FILMED:
+            engines.require_engine(scene)
+
+    played = run.perform(face, scene)
+    frames = run.chosen_frames(played)
+    whole = range(min(played.start, frames.start), max(played.stop, frames.stop))
+    _set_range(scene, whole)
+    if job.tissue:
+        tissue_settings(face).preset = job.tissue.upper()
+    if job.simulate:
+        with run.stage("simulate", "Simulating"):
+            run.notes += simulate(face, scene).warnings
+    if wanted & {"blend", *_FILMED}:
+        with run.stage("frame", "Framing the face"):
+            stage_face(face, scene)
+
+    _set_range(scene, frames)
+    run.write_scene(face, scene)
+    if wanted & _FILMED:
+        run.notes += engines.ready_to_film(scene, video=bool(wanted & {"mp4", "heat"}))
+    if wanted & {"mp4", "frames"}:
+        run.film(face, scene, frames, "Rendering", run.path("mp4"), run.path("frames"))
+    if wanted & {"heat", "units"}:
+        _set_range(scene, whole)
+        run.analyse(face, scene, frames)
+
+    notes = tuple(dict.fromkeys([*rig_files.rig_notes(), *run.notes]))
+    return Result(len(frames), dict(run.seconds), notes, THUMBNAIL if wanted & _FILMED else None)
+
+
+class _Run:
+    """The steps of a job, with the time that each took and what it had to say."""
+
+    def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
+        self.job, self.folder, self.progress = job, folder, progress
+        self.seconds: defaultdict[str, float] = defaultdict(float)
+        self.notes: list[str] = []
+
+    @contextmanager
+    def stage(self, name: str, step: str | None = None) -> Iterator[None]:
+        """Time a block, and announce it if it reports no progress of its own."""
+        if step:
+            self.progress(step, 1, 1)
+        start = time.perf_counter()
+        yield
+        self.seconds[name] += time.perf_counter() - start
+
+    def path(self, kind: str) -> Path | None:
+        """Where a kind of output goes, if it is wanted."""
+        return self.folder / self.job.name_of(kind) if kind in self.job.outputs else None
+
+    def perform(self, face: Object, scene: Scene) -> range:
+        """Put the take or the capture on the face, and return its frames."""
+        source, options = self.job.source.absolute(), ImportOptions(fps=self.job.capture.fps)
+        if is_capture(source):
+            with self.stage("track"):
+                summary = self._track(face, scene, source, options)
+        else:
+            with self.stage("import", "Importing the take"):
+                (summary,) = import_takes(face, scene, [source], options)
+        self.notes += [summary.extent, *summary.findings, *summary.notes]
+        return range(summary.first, summary.last + 1)
+
+    def _track(self, face: Object, scene: Scene, source: Path, options: ImportOptions) -> Summary:
+        from . import tracking  # A job with a take is spared the capture readers' libraries.
+
+        tracking.check_rig(face, scene, options)
+        tracked = tracking.track_request(tracking.Request(source, self.job.capture), self.progress)
+        return tracking.apply_tracked(face, scene, tracked, options)
+
+    def chosen_frames(self, played: range) -> range:
+        frames = self.job.frames or played
+        covered = f"The take covers frames {played[0]}-{played[-1]}"
+        if frames[0] > played[-1] or frames[-1] < played[0] or frames[-1] > LAST_FRAME:
+            raise FaceDynamicsError(f"{covered}, not {frames[0]}-{frames[-1]}. Choose frames among those.")
+        if frames[0] < played[0] or frames[-1] > played[-1]:
+            self.notes.append(f"{covered}, and does not move the face on the others.")
+        return frames
+
+    def write_scene(self, face: Object, scene: Scene) -> None:
+        if path := self.path("blend"):
+            with self.stage("save", "Saving"):
+                rig_files.save_copy(scene, path)
+        for path in filter(None, map(self.path, ("gltf", "fbx"))):
+            with self.stage("export", f"Exporting {path.suffix}"), video.quietly(f"export {path.name}"):
+                self.notes += export_clip(bpy.context, face, path)
+
+    def film(self, face: Object, scene: Scene, frames: range, step: str, movie: Path | None, kept: Path | None) -> None:
+        """Render once, for a movie and for a folder of frames."""
+        with self.stage("video"), tempfile.TemporaryDirectory(dir=self.folder, prefix=".stills-") as scratch:
+            stills = video.still_paths(Path(scratch, "frames"), frames)
+            stills[frames[0]].parent.mkdir()
+            self.progress(step, 0, len(frames))
+            rendering = video.render_stills(scene, stills, lambda done: self.progress(step, done, len(frames)))
+            self.seconds["render"] += rendering
+            self.seconds["video"] -= rendering
+            if not (self.folder / THUMBNAIL).exists():
+                _write_thumbnail(stills[frames[len(frames) // 2]], self.folder / THUMBNAIL)
+            if movie:
+                take = current_take(face)
+                video.encode(scene, stills, movie, take.sound if take else None)
+            if kept:
+                shutil.move(stills[frames[0]].parent, kept)
+
+    def analyse(self, face: Object, scene: Scene, frames: range) -> None:
+        from ..core.analysis.units_file import write_units
+        from . import analyzing
+
+        with self.stage("analyze", "Analysing"):
+            self.notes += analyzing.analyze(face, scene, mark_onsets=False).warnings
+            if path := self.path("units"):
+                rows = slice(frames.start - scene.frame_start, frames.stop - scene.frame_start)
+                whole = analyzing.read_analysis(face, scene)
+                times, units = whole.times[: len(frames)], whole.units
+                units = replace(units, times=times, intensity=units.intensity[rows], presence=units.presence[rows])
+                tracked, activations = whole.tracked[rows], whole.activations[rows]
+                write_units(replace(whole, times=times, tracked=tracked, activations=activations, units=units), path)
+        if path := self.path("heat"):
+            stage.pin_legend(scene, require_record(face, scene).collection)
+            self.film(face, scene, frames, "Rendering the heat map", path, None)
+
+
+def _set_range(scene: Scene, frames: range) -> None:
+    scene.frame_start, scene.frame_end = frames[0], frames[-1]
+
+
+def _write_thumbnail(still: Path, path: Path) -> None:
+    from PIL import Image
+
+    with Image.open(still) as picture:
+        picture.thumbnail(THUMBNAIL_SIZE)
+        picture.convert("RGB").save(path)
