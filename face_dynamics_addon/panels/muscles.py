@@ -7,8 +7,10 @@ from bpy.types import Context, Object, UILayout
 
 from ..mapping_settings import mapping_settings
 from ..muscle_settings import active_muscle, brush_settings, muscles_of
-from ..scene.character import mesh_of
+from ..scene.character import key_names, mesh_of
 from .base import FacePanel, RowList, folded, main_row, paragraph
+
+_RIGGED = 40  # A face with this many keys plays a take as it is.
 
 
 class MuscleList(RowList):
@@ -32,6 +34,8 @@ class MusclesPanel(FacePanel):
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         mesh = mesh_of(face)
         layout.label(text=face.name, icon="OUTLINER_OB_MESH", translate=False)
+        if len(key_names(face)) < _RIGGED:
+            main_row(layout).operator("face_dynamics.add_facial_muscles", icon="MONKEY")
         if muscles_of(mesh):
             _draw_list(layout, mesh)
             layout.prop(mapping_settings(face), "muscle_channel")

@@ -1,10 +1,9 @@
 """The sidebar's panels from top to bottom, which is the order of the work."""
 
-from . import analysis, export, facial_muscles, mapping, muscles, pose, simulate, start, takes, tissue
+from . import analysis, export, mapping, muscles, pose, simulate, start, takes, tissue
 
 CLASSES = (
     *start.CLASSES,
-    *facial_muscles.CLASSES,
     *muscles.CLASSES,
     *takes.CLASSES,
     *pose.CLASSES,

@@ -59,7 +59,7 @@ def test_expressions_match_the_sculpted_ones(shared, name, clicked):
     of_skin, places = skin.vertices[skin.triangles], middle[[0, 2]] + width * grid
     before, after = (first_hits(points, of_skin, places)[:, 1] for points in (rest, rest + made["eyeBlinkLeft"]))
     corners = (pin(rest, of_skin, marks[2:4]) @ rest)[:, 1].mean()
-    opening, left = (np.count_nonzero(~(depth < corners + 0.1 * width)) for depth in (before, after))
+    opening, left = (np.count_nonzero(~(depth < corners + 0.16 * width)) for depth in (before, after))
     print(f"\n{name}: cosine {median:.3f} of {len(moving)}, drag {dragged:.2f}, eye {left} of {opening} still open")
 
     assert median >= LEAST_COSINE.get(name, 0.7)

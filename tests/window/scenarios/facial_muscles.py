@@ -11,8 +11,8 @@ def face():
 
 
 def scenario(user):
-    yield from user.open_sidebar()
-    yield from user.click_button("add_sample_head")
+    with user.in_viewport():
+        bpy.ops.face_dynamics.add_sample_head()
     for obj in bpy.data.objects:
         if obj.type == "MESH":
             obj.shape_key_clear()
@@ -20,7 +20,8 @@ def scenario(user):
         bpy.ops.ed.undo_push(message="Bare")
         marks = user.module("face_dynamics_addon.facial_muscles").Figure(face()).find_landmarks()
     running = user.module("face_dynamics_addon.operators.facial_muscles")._running
-    user.area.tag_redraw()
+    assert not face().data.shape_keys
+    yield from user.open_sidebar()
     yield from user.look_at(Vector(marks[0]), distance=0.42)
 
     yield from user.click_button("add_facial_muscles")
