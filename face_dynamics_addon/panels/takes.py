@@ -39,14 +39,23 @@ class TakesPanel(FacePanel):
         if not settings.takes:
             paragraph(layout, context, "Or drop a tracking file on the viewport.")
             return
-        layout.template_list(TakeList.bl_idname, "", settings, "takes", settings, "highlighted", rows=3)
+        layout.template_list(TakeList.bl_idname, "", settings, "takes", settings, "highlighted", rows=2)
         row = layout.row()
         row.alignment = "LEFT"
         _choice(row, "", settings.current, text="No Take")
         if take := current_take(face):
-            box = layout.box()
-            for finding in take.summary.splitlines():
-                paragraph(box, context, finding)
+            _draw_summary(layout, context, take.summary)
+
+
+def _draw_summary(layout: UILayout, context: Context, summary: str) -> None:
+    """The take's extent, with its lists of channels folded away: they would push Simulate off the screen."""
+    extent, *findings = summary.split("\n")
+    paragraph(layout, context, extent)
+    if findings:
+        header, body = layout.panel("face_dynamics_take_findings", default_closed=True)
+        header.label(text=f"Notes ({len(findings)})")
+        for finding in findings if body else ():
+            paragraph(body, context, finding)
 
 
 def _choice(layout: UILayout, name: str, current: str, text: str = "") -> None:

@@ -1,10 +1,10 @@
-"""How the flesh behaves: a preset and three controls, with the rest folded away."""
+"""How the flesh behaves: a preset, with its controls folded away."""
 
 from typing import Any
 
 from bpy.types import Context, Object, UILayout
 
-from ..scene.character import mesh_of
+from ..scene.character import find_face, mesh_of
 from ..settings import tissue_settings
 from .base import FacePanel, RowList, folded, paragraph
 
@@ -12,10 +12,13 @@ from .base import FacePanel, RowList, folded, paragraph
 class TissuePanel(FacePanel):
     bl_idname = "FACE_DYNAMICS_PT_tissue"
     bl_label = "Tissue"
+    bl_options = folded()  # so that Simulate, below it, is on the screen
+
+    def draw_header_preset(self, context: Context) -> None:
+        self.layout.prop(tissue_settings(find_face(context)), "preset", text="")
 
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         settings = tissue_settings(face)
-        layout.prop(settings, "preset", text="")
         column = layout.column(align=True)
         for name in ("amount", "speed", "damping"):
             column.prop(settings, name, slider=True)

@@ -104,6 +104,13 @@ class User:
         self.area.tag_redraw()
         yield from self.wait()
 
+    def scroll_sidebar(self, key):
+        """To its end: `key` is PAGE_DOWN or PAGE_UP."""
+        sidebar = self.region("UI")
+        yield from self.move((sidebar.x + 5, sidebar.y + sidebar.height / 2))
+        for _ in range(2):
+            yield from self.press(key)
+
     def click_button(self, operator):
         """Click the sidebar's button for one of our operators. Blender tells only what is under the mouse."""
         sidebar = self.region("UI")

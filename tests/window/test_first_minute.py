@@ -12,3 +12,7 @@ def test_a_stroke_shows_its_force_until_the_brush_is_put_down(play):
 
     screenshots = play("mid_stroke")
     assert hot_pixels(screenshots["mid_stroke"]) > hot_pixels(screenshots["brush_put_down"]) + 500
+
+
+def test_the_first_scene_of_the_manual_can_be_followed(play):
+    play("first_scene")  # The scenario holds the assertions.

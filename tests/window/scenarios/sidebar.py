@@ -36,10 +36,7 @@ def scenario(user):
     assert 0 < face["face_dynamics_kept_share"]["Smile"] <= 1
     user.area.tag_redraw()
     yield from user.screenshot("unfolded")
-    sidebar = user.region("UI")
-    yield from user.move((sidebar.x + 5, sidebar.y + sidebar.height / 2))
-    for _ in range(2):
-        yield from user.press("PAGE_DOWN")
+    yield from user.scroll_sidebar("PAGE_DOWN")
     yield from user.screenshot("scrolled")
 
     with user.in_viewport():
