@@ -7,10 +7,10 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .commands import analyze, convert, demo, model, track
+from .commands import analyze, convert, demo, model, render, render_job, track
 from .core.errors import FaceDynamicsError
 
-SUBCOMMANDS = (demo, convert, track, analyze, model)
+SUBCOMMANDS = (demo, convert, track, analyze, render, render_job, model)
 INTERRUPTED = 130  # the shell's status for Ctrl+C
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import FaceDynamicsError
 from ..core.takes.formats import NeedsRate, read_take
-from .arguments import Subparsers
+from .arguments import Subparsers, check_outputs, ending
 
 if TYPE_CHECKING:
     from ..core.arrays import Floats
@@ -22,7 +22,7 @@ def add(commands: Subparsers) -> None:
     )
     parser.add_argument("take", type=Path, metavar="TAKE", help="the take to read")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="UNITS.csv", help="the file to write")
-    parser.add_argument("--plot", type=_png, metavar="PNG", help="also draw a timeline with force maps")
+    parser.add_argument("--plot", type=ending(".png"), metavar="PNG", help="also draw a timeline with force maps")
     parser.add_argument("--fps", type=float, help="the frame rate of a file that has no times")
     rest = parser.add_mutually_exclusive_group()
     rest.add_argument(
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise FaceDynamicsError(f"{error} For example: --fps 30") from error
     rest = _given_rest(arguments)
     outputs = [path for path in (arguments.output, arguments.plot) if path]
-    _check_outputs(outputs, [path for path in (arguments.take, arguments.neutral) if path])
+    check_outputs(outputs, (arguments.take, arguments.neutral))
 
     from ..core.analysis.analysis import analyse
     from ..core.analysis.units import summary
@@ -56,12 +56,6 @@ def run(arguments: argparse.Namespace) -> None:
     print(*summary(analysis.units), *(f"Wrote {path}" for path in outputs), sep="\n")
 
 
-def _png(text: str) -> Path:
-    if Path(text).suffix.lower() != ".png":
-        raise argparse.ArgumentTypeError(f'"{text}" does not end in .png')
-    return Path(text)
-
-
 def _given_rest(arguments: argparse.Namespace) -> "Floats | None":
     import numpy as np
 
@@ -74,13 +68,3 @@ def _given_rest(arguments: argparse.Namespace) -> "Floats | None":
     if not neutral.measured.any():
         raise FaceDynamicsError(f"{arguments.neutral} has no expression channels. Give --neutral a take of the face.")
     return usual(neutral.weights)
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    if len({path.resolve() for path in outputs}) < len(outputs):
-        raise FaceDynamicsError(f"-o and --plot both name {outputs[0]}. Give each a file of its own.")
-    for path in outputs:
-        if path.is_dir() or not path.parent.is_dir():
-            raise FaceDynamicsError(f"Cannot write {path}: name a file in a folder that exists.")
-        if path.exists() and any(map(path.samefile, inputs)):
-            raise FaceDynamicsError(f"{path} is a take that is being read. Choose another name.")

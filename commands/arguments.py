@@ -2,7 +2,13 @@
 
 import argparse
 import re
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import TypeAlias
+
+from ..core.captures.options import SENSORS
+from ..core.errors import FaceDynamicsError
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -21,3 +27,56 @@ def frames(text: str) -> range:
     if not match or int(match[1]) > int(match[2]):
         raise argparse.ArgumentTypeError(f'"{text}" is not a first and a last frame, as 1-24')
     return range(int(match[1]), int(match[2]) + 1)
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a whole number, 1 or more')
+    return int(text)
+
+
+def ending(*suffixes: str) -> Callable[[str], Path]:
+    def path(text: str) -> Path:
+        if Path(text).suffix.lower() not in suffixes:
+            raise argparse.ArgumentTypeError(f'"{text}" does not end in {" or ".join(suffixes)}')
+        return Path(text)
+
+    return path
+
+
+def intrinsics(text: str) -> Path | tuple[float, ...]:
+    try:
+        figures = tuple(map(float, text.split(",")))
+    except ValueError:
+        return Path(text)
+    if len(figures) != 4:
+        raise argparse.ArgumentTypeError(f'"{text}" is not four numbers, as 525,525,319.5,239.5')
+    return figures
+
+
+def add_capture_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for a capture that does not say")
+    group.add_argument("--depth-unit", type=float, metavar="METRES", help="metres for each count of depth")
+    group.add_argument("--fps", type=float, help="the rate of frames that have no timestamps (default: 30)")
+    group.add_argument(
+        "--intrinsics", type=intrinsics, metavar="FILE|FX,FY,CX,CY", help="a calibration file, or figures in pixels"
+    )
+    group.add_argument(
+        "--sensor", choices=SENSORS, metavar="NAME", help="typical intrinsics and unit of one of: %(choices)s"
+    )
+
+
+def check_outputs(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
+    """Raise now, and not after the work, if a file cannot or must not be written. Inputs that are no paths pass."""
+    files = [file for file in inputs if isinstance(file, Path) and file.exists()]
+    for index, path in enumerate(outputs):
+        try:
+            tempfile.TemporaryFile(dir=path.parent).close()
+            if path.is_dir():
+                raise FaceDynamicsError(f"{path} is a folder. Name a file.")
+            if path.exists() and any(map(path.samefile, files)):
+                raise FaceDynamicsError(f"{path} is an input. Choose another name.")
+        except OSError as error:
+            raise FaceDynamicsError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+        if path.resolve() in map(Path.resolve, outputs[:index]):
+            raise FaceDynamicsError(f"Two outputs are named {path}. Give each a file of its own.")

@@ -1,6 +1,11 @@
 """Loading Blender for the commands that need it."""
 
+import sys
+from importlib.util import find_spec
+
 from ..core.errors import FaceDynamicsError
+
+_REMEDY = 'In the Face Dynamics folder, run: pip install ".[blender]"'
 
 
 def start_blender() -> None:
@@ -8,11 +13,17 @@ def start_blender() -> None:
     try:
         import bpy
     except ImportError as error:
-        raise FaceDynamicsError(
-            f"This command needs Blender, which did not load ({error}). "
-            'In the Face Dynamics folder, run: pip install ".[blender]"'
-        ) from error
+        raise FaceDynamicsError(f"This command needs Blender, which did not load ({error}). {_REMEDY}") from error
     if not hasattr(bpy.types.Object, "face_dynamics"):
         from .. import register
 
         register()
+
+
+def blender_executable() -> str | None:
+    """The Blender that this is an extension of; or None in Python, which then has to have bpy, but does not load it."""
+    if __name__.startswith("bl_ext."):
+        return sys.modules["bpy"].app.binary_path or None
+    if not sys.modules.get("bpy") and not find_spec("bpy"):
+        raise FaceDynamicsError(f"This command needs Blender. {_REMEDY}")
+    return None

@@ -1,6 +1,10 @@
 """Showing how far a command has come."""
 
 import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..core.batch.report import Row
 
 _BAR = 24  # characters
 _OPEN_ENDED = 500  # things done for each line of a log, when their number is not known
@@ -21,3 +25,30 @@ def end_progress() -> None:
     """Wipe a terminal's unfinished bar, so that the next message has its line to itself."""
     if sys.stderr.isatty():
         print(f"\r{'':<{_WIDEST}}\r", end="", file=sys.stderr, flush=True)
+
+
+class BatchProgress:
+    """A line for each job that ends. Meanwhile a terminal sees the oldest job's step, and a log each tenth of all."""
+
+    def __init__(self, jobs: int) -> None:
+        self._jobs, self._finished = jobs, 0
+        self._running: dict[str, tuple[str, int]] = {}
+
+    def advance(self, row: "Row", step: str, done: int, total: int | None) -> None:
+        mark = step, done * 10 // total if total else done // _OPEN_ENDED
+        earlier, self._running[row.name] = self._running.get(row.name), mark
+        line = f"{row.name}: {step}" + ("" if total == 1 else f" {done}/{total}" if total else f" {done}")
+        if not sys.stderr.isatty():
+            if mark != earlier:
+                print(line, file=sys.stderr, flush=True)
+        elif row.name == next(iter(self._running)):
+            line = f"[{len(self._running)} running] {line}"
+            print(f"\r{line[-_WIDEST:]:<{_WIDEST}}", end="", file=sys.stderr, flush=True)
+
+    def finish(self, row: "Row") -> None:
+        self._finished += 1
+        self._running.pop(row.name, None)
+        end_progress()
+        lines = [f"[{self._finished}/{self._jobs}] {row.name}: {row.status}. {row.error or ', '.join(row.outputs)}"]
+        lines += [f"Log: {row.log}"] if row.log else row.notes
+        print(*lines, sep="\n    ", file=sys.stderr, flush=True)

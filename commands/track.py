@@ -2,20 +2,13 @@
 
 import argparse
 import sys
-import tempfile
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from ..core.captures.options import (
-    CALIBRATION_SUFFIXES,
-    IMAGE_SUFFIXES,
-    SENSORS,
-    CaptureOptions,
-)
+from ..core.captures.options import CALIBRATION_SUFFIXES, IMAGE_SUFFIXES, CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.takes.formats import write_take
-from .arguments import Subparsers
+from .arguments import Subparsers, add_capture_options, check_outputs, ending
 from .progress import end_progress, show_progress
 
 _OUR_TAKE = b"# Face Dynamics take"
@@ -31,29 +24,17 @@ def add(commands: Subparsers) -> None:
     )
     parser.add_argument("capture", type=Path, metavar="CAPTURE", help="its file, its folder, or any file in its folder")
     parser.add_argument(
-        "-o", "--output", type=_ending(".csv"), required=True, metavar="TAKE.csv", help="the take to write"
+        "-o", "--output", type=ending(".csv"), required=True, metavar="TAKE.csv", help="the take to write"
     )
     parser.add_argument(
-        "--preview", type=_ending(".mp4", ".gif"), metavar="FILE", help="also write an .mp4 or .gif of the fit"
+        "--preview", type=ending(".mp4", ".gif"), metavar="FILE", help="also write an .mp4 or .gif of the fit"
     )
     parser.add_argument(
-        "--mesh", type=_ending(".obj", ".glb"), metavar="FILE", help="also write the fitted head; a .glb has 52 shapes"
+        "--mesh", type=ending(".obj", ".glb"), metavar="FILE", help="also write the fitted head; a .glb has 52 shapes"
     )
     parser.add_argument("--model", type=Path, metavar="FILE", help="a face model from the model command")
     add_capture_options(parser)
     parser.set_defaults(run=run)
-
-
-def add_capture_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("for a capture that does not say")
-    group.add_argument("--depth-unit", type=float, metavar="METRES", help="metres for each count of depth")
-    group.add_argument("--fps", type=float, help="the rate of frames that have no timestamps (default: 30)")
-    group.add_argument(
-        "--intrinsics", type=_intrinsics, metavar="FILE|FX,FY,CX,CY", help="a calibration file, or figures in pixels"
-    )
-    group.add_argument(
-        "--sensor", choices=SENSORS, metavar="NAME", help="typical intrinsics and unit of one of: %(choices)s"
-    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -66,8 +47,10 @@ def run(arguments: argparse.Namespace) -> None:
 def _track(arguments: argparse.Namespace) -> None:
     options = CaptureOptions(arguments.depth_unit, arguments.fps, arguments.intrinsics, arguments.sensor)
     outputs = [path for path in (arguments.output, arguments.preview, arguments.mesh) if path]
+    check_outputs(outputs, (arguments.capture, arguments.model, arguments.intrinsics))
     for output in outputs:
-        _check_output(output, arguments)
+        if output.exists() and _is_of_capture(output, arguments.capture):
+            raise FaceDynamicsError(f"{output} lies in the capture's folder. Choose another name.")
 
     from ..core.captures.readers import open_capture
     from ..core.model.face_model import load_model
@@ -94,43 +77,13 @@ def _track(arguments: argparse.Namespace) -> None:
     print(*lines, *take.notes, *(f"Wrote {path}" for path in outputs), sep="\n")
 
 
-def _check_output(path: Path, arguments: argparse.Namespace) -> None:
-    """Raise now, and not after the tracking, if the file cannot or must not be written."""
-    try:
-        tempfile.TemporaryFile(dir=path.parent).close()
-        if path.is_dir():
-            raise FaceDynamicsError(f"{path} is a folder. Name a file.")
-        if path.exists() and _is_input(path, arguments):
-            raise FaceDynamicsError(f"{path} is an input, or lies in the capture's folder. Choose another name.")
-    except OSError as error:
-        raise FaceDynamicsError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-
-
-def _is_input(path: Path, arguments: argparse.Namespace) -> bool:
+def _is_of_capture(path: Path, capture: Path) -> bool:
     """Any file among a capture's frames counts, such as its colour video or its timestamps, but an earlier take."""
-    capture = arguments.capture
-    named = (capture, arguments.model, arguments.intrinsics)
-    if any(isinstance(file, Path) and file.exists() and path.samefile(file) for file in named):
-        return True
     folder = capture.parent if capture.suffix.lower() in _IN_FOLDERS else capture
-    with path.open("rb") as file:
-        return path.resolve().is_relative_to(folder.resolve()) and file.read(len(_OUR_TAKE)) != _OUR_TAKE
-
-
-def _ending(*suffixes: str) -> Callable[[str], Path]:
-    def path(text: str) -> Path:
-        if Path(text).suffix.lower() not in suffixes:
-            raise argparse.ArgumentTypeError(f'"{text}" does not end in {" or ".join(suffixes)}')
-        return Path(text)
-
-    return path
-
-
-def _intrinsics(text: str) -> Path | tuple[float, ...]:
+    if not path.resolve().is_relative_to(folder.resolve()):
+        return False
     try:
-        figures = tuple(map(float, text.split(",")))
-    except ValueError:
-        return Path(text)
-    if len(figures) != 4:
-        raise argparse.ArgumentTypeError(f'"{text}" is not four numbers, as 525,525,319.5,239.5')
-    return figures
+        with path.open("rb") as file:
+            return file.read(len(_OUR_TAKE)) != _OUR_TAKE
+    except OSError:
+        return True

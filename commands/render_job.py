@@ -1,0 +1,33 @@
+"""The process of one job of `render`, which starts it. It is not for users, so the help does not list it."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .arguments import Subparsers
+from .blender import start_blender
+
+if TYPE_CHECKING:
+    from ..core.batch.job import Job, Result
+    from ..core.batch.processes import Progress
+
+
+def add(commands: Subparsers) -> None:
+    parser = commands.add_parser("render-job")
+    parser.add_argument("attempt", type=Path)
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..core.batch.processes import serve
+
+    serve(arguments.attempt, _work)
+
+
+def _work(job: "Job", folder: Path, threads: int, progress: "Progress") -> tuple["Result", list[str]]:
+    start_blender()
+    from ..face_dynamics_addon.rendering import run_job
+    from ..face_dynamics_addon.scene.batch import linked_files, render_threads
+
+    with render_threads(threads):
+        return run_job(job, folder, progress), linked_files()

@@ -1,0 +1,152 @@
+"""Running one job in a process of its own: both the side that starts it, and the side that does the work.
+
+They talk through files in the job's folder, which works the same across machines. The job's standard input is a pipe
+that nothing is written to. It closes however the starter ends, and the job then ends too.
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from time import perf_counter
+from typing import NoReturn, TypeAlias
+
+from ..errors import FaceDynamicsError
+from .job import Job, Result
+
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+Submit: TypeAlias = Callable[[Job, Path], "Future[Outcome]"]
+"""Queues a job, which works in the folder given."""
+
+JOB_COMMAND = "render-job"
+LOG = "log.txt"
+_JOB, _ANSWER, _PROGRESS, _MADE, _TEMP = "job.json", "answer.json", "progress.txt", "made", "temp"
+_THREADS = "OMP_NUM_THREADS"
+_GLANCE = 0.2  # seconds between looks at whether a job is still wanted
+_PYTHON_ENTRY = "from face_dynamics.cli import main; raise SystemExit(main())"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a job's process ended: with a result, or with an error."""
+
+    attempt: Path
+    seconds: float
+    """From the start of the process to its end."""
+    result: Result | None = None
+    error: str | None = None
+    linked: list[str] = field(default_factory=list)
+
+    @property
+    def made(self) -> Path:
+        """The folder of outputs."""
+        return self.attempt / _MADE
+
+
+def cores() -> int:
+    """How many this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+@contextmanager
+def local_processes(at_once: int, blender: str | None = None) -> Iterator[Submit]:
+    """Jobs on this machine, in the executable `blender` or else in Python. Leaving the block ends any that remain."""
+    stop, threads = threading.Event(), max(1, cores() // at_once)
+    pool = ThreadPoolExecutor(at_once, "job")
+    try:
+        yield lambda job, folder: pool.submit(run_process, job, folder, threads, stop.is_set, blender)
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def run_process(
+    job: Job, folder: Path, threads: int, unwanted: Callable[[], bool], blender: str | None = None
+) -> Outcome:
+    """Start the job, and wait until it ends or is unwanted. Each attempt has its own folder inside `folder`."""
+    start, attempt = perf_counter(), Path(tempfile.mkdtemp(dir=folder))
+    attempt.chmod(folder.stat().st_mode)  # A farm's workers may be another user than the one who publishes.
+    for name in (_MADE, _TEMP):
+        (attempt / name).mkdir()
+    (attempt / _JOB).write_text(job.to_json(), encoding="utf-8")
+    command: Sequence[str] = (
+        (blender, "--background", "--threads", str(threads), "--command", "face_dynamics")
+        if blender
+        else (sys.executable, "-P", "-c", _PYTHON_ENTRY)
+    )
+    environment = {
+        **os.environ,
+        **dict.fromkeys((_THREADS, "OPENBLAS_NUM_THREADS"), str(threads)),
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(attempt / _TEMP)),
+    }
+    with (
+        (attempt / LOG).open("wb") as log,
+        subprocess.Popen(
+            [*command, JOB_COMMAND, attempt], stdin=subprocess.PIPE, stdout=log, stderr=log, env=environment
+        ) as process,
+    ):
+        while process.returncode is None:
+            if unwanted():
+                process.kill()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GLANCE)
+    seconds = perf_counter() - start
+    try:
+        answer = json.loads((attempt / _ANSWER).read_bytes())
+    except (OSError, ValueError):
+        return Outcome(attempt, seconds, error=_crash(process.returncode, progress_of(folder)))
+    if "error" in answer:
+        return Outcome(attempt, seconds, error=answer["error"])
+    return Outcome(attempt, seconds, Result(**answer["result"]), linked=answer["linked"])
+
+
+def progress_of(folder: Path) -> tuple[str, int, int | None] | None:
+    """The step that the job in `folder` is at, how much of it is done, and out of how much. None before it starts."""
+    try:
+        step, done, total = json.loads((folder / _PROGRESS).read_bytes())
+    except (OSError, ValueError):  # It is being rewritten.
+        return None
+    return step, done, total
+
+
+def serve(attempt: Path, work: Callable[[Job, Path, int, Progress], tuple[Result, list[str]]]) -> NoReturn:
+    """Be a job's process. `work` takes the job, a folder and a number of threads, and adds the scene's linked files."""
+    threading.Thread(target=_end_with_starter, daemon=True).start()
+
+    def progress(step: str, done: int, total: int | None) -> None:
+        (attempt.parent / _PROGRESS).write_text(json.dumps([step, done, total]), encoding="utf-8")
+
+    answer: dict[str, object]
+    try:
+        progress("Starting Blender", 0, 1)
+        job = Job.from_json((attempt / _JOB).read_text(encoding="utf-8"))
+        result, linked = work(job, attempt / _MADE, int(os.environ[_THREADS]), progress)
+        answer = {"result": asdict(result), "linked": linked}
+    except FaceDynamicsError as error:
+        answer = {"error": str(error)}
+    except Exception as error:  # Whatever it is, the report has to name it.
+        traceback.print_exc()
+        answer = {"error": f"{type(error).__name__}: {error}"}
+    (attempt / _ANSWER).write_text(json.dumps(answer), encoding="utf-8")
+    sys.stdout.flush()
+    os._exit(0)  # bpy 4.x can hang or crash as Python shuts down.
+
+
+def _end_with_starter() -> None:
+    while os.read(0, 1):
+        pass
+    os._exit(1)
+
+
+def _crash(status: int, progress: tuple[str, int, int | None] | None) -> str:
+    how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+    return f'Blender stopped ({how}) at the step "{progress[0] if progress else "Starting Blender"}". See its log.'

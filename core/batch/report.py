@@ -1,0 +1,47 @@
+"""What became of each job, as JSON for a pipeline."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+FORMAT_VERSION = 1
+STATUSES = ("done", "current", "failed", "unfinished")
+
+
+@dataclass
+class Row:
+    """One job of a run."""
+
+    name: str
+    source: Path
+    rig: Path | str
+    status: Literal["done", "current", "failed", "unfinished"] = "unfinished"
+    """"current" needed no work; "unfinished" was interrupted."""
+    outputs: list[str] = field(default_factory=list)
+    """Names in the output folder."""
+    error: str | None = None
+    log: Path | None = None
+    """What Blender printed, if the job failed."""
+    frames: int | None = None
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By stage, and "total" for the whole process, when the job last ran."""
+    notes: list[str] = field(default_factory=list)
+    thumbnail: Path | None = None
+
+
+def counts(rows: Sequence[Row]) -> dict[str, int]:
+    """How many jobs have each status."""
+    return {status: sum(row.status == status for row in rows) for status in STATUSES}
+
+
+def tally(rows: Sequence[Row]) -> str:
+    """As "2 done, 1 failed"."""
+    return ", ".join(f"{number} {status}" for status, number in counts(rows).items() if number)
+
+
+def write_report(rows: Sequence[Row], seconds: float, path: Path) -> None:
+    """`seconds` is how long the run took."""
+    report = {"version": FORMAT_VERSION, "seconds": seconds, **counts(rows), "jobs": [asdict(row) for row in rows]}
+    path.write_text(json.dumps(report, indent=2, default=str) + "\n", encoding="utf-8")

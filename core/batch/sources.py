@@ -1,0 +1,126 @@
+"""Finding the takes and captures in what a user names, and the files that a job reads."""
+
+import json
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from ..captures.options import IMAGE_SUFFIXES
+from ..captures.options import SUFFIXES as CAPTURE_SUFFIXES
+from ..errors import FaceDynamicsError
+from ..takes.formats import SUFFIXES as TAKE_SUFFIXES
+from ..takes.formats import audio_beside, neutral_beside
+from .job import Job, is_capture
+
+STATE = ".face-dynamics"
+"""The folder in which a batch keeps its records. It marks the folder around it as one of outputs."""
+
+_RECORDINGS = (".bag", ".mkv", ".r3d")
+_FRAME_LOG = "frame_log.csv"  # marks a folder from Live Link Face, whose take.json is a slate
+_SIDECAR = re.compile(r"frame_log\.csv|.*(metadata|calibration|intrinsics)\.json|(readme|licen[cs]e|notes)\.txt")
+
+
+def find_sources(path: Path, written: Collection[Path] = ()) -> list[Path]:
+    """The takes and captures at `path`, in order of name. `written` are a batch's own outputs, which are neither."""
+    if path in written:
+        return []
+    if not path.is_dir():
+        return [] if _accompanies(path) else [_whole_capture(path)]
+    try:
+        found = list(_search(path, written, set()))
+    except OSError as error:
+        raise FaceDynamicsError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from error
+    # A job tells the user why a folder's images are not depth.
+    return found or ([path] if any(file.suffix.lower() in IMAGE_SUFFIXES for file in visible(path)) else [])
+
+
+def name_of(source: Path) -> str:
+    """What a source's outputs are called, if nothing else is."""
+    return source.name if source.is_dir() else source.stem
+
+
+def inputs_of(job: Job) -> list[Path]:
+    """The files that a job reads, but for those that its rig links to, which only Blender can tell."""
+    source = job.source
+    files: list[object] = [job.rig, job.capture.intrinsics]
+    if isinstance(job.rig, Path) and job.rig.suffix.lower() == ".gltf":
+        files += _gltf_parts(job.rig)
+    if source.is_dir():
+        files += _files_under(source)
+    elif not is_capture(source):
+        files += (source, audio_beside(source), neutral_beside(source))
+    elif source.suffix.lower() in _RECORDINGS or not source.exists():
+        files += (source, audio_beside(source))
+    else:
+        files += _files_under(source.parent)
+    return [file for file in files if isinstance(file, Path)]
+
+
+def visible(folder: Path) -> list[Path]:
+    """What is in a folder, in order, but for the hidden files that file browsers leave."""
+    return sorted(item for item in folder.iterdir() if not item.name.startswith(".") and item.name != "Thumbs.db")
+
+
+def _search(folder: Path, written: Collection[Path], seen: set[Path]) -> Iterator[Path]:
+    seen.add(folder.resolve())
+    items = [item for item in visible(folder) if item not in written]
+    names = {item.name.lower() for item in items}
+    if _holds_frames(folder, names):
+        yield folder
+        return
+    for item in items:
+        name, suffix = item.name.lower(), item.suffix.lower()
+        if item.is_dir():
+            if item.resolve() not in seen and not (item / STATE).exists():
+                yield from _search(item, written, seen)
+        elif suffix in (*TAKE_SUFFIXES, *_RECORDINGS):
+            slate = name == "take.json" and _FRAME_LOG in names
+            if not (slate or _SIDECAR.fullmatch(name) or _accompanies(item)):
+                yield item
+
+
+def _holds_frames(folder: Path, names: set[str]) -> bool:
+    if "depth.txt" in names or {"metadata", "rgbd"} <= names or any(name.endswith("_depth.bin") for name in names):
+        return True
+    if "depth" not in names and not any(name.endswith(IMAGE_SUFFIXES) for name in names):
+        return False
+
+    from ..captures.checks import NotDepth
+    from ..captures.containers import image_folder
+
+    try:
+        return image_folder.read(folder) is not None
+    except NotDepth:  # thumbnails, or a reference video's frames
+        return False
+    except FaceDynamicsError:  # Its job reports that, and the others go on.
+        return True
+
+
+def _accompanies(file: Path) -> bool:
+    """Whether this is a take's calibration pose or its sound."""
+    if not is_capture(file):
+        return file.stem.lower().endswith("_neutral")
+    return file.suffix.lower() not in CAPTURE_SUFFIXES and audio_beside(file) is not None
+
+
+def _whole_capture(file: Path) -> Path:
+    """A frame stands for its folder, so that a shell's `capture/*.png` is one job."""
+    return file.parent if file.suffix.lower() in (*IMAGE_SUFFIXES, ".bin") and file.exists() else file
+
+
+def _files_under(folder: Path) -> Iterator[Path]:
+    for item in visible(folder):
+        if not item.is_dir():
+            yield item
+        elif not (item / STATE).exists() and not folder.resolve().is_relative_to(item.resolve()):
+            yield from _files_under(item)
+
+
+def _gltf_parts(rig: Path) -> list[Path]:
+    try:
+        document = json.loads(rig.read_bytes())
+        uris = [part.get("uri", "data:") for kind in ("buffers", "images") for part in document.get(kind, ())]
+        return [rig.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
+    except (ValueError, AttributeError, TypeError):  # The job says what is wrong with it.
+        return []

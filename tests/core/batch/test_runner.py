@@ -1,0 +1,150 @@
+"""The runner's bookkeeping, with workers that copy their take in place of rendering it."""
+
+import json
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from face_dynamics.core.batch.job import Job, Result
+from face_dynamics.core.batch.ledger import Ledger
+from face_dynamics.core.batch.processes import LOG, Outcome
+from face_dynamics.core.batch.runner import run_batch
+from face_dynamics.core.errors import FaceDynamicsError
+
+
+class Studio:
+    def __init__(self, root):
+        self.root, self.out = root, root / "out"
+        self.linked, self.meanwhile, self.rows = [], lambda: None, []
+
+    def file(self, name, text="first"):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        return path
+
+    def job(self, name, **settings):
+        return Job(**{"rig": "sample", "source": self.file(name, name), "stem": Path(name).stem} | settings)
+
+    def run(self, *jobs):
+        """The names that were made."""
+        made = []
+
+        def copy(job, folder):
+            outcome = Outcome(folder, 1.0, Result(1, {}, (), None), linked=self.linked)
+            outcome.made.mkdir()
+            (folder / LOG).touch()
+            for name in job.names:
+                path = outcome.made / name
+                if name.endswith("-frames"):
+                    path.mkdir()
+                    path /= f"{job.frames[0]}.png"
+                path.write_text(job.source.read_text())
+            made.extend(job.names)
+            self.meanwhile()
+            return outcome
+
+        @contextmanager
+        def workers(_):
+            with ThreadPoolExecutor(1) as pool:
+                yield lambda job, folder: pool.submit(copy, job, folder)
+
+        self.rows = run_batch(jobs, self.out, workers).rows
+        return made
+
+
+@pytest.fixture
+def studio(tmp_path):
+    return Studio(tmp_path / "project")
+
+
+def test_only_what_is_missing_is_made_again(studio):
+    a, b = studio.job("a.csv"), studio.job("b.csv")
+    assert studio.run(a, b) == ["a.blend", "a.mp4", "b.blend", "b.mp4"]
+    os.utime(a.source, (1, 1))
+    assert studio.run(a, b) == []
+    (studio.out / "b.blend").unlink()
+    assert studio.run(replace(a, outputs=("mp4", "units")), b) == ["a-units.csv", "b.blend"]
+
+
+@pytest.mark.parametrize("changed", ["a.csv", "a.wav", "a_neutral.csv", "rig.gltf", "rig data.bin", "skin.png"])
+def test_a_change_to_any_input_is_noticed(studio, changed):
+    job = studio.job("a.csv", rig=studio.file("rig.gltf", '{"buffers": [{"uri": "rig%20data.bin"}]}'))
+    studio.file("rig data.bin")
+    studio.linked = [str(studio.file("skin.png"))]
+    studio.run(job)
+    assert studio.run(job) == []
+    studio.file(changed, "other")
+    assert studio.run(job) == ["a.blend", "a.mp4"]
+
+
+def test_new_settings_replace_a_folder_of_frames_whole(studio):
+    job = studio.job("a.csv", outputs=("frames",), frames=range(1, 2))
+    studio.run(job)
+    studio.run(replace(job, frames=range(5, 6)))
+    assert os.listdir(studio.out / "a-frames") == ["5.png"]
+
+
+def test_a_project_can_move(studio, tmp_path):
+    studio.run(studio.job("a.csv"))
+    moved = Studio(shutil.copytree(studio.root, tmp_path / "moved", copy_function=shutil.copy))
+    assert moved.run(moved.job("a.csv")) == []
+
+
+def test_takes_with_one_name_keep_apart_and_keep_their_names(studio):
+    first, second, third = (studio.job(name) for name in ("x/take.csv", "y/Take.csv", "z/take-heat.csv"))
+    studio.run(first, second, third)
+    assert [row.name for row in studio.rows] == ["take", "Take-2", "take-heat-2"]
+    assert studio.run(studio.job("a/take.csv"), second) == ["take-3.blend", "take-3.mp4"]
+    assert (studio.out / "Take-2.mp4").read_text() == "y/Take.csv"
+
+
+def test_files_that_were_there_are_kept(studio):
+    theirs = [studio.file(f"out/{name}", "theirs") for name in ("A.MP4", "report.json", "contact-sheet.png")]
+    job = studio.job("a.csv")
+    assert studio.run(job) == ["a-2.blend", "a-2.mp4"]
+    studio.run(job)
+    assert {path.read_text() for path in theirs} == {"theirs"}
+    assert json.loads((studio.out / "report-2.json").read_text())["current"] == 1
+    assert not (studio.out / "report-3.json").exists()
+
+
+def test_an_edited_output_is_kept_and_named_once_it_is_out_of_date(studio):
+    job = studio.job("a.csv")
+    studio.run(job)
+    edited = studio.file("out/a.blend", "polished")
+    (studio.out / "a.mp4").unlink()
+    assert studio.run(job) == ["a.mp4"]
+    assert studio.run(replace(job, size=(64, 64))) == []
+    assert studio.rows[0].status == "failed" and str(edited) in studio.rows[0].error
+    assert edited.read_text() == "polished"
+
+
+def test_a_file_that_appears_while_its_job_runs_is_kept(studio):
+    studio.meanwhile = lambda: studio.file("out/a.mp4", "theirs")
+    studio.run(studio.job("a.csv"))
+    assert studio.rows[0].status == "failed"
+    assert (studio.out / "a.mp4").read_text() == "theirs"
+
+
+def test_an_earlier_output_that_serves_as_the_rig_is_kept(studio):
+    job = studio.job("a.csv")
+    studio.run(job)
+    assert studio.run(replace(job, rig=studio.out / "a.blend")) == []
+    assert "is an input" in studio.rows[0].error
+
+
+def test_outputs_may_lie_beside_their_takes(studio):
+    job = studio.job("out/a.csv")
+    studio.run(job)
+    assert studio.run(job) == []
+
+
+def test_a_second_run_in_one_folder_is_refused(studio):
+    with Ledger(studio.out).locked(), pytest.raises(FaceDynamicsError, match="a batch is running"):
+        studio.run(studio.job("a.csv"))
