@@ -20,26 +20,38 @@ _ROAMING = 1.0  # head widths; the camera follows a head that travels further
 _STEADINESS = 0.3  # seconds over which the following camera's path is smoothed
 _TURNED_AWAY = np.cos(np.radians(40))  # A head that is on average turned further is seen from its own front.
 _OUTLINE_POINTS = 200
+_DIMMEST = 0.3  # the strength of a sun under which a face can just be made out
 
 
-def stage_face(obj: Object, scene: Scene) -> None:
-    """Add what the scene lacks. A new camera keeps the whole head in the picture at every frame."""
-    lit = stage.is_lit(scene)
-    if scene.camera and lit:
-        return
+def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
+    """Add what the scene lacks, and return notes. A new camera keeps the whole head in the picture at every frame.
+
+    The camera and lights of a `composed` scene are the artist's choice. Others came along with a model, in units
+    that its format may not keep, and serve only if they show the face.
+    """
+    scene.frame_set(scene.frame_start)
+    if composed and stage.light_at(scene, np.array(obj.matrix_world.translation)):
+        return []
     face = Face(obj)
     shot, _ = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), [])
     poses, head = shot.poses[shot.on_frames], face.anatomy.skin.head
-    facing = _facing(face, poses)
+    facing, path = _facing(face, poses), poses @ np.r_[head.centre, 1]
     points = _outline(face) @ poses[:, :, :3].transpose(0, 2, 1) + poses[:, None, :, 3]
 
-    if not lit:
+    notes, light = [], stage.light_at(scene, path[0])
+    if light < _DIMMEST:
         stage.add_lights(scene, points[0], facing)
-    if not scene.world or not (lit or scene.camera):
+        notes += ["The file's lights leave the face dark, so two suns were added."] if light else []
+    if not composed and (light < _DIMMEST or not scene.world):
         stage.add_backdrop(scene)
-    if scene.camera:
-        return
-    path, width = poses @ np.r_[head.centre, 1], head.width * lengths(poses[0, :, :3].T).mean()
+    if not composed and not stage.camera_sees(scene, path[0]):
+        notes += ["The file's camera does not see the face, so another was added."] if scene.camera else []
+        _add_camera(scene, points, path, head.width * lengths(poses[0, :, :3].T).mean(), facing)
+    return notes
+
+
+def _add_camera(scene: Scene, points: Floats, path: Floats, width: float, facing: Matrix) -> None:
+    """Frame a head of that width, given its outline (F, M, 3) and its centre (F, 3) in the world."""
     roams = np.linalg.norm(np.ptp(path, axis=0)) > _ROAMING * width
     shifts = _steadied(path, frame_rate(scene)) if roams else np.zeros_like(path)
     stage.add_camera(scene, (points - shifts[:, None]).reshape(-1, 3), facing)

@@ -40,7 +40,8 @@ def run_job(job: Job, folder: Path, progress: Progress) -> Result:
     with run.stage("load", "Opening the rig"):
         scene = rig_files.open_rig(None if job.rig == SAMPLE else Path(job.rig))
         face = rig_files.choose_face(job.face)
-        if not scene.camera:
+        composed = Path(job.rig).suffix.lower() == ".blend" and scene.camera is not None
+        if not composed:
             engines.use_preview_settings(scene)
         engines.override(scene, job.engine, job.size, job.samples)
         if wanted & _FILMED:
@@ -57,12 +58,14 @@ def run_job(job: Job, folder: Path, progress: Progress) -> Result:
             run.notes += simulate(face, scene).warnings
     if wanted & {"blend", *_FILMED}:
         with run.stage("frame", "Framing the face"):
-            stage_face(face, scene)
+            run.notes += stage_face(face, scene, composed)
 
     _set_range(scene, frames)
     run.write_scene(face, scene)
     if wanted & _FILMED:
         run.notes += engines.ready_to_film(scene, video=bool(wanted & {"mp4", "heat"}))
+        if not composed:
+            rig_files.unlink_missing_images()
     if wanted & {"mp4", "frames"}:
         run.film(face, scene, frames, "Rendering", run.path("mp4"), run.path("frames"))
     if wanted & {"heat", "units"}:

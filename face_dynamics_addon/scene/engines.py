@@ -24,6 +24,8 @@ def use_preview_settings(scene: Scene) -> None:
     use_quick_render(scene, PREVIEW_SIZE)
     scene.eevee.taa_render_samples = PREVIEW_EEVEE_SAMPLES
     scene.display.render_aa, scene.display.shading.color_type = "FXAA", "TEXTURE"
+    for material in bpy.data.materials:
+        cast(Any, material).cycles.emission_sampling = "NONE"  # A toon's glow would take the suns' few samples.
 
 
 def override(scene: Scene, engine: str | None, size: tuple[int, int] | None, samples: int | None) -> None:

@@ -39,13 +39,20 @@ def open_rig(path: Path | None) -> Scene:
 def rig_notes() -> list[str]:
     """What the open file lacks that its author would expect to see."""
     notes = []
-    files = [each for each in (*bpy.data.libraries, *bpy.data.images) if each.users and not each.packed_file]
-    paths = (bpy.path.abspath(each.filepath, library=each.library) for each in files if _is_one_file(each))
-    if missing := sorted({Path(path).name for path in paths if path and not Path(path).exists()}):
-        notes.append(f"{len(missing)} of the rig's files are missing, such as {', '.join(missing[:_MOST_NAMED])}.")
+    files = (*bpy.data.libraries, *bpy.data.images)
+    if missing := sorted({bpy.path.basename(each.filepath) for each in files if each.users and _is_missing(each)}):
+        notes.append(f"The rig's missing files ({len(missing)}) include {', '.join(missing[:_MOST_NAMED])}.")
     if bpy.app.autoexec_fail:
         notes.append(f"The rig's scripts and Python drivers were not run: {bpy.app.autoexec_fail_message}.")
     return notes
+
+
+def unlink_missing_images() -> None:
+    """Let materials show their plain values in place of lost textures, which render magenta."""
+    for tree in filter(None, (material.node_tree for material in bpy.data.materials)):
+        for shader in (node for node in tree.nodes if node.type == "BSDF_PRINCIPLED"):
+            for link in [link for link in tree.links if link.to_node == shader and _reads_missing(link.from_node)]:
+                tree.links.remove(link)
 
 
 def choose_face(name: str | None) -> Object:
@@ -75,5 +82,14 @@ def _claim(obj: Object) -> tuple[bool, int, bool, int]:
     return not obj.hide_render, expressions, obj == bpy.context.view_layer.objects.active, len(names)
 
 
-def _is_one_file(owner: bpy.types.Library | bpy.types.Image) -> bool:
-    return isinstance(owner, bpy.types.Library) or owner.source in {"FILE", "MOVIE"}
+def _reads_missing(node: Any) -> bool:
+    """Whether it is a lost image's node, or the normal map that one feeds."""
+    if node.type == "NORMAL_MAP":
+        return any(_reads_missing(link.from_node) for link in node.inputs["Color"].links)
+    return bool(node.type == "TEX_IMAGE" and node.image and _is_missing(node.image))
+
+
+def _is_missing(owner: bpy.types.Library | bpy.types.Image) -> bool:
+    if owner.packed_file or (isinstance(owner, bpy.types.Image) and owner.source not in {"FILE", "MOVIE"}):
+        return False
+    return not Path(bpy.path.abspath(owner.filepath, library=owner.library)).exists()

@@ -6,6 +6,7 @@ from typing import Any, cast
 import bpy
 import numpy as np
 from bpy.types import Collection, Object, Scene
+from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Matrix, Vector
 
 from ...core.arrays import Floats
@@ -72,14 +73,28 @@ def add_backdrop(scene: Scene) -> None:
     shader_of(scene.world, "BACKGROUND").inputs["Color"].default_value = BACKDROP
 
 
-def is_lit(scene: Scene) -> bool:
-    """Whether a light renders, or the world is more than one flat colour."""
+def light_at(scene: Scene, place: Floats) -> float:
+    """Roughly how strong a sun would match the scene's lamps at a world place. A textured world counts as 1."""
+    scene.view_layers[0].update()
     graph = scene.view_layers[0].depsgraph
-    lamps = [obj for obj in scene.objects if obj.type == "LIGHT"]
-    lamps += [each.object for each in graph.object_instances if each.is_instance and each.object.type == "LIGHT"]
+    assert graph
+    lamps = [(obj, obj.matrix_world) for obj in scene.objects if obj.type == "LIGHT"]
+    instances = (each for each in graph.object_instances if each.is_instance and each.object.type == "LIGHT")
+    lamps += [(cast(Object, each.object.original), each.matrix_world.copy()) for each in instances]
     tree = scene.world and scene.world.node_tree
-    textured = tree and any(node.type.startswith(("TEX_", "GROUP")) for node in tree.nodes)
-    return bool(textured) or any(not lamp.hide_render for lamp in lamps)
+    total = 1.0 if tree and any(node.type.startswith(("TEX_", "GROUP")) for node in tree.nodes) else 0.0
+    for obj, matrix in lamps:
+        light, sphere = cast(Any, obj.data), 4 * math.pi * (matrix.translation - Vector(place)).length_squared
+        total += 0 if obj.hide_render else abs(light.energy) / (1 if light.type == "SUN" else max(sphere, 1e-12))
+    return total
+
+
+def camera_sees(scene: Scene, place: Floats) -> bool:
+    """Whether a world place is in the picture."""
+    if not scene.camera or not isinstance(lens := scene.camera.data, bpy.types.Camera):
+        return False
+    x, y, depth = world_to_camera_view(scene, scene.camera, Vector(place))[:]
+    return 0 < x < 1 and 0 < y < 1 and lens.clip_start < depth < lens.clip_end
 
 
 def carry_camera(scene: Scene, frames: range, shifts: Floats) -> None:
