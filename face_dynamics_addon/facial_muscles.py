@@ -16,9 +16,9 @@ from ..core.model.sheets import pin
 from ..core.retarget.schemes.facial_muscles import MUSCLES
 from ..core.surface import KeyedMesh, lengths, unit
 from . import mapping, muscles
-from .anatomy import find_riders, painting_tissue
+from .anatomy import painting_tissue, read_anatomy
 from .scene import keys
-from .scene.character import key_names
+from .scene.character import companions, key_names, mesh_of
 from .scene.head_parts import head_parts
 from .scene.meshes import likely_up, read_mesh, remember_up, require_whole, rest_matrix
 from .scene.pose import posed_points
@@ -31,6 +31,9 @@ EXACT_KEYS = {
 }
 """The plain key, such as "Eye Blink L" or "Jaw Open", of each channel that has no muscle."""
 
+MOST_VERTICES = 500_000
+"""The keys and forces take a kilobyte for each."""
+
 _STIRRED = 0.0003  # metres on a real head; another mesh gets no key that moves it less
 
 
@@ -42,6 +45,10 @@ class Figure:
         require_whole(face)
         if not face.visible_get():
             raise FaceDynamicsError(f'"{face.name}" is hidden. Show it in the viewport.')
+        if (count := len(mesh_of(face).vertices)) > MOST_VERTICES:
+            raise FaceDynamicsError(
+                f'"{face.name}" has {count:,} vertices, and the limit is {MOST_VERTICES:,}. Decimate or remesh it.'
+            )
         self.mesh = read_mesh(face, [])
         self.head = find_head(self.mesh, likely_up(face, self.mesh))
         self.matrix = np.array(rest_matrix(face))[:3]
@@ -106,7 +113,9 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     if not np.isfinite(landmarks).all():
         raise FaceDynamicsError("A landmark is NaN or infinite. Give points on the face, in world space.")
     fitted, spans = _fit([face, *parts], figure.at_rest(landmarks))
-    find_riders(face, painting_tissue(face).skin)  # Whatever would stop the muscles stops the job before its first key.
+    read_anatomy(face)  # Whatever would stop the muscles stops the job before its first key.
+    for obj in companions(face):
+        read_mesh(obj, key_names(obj))
 
     muscles.follow_key_list(face)
     to_local = {obj: np.linalg.pinv(np.array(rest_matrix(obj))[:3, :3]).T for obj in spans}

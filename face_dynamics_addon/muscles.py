@@ -99,7 +99,7 @@ def new_muscle(face: Object) -> str:
 def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats) -> None:
     """Add the muscle whose force the painting tissue answers with a shape (n, 3), so that it can be painted on."""
     density = (tissue.stiffness @ shape.ravel()).reshape(-1, 3) / tissue.skin.areas[:, None]
-    _create(face, tissue, name, density)
+    store(face, add_record(face, name), tissue.skin, density, shape)
 
 
 def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:

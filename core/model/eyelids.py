@@ -1,6 +1,7 @@
 """Making a blink close a head's own eye. Metres, in the head's space."""
 
 import numpy as np
+from scipy import ndimage
 
 from ..arrays import Floats
 from ..dynamics.skin import Skin
@@ -12,7 +13,8 @@ _OVERLAP = np.array([0, -0.001, 0.0003])  # The upper lid comes to rest a little
 _SIDEWAYS = 0.3  # The model's lid also slides towards the nose, which crumples the corner of another eye.
 _ROUNDS = 4
 _BEYOND_CORNER = 0.002  # The correction ends this far past each corner.
-_CLEARANCE = 0.0008  # between a closed lid and the eyeball
+_CORNEA = 7  # pixels by which the eyeball is widened, so that its tip cannot pass between two vertices
+_CLEARANCE = 0.001  # between a closed lid and the eyeball
 _EYEBALL_RADIUS = 0.012
 _LIFT_WIDTH = 0.004  # over which a lift is evened out
 _MOST_BLURS = 60
@@ -42,7 +44,8 @@ def close_lid(skin: Skin, sides: Floats, blink: Floats, corners: Floats, rims: F
     # A flat face between two vertices sags into the ball that they clear.
     clearance = _CLEARANCE + np.minimum(skin.areas / (4 * _EYEBALL_RADIUS), 2 * _CLEARANCE)
     outside = (share > 0.1) & (points[:, 2] > eyeballs.z(points)) & (skin.normals[:, 2] > 0)
-    needed = np.maximum(eyeballs.z(points + blink) + clearance - (points + blink)[:, 2], 0) * outside
+    widened = FrontView(ndimage.maximum_filter(eyeballs.heights, _CORNEA))
+    needed = np.maximum(widened.z(points + blink) + clearance - (points + blink)[:, 2], 0) * outside
     lift, blur = needed, averaging(skin.edges)
     for _ in range(min(1 + int(_LIFT_WIDTH**2 / np.average(skin.areas, weights=share + 1e-9)), _MOST_BLURS)):
         lift = np.maximum(blur @ lift, needed)

@@ -63,7 +63,7 @@ def test_a_bare_head_gets_its_expressions_back_and_plays_a_take(face, sculpted, 
 def test_a_muscle_rebuilt_from_its_force_does_not_jump(face, sculpted):
     ops.add_facial_muscles()
     assert len(muscle_names(face)) == 32
-    for name in ("Zygomaticus Major L", "Orbicularis Oris Pucker"):
+    for name in ("Zygomaticus Major L", "Pucker (Orbicularis Oris)"):
         before = motion(face, name)
         muscles.set_strength(face, name, 0.5)
         assert np.abs(motion(face, name) - before / 2).max() < 1e-5

@@ -17,12 +17,12 @@ ROWS = rows(
     ("mouthFrown*", "Depressor Anguli Oris*"),
     ("mouthLowerDown*", "Depressor Labii Inferioris*"),
     ("mouthShrugLower", "Mentalis"),
-    ("mouthShrugUpper", "Orbicularis Oris Shrug"),
-    ("mouthPucker", "Orbicularis Oris Pucker"),
-    ("mouthFunnel", "Orbicularis Oris Funnel"),
-    ("mouthPress*", "Orbicularis Oris Press*"),
-    ("mouthRollUpper", "Orbicularis Oris Roll Upper"),
-    ("mouthRollLower", "Orbicularis Oris Roll Lower"),
+    ("mouthShrugUpper", "Shrug (Orbicularis Oris)"),
+    ("mouthPucker", "Pucker (Orbicularis Oris)"),
+    ("mouthFunnel", "Funnel (Orbicularis Oris)"),
+    ("mouthPress*", "Press (Orbicularis Oris)*"),
+    ("mouthRollUpper", "Roll Upper (Orbicularis Oris)"),
+    ("mouthRollLower", "Roll Lower (Orbicularis Oris)"),
 )
 
 MUSCLES = {row.channel: row.keys[0].replace(" Left ", " L").replace(" Right ", " R") for row in ROWS}
