@@ -44,7 +44,7 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True) -> Outcome:
     """Analyse what the face plays over the scene's frame range, and show its heat map in place of any earlier one."""
     face = Face(obj)
     causes = find_causes(face, scene)
-    analysis = _analysis(causes.channels, frame_rate(scene))
+    analysis = _analysis(causes.evidence, frame_rate(scene))
     heat, top = _heat(face, scene, causes)
     legend = _legend_place(face, scene)
     onsets = marked_onsets(analysis.units) if mark_onsets else []
@@ -52,11 +52,13 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True) -> Outcome:
 
     remove_analysis(obj, scene)
     collection = new_collection(obj, scene)
-    made = add_heat_map(collection, obj, heat, legend, f"{top * 1000:.2g} mm" if top < 0.1 else f"{top * 1000:.0f} mm")
+    made = add_heat_map(collection, obj, heat, legend, f"{round(top * 1000, 1):g} mm")
     markers.add_markers(scene, marks)
     bars = bar_columns(analysis.units)
     channels = dict(zip(CHANNELS, causes.channels.T, strict=True))
-    write_record(collection, obj, scene, {"bars": bars, "channels": channels, "sources": causes.sources}, made, marks)
+    evidence = dict(zip(CHANNELS, causes.evidence.T, strict=True))
+    tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
+    write_record(collection, obj, scene, tables, made, marks)
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
     return Outcome(f"Analysed {len(analysis.times)} frames: {len(present)} action units", tuple(causes.notes))
 
@@ -76,7 +78,7 @@ def remove_analysis(face: Object, scene: Scene) -> None:
 def read_analysis(face: Object, scene: Scene) -> Analysis:
     """The stored analysis, with a row for each frame."""
     record = require_record(face, scene)
-    return _analysis(_channels(record), record.fps)
+    return _analysis(_channels(record, "evidence"), record.fps)
 
 
 def export_units(face: Object, scene: Scene, path: Path) -> None:
@@ -128,8 +130,8 @@ def _tracks(obj: Object, sources: dict[str, Floats]) -> list[Track]:
     return [Track(each.owner, each.path, 0, sources[each.name], "", each.name) for each in sliders if not each.driver]
 
 
-def _channels(record: Record) -> Floats:
-    return np.column_stack(list(record.table("channels").values()))
+def _channels(record: Record, table: str = "channels") -> Floats:
+    return np.column_stack(list(record.table(table).values()))
 
 
 def _take(channels: Floats, fps: float) -> Take:

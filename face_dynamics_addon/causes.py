@@ -49,6 +49,8 @@ class Causes:
     """The name, shape (n, 3) on the skin and activation (F,) of each key or fitted channel that acts."""
     channels: Floats
     """(F, 52): NaN where not measured."""
+    evidence: Floats
+    """(F, 52): the same, weighed for the action units."""
     sources: dict[str, Floats]
     """The activation (F,) of each key that moves."""
     notes: list[str]
@@ -74,6 +76,7 @@ def find_causes(face: Face, scene: Scene) -> Causes:
     nodes, sources = face.anatomy.skin.vertices, dict(zip(names, levels.T, strict=True))
     muscles = list(zip(names, shapes[:, nodes], levels.T, strict=True))
     channels, notes = motion.mapped_channels(), []
+    evidence = channels
 
     mapped = {link.target for link in mapping.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
     unnamed = np.array([name not in mapped for name in names], bool)
@@ -85,14 +88,15 @@ def find_causes(face: Face, scene: Scene) -> Causes:
             )
         notes.append("Found no human face on the mesh, so only keys that have a channel under Mapping give units.")
     elif (bent or unnamed.any()) and (fit := motion.fit):
-        if unnamed.any():
-            channels = np.fmax(channels, fit.channels(levels[:, unnamed] @ fit.project(shapes[unnamed])))
+        found = np.full_like(channels, np.nan)
         if bent:
             found = motion.bending_channels(fit)
-            channels = np.fmax(channels, found)
             strong = np.flatnonzero(np.nan_to_num(found).max(axis=0) > _WORTH_A_MAP)
             muscles += [(CHANNELS[column], fit.shapes[column, nodes], found[:, column]) for column in strong]
-    return Causes(muscles, channels, sources, notes)
+        if unnamed.any():
+            found = np.fmax(found, fit.channels(levels[:, unnamed] @ fit.project(shapes[unnamed])))
+        channels, evidence = np.fmax(channels, found), np.fmax(channels, found * fit.salience)
+    return Causes(muscles, channels, evidence, sources, notes)
 
 
 class _Motion:

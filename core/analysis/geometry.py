@@ -1,10 +1,12 @@
 """Reading the channels from a face's shape alone, for motion that no name explains.
 
 The face model is fitted to the mesh, which gives the mesh the 52 channels as shapes. A displacement is then the
-sparse, non-negative mix of those that comes nearest to it, by area over the visible skin.
+sparse, non-negative mix of those that comes nearest to it, by area over the visible skin. Sculptors differ,
+so a channel comes in up to four forms: the model's and a second one, each also drawn in to where it moves most.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import solve_triangular
@@ -17,12 +19,15 @@ from ..model.building import face_weights, fit_similarity
 from ..model.raster import outer_vertices
 from ..model.registration import find_landmarks, fit_face
 from ..surface import lengths, unit
+from .second_expressions import second_expressions
 
-SEEN = np.array([not channel.startswith(("eyeLook", "tongue")) for channel in CHANNELS])
-"""(52,): the channels that show on the skin."""
+SEEN = np.array(
+    [not channel.startswith(("eyeLook", "tongue", "mouthClose", "mouthShrugUpper")) for channel in CHANNELS]
+)
+"""(52,): the channels that are fitted. Two of the mouth's belong to no unit, and would hide those they resemble."""
 
 _RIDGE = 0.1  # of a shape's own energy; shares motion between shapes that are alike
-_SPARSITY = 0.3  # A shape counts only as far as it beats this share of the best match on the same skin.
+_SPARSITY = 0.5  # A shape counts only as far as it beats this share of the best match on the same skin.
 _MOST_GAIN = 3.0
 _REFITS = 5  # of the head's pose, each trusting the points that stayed put in the last
 _STIFF_SHARE = 0.3  # At least this share of a head's skin moves with the skull.
@@ -36,19 +41,30 @@ class ChannelFit:
     """(52, N, 3): the model's expressions on the mesh."""
     vertices: Indices
     """(V,): the visible skin of the face."""
+    columns: Indices
+    """(S,): the channel that each of the S shapes is a form of."""
     probes: Floats
     """(S, V, 3): a displacement's products with these are all that the fit needs of it."""
     gram: Floats
-    """(S, S): those products for the `SEEN` shapes themselves."""
+    """(S, S): those products for the shapes themselves."""
     overlaps: Floats
     """(S, S): from 0 for shapes that move different skin to 1 for those that move the same."""
+
+    @cached_property
+    def salience(self) -> Floats:
+        """(52,): what a weight counts for in a unit's intensity, which FACS scores by the change that is seen.
+
+        The model's jaw travels ten times as far as its lids, so a slight weight of it is a plain movement.
+        """
+        travels = lengths(self.shapes[:, self.vertices]).max(axis=1)
+        return np.asarray(np.sqrt(travels / np.median(travels[SEEN])))
 
     def project(self, displacements: Floats) -> Floats:
         """(..., S) from displacements (..., N, 3). It is linear, so keys can be projected before they are mixed."""
         return np.tensordot(displacements[..., self.vertices, :], self.probes, ([-2, -1], [1, 2]))
 
     def channels(self, projections: Floats) -> Floats:
-        """(T, 52) from projections (T, S); NaN for the channels that skin does not show."""
+        """(T, 52) from projections (T, S); NaN for the channels that are not `SEEN`."""
         sizes = np.sqrt(np.maximum(np.diag(self.gram), 1e-30))
         likeness, scaled = self.gram / np.outer(sizes, sizes), projections / sizes
         root = np.linalg.cholesky(likeness + _RIDGE * np.eye(len(sizes)))
@@ -57,9 +73,8 @@ class ChannelFit:
         mixes = np.array([nnls(root.T, aim)[0] for aim in aims])
         wanted, given = ((mixes * each) @ self.overlaps**2 for each in (scaled, mixes @ likeness))
         gains = np.divide(wanted, given, out=np.ones_like(given), where=given > 0).clip(1, _MOST_GAIN)
-        weights = np.full((len(projections), len(CHANNELS)), np.nan)
-        weights[:, SEEN] = mixes * gains / sizes  # Both priors shrink a mix. The gains undo that, region by region.
-        return weights
+        amounts = mixes * gains / sizes  # Both priors shrink a mix. The gains undo that, region by region.
+        return np.where(SEEN, amounts @ np.eye(len(CHANNELS))[self.columns], np.nan)
 
 
 def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> ChannelFit | None:
@@ -74,17 +89,16 @@ def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats
         return None
     skin = face.skin
     areas = face_weights(skin.points, skin.triangles, outer_vertices(skin.points, skin.triangles))
-    vertices, areas = skin.vertices[areas > 0], areas[areas > 0]
+    visible = areas > 0
+    vertices, areas = skin.vertices[visible], areas[visible]
     shapes = np.array([face.offsets(channel).astype(np.float32) for channel in CHANNELS])
-    return make_fit(shapes, points, vertices, areas)
-
-
-def make_fit(shapes: Floats, points: Floats, vertices: Indices, areas: Floats) -> ChannelFit:
-    """The fit to shapes (52, N, 3) of points (N, 3), judged at some vertices (V,) that stand for areas (V,)."""
-    seen = shapes[SEEN][:, vertices].astype(float)
-    probes = _without_rigid_motion(seen, points[vertices], areas) * areas[:, None]
-    reaches = unit(lengths(seen) * np.sqrt(areas))
-    return ChannelFit(shapes, vertices, probes, np.tensordot(probes, seen, ([1, 2], [1, 2])), reaches @ reaches.T)
+    versions = np.concatenate([shapes[:, vertices], second_expressions(face, landmarks)[:, visible]])
+    kept = np.flatnonzero(np.tile(SEEN, 2) & versions.any(axis=(1, 2)))
+    wide, ways = versions[kept], lengths(versions[kept])[..., None]
+    forms = np.concatenate([wide, wide * ways / ways.max(axis=1, keepdims=True)])
+    probes = _without_rigid_motion(forms, points[vertices], areas) * areas[:, None]
+    gram, reaches = np.tensordot(probes, forms, ([1, 2], [1, 2])), unit(lengths(forms) * np.sqrt(areas))
+    return ChannelFit(shapes, vertices, np.tile(kept % len(CHANNELS), 2), probes, gram, reaches @ reaches.T)
 
 
 def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats) -> Floats:

@@ -8,7 +8,6 @@ from .base import SidebarPanel
 CLASSES = ()
 
 
-@bpy.app.handlers.persistent
 def _redraw_bars(*_: object) -> None:
     """Blender does not redraw sidebars during playback. Renders step frames from another thread, and are let be."""
     screen = None if bpy.app.is_job_running("RENDER") else bpy.context.screen
@@ -23,7 +22,7 @@ def _has_bars() -> bool:
 
 
 def register() -> None:
-    bpy.app.handlers.frame_change_post.append(_redraw_bars)
+    bpy.app.handlers.frame_change_post.append(bpy.app.handlers.persistent(_redraw_bars))
 
 
 def unregister() -> None:

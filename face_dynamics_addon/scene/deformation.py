@@ -1,6 +1,7 @@
 """A face's vertices as bones, caches and other modifiers move them, read from a stand-in in a scratch scene."""
 
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 import bpy
 import numpy as np
@@ -42,7 +43,7 @@ def shown_points(face: Object, scene: Scene) -> Floats:
 
 
 def _evaluated(face: Object, scene: Scene, frames: Iterable[int], without: list[Modifier]) -> Iterator[Floats]:
-    stand_in = face.copy()
+    stand_in = cast(Object, face.copy())
     try:
         stand_in.hide_viewport = False
         for modifier in without:
@@ -51,7 +52,9 @@ def _evaluated(face: Object, scene: Scene, frames: Iterable[int], without: list[
             stage.collection.objects.link(stand_in)
             for frame in frames:
                 stage.frame_set(frame)
-                vertices = mesh_of(stand_in.evaluated_get(stage.view_layers[0].depsgraph)).vertices
+                graph = stage.view_layers[0].depsgraph
+                assert graph
+                vertices = mesh_of(stand_in.evaluated_get(graph)).vertices
                 points = np.empty((len(vertices), 3), np.float32)
                 vertices.foreach_get("co", points.ravel())
                 yield points.astype(float)

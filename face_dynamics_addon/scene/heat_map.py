@@ -23,6 +23,7 @@ FORCE = "force"
 
 _BANDS = 12  # Solid view shows one colour for each material, so it gets the scale in this many steps.
 _LIFT, _REACH = 0.0003, 0.006  # metres: the coat's height, and how far from the skin it covers
+_ON_SKIN = 0.0012  # metres: a piece that lies further off on average is an eyeball, a tooth or a lash
 _GLOW = 0.45  # The share of a colour that is emitted. The rest is lit, so that the face keeps its form.
 _BAR = (0.07, 0.9)  # the legend's width and height, in head widths
 _LETTERS = 0.085  # head widths
@@ -94,6 +95,10 @@ def _coat(face: Object, heat: Heat, materials: list[Material]) -> tuple[Any, lis
     distance = add("GeometryNodeProximity", skin)[1]
     (far,) = add("FunctionNodeCompare", distance, _REACH * heat.metre, operation="GREATER_THAN")
     (coat,) = add("GeometryNodeDeleteGeometry", shown, far)
+    island = add("GeometryNodeInputMeshIsland")[0]
+    beyond = add("ShaderNodeMath", distance, _ON_SKIN * heat.metre, operation="SUBTRACT")[0]
+    (apart,) = add("FunctionNodeCompare", add("GeometryNodeAccumulateField", beyond, island)[2], 0.0)
+    (coat,) = add("GeometryNodeDeleteGeometry", coat, apart)
     nearest = add("GeometryNodeSampleNearestSurface", skin, size)[0]
     (coat,) = add("GeometryNodeStoreNamedAttribute", coat, None, FORCE, nearest)
     normal = add("GeometryNodeInputNormal")[0]
@@ -159,7 +164,7 @@ def _legend(name: str, materials: list[Material], matrix: Matrix, top: str) -> t
         curve.body, curve.size, curve.align_y = text, _LETTERS, "CENTER"
         curve.materials.append(ink)
         objects.append(label := bpy.data.objects.new(curve.name, curve))
-        label.parent, label.location = objects[0], (*place, 0)
+        label.parent, (curve.offset_x, curve.offset_y) = objects[0], place
     return objects, ink
 
 

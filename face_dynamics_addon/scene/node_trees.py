@@ -1,6 +1,6 @@
 """Building geometry node trees."""
 
-from typing import Any
+from typing import Any, cast
 
 import bpy
 
@@ -11,7 +11,7 @@ class GeometryTree:
     """A new tree from geometry to geometry. Each node stands to the right of those that feed it."""
 
     def __init__(self, name: str) -> None:
-        self.group: Any = bpy.data.node_groups.new(name, "GeometryNodeTree")
+        self.group = cast(Any, bpy.data.node_groups.new(name, "GeometryNodeTree"))
         for side in ("INPUT", "OUTPUT"):
             self.group.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
         self._heights: dict[int, int] = {}

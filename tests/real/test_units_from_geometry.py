@@ -3,7 +3,6 @@
 import re
 
 import bpy
-import numpy as np
 import pytest
 from real.rigs import load_rig
 
@@ -53,4 +52,4 @@ def test_a_sculpted_unit_is_among_the_two_strongest_found(registered, shared, ri
             misses[name] = {number: round(float(levels[number]), 1) for number in ranked[:3]}
     record_property("misses", misses)
     print(f"{rig}: {len(sculpts) - len(misses)} of {len(sculpts)}; missed {misses}")
-    assert np.divide(len(misses), len(sculpts)) <= 0.3, misses
+    assert len(misses) / len(sculpts) <= 0.3, misses
