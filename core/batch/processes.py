@@ -31,6 +31,7 @@ JOB_COMMAND = "render-job"
 LOG = "log.txt"
 _JOB, _ANSWER, _PROGRESS, _MADE, _TEMP = "job.json", "answer.json", "progress.txt", "made", "temp"
 _THREADS = "OMP_NUM_THREADS"
+_STDIN = 0
 _GLANCE = 0.2  # seconds between looks at whether a job is still wanted
 _PYTHON_ENTRY = "from face_dynamics.cli import main; raise SystemExit(main())"
 
@@ -120,7 +121,9 @@ def progress_of(folder: Path) -> tuple[str, int, int | None] | None:
 
 def serve(attempt: Path, work: Callable[[Job, Path, int, Progress], tuple[Result, list[str]]]) -> NoReturn:
     """Be a job's process. `work` takes the job, a folder and a number of threads, and adds the scene's linked files."""
-    threading.Thread(target=_end_with_starter, daemon=True).start()
+    pipe = os.dup(_STDIN)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)  # On Windows, a waiting read blocks libraries that look at it.
+    threading.Thread(target=_end_with_starter, args=(pipe,), daemon=True).start()
 
     def progress(step: str, done: int, total: int | None) -> None:
         (attempt.parent / _PROGRESS).write_text(json.dumps([step, done, total]), encoding="utf-8")
@@ -141,8 +144,8 @@ def serve(attempt: Path, work: Callable[[Job, Path, int, Progress], tuple[Result
     os._exit(0)  # bpy 4.x can hang or crash as Python shuts down.
 
 
-def _end_with_starter() -> None:
-    while os.read(0, 1):
+def _end_with_starter(pipe: int) -> None:
+    while os.read(pipe, 1):
         pass
     os._exit(1)
 
