@@ -72,6 +72,16 @@ def origin(slider: Slider) -> tuple[Slider, float] | None:
     return slider, factor
 
 
+def copied_by(curve: FCurve) -> Slider | None:
+    """The slider whose value a driver passes on unchanged, whatever that value is."""
+    straight = all(  # Blender gives a new driver such a modifier.
+        isinstance(each, bpy.types.FModifierGenerator) and each.poly_order == 1 and not each.use_restricted_range
+        for each in curve.modifiers
+    )
+    plain = curve.is_valid and straight and not curve.keyframe_points and _gain(curve) == 1
+    return next(iter(read_by(curve)), None) if plain else None
+
+
 def _variable_slider(variable: DriverVariable) -> Slider | None:
     target = variable.targets[0]
     return slider_at(target.id, target.data_path) if variable.type == "SINGLE_PROP" else None

@@ -20,6 +20,7 @@ from . import actions
 from .character import key_names, mesh_of
 from .clock import frame_rate, scratch_scene, time_stretch
 from .keys import driver_of
+from .sliders import copied_by
 
 MOST_SECONDS = 3600
 
@@ -78,7 +79,8 @@ def sample_shot(
     stride = samples_per_frame(fps)
     count = (frames + max(2, round(LOOKAHEAD * fps))) * stride
     sliders = {obj: _resting_sliders(obj, count if obj == face else frames) for obj in (face, *others)}
-    animated = [obj for obj in sliders if is_animated(obj)]
+    copies = {obj: columns for obj in others if (columns := _copied_columns(obj, face))}
+    animated = [obj for obj in sliders if is_animated(obj) and obj not in copies]
     matrices = np.empty((count, 4, 4))
 
     with _following(scene, face, skull, animated) as (stage, probe):
@@ -97,10 +99,32 @@ def sample_shot(
                 for obj, read in readers.items():
                     read("value", sliders[obj][frame])
 
+    for obj, columns in copies.items():
+        ranges = slider_ranges(obj)
+        for own, followed in columns.items():
+            sliders[obj][:, own] = sliders[face][: frames * stride : stride, followed].clip(*ranges[own - 1])
     poses = matrices[:, :3]
     if not (np.isfinite(poses).all() and all(np.isfinite(values).all() for values in sliders.values())):
         raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
     return Shot(fps, frames, sliders.pop(face)[:, 1:], poses), {obj: values[:, 1:] for obj, values in sliders.items()}
+
+
+def _copied_columns(obj: Object, face: Object) -> dict[int, int]:
+    """From the index of each driven key to that of the face's key which it copies; empty if anything else acts on them.
+
+    Such a mesh is not sampled: to evaluate a driver that reads through an object, Blender deforms that object's mesh.
+    """
+    keys, face_keys = mesh_of(obj).shape_keys, mesh_of(face).shape_keys
+    animation = keys.animation_data if keys else None
+    if not keys or not face_keys or not animation or animation.nla_tracks or actions.curves(actions.playing(keys)):
+        return {}
+    columns = {}
+    for own, name in enumerate(key_names(obj), 1):
+        curve = driver_of(obj, name)
+        source = copied_by(curve) if curve and not curve.mute else None
+        if source and source.owner == face_keys and source.key:
+            columns[own] = face_keys.key_blocks.find(source.name)
+    return columns if len(columns) == len(animation.drivers) else {}
 
 
 def _keys(obj: Object) -> Key:
