@@ -84,3 +84,13 @@ def extension_zip(pytestconfig, tmp_path_factory):
     subprocess.run([sys.executable, script, f"--platform={system}-{processor}", f"--output={folder}"], check=True)
     (archive,) = folder.iterdir()
     return archive
+
+
+@pytest.fixture(scope="session")
+def shipped_files(pytestconfig):
+    """What both the zip and the wheel have to hold."""
+    root = pytestconfig.rootpath
+    paths = [root / "__init__.py", root / "cli.py"]
+    for folder in ("commands", "core", "face_dynamics_addon", "samples"):
+        paths += (path for path in (root / folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(root).as_posix() for path in paths if not path.name.startswith(".")}

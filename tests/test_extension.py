@@ -1,7 +1,6 @@
-"""The two ways to install: the extension's zip and the pip wheel."""
+"""The extension's zip: what it holds, and that it works offline in an empty profile."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -91,14 +90,6 @@ os._exit(0)
 """
 
 
-def shipped_files():
-    """What both packages have to hold."""
-    paths = [ROOT / "__init__.py", ROOT / "cli.py"]
-    for folder in ("commands", "core", "face_dynamics_addon", "samples"):
-        paths += (path for path in (ROOT / folder).rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return {path.relative_to(ROOT).as_posix() for path in paths if not path.name.startswith(".")}
-
-
 def names_in(archive):
     with zipfile.ZipFile(archive) as opened:
         return {name for name in opened.namelist() if not name.endswith("/")}
@@ -128,10 +119,10 @@ def test_the_zip_reads_every_container_and_tracks_offline(host, extension_zip, t
     assert expected <= set(result.stdout.splitlines()), result.stdout + result.stderr
 
 
-def test_the_zip_holds_the_source_and_libraries_for_both_pythons_and_nothing_else(extension_zip):
+def test_the_zip_holds_the_source_and_libraries_for_both_pythons_and_nothing_else(extension_zip, shipped_files):
     names = names_in(extension_zip)
     wheels = {name for name in names if name.endswith(".whl")}
-    assert names - wheels == shipped_files() | {"blender_manifest.toml", "LICENSE", "README.md"}
+    assert names - wheels == shipped_files | {"blender_manifest.toml", "LICENSE", "README.md"}
     assert {f"./{name}" for name in wheels} < set(MANIFEST["wheels"])
     builds = {}
     for name in sorted(wheels):
@@ -142,13 +133,3 @@ def test_the_zip_holds_the_source_and_libraries_for_both_pythons_and_nothing_els
     packages = {requirement.partition(">")[0].replace(".", "_") for requirement in required}
     assert set(builds) == packages - {"numpy"} | {"typing_extensions"}
     assert extension_zip.stat().st_size < 150e6
-
-
-def test_the_pip_wheel_holds_the_same_source_at_the_same_version(tmp_path):
-    copy = shutil.copytree(
-        ROOT, tmp_path / "face-dynamics", ignore=shutil.ignore_patterns(".*", "build", "dist", "wheels")
-    )
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", tmp_path, copy], check=True)
-    (wheel,) = tmp_path.glob(f"face_dynamics-{MANIFEST['version']}-*.whl")
-    packaged = {name.removeprefix("face_dynamics/") for name in names_in(wheel) if ".dist-info/" not in name}
-    assert packaged == shipped_files()
