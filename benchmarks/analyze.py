@@ -21,10 +21,10 @@ JITTER = 0.01
 COMMAND = "import sys; from face_dynamics.cli import main; sys.exit(main())"
 
 
-def long_take(minutes: int) -> Take:
+def long_take(minutes: float) -> Take:
     """The sample take over and over, with a tracker's jitter on all 52 channels."""
     sample = read_take(Path(face_dynamics.__file__).parent / "samples" / "take.csv")
-    count = minutes * 60 * FPS
+    count = round(minutes * 60 * FPS)
     rows = np.arange(count) % len(sample.times)
     weights = np.abs(sample.weights[rows] + np.random.default_rng(0).normal(0, JITTER, (count, 52)))
     return Take(np.arange(count) / FPS, weights, sample.rotations[rows], sample.translations[rows])

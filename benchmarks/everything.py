@@ -1,0 +1,121 @@
+"""Time every operator and command, with its peak memory, on a small input and on one ten times the usual size.
+
+    python benchmarks/everything.py [--size small|large] [--only GROUP...]
+
+Prints Markdown. Exits with 1 if an operator or command has no row, if one fails, or if start-up is over its budget.
+Needs Linux, which can reset a process's peak memory. This process stays small, since a child's peak starts at its
+parent's.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from face_dynamics.cli import SUBCOMMANDS
+
+HERE = Path(__file__).resolve().parent
+SIZES = ("small", "large")
+OPERATOR_GROUPS = ("mesh", "bare", "take", "capture")  # the sessions of everything_operators.py
+START_UP_RUNS = 5
+COMMAND = "import sys; from face_dynamics.cli import main; sys.exit(main())"
+ENABLE = (
+    "import bpy, time; start = time.perf_counter(); import face_dynamics; face_dynamics.register(); "
+    "print(time.perf_counter() - start)"
+)
+# By name: what makes the input large, and the arguments, which name the files of everything_inputs.py.
+COMMANDS = {
+    "demo": ("picture", "-o demo --frames 1-1 --size {picture}"),
+    "convert": ("take", "take.csv -o converted.csv"),
+    "track": ("capture", "capture -o tracked.csv"),
+    "analyze": ("take", "take.csv -o units.csv --plot units.png"),
+    "model": ("people", "scans -o model.npz"),
+    "render": ("take", "sample take.csv -o rendered --outputs blend"),
+}
+PICTURES = {"small": "120x80", "large": "1900x1266"}  # The demo's own has a tenth of the large one's pixels.
+
+
+def run(folder: Path, *arguments: object) -> tuple[str, list[float]]:
+    """What Python prints with these arguments, and its seconds, seconds of CPU and peak megabytes."""
+    with tempfile.TemporaryFile("w+") as log:
+        start = time.perf_counter()
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], cwd=folder, stdout=log, stderr=log)
+        _, status, usage = os.wait4(process.pid, 0)
+        figures = [time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6]
+        log.seek(0)
+        if status:
+            sys.exit(f"{' '.join(map(str, arguments))} failed:\n{log.read()}")
+        return log.read(), figures
+
+
+def measure(folder: Path, size: str, groups: list[str]) -> dict[tuple[str, str], list[float]]:
+    """Figures by name and input."""
+    run(folder, HERE / "everything_inputs.py", size)
+    rows = {}
+    for group in groups:
+        print(f"{size}: {group}", file=sys.stderr, flush=True)
+        if group in COMMANDS:
+            grown, arguments = COMMANDS[group]
+            arguments = arguments.format(picture=PICTURES[size]).split()
+            rows[f"face-dynamics {group}", grown] = run(folder, "-c", COMMAND, group, *arguments)[1]
+        else:
+            run(folder, HERE / "everything_operators.py", group, size)
+            timed = json.loads((folder / "timed.json").read_text())
+            rows |= {(name, group): figures for name, figures in timed.items()}
+    return rows
+
+
+def untimed(names: set[str]) -> list[str]:
+    """The operators and commands that exist and are not among `names`."""
+    listing = "import bpy, face_dynamics; face_dynamics.register(); print(*dir(bpy.ops.face_dynamics))"
+    operators = run(HERE, "-c", listing)[0].splitlines()[-1].split()
+    commands = [f"face-dynamics {module.__name__.rpartition('.')[2]}" for module in SUBCOMMANDS]
+    commands.remove("face-dynamics render_job")  # what render runs in each job's process
+    return [name for name in (*operators, *commands) if name not in names]
+
+
+def print_table(columns: dict[str, dict[tuple[str, str], list[float]]]) -> None:
+    print("| Operator or command | Input |", *(f"{size.title()}: s | CPU s | MB |" for size in columns))
+    print("|---|---|" + "---|" * 3 * len(columns))
+    for row in next(iter(columns.values())):
+        cells = ("{:.3f} | {:.3f} | {:.0f} |".format(*column[row]) for column in columns.values())
+        print(f"| `{row[0]}` | {row[1]} |", *cells)
+
+
+def check_start_up() -> list[str]:
+    """Print the median times of starting, and return those that are over budget."""
+    runs = range(START_UP_RUNS)
+    timed = {
+        "Enabling the extension": (median(float(run(HERE, "-c", ENABLE)[0].split()[-1]) for _ in runs), 0.1),
+        "`face-dynamics --help`": (median(run(HERE, "-c", COMMAND, "--help")[1][0] for _ in runs), 0.3),
+    }
+    print("\n| Start-up | Seconds | Budget |\n|---|---|---|")
+    for name, (seconds, budget) in timed.items():
+        print(f"| {name} | {seconds:.3f} | {budget} |")
+    return [f"{name} is over its budget." for name, (seconds, budget) in timed.items() if seconds >= budget]
+
+
+def main() -> None:
+    groups = [*OPERATOR_GROUPS, *COMMANDS]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--size", choices=SIZES, help="this size alone")
+    parser.add_argument("--only", nargs="+", choices=groups, help="these operators' inputs, or commands, alone")
+    options = parser.parse_args()
+    columns = {}
+    for size in [options.size] if options.size else SIZES:
+        with tempfile.TemporaryDirectory() as folder:
+            columns[size] = measure(Path(folder), size, options.only or groups)
+    print_table(columns)
+    if options.only:
+        return
+    faults = [f"{name} has no row." for name in untimed({name for name, _ in columns[size]})] + check_start_up()
+    sys.exit("\n".join(faults) or None)
+
+
+if __name__ == "__main__":
+    main()

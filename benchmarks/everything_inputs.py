@@ -1,0 +1,51 @@
+"""Write the inputs of everything.py into the working folder: `python everything_inputs.py small|large`."""
+
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from analyze import long_take
+
+import face_dynamics
+from face_dynamics.core.channels import INDEX
+from face_dynamics.core.model.face_model import load_model
+from face_dynamics.core.takes.formats import write_take
+
+SAMPLES = Path(face_dynamics.__file__).parent / "samples"
+# Usual are a take of one minute, a capture of five seconds, and scans of five people.
+TAKE_MINUTES = {"small": 0.1, "large": 10}
+CAPTURE_FRAMES = {"small": 30, "large": 1500}
+PEOPLE = {"small": 2, "large": 50}
+
+
+def write_capture(folder: Path, count: int) -> None:
+    """The sample capture, forwards and backwards."""
+    folder.mkdir()
+    shutil.copy(SAMPLES / "capture" / "intrinsics.json", folder)
+    frames = sorted((SAMPLES / "capture").glob("*.png"))
+    frames += frames[-2:0:-1]
+    for number in range(count):
+        (folder / f"{number:05}.png").symlink_to(frames[number % len(frames)])
+
+
+def write_scans(folder: Path, people: int) -> None:
+    """People from the shipped model's prior, each at rest and in four expressions."""
+    model, random = load_model(), np.random.default_rng(0)
+    faces = "".join("f {} {} {} {}\n".format(*corners) for corners in (model.polygons + 1).tolist())
+    for person in range(people):
+        identity = random.normal(size=len(model.identity_basis))
+        shapes = model.expressions(identity)
+        offsets = {name: shapes[INDEX[name]] for name in ("jawOpen", "cheekPuff", "mouthSmileLeft", "mouthSmileRight")}
+        (folder / str(person)).mkdir(parents=True)
+        for name, offset in {"neutral": 0, **offsets}.items():
+            points = model.neutral(identity) + offset
+            vertices = "v %.6f %.6f %.6f\n" * len(points) % tuple(points.ravel().tolist())
+            (folder / str(person) / f"{name}.obj").write_text(vertices + faces)
+
+
+if __name__ == "__main__":
+    size = sys.argv[1]
+    write_take(long_take(TAKE_MINUTES[size]), Path("take.csv"))
+    write_capture(Path("capture"), CAPTURE_FRAMES[size])
+    write_scans(Path("scans"), PEOPLE[size])

@@ -1,0 +1,110 @@
+"""Time one session of operators for everything.py, and write timed.json: `everything_operators.py SESSION SIZE`.
+
+The operators run once each, in the order of an animator's work, so the first to need a library pays for its import.
+"""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import bpy
+
+import face_dynamics
+
+CUTS = 3  # of each edge, for 16 times the sample head's vertices
+DAB = {"location": (0.028, -0.102, 0.094), "pull": (0.006, 0.004, 0.008), "radius": 0.03}
+timed: dict[str, list[float]] = {}
+
+
+@contextmanager
+def timing(name: str) -> Iterator[None]:
+    """Record seconds, seconds of CPU, and the process's peak megabytes meanwhile."""
+    bpy.context.view_layer.update()
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    start, cpu = time.perf_counter(), time.process_time()
+    yield
+    seconds = [time.perf_counter() - start, time.process_time() - cpu]
+    timed[name] = [*seconds, int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6]
+
+
+def press(*names: str, **properties: object) -> None:
+    for name in names:
+        with timing(name):
+            if getattr(bpy.ops.face_dynamics, name)(**properties) != {"FINISHED"}:
+                sys.exit(f"{name} did not finish.")
+
+
+def subdivide() -> None:
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.mesh.select_all(action="SELECT")
+    bpy.ops.mesh.subdivide(number_cuts=CUTS)
+    bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def stroke() -> None:
+    """What paint_force, which needs a window, does for a stroke of 20 mouse moves."""
+    import numpy as np
+
+    from face_dynamics.core.dynamics.strokes import Brush, Pointer
+    from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
+
+    view, path = np.array([0.0, 1.0, 0.0]), np.linspace(DAB["location"], np.add(DAB["location"], DAB["pull"]), 21)
+    first, *rest = (Pointer(point - view, view, DAB["radius"]) for point in path)
+    prepare_to_paint(bpy.context.object)
+    with PaintSession(bpy.context.object) as session:
+        session.begin_stroke(Brush("PULL", mirror=True), first)
+        assert session.in_stroke, "the brush missed the face"
+        for pointer in rest:
+            session.move(pointer)
+        session.end_stroke()
+
+
+def mesh(large: bool) -> None:
+    if large:
+        subdivide()
+    press("add_muscle", name="Smile", **DAB)
+    press("duplicate_muscle", "remove_muscle", "mirror_muscle", "new_muscle")
+    with timing("paint_force"):
+        stroke()
+    press("rename_muscle", name="Grin")
+    press("auto_map", "add_link", "remove_link")
+    press("save_mapping", "load_mapping", filepath=str(Path("mapping.json").absolute()))
+    press("add_key_role", "remove_key_role", "prepare_rig", "simulate", "analyze", "add_sample_head")
+
+
+def bare(large: bool) -> None:
+    for obj in bpy.context.scene.objects:
+        if obj.type == "MESH":
+            obj.shape_key_clear()
+    if large:
+        subdivide()
+    press("add_facial_muscles")
+
+
+def take(large: bool) -> None:
+    folder = Path.cwd()
+    press("import_take", filepath=str(folder / "take.csv"))
+    press("export_take", filepath=str(folder / "exported.csv"))
+    press("simulate", "edit_source", "show_bake")
+    press("export_clip", filepath=str(folder / "clip.glb"))
+    press("analyze", "toggle_heat_map")
+    press("export_units", filepath=str(folder / "exported units.csv"))
+    press("use_as_source", "remove_analysis", "clear_bake")
+    press("show_take", "remove_take", take="take")
+
+
+def capture(large: bool) -> None:
+    press("track_capture", filepath=str(Path("capture").absolute()))
+
+
+if __name__ == "__main__":
+    session = {function.__name__: function for function in (mesh, bare, take, capture)}[sys.argv[1]]
+    face_dynamics.register()
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.ops.face_dynamics.add_sample_head()
+    session(large=sys.argv[2] == "large")
+    Path("timed.json").write_text(json.dumps(timed))
