@@ -14,14 +14,18 @@ SUBCOMMANDS = (demo, convert, track, analyze, render, render_job, model)
 INTERRUPTED = 130  # the shell's status for Ctrl+C
 
 
-def main(argv: Sequence[str] | None = None, prog: str = "face-dynamics") -> int:
-    """Run one command, and return its exit status: 0 for success, 1 for a failure and 2 for wrong usage."""
+def parser_for(prog: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=prog, description="Painted muscles and tissue dynamics for shape-key faces.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for subcommand in SUBCOMMANDS:
         subcommand.add(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None, prog: str = "face-dynamics") -> int:
+    """Run one command, and return its exit status: 0 for success, 1 for a failure and 2 for wrong usage."""
     try:
-        arguments = parser.parse_args(argv)
+        arguments = parser_for(prog).parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
