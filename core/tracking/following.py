@@ -18,6 +18,8 @@ _LEAST_MATCH = 0.15  # A face that shows less of itself than this is lost.
 _MOST_FLOATING = 0.17
 _FLOATING_OVER_MATCH = 0.3  # The less of a face shows, the better it has to fit.
 _JOLT = 0.25  # A score that rises by this from one frame to the next suggests a wrong local minimum.
+_INERTIA = 0.15  # A fit elsewhere must have a misfit smaller by this share: a hand can be fitted too, but less well.
+_UNCHANGED = 0.1  # A rise in the misfit that occlusion alone can cause.
 _MOMENTUM = 0.6  # The share of an expression's last change that is expected to go on.
 _CALM = 0.35  # Below this change of speed, in units of a step, the prediction needs no coarse alignment.
 _CATCH_UP = (0.008, 0.004)  # metres of blur
@@ -33,6 +35,11 @@ def holds(fit: Fit) -> bool:
     """Whether the fit is on a face."""
     on, _, floating = fit.shares
     return on > _LEAST_MATCH and floating < min(_MOST_FLOATING, _FLOATING_OVER_MATCH * on)
+
+
+def _only_hidden(fit: Fit, last: Fit) -> bool:
+    """Whether what still shows of the face fits as well as before, so that something has come in front of it."""
+    return fit.misfit < last.misfit + _UNCHANGED and fit.shares[2] < last.shares[2] + _UNCHANGED / 5
 
 
 def _is_near(fit: Fit, earlier: Fit) -> bool:
@@ -65,11 +72,14 @@ class Follower:
             person, pose, np.clip(last.weights + self._trend, 0, MOST), frame, self._prior, self._terms, last
         )
         jumped = False
-        if not holds(fit) or fit.score > last.score + _JOLT:
+        if not holds(fit) or (fit.score > last.score + _JOLT and not _only_hidden(fit, last)):
             rivals = [fit_afresh(person, self._search(person, frame), frame, self._prior, self._terms)]
             if not holds(rivals[0]) or min(fit.score, rivals[0].score) > last.score + 2 * _JOLT:
                 rivals += [each for each in find_again(person, frame, self._prior, self._terms) if _is_near(each, last)]
-            best = min([fit, *rivals], key=lambda each: (not holds(each), each.score))
+            best = min(
+                [fit, *rivals],
+                key=lambda each: (not holds(each), each.score + each.misfit * (1 + _INERTIA * (each is not fit))),
+            )
             jumped, fit = best is not fit, best
         if not holds(fit):
             return None
