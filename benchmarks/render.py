@@ -67,7 +67,7 @@ def scaling(folder: Path, cores: list[int], count: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--size", default="400x400", help="of the Cycles job (default: %(default)s)")
+    parser.add_argument("--size", default="384x384", help="of the Cycles job (default: %(default)s)")
     parser.add_argument("--frames", type=int, default=300, help="of the Cycles job; 0 skips it (default: %(default)s)")
     parser.add_argument("--takes", type=int, default=20, help="with rendering off; 0 skips them (default: %(default)s)")
     arguments = parser.parse_args()

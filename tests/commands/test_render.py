@@ -36,6 +36,10 @@ def report(folder):
     return json.loads((folder / "out" / "report.json").read_text())
 
 
+def names_in(folder):
+    return {path.name for path in folder.iterdir()}
+
+
 def statuses(folder):
     return {job["name"]: job["status"] for job in report(folder)["jobs"]}
 
@@ -84,7 +88,7 @@ def test_a_broken_take_costs_one_job_with_no_display_and_no_egl(tmp_path):
     assert statuses(tmp_path) == {"a": "done", "broken": "failed", "c": "done"}
     assert "broken.csv" in report(tmp_path)["jobs"][1]["error"]
     out = tmp_path / "out"
-    assert set(os.listdir(out)) == {"a.blend", "a.mp4", "c.blend", "c.mp4", "report.json", "contact-sheet.png", STATE}
+    assert names_in(out) == {"a.blend", "a.mp4", "c.blend", "c.mp4", "report.json", "contact-sheet.png", STATE}
     with av.open(out / "c.mp4") as video:
         assert [(frame.width, frame.height) for frame in video.decode(video=0)] == [(64, 48)] * 2
     with Image.open(out / "contact-sheet.png") as sheet:
@@ -111,7 +115,7 @@ def test_a_run_killed_in_mid_frame_leaves_no_process_and_resumes(tmp_path):
         time.sleep(0.3)
         run.kill()
     until(lambda: has_ended(job))
-    assert set(os.listdir(out)) == {"a.blend", STATE}
+    assert names_in(out) == {"a.blend", STATE}
     written = (out / "a.blend").stat().st_mtime_ns
 
     file.write_text(jobs + 'size = "32x32"')

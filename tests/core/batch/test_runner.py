@@ -87,7 +87,7 @@ def test_new_settings_replace_a_folder_of_frames_whole(studio):
     job = studio.job("a.csv", outputs=("frames",), frames=range(1, 2))
     studio.run(job)
     studio.run(replace(job, frames=range(5, 6)))
-    assert os.listdir(studio.out / "a-frames") == ["5.png"]
+    assert [path.name for path in studio.out.glob("a-frames/*")] == ["5.png"]
 
 
 def test_a_project_can_move(studio, tmp_path):
