@@ -40,8 +40,9 @@ def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
 
     notes, light = [], stage.light_at(scene, path[0])
     if light < _DIMMEST:
+        stage.switch_off_lights(scene)
         stage.add_lights(scene, points[0], facing)
-        notes += ["The file's lights leave the face dark, so two suns were added."] if light else []
+        notes += ["The file's lights leave the face dark, so two suns take their place."] if light else []
     if not composed and (light < _DIMMEST or not scene.world):
         stage.add_backdrop(scene)
     if not composed and not stage.camera_sees(scene, path[0]):

@@ -50,7 +50,7 @@ def require_engine(scene: Scene) -> None:
 
 def ready_to_film(scene: Scene, video: bool) -> list[str]:
     """Make each render give one whole picture, write no other file and run no script. Returns notes for the user."""
-    render, cycles, notes = scene.render, cast(Any, scene).cycles, []
+    render, cycles, notes = cast(Any, scene.render), cast(Any, scene).cycles, []
     render.use_multiview = render.use_crop_to_border = False
     width, height = picture_size(scene)
     if video and (width % 2 or height % 2):

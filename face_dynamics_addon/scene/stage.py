@@ -84,25 +84,32 @@ def light_at(scene: Scene, place: Floats) -> float:
     tree = scene.world and scene.world.node_tree
     total = 1.0 if tree and any(node.type.startswith(("TEX_", "GROUP")) for node in tree.nodes) else 0.0
     for obj, matrix in lamps:
-        light, sphere = cast(Any, obj.data), 4 * math.pi * (matrix.translation - Vector(place)).length_squared
+        light, sphere = cast(Any, obj.data), 4 * math.pi * (matrix.translation - Vector(place.tolist())).length_squared
         total += 0 if obj.hide_render else abs(light.energy) / (1 if light.type == "SUN" else max(sphere, 1e-12))
     return total
+
+
+def switch_off_lights(scene: Scene) -> None:
+    """Hide the lamps from renders. Even one too dim to show takes its share of the samples."""
+    for obj in scene.objects:
+        if obj.type == "LIGHT":
+            obj.hide_render = True
 
 
 def camera_sees(scene: Scene, place: Floats) -> bool:
     """Whether a world place is in the picture."""
     if not scene.camera or not isinstance(lens := scene.camera.data, bpy.types.Camera):
         return False
-    x, y, depth = world_to_camera_view(scene, scene.camera, Vector(place))[:]
+    x, y, depth = world_to_camera_view(scene, scene.camera, Vector(place.tolist()))[:]
     return 0 < x < 1 and 0 < y < 1 and lens.clip_start < depth < lens.clip_end
 
 
 def carry_camera(scene: Scene, frames: range, shifts: Floats) -> None:
     """Key the scene's camera to stand away from its present place by a world shift (F, 3) at each frame."""
-    camera = scene.camera
+    camera = cast(Object, scene.camera)
     clip = actions.new_clip(camera, camera.name)
     keyed = np.array(frames) * time_stretch(scene)
-    for axis, values in enumerate((shifts + camera.location).T):
+    for axis, values in enumerate((shifts + np.array(camera.location)).T):
         actions.write_curve(clip, "location", keyed, values, index=axis)
     actions.play(camera, clip)
 
