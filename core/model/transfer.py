@@ -97,7 +97,7 @@ def in_mouth(points: Floats, marks: Floats) -> Mask:
 
 def _hold_upper_lip(shapes: Floats, points: Floats, sides: Floats, marks: Floats) -> None:
     """The model's jaw draws its upper lip down a little. Leave that to mouthClose, so that the two still close."""
-    middle, half = marks[MOUTH].mean(axis=0), lengths(marks[MOUTH[0]] - marks[MOUTH[1]]) / 2
+    middle, half = marks[MOUTH].mean(axis=0), float(lengths(marks[MOUTH[0]] - marks[MOUTH[1]])) / 2
     on_lip = fade(np.abs(points[:, 0] - middle[0]) / half, 0.4, 1.3) * fade(sides, 0.6, 0.1)
     drawn = shapes[INDEX["jawOpen"]] * (_HELD * on_lip * fade(points[:, 1] - middle[1], half, 2 * half))[:, None]
     shapes[INDEX["jawOpen"]] -= drawn

@@ -94,7 +94,7 @@ def test_lids_cover_the_eyeballs(face, sculpted):
     rest, triangles = world_points(face), triangles_of(face)
     closed = rest + motion(face, "Eye Blink L")
     before, after = (np.count_nonzero(ball < first_hits(each, triangles, places)[:, 1]) for each in (rest, closed))
-    assert before > 200 and after <= 0.01 * before
+    assert before > 200 and after == 0
 
 
 @pytest.mark.parametrize("case", ["posed", "centimetres", "mirrored", "y up"])
