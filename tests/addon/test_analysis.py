@@ -311,3 +311,12 @@ def test_an_analysis_of_another_version_is_refused_and_can_be_replaced(smiling, 
     assert not ops.use_as_source.poll()
     ops.analyze()
     assert ops.use_as_source.poll()
+
+
+def test_painting_and_simulating_leave_the_heat_map_alone(smiling):
+    ops.analyze()
+    ops.add_muscle(name="Pull", location=moved_most(smiling, "mouthSmileRight"), pull=(0, 0, 0.005), radius=0.02)
+    ops.simulate()
+    assert "Pull" in blocks(smiling)
+    assert not bpy.data.meshes[f"{smiling.name} Heat Map"].shape_keys
+    assert heat(PEAK)[1].max() > 0.8
