@@ -1,15 +1,12 @@
 """Analyze, and the buttons that work on its result."""
 
-from pathlib import Path
-
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.props import BoolProperty, EnumProperty
+from bpy.types import Context
 
-from ...core.errors import FaceDynamicsError
 from ..scene.analysis_record import require_record
 from ..scene.character import find_face
-from .base import FaceOperator, Status
+from .base import FaceOperator
 
 _CONTENTS = [
     ("UNITS", "Action Units", "Intensity and presence of each unit and side, in OpenFace's columns"),
@@ -91,34 +88,17 @@ class ExportUnits(AnalysisOperator):
 
     bl_idname = "face_dynamics.export_units"
     bl_label = "Export Units"
-    bl_options = {"REGISTER"}  # noqa: RUF012
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH", options={"HIDDEN", "SKIP_SAVE"})
     content: EnumProperty(name="Content", description="What the file holds", items=_CONTENTS, options={"SKIP_SAVE"})
-    filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
-    def invoke(self, context: Context, event: Event) -> Status:
-        if not self.filepath:
-            name = bpy.path.clean_name(find_face(context).name)
-            self.filepath = str(Path(bpy.data.filepath).parent / f"{name}_units.csv")
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def check(self, context: Context) -> bool:
-        """Complete the name, so that the browser warns about the file that would be replaced."""
-        before = self.filepath
-        if bpy.path.basename(before):
-            self.filepath = bpy.path.ensure_ext(before, ".csv")
-        return bool(self.filepath != before)
+    def suggested_stem(self, face: bpy.types.Object) -> str:
+        return f"{face.name}_units"
 
     def run(self, context: Context) -> str:
         from ..analyzing import export_activations, export_units
 
         assert context.scene
-        if not bpy.path.basename(self.filepath):
-            raise FaceDynamicsError("The file has no name. Give it one.")
-        path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".csv")))
+        path = self.chosen_path()
         (export_units if self.content == "UNITS" else export_activations)(find_face(context), context.scene, path)
         return f"Exported {path}"
 

@@ -15,6 +15,7 @@ from ..panels.import_dialog import draw_options, draw_rate_question
 from ..scene.character import find_face
 from ..take_settings import current_take
 from .base import FaceOperator, Status
+from .csv_export import CsvExport
 
 if TYPE_CHECKING:
     from ..importing import ImportOptions
@@ -196,41 +197,23 @@ class DropTake(bpy.types.FileHandler):
         return bool(context and context.area and context.area.type == "VIEW_3D")
 
 
-class ExportTake(FaceOperator):
+class ExportTake(CsvExport):
     """Write the face's animation, as it now plays, as a table of ARKit channels and head poses"""
 
     bl_idname = "face_dynamics.export_take"
     bl_label = "Export Take"
-    bl_options = {"REGISTER"}  # noqa: RUF012
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH", **_HIDDEN)
     file_format: EnumProperty(name="Format", description="Which columns the file has", items=_FORMATS, **FRESH)
-    filter_glob: StringProperty(default="*.csv", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
-    def invoke(self, context: Context, event: Event) -> Status:
-        if not self.filepath:
-            face = find_face(context)
-            take = current_take(face)
-            name = bpy.path.clean_name(f"{face.name}_{take.title}" if take else face.name)
-            self.filepath = str(Path(bpy.data.filepath).parent / f"{name}.csv")
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
-
-    def check(self, context: Context) -> bool:
-        """Complete the name, so that the browser warns about the file that would be replaced."""
-        before = self.filepath
-        if bpy.path.basename(before):
-            self.filepath = bpy.path.ensure_ext(before, ".csv")
-        return bool(self.filepath != before)
+    def suggested_stem(self, face: bpy.types.Object) -> str:
+        take = current_take(face)
+        return f"{face.name}_{take.title}" if take else face.name
 
     def run(self, context: Context) -> str:
         from ..exporting import export_take
 
         assert context.scene
-        if not bpy.path.basename(self.filepath):
-            raise FaceDynamicsError("The file has no name. Give it one.")
-        path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".csv")))
+        path = self.chosen_path()
         take = export_take(find_face(context), context.scene, path, self.file_format)
         return f"Exported {len(take.times)} samples of {take.measured.sum()} channels to {path}"
 
