@@ -58,6 +58,9 @@ def gravity_change(poses: Floats, head: Head) -> Floats:
 
 def _inverses(poses: Floats) -> Floats:
     """(T, 3, 3); the identity where an object is scaled to nothing, as animators do to hide it."""
-    linear = poses[..., :3]
-    flat = np.abs(np.linalg.det(linear)) < 1e-30
-    return np.linalg.inv(np.where(flat[:, None, None], np.eye(3), linear))
+    # By cross products: LAPACK starts its threads for each small matrix, which stalls for minutes on a busy machine.
+    columns = poses[..., :3].swapaxes(1, 2)
+    adjugates = np.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
+    determinants = (adjugates[:, :1] * columns[:, :1]).sum(axis=2, keepdims=True)
+    flat = np.abs(determinants) < 1e-30
+    return np.where(flat, np.eye(3), adjugates / np.where(flat, 1, determinants))

@@ -1,6 +1,7 @@
 """A coarse stand-in for a dense skin, and the smooth way back to its vertices."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Indices
 from ..surface import Sparse, averaging, lengths, links, pieces, scale_rows, selection, sides, vertex_areas
@@ -52,6 +53,7 @@ def _exact_on_slopes(weights: Sparse, points: Floats, nodes: Floats, cell: float
     for i, j in np.ndindex(3, 3):
         scatter[:, i, j] = np.bincount(entries.row, entries.data * arms[:, i] * arms[:, j], len(points))
     scatter += (0.1 * cell) ** 2 * np.eye(3)  # The nodes lie nearly in a plane.
-    slopes = np.linalg.solve(scatter, (points - means)[..., None])[..., 0]
+    with threadpool_limits(1):  # Threads for each small matrix stall on a busy machine.
+        slopes = np.linalg.solve(scatter, (points - means)[..., None])[..., 0]
     corrected = entries.data * (1 + np.einsum("ei,ei->e", arms, slopes[entries.row]))
     return Sparse((corrected, (entries.row, entries.col)), shape=weights.shape)

@@ -41,7 +41,10 @@ def tension(points: Floats, triangles: Indices) -> Sparse:
 def settle(stiffness: Sparse, loads: Floats) -> Floats:
     """Solve a symmetric, positive definite system (N, N) for loads (N, ...)."""
     factors = splu(stiffness.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    return factors.solve(loads.reshape(len(loads), -1)).reshape(loads.shape)
+    columns = loads.reshape(len(loads), -1)
+    loaded, responses = columns.any(axis=0), np.zeros(columns.shape)
+    responses[:, loaded] = factors.solve(columns[:, loaded])
+    return responses.reshape(loads.shape)
 
 
 def _weights(corners: Indices, shares: Floats, count: int) -> Sparse:
