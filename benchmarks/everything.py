@@ -2,6 +2,14 @@
 
     python benchmarks/everything.py [--size small|large] [--only GROUP...]
 
+| Input | Small | Large |
+|---|---|---|
+| mesh, bare | The sample head, with and without its keys | The same, with 16 times the vertices |
+| take | 6 seconds at 60 fps | 10 minutes, of which export_clip writes 100 seconds |
+| capture | 30 frames of 240 x 240 | 1,500 frames |
+| people | 2, of 5 scans each | 50 |
+| picture | One frame of 120 x 80 | One of 1900 x 1266 |
+
 Prints Markdown. Exits with 1 if an operator or command has no row, if one fails, or if start-up is over its budget.
 Needs Linux, which can reset a process's peak memory. This process stays small, since a child's peak starts at its
 parent's.

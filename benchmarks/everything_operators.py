@@ -16,6 +16,7 @@ import bpy
 import face_dynamics
 
 CUTS = 3  # of each edge, for 16 times the sample head's vertices
+CLIP_FRAMES = 2400  # A usual clip for an engine lasts ten seconds.
 DAB = {"location": (0.028, -0.102, 0.094), "pull": (0.006, 0.004, 0.008), "radius": 0.03}
 timed: dict[str, list[float]] = {}
 
@@ -90,7 +91,10 @@ def take(large: bool) -> None:
     press("import_take", filepath=str(folder / "take.csv"))
     press("export_take", filepath=str(folder / "exported.csv"))
     press("simulate", "edit_source", "show_bake")
+    scene, end = bpy.context.scene, bpy.context.scene.frame_end
+    scene.frame_end = min(end, CLIP_FRAMES)
     press("export_clip", filepath=str(folder / "clip.glb"))
+    scene.frame_end = end
     press("analyze", "toggle_heat_map")
     press("export_units", filepath=str(folder / "exported units.csv"))
     press("use_as_source", "remove_analysis", "clear_bake")

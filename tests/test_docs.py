@@ -68,7 +68,7 @@ def at_a_readers_desk(readers_files, registered, tmp_path, monkeypatch):
     monkeypatch.setenv("PWD", str(tmp_path))  # where Blender starts relative paths
 
 
-@pytest.mark.parametrize("page", filter(scripts_in, PAGES), ids=name_of)
+@pytest.mark.parametrize("page", [*filter(scripts_in, PAGES)], ids=name_of)
 def test_the_python_examples_run(page, at_a_readers_desk):
     """Each starts with the sample head active, unless it starts the extension itself."""
     for script in scripts_in(page):
@@ -82,7 +82,7 @@ def test_the_python_examples_run(page, at_a_readers_desk):
         exec(compile(script, f"an example in {name_of(page)}", "exec"), {"bpy": bpy})
 
 
-@pytest.mark.parametrize("page", filter(commands_in, PAGES), ids=name_of)
+@pytest.mark.parametrize("page", [*filter(commands_in, PAGES)], ids=name_of)
 def test_the_command_examples_run(page, at_a_readers_desk):
     for command in commands_in(page):
         if any(word.startswith("--scheduler") for word in command):  # It names a machine, so it is only parsed.

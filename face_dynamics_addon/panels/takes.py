@@ -54,8 +54,9 @@ def _draw_summary(layout: UILayout, context: Context, summary: str) -> None:
     if findings:
         header, body = layout.panel("face_dynamics_take_findings", default_closed=True)
         header.label(text=f"Notes ({len(findings)})")
-        for finding in findings if body else ():
-            paragraph(body, context, finding)
+        if body:
+            for finding in findings:
+                paragraph(body, context, finding)
 
 
 def _choice(layout: UILayout, name: str, current: str, text: str = "") -> None:
