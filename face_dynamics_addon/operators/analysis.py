@@ -7,6 +7,7 @@ from bpy.types import Context
 from ..scene.analysis_record import require_record
 from ..scene.character import find_face
 from .base import FaceOperator
+from .csv_export import CsvExport
 
 _CONTENTS = [
     ("UNITS", "Action Units", "Intensity and presence of each unit and side, in OpenFace's columns"),
@@ -83,7 +84,7 @@ class UseAsSource(AnalysisOperator):
         return outcome.summary
 
 
-class ExportUnits(AnalysisOperator):
+class ExportUnits(CsvExport, AnalysisOperator):
     """Write the action units, or the activations, as a table with a row for each frame"""
 
     bl_idname = "face_dynamics.export_units"
