@@ -6,7 +6,7 @@
 |---|---|---|
 | mesh, bare | The sample head, with and without its keys | The same, with 16 times the vertices |
 | take | 6 seconds at 60 fps | 10 minutes, of which export_clip writes 100 seconds |
-| capture | 30 frames of 240 x 240 | 1,500 frames |
+| capture | 30 frames of 240 x 240 | 3,000 frames |
 | people | 2, of 5 scans each | 50 |
 | picture | One frame of 120 x 80 | One of 1900 x 1266 |
 

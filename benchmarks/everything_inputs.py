@@ -13,9 +13,9 @@ from face_dynamics.core.model.face_model import load_model
 from face_dynamics.core.takes.formats import write_take
 
 SAMPLES = Path(face_dynamics.__file__).parent / "samples"
-# Usual are a take of one minute, a capture of five seconds, and scans of five people.
+# Usual are a take of one minute, a capture of ten seconds, and scans of five people.
 TAKE_MINUTES = {"small": 0.1, "large": 10}
-CAPTURE_FRAMES = {"small": 30, "large": 1500}
+CAPTURE_FRAMES = {"small": 30, "large": 3000}
 PEOPLE = {"small": 2, "large": 50}
 
 

@@ -4,9 +4,11 @@ The operators run once each, in the order of an animator's work, so the first to
 """
 
 import json
+import os
 import re
 import sys
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,7 +38,7 @@ def press(*names: str, **properties: object) -> None:
     for name in names:
         with timing(name):
             if getattr(bpy.ops.face_dynamics, name)(**properties) != {"FINISHED"}:
-                sys.exit(f"{name} did not finish.")
+                raise RuntimeError(f"{name} did not finish.")
 
 
 def subdivide() -> None:
@@ -105,10 +107,19 @@ def capture(large: bool) -> None:
     press("track_capture", filepath=str(Path("capture").absolute()))
 
 
-if __name__ == "__main__":
+def main() -> None:
     session = {function.__name__: function for function in (mesh, bare, take, capture)}[sys.argv[1]]
     face_dynamics.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.face_dynamics.add_sample_head()
     session(large=sys.argv[2] == "large")
     Path("timed.json").write_text(json.dumps(timed))
+
+
+if __name__ == "__main__":
+    try:  # bpy 4.x hangs as Python shuts down if anything still refers to it, so Python does not get that far.
+        main()
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
