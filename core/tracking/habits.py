@@ -25,12 +25,14 @@ _OPPOSED = [
     ("mouthClose", "jawOpen"),  # They do go together, but depth cannot tell the two from a closed mouth.
 ]
 _RIVALS = np.array([[(a, b) in _OPPOSED or (b, a) in _OPPOSED for a in _NAMES] for b in _NAMES], float)
+_PART_OF_A_PUFF = ("mouthPucker", "mouthFrownLeft", "mouthFrownRight")  # Lips are pursed to hold the air in.
+_RIVALS[_NAMES.index("cheekPuff"), [_NAMES.index(name) for name in _PART_OF_A_PUFF]] = 1
 _TWINS = np.array([_NAMES.index(opposite(name)) for name in _NAMES])
 _TWINS = np.where(_RIVALS[np.arange(len(_NAMES)), _TWINS] > 0, np.arange(len(_NAMES)), _TWINS)
 
-_SPARSITY = 1.0  # The cost of a small weight: this, and
+_SPARSITY = 2.0  # The cost of a small weight: this, and
 _THRESHOLD = 0.4  # this many standard deviations of the channel's evidence.
-_RIVALRY = 6.0  # More of those, for each unit of an opposed channel.
+_RIVALRY = 15.0  # More of those, for each unit of an opposed channel.
 _KINSHIP = 0.5  # The share of the other side's weight that makes a channel cheaper.
 _STIFFNESS = 5.0
 _STEADINESS = 130.0  # The cost of a change between frames,
