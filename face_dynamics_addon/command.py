@@ -2,8 +2,6 @@
 
 import bpy
 
-from ..cli import main
-
 CLASSES = ()
 
 _handles: list[object] = []
@@ -20,4 +18,6 @@ def unregister() -> None:
 
 
 def _run(argv: list[str]) -> int:
+    from ..cli import main
+
     return main(argv, prog="blender --command face_dynamics")
