@@ -30,7 +30,7 @@ _RIVALS[_NAMES.index("cheekPuff"), [_NAMES.index(name) for name in _PART_OF_A_PU
 _TWINS = np.array([_NAMES.index(opposite(name)) for name in _NAMES])
 _TWINS = np.where(_RIVALS[np.arange(len(_NAMES)), _TWINS] > 0, np.arange(len(_NAMES)), _TWINS)
 
-_SPARSITY = 2.0  # The cost of a small weight: this, and
+_SPARSITY = 1.0  # The cost of a small weight: this, and
 _THRESHOLD = 0.4  # this many standard deviations of the channel's evidence.
 _RIVALRY = 15.0  # More of those, for each unit of an opposed channel.
 _KINSHIP = 0.5  # The share of the other side's weight that makes a channel cheaper.
