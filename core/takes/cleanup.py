@@ -134,7 +134,9 @@ def needed_keys(times: Floats, values: Floats, tolerance: float) -> Mask:
         worst = np.repeat(np.maximum.reduceat(misses, knots), lengths)
         if worst.max() <= tolerance:
             return kept
-        kept |= (misses == worst) & (worst > tolerance)
+        farthest = np.flatnonzero((misses == worst) & (worst > tolerance))
+        segments = np.searchsorted(knots, farthest)
+        kept[farthest[np.diff(segments, prepend=-1) > 0]] = True  # one each: a plateau is farthest all along
         kept[(knots + lengths // 2)[(worst[knots] > tolerance) & (lengths > _LONG_RUN)]] = True
 
 
