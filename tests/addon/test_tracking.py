@@ -73,7 +73,8 @@ def test_the_clean_up_options_are_those_of_an_import(face, capture, tmp_path):
 def test_the_fitted_head_and_its_points_play_together_after_reopening(face, capture, tmp_path):
     track_capture(filepath=str(capture), add_points=True, trim_start=0.1, start_frame=3)
     assert bpy.context.view_layer.objects.active == face
-    assert not bpy.app.handlers.frame_change_pre[:] + bpy.app.handlers.frame_change_post[:]
+    handlers = bpy.app.handlers.frame_change_pre[:] + bpy.app.handlers.frame_change_post[:]
+    assert [handler.__name__ for handler in handlers] == ["_redraw_bars"]  # which only redraws the sidebar
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "saved.blend"))
     head, cloud = bpy.data.objects["visit Head"], bpy.data.objects["visit Points"]
