@@ -6,11 +6,10 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ..core.analysis.analysis import Analysis
+from ..core.analysis.analysis import Analysis, read_units
 from ..core.analysis.forces import muscle_forces
 from ..core.analysis.highlights import bar_columns, brightest_force, marked_onsets
 from ..core.analysis.resting import resting_face
-from ..core.analysis.units import find_units
 from ..core.analysis.units_file import write_units
 from ..core.arrays import Floats, Indices
 from ..core.channels import CHANNELS
@@ -143,7 +142,7 @@ def _analysis(channels: Floats, fps: float) -> Analysis:
     take = _take(channels, fps)
     if take.tracked.any():
         channels = np.maximum(calibrate(take, resting_face(take)).weights, 0)
-    return Analysis(take.times, take.tracked, channels, find_units(take.times, channels))
+    return read_units(take, take.tracked, channels)
 
 
 def _heat(face: Face, scene: Scene, causes: Causes) -> tuple[Heat, float]:

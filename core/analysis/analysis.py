@@ -44,10 +44,15 @@ def analyse(
         notes = rest_notes(rest)
     weights = calibrate(take, rest).weights
     activations = take_activations(take.times, weights, standard_subject().rig, controls or Controls(), priors)
+    return read_units(take, tracked, activations, tuple(notes))
+
+
+def read_units(take: Take, tracked: Mask, activations: Floats, notes: tuple[str, ...] = ()) -> Analysis:
+    """The analysis of a take whose activations (T, 52) are known."""
     if scored.is_scored(take):
         units = units_of_levels(take.times, scored.scored_levels(activations))
         return Analysis(take.times, tracked, activations, units, (*notes, scored.NOTE))
-    return Analysis(take.times, tracked, activations, find_units(take.times, activations), tuple(notes))
+    return Analysis(take.times, tracked, activations, find_units(take.times, activations), notes)
 
 
 def _expressive_rows(take: Take) -> Mask:

@@ -12,6 +12,7 @@ NOTE = "The take was scored in action units, which do not tell left from right: 
 
 _BORROWED = (16, 24)  # Their channels then hold 25 and 23.
 _LEAST_PAIRS = 8  # Fewer pairs that agree may just be a symmetrical animation.
+_ALIKE = 0.015  # Activations found on a rig that is not quite symmetrical differ this little between the sides.
 _GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
 
 
@@ -24,7 +25,7 @@ def is_scored(take: Take) -> bool:
     paired = measured & (np.arange(len(CHANNELS)) < OPPOSITES)
     if (measured & ~OF_UNITS).any() or paired.sum() < _LEAST_PAIRS:
         return False
-    return np.array_equal(take.weights[:, paired], take.weights[:, OPPOSITES[paired]], equal_nan=True)
+    return np.allclose(take.weights[:, paired], take.weights[:, OPPOSITES[paired]], 0, _ALIKE, equal_nan=True)
 
 
 def scored_levels(activations: Floats) -> Floats:

@@ -190,6 +190,18 @@ def test_what_a_take_did_not_measure_is_left_empty(face, scene, tmp_path):
     assert np.flatnonzero(np.isnan(units(face).intensity_of(26))).tolist() == list(range(12, 22))
 
 
+def test_a_take_scored_in_units_gets_no_sides(face, scene, tmp_path):
+    scene.frame_end = 25
+    header = ", ".join(f"AU{number:02}_r" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45))
+    rows = [f"{row + 1}, {row / 24}, 1, " + "0, " * 8 + f"{row / 6}" + ", 0" * 8 for row in range(25)]
+    (tmp_path / "scored.csv").write_text("\n".join([f"frame, timestamp, success, {header}", *rows]))
+    ops.import_take(filepath=str(tmp_path / "scored.csv"))
+    ops.analyze()
+    assert units(face).intensity_of(12).max() > 2
+    assert np.isnan(units(face).intensity_of(12, "Left")).all()
+    assert np.isnan(units(face).intensity_of(24)).all()
+
+
 def test_activations_as_the_source_keep_the_take_its_head_motion_and_the_teeth(face, scene):
     scene.frame_end = 10
     ops.import_take(filepath=str(TAKE))
