@@ -135,7 +135,7 @@ def test_trimming_starts_time_again_and_refuses_to_leave_nothing():
         prepare(still(), Cleanup(start=5))
 
 
-@given(seeds, st.floats(0.01, 0.1))
+@given(seeds, st.floats(0.001, 0.1))
 def test_key_reduction_holds_its_tolerance_with_far_fewer_keys(seed, tolerance):
     rng = np.random.default_rng(seed)
     times = np.cumsum(rng.uniform(0.01, 0.02, 2000))
