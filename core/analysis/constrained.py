@@ -11,7 +11,7 @@ from ..dynamics.rig import Rig
 from ..dynamics.shot import Shot
 from ..dynamics.simulation import simulate
 
-_PASSES = 3
+_MOST_PASSES = 3
 _PRIORS = Priors(response=0.0025)  # What a source does between frames is unknown, and would ring.
 _UNFELT = 0.002  # of a slider
 
@@ -24,12 +24,14 @@ def simulated_activations(rig: Rig, motion: Shot, controls: Controls) -> Floats:
     """
     free, played = replace(controls, limits=False, contact=False), motion.values[motion.on_frames]
     found = find_activations(rig, motion, controls, _PRIORS)
-    for _ in range(_PASSES):
+    for _ in range(_MOST_PASSES):
         source = _with_frames(motion, found)
         stopped = simulate(rig, source, controls) - simulate(rig, source, free)
         if np.abs(stopped).max() < _UNFELT:
             break
-        found = find_activations(rig, _with_frames(motion, played - stopped), controls, _PRIORS)
+        before, found = found, find_activations(rig, _with_frames(motion, played - stopped), controls, _PRIORS)
+        if (found - before)[:, found.any(axis=0)].std() < _UNFELT:
+            break
     return found
 
 

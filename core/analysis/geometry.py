@@ -31,6 +31,7 @@ _SPARSITY = 0.5  # A shape counts only as far as it beats this share of the best
 _MOST_GAIN = 3.0
 _REFITS = 5  # of the head's pose, each trusting the points that stayed put in the last
 _STIFF_SHARE = 0.3  # At least this share of a head's skin moves with the skull.
+_EXACT = 1e-5  # of the skin's size: a smaller miss is rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,11 +108,14 @@ def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats) -> Flo
     The skull is whatever part of the skin, the vertices `nodes` (n,) with `areas` (n,), best keeps its shape.
     """
     moved, still, weights = points[nodes], rest[nodes], areas
-    least = 1e-5 * np.sqrt(areas.sum())
+    least, stiff = _EXACT * np.sqrt(areas.sum()), int(_STIFF_SHARE * len(nodes))
     for _ in range(_REFITS):
         pose = fit_similarity(moved, still, weights)
         misses = lengths(pose.apply(moved) - still)
-        weights = areas / (1 + (misses / (np.quantile(misses, _STIFF_SHARE) + least)) ** 2) ** 2
+        usual = np.partition(misses, stiff)[stiff]
+        if usual < least:
+            break
+        weights = areas / (1 + (misses / (usual + least)) ** 2) ** 2
     return pose.apply(points) - rest
 
 

@@ -1,6 +1,7 @@
 """The source of a simulation: the sliders and the head, sampled at a fixed rate that is finer than frames."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Shot:
         """The sample of the last frame."""
         return (self.frames - 1) * self.stride
 
-    @property
+    @cached_property
     def moving(self) -> Mask:
         """(K,): the sliders that the source moves."""
         return np.ptp(self.values[: self.last + 1], axis=0) > STILL

@@ -8,6 +8,7 @@ is solved for the secondary motion e = c - a, which only inertia and gravity dri
 """
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Indices, Mask
 from .contact import GIVE
@@ -45,7 +46,8 @@ def secondary_motion(rig: Rig, shot: Shot, source: Floats, free: Mask, controls:
         warm_up = int(min(decays / modes.slowest_decay, longest) / shot.step)
         samples = np.arange(-warm_up, shot.last + 1) % period
     constraints = _constraints(rig, shot.values, source, free, controls, samples)
-    secondary = integrate(modes, forces[samples], shot.step, constraints, settled=True)
+    with threadpool_limits(1):  # Threads that wait for the next large product slow the many small ones down.
+        secondary = integrate(modes, forces[samples], shot.step, constraints, settled=True)
     return secondary[warm_up + shot.on_frames]
 
 

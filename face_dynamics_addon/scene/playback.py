@@ -54,6 +54,11 @@ class Playback:
         """(F,): the channel as it plays, through NLA and drivers."""
         return self._stack(owner).evaluate((path, index), frames)
 
+    def is_direct(self, owner: ID) -> bool:
+        """Whether each channel is just its curve in the active action, so that no frames have to be stepped through."""
+        stack = self._stack(owner)
+        return not (stack.driven or stack.mixed or stack.in_strips)
+
     def base(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
         """(F,): the channel without any take. See `tracks.Base`."""
         return self._stack(owner).base((path, index), frames)

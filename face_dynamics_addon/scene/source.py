@@ -1,7 +1,7 @@
 """Sampling the source: sliders and head motion as Blender evaluates them, through NLA, drivers and constraints.
 
-Stepping the user's scene would deform every mesh at every sample. A scratch scene holds one empty that
-depends on the sliders and the skull alone, so Blender evaluates those and no geometry.
+Stepping the user's scene would deform every mesh at every sample. A scratch scene holds one empty that depends
+only on the skull, and on sliders that are more than plain curves, so Blender evaluates those and no geometry.
 """
 
 from collections import Counter
@@ -11,15 +11,17 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Key, Object, Scene
+from bpy.types import Object, Scene
 
 from ...core.arrays import Floats, Indices
 from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
 from . import actions
+from .bake_record import existing_keys
 from .character import key_names, mesh_of
 from .clock import frame_rate, scratch_scene, time_stretch
 from .keys import driver_of
+from .playback import Playback
 from .sliders import copied_by
 
 MOST_SECONDS = 3600
@@ -39,7 +41,7 @@ def is_animated(obj: Object) -> bool:
 
 def is_keyed(obj: Object, name: str) -> bool:
     """Whether the artist has put a curve, a driver or any strip in charge of a key's value."""
-    keys = _keys(obj)
+    keys = existing_keys(obj)
     strips = any(True for _ in actions.strips(keys))
     return strips or name in actions.value_curves(actions.playing(keys)) or driver_of(obj, name) is not None
 
@@ -77,36 +79,47 @@ def sample_shot(
             f"The frame range lasts {frames / fps / 60:.0f} minutes, and the limit is {MOST_SECONDS // 60}. Shorten it."
         )
     stride = samples_per_frame(fps)
-    count = (frames + max(2, round(LOOKAHEAD * fps))) * stride
-    sliders = {obj: _resting_sliders(obj, count if obj == face else frames) for obj in (face, *others)}
+    times = scene.frame_start + np.arange((frames + max(2, round(LOOKAHEAD * fps))) * stride) / stride
+    on_frames = slice(0, frames * stride, stride)
+    sliders = {obj: _resting_sliders(obj, len(times) if obj == face else frames) for obj in (face, *others)}
     copies = {obj: columns for obj in others if (columns := _copied_columns(obj, face))}
-    animated = [obj for obj in sliders if is_animated(obj) and obj not in copies]
-    matrices = np.empty((count, 4, 4))
-
-    with _following(scene, face, skull, animated) as (stage, probe):
-        stage.frame_set(scene.frame_start)
-        graph = stage.view_layers[0].depsgraph
-        assert graph
-        readers = {obj: _keys(obj).evaluated_get(graph).key_blocks.foreach_get for obj in animated}
-        read_face, skull_matrix = readers.pop(face, None), cast(Floats, probe.evaluated_get(graph).matrix_world)
-        for sample in range(count):
-            frame, part = divmod(sample, stride)
-            stage.frame_set(scene.frame_start + frame, subframe=part / stride)
-            matrices[sample] = skull_matrix  # a live view
-            if read_face:
-                read_face("value", sliders[face][sample])
-            if not part and frame < frames:
-                for obj, read in readers.items():
-                    read("value", sliders[obj][frame])
+    playback, stepped = Playback(scene), {}
+    for obj in (obj for obj in sliders if is_animated(obj) and obj not in copies):
+        if not playback.is_direct(existing_keys(obj)):
+            stepped[obj] = sliders[obj], 1 if obj == face else stride
+            continue
+        at = (times if obj == face else times[on_frames]) * time_stretch(scene)
+        for column, name in enumerate(key_names(obj), 1):
+            sliders[obj][:, column] = playback.evaluate(existing_keys(obj), actions.value_path(name), 0, at)
+    poses = _step(scene, face, skull, times, stepped)
 
     for obj, columns in copies.items():
         ranges = slider_ranges(obj)
         for own, followed in columns.items():
-            sliders[obj][:, own] = sliders[face][: frames * stride : stride, followed].clip(*ranges[own - 1])
-    poses = matrices[:, :3]
+            sliders[obj][:, own] = sliders[face][on_frames, followed].clip(*ranges[own - 1])
     if not (np.isfinite(poses).all() and all(np.isfinite(values).all() for values in sliders.values())):
         raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
     return Shot(fps, frames, sliders.pop(face)[:, 1:], poses), {obj: values[:, 1:] for obj, values in sliders.items()}
+
+
+def _step(
+    scene: Scene, face: Object, skull: Mapping[str, float], times: Floats, sliders: Mapping[Object, tuple[Floats, int]]
+) -> Floats:
+    """The skull's poses (T, 3, 4) at times (T,) in frames. Fills each mesh's table with a row every so many times."""
+    matrices = np.empty((len(times), 4, 4))
+    with _following(scene, face, skull, list(sliders)) as (stage, probe):
+        stage.frame_set(scene.frame_start)
+        graph = stage.view_layers[0].depsgraph
+        assert graph
+        tables = [(existing_keys(obj).evaluated_get(graph).key_blocks, *table) for obj, table in sliders.items()]
+        skull_matrix = cast(Floats, probe.evaluated_get(graph).matrix_world)  # a live view
+        for sample, time in enumerate(times.tolist()):
+            stage.frame_set(int(time // 1), subframe=time % 1)
+            matrices[sample] = skull_matrix
+            for blocks, values, every in tables:
+                if not sample % every and sample // every < len(values):
+                    blocks.foreach_get("value", values[sample // every])
+    return matrices[:, :3]
 
 
 def _copied_columns(obj: Object, face: Object) -> dict[int, int]:
@@ -127,14 +140,8 @@ def _copied_columns(obj: Object, face: Object) -> dict[int, int]:
     return columns if len(columns) == len(animation.drivers) else {}
 
 
-def _keys(obj: Object) -> Key:
-    keys = mesh_of(obj).shape_keys
-    assert keys
-    return keys
-
-
 def _resting_sliders(obj: Object, count: int) -> Floats:
-    values = [block.value for block in _keys(obj).key_blocks] if key_names(obj) else [0]
+    values = [block.value for block in existing_keys(obj).key_blocks] if key_names(obj) else [0]
     return np.tile(np.array(values, np.float32), (count, 1))
 
 
@@ -147,8 +154,8 @@ def _deformer(face: Object) -> Object | None:
 def _following(
     scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
 ) -> Iterator[tuple[Scene, Object]]:
-    with scratch_scene(scene) as (stage, probe):
-        cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = face
+    with _without_keys(face) as place, scratch_scene(scene) as (stage, probe):
+        cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
         if skull:
             skinning = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE"))
             for bone, weight in skull.items():
@@ -157,8 +164,19 @@ def _following(
         driver = cast(Any, probe.driver_add("empty_display_size")).driver
         driver.type = "SUM"
         for obj in keyed:  # Blender evaluates only what something visible depends on.
-            driven = [curve.data_path for curve in cast(bpy.types.AnimData, _keys(obj).animation_data).drivers]
+            driven = [curve.data_path for curve in cast(bpy.types.AnimData, existing_keys(obj).animation_data).drivers]
             for path in ("eval_time", *driven):
                 target = driver.variables.new().targets[0]
-                target.id_type, target.id, target.data_path = "KEY", _keys(obj), path
+                target.id_type, target.id, target.data_path = "KEY", existing_keys(obj), path
         yield stage, probe
+
+
+@contextmanager
+def _without_keys(face: Object) -> Iterator[Object]:
+    """An object that moves as the face does. To follow the face itself, Blender would evaluate all its sliders."""
+    twin, nothing = cast(Object, face.copy()), bpy.data.meshes.new("Face Dynamics")
+    try:
+        twin.data = nothing
+        yield twin
+    finally:
+        bpy.data.batch_remove([twin, nothing])

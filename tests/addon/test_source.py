@@ -1,10 +1,10 @@
-"""The sliders that are sampled for a character's other meshes are the ones that Blender plays."""
+"""The sliders and poses that are sampled for a character are the ones that Blender plays."""
 
 import bpy
 import numpy as np
 import pytest
 
-from face_dynamics.face_dynamics_addon.scene import source
+from face_dynamics.face_dynamics_addon.scene import actions, layers, source
 from face_dynamics.face_dynamics_addon.scene.keys import driver_of
 
 
@@ -39,3 +39,41 @@ def test_a_driven_mesh_is_sampled_as_blender_plays_it(change, face, teeth, scene
         scene.frame_set(frame)
         played = teeth.data.shape_keys.evaluated_get(bpy.context.evaluated_depsgraph_get()).key_blocks[1:]
         np.testing.assert_allclose(row, [key.value for key in played], atol=1e-6)
+
+
+def in_a_strip(keys, scene):
+    layers.push_down(keys, (1, 8))
+
+
+def stretch(keys, scene):
+    scene.render.frame_map_new = 150
+
+
+def each_curve(change):
+    return lambda keys, scene: [change(curve) for curve in actions.curves(actions.playing(keys))]
+
+
+FACE_CHANGES = {
+    "eased keys": lambda keys, scene: None,
+    "straight lines": each_curve(lambda curve: setattr(curve.keyframe_points[0], "interpolation", "LINEAR")),
+    "steps": each_curve(lambda curve: setattr(curve.keyframe_points[0], "interpolation", "CONSTANT")),
+    "a muted curve": each_curve(lambda curve: setattr(curve, "mute", True)),
+    "noise past the range": each_curve(lambda curve: curve.modifiers.new("NOISE")),
+    "time stretching": stretch,
+    "a strip": in_a_strip,
+}
+
+
+@pytest.mark.parametrize("change", FACE_CHANGES)
+def test_the_face_and_its_pose_are_sampled_between_frames_as_blender_plays_them(change, face, teeth, scene):
+    for frame, face.rotation_euler.z in ((1, 0), (7, 1)):
+        face.keyframe_insert("rotation_euler", frame=frame)
+    FACE_CHANGES[change](face.data.shape_keys, scene)
+    before = len(bpy.data.objects), len(bpy.data.meshes)
+    shot = source.sample_shot(scene, face, {}, [])[0]
+    assert (len(bpy.data.objects), len(bpy.data.meshes)) == before
+    for sample in range(shot.last + 1):
+        scene.frame_set(1 + sample // shot.stride, subframe=sample % shot.stride / shot.stride)
+        played = face.data.shape_keys.evaluated_get(bpy.context.evaluated_depsgraph_get()).key_blocks[1:]
+        np.testing.assert_allclose(shot.values[sample], [key.value for key in played], atol=1e-5)
+        np.testing.assert_allclose(shot.poses[sample], np.array(face.matrix_world)[:3], atol=1e-5)
