@@ -8,6 +8,7 @@ from .channels import CHANNELS
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _SIDES = {"l": "left", "left": "left", "r": "right", "right": "right"}
 _TRAILERS = {"div", "bs", "mesh", "shape"}  # what exporters append, beside numbers
+_LONGEST_NAME = 256  # characters; the search takes time as the square of the length
 _BY_LETTERS = {channel.lower(): channel for channel in CHANNELS}
 
 
@@ -18,6 +19,8 @@ def channel_of(name: str) -> str | None:
     `EyeBlinkLeft`, `eyeBlink_L`, `L_eye_blink`, `A14_Eye_Blink_Left` and `blendShape1.eyeBlink_L` are all
     eyeBlinkLeft. Half of a channel (`cheekPuff_L`) is none, nor is a corrective of two (`jawOpen_mouthClose`).
     """
+    if len(name) > _LONGEST_NAME:
+        return None
     words = [_SIDES.get(word, word) for word in map(str.lower, _WORD.findall(name))]
     while words and (words[-1].isdigit() or words[-1] in _TRAILERS):
         words.pop()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..channels import INDEX
+from ..channels import CHANNELS, INDEX
 from ..takes import rotations
 
 FULL_TURN = 0.61
@@ -11,7 +11,11 @@ FULL_TURN = 0.61
 
 SIDES = ("Left", "Right")
 
-_AHEAD = np.array([0.0, 0.0, 1.0])
+IS_GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
+"""(52,): the channels that turn the eyes."""
+
+AHEAD = np.array([0.0, 0.0, 1.0])
+
 _USUAL_DEPTH = 0.017  # Metres from the pivot of an eyeball to its lids.
 _DEEPEST_BALL = 0.035  # Metres. A deeper pivot swings a flat iris, unless the lids are wide to match.
 _WIDE_LIDS = 1.5  # The lids of a large ball are at least this many of its depths across.
@@ -37,14 +41,14 @@ def eye_turns(weights: Floats, side: str, full: float) -> Floats:
     """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
     looks = weights[:, columns(side)]
     left, right, down, up = full * np.nan_to_num(looks).T
-    turns = rotations.multiply(rotations.about(1, left - right), rotations.about(0, down - up))
+    turns = rotations.aimed(left - right, up - down)
     return np.where(np.isnan(looks).all(axis=1, keepdims=True), np.nan, turns)
 
 
 def eye_weights(turns: Floats, full: float) -> Floats:
     """(S, 4): the weights of an eye's `columns` that look the same way as turns (S, 4)."""
-    yaw, pitch = _bearing(rotations.rotate(turns, _AHEAD))
-    return np.maximum(np.column_stack([yaw, -yaw, pitch, -pitch]) / full, 0)
+    left, up = rotations.bearing(rotations.rotate(turns, AHEAD))
+    return np.maximum(np.column_stack([left, -left, -up, up]) / full, 0)
 
 
 def turns_between(sights: Floats, turned: Floats) -> Floats:
@@ -54,11 +58,6 @@ def turns_between(sights: Floats, turned: Floats) -> Floats:
     reach = np.hypot(y, z)
     height = np.clip(turned[:, 1], -reach, reach)
     depth = np.sqrt(reach**2 - height**2)
-    pitch = np.arctan2(y, z) - np.arctan2(height, depth)
-    yaw = np.arctan2(turned[:, 0], turned[:, 2]) - np.arctan2(x, depth)
-    return rotations.multiply(rotations.about(1, yaw), rotations.about(0, pitch))
-
-
-def _bearing(sights: Floats) -> tuple[Floats, Floats]:
-    x, y, z = sights.T
-    return np.arctan2(x, z), np.arctan2(-y, np.hypot(x, z))
+    up = np.arctan2(height, depth) - np.arctan2(y, z)
+    left = np.arctan2(turned[:, 0], turned[:, 2]) - np.arctan2(x, depth)
+    return rotations.aimed(left, up)

@@ -15,6 +15,10 @@ _MOST_HEADS = 14  # No figure is taller than this many slabs; anything smaller a
 _WIDTH_OVER_LIDS = (1.0, 2.2)  # A head's width, over the span of both eyes' lids.
 _TWO_EYES = 2.5  # The lids of both eyes spread this many times further across than any other way; one eye's do not.
 _ASKEW = np.cos(np.radians(5))  # Eyes this near to an axis of the mesh lie along it.
+_WIDE = 1.5  # Lids that span this many times their height are those of both eyes.
+_ALONG = 0.7  # The cosine above which an axis lies more along a direction than across it.
+_LEVEL = 0.1  # The cosine below which two directions are square to each other.
+_SLICE = np.array([1.5, 0.25, 1.5])  # Head widths across, up and forward: the skin at the level of the features.
 _SLOPE = np.cos(np.radians(32))  # An upright face slopes less than this from mouth to eyes.
 _NAPE = 0.9  # A head turns about a place this many widths below its crown.
 _FLAT = 0.02  # Landmarks nearer than this many head widths to the middle of the head tell no front from back.
@@ -104,13 +108,13 @@ def _up(marks: Landmarks, own: Floats, level: Floats | None) -> Floats:
     rise = next(_unit(way) for way in (_square_to(way, level) for way in rises) if way.any())
     if level is None:
         return _nearest(own, rise)
-    upright = (axis for axis in (_nearest(own, rise), sky) if axis @ rise > _SLOPE and abs(axis @ level) < 0.1)
+    upright = (axis for axis in (_nearest(own, rise), sky) if axis @ rise > _SLOPE and abs(axis @ level) < _LEVEL)
     return _unit(_square_to(next(upright, rise), level))
 
 
 def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -> Floats:
     """From the middle of the head to its features; without any, as Blender or else glTF has a model face."""
-    usual = -own[1] if abs(own[1] @ up) < 0.7 else own[2]
+    usual = -own[1] if abs(own[1] @ up) < _ALONG else own[2]
     features = [places.mean(axis=0) for places in (marks.lids, marks.mouth, marks.eyes) if len(places)]
     ahead = usual
     if features:
@@ -118,12 +122,12 @@ def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -
         side = _unit(np.cross(up, usual)) if across is None else across
         axes = np.column_stack([side, up, np.cross(side, up)])
         width, skin = _size(marks, axes)[0], (marks.skin - centre) @ axes
-        around = skin[(np.abs(skin) < width * np.array([1.5, 0.25, 1.5])).all(axis=1)]
+        around = skin[(np.abs(skin) < width * _SLICE).all(axis=1)]
         if len(around):
             offset = -axes @ ((around.min(axis=0) + around.max(axis=0)) / 2 * [across is None, 0, 1])
             ahead = offset if np.linalg.norm(offset) > _FLAT * width else usual
     if across is None:
-        return _nearest(own[np.abs(own @ up) < 0.7], ahead)
+        return _nearest(own[np.abs(own @ up) < _ALONG], ahead)
     forward = np.cross(across, up)
     return forward if forward @ ahead >= 0 else -forward
 
@@ -133,7 +137,7 @@ def _size(marks: Landmarks, axes: Floats) -> tuple[float, Floats]:
     skin = marks.skin @ axes
     top = top_slab(skin, np.eye(3)[1], 0)
     (x, _, z), width = (top.min(axis=0) + top.max(axis=0)) / 2, np.ptp(top[:, 0]) or np.ptp(skin, axis=0).max()
-    if len(marks.lids) and (span := np.ptp(marks.lids @ axes, axis=0))[0] > 1.5 * span[1]:
+    if len(marks.lids) and (span := np.ptp(marks.lids @ axes, axis=0))[0] > _WIDE * span[1]:
         width = np.clip(width, *np.multiply(_WIDTH_OVER_LIDS, span[0]))
     return float(width), axes @ np.array([x, top[0, 1], z])
 

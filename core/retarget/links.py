@@ -19,6 +19,8 @@ LARGEST_WEIGHT = 100.0
 
 @dataclass(frozen=True)
 class Link:
+    """At a channel value of 1, the target gets the weight."""
+
     channel: str
     target: str
     """The name of a shape key, on whichever meshes have it, of a custom property, or of the jaw bone."""

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from ..channels import INDEX
 from ..errors import FaceDynamicsError
 from ..files import atomic_path
+from ..versions import require_readable
 from .links import LARGEST_WEIGHT, Kind, Link
 
 FORMAT = "face_dynamics_mapping"
@@ -31,10 +32,10 @@ def from_json(text: str | bytes, source: str) -> list[Link]:
     except (ValueError, RecursionError) as error:
         raise FaceDynamicsError(f"{source} is not JSON: {error}. Choose a file made by Save Preset.") from error
     match document:
-        case {"format": str(kind), "version": int(version)} if kind == FORMAT and version > FORMAT_VERSION:
-            raise FaceDynamicsError(f"{source} was saved by a newer Face Dynamics. Update the extension.")
-        case {"format": str(kind), "version": int(), "links": list(entries)} if kind == FORMAT:
-            return [_link(entry, f"Link {number} of {source}") for number, entry in enumerate(entries, 1)]
+        case {"format": str(kind), "version": int(version)} if kind == FORMAT:
+            require_readable(version, FORMAT_VERSION, source)
+            if isinstance(entries := document.get("links"), list):
+                return [_link(entry, f"Link {number} of {source}") for number, entry in enumerate(entries, 1)]
     raise FaceDynamicsError(f"{source} is not a mapping preset. Choose a file made by Save Preset.")
 
 

@@ -41,19 +41,19 @@ def movement(points: Floats, normals: Floats, offsets: Floats, matrix: Floats) -
 
 def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> list[Link]:
     """The links, with the two channels of a pair exchanged wherever their keys plainly belong to the other side."""
-    shown = {link.channel: (link.weight, movements[link.target]) for link in links if link.target in movements}
-    pairs = {name: (shown[name], shown[opposite(name)]) for name in shown if opposite(name) in shown}
-    gaps = {name: pairs[name][0][1].place - pairs[name][1][1].place for name in _PLACED if name in pairs}
+    shown = {link.channel: _at_weight(movements[link.target], link) for link in links if link.target in movements}
+    paired = {name for name in shown if opposite(name) in shown}
+    gaps = {name: shown[name].place - shown[opposite(name)].place for name in _PLACED if name in paired}
     widest = max((np.linalg.norm(gap) for gap in gaps.values()), default=0)
     leftwards = {name: _unit(gap) for name, gap in gaps.items() if np.linalg.norm(gap) > _APART * widest}
     if len(leftwards) < _FEWEST_PAIRS:
         return list(links)
     left = _unit(np.sum(list(leftwards.values()), axis=0))
-    if _named_as_seen(left, {name: motion for name, (_, motion) in shown.items()}):
+    if _named_as_seen(left, shown):
         left = -left
     wrong = {name for name, direction in leftwards.items() if direction @ left < -_ALIGNED}
-    for name in pairs.keys() & _SLIDES:
-        to_left, to_right = (_unit(weight * motion.shift) @ left for weight, motion in pairs[name])
+    for name in paired.intersection(_SLIDES):
+        to_left, to_right = (_unit(shown[side].shift) @ left for side in (name, opposite(name)))
         if to_left < -_ALIGNED / 2 and to_right > _ALIGNED / 2:  # Lips that slide also wrap round the teeth.
             wrong.add(name)
     wrong |= {opposite(name) for name in wrong}
@@ -68,6 +68,10 @@ def turns_eyeballs(moved: Sequence[tuple[Floats, Floats]]) -> bool:
     _, spreads, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
     gap = 2 * spreads[0] / np.sqrt(len(points))
     return bool(np.abs(offsets @ axes[0]).max() > _EYEBALL_TRAVEL * gap)
+
+
+def _at_weight(motion: Movement, link: Link) -> Movement:
+    return replace(motion, shift=link.weight * motion.shift)
 
 
 def _named_as_seen(left: Floats, shown: Mapping[str, Movement]) -> bool:

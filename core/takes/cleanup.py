@@ -11,11 +11,12 @@ from ..errors import FaceDynamicsError
 from . import rotations
 from .options import Cleanup
 from .rest import Rest, resting_pose
-from .take import Take
+from .take import SAME_MOMENT, Take
 
 _BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
 _LEAST_HEADROOM = 0.2  # A channel that rests near 1 is not stretched into noise.
 _BREAK = 3.5  # Samples further apart than this many intervals are not smoothed together.
+_SHORTEST_INTERVAL = 1e-3  # Seconds. False times closer than this would make the blur arbitrarily wide.
 _LONG_RUN = 512  # Longer runs of samples are also halved, so that key reduction needs few passes on a long take.
 
 
@@ -28,7 +29,7 @@ class Performance:
     weights: Floats
     """(T, 52); NaN where the rig is to be left alone, here and below."""
     turns: Floats
-    """(T, 4)"""
+    """(T, 4): quaternions."""
     shifts: Floats
     """(T, 3): metres."""
     rest_rotation: Floats
@@ -65,7 +66,7 @@ def prepare(take: Take, cleanup: Cleanup, neutral: Rest | None = None) -> Perfor
 
 def trim(take: Take, start: float, end: float) -> Take:
     """The samples from `start` to `end` seconds."""
-    kept = (take.times >= start - 1e-6) & (take.times <= end + 1e-6)
+    kept = (take.times >= start - SAME_MOMENT) & (take.times <= end + SAME_MOMENT)
     if not kept.any():
         raise FaceDynamicsError(f"The take lasts {take.times[-1]:.2f} s, and the trim leaves none of it. Widen it.")
     return take.rows(kept)
@@ -89,7 +90,7 @@ def mirror(take: Take) -> Take:
 
 def fill_gaps(take: Take, longest: float) -> Take:
     """Bridge with straight lines each run of missing values that lasts `longest` seconds or less."""
-    reach = longest + take.interval + 1e-6
+    reach = longest + take.interval + SAME_MOMENT
 
     def bridged(column: Floats) -> Floats:
         known = ~np.isnan(column)
@@ -109,7 +110,7 @@ def smooth(take: Take, seconds: float) -> Take:
     from scipy.ndimage import gaussian_filter1d
 
     breaks = np.diff(take.times) > _BREAK * take.interval
-    width = seconds / take.interval
+    width = seconds / max(take.interval, _SHORTEST_INTERVAL)
 
     def blurred(column: Floats) -> Floats:
         cuts = np.flatnonzero(breaks | np.diff(np.isnan(column))) + 1
@@ -141,6 +142,7 @@ def needed_keys(times: Floats, values: Floats, tolerance: float) -> Mask:
 
 
 def _by_column(take: Take, edit: Callable[[Floats], Floats]) -> Take:
+    """The take with each column (T,) of its weights and poses edited."""
     weights, turns, translations = (
         np.column_stack([edit(column) for column in part.T])
         for part in (take.weights, rotations.unflipped(take.rotations), take.translations)

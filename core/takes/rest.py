@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..channels import CHANNELS
+from ..pose.gaze import IS_GAZE
 from . import rotations
 from .take import FACING_CAMERA, Take
 
 _CALM = 0.2  # The calmest share of a take's samples stands for the resting face.
-_GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +40,7 @@ def resting_weights(take: Take) -> Floats:
     seen = take.weights[~np.isnan(take.weights).all(axis=1)]
     if not len(seen):
         return usual(seen)
-    effort = np.nansum(np.where(_GAZE, 0, seen), axis=1)
+    effort = np.nansum(np.where(IS_GAZE, 0, seen), axis=1)
     return np.minimum(usual(seen[effort <= np.quantile(effort, _CALM)]), usual(seen))
 
 
@@ -57,6 +56,7 @@ def resting_pose(take: Take) -> tuple[Floats, Floats]:
         return usual(take.rotations), first_place
     first = take.rotations[take.posed][0]
     overall = rotations.normalised(usual(rotations.unflipped(take.rotations)))
+    # Facing the camera: upright, on either side, or upside down.
     square = rotations.multiply(rotations.about(2, np.arange(4) * np.pi / 2), FACING_CAMERA)
     if np.abs(square @ first).max() >= np.abs(square @ overall).max():
         return first, first_place

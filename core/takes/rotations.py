@@ -12,6 +12,7 @@ def multiply(first: Floats, second: Floats) -> Floats:
 
 
 def inverse(rotations: Floats) -> Floats:
+    """(..., 4): the turns that undo unit quaternions."""
     return rotations * np.array([-1, -1, -1, 1])
 
 
@@ -22,6 +23,7 @@ def rotate(rotations: Floats, vectors: Floats) -> Floats:
 
 
 def normalised(rotations: Floats) -> Floats:
+    """(..., 4) of length 1."""
     return rotations / np.linalg.norm(rotations, axis=-1, keepdims=True)
 
 
@@ -29,6 +31,17 @@ def about(axis: int, angles: Floats) -> Floats:
     """(..., 4): turns of `angles` radians about axis 0, 1 or 2."""
     halves = np.asarray(angles)[..., None] / 2
     return np.sin(halves) * np.eye(4)[axis] + np.cos(halves) * np.eye(4)[3]
+
+
+def aimed(left: Floats, up: Floats) -> Floats:
+    """(..., 4): the turns that point a head's +Z these radians to its left and up, with no roll."""
+    return multiply(about(1, left), about(0, -up))
+
+
+def bearing(directions: Floats) -> tuple[Floats, Floats]:
+    """The radians to the left and up (T,) of directions (T, 3) in a head's axes."""
+    x, y, z = directions.T
+    return np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))
 
 
 def scaled(rotations: Floats, share: float) -> Floats:

@@ -10,13 +10,14 @@ from ..channels import CHANNELS
 from . import rotations
 from .cleanup import Performance, fill_gaps, prepare
 from .options import Cleanup
-from .take import Take
+from .take import SAME_MOMENT, Take
 
 # The columns of a performance as one table.
 WEIGHTS = slice(0, len(CHANNELS))
 TURNS = slice(WEIGHTS.stop, WEIGHTS.stop + 4)
 SHIFTS = slice(TURNS.stop, TURNS.stop + 3)
 
+_AT_REST = np.eye(SHIFTS.stop)[TURNS.stop - 1]  # All zero but the quaternion's w.
 _NOTICED = 1e-3  # A value that is further than this from what the import keyed has been edited.
 
 
@@ -30,10 +31,13 @@ class Sheet:
     fps: float
     """The scene's, at the import."""
     longest_gap: float
+    """Seconds of lost tracking that were bridged."""
     tolerance: float
     """Of the key reduction."""
     rest_rotation: Floats
+    """(4,), as in `Performance`."""
     rest_translation: Floats
+    """(3,)"""
     gaps: NDArray[np.int32]
     """(G, 3): the column, first row and row after the last of each run of cells that were not measured."""
     spare_columns: NDArray[np.int32]
@@ -43,6 +47,7 @@ class Sheet:
 
     @property
     def frames(self) -> Floats:
+        """(T,): where the samples are on the timeline."""
         return self.start_frame + self.fps * self.times
 
 
@@ -89,7 +94,7 @@ def playable(motion: Performance, longest_gap: float) -> Performance:
     times, parts = motion.times, [held(part) for part in (motion.weights, motion.turns, motion.shifts)]
     steps = np.diff(times)
     interval = float(np.median(steps)) if len(steps) else 0.0
-    breaks = np.flatnonzero(steps > max(longest_gap, interval) + interval + 1e-6)
+    breaks = np.flatnonzero(steps > max(longest_gap, interval) + interval + SAME_MOMENT)
     if len(breaks):
         times = np.insert(times, breaks + 1, times[breaks + 1] - interval)
         parts = [np.insert(part, breaks + 1, part[breaks], axis=0) for part in parts]
@@ -114,26 +119,31 @@ def restore(sheet: Sheet, played: Floats) -> Floats:
     for column, first, stop in sheet.gaps:
         empty[first:stop, column] = True
     blanked = np.where(empty, np.nan, played)
-    bridged = fill_gaps(
-        Take(sheet.times, blanked[:, WEIGHTS], blanked[:, TURNS], blanked[:, SHIFTS]), sheet.longest_gap
-    )
-    expected = held(np.hstack([bridged.weights, bridged.rotations, bridged.translations]))
-    neutral = np.eye(played.shape[1])[TURNS.stop - 1]
-    expected = np.where(np.isnan(expected), neutral, expected)
-    expected[:, TURNS] *= np.copysign(1, (expected[:, TURNS] * played[:, TURNS]).sum(axis=1, keepdims=True))
-    edited = np.abs(played - expected) > _NOTICED + 2 * sheet.tolerance
-    for vector in (TURNS, SHIFTS):
-        edited[:, vector] = edited[:, vector].any(axis=1, keepdims=True)
+    edited = _by_vector(np.abs(played - _as_keyed(sheet, blanked, played)) > _NOTICED + 2 * sheet.tolerance)
     edited[:, sheet.spare_columns] = False
     edited[:, empty.all(axis=0) & edited.any(axis=0)] = True
     restored = np.where(edited, played, blanked)
 
-    animated = np.abs(played - neutral).max(axis=0) > _NOTICED
-    for vector in (TURNS, SHIFTS):
-        animated[vector] = animated[vector].any()
-    idle = ~animated[sheet.spare_columns]
+    idle = ~_by_vector(np.abs(played - _AT_REST).max(axis=0) > _NOTICED)[sheet.spare_columns]
     restored[:, sheet.spare_columns[idle]] = sheet.spare[:, idle]
     return restored
+
+
+def _as_keyed(sheet: Sheet, blanked: Floats, played: Floats) -> Floats:
+    """(T, 59): the table with its empty cells filled as the import fills them. Turns have the signs of `played`."""
+    take = fill_gaps(Take(sheet.times, blanked[:, WEIGHTS], blanked[:, TURNS], blanked[:, SHIFTS]), sheet.longest_gap)
+    keyed = held(np.hstack([take.weights, take.rotations, take.translations]))
+    keyed = np.where(np.isnan(keyed), _AT_REST, keyed)
+    keyed[:, TURNS] *= np.copysign(1, (keyed[:, TURNS] * played[:, TURNS]).sum(axis=1, keepdims=True))
+    return keyed
+
+
+def _by_vector(marked: Mask) -> Mask:
+    """(..., 59), with the whole of a turn or a shift marked wherever a part of it is."""
+    whole = marked.copy()
+    for vector in (TURNS, SHIFTS):
+        whole[..., vector] = marked[..., vector].any(axis=-1, keepdims=True)
+    return whole
 
 
 def _patchy(values: Floats) -> Indices:

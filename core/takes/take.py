@@ -6,6 +6,9 @@ import numpy as np
 
 from ..arrays import Floats, Indices, Mask
 
+SAME_MOMENT = 1e-6
+"""Seconds within which two times are one: our CSV has six decimals."""
+
 FACING_CAMERA = np.array([1.0, 0.0, 0.0, 0.0])
 """The rotation of an upright head that looks into the camera: half a turn about x."""
 

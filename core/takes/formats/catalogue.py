@@ -32,6 +32,7 @@ from .table import Table, fault
 
 MAX_GIGABYTES = 4
 _RATES = (0.01, 1000)  # fps
+_OPENING = 4096  # bytes that tell the kind of a file
 _MAX_WEIGHT = 10  # trackers overshoot 1 a little; this is a damaged number
 _JSON = re.compile(r'^(\[\s*(null,\s*)*)*\{\s*["}]', re.MULTILINE)
 _FOUND = ("tracked", "success", "hasface", "facedetected", "detected")  # columns in which 0 is a lost frame
@@ -84,7 +85,7 @@ def _load(path: Path) -> Table:
         if path.stat().st_size > MAX_GIGABYTES * 10**9:
             raise FaceDynamicsError(f"{path.name} passes the limit of {MAX_GIGABYTES} GB. Split it into shorter takes.")
         with path.open("rb") as file:
-            start = file.peek(4096)[:4096]
+            start = file.peek(_OPENING)[:_OPENING]
             encoding = json.detect_encoding(start)
             opening = start.decode(encoding, errors="replace").lstrip()
             _refuse_other_kinds(path, opening)

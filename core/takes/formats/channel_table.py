@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ...arrays import Floats
+from ...phrases import excerpt, listing
 from ..take import Take, unmeasured
 from . import head_pose
 from .table import Table
@@ -9,7 +11,6 @@ from .timing import times_of
 
 _HEAD = tuple(f"head{angle}" for angle in head_pose.ANGLES)
 COLUMNS = set(_HEAD)
-_NAMED_IN_NOTE = 8
 
 
 def recognises(table: Table) -> bool:
@@ -18,7 +19,7 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, fps: float | None) -> Take:
     weights = table.weights()
-    if np.count_nonzero(weights > 2) > np.count_nonzero(weights > 0.02) / 3:
+    if _are_percentages(weights):
         weights /= 100
         table.notes.append("The weights were read as percentages.")
     angles = table.vectors(_HEAD)
@@ -26,8 +27,12 @@ def read(table: Table, fps: float | None) -> Take:
         angles = np.radians(angles)
         table.notes.append("The head's angles were read as degrees.")
     if table.unread:
-        more = len(table.unread) - _NAMED_IN_NOTE
-        names = ", ".join(table.unread[:_NAMED_IN_NOTE]) + (f" and {more} more" if more > 0 else "")
+        names = listing([excerpt(name) for name in table.unread])
         table.notes.append(f"Columns that are not channels were left out: {names}.")
     poses = head_pose.from_angles(head_pose.recorded(angles))
     return Take(times_of(table, fps), weights, poses, unmeasured(len(table), 3))
+
+
+def _are_percentages(weights: Floats) -> bool:
+    """Whether over a third of the values that would show as weights are far too large to be weights."""
+    return bool(np.count_nonzero(weights > 2) > np.count_nonzero(weights > 0.02) / 3)

@@ -12,6 +12,7 @@ from typing import TextIO
 import numpy as np
 
 from ...arrays import Floats
+from ...phrases import excerpt
 from . import face_cap
 from .table import MAX_RECORD, Table, Wanted, check_length, fault, key_of
 from .timing import TIME_KEYS
@@ -19,10 +20,12 @@ from .timing import TIME_KEYS
 _DELIMITERS = ",;\t| "
 _HEADER_WITHIN = 100  # lines
 _BLOCK = 512  # lines
+_PEEK = 40  # characters: enough to tell a row of numbers, and more than any timecode has
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _WORDS |= dict.fromkeys(("", "-", "na", "n/a", "#n/a", "null", "none"), np.nan)
 _COMMENT = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's #DIV/0! is a cell
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
+_DATA_ROW = re.compile(r"(k\W)?[^a-df-z]*\d[^a-df-z]*", re.IGNORECASE)  # no letters but exponents and Face Cap's k
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*([.,]\d*)?")
 
 Line = tuple[int, str]
@@ -57,8 +60,7 @@ def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
     for index in used:
         if (first := keys.index(keys[index])) != index:
             raise fault(path, header_line, f'"{names[first]}" and "{names[index]}" name the same column. Remove one.')
-    opening = _cells(path, block[0], delimiter)
-    clocks = [index for index in used if keys[index] in TIME_KEYS and ":" in "".join(opening[index : index + 1])]
+    clocks = [index for index in used if keys[index] in TIME_KEYS and ":" in _cell(path, block[0], delimiter, index)]
     used = [index for index in used if index not in clocks]
     layout = _Layout(path, names, delimiter, _decimal_mark(path, block, delimiter), used)
 
@@ -68,7 +70,7 @@ def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
         check_length(path, numbers[-1], len(numbers))
         parts.append(_parse(block, layout))
         if clocks:
-            clock += [_cell(path, row, delimiter, clocks[0]) for row in block]
+            clock += [_cell(path, row, delimiter, clocks[0])[:_PEEK] for row in block]
         block = list(islice(rows, _BLOCK))
     columns = dict(zip((keys[index] for index in used), np.concatenate(parts).T, strict=True))
     unread = tuple(name for name, key in zip(names, keys, strict=True) if key and not wanted(key))
@@ -108,8 +110,9 @@ def _cells(path: Path, line: Line, delimiter: str) -> list[str]:
 
 
 def _cell(path: Path, line: Line, delimiter: str, index: int) -> str:
+    """One cell, or "" if the row ends before it. Timecodes mostly come first, which spares splitting the row."""
     if index == 0 and '"' not in line[1]:
-        return line[1].lstrip(" ").partition(delimiter)[0]
+        return line[1].lstrip(" ").partition(delimiter)[0].strip()
     return "".join(_cells(path, line, delimiter)[index : index + 1])
 
 
@@ -117,7 +120,7 @@ def _header(path: Path, top: list[Line], wanted: Wanted) -> tuple[int, str, list
     """The index, delimiter and names of the line that has the most known names, above the first row of numbers."""
     best, found = (0, 0), None
     for index, line in enumerate(top):
-        if found and re.fullmatch(r"(k\W)?[^a-df-z]*\d[^a-df-z]*", line[1][:40], re.IGNORECASE):
+        if found and _DATA_ROW.fullmatch(line[1][:_PEEK]):
             break
         for delimiter in (mark for mark in _DELIMITERS if mark in line[1] or mark == ","):
             names = face_cap.expand_header(_cells(path, line, delimiter))
@@ -145,6 +148,7 @@ def _parse(block: list[Line], layout: _Layout) -> Floats:
 
 
 def _parse_plain(lines: list[str], layout: _Layout) -> Floats:
+    """Raises ValueError unless every row is whole, and has only unquoted numbers and empty cells."""
     mark, gaps = layout.delimiter, len(layout.names) - 1
     if mark == " " or any(line.count(mark) != gaps or '"' in line for line in lines):
         raise ValueError
@@ -172,7 +176,7 @@ def _parse_row(row: Line, layout: _Layout) -> list[float]:
         try:
             values.append(_number(cells[index], layout.decimal))
         except ValueError:
-            cause = f'{layout.names[index]} is "{cells[index][:40]}", not a number. Correct or empty the cell.'
+            cause = f'{layout.names[index]} is "{excerpt(cells[index])}", not a number. Correct or empty the cell.'
             raise fault(layout.path, row[0], cause) from None
     return values
 

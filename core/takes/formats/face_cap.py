@@ -15,8 +15,11 @@ COLUMNS = {*_POSITION, *_EULER}
 
 
 def expand_header(cells: list[str]) -> list[str]:
-    """The names of all the cells of a `k` row, if these are a `bs` line's, which names only the weights."""
-    return ["k", "time ms", *_POSITION, *_EULER, *_EYES, *cells[1:]] if cells[:1] == ["bs"] else cells
+    """The names of all the cells of a `k` row, if these are a `bs` line's, which names only the weights.
+
+    The time's unit is left for its pace to tell: it is milliseconds even where the `info` lines say nanoseconds.
+    """
+    return ["k", "timestamp", *_POSITION, *_EULER, *_EYES, *cells[1:]] if cells[:1] == ["bs"] else cells
 
 
 def recognises(table: Table) -> bool:

@@ -13,16 +13,14 @@ STILL = 1e-3  # radians; columns that stay within it were filled in, not recorde
 def from_angles(angles: Floats) -> Floats:
     """(T, 4) from radians (T, 3): yaw to the performer's left, then pitch up, then roll to the right shoulder."""
     yaw, pitch, roll = angles.T
-    turn = rotations.multiply(rotations.about(1, yaw), rotations.about(0, -pitch))
-    return rotations.multiply(FACING_CAMERA, rotations.multiply(turn, rotations.about(2, roll)))
+    return rotations.multiply(FACING_CAMERA, rotations.multiply(rotations.aimed(yaw, pitch), rotations.about(2, roll)))
 
 
 def to_angles(poses: Floats) -> Floats:
     """(T, 3): the inverse of `from_angles`."""
     turns = rotations.multiply(rotations.inverse(FACING_CAMERA), poses)
     left, up, nose = (rotations.rotate(turns, axis) for axis in np.eye(3))
-    yaw, roll = np.arctan2(nose[:, 0], nose[:, 2]), np.arctan2(left[:, 1], up[:, 1])
-    return np.column_stack([yaw, np.arcsin(nose[:, 1].clip(-1, 1)), roll])
+    return np.column_stack([*rotations.bearing(nose), np.arctan2(left[:, 1], up[:, 1])])
 
 
 def from_matrices(matrices: Floats) -> Floats:

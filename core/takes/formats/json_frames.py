@@ -1,6 +1,7 @@
 """JSON takes as tables: Audio2Face's matrix, BEAT's frames, and any list of frames that name their channels."""
 
 from array import array
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...channels import INDEX
+from ...phrases import excerpt
 from .json_stream import JsonStream
 from .mediapipe import MATRIX
 from .table import Table, Wanted, check_length, fault, key_of
@@ -16,7 +18,7 @@ _NAMES = {"facsnames", "names", "blendshapenames"}
 _MATRICES = {"weightmat", "weights", "frames"}
 _RATES = {"exportfps", "fps", "framerate"}
 _LABELS = ("categoryName", "category_name", "name")
-_MAX_DEPTH = 5
+_MAX_DEPTH = 5  # levels of nesting in which a frame is searched for channels
 
 
 class _Frames:
@@ -25,20 +27,21 @@ class _Frames:
     def __init__(self, path: Path, wanted: Wanted) -> None:
         self.path, self.wanted = path, wanted
         self.lines: list[int] = []
-        self._groups: dict[tuple[str | int, ...], tuple[list[int], array[float]]] = {}
-        self._kept: dict[tuple[str, ...], tuple[str, ...]] = {}
+        # By the fields' names and the number of listed weights: the frames that have them, and their values.
+        self._groups: dict[tuple[tuple[str, ...], int], tuple[list[int], array[float]]] = {}
+        self._last_names: tuple[str, ...] = ()
+        self._kept: tuple[str, ...] = ()
 
     def add(self, frame: Any, line: int) -> None:
         """Add a frame: an object with named values, or with `weights` in the order of a list of names."""
         fields: dict[str, Any] = {}
         _flatten(frame, fields, 0)
-        names = tuple(fields)
-        if names not in self._kept:
-            self._kept[names] = tuple(name for name in names if self.wanted(key_of(name)))
-        kept, listed = self._kept[names], fields.get("weights", [])
+        if (names := tuple(fields)) != self._last_names:
+            self._last_names, self._kept = names, tuple(name for name in names if self.wanted(key_of(name)))
+        listed = fields.get("weights")
         listed = listed if isinstance(listed, list) else []
-        rows, values = self._groups.setdefault((*kept, len(listed)), ([], array("d")))
-        cells = [*map(fields.__getitem__, kept), *listed]
+        rows, values = self._groups.setdefault((self._kept, len(listed)), ([], array("d")))
+        cells = [*map(fields.__getitem__, self._kept), *listed]
         try:
             values.extend(array("d", cells))
         except TypeError:
@@ -48,24 +51,25 @@ class _Frames:
         check_length(self.path, line, len(self.lines))
 
     def columns(self, names: list[str]) -> dict[str, Floats]:
-        columns: dict[str, Floats] = {}
-        for (*named, listed), (rows, values) in self._groups.items():
+        """(T,) by key, NaN in the frames that lack it. `names` are those of the listed weights."""
+        columns: dict[str, Floats] = defaultdict(lambda: np.full(len(self.lines), np.nan))
+        for (named, listed), (rows, values) in self._groups.items():
             if listed and listed != len(names):
                 cause = f"frame {rows[0] + 1} has {listed} weights for {len(names)} names. Export the take again."
                 raise fault(self.path, self.lines[rows[0]], cause)
-            keys = [key_of(str(name)) for name in (*named, *(names if listed else ()))]
+            keys = [key_of(name) for name in (*named, *(names if listed else ()))]
             for key, column in zip(keys, np.array(values).reshape(len(rows), len(keys)).T, strict=True):
                 if key in INDEX and keys.count(key) > 1:
                     raise fault(self.path, self.lines[rows[0]], f"two names mean {key}. Remove one.")
                 if self.wanted(key):
-                    columns.setdefault(key, np.full(len(self.lines), np.nan))[rows] = column
-        return columns
+                    columns[key][rows] = column
+        return dict(columns)
 
     def _number(self, cell: Any, line: int) -> float:
         try:
             return np.nan if cell in (None, "") else float(cell)
         except (TypeError, ValueError):
-            cause = f'frame {len(self.lines) + 1} has "{str(cell)[:40]}" where a number belongs. Correct it.'
+            cause = f'frame {len(self.lines) + 1} has "{excerpt(cell)}" where a number belongs. Correct it.'
             raise fault(self.path, line, cause) from None
 
 

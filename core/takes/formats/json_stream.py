@@ -11,7 +11,7 @@ from .table import MAX_RECORD, fault
 
 _SPACE = re.compile(r"\s*")
 _JSON_LINES = re.compile(r"\{.*\}[ \t]*\n\s*\{")
-_MAX_DEPTH = 20
+_MAX_DEPTH = 20  # levels of objects around an array
 _DECODER = json.JSONDecoder(parse_int=float)
 
 Item = tuple[str, Any, int]
@@ -19,6 +19,8 @@ Item = tuple[str, Any, int]
 
 
 class JsonStream:
+    """Steps through the outer containers itself, and leaves each array element to the standard decoder."""
+
     def __init__(self, path: Path, text: TextIO) -> None:
         self._path, self._text = path, text
         self._buffer, self._at, self._line, self._ended = "", 0, 1, False

@@ -48,6 +48,6 @@ def _gaze(table: Table, poses: Floats) -> Floats:
     """(T, 2): radians left and up in the head. OpenFace's pitch is off by a constant, so level is the usual gaze."""
     sight = table.vectors(_GAZES[0]) + table.vectors(_GAZES[1])
     sight[~sight.any(axis=1) | (table.columns.get("success", np.ones(len(table))) == 0)] = np.nan
-    x, y, z = rotations.rotate(rotations.inverse(poses if table.has(*_EULER) else FACING_CAMERA), sight).T
-    angles = np.column_stack([np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))])
+    in_head = rotations.rotate(rotations.inverse(poses if table.has(*_EULER) else FACING_CAMERA), sight)
+    angles = np.column_stack(rotations.bearing(in_head))
     return angles - np.array([0, usual(angles)[1]])

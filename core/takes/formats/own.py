@@ -12,7 +12,7 @@ from .table import Table, fault
 from .timing import times_of
 
 VERSION = 1
-_VERSION_LINE = re.compile(r"#\W*face.?dynamics take[a-z ,]*(\d{1,9})", re.IGNORECASE)
+_VERSION_LINE = re.compile(r"#\W{0,9}face.?dynamics take[a-z ,]*(\d{1,9})", re.IGNORECASE)
 _TRANSLATION, _ROTATION = ("tx", "ty", "tz"), ("qx", "qy", "qz", "qw")
 COLUMNS = {"tracked", *_TRANSLATION, *_ROTATION}
 

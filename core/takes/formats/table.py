@@ -41,6 +41,8 @@ def check_length(path: Path, line: int, samples: int) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Table:
+    """T rows."""
+
     path: Path
     columns: dict[str, Floats]
     """(T,) by key, in the file's order. An empty cell is NaN."""
@@ -77,11 +79,12 @@ class Table:
         return values
 
     def weights(self) -> Floats:
-        """(T, 52)"""
+        """(T, 52), NaN for a channel that has no column."""
         return self.stack(CHANNELS)
 
     @property
     def channels(self) -> list[str]:
+        """The channels that have a column, in the file's order."""
         return [key for key in self.columns if key in INDEX]
 
     def rows(self, chosen: Mask) -> "Table":

@@ -23,8 +23,8 @@ COLUMNS = {*TIME_KEYS, *_FRAME_KEYS, "fps"}
 # Seconds between a tracker's samples. The range is under 1000 to 1, so at most one unit puts a step inside it.
 _FASTEST, _SLOWEST = 1 / 400, 1.5
 _COUNTING_RATES = np.array([10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240])
-_TELLING_ROWS = 20
-_DAY = 86_400
+_TELLING_ROWS = 20  # A fraction of a frame does not pass for milliseconds over this many rows.
+_DAY = 86_400  # seconds
 _CLOCK = re.compile(r"\d{1,6}([:;]\d{1,3}){1,3}([.,]\d{1,12})?", re.ASCII)
 
 
@@ -39,6 +39,7 @@ def times_of(table: Table, fps: float | None, unit: float | None = None) -> Floa
 
 
 def _column_times(table: Table, unit: float | None) -> Floats | None:
+    """Seconds from the first row; None if no column holds true times."""
     key = next((key for key in TIME_KEYS if table.has(key) and not np.isnan(table.columns[key]).all()), None)
     if key is None:
         return None
@@ -58,6 +59,7 @@ def _column_times(table: Table, unit: float | None) -> Floats | None:
 
 
 def _counted_times(table: Table, fps: float | None) -> Floats:
+    """Seconds from the frame numbers, or else from the order of the rows."""
     if table.has("fps") and not fps and table.columns["fps"][0] > _FASTEST:
         fps = float(table.columns["fps"][0])
     if not fps and len(table) > 1:
@@ -91,9 +93,9 @@ def _has_milliseconds(whole: Floats, frames: Floats) -> bool:
 
 
 def _clock_fields(table: Table) -> Floats:
-    texts = [text.strip() for text in table.clock]
-    table.refuse(np.array([not _CLOCK.fullmatch(text) for text in texts]), "the timecode is not HH:MM:SS:FF.")
-    texts = [text.replace(";", ":").replace(",", ".") for text in texts]
+    """(T, 2 to 4): the numbers between the colons."""
+    table.refuse(np.array([not _CLOCK.fullmatch(text) for text in table.clock]), "the timecode is not HH:MM:SS:FF.")
+    texts = [text.replace(";", ":").replace(",", ".") for text in table.clock]
     colons = np.array([text.count(":") for text in texts])
     table.refuse(colons != colons[0], "the timecode has another form than the first row's. Correct it.")
     return np.loadtxt(texts, delimiter=":", ndmin=2)

@@ -1,7 +1,9 @@
 import json
+import random
 
 import numpy as np
 import pytest
+from damaging import damaged
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -89,3 +91,15 @@ def test_links_survive_json(links):
 def test_a_bad_preset_names_its_fault(change, cause):
     with pytest.raises(FaceDynamicsError, match=cause):
         presets.from_json(json.dumps(json.loads(presets.to_json([])) | change), "test.json")
+
+
+def test_a_damaged_preset_gives_links_or_our_error(tmp_path):
+    text = presets.to_json([Link("jawOpen", "Gape", 0.8), Link("eyeBlinkLeft", "blink", 1, "PROPERTY", "eye.L")])
+    chance, path, links = random.Random(0), tmp_path / "preset", []
+    for _ in range(1000):
+        path.write_bytes(damaged(text, chance).encode())
+        try:
+            links += presets.read_preset(path)
+        except FaceDynamicsError as error:
+            assert "preset" in str(error)
+    assert links and presets.from_json(presets.to_json(links), "test") == links

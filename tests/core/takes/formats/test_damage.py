@@ -2,14 +2,18 @@
 
 import json
 import random
+import time
 
 import numpy as np
 import pytest
+from damaging import damaged
 
+from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.takes.formats import read_take
+from face_dynamics.core.takes.formats import catalogue, mediapipe, read_take
 
 FRAME = {"b": [{"categoryName": "jawOpen", "score": 0.5}], "matrix": np.eye(4).tolist(), "has_face": True}
+TURN = {"x": 0, "y": 0.1, "z": 0, "w": 1}
 SEEDS = [
     "# Face Dynamics take 1\ntime,tracked,tx,ty,tz,qx,qy,qz,qw,jawOpen\n0,1,0,0,1,1,0,0,0,0.5\n0.1,0,,,,,,,,\n",
     "Timecode,BlendShapeCount,JawRight,JawLeft,HeadYaw,HeadPitch,HeadRoll\n"
@@ -21,16 +25,20 @@ SEEDS = [
     json.dumps({"exportFps": 30, "facsNames": ["jawOpen", "mouthClose"], "weightMat": [[0.1, 0], [0.2, 1]]}),
     json.dumps({"names": ["jawOpen"], "frames": [{"weights": [0.1], "time": 0}, {"weights": [0], "time": 0.1}]}),
     json.dumps([{"timestamp": 0, **FRAME}, {"timestamp": 33, **FRAME}]),
+    "".join(json.dumps({"time": row / 30, "jawOpen": 0.1, "headRotation": TURN}) + "\n" for row in range(3)),
+    "timestamp_ms,_neutral,jawOpen," + ",".join(mediapipe.MATRIX) + "\n0,0.1,0.2,1,0,0,0,0,1,0,0,0,0,1,-40,0,0,0,1\n",
+    "frame,AU12,Pitch,_neutral,jawOpen\n0,0.1,3,0.1,0.2\n1,0.2,3,0.1,0.3\n",
+    "Title\nTime\tjawOpen\tHeadYaw\tHeadPitch\tHeadRoll\n00:01.5\t25%\t10\t0\t0\n00:01.6\t50%\t20\t0\t0\n",
 ]
-SPLINTERS = [*',;:"\n\r\t -.#[]{}0\0é', "", "nan", "inf", "1e999", "1e-320", "9" * 25, "null", "[]", "{}", "true", "%"]
 
 
-def damaged(text, chance):
-    for _ in range(chance.randint(1, 3)):
-        start, other = chance.randrange(len(text) + 1), chance.randrange(len(text) + 1)
-        piece = chance.choice([chance.choice(SPLINTERS)] * 3 + [text[other : other + 12]])
-        text = text[:start] + piece + text[start + chance.choice([0, 0, 1, 1, 3, 10, len(text)]) :]
-    return text
+def test_the_seeds_reach_every_reader(tmp_path):
+    path, reached = tmp_path / "take", set()
+    for text in SEEDS:
+        path.write_text(text)
+        table = catalogue._load(path)
+        reached.add(next(format for format in catalogue.FORMATS if format.recognises(table)))
+    assert reached == set(catalogue.FORMATS)
 
 
 @pytest.mark.filterwarnings("error")
@@ -49,3 +57,32 @@ def test_a_damaged_file_gives_a_take_or_our_error(tmp_path, seed):
         assert not any(np.isinf(part).any() for part in (take.times, take.weights, take.translations))
         assert np.allclose(np.linalg.norm(take.rotations[take.posed], axis=1), 1)
     assert takes
+
+
+def frames_with_different_channels():
+    chance = random.Random(0)
+    return json.dumps([dict.fromkeys(["jawOpen", *chance.sample(CHANNELS, 8)], 0.5) for _ in range(40_000)])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        lambda: "jawOpen," + "a_" * 60_000 + "\n0.5,0\n",
+        lambda: json.dumps([{"jawOpen": 0.5, "a_" * 400_000: 1}]),
+        lambda: "#," * 200_000 + "\njawOpen\n0.5\n",
+        frames_with_different_channels,
+    ],
+    ids=["long column name", "long key", "long comment", "sparse frames"],
+)
+def test_time_does_not_grow_as_the_square_of_the_size(tmp_path, content):
+    (tmp_path / "take").write_text(content())
+    start = time.process_time()
+    take = read_take(tmp_path / "take", 30)
+    assert time.process_time() - start < 5
+    assert (take.weights[:, CHANNELS.index("jawOpen")] == 0.5).all()
+
+
+def test_notes_are_printable_whatever_the_names(tmp_path):
+    (tmp_path / "take").write_text(json.dumps({"names": ["jawOpen", "\ud800\0" * 500], "weights": [[0, 0]]}))
+    (note,) = read_take(tmp_path / "take").notes
+    assert note.isprintable() and len(note) < 300

@@ -138,8 +138,9 @@ def test_head_angles_turn_the_nose_left_and_up_unless_flipped(read):
     assert_allclose(nose(read(text, fps=30, flip=["pitch"])), [[sine, 0, -cosine], [0, sine, -cosine]], atol=1e-9)
 
 
-def test_face_cap_is_in_milliseconds_and_degrees(read):
-    rows = "".join(f"k,{time},0,0,-30,0,30,0,1,2,3,4,0.9,0.1\n" for time in (100, 133))
+@pytest.mark.parametrize("scale", [1, 1_000_000])
+def test_face_cap_is_in_degrees_and_in_the_unit_of_time_that_its_pace_shows(read, scale):
+    rows = "".join(f"k,{time * scale},0,0,-30,0,30,0,1,2,3,4,0.9,0.1\n" for time in (100, 133))
     take = read("info,time in nanoseconds\nbs,eyeBlink_L,jawLeft\n" + rows)
     assert_allclose(take.times, [0, 0.033])
     assert_allclose([channel(take, "eyeBlinkLeft")[0], channel(take, "jawLeft")[0]], [0.9, 0.1])

@@ -1,0 +1,17 @@
+"""Names and text from a user's files, as messages show them."""
+
+from collections.abc import Sequence
+
+_LONGEST_EXCERPT = 40  # characters
+_MOST_LISTED = 10
+
+
+def excerpt(text: object) -> str:
+    """The start of the text, with escapes for what cannot be printed."""
+    return repr(str(text)[:_LONGEST_EXCERPT])[1:-1]
+
+
+def listing(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return ", ".join(names[:_MOST_LISTED]) + more
