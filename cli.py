@@ -4,6 +4,7 @@ A subcommand is a module in commands/, listed in `SUBCOMMANDS`.
 """
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -28,6 +29,7 @@ def main(argv: Sequence[str] | None = None, prog: str = "face-dynamics") -> int:
         arguments = parser_for(prog).parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl+C, so that scratch files are removed
     try:
         arguments.run(arguments)
     except FaceDynamicsError as error:
@@ -36,4 +38,6 @@ def main(argv: Sequence[str] | None = None, prog: str = "face-dynamics") -> int:
     except KeyboardInterrupt:
         print(f"\n{prog}: Interrupted.", file=sys.stderr)
         return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, earlier or signal.SIG_DFL)
     return 0

@@ -2,29 +2,30 @@
 
 import argparse
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-from ..core.batch.job import SAMPLE
+from ..core.batch.job import ENGINES, OUTPUTS, SAMPLE, TISSUES
+from ..core.captures.options import SENSORS
 from ..core.errors import FaceDynamicsError
-from .arguments import frames, intrinsics, size
+from .arguments import count, frames, intrinsics, size
 
 FORMAT_VERSION = 1
 
 SETTINGS: dict[str, tuple[type, Callable[[Any], Any]]] = {  # each one's type in TOML, and how it is read
-    "outputs": (list, lambda kinds: tuple(dict.fromkeys(map(str, kinds)))),
+    "outputs": (list, lambda kinds: tuple(dict.fromkeys(_choice(str(kind), OUTPUTS) for kind in kinds))),
     "size": (str, size),
     "frames": (str, frames),
-    "engine": (str, str),
-    "samples": (int, int),
+    "engine": (str, lambda text: _choice(text, ENGINES)),
+    "samples": (int, lambda number: count(str(number))),
     "face": (str, str),
-    "tissue": (str, str),
+    "tissue": (str, lambda text: _choice(text, TISSUES)),
     "simulate": (bool, bool),
     "fps": (float, float),
     "depth_unit": (float, float),
     "intrinsics": (str, intrinsics),
-    "sensor": (str, str),
+    "sensor": (str, lambda text: _choice(text, SENSORS)),
 }
 _TYPES = {list: "a list", str: "text in quotes", int: "a whole number", bool: "true or false", float: "a number"}
 
@@ -79,7 +80,13 @@ def _read(
     return settings
 
 
+def _choice(text: str, choices: Collection[str]) -> str:
+    if text not in choices:
+        raise argparse.ArgumentTypeError(f'"{text}" is none of {", ".join(choices)}')
+    return text
+
+
 def _name(text: str) -> str:
-    if not text or text.startswith(".") or any(character in '\\/:*?"<>|' for character in text):
+    if not text or text.startswith(".") or not text.isprintable() or not set(text).isdisjoint('\\/:*?"<>|'):
         raise argparse.ArgumentTypeError(f'"{text}" cannot begin the name of a file')
     return text

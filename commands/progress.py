@@ -13,7 +13,7 @@ _WIDEST = 70  # characters of a whole line
 
 def show_progress(step: str, done: int, total: int | None) -> None:
     """A terminal sees a bar fill; a log gets a line for each tenth. With no `total`, both see a count."""
-    line = step if total == 1 else f"{step} {done}/{total}" if total else f"{step} {done}"
+    line = _line(step, done, total)
     if sys.stderr.isatty():
         bar = f" [{'#' * (_BAR * min(done, total) // total):<{_BAR}}]" if total and total > 1 else ""
         print(f"\r{line}{bar}", end="\n" if done == total else "", file=sys.stderr, flush=True)
@@ -37,7 +37,7 @@ class BatchProgress:
     def advance(self, row: "Row", step: str, done: int, total: int | None) -> None:
         mark = step, done * 10 // total if total else done // _OPEN_ENDED
         earlier, self._running[row.name] = self._running.get(row.name), mark
-        line = f"{row.name}: {step}" + ("" if total == 1 else f" {done}/{total}" if total else f" {done}")
+        line = f"{row.name}: {_line(step, done, total)}"
         if not sys.stderr.isatty():
             if mark != earlier:
                 print(line, file=sys.stderr, flush=True)
@@ -52,3 +52,7 @@ class BatchProgress:
         lines = [f"[{self._finished}/{self._jobs}] {row.name}: {row.status}. {row.error or ', '.join(row.outputs)}"]
         lines += [f"Log: {row.log}"] if row.log else row.notes
         print(*lines, sep="\n    ", file=sys.stderr, flush=True)
+
+
+def _line(step: str, done: int, total: int | None) -> str:
+    return step if total == 1 else f"{step} {done}/{total}" if total else f"{step} {done}"

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,8 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..core.batch.report import tally
     from ..core.batch.runner import run_batch
 
-    folder = arguments.output.resolve()
-    jobs = _jobs(arguments, folder)
+    jobs = _jobs(arguments)
     blender = None if arguments.scheduler else blender_executable()
 
     def workers(due: int) -> AbstractContextManager["Submit"]:
@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     progress = BatchProgress(len(jobs))
     try:
-        summary = run_batch(jobs, folder, workers, progress.advance, progress.finish)
+        summary = run_batch(jobs, arguments.output.resolve(), workers, progress.advance, progress.finish)
     finally:
         end_progress()
     print(tally(summary.rows), f"Wrote {summary.report}", f"Wrote {summary.contact_sheet}", sep="\n", flush=True)
@@ -82,11 +82,11 @@ def run(arguments: argparse.Namespace) -> None:
         raise FaceDynamicsError(f"{len(failed)} of {len(jobs)} jobs failed: {', '.join(failed)}.")
 
 
-def _jobs(arguments: argparse.Namespace, folder: Path) -> list[Job]:
-    from ..core.batch.ledger import Ledger
+def _jobs(arguments: argparse.Namespace) -> list[Job]:
+    from ..core.batch.ledger import outputs_in
     from ..core.batch.sources import find_sources, name_of
 
-    written = Ledger(folder).written()
+    written = cache(outputs_in)
     given = {key: value for key in SETTINGS if (value := getattr(arguments, key)) is not None}
     jobs: dict[Job, None] = {}
     for request in _requests(arguments):

@@ -8,8 +8,7 @@ from .arguments import Subparsers
 from .blender import start_blender
 
 if TYPE_CHECKING:
-    from ..core.batch.job import Job, Result
-    from ..core.batch.processes import Progress
+    from ..core.batch.job import Job, Progress, Result
 
 
 def add(commands: Subparsers) -> None:
@@ -24,10 +23,8 @@ def run(arguments: argparse.Namespace) -> None:
     serve(arguments.attempt, _work)
 
 
-def _work(job: "Job", folder: Path, threads: int, progress: "Progress") -> tuple["Result", list[str]]:
+def _work(job: "Job", folder: Path, progress: "Progress", threads: int) -> "Result":
     start_blender()
     from ..face_dynamics_addon.rendering import run_job
-    from ..face_dynamics_addon.scene.batch import linked_files, render_threads
 
-    with render_threads(threads):
-        return run_job(job, folder, progress), linked_files()
+    return run_job(job, folder, progress, threads)

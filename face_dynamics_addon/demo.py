@@ -3,13 +3,13 @@
 Then track the sample capture.
 """
 
-from collections.abc import Callable
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 from mathutils import Vector
 
+from ..core.batch.job import Progress
 from ..core.captures.readers import open_capture
 from ..core.errors import FaceDynamicsError
 from ..core.model.face_model import load_model
@@ -72,12 +72,10 @@ TURNS = {
 }
 
 
-def make_demo(
-    folder: Path, size: tuple[int, int], frames: range | None, progress: Callable[[str, int, int | None], None]
-) -> list[Path]:
+def make_demo(folder: Path, size: tuple[int, int], frames: range | None, progress: Progress) -> list[Path]:
     """Write a .blend, its MP4, a take and its preview under free names, and return those. Closes the open file.
 
-    `frames` are the ones to film, by default all. `progress` is given a step, the count done and the total.
+    `frames` are the ones to film, by default all.
     """
     filmed = frames or FRAMES
     if filmed[0] not in FRAMES or filmed[-1] not in FRAMES:

@@ -30,7 +30,7 @@ def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
     that its format may not keep, and serve only if they show the face.
     """
     scene.frame_set(scene.frame_start)
-    if composed and stage.light_at(scene, np.array(obj.matrix_world.translation)):
+    if composed and (stage.light_at(scene, np.array(obj.matrix_world.translation)) or stage.glows(scene)):
         return []
     face = Face(obj)
     shot, _ = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), [])
@@ -43,6 +43,7 @@ def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
         stage.switch_off_lights(scene)
         stage.add_lights(scene, points[0], facing)
         notes += ["The file's lights leave the face dark, so two suns take their place."] if light else []
+        notes += ["The scene has no lights, so two suns were added."] if composed else []
     if not composed and (light < _DIMMEST or not scene.world):
         stage.add_backdrop(scene)
     if not composed and not stage.camera_sees(scene, path[0]):

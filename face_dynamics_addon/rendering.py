@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,26 +12,26 @@ from pathlib import Path
 import bpy
 from bpy.types import Object, Scene
 
-from ..core.batch.job import SAMPLE, THUMBNAIL, Job, Result, is_capture
+from ..core.batch.job import SAMPLE, THUMBNAIL, Job, Progress, Result, is_capture
+from ..core.batch.signatures import digest, signature
 from ..core.errors import FaceDynamicsError
 from .framing import stage_face
 from .importing import LAST_FRAME, ImportOptions, import_takes
 from .scene import engines, rig_files, stage, video
 from .scene.analysis_record import require_record
+from .scene.console import quietly
 from .scene.export import export_clip
+from .scene.farm_copy import save_copy
 from .settings import tissue_settings
 from .simulation import simulate
 from .take_settings import current_take
 from .take_summary import Summary
 
-Progress = Callable[[str, int, int | None], None]
-"""Is given a step, the count done and the total."""
-
 THUMBNAIL_SIZE = (320, 320)  # pixels, at most
 _FILMED = frozenset({"mp4", "frames", "heat"})
 
 
-def run_job(job: Job, folder: Path, progress: Progress) -> Result:
+def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = None) -> Result:
     """Write the job's outputs and its thumbnail into an existing, empty folder. Closes the open file.
 
     The whole take is simulated, framed and analysed, so that a frame is the same whichever others are asked for.
@@ -39,7 +39,8 @@ def run_job(job: Job, folder: Path, progress: Progress) -> Result:
     run, wanted = _Run(job, folder.absolute(), progress), set(job.outputs)
     with run.stage("load", "Opening the rig"):
         scene = rig_files.open_rig(None if job.rig == SAMPLE else Path(job.rig))
-        face = rig_files.choose_face(job.face)
+        face, linked = rig_files.choose_face(job.face), rig_files.linked_files()
+        run.notes += [] if job.face else rig_files.rival_notes(face)
         composed = Path(job.rig).suffix.lower() == ".blend" and scene.camera is not None
         if not composed:
             engines.use_preview_settings(scene)
@@ -64,16 +65,28 @@ def run_job(job: Job, folder: Path, progress: Progress) -> Result:
     run.write_scene(face, scene)
     if wanted & _FILMED:
         run.notes += engines.ready_to_film(scene, video=bool(wanted & {"mp4", "heat"}))
+        if threads:
+            engines.limit_threads(scene, threads)
         if not composed:
             rig_files.unlink_missing_images()
-    if wanted & {"mp4", "frames"}:
-        run.film(face, scene, frames, "Rendering", run.path("mp4"), run.path("frames"))
-    if wanted & {"heat", "units"}:
-        _set_range(scene, whole)
-        run.analyse(face, scene, frames)
+    with run.stills_folder(linked) as folder:
+        stills = video.still_paths(folder / "face", frames, png="frames" in wanted)
+        if wanted & {"mp4", "frames"}:
+            run.film(scene, stills, "Rendering", run.path("mp4"))
+        if wanted & {"heat", "units"}:
+            _set_range(scene, whole)
+            run.analyse(face, scene, frames)
+        if "heat" in wanted:
+            stage.pin_legend(scene, require_record(face, scene).collection)
+            run.film(scene, video.still_paths(folder / "heat", frames), "Rendering the heat map", run.path("heat"))
+        if kept := run.path("frames"):  # Last, so that a job which is interrupted before finds them again.
+            kept.mkdir()
+            for still in stills.values():
+                shutil.move(still, kept)
 
     notes = tuple(dict.fromkeys([*rig_files.rig_notes(), *run.notes]))
-    return Result(len(frames), dict(run.seconds), notes, THUMBNAIL if wanted & _FILMED else None)
+    thumbnail = THUMBNAIL if wanted & _FILMED else None
+    return Result(len(frames), dict(run.seconds), notes, thumbnail, tuple(map(str, linked)))
 
 
 class _Run:
@@ -99,7 +112,7 @@ class _Run:
 
     def perform(self, face: Object, scene: Scene) -> range:
         """Put the take or the capture on the face, and return its frames."""
-        source, options = self.job.source.absolute(), ImportOptions(fps=self.job.capture.fps)
+        source, options = self.job.source.absolute(), ImportOptions(fps=self.job.capture.fps, audio=self.job.audio)
         if is_capture(source):
             with self.stage("track"):
                 summary = self._track(face, scene, source, options)
@@ -128,27 +141,34 @@ class _Run:
     def write_scene(self, face: Object, scene: Scene) -> None:
         if path := self.path("blend"):
             with self.stage("save", "Saving"):
-                rig_files.save_copy(scene, path)
+                take = current_take(face)
+                save_copy(scene, path, self.job.home or self.folder, take.sound if take else None)
         for path in filter(None, map(self.path, ("gltf", "fbx"))):
-            with self.stage("export", f"Exporting {path.suffix}"), video.quietly(f"export {path.name}"):
+            with self.stage("export", f"Exporting {path.suffix}"), quietly(f"export {path.name}"):
                 self.notes += export_clip(bpy.context, face, path)
 
-    def film(self, face: Object, scene: Scene, frames: range, step: str, movie: Path | None, kept: Path | None) -> None:
-        """Render once, for a movie and for a folder of frames."""
-        with self.stage("video"), tempfile.TemporaryDirectory(dir=self.folder, prefix=".stills-") as scratch:
-            stills = video.still_paths(Path(scratch, "frames"), frames)
-            stills[frames[0]].parent.mkdir()
-            self.progress(step, 0, len(frames))
-            rendering = video.render_stills(scene, stills, lambda done: self.progress(step, done, len(frames)))
+    @contextmanager
+    def stills_folder(self, linked: list[Path]) -> Iterator[Path]:
+        """Where to render. It holds the frames of an interrupted job, if they would come out the same now."""
+        if self.job.stills and _FILMED.intersection(self.job.outputs):
+            yield self.job.stills / digest(signature(linked), bpy.app.version_string, *self.job.outputs)
+        else:
+            with tempfile.TemporaryDirectory(dir=self.folder, prefix=".stills-") as scratch:
+                yield Path(scratch)
+
+    def film(self, scene: Scene, stills: dict[int, Path], step: str, movie: Path | None) -> None:
+        """Render stills into one folder, and join them if there is a movie to make."""
+        with self.stage("video"):
+            middle = list(stills.values())[len(stills) // 2]
+            middle.parent.mkdir(parents=True, exist_ok=True)
+            self.progress(step, 0, len(stills))
+            rendering = video.render_stills(scene, stills, lambda done: self.progress(step, done, len(stills)))
             self.seconds["render"] += rendering
             self.seconds["video"] -= rendering
             if not (self.folder / THUMBNAIL).exists():
-                _write_thumbnail(stills[frames[len(frames) // 2]], self.folder / THUMBNAIL)
+                _write_thumbnail(middle, self.folder / THUMBNAIL)
             if movie:
-                take = current_take(face)
-                video.encode(scene, stills, movie, take.sound if take else None)
-            if kept:
-                shutil.move(stills[frames[0]].parent, kept)
+                video.encode(scene, stills, movie)
 
     def analyse(self, face: Object, scene: Scene, frames: range) -> None:
         from ..core.analysis.units_file import write_units
@@ -163,9 +183,6 @@ class _Run:
                 units = replace(units, times=times, intensity=units.intensity[rows], presence=units.presence[rows])
                 tracked, activations = whole.tracked[rows], whole.activations[rows]
                 write_units(replace(whole, times=times, tracked=tracked, activations=activations, units=units), path)
-        if path := self.path("heat"):
-            stage.pin_legend(scene, require_record(face, scene).collection)
-            self.film(face, scene, frames, "Rendering the heat map", path, None)
 
 
 def _set_range(scene: Scene, frames: range) -> None:
@@ -176,5 +193,6 @@ def _write_thumbnail(still: Path, path: Path) -> None:
     from PIL import Image
 
     with Image.open(still) as picture:
-        picture.thumbnail(THUMBNAIL_SIZE)
-        picture.convert("RGB").save(path)
+        small = (picture.point(lambda grey: grey / 257) if picture.mode.startswith("I") else picture).convert("RGB")
+    small.thumbnail(THUMBNAIL_SIZE)
+    small.save(path)

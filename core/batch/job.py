@@ -1,9 +1,10 @@
 """One job of a batch: a rig, a take or capture, and what to make of them. Imports nothing heavy: `--help` reads it."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from ..captures.options import CaptureOptions
 from ..dynamics.controls import PRESETS
@@ -28,9 +29,14 @@ OUTPUTS = {
 """Each kind of output, and what its name adds to the job's stem."""
 DEFAULT_OUTPUTS = ("blend", "mp4")
 THUMBNAIL = ".thumbnail.png"
+SAVING = ".face-dynamics-saving-"
+"""Begins the name of a .blend while it is written in a job's `home`."""
 
 ENGINES = ("cycles", "eevee", "workbench")
 TISSUES = tuple(preset.name.lower() for preset in PRESETS)
+
+Progress: TypeAlias = Callable[[str, int, int | None], None]
+"""Is given a step, the count done and the total."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,12 @@ class Job:
     simulate: bool = True
     capture: CaptureOptions = field(default_factory=CaptureOptions)
     """Its `fps` also times a take that has no times."""
+    audio: bool = True
+    """Whether to use the audio that comes with the source."""
+    home: Path | None = None
+    """The folder that the outputs will be moved to, if any. A .blend's relative paths start there."""
+    stills: Path | None = None
+    """A folder in which rendered frames outlive an interrupted job, for the same job with the same inputs."""
 
     def __post_init__(self) -> None:
         if not self.outputs:
@@ -98,6 +110,7 @@ class Job:
             "size": size and tuple(size),
             "frames": frames and range(frames[0], frames[1] + 1),
             "capture": CaptureOptions(**capture),
+            **{name: fields[name] and Path(fields[name]) for name in ("home", "stills")},
         }
         return cls(**fields)
 
@@ -112,6 +125,8 @@ class Result:
     notes: tuple[str, ...]
     thumbnail: str | None
     """The name of a small PNG of the middle frame, in the job's folder. None if the job rendered nothing."""
+    linked: tuple[str, ...] = ()
+    """The libraries, textures and sounds that the rig points to."""
 
 
 def is_capture(source: Path) -> bool:

@@ -10,7 +10,7 @@ import shutil
 import sqlite3
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
 from itertools import count
@@ -19,11 +19,12 @@ from typing import Any
 
 from ..errors import FaceDynamicsError
 from ..files import atomic_path
-from .job import OUTPUTS
+from .job import OUTPUTS, SAVING
 from .signatures import output_signature
-from .sources import STATE
 
 FORMAT_VERSION = 1
+STATE = ".face-dynamics"
+"""The folder of records, inside a folder of outputs."""
 _LONGEST_STEM = 200  # bytes, of the 255 that file systems allow a name
 
 
@@ -78,10 +79,6 @@ class Ledger:
                 f"Cannot lock {self.folder} ({error}). If a batch is running there, wait or choose another folder."
             ) from error
 
-    def written(self) -> set[Path]:
-        """Every output that has a record."""
-        return {self.folder / name for record in self._records.values() for name in record.files}
-
     def record_of(self, key: str, stem: str, endings: Iterable[str]) -> Record:
         """The job's record. A new job gets `stem`, or else `stem-2` and so on, and keeps that from then on."""
         if key not in self._records:
@@ -122,7 +119,7 @@ class Ledger:
             output.replace(place)
 
     def keepsake(self, record: Record, suffix: str) -> Path:
-        """Where a job's record, thumbnail or log is kept."""
+        """Where a job's record, thumbnail, log or unfinished frames are kept."""
         return self.folder / STATE / f"{record.stem}{suffix}"
 
     def _version(self, record: Record, name: str) -> list[str] | None:
@@ -133,7 +130,7 @@ class Ledger:
         return next((version for version in reversed(record.files[name]) if version[0] == found), None)
 
     def _read(self) -> None:
-        self._records = {record.key: record for record in map(_load, sorted((self.folder / STATE).glob("*.json")))}
+        self._records = {record.key: record for record in _records_in(self.folder)}
         self._claimed = {name for record in self._records.values() for name in _claims(record.stem)}
         self._present = {_folded(item.name) for item in self.folder.glob("*")}
 
@@ -146,6 +143,14 @@ class Ledger:
     def _sweep(self) -> None:
         for folder in (self.scratch, *(self.folder / STATE).glob(".writing-*")):
             shutil.rmtree(folder, ignore_errors=True)
+        for file in self.folder.glob(f"{SAVING}*"):
+            with suppress(OSError):  # On Windows, a job that is ending may still hold it.
+                file.unlink()
+
+
+def outputs_in(folder: Path) -> set[Path]:
+    """Everything that batches have written in a folder."""
+    return {folder / name for record in _records_in(folder) for name in record.files}
 
 
 def in_the_way(path: Path) -> FaceDynamicsError:
@@ -153,6 +158,10 @@ def in_the_way(path: Path) -> FaceDynamicsError:
     return FaceDynamicsError(
         f"{path} was edited, or is not from this batch, so it is not replaced. Move it away, and run again."
     )
+
+
+def _records_in(folder: Path) -> list[Record]:
+    return [_load(path) for path in sorted((folder / STATE).glob("*.json"))]
 
 
 def _load(path: Path) -> Record:

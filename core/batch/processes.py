@@ -4,6 +4,7 @@ They talk through files in the job's folder, which works the same across machine
 that nothing is written to. It closes however the starter ends, and the job then ends too.
 """
 
+import faulthandler
 import json
 import os
 import signal
@@ -15,15 +16,14 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from time import perf_counter
 from typing import NoReturn, TypeAlias
 
 from ..errors import FaceDynamicsError
-from .job import Job, Result
+from .job import Job, Progress, Result
 
-Progress: TypeAlias = Callable[[str, int, int | None], None]
 Submit: TypeAlias = Callable[[Job, Path], "Future[Outcome]"]
 """Queues a job, which works in the folder given."""
 
@@ -45,7 +45,6 @@ class Outcome:
     """From the start of the process to its end."""
     result: Result | None = None
     error: str | None = None
-    linked: list[str] = field(default_factory=list)
 
     @property
     def made(self) -> Path:
@@ -107,7 +106,7 @@ def run_process(
         return Outcome(attempt, seconds, error=_crash(process.returncode, progress_of(folder)))
     if "error" in answer:
         return Outcome(attempt, seconds, error=answer["error"])
-    return Outcome(attempt, seconds, Result(**answer["result"]), linked=answer["linked"])
+    return Outcome(attempt, seconds, Result(**answer["result"]))
 
 
 def progress_of(folder: Path) -> tuple[str, int, int | None] | None:
@@ -119,8 +118,11 @@ def progress_of(folder: Path) -> tuple[str, int, int | None] | None:
     return step, done, total
 
 
-def serve(attempt: Path, work: Callable[[Job, Path, int, Progress], tuple[Result, list[str]]]) -> NoReturn:
-    """Be a job's process. `work` takes the job, a folder and a number of threads, and adds the scene's linked files."""
+def serve(attempt: Path, work: Callable[[Job, Path, Progress, int], Result]) -> NoReturn:
+    """Be a job's process. The last argument of `work` is the number of threads that it may use."""
+    faulthandler.enable()  # A crash leaves its place in the log.
+    for ending in (signal.SIGINT, signal.SIGTERM):  # at once, even in mid-frame: the starter clears up
+        signal.signal(ending, signal.SIG_DFL)
     pipe = os.dup(_STDIN)
     os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)  # On Windows, a waiting read blocks libraries that look at it.
     threading.Thread(target=_end_with_starter, args=(pipe,), daemon=True).start()
@@ -132,8 +134,7 @@ def serve(attempt: Path, work: Callable[[Job, Path, int, Progress], tuple[Result
     try:
         progress("Starting Blender", 0, 1)
         job = Job.from_json((attempt / _JOB).read_text(encoding="utf-8"))
-        result, linked = work(job, attempt / _MADE, int(os.environ[_THREADS]), progress)
-        answer = {"result": asdict(result), "linked": linked}
+        answer = {"result": asdict(work(job, attempt / _MADE, progress, int(os.environ[_THREADS])))}
     except FaceDynamicsError as error:
         answer = {"error": str(error)}
     except Exception as error:  # Whatever it is, the report has to name it.

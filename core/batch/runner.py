@@ -1,6 +1,5 @@
 """A batch from start to end: name the jobs, do what is due, publish it, and report."""
 
-import hashlib
 import os
 import shutil
 from collections import Counter
@@ -13,16 +12,18 @@ from pathlib import Path
 from time import perf_counter
 
 from ..errors import FaceDynamicsError
+from ..takes.formats import audio_beside
 from .contact_sheet import write_contact_sheet
-from .job import OUTPUTS, Job
-from .ledger import Ledger, Record, State, in_the_way
+from .job import OUTPUTS, Job, is_capture
+from .ledger import Ledger, Record, State, in_the_way, outputs_in
 from .processes import LOG, Outcome, Submit, progress_of
 from .report import Row, write_report
-from .signatures import signature
+from .signatures import digest, signature
 from .sources import inputs_of
 
 _REFRESH = 0.25  # seconds between looks at the jobs' progress
 _MOST_WATCHED = 64  # jobs whose progress is looked at
+_STILLS = ".stills"
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class _Batch:
     def __init__(self, ledger: Ledger, jobs: Sequence[Job], on_finish: Callable[[Row], None]) -> None:
         self._ledger, self._on_finish = ledger, on_finish
         self._named = {path.resolve() for job in jobs for path in (job.rig, job.source) if isinstance(path, Path)}
-        self._outputs = ledger.written()
+        self._written = cache(outputs_in)
         self._shared_signature = cache(lambda path: signature([path]))  # of what many jobs read, such as the rig
         repeats: Counter[str] = Counter()
         self._jobs = []
@@ -98,8 +99,10 @@ class _Batch:
                 self._fail(row, str(error))
                 continue
             if due:
-                tasks.append(_Task(replace(job, outputs=due), record, row, inputs, self._ledger.scratch / str(index)))
-                tasks[-1].folder.mkdir(exist_ok=True)
+                (folder := self._ledger.scratch / str(index)).mkdir(exist_ok=True)
+                tasks.append(
+                    _Task(self._placed(replace(job, outputs=due), record, inputs), record, row, inputs, folder)
+                )
             else:
                 row.status = "current"
                 self._succeed(row, record)
@@ -127,18 +130,28 @@ class _Batch:
     def _inputs(self, job: Job) -> str:
         if not job.source.exists():
             raise FaceDynamicsError(f"There is no file or folder at {job.source}. Check the path.")
-        # Where outputs lie beside the takes, our own video would pass for a take's sound.
         files = [file for file in inputs_of(job) if file != job.rig and not self._is_output(file)]
         rig = self._shared_signature(job.rig) if isinstance(job.rig, Path) else job.rig
         settings = replace(job, rig="sample", source=Path(), outputs=tuple(OUTPUTS)).to_json()
-        return f"{settings} {rig} {signature(files)}"
+        return digest(settings, rig, signature(files))
+
+    def _placed(self, job: Job, record: Record, inputs: str) -> Job:
+        """The job as a worker gets it. Frames that an earlier run rendered from other inputs are thrown away."""
+        stills = self._ledger.keepsake(record, _STILLS) / inputs
+        for stale in set(stills.parent.glob("*")) - {stills}:
+            shutil.rmtree(stale, ignore_errors=True)
+        # Where outputs lie beside the takes, our own video would pass for a take's sound, now or once it is written.
+        sound = audio_beside(job.source)
+        audio = not self._is_output(sound) if sound else is_capture(job.source)
+        return replace(job, audio=audio, home=self._ledger.folder, stills=stills)
 
     def _is_output(self, file: Path) -> bool:
-        return (file in self._outputs or file.parent in self._outputs) and file.resolve() not in self._named
+        written = any(path in self._written(path.parent) for path in (file, file.parent))
+        return written and file.resolve() not in self._named
 
     def _recipe(self, inputs: str, record: Record) -> str:
         linked = [self._shared_signature((self._ledger.folder / path).resolve()) for path in record.linked]
-        return hashlib.sha256(" ".join([inputs, *linked]).encode()).hexdigest()
+        return digest(inputs, *linked)
 
     def _due(self, job: Job, record: Record, row: Row, recipe: str) -> tuple[str, ...]:
         due = []
@@ -164,9 +177,7 @@ class _Batch:
         if result is None:
             row.log = log
             raise FaceDynamicsError(outcome.error)
-        outside = (path for path in map(Path, outcome.linked) if not path.is_relative_to(ledger.scratch))
-        linked = {_seen_from(ledger.folder, path) for path in outside if not self._is_output(path)}
-        record.linked = sorted({*record.linked, *linked})
+        record.linked = sorted({_seen_from(ledger.folder, Path(path)) for path in result.linked})
         seconds = {**result.seconds, "total": outcome.seconds}
         record.result = {"frames": result.frames, "seconds": seconds, "notes": list(result.notes)}
         ledger.publish(record, [outcome.made / name for name in task.job.names], self._recipe(task.inputs, record))
@@ -179,6 +190,7 @@ class _Batch:
         self._succeed(row, record)
 
     def _succeed(self, row: Row, record: Record) -> None:
+        shutil.rmtree(self._ledger.keepsake(record, _STILLS), ignore_errors=True)
         row.frames, row.seconds = record.result["frames"], record.result["seconds"]
         row.notes += record.result["notes"]
         thumbnail = self._ledger.keepsake(record, ".png")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -12,18 +12,18 @@ from ..errors import FaceDynamicsError
 from ..takes.formats import SUFFIXES as TAKE_SUFFIXES
 from ..takes.formats import audio_beside, neutral_beside
 from .job import Job, is_capture
-
-STATE = ".face-dynamics"
-"""The folder in which a batch keeps its records. It marks the folder around it as one of outputs."""
+from .ledger import STATE, outputs_in
+from .signatures import visible
 
 _RECORDINGS = (".bag", ".mkv", ".r3d")
+_FRAME_LIST = "depth.txt"  # of a TUM capture
 _FRAME_LOG = "frame_log.csv"  # marks a folder from Live Link Face, whose take.json is a slate
 _SIDECAR = re.compile(r"frame_log\.csv|.*(metadata|calibration|intrinsics)\.json|(readme|licen[cs]e|notes)\.txt")
 
 
-def find_sources(path: Path, written: Collection[Path] = ()) -> list[Path]:
-    """The takes and captures at `path`, in order of name. `written` are a batch's own outputs, which are neither."""
-    if path in written:
+def find_sources(path: Path, written: Callable[[Path], set[Path]] = outputs_in) -> list[Path]:
+    """The takes and captures at `path`, in order of name. What batches have `written` in a folder is neither."""
+    if path in written(path.parent):
         return []
     if not path.is_dir():
         return [] if _accompanies(path) else [_whole_capture(path)]
@@ -31,8 +31,9 @@ def find_sources(path: Path, written: Collection[Path] = ()) -> list[Path]:
         found = list(_search(path, written, set()))
     except OSError as error:
         raise FaceDynamicsError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from error
-    # A job tells the user why a folder's images are not depth.
-    return found or ([path] if any(file.suffix.lower() in IMAGE_SUFFIXES for file in visible(path)) else [])
+    if not found and any(file.suffix.lower() in IMAGE_SUFFIXES for file in set(visible(path)) - written(path)):
+        return [path]  # Its job tells the user why these images are not depth.
+    return found
 
 
 def name_of(source: Path) -> str:
@@ -57,14 +58,9 @@ def inputs_of(job: Job) -> list[Path]:
     return [file for file in files if isinstance(file, Path)]
 
 
-def visible(folder: Path) -> list[Path]:
-    """What is in a folder, in order, but for the hidden files that file browsers leave."""
-    return sorted(item for item in folder.iterdir() if not item.name.startswith(".") and item.name != "Thumbs.db")
-
-
-def _search(folder: Path, written: Collection[Path], seen: set[Path]) -> Iterator[Path]:
+def _search(folder: Path, written: Callable[[Path], set[Path]], seen: set[Path]) -> Iterator[Path]:
     seen.add(folder.resolve())
-    items = [item for item in visible(folder) if item not in written]
+    items = sorted(set(visible(folder)) - written(folder))
     names = {item.name.lower() for item in items}
     if _holds_frames(folder, names):
         yield folder
@@ -72,7 +68,7 @@ def _search(folder: Path, written: Collection[Path], seen: set[Path]) -> Iterato
     for item in items:
         name, suffix = item.name.lower(), item.suffix.lower()
         if item.is_dir():
-            if item.resolve() not in seen and not (item / STATE).exists():
+            if item.resolve() not in seen:
                 yield from _search(item, written, seen)
         elif suffix in (*TAKE_SUFFIXES, *_RECORDINGS):
             slate = name == "take.json" and _FRAME_LOG in names
@@ -81,7 +77,7 @@ def _search(folder: Path, written: Collection[Path], seen: set[Path]) -> Iterato
 
 
 def _holds_frames(folder: Path, names: set[str]) -> bool:
-    if "depth.txt" in names or {"metadata", "rgbd"} <= names or any(name.endswith("_depth.bin") for name in names):
+    if _FRAME_LIST in names or {"metadata", "rgbd"} <= names or any(name.endswith("_depth.bin") for name in names):
         return True
     if "depth" not in names and not any(name.endswith(IMAGE_SUFFIXES) for name in names):
         return False
@@ -106,7 +102,8 @@ def _accompanies(file: Path) -> bool:
 
 def _whole_capture(file: Path) -> Path:
     """A frame stands for its folder, so that a shell's `capture/*.png` is one job."""
-    return file.parent if file.suffix.lower() in (*IMAGE_SUFFIXES, ".bin") and file.exists() else file
+    part = file.suffix.lower() in (*IMAGE_SUFFIXES, ".bin") or file.name == _FRAME_LIST
+    return file.parent if part and file.exists() else file
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

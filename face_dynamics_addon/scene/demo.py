@@ -13,14 +13,12 @@ from mathutils import Vector
 from ...core.files import atomic_path
 from .actions import value_path
 from .character import mesh_of
+from .console import quietly
 from .sample_head import add_sample_head
 from .stage import add_caption, set_stage
-from .video import quietly
 
 SPACING = 0.225  # metres between the heads
-FRAMED = np.array(
-    [(-0.2, -0.06, -0.036), (0.2, -0.06, 0.272)]
-)  # corners of the rectangle that holds heads and captions
+FRAMED = np.array([(-0.2, -0.06, -0.036), (0.2, -0.06, 0.272)])  # corners of what holds heads and captions
 CAPTION_HEIGHT, CAPTION_SIZE = -0.04, 0.02
 NECK_SHARE = 0.3  # of each turn of the head
 

@@ -9,6 +9,7 @@ import bpy
 from bpy.types import Scene
 
 from ...core.errors import FaceDynamicsError
+from .sounds import strips_of
 from .video import picture_size, set_size, use_quick_render
 
 PREVIEW_SIZE = (480, 480)
@@ -38,13 +39,25 @@ def override(scene: Scene, engine: str | None, size: tuple[int, int] | None, sam
         cast(Any, scene).cycles.samples = scene.eevee.taa_render_samples = samples
 
 
+def limit_threads(scene: Scene, threads: int) -> None:
+    scene.render.threads = min(threads, scene.render.threads)
+    scene.render.threads_mode = "FIXED"
+
+
 def require_engine(scene: Scene) -> None:
-    """Raise if the engine needs EGL and there is none. Blender would abort, and not say why."""
+    """Raise if the render needs EGL and there is none. Blender would abort, and not say why."""
     name = next((name for name, engine in _ENGINES.items() if engine == scene.render.engine), None)
-    if name in {"eevee", "workbench"} and sys.platform == "linux" and not _has_egl():
+    drawings = [obj.name for obj in scene.objects if obj.type in {"GPENCIL", "GREASEPENCIL"} and not obj.hide_render]
+    if name in {"eevee", "workbench"}:
+        cause, remedy = f"The {name} engine", "Use --engine cycles"
+    elif drawings:
+        cause, remedy = f'The Grease Pencil object "{drawings[0]}"', "Hide it from renders"
+    else:
+        return
+    if _lacks_egl():
         raise FaceDynamicsError(
-            f"The {name} engine needs EGL, and this machine has no EGL driver. "
-            "Use --engine cycles, or install one, such as Mesa's (libegl1 and libegl-mesa0 on Debian)."
+            f"{cause} needs EGL, and this machine has no EGL driver. "
+            f"{remedy}, or install one, such as Mesa's (libegl1 and libegl-mesa0 on Debian)."
         )
 
 
@@ -59,6 +72,11 @@ def ready_to_film(scene: Scene, video: bool) -> list[str]:
     if render.engine == "CYCLES" and cycles.use_denoising and not import_module("_cycles").with_openimagedenoise:
         cycles.use_denoising = False
         notes.append("This build of Blender has no denoiser, so the frames are not denoised.")
+    if render.compositor_device == "GPU" and _lacks_egl():
+        render.compositor_device = "CPU"
+    if render.use_sequencer and any(strip.type != "SOUND" and not strip.mute for strip in strips_of(scene)):
+        render.use_sequencer = False
+        notes.append("The sequencer's pictures were left out, since they would be rendered in place of the face.")
     trees = [*bpy.data.node_groups, *([cast(Any, scene).node_tree] if bpy.app.version < (5, 0, 0) else [])]
     writers = [node for tree in trees if tree for node in tree.nodes if node.type == "OUTPUT_FILE" and not node.mute]
     for node in writers:
@@ -71,11 +89,13 @@ def ready_to_film(scene: Scene, video: bool) -> list[str]:
     return notes
 
 
-def _has_egl() -> bool:
-    """The library may be installed without any driver, and then lists no extensions."""
+def _lacks_egl() -> bool:
+    """Only Linux draws through EGL. The library may be installed without any driver, and then lists no extensions."""
+    if sys.platform != "linux":
+        return False
     try:
         query = ctypes.CDLL("libEGL.so.1").eglQueryString
     except OSError:
-        return False
+        return True
     query.restype, query.argtypes = ctypes.c_char_p, (ctypes.c_void_p, ctypes.c_int)
-    return bool(query(None, _EGL_EXTENSIONS))
+    return not query(None, _EGL_EXTENSIONS)

@@ -1,5 +1,6 @@
-"""Opening the rig of a render job, choosing its face, and saving the result somewhere else."""
+"""Opening the rig of a render job, and choosing its face."""
 
+import glob
 from pathlib import Path
 from typing import Any, cast
 
@@ -8,13 +9,13 @@ from bpy.types import Object, Scene
 
 from ...core.dynamics.roles import Part, part_of
 from ...core.errors import FaceDynamicsError
-from ...core.files import atomic_path
-from .character import find_face, key_names
+from .character import companions, find_face, key_names
+from .console import quietly
 from .sample_head import add_sample_head
-from .video import quietly
 
 _IMPORTERS = {".glb": "gltf", ".gltf": "gltf", ".fbx": "fbx"}
 _MOST_NAMED = 5
+_TILE = "<UDIM>"
 
 
 def open_rig(path: Path | None) -> Scene:
@@ -24,7 +25,6 @@ def open_rig(path: Path | None) -> Scene:
     with quietly(f"open {path or 'the sample head'}"):
         if path and path.suffix.lower() == ".blend":
             bpy.ops.wm.open_mainfile(filepath=str(path.absolute()), use_scripts=False)
-            bpy.ops.file.make_paths_absolute()  # The result is saved in one folder, and then moved to another.
         else:
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
             if path:
@@ -34,6 +34,14 @@ def open_rig(path: Path | None) -> Scene:
         if bpy.context.mode != "OBJECT":
             bpy.ops.object.mode_set(mode="OBJECT")
     return cast(Scene, bpy.context.scene)
+
+
+def linked_files() -> list[Path]:
+    """The libraries, textures and sounds that the open file points to, whether or not they are there."""
+    paths = {path for path in map(Path, bpy.utils.blend_paths(absolute=True)) if path.is_absolute()}
+    tiled = (path for path in paths if _TILE in path.name)
+    tiles = {tile for path in tiled for tile in path.parent.glob(glob.escape(path.name).replace(_TILE, "[0-9]" * 4))}
+    return sorted(paths | tiles)
 
 
 def rig_notes() -> list[str]:
@@ -57,29 +65,44 @@ def unlink_missing_images() -> None:
 
 def choose_face(name: str | None) -> Object:
     """Make active the face of the named object's character. By default, that of the mesh with most expressions."""
-    layer = bpy.context.view_layer
-    keyed = [obj for obj in layer.objects if obj.type == "MESH" and key_names(obj)]
-    if name and name not in layer.objects:
-        choices = ", ".join(f'"{obj.name}"' for obj in keyed[:_MOST_NAMED]) or "none"
-        raise FaceDynamicsError(f'The rig has no object called "{name}". Its meshes with shape keys: {choices}.')
+    layer, keyed = bpy.context.view_layer, _keyed_meshes()
+    if name and (name not in layer.objects or layer.objects[name].type not in {"MESH", "ARMATURE", "EMPTY"}):
+        choices = _listed(keyed) or "none"
+        raise FaceDynamicsError(f'The rig has no character called "{name}". Its meshes with shape keys: {choices}.')
     if not name and not keyed:
+        if any(obj.instance_collection for obj in layer.objects) and bpy.data.shape_keys:
+            raise FaceDynamicsError(
+                "The rig's shape keys are inside a collection instance, where they cannot be keyed. "
+                "Append the character, or give its own file as the rig."
+            )
         raise FaceDynamicsError("No mesh of the rig has shape keys. Export it with them, or name its face with --face.")
     layer.objects.active = layer.objects[name] if name else max(keyed, key=_claim)
     face = layer.objects.active = find_face(bpy.context)
     return face
 
 
-def save_copy(scene: Scene, path: Path) -> None:
-    """Save the open file so that it opens on its first frame."""
-    scene.frame_set(scene.frame_start)
-    with atomic_path(path) as scratch, quietly(f"save {path.name}"):
-        bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, compress=True, relative_remap=False)
+def rival_notes(face: Object) -> list[str]:
+    """Say which face was chosen, if another character has about as many expressions."""
+    own, expressions = {face, *companions(face)}, _expressions(face)
+    others = (obj for obj in _keyed_meshes() if obj not in own and not obj.hide_render)
+    rivals = [obj for obj in others if 2 * _expressions(obj) > expressions]
+    return [f'The take plays on "{face.name}", not {_listed(rivals)}. Choose with --face.'] if rivals else []
+
+
+def _keyed_meshes() -> list[Object]:
+    return [obj for obj in bpy.context.view_layer.objects if obj.type == "MESH" and key_names(obj)]
+
+
+def _listed(objects: list[Object]) -> str:
+    return ", ".join(f'"{obj.name}"' for obj in objects[:_MOST_NAMED])
+
+
+def _expressions(obj: Object) -> int:
+    return sum(part_of(name) not in (Part.UNKNOWN, Part.BODY) for name in key_names(obj))
 
 
 def _claim(obj: Object) -> tuple[bool, int, bool, int]:
-    names = key_names(obj)
-    expressions = sum(part_of(name) not in (Part.UNKNOWN, Part.BODY) for name in names)
-    return not obj.hide_render, expressions, obj == bpy.context.view_layer.objects.active, len(names)
+    return not obj.hide_render, _expressions(obj), obj == bpy.context.view_layer.objects.active, len(key_names(obj))
 
 
 def _reads_missing(node: Any) -> bool:

@@ -1,7 +1,7 @@
-"""The audio of takes, on the scene's timeline."""
+"""The audio on a scene's timeline."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import bpy
 from bpy.types import Scene, Sound
@@ -10,7 +10,7 @@ from bpy.types import Scene, Sound
 def add_sound(scene: Scene, path: Path, title: str, frame: int) -> Sound | None:
     """Lay the file's audio on a channel of its own, with its beginning at `frame`. None if Blender cannot play it."""
     scene.sequence_editor_create()
-    strips = _strips(scene)
+    strips = strips_of(scene)
     channel = 1 + max((strip.channel for strip in strips), default=0)
     try:
         sound: Sound = strips.new_sound(title, str(path), channel, frame).sound
@@ -19,10 +19,21 @@ def add_sound(scene: Scene, path: Path, title: str, frame: int) -> Sound | None:
     return sound
 
 
-def copy_sound(source: Scene, sound: Sound, target: Scene, shift: int) -> None:
-    """Lay a sound that `add_sound` added on another scene's timeline, `shift` frames later."""
-    for strip in _playing(source, sound):
-        add_sound(target, Path(bpy.path.abspath(sound.filepath)), strip.name, round(strip.frame_start) + shift)
+def mix_down(scene: Scene, first: int, last: int, path: Path) -> bool:
+    """Write what the scene's strips and speakers play over some frames as FLAC. False if it has neither."""
+    strips = any(strip.type in {"SOUND", "META"} and not strip.mute for strip in strips_of(scene))
+    if not cast(Any, bpy.app).build_options.audaspace or not (
+        strips or any(obj.type == "SPEAKER" for obj in scene.objects)
+    ):
+        return False
+    before = scene.frame_start, scene.frame_end
+    scene.frame_start, scene.frame_end = first, last
+    try:
+        with cast(Any, bpy.context).temp_override(scene=scene):
+            bpy.ops.sound.mixdown(filepath=str(path), container="FLAC", codec="FLAC", format="S16")
+    finally:
+        scene.frame_start, scene.frame_end = before
+    return True
 
 
 def mute_sound(scene: Scene, sound: Sound, mute: bool) -> None:
@@ -33,15 +44,16 @@ def mute_sound(scene: Scene, sound: Sound, mute: bool) -> None:
 def remove_sound(scene: Scene, sound: Sound) -> None:
     """Take the sound off the timeline. Its file stays."""
     for strip in _playing(scene, sound):
-        _strips(scene).remove(strip)
+        strips_of(scene).remove(strip)
 
 
-def _playing(scene: Scene, sound: Sound) -> list[Any]:
-    return [strip for strip in _strips(scene) if strip.type == "SOUND" and strip.sound == sound]
-
-
-def _strips(scene: Scene) -> Any:
+def strips_of(scene: Scene) -> Any:
+    """The sequencer's strips, of every kind."""
     editor: Any = scene.sequence_editor
     if not editor:
         return []
     return editor.strips if bpy.app.version >= (4, 4, 0) else editor.sequences
+
+
+def _playing(scene: Scene, sound: Sound) -> list[Any]:
+    return [strip for strip in strips_of(scene) if strip.type == "SOUND" and strip.sound == sound]

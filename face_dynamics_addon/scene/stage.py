@@ -22,6 +22,13 @@ CAPTION_COLOUR = (0.8, 0.82, 0.86, 1.0)
 LEGEND_DEPTH = 0.7  # of the way from the camera to the head
 LEGEND_SIZE, LEGEND_WIDTH = 0.45, 0.42  # over the picture's shorter side; with its labels, over that size
 
+_FAINTEST_GLOW = 0.1  # twice the radiance of Blender's default world
+_EMITTERS = {  # each shader's inputs for the colour and the strength of its light
+    "BACKGROUND": ("Color", "Strength"),
+    "EMISSION": ("Color", "Strength"),
+    "BSDF_PRINCIPLED": ("Emission Color", "Emission Strength"),
+}
+
 # Name, direction towards the light (+X is the right of the picture, -Y the camera), strength, colour, and
 # whether it casts shadows. They are suns, which light a head of any size and in any place alike.
 LIGHTS = (
@@ -87,6 +94,17 @@ def light_at(scene: Scene, place: Floats) -> float:
         light, sphere = cast(Any, obj.data), 4 * math.pi * (matrix.translation - Vector(place.tolist())).length_squared
         total += 0 if obj.hide_render else abs(light.energy) / (1 if light.type == "SUN" else max(sphere, 1e-12))
     return total
+
+
+def glows(scene: Scene) -> bool:
+    """Whether a plain world, or a material that renders, gives off enough light to be what lights the scene."""
+    materials = {slot.material for obj in scene.objects if not obj.hide_render for slot in obj.material_slots}
+    trees = [owner.node_tree for owner in (scene.world, *materials) if owner and owner.node_tree]
+    for node in (node for tree in trees for node in tree.nodes if node.type in _EMITTERS):
+        colour, strength = (cast(Any, node.inputs[name]) for name in _EMITTERS[node.type])
+        if (1 if colour.is_linked else max(colour.default_value[:3])) * strength.default_value >= _FAINTEST_GLOW:
+            return True
+    return False
 
 
 def switch_off_lights(scene: Scene) -> None:

@@ -1,25 +1,21 @@
 """Rendering a scene to stills and to an MP4, with no display."""
 
-import os
-import shutil
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, cast
 
 import bpy
-from bpy.types import Scene, Sound
+from bpy.types import Scene
 
-from ...core.errors import FaceDynamicsError
 from ...core.files import atomic_path
-from .sounds import copy_sound
+from .console import quietly
+from .sounds import add_sound, mix_down, strips_of
 
 SAMPLES = 6  # enough for direct light from suns
 HAIR_LAYERS = 32  # Behind more transparent cards than this, Cycles shows black.
-STDOUT = 1
+_FORMATS = {".png": "PNG", ".tga": "TARGA"}
 
 
 def use_quick_render(scene: Scene, size: tuple[int, int]) -> None:
@@ -44,48 +40,53 @@ def render_video(scene: Scene, path: Path, frames: range, on_frame: Callable[[in
         encode(scene, stills, path)
 
 
-def still_paths(folder: Path, frames: range) -> dict[int, Path]:
-    """The file of each frame, numbered as Blender does."""
-    return {frame: folder / f"{frame:04}.png" for frame in frames}
+def still_paths(folder: Path, frames: range, png: bool = False) -> dict[int, Path]:
+    """The file of each frame, numbered as Blender does. Targa is as exact as an 8-bit PNG, and twice as quick."""
+    return {frame: folder / f"{frame:04}.{'png' if png else 'tga'}" for frame in frames}
 
 
 def render_stills(scene: Scene, stills: dict[int, Path], on_frame: Callable[[int], None]) -> float:
-    """Render each frame to its PNG, which the scene's format becomes. Returns the seconds that the renderer took.
+    """Render the frames that have no file yet, in a format that the scene keeps. Returns the renderer's seconds.
 
     Frames are rendered one by one, since Ctrl+C cannot stop an animation render in the bpy module.
     """
     shown, seconds = scene.frame_current, 0.0
-    _set_format(scene, "IMAGE", "PNG")
+    _set_format(scene, "IMAGE", _FORMATS[stills[min(stills)].suffix])
     try:
         for done, (frame, still) in enumerate(stills.items(), start=1):
-            scene.frame_set(frame)
-            with quietly(f"render frame {frame}"):
-                start = time.perf_counter()
-                bpy.ops.render.render(scene=scene.name)
-                seconds += time.perf_counter() - start
-                bpy.data.images["Render Result"].save_render(str(still), scene=scene)
+            scene.frame_set(frame)  # Cloth and hair that are not baked have to pass through every frame.
+            if not (still.exists() and still.stat().st_size):  # A power cut leaves empty files.
+                with atomic_path(still) as scratch, quietly(f"render frame {frame}"):
+                    start = time.perf_counter()
+                    bpy.ops.render.render(scene=scene.name)
+                    seconds += time.perf_counter() - start
+                    bpy.data.images["Render Result"].save_render(str(scratch), scene=scene)
             on_frame(done)
     finally:
         scene.frame_set(shown)
     return seconds
 
 
-def encode(source: Scene, stills: dict[int, Path], path: Path, sound: Sound | None = None) -> None:
-    """Join stills into an MP4 at the size and rate of `source`, with one of its sounds as it plays at those frames."""
+def encode(source: Scene, stills: dict[int, Path], path: Path) -> None:
+    """Join stills into an MP4 at the size and rate of `source`, with all that is heard in it at those frames."""
     scene = bpy.data.scenes.new("Encoder")
     try:
-        _lay_out(scene, source, list(stills.values()))
-        if sound:
-            copy_sound(source, sound, scene, 1 - min(stills))
-            scene.render.ffmpeg.audio_codec = "AAC"
-        # Not in the user's folder, where Blender would expand # and {} in the name.
-        with atomic_path(path) as scratch, tempfile.TemporaryDirectory() as folder:
-            scene.render.filepath = str(Path(folder, "video.mp4"))
-            with quietly("encode the video"):
-                bpy.ops.render.render(animation=True, scene=scene.name)
-            shutil.move(scene.render.filepath, scratch)
+        with atomic_path(path) as scratch, quietly("encode the video"):
+            _lay_out(scene, source, list(stills.values()))
+            if mix_down(source, min(stills), max(stills), mix := scratch.with_name("mix.flac")):
+                add_sound(scene, mix, "Mix", scene.frame_start)
+                scene.render.ffmpeg.audio_codec = "AAC"
+            video = scratch.with_name("video.mp4")  # In the user's name, Blender would expand a # to the frames.
+            scene.render.filepath = literal_path(str(video))
+            bpy.ops.render.render(animation=True, scene=scene.name)
+            video.replace(scratch)
     finally:
         bpy.data.scenes.remove(scene)
+
+
+def literal_path(path: str) -> str:
+    """An output path in which Blender takes no braces for a template."""
+    return path.replace("{", "{{").replace("}", "}}") if bpy.app.version >= (4, 5, 0) else path
 
 
 def picture_size(scene: Scene) -> tuple[int, int]:
@@ -100,35 +101,19 @@ def set_size(scene: Scene, size: tuple[int, int]) -> None:
     render.resolution_x, render.resolution_y, render.resolution_percentage = *size, 100
 
 
-@contextmanager
-def quietly(job: str) -> Iterator[None]:
-    """Hide what Blender prints to standard output, many lines a frame, and report its failure to do the job."""
-    sys.stdout.flush()
-    saved = os.dup(STDOUT)
-    try:
-        with Path(os.devnull).open("w") as nowhere, redirect_stdout(nowhere):
-            os.dup2(nowhere.fileno(), STDOUT)
-            yield
-    except RuntimeError as error:
-        raise FaceDynamicsError(f"Blender could not {job}: {str(error).strip()}") from error
-    finally:
-        os.dup2(saved, STDOUT)
-        os.close(saved)
-
-
 def _lay_out(scene: Scene, source: Scene, stills: list[Path]) -> None:
     """Make an empty scene play the stills, which share a folder, and write H.264."""
     render = scene.render
     set_size(scene, picture_size(source))
     render.fps, render.fps_base, render.dither_intensity = source.render.fps, source.render.fps_base, 0
+    render.pixel_aspect_x, render.pixel_aspect_y = source.render.pixel_aspect_x, source.render.pixel_aspect_y
     scene.frame_start, scene.frame_end = 1, len(stills)
     cast(Any, scene.view_settings).view_transform = "Standard"
     _set_format(scene, "VIDEO", "FFMPEG")
     render.ffmpeg.format, render.ffmpeg.codec, render.ffmpeg.constant_rate_factor = "MPEG4", "H264", "HIGH"
     editor = cast(Any, scene.sequence_editor_create())
     editor.use_cache_raw = editor.use_cache_final = False  # Each frame is wanted once.
-    strips = editor.strips if bpy.app.version >= (4, 4, 0) else editor.sequences
-    strip = strips.new_image("Frames", str(stills[0]), channel=1, frame_start=1)
+    strip = strips_of(scene).new_image("Frames", str(stills[0]), channel=1, frame_start=1)
     for still in stills[1:]:
         strip.elements.append(still.name)
 

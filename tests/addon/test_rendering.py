@@ -1,5 +1,7 @@
 import csv
+import json
 import os
+import shutil
 import subprocess
 import sys
 import wave
@@ -17,9 +19,12 @@ from face_dynamics.core.batch.job import OUTPUTS, Job
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.framing import stage_face
 from face_dynamics.face_dynamics_addon.rendering import run_job
+from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
+from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, strips_of
 from face_dynamics.face_dynamics_addon.scene.stage import set_stage
 
 ROOT = Path(__file__).parents[2]
+needs_audio = pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this build of Blender has no audio")
 
 
 @pytest.fixture
@@ -32,13 +37,38 @@ def take(tmp_path):
 
 @pytest.fixture
 def run(take, tmp_path):
-    def run(rig="sample", name="out", **fields):
+    def run(rig="sample", name="out {#}", **fields):
         folder = tmp_path / name
         folder.mkdir()
         defaults = {"size": (32, 32), "frames": range(7, 9), "simulate": False, "samples": 2}
         return folder, run_job(Job(rig, take, "a#", **defaults | fields), folder, lambda *step: None)
 
     return run
+
+
+@pytest.fixture
+def composed(scene, face):
+    """The sample head's scene, with a camera, lights and an engine of its own."""
+    scene.render.engine, scene.cycles.use_denoising = "CYCLES", False
+    set_stage(scene, np.array([(-0.1, -0.1, 0), (0.1, 0.1, 0.25)]))
+    return scene
+
+
+def write_tone(path, sounding):
+    """A second, with a tone in those 24ths of it."""
+    times = np.arange(48000) / 48000
+    with wave.open(str(path), "wb") as sound:
+        sound.setparams((1, 2, 48000, 0, "NONE", ""))
+        sound.writeframes((20000 * np.sin(times * 3000) * np.isin(times * 24 // 1, sounding)).astype("<i2").tobytes())
+    return path
+
+
+def heard(path):
+    """The frames, counted from 0, in the middle of which there is a tone."""
+    with av.open(str(path)) as movie:
+        blocks = [(block.time, block.rate, block.to_ndarray()[0]) for block in movie.decode(audio=0)]
+    loud = np.concatenate([time + np.flatnonzero(np.abs(samples) > 0.2) / rate for time, rate, samples in blocks]) * 24
+    return sorted(set(loud[np.abs(loud % 1 - 0.6) < 0.05].astype(int)))
 
 
 def save(path):
@@ -82,20 +112,14 @@ def test_a_job_writes_every_output_over_the_chosen_frames(run):
     assert keys["mouthSmileLeft"].value > 0.52, "the smile overshoots"
 
 
-@pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this build of Blender has no audio")
-def test_the_video_has_the_takes_audio_from_the_first_chosen_frame(run, take):
-    times = np.arange(48000) / 48000
-    with wave.open(str(take.with_suffix(".wav")), "wb") as sound:
-        sound.setparams((1, 2, 48000, 0, "NONE", ""))
-        sound.writeframes((20000 * np.sin(times * 3000) * (times >= 8 / 24)).astype("<i2").tobytes())
-    folder, _ = run(outputs=("mp4",), frames=range(7, 11))
-    with av.open(str(folder / "a#.mp4")) as movie:
-        onsets = (
-            frame.time + loud.argmax() / frame.rate
-            for frame in movie.decode(audio=0)
-            if (loud := np.abs(frame.to_ndarray()[0]) > 0.2).any()
-        )
-        assert next(onsets) == pytest.approx(2 / 24, abs=0.025)
+@needs_audio
+def test_the_video_has_the_takes_audio_and_the_scenes_from_the_first_chosen_frame(run, composed, take, tmp_path):
+    write_tone(take.with_suffix(".wav"), [8])
+    add_sound(composed, write_tone(tmp_path / "music.wav", [2]), "Music", 9)
+    add_sound(composed, write_tone(tmp_path / "muted.wav", range(24)), "Muted", 1)
+    strips_of(composed)["Muted"].mute = True
+    folder, _ = run(save(tmp_path / "rig.blend"), outputs=("blend", "mp4"), frames=range(7, 13))
+    assert heard(folder / "a#.mp4") == [2, 4]
 
 
 def test_without_chosen_frames_the_range_is_the_takes_and_nothing_renders(run):
@@ -104,10 +128,9 @@ def test_without_chosen_frames_the_range_is_the_takes_and_nothing_renders(run):
     assert "render" not in result.seconds
 
 
-def test_a_composed_scene_keeps_its_camera_lights_and_engine(run, scene, face, tmp_path):
-    scene.render.engine, scene.cycles.max_bounces = "CYCLES", 3
+def test_a_composed_scene_keeps_its_camera_lights_and_engine(run, composed, scene, tmp_path):
+    scene.cycles.max_bounces = 3
     scene.render.resolution_x, scene.render.resolution_y, scene.render.resolution_percentage = 62, 42, 50
-    set_stage(scene, np.array([(-0.1, -0.1, 0), (0.1, 0.1, 0.25)]))
     for light in bpy.data.lights:
         light.color = (0, 1, 0)
     names = set(scene.objects.keys())
@@ -118,8 +141,122 @@ def test_a_composed_scene_keeps_its_camera_lights_and_engine(run, scene, face, t
     assert (set(bpy.context.scene.objects.keys()), bpy.context.scene.cycles.max_bounces) == (names, 3)
 
 
-def test_relative_textures_and_libraries_work_from_wherever_the_result_is_moved(run, face, tmp_path):
-    rig = save(tmp_path / "assets" / "rig.blend")
+@pytest.mark.parametrize(("sky", "suns"), [(1, 0), (0.05, 2)])
+def test_a_composed_scene_with_no_lamps_gets_suns_only_if_its_world_is_dark(run, composed, tmp_path, sky, suns):
+    bpy.data.batch_remove([obj for obj in composed.objects if obj.type == "LIGHT"])
+    shader_of(composed.world, "BACKGROUND").inputs["Color"].default_value = (sky, sky, sky, 1)
+    _, result = run(save(tmp_path / "rig.blend"), outputs=("blend",))
+    assert sum(obj.type == "LIGHT" for obj in bpy.context.scene.objects) == suns
+    assert any("suns" in note for note in result.notes) == bool(suns)
+
+
+def add_compositor(scene, passes):
+    """It inverts the picture, and also writes it into a folder."""
+    if bpy.app.version >= (5, 0, 0):
+        tree = scene.compositing_node_group = bpy.data.node_groups.new("Grade", "CompositorNodeTree")
+        tree.interface.new_socket("Image", in_out="OUTPUT", socket_type="NodeSocketColor")
+        end, writer = tree.nodes.new("NodeGroupOutput"), tree.nodes.new("CompositorNodeOutputFile")
+        writer.directory = str(passes)
+        writer.file_output_items.new("RGBA", "Image")
+    else:
+        scene.use_nodes = True
+        tree = scene.node_tree
+        tree.nodes.clear()
+        end, writer = tree.nodes.new("CompositorNodeComposite"), tree.nodes.new("CompositorNodeOutputFile")
+        writer.base_path = str(passes)
+    layers, invert = tree.nodes.new("CompositorNodeRLayers"), tree.nodes.new("CompositorNodeInvert")
+    tree.links.new(layers.outputs[0], invert.inputs["Color"])
+    for node in (end, writer):
+        tree.links.new(invert.outputs[0], node.inputs[0])
+
+
+def test_the_compositor_runs_but_writes_no_files_of_its_own(run, composed, tmp_path):
+    add_compositor(composed, tmp_path / "passes")
+    folder, result = run(save(tmp_path / "rig.blend"), outputs=("frames",), frames=range(1, 2))
+    assert pixels(folder / "a#-frames" / "0001.png")[0, 0].min() > 150, "the dark backdrop is inverted"
+    assert not (tmp_path / "passes").exists()
+    assert any("File Output" in note for note in result.notes)
+
+
+def test_freestyle_scripts_are_not_run(run, composed, tmp_path):
+    composed.render.use_freestyle, settings = True, composed.view_layers[0].freestyle_settings
+    settings.mode, module = "SCRIPT", settings.modules.new()
+    module.script = bpy.data.texts.new("lines.py")
+    module.script.write(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    _, result = run(save(tmp_path / "rig.blend"), outputs=("frames",), frames=range(1, 2))
+    assert not (tmp_path / "ran").exists()
+    assert any("Freestyle" in note for note in result.notes)
+
+
+def test_the_face_is_filmed_over_a_reference_in_the_sequencer_whatever_the_scenes_format(run, composed, tmp_path):
+    Image.new("RGB", (32, 32)).save(tmp_path / "reference.png")
+    composed.sequence_editor_create()
+    strips_of(composed).new_image("Reference", str(tmp_path / "reference.png"), 1, 7)
+    composed.render.image_settings.color_mode, composed.render.image_settings.color_depth = "BW", "16"
+    folder, result = run(save(tmp_path / "rig.blend"), outputs=("frames",), frames=range(7, 8))
+    thumbnail = pixels(folder / result.thumbnail)
+    assert 0 < thumbnail[0, 0, 0] < thumbnail[16, 16, 0] < 255
+
+
+def test_a_job_says_which_of_two_faces_it_chose(run, face, tmp_path):
+    bpy.ops.face_dynamics.add_sample_head()
+    rig = save(tmp_path / "rig.blend")
+    assert any('plays on "Face.001", not "Face"' in note for note in run(rig, outputs=("blend",))[1].notes)
+    assert not any("plays on" in note for note in run(rig, "named", outputs=("blend",), face="Face")[1].notes)
+    played = [bpy.data.objects[name].data.shape_keys.key_blocks["jawOpen"].value for name in ("Face", "Face.001")]
+    assert played == pytest.approx([0.5, 0], abs=1e-3)
+
+
+def test_a_character_inside_a_collection_instance_is_explained(run, scene, face, tmp_path):
+    instance = bpy.data.objects.new("Hero", None)
+    instance.instance_type, instance.instance_collection = "COLLECTION", face.users_collection[0]
+    scene.collection.children.unlink(instance.instance_collection)
+    scene.collection.objects.link(instance)
+    with pytest.raises(FaceDynamicsError, match="inside a collection instance"):
+        run(save(tmp_path / "rig.blend"))
+
+
+def test_frames_of_an_earlier_attempt_serve_until_a_texture_tile_changes(run, face, tmp_path):
+    Image.new("RGB", (4, 4)).save(tmp_path / "skin.1001.png")
+    image = bpy.data.images.load(str(tmp_path / "skin.1001.png"))
+    image.source, image.use_fake_user = "TILED", True
+    job = {"rig": save(tmp_path / "rig.blend"), "outputs": ("mp4",), "stills": tmp_path / "stills"}
+    assert run(name="first", **job)[1].seconds["render"] > 0
+    assert run(name="second", **job)[1].seconds["render"] == 0
+    Image.new("RGB", (4, 4), "red").save(tmp_path / "skin.1001.png")
+    assert run(name="third", **job)[1].seconds["render"] > 0
+
+
+def open_on_a_farm(run, rig, tmp_path):
+    """Run a job for project/renders, move the project, and open the result."""
+    (home := tmp_path / "project" / "renders").mkdir()
+    folder, _ = run(rig, outputs=("blend",), home=home)
+    assert not list(home.iterdir())
+    shutil.move(folder / "a#.blend", home)
+    (tmp_path / "far").mkdir()
+    farm = home.parent.rename(tmp_path / "far" / "farm")
+    bpy.ops.wm.open_mainfile(filepath=str(farm / "renders" / "a#.blend"))
+    return farm
+
+
+@needs_audio
+def test_an_imported_rigs_result_moves_with_its_textures_and_holds_its_audio(run, face, take, tmp_path):
+    (project := tmp_path / "project").mkdir()
+    Image.new("RGB", (4, 2)).save(project / "skin.png")
+    tree = face.active_material.node_tree
+    texture = tree.nodes.new("ShaderNodeTexImage")
+    texture.image = bpy.data.images.load(str(project / "skin.png"))
+    tree.links.new(texture.outputs[0], shader_of(face.active_material, "BSDF_PRINCIPLED").inputs["Base Color"])
+    bpy.ops.export_scene.fbx(filepath=str(project / "rig.fbx"), use_mesh_modifiers=False, bake_anim=False)
+    audio = write_tone(take.with_suffix(".wav"), [8]).read_bytes()
+    open_on_a_farm(run, project / "rig.fbx", tmp_path)
+    assert [tuple(image.size) for image in bpy.data.images if image.filepath] == [(4, 2)]
+    assert [sound.packed_file.size for sound in bpy.data.sounds] == [len(audio)]
+
+
+def test_the_result_moves_with_its_rigs_textures_and_libraries_and_renders_beside_itself(run, face, tmp_path):
+    rig = save(tmp_path / "project" / "rig.blend")
+    bpy.context.scene.render.filepath = "//shots/beauty_"
     Image.new("RGB", (4, 2)).save(rig.with_name("skin.png"))
     bpy.data.images.load("//skin.png").use_fake_user = True
     bpy.data.libraries.write(str(rig.with_name("props.blend")), {bpy.data.meshes.new("Prop")})
@@ -127,9 +264,8 @@ def test_relative_textures_and_libraries_work_from_wherever_the_result_is_moved(
     with bpy.data.libraries.load(str(rig.with_name("props.blend")), link=True, relative=True) as (_, linked):
         linked.meshes = ["Prop"]
     bpy.context.scene.collection.objects.link(bpy.data.objects.new("Prop", linked.meshes[0]))
-    folder, _ = run(save(rig), outputs=("blend",))
-    (tmp_path / "far" / "away").mkdir(parents=True)
-    bpy.ops.wm.open_mainfile(filepath=str((folder / "a#.blend").rename(tmp_path / "far" / "away" / "a.blend")))
+    farm = open_on_a_farm(run, save(rig), tmp_path)
+    assert Path(bpy.context.scene.render.frame_path(frame=7)) == farm / "renders" / "a#-render" / "beauty_0007.png"
     assert tuple(bpy.data.images["skin.png"].size) == (4, 2)
     assert not bpy.data.meshes["Prop"].is_missing
 
@@ -182,14 +318,14 @@ def test_the_head_stays_large_and_in_frame_at_any_size_turn_and_travel(scene, fa
     ("fields", "message"),
     [
         ({"frames": range(40, 50)}, "covers frames 1-13"),
-        ({"face": "Nobody"}, 'no object called "Nobody"'),
+        ({"face": "Nobody"}, 'no character called "Nobody"'),
         ({"rig": Path("absent.glb")}, "no rig at absent.glb"),
     ],
 )
 def test_a_job_that_cannot_be_done_says_why_and_writes_nothing(run, tmp_path, fields, message):
     with pytest.raises(FaceDynamicsError, match=message):
         run(**fields)
-    assert not list((tmp_path / "out").iterdir())
+    assert not list((tmp_path / "out {#}").iterdir())
 
 
 @pytest.mark.parametrize("suffix", [".blend", ".glb", ".fbx"])
@@ -201,13 +337,25 @@ def test_a_damaged_rig_is_a_named_error(run, tmp_path, suffix):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux renders through EGL")
-def test_an_engine_that_needs_egl_is_refused_where_there_is_no_driver(take, tmp_path):
+def test_with_no_egl_driver_scenes_that_need_one_are_refused_and_others_render(composed, take, tmp_path):
+    composed.render.compositor_device, composed.cycles.samples = "GPU", 1
+    add_compositor(composed, tmp_path / "passes")
+    save(tmp_path / "cycles.blend")
+    (bpy.ops.object.grease_pencil_add if bpy.app.version >= (4, 3, 0) else bpy.ops.object.gpencil_add)(type="MONKEY")
+    save(tmp_path / "pencil.blend")
+    composed.render.engine = "BLENDER_WORKBENCH"
+    save(tmp_path / "workbench.blend")
+    jobs = ['rig = "cycles.blend"', 'rig = "pencil.blend"', 'rig = "workbench.blend"', 'engine = "eevee"']
+    text = 'version = 1\nrig = "sample"\nsize = "16x16"\nframes = "1-1"\nsimulate = false\n'
+    (tmp_path / "jobs.toml").write_text(text + "".join(f'[[jobs]]\ntake = "{take.name}"\n{job}\n' for job in jobs))
     program = "import sys; from face_dynamics.cli import main; sys.exit(main(sys.argv[1:]))"
-    command = [sys.executable, "-c", program, "render", "sample", take, "-o", "out", "--engine", "eevee"]
+    command = [sys.executable, "-c", program, "render", "jobs.toml", "-o", "out"]
     no_driver = os.environ | {"__EGL_VENDOR_LIBRARY_FILENAMES": str(tmp_path / "absent.json")}
-    done = subprocess.run(command, cwd=tmp_path, env=no_driver, capture_output=True, text=True, timeout=100)
-    assert done.returncode == 1
-    assert "needs EGL" in done.stdout + done.stderr
+    assert subprocess.run(command, cwd=tmp_path, env=no_driver, timeout=100).returncode == 1
+    cycles, *others = json.loads((tmp_path / "out" / "report.json").read_text())["jobs"]
+    assert cycles["status"] == "done"
+    for job, cause in zip(others, ("Grease Pencil", "workbench", "eevee"), strict=True):
+        assert cause in job["error"] and "needs EGL" in job["error"]
 
 
 def test_the_sample_script_renders_with_the_installed_extension(blender, extension_zip, take, tmp_path):

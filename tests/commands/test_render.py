@@ -15,7 +15,7 @@ from PIL import Image
 
 import face_dynamics
 from face_dynamics.cli import main
-from face_dynamics.core.batch.sources import STATE
+from face_dynamics.core.batch.ledger import STATE
 
 SAMPLE = Path(face_dynamics.__file__).parent / "samples" / "take.csv"
 RENDER = [sys.executable, "-c", "from face_dynamics.cli import main; raise SystemExit(main())", "render"]
@@ -125,6 +125,24 @@ def test_a_run_killed_in_mid_frame_leaves_no_process_and_resumes(tmp_path):
     assert not (out / STATE / "scratch").exists()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_a_terminated_run_reports_and_tidies_up_and_the_next_keeps_its_frames(tmp_path):
+    arguments = [*write_takes(tmp_path, "a"), "--outputs", "frames", "--no-simulate", "--size", "128x128"]
+    arguments += ["--samples", "24"]
+    out = tmp_path / "out"
+    with started(*RENDER, *arguments) as run:
+        written = until(lambda: list(out.glob(f"{STATE}/a.stills/*/*/*/0001.png")))[0].stat().st_mtime_ns
+        run.terminate()
+        assert run.wait(PATIENCE) == 130
+    assert statuses(tmp_path) == {"a": "unfinished"}
+    assert not (out / STATE / "scratch").exists()
+
+    assert main(["render", *arguments]) == 0
+    assert (out / "a-frames" / "0001.png").stat().st_mtime_ns == written
+    assert names_in(out / "a-frames") == {f"{frame:04}.png" for frame in range(1, 7)}
+    assert not (out / STATE / "a.stills").exists()
+
+
 def test_dask_gives_a_killed_workers_job_to_another_and_stops_a_killed_runs(tmp_path):
     arguments = write_takes(tmp_path, "a", "broken")
     dask, loopback = (sys.executable, "-m", "dask"), ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")
@@ -174,6 +192,8 @@ def test_the_blender_executable_runs_a_batch_with_the_installed_extension(blende
         ('version = 1\n[[jobs]]\ntake = "a.csv"\nsamples = "many"', "a whole number"),
         ('version = 1\n[[jobs]]\ntake = "a.csv"\nsize = "65x64"', "even numbers"),
         ('version = 1\n[[jobs]]\ntake = "a.csv"\nname = "../a"', "name of a file"),
+        ('version = 1\n[[jobs]]\ntake = "a.csv"\nengine = "Cycles"', 'jobs.toml has a wrong engine: "Cycles" is none'),
+        ('version = 1\noutputs = ["mp4", "gif"]', 'wrong outputs: "gif" is none'),
         ('version = 1\n[[jobs]]\nname = "a"', "has no take"),
         ('version = 1\n[[jobs]]\ntake = "a.csv"', "has no rig"),
         ('version = 1\nrig = "gone.blend"\n[[jobs]]\ntake = "a.csv"', "no rig at"),

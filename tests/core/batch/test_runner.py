@@ -14,6 +14,7 @@ from face_dynamics.core.batch.job import Job, Result
 from face_dynamics.core.batch.ledger import Ledger
 from face_dynamics.core.batch.processes import LOG, Outcome
 from face_dynamics.core.batch.runner import run_batch
+from face_dynamics.core.batch.sources import find_sources
 from face_dynamics.core.errors import FaceDynamicsError
 
 
@@ -36,7 +37,7 @@ class Studio:
         made = []
 
         def copy(job, folder):
-            outcome = Outcome(folder, 1.0, Result(1, {}, (), None), linked=self.linked)
+            outcome = Outcome(folder, 1.0, Result(1, {}, (), None, self.linked))
             outcome.made.mkdir()
             (folder / LOG).touch()
             for name in job.names:
@@ -46,6 +47,7 @@ class Studio:
                     path /= f"{job.frames[0]}.png"
                 path.write_text(job.source.read_text())
             made.extend(job.names)
+            self.last = job
             self.meanwhile()
             return outcome
 
@@ -143,6 +145,47 @@ def test_outputs_may_lie_beside_their_takes(studio):
     job = studio.job("out/a.csv")
     studio.run(job)
     assert studio.run(job) == []
+    assert find_sources(studio.root) == find_sources(studio.out) == [job.source]
+    assert find_sources(studio.out / "report.json") == []
+
+
+def test_an_earlier_video_is_not_taken_for_the_takes_audio(studio):
+    job = studio.job("out/a.csv")
+    studio.run(job)
+    studio.run(replace(job, size=(64, 64)))
+    assert not studio.last.audio
+    studio.file("out/a.wav")
+    studio.run(job)
+    assert studio.last.audio
+
+
+def test_a_texture_that_the_rig_no_longer_uses_may_change(studio):
+    job = studio.job("a.csv", rig=studio.file("rig.blend"))
+    studio.linked = [str(studio.file("skin.png"))]
+    studio.run(job)
+    studio.linked = []
+    studio.file("rig.blend", "without the texture")
+    studio.run(job)
+    studio.file("skin.png", "other")
+    assert studio.run(job) == []
+
+
+def test_a_failed_jobs_frames_are_kept_until_its_inputs_change_or_it_succeeds(studio):
+    def crash():
+        studio.last.stills.mkdir(parents=True, exist_ok=True)
+        left.append(studio.last.stills)
+        raise OSError("crashed")
+
+    job, left, studio.meanwhile = studio.job("a.csv"), [], crash
+    studio.run(job)
+    studio.run(job)
+    assert left[0] == left[1] and left[0].exists()
+    studio.file("a.csv", "other")
+    studio.run(job)
+    assert not left[0].exists() and left[2].exists()
+    studio.meanwhile = lambda: None
+    studio.run(job)
+    assert not left[2].parent.exists()
 
 
 def test_a_second_run_in_one_folder_is_refused(studio):

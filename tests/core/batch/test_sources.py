@@ -2,18 +2,18 @@ import depth_files
 import pytest
 from PIL import Image
 
-from face_dynamics.core.batch.sources import STATE, find_sources
+from face_dynamics.core.batch.sources import find_sources
 
 
 def test_a_folder_gives_its_takes_and_not_what_goes_with_them(tmp_path):
     takes = ["a.csv", "day/A_1_cal.csv", "face.txt", "take.json"]
     others = ["._a.csv", "a.wav", "a_neutral.csv", "README.txt", "day/A_1.mov", "day/frame_log.csv", "day/take.json"]
-    for name in (*takes, *others, "ours.csv", "out/report.json", f"out/{STATE}/lock"):
+    for name in (*takes, *others):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     Image.new("RGB", (32, 32)).save(tmp_path / "day" / "thumbnail.jpg")
     Image.new("RGB", (32, 32)).save(tmp_path / "slate.png")
-    assert find_sources(tmp_path, {tmp_path / "ours.csv"}) == [tmp_path / name for name in takes]
+    assert find_sources(tmp_path) == [tmp_path / name for name in takes]
     assert find_sources(tmp_path / "a.wav") == find_sources(tmp_path / "a_neutral.csv") == []
 
 
