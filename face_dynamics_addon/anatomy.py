@@ -49,11 +49,12 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     if missing := next((name for name in wanted if name and name not in groups), None):
         raise FaceDynamicsError(f'"{face.name}" has no vertex group "{missing}". Choose another under Tissue.')
     up = likely_up(face, mesh)
-    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0.0) + 0.0
+    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0.0)  # the nearest axis
     width = round(settings.head_width / (face.matrix_world.median_scale or 1), 5)
     softness, mass = (groups.get(name) for name in wanted)
 
     digest = checksum(mesh.points, mesh.triangles, mesh.names, mesh.shapes, up, width, softness, mass)
+    # Taken out and put back, so that the one used longest ago comes first.
     anatomy = _anatomies[digest] = _anatomies.pop(digest, Anatomy(mesh, up, width, softness, mass))
     if len(_anatomies) > _KEPT:
         del _anatomies[next(iter(_anatomies))]
@@ -100,7 +101,8 @@ def find_riders(face: Object, skin: Skin) -> Riders:
         other = read_mesh(obj, [name for name in key_names(obj) if name in mesh.names])
         to_face = np.array(rest_matrix(face).inverted_safe() @ rest_matrix(obj))[:3]
         linear = to_face[:, :3]
-        known = skin, checksum(other.points, other.triangles, other.names, other.shapes, to_face.round(4) + 0)
+        placing = to_face.round(4) + 0  # Adding 0 turns -0.0 into 0.0, which has other bytes.
+        known = skin, checksum(other.points, other.triangles, other.names, other.shapes, placing)
         if known not in _rides and len(other.triangles):
             placed = replace(other, points=other.points @ linear.T + to_face[:, 3], shapes=other.shapes @ linear.T)
             _rides[known] = ride(skin, placed, find_welds(placed, skin.head))

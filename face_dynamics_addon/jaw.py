@@ -4,8 +4,9 @@ import numpy as np
 from bpy.types import Object
 
 from ..core.arrays import Floats
+from ..core.pose.gaze import AHEAD
 from ..core.retarget.links import Feed, mix
-from ..core.takes.rotations import about, multiply, rotate
+from ..core.takes.rotations import aimed, bearing, rotate
 from . import posing
 from .scene.joints import Joint
 from .scene.tracks import Base, Track
@@ -20,7 +21,7 @@ def jaw_tracks(face: Object, jaw: Joint, feed: Feed, weights: Floats, frames: Fl
     """Tracks that add the opening and swing in channel weights (S, 52) to the bone's animation `base`."""
     angles = np.array([mix(part, weights) for part in _angle_feeds(feed)])
     opening, swing = np.where(np.isnan(angles).all(axis=0), np.nan, np.nan_to_num(angles))
-    return posing.turn_tracks(jaw, posing.head_axes(face), frames, multiply(about(1, swing), about(0, opening)), base)
+    return posing.turn_tracks(jaw, posing.head_axes(face), frames, aimed(swing, -opening), base)
 
 
 def read_jaw(
@@ -28,9 +29,8 @@ def read_jaw(
 ) -> list[tuple[Feed, Floats]]:
     """The opening and the swing (S,) that `evaluate` adds to `base`, each with the channels that feed it."""
     turns = posing.read_turns(jaw, posing.head_axes(face), frames, evaluate, base)
-    left, up, forward = rotate(turns, np.array([0.0, 0.0, 1.0])).T
-    angles = np.arctan2(-up, np.hypot(left, forward)), np.arctan2(left, forward)
-    return list(zip(_angle_feeds(feed), angles, strict=True))
+    left, up = bearing(rotate(turns, AHEAD))
+    return list(zip(_angle_feeds(feed), (-up, left), strict=True))
 
 
 def _angle_feeds(feed: Feed) -> tuple[Feed, Feed]:

@@ -7,12 +7,12 @@ from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProper
 from bpy.types import Object
 
 from ..core.channels import CHANNELS, INDEX
-from ..core.errors import FaceDynamicsError
+from ..core.versions import require_readable
 from .muscle_settings import active_muscle
+from .property_options import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 
-_STILL: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
 _CHANNEL_ITEMS = [(name, name, "", number) for number, name in enumerate(CHANNELS)]
 _NO_CHANNEL = len(CHANNELS)
 
@@ -21,7 +21,7 @@ class LinkSettings(bpy.types.PropertyGroup):
     """One `core.retarget.links.Link`."""
 
     channel: EnumProperty(
-        name="Channel", description="What the tracker measures. Left is the performer's", items=_CHANNEL_ITEMS, **_STILL
+        name="Channel", description="What the tracker measures. Left is the performer's", items=_CHANNEL_ITEMS, **SAVED
     )
     kind: EnumProperty(
         name="Type",
@@ -30,19 +30,19 @@ class LinkSettings(bpy.types.PropertyGroup):
             ("PROPERTY", "Property", "A custom property of the face, its armature or a bone", "PROPERTIES", 1),
             ("JAW", "Jaw Bone", "A bone that swings sideways for jawLeft and jawRight, or else opens", "BONE_DATA", 2),
         ],
-        **_STILL,
+        **SAVED,
     )
     target: StringProperty(
         name="Target",
         description="The shape key, custom property or bone that the channel moves",
         search=lambda link, context, text: _target_names(link),
-        **_STILL,
+        **SAVED,
     )
-    bone: StringProperty(name="On Bone", description="The bone that holds the property, if a bone does", **_STILL)
+    bone: StringProperty(name="On Bone", description="The bone that holds the property, if a bone does", **SAVED)
     weight: FloatProperty(
         name="Weight",
         description="The target's value when the channel is 1. Links to the same target add up",
-        default=1, soft_min=-2, soft_max=2, min=-100, max=100, **_STILL,
+        default=1, soft_min=-2, soft_max=2, min=-100, max=100, **SAVED,
     )  # fmt: skip
 
 
@@ -67,10 +67,10 @@ def _assign_muscle(settings: "MappingSettings", number: int) -> None:
 
 
 class MappingSettings(bpy.types.PropertyGroup):
-    version: IntProperty(description="Format of the mapping; 0 until one is stored", **_STILL)
-    links: CollectionProperty(type=LinkSettings, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
-    active_link: IntProperty(name="Active Link", min=0, **_STILL)
-    offered: StringProperty(description="The automatic links, as JSON, which tells the user's edits apart", **_STILL)
+    version: IntProperty(description="Format of the mapping; 0 until one is stored", **SAVED)
+    links: CollectionProperty(type=LinkSettings, **SAVED_LIST)
+    active_link: IntProperty(name="Active Link", min=0, **SAVED)
+    offered: StringProperty(description="The automatic links, as JSON, which tells the user's edits apart", **SAVED)
     muscle_channel: EnumProperty(
         name="Channel",
         description="The channel of a take that plays the active muscle",
@@ -87,20 +87,20 @@ def mapping_settings(face: Object) -> MappingSettings:
 
 
 def active_link(face: Object) -> LinkSettings | None:
+    """The link that is highlighted in the list, if any is."""
     settings = mapping_settings(face)
     return settings.links[settings.active_link] if settings.active_link < len(settings.links) else None
 
 
 def require_known_format(face: Object) -> None:
-    if mapping_settings(face).version > FORMAT_VERSION:
-        raise FaceDynamicsError(f'"{face.name}" was mapped with a newer Face Dynamics. Update the extension.')
+    require_readable(mapping_settings(face).version, FORMAT_VERSION, f'The mapping of "{face.name}"')
 
 
 CLASSES = (LinkSettings, MappingSettings)
 
 
 def register() -> None:
-    cast(Any, Object).face_dynamics_mapping = PointerProperty(type=MappingSettings, override={"LIBRARY_OVERRIDABLE"})
+    cast(Any, Object).face_dynamics_mapping = PointerProperty(type=MappingSettings, **SAVED)
 
 
 def unregister() -> None:

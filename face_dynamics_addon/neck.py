@@ -23,16 +23,19 @@ class _Neck:
 
     handles: list[Handle]
     follows: list[float]
+    """The share of its parent's rotation that each inherits."""
     bending: list[int]
     """The joints of the neck that can be keyed."""
     notes: list[str]
 
     def read(self, frames: Floats, source: Base) -> list[Floats]:
+        """The values (S, 3 or 4) of each joint's rotation property."""
         return [handle.read(handle.joint.rotation, frames, source) for handle in self.handles]
 
-    def links(self, values: list[Floats]) -> list[chain.Link]:
+    def posed(self, values: list[Floats]) -> list[chain.Vertebra]:
+        """The chain as it stands with the values that `read` gives."""
         joints = zip(self.handles, values, self.follows, strict=True)
-        return [chain.Link(each.moves.pivot() @ each.axes, each.turns(held), share) for each, held, share in joints]
+        return [chain.Vertebra(each.moves.pivot() @ each.axes, each.turns(held), share) for each, held, share in joints]
 
     def slider(self) -> int | None:
         """The joint nearest to the head whose location moves it."""
@@ -52,7 +55,7 @@ def head_tracks(
         return [], [f"The head does not move: {neck}."]
     last, notes, tracks = len(neck.handles) - 1, list(neck.notes), []
     values = neck.read(frames, base)
-    body = neck.links(values)
+    body = neck.posed(values)
     driven = ~np.isnan(turns).any(axis=1, keepdims=True)
     bending = neck.bending if neck_share else []
     shares = [neck_share / len(bending) if index in bending else 0 for index in range(last + 1)]
@@ -90,7 +93,7 @@ def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) ->
     if isinstance(neck, str):
         return turns, shifts
     before, after = neck.read(frames, base), neck.read(frames, evaluate)
-    body, bent = neck.links(before), neck.links(after)
+    body, bent = neck.posed(before), neck.posed(after)
     if any(map(differ, before, after)):
         turns = chain.added_turns(body, bent)
     if (slider := neck.slider()) is not None:
@@ -103,7 +106,7 @@ def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) ->
     return turns, shifts
 
 
-def _pinning(skeleton: Skeleton, neck: _Neck, body: list[chain.Link], bent: list[chain.Link]) -> Floats | None:
+def _pinning(skeleton: Skeleton, neck: _Neck, body: list[chain.Vertebra], bent: list[chain.Vertebra]) -> Floats | None:
     """The slides (S, 3) that keep a head in place as it turns, if it is an object with its origin far away."""
     head, orientation = neck.handles[-1], skeleton.orientation
     if head.joint.bone or len(body) > 1 or neck.slider() is None:

@@ -8,10 +8,11 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty,
 
 from ..core.arrays import Floats
 from ..core.errors import FaceDynamicsError
+from ..core.versions import require_readable
+from .property_options import SAVED
 
 FORMAT_VERSION = 1
 
-_OVERRIDABLE: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE"}}
 _AXES = [
     ("AUTO", "Automatic", "Tell from the shape keys, the eyes and how the object stands"),
     *((sign + axis, sign + axis, f"The mesh's own {sign}{axis} axis") for sign in "+-" for axis in "XYZ"),
@@ -19,11 +20,12 @@ _AXES = [
 
 
 def _stamp(edited: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+    """Give settings their format's version once one of them is changed."""
     settings = cast(Any, edited.id_data).face_dynamics_pose
     settings.version = max(settings.version, FORMAT_VERSION)
 
 
-_SAVED: dict[str, Any] = {"options": set(), "update": _stamp, **_OVERRIDABLE}
+_STAMPED: dict[str, Any] = {"update": _stamp, **SAVED}
 
 
 class PoseTarget(bpy.types.PropertyGroup):
@@ -31,29 +33,29 @@ class PoseTarget(bpy.types.PropertyGroup):
         type=bpy.types.Object,
         name="Object",
         description="The object to turn, or the armature that has the bone. Leave empty to find it automatically",
-        **_SAVED,
+        **_STAMPED,
     )
-    bone: StringProperty(name="Bone", description="The bone to turn. Leave empty to find it automatically", **_SAVED)
+    bone: StringProperty(name="Bone", description="The bone to turn. Leave empty to find it automatically", **_STAMPED)
 
 
 class PoseSettings(bpy.types.PropertyGroup):
-    version: IntProperty(description="Format of these settings; 0 until one is changed", options=set(), **_OVERRIDABLE)
-    head: PointerProperty(type=PoseTarget, name="Head", **_OVERRIDABLE)
-    neck: PointerProperty(type=PoseTarget, name="Neck", **_OVERRIDABLE)
-    left_eye: PointerProperty(type=PoseTarget, name="Left Eye", **_OVERRIDABLE)
-    right_eye: PointerProperty(type=PoseTarget, name="Right Eye", **_OVERRIDABLE)
+    version: IntProperty(description="Format of these settings; 0 until one is changed", **SAVED)
+    head: PointerProperty(type=PoseTarget, name="Head", **SAVED)
+    neck: PointerProperty(type=PoseTarget, name="Neck", **SAVED)
+    left_eye: PointerProperty(type=PoseTarget, name="Left Eye", **SAVED)
+    right_eye: PointerProperty(type=PoseTarget, name="Right Eye", **SAVED)
     neck_share: FloatProperty(
         name="Neck Share",
         description="How much of each head turn the neck makes. The head ends up facing the same way",
-        default=0.35, min=0, max=1, subtype="FACTOR", **_SAVED,
+        default=0.35, min=0, max=1, subtype="FACTOR", **_STAMPED,
     )  # fmt: skip
     eye_range: FloatProperty(
         name="Eye Range",
         description="How far the eyes turn for the furthest look. At 0 it is 35 degrees, or less for flat anime eyes",
-        min=0, max=1.2, subtype="ANGLE", **_SAVED,
+        min=0, max=1.2, subtype="ANGLE", **_STAMPED,
     )  # fmt: skip
-    up: EnumProperty(name="Up", description="The way from chin to crown", items=_AXES, **_SAVED)
-    forward: EnumProperty(name="Forward", description="The way that the nose points", items=_AXES, **_SAVED)
+    up: EnumProperty(name="Up", description="The way from chin to crown", items=_AXES, **_STAMPED)
+    forward: EnumProperty(name="Forward", description="The way that the nose points", items=_AXES, **_STAMPED)
 
     def directions(self) -> tuple[Floats | None, Floats | None]:
         """Up and forward (3,) in the mesh's own space; None for one that is to be measured."""
@@ -72,16 +74,14 @@ def pose_settings(face: bpy.types.Object) -> PoseSettings:
 
 
 def require_known_format(face: bpy.types.Object) -> None:
-    """Settings from a later release may mean something else."""
-    if pose_settings(face).version > FORMAT_VERSION:
-        raise FaceDynamicsError(f'The head settings of "{face.name}" are from a newer Face Dynamics. Update it.')
+    require_readable(pose_settings(face).version, FORMAT_VERSION, f'The head setup of "{face.name}"')
 
 
 CLASSES = (PoseTarget, PoseSettings)
 
 
 def register() -> None:
-    cast(Any, bpy.types.Object).face_dynamics_pose = PointerProperty(type=PoseSettings, **_OVERRIDABLE)
+    cast(Any, bpy.types.Object).face_dynamics_pose = PointerProperty(type=PoseSettings, **SAVED)
 
 
 def unregister() -> None:

@@ -17,7 +17,7 @@ from .neck import head_tracks, read_head
 from .pose_settings import pose_settings
 from .scene.controls import aim_of, control_of, obstacle, rides_on
 from .scene.handles import Handle, differ
-from .scene.joints import Joint
+from .scene.joints import Joint, hides_pose
 from .scene.skeleton import find_skeleton
 from .scene.tracks import Base, Track
 
@@ -51,10 +51,8 @@ def pose_tracks(
         else:
             look = looking.eye_turns(gaze, side, skeleton.eye_range)
             posed.tracks.extend(turn_tracks(eye, skeleton.orientation.axes, frames, look, base))
-    owners = {track.owner for track in posed.tracks}
-    for owner in owners:
-        if getattr(getattr(owner, "data", None), "pose_position", "") == "REST":
-            posed.notes.append(f'"{owner.name}" is in Rest Position. Switch it to Pose Position to see the head move.')
+    for owner in filter(hides_pose, {track.owner for track in posed.tracks}):
+        posed.notes.append(f'"{owner.name}" is in Rest Position. Switch it to Pose Position to see the head move.')
     return posed
 
 

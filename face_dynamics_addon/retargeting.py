@@ -9,8 +9,10 @@ import numpy as np
 from bpy.types import Object
 
 from ..core.arrays import Floats
-from ..core.channels import CHANNELS
+from ..core.channels import CHANNELS, INDEX
 from ..core.errors import FaceDynamicsError
+from ..core.phrases import listing
+from ..core.pose.gaze import IS_GAZE
 from ..core.retarget.links import Feed, Link, mix, unmix
 from ..core.retarget.sides import turns_eyeballs
 from . import jaw, mapping, posing
@@ -19,14 +21,12 @@ from .scene.sliders import Slider, origin
 from .scene.targets import Targets
 from .scene.tracks import Base, Track
 
-_GAZE = frozenset(name for name in CHANNELS if name.startswith("eyeLook"))
-_MOST_NAMED = 8  # A note lists this many names, and counts the rest.
-
 
 @dataclass(frozen=True)
 class Retargeted:
     tracks: list[Track]
     matched: tuple[str, ...]
+    """The measured channels that show on the rig."""
     left: tuple[str, ...]
     """The measured channels that have no target, or only keys that are empty or muted."""
     notes: list[str]
@@ -51,7 +51,7 @@ def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sp
     If `sparing`, the other meshes' empty keys get no track.
     """
     targets = Targets(face)
-    measured = {CHANNELS[column] for column in np.flatnonzero(~np.isnan(weights).all(axis=0))}
+    measured = _measured(weights)
     links = mapping.links_of(targets)
     wanted = {link.target for link in links if link.channel in measured}
     wiring = _wire(targets, [link for link in links if link.target in wanted])
@@ -66,7 +66,8 @@ def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sp
     for joint, feed in wiring.jaws.items():
         tracks += jaw.jaw_tracks(face, joint, feed, weights, frames, base)
     written = measured & wiring.followed.union(*wiring.sliders.values(), *wiring.jaws.values())
-    if not written and (measured - _GAZE or (measured and not posing.has_eye_targets(face))):
+    gaze_alone = all(IS_GAZE[INDEX[channel]] for channel in measured)
+    if measured and not written and not (gaze_alone and posing.has_eye_targets(face)):
         cause = f'The take moves nothing on "{face.name}". {" ".join(wiring.notes)}'
         raise FaceDynamicsError(cause) if wiring.notes else mapping.no_match(face)
     links = [link for link in links if link.channel in written and link.weight and targets.has(link)]
@@ -80,10 +81,11 @@ def read_channels(face: Object, frames: Floats, evaluate: Base, base: Base | Non
     targets = Targets(face)
     wiring = _wire(targets, mapping.links_of(targets))
     controls = _read_sliders(wiring.sliders, frames, evaluate)
-    for joint, feed in wiring.jaws.items() if base else ():
-        controls += jaw.read_jaw(face, joint, feed, frames, evaluate, base or evaluate)
+    if base:
+        for joint, feed in wiring.jaws.items():
+            controls += jaw.read_jaw(face, joint, feed, frames, evaluate, base)
     weights = unmix(controls, len(frames))
-    unread = {CHANNELS[column] for column in np.flatnonzero(np.isnan(weights).all(axis=0))}
+    unread = set(CHANNELS) - _measured(weights)
     driven = {slider: feed for slider, feed in wiring.driven.items() if unread.intersection(feed)}
     return np.where(np.isnan(weights), unmix(_read_sliders(driven, frames, evaluate), len(frames)), weights)
 
@@ -101,6 +103,11 @@ def gaze_keys_turn_eyeballs(face: Object) -> bool:
     if any(link.kind == "PROPERTY" and targets.has(link) for link in sideways):
         return True
     return turns_eyeballs([moved for link in sideways for moved in targets.moved_points(link.target)])
+
+
+def _measured(weights: Floats) -> set[str]:
+    """The channels that have a value somewhere in (S, 52)."""
+    return {CHANNELS[column] for column in np.flatnonzero(~np.isnan(weights).all(axis=0))}
 
 
 def _read_sliders(feeds: dict[Slider, Feed], frames: Floats, evaluate: Base) -> list[tuple[Feed, Floats]]:
@@ -155,23 +162,17 @@ def _follow_drivers(asked: dict[Slider, Feed], wiring: _Wiring) -> None:
 def _unseen(targets: Targets, links: list[Link], shown: set[str]) -> list[str]:
     """Notes on keys that are written and yet show nothing."""
     keyed = [link for link in links if link.kind == "KEY"]
-    lowered = (slider.key for link in keyed if link.weight < 0 for slider in targets.sliders(link))
-    pinned = (obj.name for obj in targets.keys if obj.show_only_shape_key)
-    return (
-        _note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned)
-        + _note(
-            "These shape keys are empty or muted, so they show nothing: {}.",
-            (link.target for link in keyed if link.channel not in shown),
-        )
-        + _note(
-            "These shape keys stop at 0, so they move only one way: {}. Set their Range Min to -1.",
-            (key.name for key in lowered if key and key.slider_min >= 0),
-        )
-    )
+    pinned = targets.pinned()
+    empty = (link.target for link in keyed if link.channel not in shown)
+    one_way = (link.target for link in keyed if link.weight < 0 and targets.stops_at_zero(link))
+    return [
+        *_note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned),
+        *_note("These shape keys are empty or muted, so they show nothing: {}.", empty),
+        *_note("These shape keys stop at 0, so they move only one way: {}. Set their Range Min to -1.", one_way),
+    ]
 
 
 def _note(template: str, names: Iterable[str]) -> list[str]:
     """The template with the names filled in, or nothing if there are none."""
     quoted = [f'"{name}"' for name in dict.fromkeys(names)]
-    rest = f" and {len(quoted) - _MOST_NAMED} more" if len(quoted) > _MOST_NAMED else ""
-    return [template.format(", ".join(quoted[:_MOST_NAMED]) + rest)] if quoted else []
+    return [template.format(listing(quoted))] if quoted else []

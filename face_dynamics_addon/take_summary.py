@@ -1,9 +1,9 @@
 """What an import did, in words for the status bar and the sidebar."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-_MOST_NAMED = 12
+from ..core.phrases import listing
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,7 @@ class Summary:
     silent: tuple[str, ...]
     """Measured channels that stay at zero."""
     head: bool
+    """Whether the take turns the head."""
     replaced: tuple[str, ...]
     """Keys and bones that were animated already."""
     lost: tuple[tuple[float, float], ...]
@@ -39,15 +40,10 @@ class Summary:
             "Keys replaced on these frames": self.replaced,
             "Held where tracking was lost": [f"{first:.0f}-{last:.0f}" for first, last in self.lost],
         }
-        return [f"{heading}: {_listed(names)}." for heading, names in lists.items() if names]
+        return [f"{heading}: {listing(names)}." for heading, names in lists.items() if names]
 
     def noting(self, notes: Iterable[str]) -> "Summary":
         return replace(self, notes=(*self.notes, *notes))
 
     def __str__(self) -> str:
         return " ".join([f'Imported "{self.name}".', self.extent, *self.findings])
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import ID, Object
 
 from ...core.arrays import Floats
 from ...core.pose.modes import IDENTITY, from_channels
@@ -49,6 +49,7 @@ class Joint:
         return _ROTATIONS.get(self.part.rotation_mode, "rotation_euler")
 
     def path(self, channel: str) -> str:
+        """The data path, from the owner, of a property such as `location`."""
         return str(self.part.path_from_id(channel))
 
     @property
@@ -96,6 +97,11 @@ class Joint:
         along = self if self.part.bone.use_local_location else self.parent
         assert along
         return along.rest_matrix()[:3, :3]
+
+
+def hides_pose(owner: ID) -> bool:
+    """Whether it is an armature in Rest Position."""
+    return isinstance(owner, Object) and owner.type == "ARMATURE" and owner.data.pose_position == "REST"
 
 
 def joint_at(owner: Object | None, bone: str = "") -> Joint | None:

@@ -27,6 +27,7 @@ _SIDE = re.compile(r"\b(l|r|left|right|\d+)\b|\b[lr](?=eye)|[左右]")
 _MOST_OF_FACE = 0.75  # The head bone, with all below it, carries at least this share of the face's skin weights.
 _CROWN = 0.08  # With no telling keys, this share of a mesh's height, at the top, stands for the head.
 _SOCKET = 0.2  # An eye's pivot is nearer to a lid than this share of the span of both eyes' lids.
+_NECK_WITHIN = 4  # The neck is among this many joints above the head.
 _ROUND = 0.8  # A ball's shortest side is at least this share of its longest.
 
 
@@ -72,6 +73,7 @@ def find_skeleton(face: Object) -> Skeleton:
 
 
 def _eye_range(eyes: dict[str, Joint], lids: Floats, orientation: Orientation) -> float:
+    """Radians at a weight of 1, from the places (n, 3) of both eyes' lids, of which the left eye's are measured."""
     if len(eyes) < 2:
         return FULL_TURN
     left, right = ((lids - eyes[side].centre()) @ orientation.axes / orientation.metre for side in SIDES)
@@ -83,6 +85,7 @@ def _places(joints: list[Joint]) -> Floats:
 
 
 def _chosen(face: Object, role: str) -> Joint | None:
+    """The joint that the settings name as head, neck, left_eye or right_eye, if they name one."""
     target = getattr(pose_settings(face), role)
     owner = target.object or (armature_of(face) if target.bone else None)
     joint = joint_at(owner, target.bone)
@@ -110,6 +113,7 @@ def _bones(armature: Object, hint: str = "") -> list[Joint]:
 
 
 def _find_head(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
+    """The bone named head that carries these vertices of the skin (N, 3), or else whatever does carry them."""
     carrier = _carrier(face, vertices, skin)
     armature = carrier.owner if carrier else face.find_armature()
     if not armature:
@@ -154,11 +158,12 @@ def _holder(face: Object) -> Joint:
 
 
 def _find_necks(head: Joint) -> list[Joint]:
+    """From the base upwards: the joints named neck or, above an unnamed head, a parent that has no other child."""
     above = [
         joint for joint in list(head.lineage())[1:] if not is_machinery(joint) and bool(joint.bone) == bool(head.bone)
     ]
     necks: list[Joint] = []
-    for joint in above[:4]:
+    for joint in above[:_NECK_WITHIN]:
         if _is_named(joint, _NECK):
             necks.insert(0, joint)
         elif necks:

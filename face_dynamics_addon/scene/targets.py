@@ -67,6 +67,7 @@ class Targets:
         return min(jaws, key=lambda joint: len(list(joint.lineage()))).bone if jaws else None
 
     def bone(self, name: str) -> Joint | None:
+        """The armature's bone of this name, if it has one."""
         return Joint(self.armature, name) if self.armature and name in self.armature.pose.bones else None
 
     def movement(self, name: str) -> Movement | None:
@@ -86,6 +87,14 @@ class Targets:
         if not shapes or shapes.obj == self.face or not slider.key:
             return False
         return not shapes.movement(slider.key.name) and all(slider != read for _, read in self._readings)
+
+    def stops_at_zero(self, link: Link) -> bool:
+        """Whether a shape key that the link names cannot show a negative value."""
+        return any(slider.key and slider.key.slider_min >= 0 for slider in self.sliders(link))
+
+    def pinned(self) -> list[str]:
+        """The names of the meshes that show only their active key."""
+        return [obj.name for obj in self.keys if obj.show_only_shape_key]
 
     def moved_points(self, name: str) -> Iterator[tuple[Floats, Floats]]:
         """For each mesh, the points (n, 3) that the key moves and their offsets (n, 3), in the world."""
@@ -110,6 +119,7 @@ class Targets:
         return [obj for obj, names in self.keys.items() if name in names]
 
     def _holders(self, bone: str) -> list[Any]:
+        """What may hold a custom property: the named bone, or else the face, the armature and their data."""
         if bone:
             return [joint.part] if (joint := self.bone(bone)) else []
         return [each for obj in (self.face, self.armature) if obj for each in (obj, obj.data)]
@@ -126,6 +136,7 @@ def target_names(face: Object, kind: str, bone: str) -> list[str]:
 
 
 def _numbers(holder: Any) -> list[str]:
+    """The names of the custom properties that are single floats."""
     return [name for name, value in holder.items() if isinstance(value, float)]
 
 
@@ -154,6 +165,7 @@ class _Shapes:
         return _NOISE * float(np.ptp(np.array(self.obj.bound_box), axis=0).max())
 
     def offsets(self, name: str) -> Floats:
+        """(N, 3); zero for a muted key."""
         block: ShapeKey = self.keys.key_blocks[name]
         if block.mute:
             return np.zeros_like(self.points)
