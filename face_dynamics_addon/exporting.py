@@ -13,6 +13,7 @@ from . import posing, retargeting
 from .scene.clock import frame_rate, time_stretch
 from .scene.playback import Playback
 from .scene.take_record import read_sheet
+from .scene.takes import follow_bones
 from .scene.tracks import Base
 from .take_settings import current_take
 
@@ -26,6 +27,7 @@ def export_take(face: Object, scene: Scene, path: Path, file_format: str = "face
 
 def read_animation(face: Object, scene: Scene) -> Take:
     """What plays, at the current take's own samples or, with no take, at each frame of the scene's range."""
+    follow_bones(face)
     listed = current_take(face)
     kept = read_sheet(listed.sheet) if listed else None
     stretch = time_stretch(scene)

@@ -1,7 +1,9 @@
 """From take files, or a tracked take, to curves on a character."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +12,17 @@ from bpy.types import Object, Scene
 from ..core.arrays import Floats, Mask
 from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
+from ..core.pose.gaze import IS_GAZE
 from ..core.takes import formats, sheet
 from ..core.takes.cleanup import Performance, prepare
 from ..core.takes.options import Cleanup
 from ..core.takes.rest import Rest, rest_of_whole, resting_weights
-from ..core.takes.take import Take, unmeasured
+from ..core.takes.take import SAME_MOMENT, Take, unmeasured
 from . import posing, retargeting
 from .scene import actions, bakes, layers, sounds, takes
 from .scene.clock import frame_rate, time_stretch
 from .scene.playback import Playback
-from .scene.take_actions import Keying
+from .scene.take_actions import Keying, whole_span
 from .scene.take_parts import Player, player_of
 from .scene.tracks import Track
 from .take_summary import Summary
@@ -31,7 +34,6 @@ MOST_KEYFRAMES = 3_500_000
 """A long take that needs more is stored as sampled points. Each takes 144 bytes, with the copy that Blender plays."""
 
 _FAINTEST = 0.005  # A channel that never reaches this has no signal.
-_GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def apply_take(
 
 def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
     """Raise what `apply_take` would, and change nothing."""
+    takes.follow_bones(face)
     with bakes.source_shown(face):
         recording = Recording(take, name, _neutral(take, name, options))
         takes.check_arrivals(face, [_plan(face, scene, recording, options, Playback(scene))[0]])
@@ -113,6 +116,7 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
 
 
 def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options: ImportOptions) -> list[Summary]:
+    takes.follow_bones(face)
     was_baked = bakes.is_baked(face)
     with bakes.source_shown(face) as notes:
         playback = Playback(scene)
@@ -128,7 +132,7 @@ def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options:
         listed = takes.find_take(face, name)
         if recording.audio:
             times = recording.take.times
-            skipped = times[np.searchsorted(times, options.cleanup.start - 1e-6)] * frame_rate(scene)
+            skipped = times[np.searchsorted(times, options.cleanup.start - SAME_MOMENT)] * frame_rate(scene)
             listed.sound = sounds.add_sound(scene, recording.audio, summary.name, summary.first - round(skipped))
             if not listed.sound:
                 summary = summary.noting([f"Blender finds no audio in {recording.audio.name}."])
@@ -142,62 +146,69 @@ def _plan(
     face: Object, scene: Scene, recording: Recording, options: ImportOptions, playback: Playback
 ) -> tuple[takes.Arrival, Summary]:
     """Work out all that a take would do to the character, and change nothing."""
-    take, cleanup, fps = recording.take, options.cleanup, frame_rate(scene)
+    take, cleanup, fps, stretch = recording.take, options.cleanup, frame_rate(scene), time_stretch(scene)
     start = scene.frame_start if options.start_frame is None else options.start_frame
     bridged = prepare(take, cleanup, recording.neutral)
-    if (start + bridged.times[-1] * fps) * max(1, time_stretch(scene)) > LAST_FRAME:
+    length = bridged.times[-1] * fps  # frames
+    if (start + length) * max(1, stretch) > LAST_FRAME:
         raise FaceDynamicsError(
             f"{recording.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
         )
     motion = sheet.playable(bridged, cleanup.longest_gap)
-    long, stretch = not options.tolerance and len(motion.times) > MOST_SAMPLES, time_stretch(scene)
-    crowded = long and len(motion.times) > motion.times[-1] * fps + 2
+    long = not options.tolerance and len(motion.times) > MOST_SAMPLES
+    crowded = long and len(motion.times) > length + 2  # It has more samples than frames.
     if options.whole_frames or crowded:
-        motion = sheet.resampled(motion, np.arange(np.ceil(round(motion.times[-1] * fps, 3)) + 1) / fps)
-    keying = Keying((start + motion.times * fps) * stretch, stretch, options.tolerance, options.as_strip)
+        motion = sheet.resampled(motion, np.arange(whole_span(0, length)[1] + 1) / fps)
+    frames = (start + motion.times * fps) * stretch
 
-    tracks, used, notes = _tracks(face, motion, keying.frames, options.translation, long, playback)
+    tracks, used, notes = _tracks(face, motion, frames, options.translation, long, playback)
     if not tracks:
-        raise FaceDynamicsError(
-            " ".join(
-                [f'Nothing in {recording.name} moves "{face.name}".', *notes, "Check the regions and the mapping."]
-            )
-        )
+        cause = f'Nothing in {recording.name} moves "{face.name}".'
+        raise FaceDynamicsError(" ".join([cause, *notes, "Check the regions and the mapping."]))
     if crowded and not options.whole_frames:
         notes.append(f"{recording.name} has over {MOST_SAMPLES:,} samples, so it is keyed on whole frames.")
-    if long and stretch >= 1 and len(tracks) * len(keying.frames) > MOST_KEYFRAMES:
-        keying = replace(keying, packed=True)
+    packed = long and stretch >= 1 and len(tracks) * len(frames) > MOST_KEYFRAMES
+    if packed:
         notes.append(
             f"To save memory, the curves of {recording.name} are samples, one on each frame. To edit one, use "
             "Samples to Keys in the Graph Editor, or import again with Reduce Keys."
         )
-    by_owner: dict[object, list[Track]] = {}
+    arrival = takes.Arrival(
+        recording.name,
+        _by_player(face, tracks),
+        Keying(frames, stretch, options.tolerance, options.as_strip, packed),
+        sheet.make_sheet(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
+    )
+    return arrival, _summary(arrival, bridged, used).noting([*take.notes, *notes])
+
+
+def _by_player(face: Object, tracks: list[Track]) -> dict[Player, list[Track]]:
+    by_owner = defaultdict(list)
     for track in tracks:
-        by_owner.setdefault(track.owner, []).append(track)
-    shares = {player_of(face, share[0].owner): share for share in by_owner.values()}
+        by_owner[track.owner].append(track)
+    return {player_of(face, owner): share for owner, share in by_owner.items()}
 
-    kept = sheet.make_sheet(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance)
-    empty = sheet.empty_cells(bridged)
+
+def _summary(arrival: takes.Arrival, motion: Performance, used: Mask) -> Summary:
+    """What the arrival will do, for a rig that plays the `used` columns (59,) of its performance."""
+    empty = sheet.empty_cells(motion)
     measured, lost = ~empty.all(axis=0), sheet.runs(np.reshape(empty.all(axis=1), (-1, 1)))
-
-    played = kept.frames / stretch
+    frames = arrival.sheet.frames / arrival.keying.stretch
 
     def named(chosen: Mask) -> tuple[str, ...]:
-        return tuple(channel for channel, wanted in zip(CHANNELS, chosen[sheet.WEIGHTS], strict=True) if wanted)
+        return tuple(compress(CHANNELS, chosen))
 
-    summary = Summary(
-        recording.name,
-        *keying.scene_span,
-        seconds=float(bridged.times[-1]),
+    return Summary(
+        arrival.title,
+        *arrival.keying.scene_span,
+        seconds=float(motion.times[-1]),
         matched=named(measured & used),
         left=named(measured & ~used),
-        silent=named(np.fmax.reduce(bridged.weights) < _FAINTEST),
+        silent=named(np.fmax.reduce(motion.weights) < _FAINTEST),
         head=bool(used[sheet.TURNS].any()),
-        replaced=_replaced(shares),
-        lost=tuple((float(played[first]), float(played[stop - 1])) for _, first, stop in lost),
-        notes=(*take.notes, *notes),
+        replaced=_replaced(arrival.tracks),
+        lost=tuple((float(frames[first]), float(frames[stop - 1])) for _, first, stop in lost),
     )
-    return takes.Arrival(recording.name, shares, keying, kept), summary
 
 
 def _tracks(
@@ -218,9 +229,9 @@ def _tracks(
     used[sheet.SHIFTS] = translation and any(track.path.endswith("location") for track in head.tracks)
 
     eyes = posing.Posed()
-    if not np.isnan(motion.weights[0, _GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face):
+    if not np.isnan(motion.weights[0, IS_GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face):
         eyes = posing.pose_tracks(face, frames, unmeasured(len(frames), 4), None, motion.weights, playback.base)
-        used[sheet.WEIGHTS] |= _GAZE & bool(eyes.tracks)
+        used[sheet.WEIGHTS] |= IS_GAZE & bool(eyes.tracks)
 
     tracks = [track for track in (*tracks, *head.tracks, *eyes.tracks) if not np.isnan(track.values).all()]
     return tracks, used, list(dict.fromkeys([*notes, *head.notes, *eyes.notes]))

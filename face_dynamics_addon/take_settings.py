@@ -5,39 +5,38 @@ from typing import Any, cast
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
-FORMAT_VERSION = 1
+from .property_options import SAVED, SAVED_LIST
 
-_OVERRIDABLE: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
-_GROWING: dict[str, Any] = {"override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}}
+FORMAT_VERSION = 1
 
 
 class ListedTake(bpy.types.PropertyGroup):
     """One line of a face's take list. `name` never changes, and the parts and the actions' records refer to it."""
 
-    title: StringProperty(name="Name", description="What the take list calls this take", **_OVERRIDABLE)
-    summary: StringProperty(description="What the import did, a finding on each line", **_OVERRIDABLE)
-    sheet: PointerProperty(type=bpy.types.Action, description="The action that holds the sample times", **_OVERRIDABLE)
-    sound: PointerProperty(type=bpy.types.Sound, **_OVERRIDABLE)
+    title: StringProperty(name="Name", description="What the take list calls this take", **SAVED)
+    summary: StringProperty(description="What the import did, a finding on each line", **SAVED)
+    sheet: PointerProperty(type=bpy.types.Action, description="The action that holds the sample times", **SAVED)
+    sound: PointerProperty(type=bpy.types.Sound, **SAVED)
 
 
 class TakePart(bpy.types.PropertyGroup):
     """An action that an object, its data or its shape keys play during one take, or when there is none."""
 
-    take: StringProperty(description="Empty for the animation without any take", **_OVERRIDABLE)
-    kind: StringProperty(description="OBJECT, DATA or KEYS", **_OVERRIDABLE)
-    action: PointerProperty(type=bpy.types.Action, **_OVERRIDABLE)
-    slot: IntProperty(**_OVERRIDABLE)
-    in_strip: BoolProperty(**_OVERRIDABLE)
-    unkeyed: StringProperty(description="Values to return to when a take stops playing, as JSON", **_OVERRIDABLE)
-    key_list: StringProperty(description="The shape keys as they were last seen, as JSON", **_OVERRIDABLE)
+    take: StringProperty(description="Empty for the animation without any take", **SAVED)
+    kind: StringProperty(description="OBJECT, DATA or KEYS", **SAVED)
+    action: PointerProperty(type=bpy.types.Action, **SAVED)
+    slot: IntProperty(**SAVED)
+    in_strip: BoolProperty(**SAVED)
+    unkeyed: StringProperty(description="Values to return to when a take stops playing, as JSON", **SAVED)
+    names_seen: StringProperty(description="The shape keys or bones as they were last seen, as JSON", **SAVED)
 
 
 class TakeSettings(bpy.types.PropertyGroup):
-    version: IntProperty(description="Format of these settings; 0 until the first import", **_OVERRIDABLE)
-    takes: CollectionProperty(type=ListedTake, **_GROWING)
-    current: StringProperty(description="The take that plays; empty for none", **_OVERRIDABLE)
-    highlighted: IntProperty(name="Take", default=-1, **_OVERRIDABLE)
-    parts: CollectionProperty(type=TakePart, **_GROWING)
+    version: IntProperty(description="Format of these settings; 0 until the first import", **SAVED)
+    takes: CollectionProperty(type=ListedTake, **SAVED_LIST)
+    current: StringProperty(description="The take that plays; empty for none", **SAVED)
+    highlighted: IntProperty(name="Take", default=-1, **SAVED)
+    parts: CollectionProperty(type=TakePart, **SAVED_LIST)
 
 
 def take_settings(obj: bpy.types.Object) -> TakeSettings:
@@ -55,7 +54,7 @@ CLASSES = (ListedTake, TakePart, TakeSettings)
 
 
 def register() -> None:
-    cast(Any, bpy.types.Object).face_dynamics_takes = PointerProperty(type=TakeSettings, **_OVERRIDABLE)
+    cast(Any, bpy.types.Object).face_dynamics_takes = PointerProperty(type=TakeSettings, **SAVED)
 
 
 def unregister() -> None:

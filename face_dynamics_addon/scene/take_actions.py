@@ -13,6 +13,8 @@ from .take_parts import Player
 from .take_record import ALL_FRAMES, Record, read_record, write_record
 from .tracks import Track
 
+_FRAME_DIGITS = 3  # Frames that agree to this many decimals are the same frame.
+
 
 @dataclass(frozen=True, eq=False)
 class Keying:
@@ -23,6 +25,7 @@ class Keying:
     stretch: float
     """Frames of the curves to one frame of the scene."""
     tolerance: float
+    """How far a curve may miss a sample; 0 keeps every one."""
     in_strip: bool
     packed: bool = False
     """Whether dense curves are stored as sampled points, in under a quarter of the memory."""
@@ -40,7 +43,7 @@ class Keying:
 
 def whole_span(first: float, last: float) -> tuple[int, int]:
     """The nearest whole frames that enclose these two, but for rounding errors."""
-    return int(np.floor(round(first, 3))), int(np.ceil(round(last, 3)))
+    return int(np.floor(round(first, _FRAME_DIGITS))), int(np.ceil(round(last, _FRAME_DIGITS)))
 
 
 def write_action(
@@ -103,7 +106,8 @@ def _keys(track: Track, keying: Keying) -> splice.Points:
         needed = needed_keys(frames, values, keying.tolerance * scale)
         frames, values = frames[needed], values[needed]
     first, last = keying.span
-    inside = (frames > first + 1e-3) & (frames < last - 1e-3)
     if first == last:
         return np.array([first], float), values[:1]
+    margin = 10.0**-_FRAME_DIGITS
+    inside = (frames > first + margin) & (frames < last - margin)
     return np.concatenate([[first], frames[inside], [last]]), np.concatenate([values[:1], values[inside], values[-1:]])

@@ -11,6 +11,7 @@ import bpy
 from bpy.types import ID, Key, Object
 
 from ...core.errors import FaceDynamicsError
+from ...core.versions import require_readable
 from ..take_settings import FORMAT_VERSION, TakePart, take_settings
 from . import actions, layers, take_renames
 from .actions import Clip
@@ -28,12 +29,15 @@ class Player:
 
     obj: Object
     kind: str
+    """OBJECT, DATA or KEYS."""
 
     @property
     def owner(self) -> ID:
+        """The data-block that is animated."""
         return cast(ID, {"OBJECT": self.obj, "DATA": self.obj.data, "KEYS": keys_of(self.obj)}[self.kind])
 
     def parts(self, take: str) -> list[TakePart]:
+        """What plays here during a take: an active action, strips, both or neither."""
         return [part for part in take_settings(self.obj).parts if (part.kind, part.take) == (self.kind, take)]
 
     def add_part(self, take: str, clip: Clip | None, in_strip: bool = False) -> TakePart:
@@ -61,8 +65,7 @@ class Player:
 
     def remember(self) -> None:
         """Note what plays now, so that it can be returned to."""
-        if self.kind == "KEYS":
-            take_renames.catch_up(self.obj)
+        take_renames.catch_up(self.obj, self.kind)
         clip = actions.playing(self.owner)
         if not self.parts(NO_TAKE):
             self.add_part(NO_TAKE, None)
@@ -98,8 +101,7 @@ class Player:
         actions.play(owner, active)
         for clip, switch in layers.switches(owner):
             switch.mute = clip.action not in in_strips
-        if self.kind == "KEYS":
-            take_renames.note_keys(self.obj)
+        take_renames.note_names(self.obj, self.kind)
 
     def _emptied(self) -> bool:
         """Whether it is a take that has no active action here, which says nothing of the artist's own."""
@@ -110,8 +112,7 @@ def require_local(obj: Object) -> None:
     """Raise if the object cannot keep a take list or parts of takes."""
     if obj.library:
         raise _linked(obj)
-    if take_settings(obj).version > FORMAT_VERSION:
-        raise FaceDynamicsError(f'The takes of "{obj.name}" are from a newer Face Dynamics. Update the extension.')
+    require_readable(take_settings(obj).version, FORMAT_VERSION, f'The take list of "{obj.name}"')
 
 
 def new_name() -> str:
@@ -120,6 +121,7 @@ def new_name() -> str:
 
 
 def clip_of_part(part: TakePart) -> Clip | None:
+    """What a part plays; None for a data-block that had no action."""
     return actions.saved_clip(part.action, part.slot)
 
 

@@ -2,13 +2,14 @@
 
 import json
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from bpy.types import Action
 
 from ...core.errors import FaceDynamicsError
 from ...core.takes.sheet import Sheet
+from ...core.versions import require_readable
 from . import actions
 from .actions import Channel, Clip
 
@@ -33,8 +34,10 @@ class Record:
 
 
 def is_take(clip: Clip | None) -> bool:
-    """Whether a take made the clip's action."""
-    return clip is not None and clip.action.get(_RECORD) is not None
+    """Whether a take made the clip. Blender may key the artist's own animation in another slot of its action."""
+    if clip is None or clip.action.get(_RECORD) is None:
+        return False
+    return not clip.slot or clip == actions.first_clip(clip.action)
 
 
 def read_record(clip: Clip | None) -> Record | None:
@@ -43,7 +46,7 @@ def read_record(clip: Clip | None) -> Record | None:
         return None
     try:
         fields = json.loads(clip.action[_RECORD])
-        _check_version(clip.action, fields["version"])
+        require_readable(fields["version"], FORMAT_VERSION, f'The action "{clip.action.name}"')
         record = Record(fields["take"], fields["earlier_slot"], fields["fingerprint"])
         for path, index, value, spans in fields["channels"]:
             record.unkeyed[path, index] = float(value)
@@ -84,7 +87,7 @@ def read_sheet(action: Action | None) -> Sheet | None:
     if not action or stored is None:
         return None
     try:
-        _check_version(action, stored["version"])
+        require_readable(stored["version"], FORMAT_VERSION, f'The action "{action.name}"')
         times = np.array(stored["times"])
         return Sheet(
             times,
@@ -100,11 +103,6 @@ def read_sheet(action: Action | None) -> Sheet | None:
         )
     except (ValueError, TypeError, KeyError) as error:
         raise _damaged(action, _SHEET) from error
-
-
-def _check_version(action: Action, version: Any) -> None:
-    if cast(int, version) > FORMAT_VERSION:
-        raise FaceDynamicsError(f'"{action.name}" was imported by a newer Face Dynamics. Update the extension.')
 
 
 def _damaged(action: Action, name: str) -> FaceDynamicsError:

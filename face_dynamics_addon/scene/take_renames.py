@@ -1,97 +1,109 @@
-"""Keeping the takes that are not playing with their shape keys through a rename."""
+"""Keeping takes, and the animation under them, with shape keys and bones that are renamed.
+
+`kind` is that of a `TakePart`: a mesh's KEYS have shape keys, and an armature's OBJECT has bones.
+"""
 
 import json
-from collections.abc import Callable
 from typing import Any
 
 import bpy
-from bpy.types import Object
+from bpy.types import Key, Object
 
 from ..take_settings import TakePart, take_settings
 from . import actions, renames
 from .actions import Clip
-from .bake_record import existing_keys, keys_of
+from .bake_record import keys_of
 from .take_record import earlier_clip, read_record, write_record
 
 
-def note_keys(obj: Object) -> None:
-    """Store the mesh's keys as they are now, for `catch_up` to compare with."""
-    if original := _original(obj):
-        original.key_list = json.dumps(renames.list_keys(existing_keys(obj)))
+def note_names(obj: Object, kind: str) -> None:
+    """Store the keys or bones as they are now, for `catch_up` to compare with."""
+    if (owner := _owner(obj, kind)) and (original := _original(obj, kind)):
+        original.names_seen = json.dumps(_listed(owner))
 
 
-def catch_up(obj: Object) -> None:
-    """Follow the renames that were made in Blender's own list since `note_keys`."""
-    if (original := _original(obj)) and original.key_list:
-        _follow(obj, original, renames.find_renames(json.loads(original.key_list), _listed(obj, original)))
+def catch_up(obj: Object, kind: str) -> None:
+    """Follow the renames that were made in Blender itself since `note_names`."""
+    if (owner := _owner(obj, kind)) and (original := _original(obj, kind)):
+        seen = json.loads(original.names_seen or "{}")
+        named = owner.key_blocks if isinstance(owner, Key) else owner.pose.bones
+        if list(seen) != named.keys() and (names := renames.find_renames(seen, _listed(owner))):
+            _follow(obj, original, names)
 
 
 def follow_key(obj: Object, old: str, new: str | None) -> None:
     """Follow one key that has been renamed or, with no new name, removed: its successor is not taken for it."""
-    original = _original(obj)
-    if not original or old not in (seen := json.loads(original.key_list or "{}")):
+    original = _original(obj, "KEYS")
+    if not original or old not in (seen := json.loads(original.names_seen or "{}")):
         return
     if new:
         _follow(obj, original, {old: new})
     else:
-        original.key_list = json.dumps({name: curve for name, curve in seen.items() if name != old})
+        original.names_seen = json.dumps({name: curve for name, curve in seen.items() if name != old})
 
 
-def _listed(obj: Object, original: TakePart) -> dict[str, str]:
-    """The keys now. Their curves are read only if the names have changed."""
-    keys, seen = existing_keys(obj), json.loads(original.key_list)
-    return seen if list(seen) == keys.key_blocks.keys() else renames.list_keys(keys)
+def _owner(obj: Object, kind: str) -> Key | Object | None:
+    if kind == "KEYS":
+        return keys_of(obj)
+    return obj if kind == "OBJECT" and obj.type == "ARMATURE" else None
 
 
-def _original(obj: Object) -> TakePart | None:
-    """The part that stands for the mesh's keys with no take."""
-    return next((part for part in _parts(obj) if not part.take), None) if keys_of(obj) else None
+def _listed(owner: Key | Object) -> dict[str, str]:
+    return renames.list_keys(owner) if isinstance(owner, Key) else renames.list_bones(owner)
 
 
-def _parts(obj: Object) -> list[TakePart]:
-    return [part for part in take_settings(obj).parts if part.kind == "KEYS"]
+def _parts(obj: Object, kind: str) -> list[TakePart]:
+    return [part for part in take_settings(obj).parts if part.kind == kind]
+
+
+def _original(obj: Object, kind: str) -> TakePart | None:
+    """The part that stands for the animation with no take."""
+    return next((part for part in _parts(obj, kind) if not part.take), None)
 
 
 def _follow(obj: Object, original: TakePart, names: dict[str, str]) -> None:
-    if not names:
-        return
-
-    def moved(path: str) -> str:
-        key = actions.split_key_path(path)
-        return actions.key_path(names[key[0]], key[1]) if key and key[0] in names else path
-
-    keys = existing_keys(obj)
-    followed = {actions.playing(keys), *map(actions.clip_of, actions.strips(keys))}  # by Blender
-    for clip in dict.fromkeys(actions.saved_clip(part.action, part.slot) for part in _parts(obj)):
-        if not clip:
-            continue
-        if clip not in followed and renames.mentions(clip, set(names)):
-            clip = _own(obj, clip)
-            renames.rename_curves(clip, names)
-        _rename_in_record(clip, moved)
-    original.unkeyed = json.dumps([(moved(path), *rest) for path, *rest in json.loads(original.unkeyed or "[]")])
-    original.key_list = json.dumps({names.get(key, key): curve for key, curve in json.loads(original.key_list).items()})
+    owner = _owner(obj, original.kind)
+    followed = {actions.playing(owner), *map(actions.clip_of, actions.strips(owner))}  # by Blender
+    clips = {clip: clip for clip in _clips(obj, original.kind)}
+    for clip in clips:
+        if clip not in followed and renames.mentions(clip, names):
+            clips[clip] = _own(obj, original.kind, clip)
+            renames.rename_curves(clips[clip], names)
+    for clip in clips.values():
+        if not clip.action.library and (record := read_record(clip)):
+            record.covered, record.unkeyed = _renamed(record.covered, names), _renamed(record.unkeyed, names)
+            earlier = earlier_clip(clip, record)
+            write_record(clip.action, record, earlier and clips.get(earlier, earlier))
+    unkeyed, seen = json.loads(original.unkeyed or "[]"), json.loads(original.names_seen)
+    original.unkeyed = json.dumps([(renames.renamed(path, names), *rest) for path, *rest in unkeyed])
+    original.names_seen = json.dumps({names.get(name, name): curve for name, curve in seen.items()})
 
 
-def _own(obj: Object, clip: Clip) -> Clip:
-    """The clip, or a copy in its place if it is linked or another mesh has a use for it."""
-    others = [other for other in bpy.data.objects if other.data != obj.data and keys_of(other)]
-    used = {part.action for other in others for part in _parts(other)}
-    used.update(playing.action for other in others if (playing := actions.playing(keys_of(other))))
+def _clips(obj: Object, kind: str) -> list[Clip]:
+    """What the parts play, and all that those were laid over."""
+    found = []
+    for part in _parts(obj, kind):
+        clip = actions.saved_clip(part.action, part.slot)
+        while clip and clip not in found:
+            found.append(clip)
+            clip = earlier_clip(clip, record) if (record := read_record(clip)) else None
+    return found
+
+
+def _own(obj: Object, kind: str, clip: Clip) -> Clip:
+    """The clip, or a copy in its place if it is linked or another mesh or armature has a use for it."""
+    others = [other for other in bpy.data.objects if other.data != obj.data and _owner(other, kind)]
+    used = {each.action for other in others for each in _clips(other, kind)}
+    used.update(playing.action for other in others if (playing := actions.playing(_owner(other, kind))))
     if not clip.action.library and clip.action not in used:
         return clip
     copy = actions.copy_clip(clip)
     copy.action.use_fake_user = True
-    for part in _parts(obj):
+    for part in _parts(obj, kind):
         if part.action == clip.action:
             part.action = copy.action
     return copy
 
 
-def _rename_in_record(clip: Clip, moved: Callable[[str], str]) -> None:
-    if not clip.action.library and (record := read_record(clip)):
-        tables: tuple[dict[actions.Channel, Any], ...] = (record.covered, record.unkeyed)
-        record.covered, record.unkeyed = (
-            {(moved(path), index): value for (path, index), value in table.items()} for table in tables
-        )
-        write_record(clip.action, record, earlier_clip(clip, record))
+def _renamed(table: dict[actions.Channel, Any], names: dict[str, str]) -> dict[actions.Channel, Any]:
+    return {(renames.renamed(path, names), index): value for (path, index), value in table.items()}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import bpy
 from bpy.types import Object, Scene
@@ -9,7 +10,7 @@ from bpy.types import Object, Scene
 from ...core.errors import FaceDynamicsError
 from ...core.takes.sheet import Sheet
 from ..take_settings import FORMAT_VERSION, ListedTake, take_settings
-from . import actions, bakes, layers, sounds
+from . import actions, bakes, layers, sounds, take_renames
 from .actions import Clip
 from .bake_switch import open_bake
 from .clock import time_stretch
@@ -29,6 +30,13 @@ class Arrival:
     tracks: dict[Player, list[Track]]
     keying: Keying
     sheet: Sheet
+
+
+def follow_bones(face: Object) -> None:
+    """Catch up with renamed bones. Until then, a take's turns would pass for the animation under it."""
+    for player in players(face):
+        if player.kind == "OBJECT":
+            take_renames.catch_up(player.obj, player.kind)
 
 
 def check_arrivals(face: Object, arrivals: Sequence[Arrival]) -> None:
@@ -120,6 +128,9 @@ def play_take(face: Object, scene: Scene, name: str) -> None:
 def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
     """Take one off the list. Its actions are deleted, unless they were edited or something else needs them."""
     name, settings = find_take(face, name).name, take_settings(face)
+    reference = cast(Object, face.override_library.reference) if face.override_library else None
+    if reference and name in take_settings(reference).takes:
+        raise FaceDynamicsError(f"This take is in the library file {reference.library.filepath}. Remove it there.")
     everyone = players(face)
     for player in everyone:
         player.check()
@@ -146,6 +157,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
 
 
 def _release(clip: Clip) -> list[str]:
+    """Delete a take's action, unless it was edited or is still in use. Returns a note if edits were kept."""
     record = read_record(clip)
     if clip.action.library or not record:
         return []

@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from baking import activate, add_cube, bake, blocks, key, link_with_overrides, reopen, sliders, vertices
-from taking import load, nose_yaws, write_csv, yawed
+from taking import load, nose_yaws, read_csv, write_csv, yawed
 
 import face_dynamics
 from face_dynamics.face_dynamics_addon.scene import actions, bakes, layers
@@ -278,3 +278,49 @@ def test_a_new_muscle_does_not_inherit_the_take_of_a_removed_one(face, second):
     add_smile("Other")
     show("second")
     assert sliders(face, [13])["Other"] == 0
+
+
+@pytest.mark.parametrize("as_strip", [False, True])
+def test_takes_and_the_body_follow_renamed_bones(face, first, second, tmp_path, as_strip):
+    body = turn_body(face)
+    load(first, as_strip=as_strip)
+    load(second, as_strip=as_strip)
+    for bone in list(face.parent.data.bones):
+        bone.name = f"rig:{bone.name}"
+    load(write_csv(tmp_path / "third.csv", SECOND, yawed(5 * SECOND)))
+    for take, turn in (("third", 5), ("first", 20), ("second", -12), ("", 0)):
+        show(take)
+        assert nose_yaws(face, FRAMES) == pytest.approx(body + turn * SECOND[::6], abs=0.1)
+
+
+def test_a_bone_renamed_under_a_take_exports_its_turn_and_returns_to_rest(face, scene, first, tmp_path):
+    load(first)
+    scene.frame_set(25)
+    face.parent.data.bones["head"].name = "Skull"
+    bpy.ops.face_dynamics.export_take(filepath=str(tmp_path / "out.csv"))
+    assert read_csv(tmp_path / "out.csv")["qz"] == pytest.approx(read_csv(first)["qz"], abs=1e-3)
+    show("")
+    assert nose_yaws(face, [25]) == pytest.approx(0, abs=0.01)
+
+
+def test_an_object_keyed_while_a_take_plays_keeps_its_animation(scene, first, tmp_path):
+    """From Blender 4.4 those keyframes land in another slot of the action that the shape keys play."""
+    cube = add_cube("jawOpen")
+    load(write_csv(tmp_path / "speech.csv", SECOND, jawOpen=SECOND))
+    for frame in (1, 25):
+        cube.location.x = frame
+        cube.keyframe_insert("location", frame=frame)
+    load(first)
+    for take in ("first", "speech"):
+        bpy.ops.face_dynamics.remove_take(take=take)
+    for frame in (1, 25):
+        scene.frame_set(frame)
+        assert cube.location.x == frame
+
+
+def test_a_take_of_the_library_cannot_be_removed_from_an_override(face, first, tmp_path):
+    load(first)
+    face = link_with_overrides(tmp_path / "library.blend", face.name)
+    with pytest.raises(RuntimeError, match="library file"):
+        bpy.ops.face_dynamics.remove_take(take="first")
+    assert take_settings(face).current
