@@ -14,7 +14,7 @@ from .scene.character import companions, key_names
 from .scene.copies import own_meshes
 from .scene.meshes import read_shapes
 from .scene.muscles import muscle_names
-from .scene.soft_keys import SoftKeyRecord, bulk, is_sculpted, read_soft_keys, write_soft_keys
+from .scene.soft_keys import SoftKeyRecord, is_sculpted, read_soft_keys, write_soft_keys
 from .scene.source import slider_ranges
 from .settings import tissue_settings
 
@@ -73,7 +73,7 @@ class Face:
                 keys.remove_key(mesh, name)
         for name, shape in zip(names, shapes, strict=True):
             write_tissue_key(obj, anatomy.skin, name, shape, soft_keys.RANGE, riders)
-        in_use = {name: bulk(obj, name) for name in names}
+        in_use = {name: keys.fingerprint(obj, name) for name in names}
         write_soft_keys(
             obj, SoftKeyRecord(made_from, tolerance, len(anatomy.mesh.points), in_use, (*record.retired, *protected))
         )

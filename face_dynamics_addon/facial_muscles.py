@@ -21,7 +21,7 @@ from .scene import keys
 from .scene.character import companions, key_names, mesh_of
 from .scene.head_parts import head_parts
 from .scene.meshes import likely_up, read_mesh, remember_up, require_whole, rest_matrix
-from .scene.pose import posed_points
+from .scene.pose import posed_points, require_visible
 from .scene.targets import Targets
 
 EXACT_KEYS = {
@@ -43,8 +43,7 @@ class Figure:
     def __init__(self, face: Object) -> None:
         keys.require_editable(face)
         require_whole(face)
-        if not face.visible_get():
-            raise FaceDynamicsError(f'"{face.name}" is hidden. Show it in the viewport.')
+        require_visible(face)
         if (count := len(mesh_of(face).vertices)) > MOST_VERTICES:
             raise FaceDynamicsError(
                 f'"{face.name}" has {count:,} vertices, and the limit is {MOST_VERTICES:,}. Decimate or remesh it.'
@@ -89,6 +88,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Added:
+    """The names of the new keys, and what the user should know."""
+
     muscles: list[str]
     exact_keys: list[str]
     notes: list[str]
@@ -102,7 +103,8 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     figure = Figure(face)
     parts = head_parts(face)
     played = _played_channels(face, parts)
-    exact, named = ({c: name for c, name in table.items() if c not in played[face]} for table in (EXACT_KEYS, MUSCLES))
+    exact = {channel: name for channel, name in EXACT_KEYS.items() if channel not in played[face]}
+    named = {channel: name for channel, name in MUSCLES.items() if channel not in played[face]}
     if not exact and not named:
         raise FaceDynamicsError(f'"{face.name}" already plays every channel. Import a take, or paint more muscles.')
     for name in (*exact.values(), *named.values()):
@@ -163,4 +165,5 @@ def _fit(objects: list[Object], landmarks: Floats) -> tuple[FittedFace, dict[Obj
 
 
 def _placed(mesh: KeyedMesh, matrix: Floats) -> Floats:
+    """(N, 3): the mesh's points under a matrix (3, 4)."""
     return mesh.points @ matrix[:, :3].T + matrix[:, 3]

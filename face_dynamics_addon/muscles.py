@@ -1,9 +1,7 @@
 """Making and editing muscles. A muscle's key is the tissue's response to its painted force, times its strength."""
 
-import re
 from collections.abc import Sequence
 
-import bpy
 import numpy as np
 from bpy.types import Object
 
@@ -18,7 +16,7 @@ from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .mapping import follow_muscle
 from .muscle_settings import Muscle, muscles_of
 from .scene import bakes, keys, take_renames
-from .scene.character import companions, key_names, mesh_of
+from .scene.character import key_names, mesh_of
 from .scene.muscles import (
     add_record,
     find_muscle,
@@ -29,6 +27,7 @@ from .scene.muscles import (
     remove_record,
     write_force,
 )
+from .scene.naming import free_name, other_side, require_free
 from .scene.pose import SliderState, pose_jacobians, posed_points, swap_slider
 from .settings import tissue_settings
 
@@ -37,7 +36,6 @@ PROBE_LENGTH = 0.02  # head widths by which the mesh is shifted to learn its pos
 
 _FARTHEST_DAB = 0.25  # head widths from the skin
 _LONGEST_PULL = 2.0  # head widths
-_LONGEST_NAME = 63  # bytes; Blender cuts a key's name short there
 
 
 def add_muscle(
@@ -55,7 +53,7 @@ def add_muscle(
             f"The {'pull is zero' if radius > 0 else 'radius is not above zero'}. Give it a length."
         )
     keys.require_editable(face)
-    _require_free(face, name)
+    require_free(face, name)
     tissue = painting_tissue(face)
     skin = tissue.skin
 
@@ -93,7 +91,7 @@ def new_muscle(face: Object) -> str:
     keys.require_editable(face)
     tissue = painting_tissue(face)
     follow_key_list(face)
-    return str(_create(face, tissue, _free_name(face, "Muscle"), np.zeros_like(tissue.skin.points)).key)
+    return str(_create(face, tissue, free_name(face, "Muscle"), np.zeros_like(tissue.skin.points)).key)
 
 
 def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats) -> None:
@@ -109,15 +107,15 @@ def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:
     tissue = painting_tissue(face)
     density = force[tissue.skin.vertices]
     if mirror:
-        name, density = _other_side(name), mirrored(tissue.skin, mirror_map(tissue.skin), density)
-    return str(_create(face, tissue, _free_name(face, name), density, strength).key)
+        name, density = other_side(name), mirrored(tissue.skin, mirror_map(tissue.skin), density)
+    return str(_create(face, tissue, free_name(face, name), density, strength).key)
 
 
 def rename_muscle(face: Object, name: str, new_name: str) -> None:
     """Rename a muscle's key, its copies on lashes and brows, and their curves in the source and the bake."""
     muscle = _editable_muscle(face, name)
     if new_name != muscle.key:
-        _require_free(face, new_name)
+        require_free(face, new_name)
         _rename(face, muscle, new_name)
 
 
@@ -151,7 +149,7 @@ def set_strength(face: Object, name: str, strength: float) -> None:
 def paintable_muscle(face: Object, name: str = "") -> Muscle:
     """The named or active muscle, provided that rewriting its key would lose nothing."""
     muscle = _editable_muscle(face, name)
-    if keys.fingerprint(face, muscle.key) != muscle.fingerprint:
+    if not keys.has_shape(face, muscle.key, muscle.fingerprint):
         raise FaceDynamicsError(
             f'"{muscle.key}" was sculpted, or the mesh was edited, since it was painted, so its key is kept as it is. '
             "Duplicate the muscle and paint the copy."
@@ -180,7 +178,7 @@ def follow_key_list(face: Object) -> None:
             remove_record(face, index)
         elif key != muscle.key:
             bakes.check_bakeable([face])
-            mesh_of(face).shape_keys.key_blocks[key].name = muscle.key  # back, so that all is renamed together
+            keys.set_name(face, key, muscle.key)  # back, so that all is renamed together
             _rename(face, muscle, key)
 
 
@@ -233,29 +231,3 @@ def _remove_keys(holders: list[Object], name: str) -> None:
             bakes.drop_key_curves(obj, name)
             keys.remove_key(obj, name)
             take_renames.follow_key(obj, name, None)
-
-
-def _taken_names(face: Object) -> dict[str, str]:
-    """The key names in use on the character, each with an object that has it."""
-    taken = {name: obj.name for obj in (*companions(face), face) for name in key_names(obj)}
-    shape_keys = mesh_of(face).shape_keys
-    return {**taken, shape_keys.reference_key.name if shape_keys else "Basis": face.name}
-
-
-def _require_free(face: Object, name: str) -> None:
-    if not name.strip() or len(name.encode()) > _LONGEST_NAME:
-        raise FaceDynamicsError(f'"{name}" cannot name a shape key. Give a name of 1 to {_LONGEST_NAME} bytes.')
-    if owner := _taken_names(face).get(name):
-        raise FaceDynamicsError(f'"{owner}" already has a shape key "{name}". Choose another name.')
-
-
-def _free_name(face: Object, name: str) -> str:
-    taken = _taken_names(face)
-    stem = re.sub(r"\.\d{3}$", "", name).encode()[: _LONGEST_NAME - 4].decode(errors="ignore")
-    names = (name, *(f"{stem}.{number:03}" for number in range(1, len(taken) + 2)))
-    return next(name for name in names if name not in taken and len(name.encode()) <= _LONGEST_NAME)
-
-
-def _other_side(name: str) -> str:
-    flipped = bpy.utils.flip_name(name)
-    return flipped if flipped != name else f"{name} Mirrored"

@@ -1,7 +1,5 @@
 """Reading and writing the shape keys of one mesh, and the driven copies that other meshes carry."""
 
-import zlib
-
 import bpy
 import numpy as np
 from bpy.types import FCurve, Object, ShapeKey
@@ -12,6 +10,8 @@ from .actions import value_path
 from .character import companions, mesh_of
 
 _CARRIER_VARIABLE = "face_dynamics"
+_SUMS = 3  # weighted sums in a fingerprint, for each axis
+_ROUNDING = 4 * np.finfo(np.float32).eps  # how far edits of the basis may shift an offset, as a share of a coordinate
 
 
 def key_block(obj: Object, name: str) -> ShapeKey | None:
@@ -54,8 +54,32 @@ def write_key(obj: Object, name: str, offsets: Floats, slider_range: tuple[float
 
 
 def fingerprint(obj: Object, name: str) -> str:
-    """Text that changes when the key is sculpted."""
-    return f"{zlib.crc32(read_offsets(obj, name).data):08x}"
+    """A key's shape in brief, for `has_shape`: its number of vertices, then its `_sums`."""
+    offsets = read_offsets(obj, name)
+    return " ".join(map(repr, [len(offsets), *_sums(offsets).tolist()]))
+
+
+def has_shape(obj: Object, name: str, earlier: str) -> bool:
+    """Whether the key is as it was at an earlier `fingerprint`: not sculpted, and on as many vertices.
+
+    An edit of the basis carries every key along and rounds its offsets anew, which a checksum would not outlast.
+    """
+    offsets, (count, _, sums) = read_offsets(obj, name), earlier.partition(" ")
+    if count != str(len(offsets)):
+        return False
+    noise = _ROUNDING * np.abs(positions(_existing(obj, name))).max(initial=0) * np.sqrt(len(offsets))
+    return bool(np.abs(_sums(offsets) - np.array(sums.split(), float)).max() <= noise)
+
+
+def _sums(offsets: Floats) -> Floats:
+    """Sums of offsets (N, 3) under fixed random weights, so that no stroke and no mirroring cancels out."""
+    weights = np.random.RandomState(0).uniform(-1, 1, (_SUMS, len(offsets)))  # NumPy keeps this stream unchanged.
+    return (weights @ offsets).ravel()
+
+
+def set_name(obj: Object, name: str, new_name: str) -> None:
+    """Rename a key as Blender's own list does: only the actions that play follow it."""
+    _existing(obj, name).name = new_name
 
 
 def remove_key(obj: Object, name: str) -> None:
@@ -89,17 +113,22 @@ def driver_of(obj: Object, name: str) -> FCurve | None:
     return keys.animation_data.drivers.find(value_path(name)) if keys and keys.animation_data else None
 
 
-def carry(face: Object, obj: Object, name: str) -> None:
+def drive(face: Object, obj: Object, name: str, variable_name: str = "var") -> None:
     """Make the object's key follow the face's key of the same name, through a driver that needs no Python."""
     curve = driver_of(obj, name) or _existing(obj, name).driver_add("value")
     assert isinstance(curve, bpy.types.FCurve)
     assert curve.driver
     curve.keyframe_points.clear()
     curve.driver.type = "AVERAGE"
-    variable = curve.driver.variables.get(_CARRIER_VARIABLE) or curve.driver.variables.new()
-    variable.name = _CARRIER_VARIABLE
-    variable.targets[0].id = face
+    variable = curve.driver.variables.get(variable_name) or curve.driver.variables.new()
+    variable.name = variable_name
+    variable.targets[0].id = face  # not its keys, so that a duplicate of the character follows its own face
     variable.targets[0].data_path = f"data.shape_keys.{value_path(name)}"
+
+
+def carry(face: Object, obj: Object, name: str) -> None:
+    """Drive the object's key, and mark it as our copy of the face's: it is rewritten and removed with that."""
+    drive(face, obj, name, _CARRIER_VARIABLE)
 
 
 def is_carried(obj: Object, name: str) -> bool:

@@ -7,10 +7,11 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
+from ...core.versions import require_readable
 from ..muscle_settings import FORMAT_VERSION, Muscle, active_muscle, muscles_of, set_active_muscle
 from .actions import value_path
 from .character import key_names, mesh_of
-from .keys import carriers, driver_of, fingerprint
+from .keys import carriers, driver_of, has_shape
 
 # The dot hides it from Blender's lists. The glTF exporter writes only attributes that start with an underscore.
 _ATTRIBUTE = ".face_dynamics_force"
@@ -29,7 +30,7 @@ def locate_keys(face: Object) -> list[str | None]:
         if found[index] is None and names:
             blocks = mesh_of(face).shape_keys.key_blocks
             signed = (name for name in names if name not in found and blocks[name].slider_min < 0)
-            found[index] = next((name for name in signed if fingerprint(face, name) == muscle.fingerprint), None)
+            found[index] = next((name for name in signed if has_shape(face, name, muscle.fingerprint)), None)
     return found
 
 
@@ -46,8 +47,7 @@ def find_muscle(face: Object, name: str = "") -> Muscle:
     if muscle is None:
         missing = f'no muscle "{name}"' if name else "no muscles"
         raise FaceDynamicsError(f'"{face.name}" has {missing}. Paint one, or choose one in the muscle list.')
-    if muscle.version > FORMAT_VERSION:
-        raise FaceDynamicsError(f'"{muscle.key}" was painted with a newer Face Dynamics. Update the extension.')
+    require_readable(muscle.version, FORMAT_VERSION, f'The muscle "{muscle.key}"')
     return muscle
 
 
@@ -67,6 +67,7 @@ def add_record(face: Object, name: str) -> Muscle:
 
 
 def name_record(muscle: Muscle, name: str) -> None:
+    """Make the record stand for the shape key `name`."""
     muscle.key = name  # first, so that the new name is not taken for an edit
     muscle.name = name
 
@@ -93,6 +94,7 @@ def read_force(face: Object, muscle: Muscle) -> Floats:
 
 
 def write_force(face: Object, muscle: Muscle, force: Floats) -> None:
+    """Store the painted force density (N, 3)."""
     _force_values(face, muscle).foreach_set("vector", force.astype(np.float32).ravel())
 
 

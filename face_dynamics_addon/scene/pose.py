@@ -24,7 +24,7 @@ _SUBDIVIDERS = frozenset({"SUBSURF", "MULTIRES"})  # their output starts with th
 def require_visible(face: Object) -> None:
     """Blender does not evaluate the pose of what it does not show."""
     if not face.visible_get():
-        raise FaceDynamicsError(f'"{face.name}" is hidden. Show it in the viewport to paint on it.')
+        raise FaceDynamicsError(f'"{face.name}" is hidden. Show it in the viewport.')
 
 
 def is_subdivided(face: Object) -> bool:

@@ -9,8 +9,8 @@ from mathutils import Vector
 
 from ...core.arrays import Floats
 from ...core.sample_head import Bone, Finish, Part, read_head
-from .actions import value_path
-from .character import key_names, mesh_of
+from .character import key_names
+from .keys import drive
 from .shaders import shader_of
 
 COLOUR_ATTRIBUTE = "Color"
@@ -29,8 +29,9 @@ def add_sample_head(context: Context) -> Object:
     context.scene.collection.children.link(collection)
     rig = _add_rig(context, collection, head.bones)
     face, *others = (_add_part(collection, part, rig) for part in head.parts)
-    for other in others:
-        _follow_keys(other, face)
+    for other in others:  # One slider moves skin, teeth and lashes.
+        for name in key_names(other):
+            drive(face, other, name)
     face.select_set(True)
     context.view_layer.objects.active = face
     context.view_layer.update()
@@ -91,19 +92,6 @@ def _add_group(obj: Object, name: str, weights: Floats) -> None:
     group = obj.vertex_groups.new(name=name)
     for weight in np.unique(weights[weights > 0]):
         group.add(np.flatnonzero(weights == weight).tolist(), float(weight), "REPLACE")
-
-
-def _follow_keys(obj: Object, face: Object) -> None:
-    """Drive each key by the face's key of that name, so that one slider moves skin, teeth and lashes."""
-    for name in key_names(obj):
-        curve = cast(bpy.types.FCurve, mesh_of(obj).shape_keys.driver_add(value_path(name)))
-        curve.keyframe_points.clear()
-        driver = curve.driver
-        assert driver
-        driver.type = "AVERAGE"  # needs no Python, so it runs in files that are not trusted
-        target = driver.variables.new().targets[0]
-        target.id = face  # the object and not its keys, so that a duplicate of the character follows its own face
-        target.data_path = f"data.shape_keys.{value_path(name)}"
 
 
 def _make_mesh(part: Part) -> Mesh:

@@ -1,18 +1,15 @@
 """The record, on the mesh, of the soft keys that were added to it. It is plain data, saved without the extension."""
 
-import math
 from dataclasses import dataclass, field
 
-import numpy as np
 from bpy.types import Object
 
-from ...core.errors import FaceDynamicsError
+from ...core.versions import require_readable
 from .character import key_names, mesh_of
-from .keys import read_offsets
+from .keys import has_shape
 
 FORMAT_VERSION = 1
 
-_ROUNDING = 1e-5
 _PROPERTY = "face_dynamics_soft_keys"
 
 
@@ -21,24 +18,26 @@ class SoftKeyRecord:
     made_from: str = ""
     """The checksum of the anatomy and muscles that the keys in use were computed for."""
     tolerance: float = 1.0
+    """The share of the tissue's motion that they may miss."""
     vertices: int = 0
-    in_use: dict[str, float] = field(default_factory=dict)
-    """Each key's `bulk` as it was written."""
+    """How many the mesh had then."""
+    in_use: dict[str, str] = field(default_factory=dict)
+    """Each key's `keys.fingerprint` as it was written."""
     retired: tuple[str, ...] = ()
     """Earlier keys that the user sculpted or a kept bake plays. They stay as they are."""
 
 
 def read_soft_keys(face: Object) -> SoftKeyRecord:
+    """The face's record; an empty one if it has no soft keys yet."""
     stored = mesh_of(face).get(_PROPERTY)
     if not stored:
         return SoftKeyRecord()
-    if stored["version"] > FORMAT_VERSION:
-        raise FaceDynamicsError(f'"{face.name}" was prepared with a newer Face Dynamics. Update the extension.')
+    require_readable(stored["version"], FORMAT_VERSION, f'The record of the soft keys of "{face.name}"')
     return SoftKeyRecord(
         stored["made_from"],
         stored["tolerance"],
         stored["vertices"],
-        stored["in_use"].to_dict(),
+        {name: str(shape) for name, shape in stored["in_use"].items()},
         tuple(stored["retired"]),
     )
 
@@ -54,15 +53,10 @@ def write_soft_keys(face: Object, record: SoftKeyRecord) -> None:
     }
 
 
-def bulk(face: Object, name: str) -> float:
-    """The sum of a key's offsets, without their signs. Unlike a checksum, it outlasts an edit of the basis."""
-    return float(np.abs(read_offsets(face, name)).sum(dtype=float))
-
-
 def is_sculpted(face: Object, record: SoftKeyRecord, name: str) -> bool:
     """Whether the user has reshaped a soft key. After a change of topology its shape is Blender's guess, not theirs."""
     same_mesh = record.vertices == len(mesh_of(face).vertices)
-    return same_mesh and not math.isclose(bulk(face, name), record.in_use[name], rel_tol=_ROUNDING)
+    return same_mesh and not has_shape(face, name, record.in_use[name])
 
 
 def all_soft_key_names(face: Object) -> list[str]:

@@ -254,7 +254,7 @@ def test_mirroring_makes_the_other_side(face):
 def test_a_sculpted_key_is_never_rewritten_and_its_duplicate_can_be_painted(ball):
     dab(ball, 0)
     painted = motion(ball, "Smile")
-    slider(ball, "Smile").data[5].co.x += 0.01
+    slider(ball, "Smile").data[5].co.x += 0.0001
     sculpted = motion(ball, "Smile")
     with pytest.raises(FaceDynamicsError, match="Duplicate"):
         PaintSession(ball)
@@ -266,6 +266,17 @@ def test_a_sculpted_key_is_never_rewritten_and_its_duplicate_can_be_painted(ball
         drag(session, np.array([0, -0.09, 0]), (0, 0, 0.01))
     assert abs(motion(ball, "Smile.001") - painted).max() > 0.005
     assert np.array_equal(motion(ball, "Smile"), sculpted)
+
+
+def test_a_muscle_can_still_be_painted_and_renamed_after_an_edit_of_the_basis(ball):
+    dab(ball, 0, radius=0.06)
+    ball.active_shape_key_index = 0
+    bpy.ops.object.mode_set(mode="EDIT")
+    for vertex in bmesh.from_edit_mesh(ball.data).verts:
+        vertex.co *= 1.07
+    bpy.ops.object.mode_set(mode="OBJECT")
+    slider(ball, "Smile").name = "Grin"
+    assert PaintSession(ball).muscle_name == "Grin"
 
 
 def test_a_key_that_an_edited_bake_plays_is_never_rewritten(ball):
