@@ -20,6 +20,7 @@ from makehuman import MakeHuman
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.sample_head import SAMPLE_HEAD, Bone, SampleHead, write_head
 
+HEAD_BONE, EYE_BONE = (0, 0, 150), (0, -30, 0)  # millimetres from root to tip
 MODELLERS = (model_skin, model_eyes, model_teeth, model_gums, model_tongue, model_brows, model_lashes)
 
 
@@ -28,9 +29,9 @@ def place_bones(figure: Figure) -> list[Bone]:
     neck, head, left, right = (figure.joint(name) for name in ("neck", "head", "l-eye", "r-eye"))
     spans = (
         ("neck", None, neck, head),
-        ("head", "neck", head, head + [0, 0, 150]),  # noqa: RUF005
-        ("eye.L", "head", left, left - [0, 30, 0]),
-        ("eye.R", "head", right, right - [0, 30, 0]),
+        ("head", "neck", head, head + HEAD_BONE),
+        ("eye.L", "head", left, left + EYE_BONE),
+        ("eye.R", "head", right, right + EYE_BONE),
     )
     return [Bone(name, parent, (start * MM).tolist(), (end * MM).tolist()) for name, parent, start, end in spans]
 

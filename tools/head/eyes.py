@@ -7,7 +7,7 @@ from face_dynamics.core.arrays import Floats
 from face_dynamics.core.sample_head import Finish, Part
 
 from .figure import Figure, make_part
-from .modelling import Surface, join, linear, loft, paint, ramp
+from .modelling import Surface, ball_rings, join, linear, loft, paint, ramp
 
 RADIUS, IRIS, PUPIL = 14.4, 6.2, 2.4
 SEGMENTS = 40
@@ -42,10 +42,8 @@ def _from_axis(points: Floats) -> Floats:
 def _eyeball() -> Surface:
     """A ball about the origin that looks along -Y, with close rings wherever its colour changes."""
     front = np.array([0.6, PUPIL - 0.1, PUPIL + 0.15, 3.2, 4.2, IRIS - 0.8, IRIS - 0.15, IRIS + 0.4, 8.5, 11])
-    polar = np.concatenate([np.arcsin(front / RADIUS), np.radians([68, 90, 120, 150, 172])])[:, None]
-    around = np.linspace(0, 2 * np.pi, SEGMENTS, endpoint=False)
-    axes = np.broadcast_arrays(np.sin(polar) * np.cos(around), -np.cos(polar), np.sin(polar) * np.sin(around))
-    rings = RADIUS * np.stack(axes, axis=-1)
+    polar = np.concatenate([np.arcsin(front / RADIUS), np.radians([68, 90, 120, 150, 172])])
+    rings = ball_rings(RADIUS, polar, SEGMENTS)
     from_axis = _from_axis(rings)
 
     random = np.random.default_rng(1)

@@ -53,6 +53,18 @@ def loft(rings: Floats, colours: Floats) -> Surface:
     )
 
 
+def ball_rings(radius: float, polar: Floats, segments: int) -> Floats:
+    """(R, S, 3): rings on a ball about the origin, at radians (R,) from -Y."""
+    polar, around = polar[:, None], np.linspace(0, 2 * np.pi, segments, endpoint=False)
+    axes = np.broadcast_arrays(np.sin(polar) * np.cos(around), -np.cos(polar), np.sin(polar) * np.sin(around))
+    return radius * np.stack(axes, axis=-1)
+
+
+def following(points: Floats, guides: Floats) -> Floats:
+    """(N, G): takes offsets of the guides (G, 3) to those of points (N, 3) that share their affine motion."""
+    return np.insert(points, 3, 1, axis=1) @ np.linalg.pinv(np.insert(guides, 3, 1, axis=1))
+
+
 def _cap(ring: Indices) -> Indices:
     half = len(ring) // 2
     return bridge(np.stack([ring[:half], ring[: half - 1 : -1]]))

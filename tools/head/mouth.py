@@ -9,7 +9,7 @@ from face_dynamics.core.arrays import Floats
 from face_dynamics.core.sample_head import Finish, Part
 
 from .figure import Figure, make_part
-from .modelling import Surface, join, linear, loft, paint, ramp
+from .modelling import Surface, following, join, linear, loft, paint, ramp
 
 ENAMEL, GUM, TONGUE = "ece4d2", "c0666a", "bd6268"
 UP = np.array([0, 0, 1])
@@ -99,7 +99,7 @@ def model_tongue(figure: Figure) -> Part:
 def _both_jaws(figure: Figure, name: str, upper: Surface, lower: Surface, finish: Finish) -> Part:
     """The upper surface stays on the skull; the lower takes the affine motion of MakeHuman's lower teeth."""
     guide = figure.assets.group("helper-lower-teeth")
-    follow = np.insert(lower.points, 3, 1, axis=1) @ np.linalg.pinv(np.insert(figure.points[guide], 3, 1, axis=1))
+    follow = following(lower.points, figure.points[guide])
     keys = {key: np.vstack([0 * upper.points, follow @ offsets[guide]]) for key, offsets in figure.keys.items()}
     return make_part(name, join([upper, lower]), keys, [finish])
 

@@ -13,7 +13,7 @@ from face_dynamics.core.arrays import Floats, Indices
 
 from .eyes import RADIUS
 from .figure import LOOKS, MM, Figure, shape_figure
-from .modelling import join, loft
+from .modelling import ball_rings, following, join, loft
 from .skin import model_skin
 
 ANCESTRIES, SEXES, AGES = ("african", "asian", "caucasian"), ("female", "male"), ("young", "old")
@@ -80,14 +80,12 @@ def make_template(assets: MakeHuman) -> Template:
 
 def _eyeballs(figure: Figure) -> tuple[Floats, Indices, Floats]:
     """Points, quads, and the matrix that gives them the affine motion of the figure's own coarse eyes."""
-    polar, around = EYE_RINGS[:, None], np.linspace(0, 2 * np.pi, EYE_SEGMENTS, endpoint=False)
-    axes = np.broadcast_arrays(np.sin(polar) * np.cos(around), -np.cos(polar), np.sin(polar) * np.sin(around))
-    left = loft(RADIUS * np.stack(axes, axis=-1) + figure.joint("l-eye"), np.zeros(3))
+    left = loft(ball_rings(RADIUS, EYE_RINGS, EYE_SEGMENTS) + figure.joint("l-eye"), np.zeros(3))
     balls = {"l": left, "r": left.mirrored()}
     follow = np.zeros((2, len(left.points), len(figure.points)))
     for rows, (side, ball) in zip(follow, balls.items(), strict=True):
         guide = figure.assets.group(f"helper-{side}-eye")
-        rows[:, guide] = np.insert(ball.points, 3, 1, axis=1) @ np.linalg.pinv(np.insert(figure.points[guide], 3, 1, 1))
+        rows[:, guide] = following(ball.points, figure.points[guide])
     both = join(list(balls.values()))
     return both.points, both.quads, np.concatenate(follow)
 
