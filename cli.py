@@ -16,7 +16,11 @@ INTERRUPTED = 130  # the shell's status for Ctrl+C
 
 
 def parser_for(prog: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=prog, description="Painted muscles and tissue dynamics for shape-key faces.")
+    parser = argparse.ArgumentParser(
+        prog=prog,
+        description="Track, convert and analyze facial performances, and render them on a rig with tissue dynamics.",
+        epilog=f'"{prog} COMMAND --help" lists the options of a command.',
+    )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for subcommand in SUBCOMMANDS:
         subcommand.add(commands)
@@ -25,8 +29,12 @@ def parser_for(prog: str) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None, prog: str = "face-dynamics") -> int:
     """Run one command, and return its exit status: 0 for success, 1 for a failure and 2 for wrong usage."""
+    parser, argv = parser_for(prog), sys.argv[1:] if argv is None else argv
+    if not argv:
+        parser.print_help(sys.stderr)
+        return 2
     try:
-        arguments = parser_for(prog).parse_args(argv)
+        arguments = parser.parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl+C, so that scratch files are removed

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.batch.job import DEFAULT_OUTPUTS, ENGINES, OUTPUTS, SAMPLE, TISSUES, Job
 from ..core.captures.options import CaptureOptions
 from ..core.errors import FaceDynamicsError
+from ..core.phrases import listing
 from .arguments import Subparsers, add_capture_options, count, frames, size
 from .blender import blender_executable
 from .job_file import SETTINGS, read_job_file, rig
@@ -79,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
         end_progress()
     print(tally(summary.rows), f"Wrote {summary.report}", f"Wrote {summary.contact_sheet}", sep="\n", flush=True)
     if failed := [row.name for row in summary.rows if row.status == "failed"]:
-        raise FaceDynamicsError(f"{len(failed)} of {len(jobs)} jobs failed: {', '.join(failed)}.")
+        raise FaceDynamicsError(f"{len(failed)} of {len(jobs)} jobs failed: {listing(failed)}.")
 
 
 def _jobs(arguments: argparse.Namespace) -> list[Job]:

@@ -1,5 +1,7 @@
 """`blender --command face_dynamics`: the command line, for those who have the extension and not the pip package."""
 
+import signal
+
 import bpy
 
 CLASSES = ()
@@ -20,4 +22,5 @@ def unregister() -> None:
 def _run(argv: list[str]) -> int:
     from ..cli import main
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Blender's own only sets a flag, and the command goes on.
     return main(argv, prog="blender --command face_dynamics")

@@ -130,6 +130,8 @@ class _Batch:
     def _inputs(self, job: Job) -> str:
         if not job.source.exists():
             raise FaceDynamicsError(f"There is no file or folder at {job.source}. Check the path.")
+        if str(job.source).encode(errors="replace").decode() != str(job.source):
+            raise FaceDynamicsError(f"The name of {job.source} is not UTF-8, which Blender needs. Rename it.")
         files = [file for file in inputs_of(job) if file != job.rig and not self._is_output(file)]
         rig = self._shared_signature(job.rig) if isinstance(job.rig, Path) else job.rig
         settings = replace(job, rig="sample", source=Path(), outputs=tuple(OUTPUTS)).to_json()

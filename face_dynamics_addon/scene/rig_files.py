@@ -9,12 +9,12 @@ from bpy.types import Object, Scene
 
 from ...core.dynamics.roles import Part, part_of
 from ...core.errors import FaceDynamicsError
+from ...core.phrases import listing
 from .character import companions, find_face, key_names
 from .console import quietly
 from .sample_head import add_sample_head
 
 _IMPORTERS = {".glb": "gltf", ".gltf": "gltf", ".fbx": "fbx"}
-_MOST_NAMED = 5
 _TILE = "<UDIM>"
 
 
@@ -49,7 +49,7 @@ def rig_notes() -> list[str]:
     notes = []
     files = (*bpy.data.libraries, *bpy.data.images)
     if missing := sorted({bpy.path.basename(each.filepath) for each in files if each.users and _is_missing(each)}):
-        notes.append(f"The rig's missing files ({len(missing)}) include {', '.join(missing[:_MOST_NAMED])}.")
+        notes.append(f"Some of the rig's files are missing: {listing(missing)}.")
     if bpy.app.autoexec_fail:
         notes.append(f"The rig's scripts and Python drivers were not run: {bpy.app.autoexec_fail_message}.")
     return notes
@@ -94,7 +94,7 @@ def _keyed_meshes() -> list[Object]:
 
 
 def _listed(objects: list[Object]) -> str:
-    return ", ".join(f'"{obj.name}"' for obj in objects[:_MOST_NAMED])
+    return listing([f'"{obj.name}"' for obj in objects])
 
 
 def _expressions(obj: Object) -> int:

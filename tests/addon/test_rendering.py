@@ -20,7 +20,7 @@ from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.framing import stage_face
 from face_dynamics.face_dynamics_addon.rendering import run_job
 from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
-from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, strips_of
+from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, mix_down, strips_of
 from face_dynamics.face_dynamics_addon.scene.stage import set_stage
 
 ROOT = Path(__file__).parents[2]
@@ -66,7 +66,9 @@ def write_tone(path, sounding):
 def heard(path):
     """The frames, counted from 0, in the middle of which there is a tone."""
     with av.open(str(path)) as movie:
-        blocks = [(block.time, block.rate, block.to_ndarray()[0]) for block in movie.decode(audio=0)]
+        resampler = av.AudioResampler("flt", "mono")
+        mono = (each for block in movie.decode(audio=0) for each in resampler.resample(block))
+        blocks = [(block.time, block.rate, block.to_ndarray()[0]) for block in mono]
     loud = np.concatenate([time + np.flatnonzero(np.abs(samples) > 0.2) / rate for time, rate, samples in blocks]) * 24
     return sorted(set(loud[np.abs(loud % 1 - 0.6) < 0.05].astype(int)))
 
@@ -129,7 +131,7 @@ def test_without_chosen_frames_the_range_is_the_takes_and_nothing_renders(run):
 
 
 def test_a_composed_scene_keeps_its_camera_lights_and_engine(run, composed, scene, tmp_path):
-    scene.cycles.max_bounces = 3
+    scene.cycles.max_bounces, scene.render.pixel_aspect_x = 3, 2
     scene.render.resolution_x, scene.render.resolution_y, scene.render.resolution_percentage = 62, 42, 50
     for light in bpy.data.lights:
         light.color = (0, 1, 0)
@@ -137,6 +139,8 @@ def test_a_composed_scene_keeps_its_camera_lights_and_engine(run, composed, scen
     folder, _ = run(save(tmp_path / "rig.blend"), outputs=("mp4", "frames"), size=None)
     picture = pixels(folder / "a#-frames" / "0007.png")
     assert picture.shape == (22, 32, 3)
+    with av.open(str(folder / "a#.mp4")) as movie:
+        assert movie.streams.video[0].sample_aspect_ratio == 2
     assert picture[11, 16, 1] > 2 * picture[11, 16, 0]
     assert (set(bpy.context.scene.objects.keys()), bpy.context.scene.cycles.max_bounces) == (names, 3)
 
@@ -248,10 +252,12 @@ def test_an_imported_rigs_result_moves_with_its_textures_and_holds_its_audio(run
     texture.image = bpy.data.images.load(str(project / "skin.png"))
     tree.links.new(texture.outputs[0], shader_of(face.active_material, "BSDF_PRINCIPLED").inputs["Base Color"])
     bpy.ops.export_scene.fbx(filepath=str(project / "rig.fbx"), use_mesh_modifiers=False, bake_anim=False)
-    audio = write_tone(take.with_suffix(".wav"), [8]).read_bytes()
+    write_tone(take.with_suffix(".wav"), [8])
     open_on_a_farm(run, project / "rig.fbx", tmp_path)
     assert [tuple(image.size) for image in bpy.data.images if image.filepath] == [(4, 2)]
-    assert [sound.packed_file.size for sound in bpy.data.sounds] == [len(audio)]
+    take.with_suffix(".wav").unlink()
+    assert mix_down(bpy.context.scene, 1, 12, tmp_path / "mix.flac")
+    assert heard(tmp_path / "mix.flac") == [8]
 
 
 def test_the_result_moves_with_its_rigs_textures_and_libraries_and_renders_beside_itself(run, face, tmp_path):
@@ -358,11 +364,16 @@ def test_with_no_egl_driver_scenes_that_need_one_are_refused_and_others_render(c
         assert cause in job["error"] and "needs EGL" in job["error"]
 
 
-def test_the_sample_script_renders_with_the_installed_extension(blender, extension_zip, take, tmp_path):
+def test_the_sample_script_renders_a_denoised_scene_with_any_build(blender, extension_zip, take, tmp_path):
     (tmp_path / "profile").mkdir()
     options = {"env": os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")}, "check": True, "timeout": 200}
     subprocess.run([blender, "-c", "extension", "install-file", "-r", "user_default", "-e", extension_zip], **options)
+    rig = tmp_path / "rig.blend"
+    setup = "import bpy; scene = bpy.context.scene; bpy.ops.face_dynamics.add_sample_head(); "
+    setup += "scene.render.engine, scene.cycles.samples, scene.cycles.use_denoising = 'CYCLES', 1, True; "
+    setup += f"bpy.ops.wm.save_as_mainfile(filepath={str(rig)!r})"
+    subprocess.run([blender, "--background", "--python-exit-code", "1", "--python-expr", setup], **options)
     script = ["--python-exit-code", "1", "--python", ROOT / "samples" / "render_take.py"]
-    subprocess.run([blender, "--background", *script, "--", "sample", take, tmp_path / "out", "3", "4"], **options)
+    subprocess.run([blender, "--background", *script, "--", rig, take, tmp_path / "out", "3", "4"], **options)
     with av.open(str(tmp_path / "out" / "line.mp4")) as movie:
         assert [frame.width for frame in movie.decode(video=0)] == [320, 320]

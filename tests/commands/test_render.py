@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -178,6 +179,13 @@ def test_the_blender_executable_runs_a_batch_with_the_installed_extension(blende
     command = [blender, "--background", "--command", "face_dynamics", "render", *arguments]
     assert subprocess.run(command, cwd=tmp_path, **options).returncode == 1
     assert statuses(tmp_path) == {"a": "done", "broken": "failed"}
+
+    if sys.platform != "win32":
+        with started(*command, *ENDLESS, cwd=tmp_path, env=options["env"]) as run:
+            job_at(tmp_path, 0, "Rendering", run)
+            run.send_signal(signal.SIGINT)
+            assert run.wait(PATIENCE) == 130
+        assert statuses(tmp_path)["a"] == "unfinished"
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -186,6 +187,14 @@ def test_a_failed_jobs_frames_are_kept_until_its_inputs_change_or_it_succeeds(st
     studio.meanwhile = lambda: None
     studio.run(job)
     assert not left[2].parent.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_name_that_is_not_utf8_costs_its_own_job(studio):
+    job = studio.job("a.csv")
+    source = studio.file(os.fsdecode(b"caf\xe9.csv"))
+    assert studio.run(replace(job, source=source, stem=source.stem), job) == ["a.blend", "a.mp4"]
+    assert "not UTF-8" in studio.rows[0].error
 
 
 def test_a_second_run_in_one_folder_is_refused(studio):
