@@ -11,11 +11,12 @@ from .operators import (
     brush,
     export,
     facial_muscles,
+    import_take,
     mapping,
     muscles,
     sample_head,
     simulate,
-    takes,
+    take_list,
     tracking,
 )
 from .panels import playback, sidebar
@@ -24,7 +25,6 @@ from .panels import playback, sidebar
 MODULES = (
     settings,
     mapping_settings,
-    mapping,
     muscle_settings,
     pose_settings,
     take_settings,
@@ -34,8 +34,10 @@ MODULES = (
     brush,
     simulate,
     bake,
-    takes,
+    import_take,
     tracking,
+    take_list,
+    mapping,
     analysis,
     export,
     sidebar,

@@ -1,4 +1,4 @@
-"""The tissue settings that an animator saves with a face. They live on the object, which overrides can edit."""
+"""A face's tissue settings, and the pointer to its bake. They live on the object, which overrides can edit."""
 
 from typing import Any, cast
 
@@ -40,6 +40,7 @@ class KeyRole(bpy.types.PropertyGroup):
 
     role: EnumProperty(
         name="Role",
+        description="How Simulate treats this shape key",
         items=[
             ("EXACT", "Exact", "Follows your animation unchanged, as blinks and the jaw do"),
             ("SIMULATED", "Simulated", "Lags and overshoots with the tissue"),
@@ -144,7 +145,11 @@ CLASSES = (KeyRole, TissueSettings)
 
 def register() -> None:
     cast(Any, bpy.types.Object).face_dynamics = PointerProperty(type=TissueSettings, override={"LIBRARY_OVERRIDABLE"})
+    cast(Any, bpy.types.Object).face_dynamics_bake = PointerProperty(
+        name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
+    )
 
 
 def unregister() -> None:
+    del cast(Any, bpy.types.Object).face_dynamics_bake
     del cast(Any, bpy.types.Object).face_dynamics

@@ -1,13 +1,14 @@
 """Analyze, and the buttons that work on its result."""
 
-import bpy
+from pathlib import Path
+
 from bpy.props import BoolProperty, EnumProperty
-from bpy.types import Context
+from bpy.types import Context, Object
 
 from ..scene.analysis_record import require_record
 from ..scene.character import find_face
 from .base import FaceOperator
-from .csv_export import CsvExport
+from .files import CsvWriter, beside_blend
 
 _CONTENTS = [
     ("UNITS", "Action Units", "Intensity and presence of each unit and side, in OpenFace's columns"),
@@ -23,13 +24,12 @@ class Analyze(FaceOperator):
 
     markers: BoolProperty(name="Markers", description="Mark the strongest onsets on the timeline", default=True)
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> None:
         from ..analyzing import analyze
 
         assert context.scene
         outcome = analyze(find_face(context), context.scene, self.markers)
-        self.warn(outcome.warnings)
-        return outcome.summary
+        self.tell(outcome.summary, outcome.warnings)
 
 
 class AnalysisOperator(FaceOperator):
@@ -75,16 +75,15 @@ class UseAsSource(AnalysisOperator):
     bl_idname = "face_dynamics.use_as_source"
     bl_label = "Use as Source"
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> None:
         from ..analyzing import use_as_source
 
         assert context.scene
         outcome = use_as_source(find_face(context), context.scene)
-        self.warn(outcome.warnings)
-        return outcome.summary
+        self.tell(outcome.summary, outcome.warnings)
 
 
-class ExportUnits(CsvExport, AnalysisOperator):
+class ExportUnits(CsvWriter, AnalysisOperator):
     """Write the action units, or the activations, as a table with a row for each frame"""
 
     bl_idname = "face_dynamics.export_units"
@@ -92,8 +91,8 @@ class ExportUnits(CsvExport, AnalysisOperator):
 
     content: EnumProperty(name="Content", description="What the file holds", items=_CONTENTS, options={"SKIP_SAVE"})
 
-    def suggested_stem(self, face: bpy.types.Object) -> str:
-        return f"{face.name}_units"
+    def suggested_path(self, face: Object) -> Path:
+        return beside_blend(f"{face.name}_units", self.suffix)
 
     def run(self, context: Context) -> str:
         from ..analyzing import export_activations, export_units

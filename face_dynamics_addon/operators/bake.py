@@ -1,9 +1,5 @@
 """Switching between the source and the bake, and clearing the bake."""
 
-from typing import Any, cast
-
-import bpy
-from bpy.props import PointerProperty
 from bpy.types import Context, Object
 
 from ...core.errors import FaceDynamicsError
@@ -53,19 +49,8 @@ class ClearBake(BakeOperator):
     bl_idname = "face_dynamics.clear_bake"
     bl_label = "Clear Bake"
 
-    def run(self, context: Context) -> str:
-        self.warn(bakes.clear_bake(find_face(context)))
-        return "Cleared the bake"
+    def run(self, context: Context) -> None:
+        self.tell("Cleared the bake", bakes.clear_bake(find_face(context)))
 
 
 CLASSES = (EditSource, ShowBake, ClearBake)
-
-
-def register() -> None:
-    cast(Any, Object).face_dynamics_bake = PointerProperty(
-        name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
-    )
-
-
-def unregister() -> None:
-    del cast(Any, Object).face_dynamics_bake

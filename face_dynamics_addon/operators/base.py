@@ -20,7 +20,7 @@ class ReportingOperator(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}  # noqa: RUF012
 
     def run(self, context: bpy.types.Context) -> str | None:
-        """Do the job, and return a line for the status bar, if there is one."""
+        """Do the job, and return a line for the status bar, if any. A job that also has warnings calls `tell`."""
         raise NotImplementedError
 
     def execute(self, context: bpy.types.Context) -> Status:
@@ -36,6 +36,11 @@ class ReportingOperator(bpy.types.Operator):
     def warn(self, notes: Iterable[str]) -> None:
         for note in notes:
             self.report({"WARNING"}, note)
+
+    def tell(self, summary: str, warnings: Iterable[str]) -> None:
+        """Warnings go last, because the status bar shows only the last report."""
+        self.report({"INFO"}, summary)
+        self.warn(warnings)
 
     @classmethod
     def passes(cls, check: Callable[[], object]) -> bool:

@@ -1,48 +1,53 @@
-"""The Export button."""
+"""The Export buttons: the character as a clip, and its face as a take."""
 
 from pathlib import Path
+from typing import Any, cast
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event, Menu, Object
 
 from ..scene.character import find_face
-from .base import FaceOperator, Status
+from ..take_settings import current_take
+from .base import Status
+from .files import CsvWriter, FileWriter, beside_blend
+from .takes import FRESH
 
-_FORMATS = [
+_CLIP_FORMATS = [
     ("GLB", "glTF Binary (.glb)", "One compact file, for the web and most engines"),
     ("GLTF", "glTF Text (.gltf)", "One larger file, in JSON"),
     ("FBX", "FBX (.fbx)", "For Unreal, Unity and Maya"),
 ]
+_TAKE_FORMATS = [
+    ("face_dynamics", "Face Dynamics", "All 52 channels and the head's pose, with true times"),
+    ("live_link_face", "Live Link Face", "The CSV that Unreal and Faceit read"),
+]
 
 
-class ExportClip(FaceOperator):
+class ExportClip(FileWriter):
     """Write body, head and teeth as one glTF or FBX clip, with the bake, over the scene's frame range"""
 
     bl_idname = "face_dynamics.export_clip"
     bl_label = "Export Clip"
-    bl_options = {"REGISTER"}  # noqa: RUF012
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH")
-    file_format: EnumProperty(name="Format", description="For a file name that has no extension", items=_FORMATS)
+    filepath: StringProperty(name="File", subtype="FILE_PATH", options={"HIDDEN"})  # kept for the next export
+    file_format: EnumProperty(name="Format", description="For a file name that has no extension", items=_CLIP_FORMATS)
     listed_format: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # what Format was at the last `check`
     filter_glob: StringProperty(default="*.glb;*.gltf;*.fbx", options={"HIDDEN"})
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
+
+    def suggested_path(self, face: Object) -> Path:
+        return beside_blend(Path(bpy.data.filepath).stem or face.name, f".{self.file_format.lower()}")
 
     def invoke(self, context: Context, event: Event) -> Status:
-        if not self.filepath:
-            name = Path(bpy.data.filepath).stem or bpy.path.clean_name(find_face(context).name)
-            self.filepath = str(Path(bpy.data.filepath).parent / f"{name}.{self.file_format.lower()}")
         self.listed_format = self.file_format
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+        return super().invoke(context, event)
 
     def check(self, context: Context) -> bool:
         """Keep the name and Format in step, so that the browser warns about the file that would be replaced."""
         before = self.filepath, self.file_format
         path = Path(self.filepath)
         typed = path.suffix[1:].upper()
-        known = any(typed == name for name, _, _ in _FORMATS)
+        known = any(typed == name for name, _, _ in _CLIP_FORMATS)
         if known and self.file_format == self.listed_format:
             self.file_format = typed
         elif bpy.path.basename(self.filepath):
@@ -50,13 +55,46 @@ class ExportClip(FaceOperator):
         self.listed_format = self.file_format
         return (self.filepath, self.file_format) != before
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> None:
         from ..scene.export import export_clip
 
-        name = self.filepath if Path(self.filepath).suffix else f"{self.filepath}.{self.file_format.lower()}"
-        path = Path(bpy.path.abspath(name))
-        self.warn(export_clip(context, find_face(context), path))
-        return f"Exported frames {context.scene.frame_start} to {context.scene.frame_end} to {path}"
+        path = self.chosen_path()
+        path = path.with_suffix(path.suffix or f".{self.file_format.lower()}")
+        warnings = export_clip(context, find_face(context), path)
+        self.tell(f"Exported frames {context.scene.frame_start} to {context.scene.frame_end} to {path}", warnings)
 
 
-CLASSES = (ExportClip,)
+class ExportTake(CsvWriter):
+    """Write the face's animation, as it now plays, as a table of ARKit channels and head poses"""
+
+    bl_idname = "face_dynamics.export_take"
+    bl_label = "Export Take"
+
+    file_format: EnumProperty(name="Format", description="Which columns the file has", items=_TAKE_FORMATS, **FRESH)
+
+    def suggested_path(self, face: Object) -> Path:
+        take = current_take(face)
+        return beside_blend(f"{face.name}_{take.title}" if take else face.name, self.suffix)
+
+    def run(self, context: Context) -> str:
+        from ..exporting import export_take
+
+        assert context.scene
+        path = self.chosen_path()
+        take = export_take(find_face(context), context.scene, path, self.file_format)
+        return f"Exported {len(take.times)} samples of {take.measured.sum()} channels to {path}"
+
+
+def _export_entry(menu: Menu, context: Context) -> None:
+    menu.layout.operator(ExportTake.bl_idname, text="Face Take (.csv)")
+
+
+CLASSES = (ExportClip, ExportTake)
+
+
+def register() -> None:
+    cast(Any, bpy.types.TOPBAR_MT_file_export).append(_export_entry)
+
+
+def unregister() -> None:
+    cast(Any, bpy.types.TOPBAR_MT_file_export).remove(_export_entry)

@@ -37,15 +37,15 @@ class AddFacialMuscles(FaceOperator):
             cls.poll_message_set("Landmarks are being placed. Press Enter to finish, or Esc to cancel.")
         return not _running and NewMuscle.poll(context)
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> None:
         import numpy as np
 
         from ..facial_muscles import add_facial_muscles
 
         given = self.properties.is_property_set("landmarks")
         added = add_facial_muscles(find_face(context), np.array([row[:] for row in self.landmarks]) if given else None)
-        self.warn(added.notes)
-        return f"Added {len(added.muscles)} muscles, and {len(added.exact_keys)} keys for the jaw and eyes"
+        summary = f"Added {len(added.muscles)} muscles, and {len(added.exact_keys)} keys for the jaw and eyes"
+        self.tell(summary, added.notes)
 
     def invoke(self, context: Context, event: Event) -> Status:
         if bpy.app.background or self.properties.is_property_set("landmarks"):

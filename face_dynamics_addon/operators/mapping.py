@@ -3,11 +3,14 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.props import StringProperty
+from bpy.types import Context, Object
 
+from ...core.channels import CHANNELS
+from ..mapping_settings import active_link
 from ..scene.character import find_face
-from .base import FaceOperator, Status
+from .base import FaceOperator
+from .files import FileOperator, FileWriter
 
 
 class AutoMap(FaceOperator):
@@ -20,7 +23,7 @@ class AutoMap(FaceOperator):
         from ..mapping import auto_map
 
         links = auto_map(find_face(context))
-        return f"Mapped {len({link.channel for link in links})} of 52 channels"
+        return f"Mapped {len({link.channel for link in links})} of {len(CHANNELS)} channels"
 
 
 class AddLink(FaceOperator):
@@ -41,60 +44,51 @@ class RemoveLink(FaceOperator):
     bl_idname = "face_dynamics.remove_link"
     bl_label = "Remove Link"
 
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        cls.poll_message_set("No link is active. Choose one in the list.")
+        return super().poll(context) and active_link(find_face(context)) is not None
+
     def run(self, context: Context) -> None:
         from ..mapping import remove_link
 
         remove_link(find_face(context))
 
 
-class _PresetOperator(FaceOperator):
-    filepath: StringProperty(name="File", subtype="FILE_PATH")
+class PresetOperator(FileOperator):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
-    def invoke(self, context: Context, event: Event) -> Status:
-        if not self.filepath:
-            folder = bpy.utils.user_resource("CONFIG", path="face_dynamics_mappings", create=True)
-            self.filepath = str(Path(folder, f"{bpy.path.clean_name(find_face(context).name)}.json"))
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
+    def suggested_path(self, face: Object) -> Path:
+        folder = bpy.utils.user_resource("CONFIG", path="face_dynamics_mappings", create=True)
+        return Path(folder, f"{bpy.path.clean_name(face.name)}.json")
 
 
-class SaveMapping(_PresetOperator):
+class SaveMapping(FileWriter, PresetOperator):
     """Save the links as a preset, for other characters with the same names"""
 
     bl_idname = "face_dynamics.save_mapping"
     bl_label = "Save Preset"
-    bl_options = {"REGISTER"}  # noqa: RUF012
-
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})
-
-    def check(self, context: Context) -> bool:
-        """Complete the name, so that the browser warns about the file that would be replaced."""
-        before = self.filepath
-        if bpy.path.basename(before):
-            self.filepath = bpy.path.ensure_ext(before, ".json")
-        return bool(self.filepath != before)
+    suffix = ".json"
 
     def run(self, context: Context) -> str:
         from ..mapping import save_preset
 
-        path = Path(bpy.path.abspath(bpy.path.ensure_ext(self.filepath, ".json")))
+        path = self.chosen_path()
         return f"Saved {save_preset(find_face(context), path)} links to {path}"
 
 
-class LoadMapping(_PresetOperator):
+class LoadMapping(PresetOperator):
     """Load a preset, in place of the links in the list"""
 
     bl_idname = "face_dynamics.load_mapping"
     bl_label = "Load Preset"
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> None:
         from ..mapping import load_preset
 
-        path = Path(bpy.path.abspath(self.filepath))
-        if missing := load_preset(find_face(context), path):
-            self.warn([f"The rig lacks these targets: {', '.join(missing)}."])
-        return f"Loaded {path.name}"
+        path = self.chosen_path()
+        missing = load_preset(find_face(context), path)
+        self.tell(f"Loaded {path.name}", [f"The rig lacks these targets: {', '.join(missing)}."] if missing else [])
 
 
 CLASSES = (AutoMap, AddLink, RemoveLink, SaveMapping, LoadMapping)

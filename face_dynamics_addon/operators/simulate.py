@@ -14,13 +14,12 @@ class Simulate(FaceOperator):
     bl_idname = "face_dynamics.simulate"
     bl_label = "Simulate"
 
-    def run(self, context: bpy.types.Context) -> str:
+    def run(self, context: bpy.types.Context) -> None:
         from ..simulation import simulate
 
         assert context.scene
         outcome = simulate(find_face(context), context.scene)
-        self.warn(outcome.warnings)
-        return outcome.summary
+        self.tell(outcome.summary, outcome.warnings)
 
 
 class PrepareRig(FaceOperator):
@@ -33,12 +32,11 @@ class PrepareRig(FaceOperator):
     def poll(cls, context: bpy.types.Context) -> bool:
         return cls.passes(lambda: require_editable(find_face(context)))
 
-    def run(self, context: bpy.types.Context) -> str:
+    def run(self, context: bpy.types.Context) -> None:
         from ..simulation import prepare_rig
 
         outcome = prepare_rig(find_face(context))
-        self.warn(outcome.warnings)
-        return outcome.summary
+        self.tell(outcome.summary, outcome.warnings)
 
 
 class AddKeyRole(FaceOperator):
@@ -61,6 +59,11 @@ class RemoveKeyRole(FaceOperator):
 
     bl_idname = "face_dynamics.remove_key_role"
     bl_label = "Remove Key Role"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("No shape key is listed.")
+        return super().poll(context) and len(tissue_settings(find_face(context)).key_roles) > 0
 
     def run(self, context: bpy.types.Context) -> None:
         settings = tissue_settings(find_face(context))

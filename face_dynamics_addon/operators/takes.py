@@ -1,37 +1,25 @@
-"""Importing and exporting takes, and the take list's buttons."""
+"""The options with which a take arrives on a rig, whether it is imported or tracked."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import bpy
-from bpy.props import BoolProperty, CollectionProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
-from bpy.types import Context, Event, Menu
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
+from bpy.types import Context
 
-from ...core.errors import FaceDynamicsError
-from ...core.takes.formats import FLIPS, SUFFIXES, NeedsRate
 from ...core.takes.options import REGIONS, Cleanup
-from ..panels.import_dialog import draw_options, draw_rate_question
-from ..scene.character import find_face
-from ..take_settings import current_take
-from .base import FaceOperator, Status
-from .csv_export import CsvExport
 
 if TYPE_CHECKING:
     from ..importing import ImportOptions
 
 # Blender would otherwise start each call with the values of the last, and mirror the next take too.
 FRESH: dict[str, Any] = {"options": {"SKIP_SAVE"}}
-_HIDDEN: dict[str, Any] = {"options": {"SKIP_SAVE", "HIDDEN"}}
+HIDDEN: dict[str, Any] = {"options": {"SKIP_SAVE", "HIDDEN"}}
 _NEUTRALS = [
     ("NONE", "As Recorded", "Leave the weights as they are"),
     ("FRAME", "From a Frame", "The face is at rest on one frame of the take"),
     ("FILE", "From a File", "A second recording shows the face at rest"),
     ("ESTIMATE", "Estimated", "Take the calmest moments of the take for the resting face"),
-]
-_FORMATS = [
-    ("face_dynamics", "Face Dynamics", "All 52 channels and the head's pose, with true times"),
-    ("live_link_face", "Live Link Face", "The CSV that Unreal and Faceit read"),
 ]
 
 
@@ -43,9 +31,9 @@ def _gain(region: str) -> Any:
 class TakeOptions:
     """The properties of every operator that brings a take onto a rig."""
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH", **_HIDDEN)
-    question: StringProperty(description="Why the dialog is asking a question", **_HIDDEN)
-    interactive: BoolProperty(description="Whether there is someone to ask for what a file lacks", **_HIDDEN)
+    filepath: StringProperty(name="File", subtype="FILE_PATH", **HIDDEN)
+    question: StringProperty(description="Why the dialog is asking a question", **HIDDEN)
+    interactive: BoolProperty(description="Whether there is someone to ask for what a file lacks", **HIDDEN)
 
     start_frame: IntProperty(
         name="Start Frame", description="Where the take begins. By default, the scene's first frame",
@@ -74,8 +62,8 @@ class TakeOptions:
     mirror: BoolProperty(name="Mirror", description="Swap left and right", **FRESH)
     regions: EnumProperty(
         name="Regions", description="What the take drives. The rest keeps its animation",
-        items=[(region, region.title(), "") for region in REGIONS], default=set(REGIONS),
-        options={"SKIP_SAVE", "ENUM_FLAG"},
+        items=[(region, region.title(), f"Let the take drive the {region.lower()}") for region in REGIONS],
+        default=set(REGIONS), options={"SKIP_SAVE", "ENUM_FLAG"},
     )  # fmt: skip
     gain_brows: _gain("Brows")
     gain_eyes: _gain("Eyes")
@@ -93,6 +81,11 @@ class TakeOptions:
     as_strip: BoolProperty(
         name="As NLA Strip", description="Add the take as a strip, which you can move and blend", **FRESH
     )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        """A missing face is reported later. A file that is dropped on a greyed operator would vanish with no word."""
+        return True
 
     def import_options(self, path: Path) -> "ImportOptions":
         from ..importing import ImportOptions
@@ -114,162 +107,3 @@ class TakeOptions:
             as_strip=self.as_strip,
             audio=self.audio,
         )  # fmt: skip
-
-
-class ImportTake(TakeOptions, FaceOperator):
-    """Play a face-tracking file on the active character. Your own animation is kept"""
-
-    bl_idname = "face_dynamics.import_take"
-    bl_label = "Import Take"
-    bl_options = {"UNDO"}  # noqa: RUF012
-
-    directory: StringProperty(subtype="DIR_PATH", **_HIDDEN)
-    files: CollectionProperty(type=bpy.types.OperatorFileListElement, **_HIDDEN)
-    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
-    fps: FloatProperty(
-        name="Rate", description="Samples per second, for a file that has no times of its own",
-        min=0, max=1000, **FRESH,
-    )  # fmt: skip
-    flip: EnumProperty(
-        name="Reverse", description="For a tracker that records one direction the other way round",
-        items=[(name.upper(), name.title(), text) for name, text in FLIPS.items()], options={"SKIP_SAVE", "ENUM_FLAG"},
-    )  # fmt: skip
-
-    def invoke(self, context: Context, event: Event) -> Status:
-        self.interactive = True
-        if not self.properties.is_property_set("start_frame"):
-            self.start_frame = context.scene.frame_start
-        if not self._paths():
-            context.window_manager.fileselect_add(self)
-            return {"RUNNING_MODAL"}
-        title = self._paths()[0].name if len(self._paths()) == 1 else f"{len(self._paths())} Takes"
-        return context.window_manager.invoke_props_dialog(self, width=340, title=title, confirm_text=self.bl_label)
-
-    def draw(self, context: Context) -> None:
-        assert self.layout
-        (draw_rate_question if self.question else draw_options)(self.layout, self)
-
-    def execute(self, context: Context) -> Status:
-        status = super().execute(context)
-        return {"CANCELLED"} if self.interactive and self.question and not self.fps else status
-
-    def run(self, context: Context) -> str | None:
-        from ..importing import import_takes
-
-        assert context.scene
-        if not self._paths():
-            raise FaceDynamicsError("No file was chosen. Choose a take.")
-        try:
-            summaries = import_takes(find_face(context), context.scene, self._paths(), self._options())
-        except NeedsRate as error:
-            if not self.interactive:
-                raise
-            self.question = str(error)
-            self._ask_for_rate()
-            return None
-        for summary in summaries:
-            self.warn(summary.notes)
-        return "\n".join(map(str, summaries))
-
-    def _ask_for_rate(self) -> None:
-        """Start again, with the same choices, in a dialog that asks for the rate alone."""
-        choices = self.as_keywords(ignore=("files", "fps"))
-        files = [{"name": file.name} for file in self.files]
-        cast(Any, bpy.ops).face_dynamics.import_take("INVOKE_DEFAULT", **choices, files=files, fps=30)
-
-    def _paths(self) -> list[Path]:
-        names = [str(Path(self.directory, file.name)) for file in self.files if file.name] if self.directory else []
-        return [Path(bpy.path.abspath(name)) for name in names or [self.filepath] if name]
-
-    def _options(self) -> "ImportOptions":
-        flip = frozenset(name.lower() for name in self.flip)
-        return replace(self.import_options(self._paths()[0]), fps=self.fps or None, flip=flip)
-
-
-class DropTake(bpy.types.FileHandler):
-    bl_idname = "FACE_DYNAMICS_FH_take"
-    bl_label = "Face Take"
-    bl_import_operator = ImportTake.bl_idname
-    bl_file_extensions = ";".join(SUFFIXES)
-
-    @classmethod
-    def poll_drop(cls, context: Context | None) -> bool:
-        return bool(context and context.area and context.area.type == "VIEW_3D")
-
-
-class ExportTake(CsvExport):
-    """Write the face's animation, as it now plays, as a table of ARKit channels and head poses"""
-
-    bl_idname = "face_dynamics.export_take"
-    bl_label = "Export Take"
-
-    file_format: EnumProperty(name="Format", description="Which columns the file has", items=_FORMATS, **FRESH)
-
-    def suggested_stem(self, face: bpy.types.Object) -> str:
-        take = current_take(face)
-        return f"{face.name}_{take.title}" if take else face.name
-
-    def run(self, context: Context) -> str:
-        from ..exporting import export_take
-
-        assert context.scene
-        path = self.chosen_path()
-        take = export_take(find_face(context), context.scene, path, self.file_format)
-        return f"Exported {len(take.times)} samples of {take.measured.sum()} channels to {path}"
-
-
-class ShowTake(FaceOperator):
-    """Play this take in place of the current one"""
-
-    bl_idname = "face_dynamics.show_take"
-    bl_label = "Show Take"
-    bl_options = {"UNDO"}  # noqa: RUF012
-
-    take: StringProperty(name="Take", description="Its name in the take list; empty for no take", **FRESH)
-
-    @classmethod
-    def description(cls, context: Context, properties: Any) -> str:
-        return "" if properties.take else "Play your own animation, without any take"
-
-    def run(self, context: Context) -> None:
-        from ..scene.takes import show_take
-
-        assert context.scene
-        self.warn(show_take(find_face(context), context.scene, self.take))
-
-
-class RemoveTake(FaceOperator):
-    """Take this off the list. Its file stays, and so does an action of it that you have edited"""
-
-    bl_idname = "face_dynamics.remove_take"
-    bl_label = "Remove Take"
-    bl_options = {"UNDO"}  # noqa: RUF012
-
-    take: StringProperty(name="Take", description="Its name in the take list", **FRESH)
-
-    def run(self, context: Context) -> None:
-        from ..scene.takes import remove_take
-
-        assert context.scene
-        self.warn(remove_take(find_face(context), context.scene, self.take))
-
-
-def _import_entry(menu: Menu, context: Context) -> None:
-    menu.layout.operator(ImportTake.bl_idname, text=f"Face Take ({'/'.join(SUFFIXES)})")
-
-
-def _export_entry(menu: Menu, context: Context) -> None:
-    menu.layout.operator(ExportTake.bl_idname, text="Face Take (.csv)")
-
-
-CLASSES = (ImportTake, DropTake, ExportTake, ShowTake, RemoveTake)
-
-
-def register() -> None:
-    cast(Any, bpy.types.TOPBAR_MT_file_import).append(_import_entry)
-    cast(Any, bpy.types.TOPBAR_MT_file_export).append(_export_entry)
-
-
-def unregister() -> None:
-    cast(Any, bpy.types.TOPBAR_MT_file_export).remove(_export_entry)
-    cast(Any, bpy.types.TOPBAR_MT_file_import).remove(_import_entry)

@@ -7,6 +7,8 @@ from bpy.types import UILayout
 
 from ...core.takes.options import REGIONS
 
+DIALOG_WIDTH = 340  # pixels, at an interface scale of 1
+
 _LETTERS = 56  # in a line of the dialog
 
 
