@@ -130,7 +130,9 @@ CLASSES = (Muscle, BrushSettings)
 
 def register() -> None:
     cast(Any, Mesh).face_dynamics_muscles = CollectionProperty(type=Muscle)
-    cast(Any, Mesh).face_dynamics_active_muscle = IntProperty(name="Active Muscle", min=0, **_STILL)
+    cast(Any, Mesh).face_dynamics_active_muscle = IntProperty(
+        name="Active Muscle", description="The muscle that the brush paints", min=0, **_STILL
+    )
     cast(Any, bpy.types.WindowManager).face_dynamics_brush = PointerProperty(type=BrushSettings)
 
 

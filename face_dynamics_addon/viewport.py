@@ -1,11 +1,15 @@
-"""The mouse in a 3D viewport: which view it is over, and its ray into the scene."""
+"""3D viewports: the view under the mouse, the mouse's ray into the scene, and framing."""
 
+import bpy
 import numpy as np
 from bpy.types import Context, Event, Region
+from bpy_extras.view3d_utils import region_2d_to_location_3d
+from mathutils import Euler
 
 from ..core.dynamics.strokes import Pointer
 
 _GIZMO_SIZE = (100, 260)  # pixels that the navigation gizmos take in the top right corner, at an interface scale of 1
+_STEP_BACK = 1.2  # from Blender's own framing, for a head to turn and a legend to stand beside it
 
 
 def view_under(context: Context, event: Event) -> Region | None:
@@ -38,6 +42,22 @@ def pointer_in(view: Region, event: Event, radius: float, pressure: float) -> Po
     near, far, near_rim, far_rim = world[:, :3] / world[:, 3:]
     length, near_radius, far_radius = np.linalg.norm([far - near, near_rim - near, far_rim - far], axis=1)
     return Pointer(near, (far - near) / length, near_radius, (far_radius - near_radius) / length, pressure)
+
+
+def frame_selected(context: Context, rotation: Euler) -> None:
+    """Look at the selection from one side, with it in the middle of what the sidebar leaves open."""
+    regions = {region.type: region for region in context.area.regions}  # Of a quad view, the last is the free one.
+    view, sidebar = regions["WINDOW"], regions["UI"]
+    eye = view.data
+    assert eye
+    eye.view_rotation = rotation.to_quaternion()
+    with context.temp_override(region=view):
+        bpy.ops.view3d.view_selected()
+    eye.view_distance *= _STEP_BACK
+    eye.update()
+    covered = max(0, view.x + view.width - sidebar.x) if sidebar.alignment == "RIGHT" and sidebar.width > 1 else 0
+    middle = (view.width + covered) / 2, view.height / 2
+    eye.view_location = region_2d_to_location_3d(view, eye, middle, eye.view_location)
 
 
 def redraw_views(context: Context) -> None:

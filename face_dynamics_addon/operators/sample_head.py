@@ -1,14 +1,13 @@
 """Add Sample Head, and its entry in the Add menu."""
 
 from math import radians
-from typing import Any, cast
 
 import bpy
 from mathutils import Euler
 
 from .base import ReportingOperator, Status
 
-_THREE_QUARTER_VIEW = Euler((radians(90), 0, radians(15)))
+_NEARLY_FRONT = Euler((radians(90), 0, radians(5)))
 
 
 class AddSampleHead(ReportingOperator):
@@ -24,13 +23,12 @@ class AddSampleHead(ReportingOperator):
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> Status:
         """From a button: a head is small in a new scene, and seen from the side, so go to meet it."""
         from ..scene.sample_head import stand_clear
+        from ..viewport import frame_selected
 
         status = self.execute(context)
         if "FINISHED" in status and context.area and context.area.type == "VIEW_3D" and context.active_object:
             stand_clear(context, context.active_object)
-            with context.temp_override(region=next(each for each in context.area.regions if each.type == "WINDOW")):
-                cast(Any, context.space_data).region_3d.view_rotation = _THREE_QUARTER_VIEW.to_quaternion()
-                bpy.ops.view3d.view_selected()
+            frame_selected(context, _NEARLY_FRONT)
         return status
 
 

@@ -23,7 +23,7 @@ class AnalysisPanel(FacePanel):
         if not record:
             return
         if not record.is_readable:
-            paragraph(layout, context, "Another version of Face Dynamics made this analysis. Analyse again.")
+            paragraph(layout, context, "Another version of Face Dynamics made this analysis. Press Analyze again.")
             return
         shown = not record.collection.hide_viewport
         row = layout.row(align=True)
@@ -32,11 +32,15 @@ class AnalysisPanel(FacePanel):
         row = layout.row(align=True)
         row.operator("face_dynamics.use_as_source")
         row.operator("face_dynamics.export_units", text="Export CSV...")
+        header, body = layout.panel("face_dynamics_action_units")
+        header.label(text="Action Units")
+        if not body:
+            return
         if bars := record.row("bars", context.scene.frame_current):
-            _draw_bars(layout.column(align=True), bars)
+            _draw_bars(body.column(align=True), bars)
         else:
             last = record.first_frame + record.frames - 1
-            paragraph(layout, context, f"No action units here. Frames {record.first_frame} to {last} were analysed.")
+            paragraph(body, context, f"No action units here. Frames {record.first_frame} to {last} were analysed.")
 
 
 def _draw_bars(layout: UILayout, bars: dict[str, float]) -> None:

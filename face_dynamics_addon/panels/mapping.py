@@ -9,6 +9,7 @@ from ...core.channels import CHANNELS
 from ..mapping_settings import active_link, mapping_settings
 from ..scene.character import armature_of
 from .base import FacePanel, RowList, folded, paragraph
+from .takes import TakesPanel
 
 
 def _brief(name: str) -> str:
@@ -23,9 +24,8 @@ class LinkList(RowList):
         row = layout.split(factor=0.5)
         row.label(text=_brief(link.channel), translate=False)
         if link.target:
-            row.label(
-                text=_brief(link.target if link.weight == 1 else f"{link.weight:.2g} {link.target}"), translate=False
-            )
+            weight = "" if link.weight == 1 else f"{link.weight:.2g} "
+            row.label(text=weight + _brief(link.target), translate=False)
         else:
             row.label(text="No target", icon="ERROR")
 
@@ -39,6 +39,7 @@ class LinkList(RowList):
 
 class MappingPanel(FacePanel):
     bl_idname = "FACE_DYNAMICS_PT_mapping"
+    bl_parent_id = TakesPanel.bl_idname
     bl_label = "Mapping"
     bl_options = folded()
 
@@ -55,8 +56,8 @@ class MappingPanel(FacePanel):
         edits, presets = row.row(align=True), row.row(align=True)
         edits.operator("face_dynamics.add_link", text="", icon="ADD")
         edits.operator("face_dynamics.remove_link", text="", icon="REMOVE")
-        presets.operator("face_dynamics.load_mapping", text="Load")
-        presets.operator("face_dynamics.save_mapping", text="Save")
+        presets.operator("face_dynamics.load_mapping", text="Load...")
+        presets.operator("face_dynamics.save_mapping", text="Save...")
         if link := active_link(face):
             column = layout.column()
             column.use_property_split = True

@@ -36,23 +36,23 @@ class MusclesPanel(FacePanel):
         layout.label(text=face.name, icon="OUTLINER_OB_MESH", translate=False)
         if len(key_names(face)) < _RIGGED:
             main_row(layout).operator("face_dynamics.add_facial_muscles", icon="MONKEY")
-        if muscles_of(mesh):
-            _draw_list(layout, mesh)
-            layout.prop(mapping_settings(face), "muscle_channel")
-        else:
-            paragraph(layout, context, "Drag on the face the way the skin should move. That makes the first muscle.")
         brush = brush_settings(context)
         if brush.is_painting:
             main_row(layout).prop(brush, "is_painting", text="Stop Painting", icon="BRUSH_DATA", toggle=1)
         else:
             main_row(layout).operator("face_dynamics.paint_force", text="Paint", icon="BRUSH_DATA")
         layout.row().prop(brush, "mode", expand=True)
+        if muscles_of(mesh):  # Below Paint, which would otherwise jump from under the mouse as the list appears.
+            _draw_list(layout, mesh)
+            layout.prop(mapping_settings(face), "muscle_channel")
+        else:
+            paragraph(layout, context, "Press Paint, and drag on the face the way the skin should move.")
 
 
 def _draw_list(layout: UILayout, mesh: bpy.types.Mesh) -> None:
     row = layout.row()
     row.template_list(
-        MuscleList.bl_idname, "", mesh, "face_dynamics_muscles", mesh, "face_dynamics_active_muscle", rows=4
+        MuscleList.bl_idname, "", mesh, "face_dynamics_muscles", mesh, "face_dynamics_active_muscle", rows=3
     )
     buttons = row.column(align=True)
     buttons.operator("face_dynamics.new_muscle", text="", icon="ADD")
@@ -60,7 +60,6 @@ def _draw_list(layout: UILayout, mesh: bpy.types.Mesh) -> None:
     buttons.separator()
     buttons.operator("face_dynamics.duplicate_muscle", text="", icon="DUPLICATE")
     buttons.operator("face_dynamics.mirror_muscle", text="", icon="MOD_MIRROR")
-    buttons.operator("face_dynamics.rename_muscle", text="", icon="GREASEPENCIL")
     layout.prop(active_muscle(mesh), "strength", text="Muscle Strength")
 
 

@@ -5,10 +5,12 @@ from bpy.types import Context, Object, UILayout
 from ..pose_settings import pose_settings
 from ..scene.character import armature_of
 from .base import FacePanel, folded, paragraph
+from .takes import TakesPanel
 
 
 class PosePanel(FacePanel):
     bl_idname = "FACE_DYNAMICS_PT_pose"
+    bl_parent_id = TakesPanel.bl_idname
     bl_label = "Head and Eyes"
     bl_options = folded()
 

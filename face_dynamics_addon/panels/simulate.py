@@ -17,12 +17,10 @@ class SimulatePanel(FacePanel):
             return
         baked = is_baked(face)
         switch = layout.row(align=True)
-        switch.operator("face_dynamics.edit_source", text="Source", depress=not baked)
+        switch.operator("face_dynamics.edit_source", depress=not baked)
         switch.operator("face_dynamics.show_bake", text="Baked", depress=baked)
         if baked:
-            notice = layout.box()
-            paragraph(notice, context, "New keyframes land in the bake, and Simulate does not read them.")
-            notice.operator("face_dynamics.edit_source", text="Edit Source", icon="ACTION")
+            paragraph(layout, context, "New keyframes would land in the bake. Press Edit Source first.")
         layout.operator("face_dynamics.clear_bake", icon="TRASH")
 
 

@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from ..scene.character import find_face, mesh_of
+from ..scene.character import armature_of, find_face, mesh_of
 from .base import SidebarPanel, main_row, paragraph, why_no_face
 
 
@@ -12,8 +12,10 @@ class StartPanel(SidebarPanel):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        # A mesh without keys can be painted, but on a first visit it is Blender's cube.
-        return why_no_face(context) is not None or not mesh_of(find_face(context)).shape_keys
+        if why_no_face(context):
+            return True
+        face = find_face(context)  # A bare mesh can be painted, but on a first visit it is Blender's cube.
+        return not mesh_of(face).shape_keys and not armature_of(face)
 
     def draw(self, context: Context) -> None:
         assert self.layout

@@ -37,7 +37,7 @@ class TakesPanel(FacePanel):
         draw_progress(layout)
         settings = take_settings(face)
         if not settings.takes:
-            paragraph(layout, context, "Or drop a tracking file on the viewport.")
+            paragraph(layout, context, "Or drop a take on the viewport.")
             return
         layout.template_list(TakeList.bl_idname, "", settings, "takes", settings, "highlighted", rows=2)
         row = layout.row()

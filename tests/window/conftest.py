@@ -46,7 +46,7 @@ def display(tmp_path, monkeypatch):
     if not shutil.which("Xvfb"):
         pytest.skip("needs Xvfb")
     screen = ["-screen", "0", f"{WIDTH}x{HEIGHT}x24", "-fbdir", tmp_path]
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", *screen]
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-nocursor", "-noreset", *screen]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")

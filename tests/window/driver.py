@@ -114,6 +114,7 @@ class User:
     def click_button(self, operator):
         """Click the sidebar's button for one of our operators. Blender tells only what is under the mouse."""
         sidebar = self.region("UI")
+        yield from self.move((sidebar.x + 5, sidebar.y + sidebar.height / 2))  # A button stays lit over a header.
         for across in (0.25, 0.65, 0.83):
             for y in range(sidebar.y + sidebar.height - ROW, sidebar.y, -ROW):
                 yield from self.move((sidebar.x + across * sidebar.width, y))

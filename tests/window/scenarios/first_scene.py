@@ -28,6 +28,8 @@ def scenario(user):
     yield from user.screenshot("head")
 
     corner = user.mouth_corner(face())
+    middle = user.pixel(face().matrix_world.translation).x
+    assert abs(middle - (user.region().x + user.region("UI").x) / 2) < 40, "the head is not beside the sidebar"
     yield from user.click_button("paint_force")
     yield from user.drag(user.pixel(corner), user.pixel(corner + Vector((0.006, 0, 0.008))))
     yield from user.screenshot("paint")
