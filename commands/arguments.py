@@ -49,8 +49,8 @@ def intrinsics(text: str) -> Path | tuple[float, ...]:
         figures = tuple(map(float, text.split(",")))
     except ValueError:
         return Path(text)
-    if len(figures) != 4:
-        raise argparse.ArgumentTypeError(f'"{text}" is not four numbers, as 525,525,319.5,239.5')
+    if len(figures) not in {2, 4}:
+        raise argparse.ArgumentTypeError(f'"{text}" is not two or four numbers, as 525,525,319.5,239.5')
     return figures
 
 
@@ -59,7 +59,7 @@ def add_capture_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--depth-unit", type=float, metavar="METRES", help="metres for each count of depth")
     group.add_argument("--fps", type=float, help="the rate of frames that have no timestamps (default: 30)")
     group.add_argument(
-        "--intrinsics", type=intrinsics, metavar="FILE|FX,FY,CX,CY", help="a calibration file, or figures in pixels"
+        "--intrinsics", type=intrinsics, metavar="FILE|FX,FY[,CX,CY]", help="a calibration file, or figures in pixels"
     )
     group.add_argument(
         "--sensor", choices=SENSORS, metavar="NAME", help="typical intrinsics and unit of one of: %(choices)s"

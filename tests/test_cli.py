@@ -33,7 +33,8 @@ def test_without_blender_the_demo_says_what_to_install(tmp_path):
 @pytest.mark.parametrize(
     ("argv", "message"),
     [
-        ([], "COMMAND"),
+        ([], "track the face"),
+        (["track", "capture", "-o", "take.csv", "--intrinsics", "525,525,320"], "two or four numbers"),
         (["dance"], "invalid choice"),
         (["demo", "--size", "641x400"], "even numbers"),
         (["demo", "--size", "0x0"], "even numbers"),

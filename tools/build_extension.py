@@ -54,6 +54,7 @@ def fetch_wheels(platform: str) -> list[Path]:
         with tempfile.TemporaryDirectory() as chosen:
             command = [*download, f"--python-version={python}", f"--find-links={WHEELS}", f"--dest={chosen}", *pins]
             if subprocess.run([*command, "--no-index"], capture_output=True).returncode:
+                print(f"Downloading the libraries for {platform} and cp{python} into {WHEELS.name}/.", flush=True)
                 subprocess.run(command, check=True)
             for wheel in Path(chosen).iterdir():
                 names.add(wheel.name)
@@ -105,13 +106,15 @@ def build(platform: str, folder: Path) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--platform", choices=PLATFORMS, help="build for this platform alone")
-    parser.add_argument("-o", "--output", type=Path, default=ROOT / "dist", help="folder for the zips (dist)")
+    parser.add_argument(
+        "-o", "--output", type=Path, default=ROOT / "dist", metavar="DIR", help="where to write (default: dist)"
+    )
     options = parser.parse_args()
     platforms = [options.platform] if options.platform else list(PLATFORMS)
     if not options.platform:
         MANIFEST.write_text(manifest_for(platforms), encoding="utf-8", newline="\n")
-    for platform in platforms:
-        build(platform, options.output)
+    archives = [build(platform, options.output) for platform in platforms]
+    print("To install, drag the zip for your system into Blender's window:", *archives, sep="\n  ")
 
 
 if __name__ == "__main__":

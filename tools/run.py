@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--bpy", choices=BLENDERS, help="Blender version (4.5 on Python 3.11, 5.2 on 3.13)")
     parser.add_argument("job", choices=["demo", "test", "build", "lint"])
     parser.add_argument("arguments", nargs=argparse.REMAINDER, help="for the demo, pytest or build_extension.py")
-    options = parser.parse_args()
+    options = parser.parse_args(sys.argv[1:] or ["--help"])
     if options.job == "lint":
         lint()
         return
@@ -154,3 +154,5 @@ if __name__ == "__main__":
         main()
     except subprocess.CalledProcessError as error:  # The command has said what went wrong.
         sys.exit(error.returncode)
+    except KeyboardInterrupt:
+        sys.exit(130)
