@@ -143,7 +143,7 @@ def load_model(path: Path | None = None) -> FaceModel:
         _check(model)
     except OSError as error:
         raise FaceDynamicsError(f"Cannot read the face model {path}: {error.strerror or error}. {remedy}") from error
-    except (zipfile.BadZipFile, EOFError, LookupError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, EOFError, LookupError, RuntimeError, TypeError, ValueError) as error:
         raise FaceDynamicsError(f"{path} is not a face model, or is damaged. {remedy}") from error
     return model
 

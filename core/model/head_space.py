@@ -8,9 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, Indices
 from ..channels import INDEX
-from ..surface import area_vectors, lengths, unit, vertex_areas
+from ..surface import lengths, unit, vertex_areas
 from .building import NOSE_TIP, Similarity, fit_similarity
 from .face_model import load_model
+from .sheets import scatter
 
 _FACE = 0.085  # metres from the nose tip that every scan is taken to cover
 _FACE_SAMPLES, _SCAN_SAMPLES = 600, 30_000
@@ -28,13 +29,13 @@ def to_head_space(points: Floats, triangles: Indices, jaw_open: Floats) -> Simil
     """
     model = load_model()
     on_face = (model.outer & (lengths(model.mean - NOSE_TIP) < _FACE))[model.triangles].all(axis=1)
-    face = _scatter(model.mean, model.triangles[on_face], _FACE_SAMPLES)
+    face = scatter(model.mean, model.triangles[on_face], _FACE_SAMPLES) @ model.mean
     own_chin, own_size, own_down = _jaw(model.mean, model.triangles, model.expressions()[INDEX["jawOpen"]])
     chin, size, down = _jaw(points, triangles, jaw_open)
     near = (lengths(points - chin) < 6 * size)[triangles].any(axis=1)
     if not near.any():
         return None
-    surface = _scatter(points, triangles[near], _SCAN_SAMPLES)
+    surface = scatter(points, triangles[near], _SCAN_SAMPLES) @ points
 
     few, coarse = face[::_THINNING], KDTree(surface[::_THINNING])
     level = Rotation.align_vectors(own_down, down)[0]
@@ -63,11 +64,3 @@ def _jaw(points: Floats, triangles: Indices, offsets: Floats) -> tuple[Floats, f
     centre = np.average(points, axis=0, weights=weights)
     spread = float(np.sqrt(np.average(lengths(points - centre) ** 2, weights=weights)))
     return centre, spread, unit(weights @ offsets / weights.sum() + 1e-12)
-
-
-def _scatter(points: Floats, triangles: Indices, count: int) -> Floats:
-    """(count, 3): places spread evenly over the triangles."""
-    random = np.random.default_rng(0)
-    areas = lengths(area_vectors(points.astype(float), triangles)) + np.finfo(float).tiny
-    chosen = random.choice(triangles, count, p=areas / areas.sum())
-    return np.einsum("ck,ckd->cd", random.dirichlet([1, 1, 1], count), points[chosen])

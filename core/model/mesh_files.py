@@ -48,7 +48,7 @@ def _read(path: Path, with_faces: bool) -> tuple[Floats, list[list[int]]]:
         return scan.points, list(scan.faces) if with_faces else []
     except OSError as error:
         raise FaceDynamicsError(f"Cannot read {path}: {error.strerror or error}.") from error
-    except (ValueError, LookupError, TypeError) as error:
+    except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise FaceDynamicsError(f"{path} is not a readable mesh ({error}). Export it again.") from error
 
 
@@ -86,7 +86,7 @@ def _ply(data: bytes) -> Scan:
                 for kinds, name in layout:
                     values = take(kinds[-1], int(take(kinds[0])[0]) if len(kinds) > 1 else 1)
                     if name.startswith("vertex_ind"):
-                        yield values.astype(int).tolist()
+                        yield list(map(int, values))
 
     vertices = take(np.dtype([(name, dtype(kind)) for kind, name in properties]), count)
     return Scan(np.column_stack([vertices[axis] for axis in "xyz"]).astype(float), faces())

@@ -17,27 +17,42 @@ def project(points: Floats, camera: Camera) -> Floats:
     return points[:, :2] / points[:, 2:] * (camera.fx, camera.fy) + (camera.cx, camera.cy)
 
 
-def rasterise(points: Floats, triangles: Indices, camera: Camera, shape: tuple[int, int]) -> Floats:
-    """(rows, columns): z of the nearest surface, or infinity. Triangles that reach behind the camera are left out."""
-    triangles = triangles[(points[triangles, 2] > 0).all(axis=1)]
-    corners = project(points[triangles.T.ravel()], camera).reshape(3, -1, 2)
-    first = np.ceil(corners.min(axis=0)).clip(0, shape[::-1]).astype(int)
-    spans = np.floor(corners.max(axis=0) + 1).clip(0, shape[::-1]).astype(int) - first
-    counts = spans.prod(axis=1)
+def rasterise(
+    points: Floats, triangles: Indices, camera: Camera, shape: tuple[int, int], pixels: Indices | None = None
+) -> Floats:
+    """(rows, columns): z of the nearest surface, or infinity. Triangles that reach behind the camera are left out.
 
-    # One entry for each pixel in the bounding box of each triangle.
-    owner = np.repeat(np.arange(len(triangles)), counts)
-    down, across = np.divmod(np.arange(len(owner)) - (counts.cumsum() - counts)[owner], spans[owner, 0])
-    column, row = first[owner, 0] + across, first[owner, 1] + down
-    x, y = corners[:, owner, 0] - column, corners[:, owner, 1] - row
+    Given `pixels`, as flat indices, only those are drawn.
+    """
+    triangles = triangles[(points[:, 2] > 0)[triangles].all(axis=1)]
+    corners = project(points[triangles.T.ravel()], camera).reshape(3, -1, 2)
+    left, top = np.ceil(corners.min(axis=0)).clip(0, shape[::-1]).astype(int).T
+    right, bottom = np.floor(corners.max(axis=0) + 1).clip(0, shape[::-1]).astype(int).T
+
+    drawn = np.full(shape[0] * shape[1], pixels is None)
+    drawn[pixels if pixels is not None else []] = True
+    before = np.r_[0, drawn.cumsum()]
+    # One entry for each row of each triangle's bounding box, and then for each pixel to be drawn in that row.
+    owner, row = _ranges(top, bottom)
+    line, place = _ranges(before[row * shape[1] + left[owner]], before[row * shape[1] + right[owner]])
+    owner, row, pixel = owner[line], row[line], np.flatnonzero(drawn)[place]
+    column = pixel - row * shape[1]
+    x, y = corners[..., 0].take(owner, 1) - column, corners[..., 1].take(owner, 1) - row
     areas = x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]
     total = areas.sum(axis=0)
     inside = (areas * total >= 0).all(axis=0) & (total != 0)
     z = total[inside] / (areas[:, inside] / points[triangles[owner[inside]].T, 2]).sum(axis=0)
 
     depth = np.full(shape[0] * shape[1], np.inf)
-    np.minimum.at(depth, (row * shape[1] + column)[inside], z)
+    np.minimum.at(depth, pixel[inside], z)
     return depth.reshape(shape)
+
+
+def _ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
+    """For every number in any of these ranges: which range, and the number."""
+    counts = stops - starts
+    which = np.repeat(np.arange(len(counts)), counts)
+    return which, np.arange(len(which)) + (stops - counts.cumsum())[which]
 
 
 def outer_vertices(points: Floats, triangles: Indices) -> Mask:
@@ -52,5 +67,6 @@ def outer_vertices(points: Floats, triangles: Indices) -> Mask:
         forward = -np.sqrt(1 - height**2) * np.cross(right, (0, 1, 0)) - (0, height, 0)
         seen = points @ np.column_stack([right, np.cross(forward, right), forward]) + (0, 0, _DISTANCE)
         column, row = project(seen, camera).round().clip(0, _SIDE - 1).astype(int).T
-        views += seen[:, 2] < rasterise(seen, triangles, camera, (_SIDE, _SIDE))[row, column] + _SLACK
+        depth = rasterise(seen, triangles, camera, (_SIDE, _SIDE), row * _SIDE + column)
+        views += seen[:, 2] < depth[row, column] + _SLACK
     return views >= _SEEN_FROM * _VIEWS

@@ -25,7 +25,7 @@ from .sheets import pin
 from .template import Target, bend_template, head_skin, load_template
 from .transfer import JAW, Motions, swing, transfer
 
-__all__ = ["FittedFace", "find_landmarks", "fit_face", "transfer_channels"]
+__all__ = ["FittedFace", "find_landmarks", "fit_face"]
 
 _ORDER = ", ".join(mark.name for mark in LANDMARKS)
 
@@ -91,12 +91,6 @@ def fit_face(points: Floats, triangles: Indices, landmarks: Floats) -> FittedFac
         blink[:] = close_lid(skin, motions.sides, blink, marks[EYES[eye]], rim, eyeballs)
     is_open = {"mouth": _lips_part(skin, view, motions, marks), "left eye": 0 in rims, "right eye": 1 in rims}
     return FittedFace(to_head, skin, parts, motions, tuple(name for name in is_open if not is_open[name]))
-
-
-def transfer_channels(points: Floats, triangles: Indices, landmarks: Floats) -> Floats:
-    """(52, N, 3): the model's expressions on a mesh (N, 3), in its own space and the order of `CHANNELS`."""
-    face = fit_face(points, triangles, landmarks)
-    return np.array([face.offsets(channel).astype(np.float32) for channel in CHANNELS])
 
 
 def _by_side(landmarks: Floats) -> Floats:

@@ -103,6 +103,7 @@ def test_a_saved_model_loads_the_same(model, tmp_path):
         (lambda path: None, "Cannot read"),
         (lambda path: path.write_text("time,jawOpen"), "not a face model"),
         (lambda path: path.write_bytes(SHIPPED_MODEL.read_bytes()[:100_000]), "damaged"),
+        (lambda path: path.write_bytes(SHIPPED_MODEL.read_bytes().replace(b"PK\1\2-\3-", b"PK\1\2-\3z")), "damaged"),
         (lambda path: np.savez(path, depth=np.zeros(3)), "not a face model"),
         (lambda path: np.savez(path, face_model_version=np.array({}, object)), "not a face model"),
         (lambda path: np.savez(path, face_model_version=2), "format 2"),

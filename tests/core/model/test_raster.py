@@ -23,6 +23,13 @@ def test_a_ball_shows_its_near_side_and_nothing_shows_from_behind_the_camera():
     assert hit.sum() == pytest.approx(np.pi * CAMERA.fx**2 * 0.1**2 / (0.6**2 - 0.1**2), rel=0.01)
 
 
+def test_chosen_pixels_are_drawn_as_in_the_whole_image_and_no_others():
+    ball, chosen = ellipsoid((0, 0, 0.6), 0.1), np.random.default_rng(0).random(SHAPE) < 0.05
+    depth = rasterise(*ball, CAMERA, SHAPE, np.flatnonzero(chosen))
+    np.testing.assert_array_equal(depth, np.where(chosen, rasterise(*ball, CAMERA, SHAPE), np.inf))
+    assert np.isfinite(depth).any()
+
+
 def test_a_ball_inside_another_is_not_outer():
     outer = outer_vertices(*joined([ellipsoid((0, 0, 0), radius) for radius in (0.1, 0.09)])).reshape(2, -1)
     assert outer[0].all()
