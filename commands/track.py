@@ -5,14 +5,14 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from ..core.captures.options import CALIBRATION_SUFFIXES, IMAGE_SUFFIXES, CaptureOptions
+from ..core.captures.options import RECORDING_SUFFIXES, SUFFIXES, CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.takes.formats import write_take
 from .arguments import Subparsers, add_capture_options, check_outputs, ending
 from .progress import end_progress, show_progress
 
 _OUR_TAKE = b"# Face Dynamics take"
-_IN_FOLDERS = (*IMAGE_SUFFIXES, *CALIBRATION_SUFFIXES, ".bin", ".txt")  # files that stand for their whole folder
+_IN_FOLDERS = set(SUFFIXES) - set(RECORDING_SUFFIXES)  # files that stand for their whole folder
 
 
 def add(commands: Subparsers) -> None:

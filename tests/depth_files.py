@@ -3,13 +3,18 @@
 Each writer takes a new folder and frames of millimetres (uint16), and gives the capture's own path. All record CAMERA.
 """
 
+import io
 import json
+import sqlite3
 import struct
 import zipfile
+from contextlib import closing
+from functools import partial
 
 import lzfse
 import numpy as np
 import OpenEXR
+import zstandard
 from PIL import Image
 from rosbags.rosbag1 import Writer
 
@@ -55,6 +60,21 @@ def write_opencv(folder):
     )
 
 
+def write_apple(folder):
+    rows = {f"IntrinsicMatrix.{n}": str(row) for n, row in enumerate([(FX, 0, CX), (0, FY, CY), (0, 0, 1)])}
+    (folder / "DepthMetadata.json").write_text(json.dumps([{"Width": WIDTH, "Height": HEIGHT, **rows}] * 2))
+
+
+def azure_calibration():
+    parameters = [(CX + 96.5) / 512, (CY + 90.5) / 512, FX / 512, FY / 512, *[0] * 10]
+    camera = {"Purpose": "CALIBRATION_CameraPurposeDepth", "Intrinsics": {"ModelParameters": parameters}}
+    return json.dumps({"CalibrationInformation": {"Cameras": [camera]}}).encode()
+
+
+def write_azure(folder):
+    (folder / "calibration.json").write_bytes(azure_calibration())
+
+
 def write_exr(path, **channels):
     OpenEXR.File({"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}, channels).write(str(path))
 
@@ -69,7 +89,11 @@ def _images(save, calibrate):
     return write
 
 
-png = _images(lambda stem, depth: Image.fromarray(depth).save(f"{stem}.png"), write_open3d)
+def _png(stem, depth):
+    Image.fromarray(depth).save(f"{stem}.png")
+
+
+png = _images(_png, write_open3d)
 tiff = _images(lambda stem, depth: Image.fromarray(depth).save(f"{stem}.tif", compression="tiff_lzw"), write_ros)
 exr = _images(lambda stem, depth: write_exr(f"{stem}.exr", Z=metres(depth, np.inf)), write_opencv)
 npy = _images(lambda stem, depth: np.save(stem, metres(depth, 9999).astype(float)), write_open3d)
@@ -124,7 +148,15 @@ def r3d(folder, frames, metadata=None):
     return folder / "take.r3d"
 
 
-def bag(folder, frames, stream="Depth_0"):
+def r3d_unpacked(folder, frames):
+    path = r3d(folder, frames)
+    with zipfile.ZipFile(path) as archive:
+        archive.extractall(folder)
+    path.unlink()
+    return folder
+
+
+def bag(folder, frames, stream="Depth_0", compression="LZ4"):
     def sized(data):
         return struct.pack("<I", len(data)) + data
 
@@ -132,7 +164,8 @@ def bag(folder, frames, stream="Depth_0"):
         return struct.pack("<III", 0, 360, round(time * 1e9)) + sized(b"0") + struct.pack("<II", HEIGHT, WIDTH)
 
     writer = Writer(folder / "take.bag")
-    writer.set_compression(Writer.CompressionFormat.LZ4)
+    if compression:
+        writer.set_compression(Writer.CompressionFormat[compression])
     writer.chunk_threshold = WIDTH * HEIGHT  # a chunk for each frame
     with writer:
         units, info, images = (
@@ -152,11 +185,42 @@ def bag(folder, frames, stream="Depth_0"):
     return folder / "take.bag"
 
 
-def mkv(folder, frames, titles=("IR", "DEPTH")):
-    parameters = [(CX + 96.5) / 512, (CY + 90.5) / 512, FX / 512, FY / 512, *[0] * 10]
-    camera = {"Purpose": "CALIBRATION_CameraPurposeDepth", "Intrinsics": {"ModelParameters": parameters}}
-    calibration = json.dumps({"CalibrationInformation": {"Cameras": [camera]}}).encode()
+def db3(folder, frames, compression="png", lens="model=Brown Conrady;coeffs=0,0,0,0,0"):
+    """Version 2.59 of the RealSense SDK compresses frames as PNG, and 2.58 every message with zstd."""
 
+    def message(*fields):
+        data = b""
+        for field in fields:
+            field = field.encode() + b"\0" if isinstance(field, str) else field
+            data += bytes(-len(data) % 4)
+            data += struct.pack("<I", len(field)) + field if isinstance(field, bytes) else struct.pack("<I", field)
+        return (zstandard.compress if compression == "zstd" else bytes)(b"\0\1\0\0" + data)
+
+    camera = f"width={WIDTH};height={HEIGHT};fx={FX};ppx={CX};fy={FY};ppy={CY};{lens}"
+    rows = [("Depth_0/camera_info", 0, message(camera)), ("option/Depth_Units/value", 0, message("0.000250"))]
+    for number, (time, depth) in enumerate(zip(TIMES, frames, strict=True)):
+        arrival, counts = 1500 + round(time * 1e9) + number % 2 * 2_000_000, (depth * 4).astype("<u2")
+        if compression == "png":
+            Image.fromarray(counts).save(file := io.BytesIO(), "PNG")
+            image = message(0, arrival, "Depth", "16UC1; compressedDepth png", bytes(12) + file.getvalue())
+            rows.append(("Depth_0/image/data/compressedDepth", arrival, image))
+        else:  # The byte order is one byte after the encoding's name, in what is otherwise padding.
+            image = message(0, arrival, "Depth", HEIGHT, WIDTH, "mono16", 2 * WIDTH, counts.tobytes())
+            rows.append(("Depth_0/image/data", arrival, image))
+        details = f"Frame number={number};timestamp_domain=Hardware Clock;timestamp={360815 + 1000 * time:f};"
+        rows.append(("Depth_0/image/metadata", arrival, message(details)))
+    topics = list(dict.fromkeys(topic for topic, _, _ in rows))
+    with closing(sqlite3.connect(folder / "take.db3")) as database, database:
+        database.execute("CREATE TABLE topics(id INTEGER PRIMARY KEY, name TEXT)")
+        database.execute(
+            "CREATE TABLE messages(id INTEGER PRIMARY KEY, topic_id INTEGER, timestamp INTEGER, data BLOB)"
+        )
+        database.executemany("INSERT INTO topics VALUES (?, '/device_0/sensor_0/' || ?)", enumerate(topics))
+        database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?)", [(topics.index(t), *r) for t, *r in rows])
+    return folder / "take.db3"
+
+
+def mkv(folder, frames, titles=("IR", "DEPTH")):
     def element(name, *parts):
         """EBML: an identifier, a length, and bytes or numbers."""
         body = b"".join(part if isinstance(part, bytes) else part.to_bytes(4) for part in parts)
@@ -170,7 +234,7 @@ def mkv(folder, frames, titles=("IR", "DEPTH")):
     segment = [
         element("1549a966", element("2ad7b1", 1000)),  # Times are in microseconds.
         element("1654ae6b", *tracks),
-        element("1941a469", element("61a7", *attached, element("465c", calibration))),
+        element("1941a469", element("61a7", *attached, element("465c", azure_calibration()))),
     ]
     for time, depth in zip(TIMES, frames, strict=True):
         images = [(depth if title == "DEPTH" else depth // 7).astype(">u2").tobytes() for title in titles]
@@ -180,5 +244,19 @@ def mkv(folder, frames, titles=("IR", "DEPTH")):
     return folder / "take.mkv"
 
 
-UNTIMED = {"png": png, "tiff": tiff, "exr": exr, "npy": npy, "biwi": biwi}
-WRITERS = UNTIMED | {"tum": tum, "record3d_exr": record3d_exr, "r3d": r3d, "bag": bag, "mkv": mkv}
+WRITERS = {
+    "png": png, "tiff": tiff, "exr": exr, "npy": npy, "biwi": biwi,
+    "tum": tum, "record3d_exr": record3d_exr, "r3d": r3d, "bag": bag, "mkv": mkv,
+}  # fmt: skip
+DIALECTS = WRITERS | {
+    "png_apple": _images(_png, write_apple),
+    "png_azure": _images(_png, write_azure),
+    "r3d_unpacked": r3d_unpacked,
+    "bag_bz2": partial(bag, compression="BZ2"),
+    "bag_raw": partial(bag, compression=None),
+    "db3": db3,
+    "db3_zstd": partial(db3, compression="zstd"),
+    "db3_raw": partial(db3, compression=None),
+}
+"""These reach every parser. Those with no checksum let the fuzz test's damage through to the inner ones."""
+UNTIMED = ("png", "png_apple", "png_azure", "tiff", "exr", "npy", "biwi")

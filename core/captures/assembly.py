@@ -17,15 +17,11 @@ from .lens import Lens, fitted, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
 from .prefetch import side_by_side
 from .recording import Exposure, Recording
-from .units import check_unit, unit_note, usual_unit
+from .timing import USUAL_FPS, timed
+from .units import check_unit, plain_depth, unit_note, usual_unit
 
-_USUAL_FPS = 30.0
 _MOST_BAD_AT_START = 100  # frames
 _UNIT_SAMPLES = 12  # frames
-_LONGEST_PAUSE = 600.0  # seconds; a longer one is a clock that was set
-_REPEAT_DELAY = 1e-4  # seconds
-_FARTHEST = 9.0  # metres
-_SATURATED = 65535
 
 
 def assemble(recording: Recording, options: CaptureOptions) -> Capture:
@@ -33,35 +29,18 @@ def assemble(recording: Recording, options: CaptureOptions) -> Capture:
     check_frames(name, recording.count or 0)
     exposure, first = _first_readable(recording)
     size = first.shape[1], first.shape[0]
-    notes = list(recording.notes)
-
-    stated = _calibration(recording, options, size)
-    sensor = options.sensor or recording.sensor
-    lens = stated.lens or _preset_lens(name, sensor, notes)
-    own_lenses = options.intrinsics is None
-    fitted(lens, *size)
-    if lens.size not in (None, size) and not exposure.lens:
-        notes.append(f"The intrinsics in {lens.source} were fitted to frames of {size[0]}x{size[1]}.")
-
-    counts = first.dtype.kind != "f"
-    known_unit = options.depth_unit or (stated.unit if counts else None) or recording.unit
-    unit = known_unit or (SENSORS[sensor].unit if sensor and counts else usual_unit(first))
-    if not known_unit:
-        check_unit(name, unit, chain([first], _samples(recording)))
-        notes.append(unit_note(unit))
-
-    fps = options.fps or stated.fps or _USUAL_FPS
-    if exposure.time is None and not (options.fps or stated.fps):
-        notes.append(f"There are no timestamps, so the rate is taken to be {fps:g} frames a second.")
-    elif exposure.time is not None and options.fps:
-        notes.append("The capture's own timestamps are used, not the frame rate that was given.")
+    stated, notes = _calibration(recording, options, size), list(recording.notes)
+    lens = _lens(recording, options, stated, size, exposure, notes)
+    unit = _unit(recording, options, stated, first, notes)
+    fps = _rate(options, stated, exposure, notes)
 
     def frame(index: int, time: float, exposure: Exposure) -> Frame:
         depth = _decoded(exposure)
-        if depth.shape != first.shape or (depth.dtype.kind != "f") != counts:
+        if depth.shape != first.shape or (depth.dtype.kind == "f") != (first.dtype.kind == "f"):
             raise FaceDynamicsError(f"{exposure.name} is {_layout(depth)}, but the first frame is {_layout(first)}.")
-        seen_by = fitted((own_lenses and exposure.lens) or lens, *size)
-        return Frame(index, time, undistorted(_plain(depth, unit), seen_by), unit, seen_by.camera)
+        own = exposure.camera if options.intrinsics is None else None
+        seen_by = fitted(replace(lens, source=exposure.name, camera=own) if own else lens, *size)
+        return Frame(index, time, undistorted(plain_depth(depth, unit), seen_by), unit, seen_by.camera)
 
     def item(index: int, time: float, repeated: bool, exposure: Exposure) -> Frame | Skipped:
         check_frames(name, index + 1)
@@ -75,7 +54,7 @@ def assemble(recording: Recording, options: CaptureOptions) -> Capture:
             return Skipped(index, time, str(error))
 
     def frames() -> Iterator[Frame | Skipped]:
-        jobs = (partial(item, index, *timed) for index, timed in enumerate(_timed(recording, fps)))
+        jobs = (partial(item, index, *moment) for index, moment in enumerate(timed(_exposures(recording), fps)))
         return side_by_side(jobs) if recording.in_files else (job() for job in jobs)
 
     title = name if recording.path.is_dir() else recording.path.stem
@@ -138,47 +117,60 @@ def _calibration(recording: Recording, options: CaptureOptions, size: tuple[int,
     if options.intrinsics is None:
         return own
     if isinstance(options.intrinsics, tuple):
-        return replace(own, lens=Lens("the options", Camera(*options.intrinsics), size))
+        fx, fy, *centre = options.intrinsics
+        cx, cy = centre or ((side - 1) / 2 for side in size)
+        return replace(own, lens=Lens("the options", Camera(fx, fy, cx, cy), size))
     given = read_calibration(options.intrinsics, size)
     return Calibration(given.lens, given.unit or own.unit, given.fps or own.fps)
 
 
-def _preset_lens(name: str, sensor: str | None, notes: list[str]) -> Lens:
-    if sensor is None:
-        raise NeedsIntrinsics(
-            f"{name} has no camera intrinsics (fx, fy, cx, cy). Put an Open3D, ROS or OpenCV calibration file beside "
-            f"the frames, give one with --intrinsics, or name the camera with --sensor: {', '.join(SENSORS)}."
-        )
-    notes.append(f"The intrinsics are typical ones for: {SENSORS[sensor].label}.")
-    return sensor_lens(sensor)
+def _lens(
+    recording: Recording,
+    options: CaptureOptions,
+    stated: Calibration,
+    size: tuple[int, int],
+    first: Exposure,
+    notes: list[str],
+) -> Lens:
+    lens = stated.lens
+    if lens is None:
+        sensor = options.sensor or recording.sensor
+        if sensor is None:
+            raise NeedsIntrinsics(
+                f"{recording.path.name} has no camera intrinsics (fx, fy, cx, cy). Put an Open3D, ROS or OpenCV "
+                "calibration file beside the frames, give one with --intrinsics, or name the camera with --sensor: "
+                f"{', '.join(SENSORS)}."
+            )
+        lens = sensor_lens(sensor)
+        notes.append(f"The intrinsics are typical ones for: {SENSORS[sensor].label}.")
+    fitted(lens, *size)  # to refuse it now, and not at every frame
+    if lens.size not in (None, size) and not first.camera:
+        notes.append(f"The intrinsics in {lens.source} were fitted to frames of {size[0]}x{size[1]}.")
+    return lens
 
 
-def _timed(recording: Recording, fps: float) -> Iterator[tuple[float, bool, Exposure]]:
-    """Each exposure's time from 0, and whether it repeats the last. Where the clock jumps, time goes on by a frame."""
-    origin, last_stamp, time = np.nan, np.nan, -1 / fps
-    for index, exposure in enumerate(_exposures(recording)):
-        number = index if exposure.number is None else exposure.number
-        stamp = number / fps if exposure.time is None else exposure.time
-        if not 0 <= stamp - last_stamp <= _LONGEST_PAUSE:
-            time += 1 / fps
-            origin = stamp - time
-        else:
-            time = max(stamp - origin, time + _REPEAT_DELAY)
-        yield time, stamp == last_stamp, exposure
-        last_stamp = stamp
+def _unit(
+    recording: Recording, options: CaptureOptions, stated: Calibration, first: NDArray[Any], notes: list[str]
+) -> float:
+    if known := options.depth_unit or recording.unit:
+        return known
+    unit, sensor, counts = usual_unit(first), options.sensor or recording.sensor, first.dtype.kind != "f"
+    if counts and stated.unit:  # It is checked too: programs mean different things by a depth scale.
+        unit = stated.unit
+    else:
+        unit = SENSORS[sensor].unit if counts and sensor else unit
+        notes.append(unit_note(unit))
+    check_unit(recording.path.name, unit, chain([first], _samples(recording)))
+    return unit
 
 
-def _plain(depth: NDArray[Any], unit: float) -> NDArray[Any]:
-    """As Frame.depth promises. The usual frame, of millimetres in uint16, is not touched."""
-    if depth.dtype == np.uint16 and _SATURATED * unit > _FARTHEST:
-        return np.require(depth, requirements=["C", "A", "W"])
-    with np.errstate(all="ignore"):
-        measured = (depth > 0) & (depth < min(float(np.finfo(np.float32).max), _FARTHEST / unit))
-        if depth.dtype.kind != "f":
-            measured &= depth != _SATURATED
-        plain = np.zeros(depth.shape, np.uint16 if depth.dtype.kind != "f" and depth.itemsize == 2 else np.float32)
-        np.copyto(plain, depth, casting="unsafe", where=measured)
-    return plain
+def _rate(options: CaptureOptions, stated: Calibration, first: Exposure, notes: list[str]) -> float:
+    fps = options.fps or stated.fps
+    if first.time is None and not fps:
+        notes.append(f"There are no timestamps, so the rate is taken to be {USUAL_FPS:g} frames a second.")
+    elif first.time is not None and options.fps:
+        notes.append("The capture's own timestamps are used, not the frame rate that was given.")
+    return fps or USUAL_FPS
 
 
 def _layout(depth: NDArray[Any]) -> str:

@@ -20,6 +20,7 @@ _COLOUR = re.compile("colou?r|rgb(?!-?d)", re.IGNORECASE)
 _MATRIX_KEYS = ("intrinsicmatrix", "cameramatrix", "k")
 _DISTORTION_KEYS = ("distortioncoefficients", "distcoeffs", "d")
 _DISTORTION_MODELS = ("", "none", "plumb_bob", "rational_polynomial", "brown conrady", "brown_conrady")
+_INVERSE_MODEL = "inverse brown conrady"  # of the RealSense SR300 and its kin
 _AZURE_MODES = {  # image size: the sensor's side in those pixels, and the crop
     (640, 576): (1024, 192, 180),
     (320, 288): (512, 96, 90),
@@ -75,12 +76,12 @@ def matrix_lens(source: str, matrix: Any, size: tuple[int, int] | None, distorti
     k = _numbers(matrix)
     if len(k) != 9 or k[8] != 1 or (any(k[2:6:3]) and any(k[6:8])):
         raise NeedsIntrinsics(f"The camera matrix in {source} is not the nine numbers fx 0 cx, 0 fy cy, 0 0 1. Fix it.")
-    coefficients = _numbers(distortion)
-    if model.lower() == "equidistant" or (any(coefficients) and model.lower() not in _DISTORTION_MODELS):
+    coefficients, model = _numbers(distortion), model.lower()
+    if model == "equidistant" or (any(coefficients) and model not in (*_DISTORTION_MODELS, _INVERSE_MODEL)):
         raise NeedsIntrinsics(
             f"{source} uses the {model[:40]} lens model. Give a plumb_bob or rational_polynomial one with --intrinsics."
         )
-    return Lens(source, Camera(k[0], k[4], k[2] + k[6], k[5] + k[7]), size, coefficients)
+    return Lens(source, Camera(k[0], k[4], k[2] + k[6], k[5] + k[7]), size, coefficients, model == _INVERSE_MODEL)
 
 
 def azure_lens(source: str, document: Any, size: tuple[int, int]) -> Lens:

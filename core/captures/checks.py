@@ -1,6 +1,7 @@
 """What every reader checks at the door: sizes, damage, and that its library is there."""
 
 import importlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -65,7 +66,7 @@ def check_frames(name: str, count: int) -> None:
 def check_bytes(name: str, size: int, most: int = MOST_FRAME_BYTES) -> None:
     if size > most:
         raise FaceDynamicsError(
-            f"{name} holds more than the limit of {most >> 20} MB. Check that it is the right file."
+            f"{name} holds more than the limit of {most >> 20} MB. Check that it is whole, and the right file."
         )
 
 
@@ -75,13 +76,5 @@ def contents(path: Path, most: int = MOST_FRAME_BYTES) -> bytes:
 
 
 def text_of(data: bytes) -> str:
-    """UTF-8, or the UTF-16 that Windows' shell writes. Stray bytes in comments and names do no harm."""
-    return data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", errors="replace")
-
-
-def opening(path: Path, size: int = 64) -> bytes:
-    """The first bytes of a file; none for a folder or a pipe."""
-    if not path.is_file():
-        return b""
-    with path.open("rb") as file:
-        return file.read(size)
+    """Stray bytes in comments and names do no harm."""
+    return data.decode(json.detect_encoding(data), errors="replace")

@@ -5,9 +5,11 @@ by the bytes of the channels that it lists.
 """
 
 import importlib
+import io
 import json
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 
@@ -17,7 +19,8 @@ def _answer(path: str, header_only: bool) -> tuple[dict[str, Any], list[Any]]:
     except ImportError as error:
         return {"missing": str(error)}, []
     try:
-        with exr.File(path, separate_channels=True, header_only=header_only) as file:
+        data = io.BytesIO(Path(path).read_bytes())  # The library opens only names that are valid UTF-8.
+        with exr.File(data, separate_channels=True, header_only=header_only) as file:
             if header_only:
                 return {"parts": [_part(part.header) for part in file.parts]}, []
             planes = {name: channel.pixels for part in file.parts for name, channel in part.channels.items()}

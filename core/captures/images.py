@@ -24,7 +24,7 @@ def read_image(path: Path) -> NDArray[Any]:
     """(rows, columns), as stored."""
     data = contents(path)
     if data.startswith(_PNG):
-        return _png(path.name, data)
+        return decode_png(path.name, data)
     if data.startswith(_TIFF):
         return _tiff(path.name, data)
     if data.startswith(_EXR):
@@ -40,7 +40,7 @@ def _not_depth(name: str, kind: str) -> NotDepth:
     return NotDepth(f"Frame {name} is {kind}, not depth. Export raw depth, as 16-bit or float images of one channel.")
 
 
-def _png(name: str, data: bytes) -> NDArray[Any]:
+def decode_png(name: str, data: bytes) -> NDArray[Any]:
     open_png = library("PIL.PngImagePlugin", "pillow").PngImageFile
     open_png(io.BytesIO(data)).verify()  # Loading alone skips the checksums.
     with open_png(io.BytesIO(data)) as image:
@@ -63,11 +63,11 @@ def _tiff(name: str, data: bytes) -> NDArray[Any]:
 
 def _exr(path: Path) -> NDArray[Any]:
     planes = read_channels(path)
-    last_names = {name.rpartition(".")[2].upper(): plane for name, plane in planes.items()}
-    if "X" not in last_names:  # or Y and Z are parts of a normal
-        for name in _DEPTH_CHANNELS:
-            if name in last_names:
-                return last_names[name]
+    for wanted in _DEPTH_CHANNELS:
+        for name, plane in planes.items():
+            layer, dot, last = name.rpartition(".")
+            if last.upper() == wanted and f"{layer}{dot}X" not in planes:  # or Y and Z are parts of a vector
+                return plane
     filled = [plane for name, plane in planes.items() if name != "A" and plane.any()] or list(planes.values())[:1]
     if not all(np.array_equal(plane, filled[0], equal_nan=True) for plane in filled[1:]):
         raise _not_depth(path.name, "colour")

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Indices
+from ..arrays import Floats, Indices
 from .capture import Camera
 from .options import SENSORS, NeedsIntrinsics
 
 _SAME_SHAPE = 0.02  # relative difference of two aspect ratios
 _OFF_CENTRE = 0.15  # share of the image by which a real camera's centre never misses the middle
+_INVERTING_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Lens:
     """The width and height that `camera` is for, if that is stated."""
     distortion: tuple[float, ...] = ()
     """OpenCV's k1 k2 p1 p2 k3 k4 k5 k6, or the first few."""
+    inverse: bool = False
+    """Whether those lead from the recorded image to the pinhole's, the other way from OpenCV's."""
 
     def __post_init__(self) -> None:
         camera = self.camera
@@ -67,7 +70,7 @@ def fitted(lens: Lens, width: int, height: int) -> Lens:
         # The frames were turned on their side. Which way is unknown, so only what holds for both ways is kept.
         turned = Camera(camera.fy, camera.fx, (lens.size[1] - 1) / 2, (lens.size[0] - 1) / 2)
         radial = tuple(0.0 if place in (2, 3) else value for place, value in enumerate(lens.distortion))
-        return fitted(Lens(lens.source, turned, (lens.size[1], lens.size[0]), radial), width, height)
+        return fitted(replace(lens, camera=turned, size=lens.size[::-1], distortion=radial), width, height)
     raise NeedsIntrinsics(
         f"The intrinsics in {lens.source} are for {lens.size[0]}x{lens.size[1]}, another shape than these frames' "
         f"{width}x{height}. Give the depth camera's own with --intrinsics."
@@ -94,16 +97,23 @@ def _sources(lens: Lens, height: int, width: int) -> tuple[Indices, Indices]:
     k1, k2, p1, p2, k3, k4, k5, k6 = (*lens.distortion, *[0.0] * 8)[:8]
     x = (np.arange(width) - camera.cx) / camera.fx
     y = (np.arange(height)[:, None] - camera.cy) / camera.fy
-    r2 = x * x + y * y
 
-    def gain(r2: NDArray[Any]) -> NDArray[Any]:
+    def gain(r2: Floats) -> Floats:
         return (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
 
-    with np.errstate(all="ignore"):
+    def bent(x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        r2 = x * x + y * y
         radial = gain(r2)
-        column = np.rint((x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x)) * camera.fx + camera.cx)
-        row = np.rint((y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)) * camera.fy + camera.cy)
+        return x * radial + 2 * p1 * x * y + p2 * (r2 + 2 * x * x), y * radial + 2 * p2 * x * y + p1 * (r2 + 2 * y * y)
+
+    with np.errstate(all="ignore"):
+        u, v = (x, y) if lens.inverse else bent(x, y)
+        for _ in range(_INVERTING_STEPS if lens.inverse else 0):
+            reached = bent(u, v)
+            u, v = u + x - reached[0], v + y - reached[1]
+        column, row = np.rint(u * camera.fx + camera.cx), np.rint(v * camera.fy + camera.cy)
         # Beyond the field that it was fitted in, the polynomial folds back, and would show the scene twice.
+        r2 = x * x + y * y
         radii = np.linspace(0, math.sqrt(r2.max()), 512)
         folds = radii[1:][np.diff(radii * gain(radii**2)) <= 0]
         seen = (column >= 0) & (column < width) & (row >= 0) & (row < height) & (r2 < folds.min(initial=np.inf) ** 2)

@@ -8,7 +8,8 @@ from ..errors import FaceDynamicsError
 
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".exr", ".npy")
 CALIBRATION_SUFFIXES = (".json", ".yaml", ".yml", ".cal")
-SUFFIXES = (*IMAGE_SUFFIXES, ".r3d", ".bag", ".mkv", ".bin", ".txt", *CALIBRATION_SUFFIXES)
+RECORDING_SUFFIXES = (".r3d", ".bag", ".db3", ".mkv")
+SUFFIXES = (*IMAGE_SUFFIXES, *RECORDING_SUFFIXES, ".bin", ".txt", *CALIBRATION_SUFFIXES)
 """Of the files by which a capture can be picked."""
 
 
@@ -53,8 +54,8 @@ class CaptureOptions:
     """Metres for each count. Overrules the capture."""
     fps: float | None = None
     """For a capture with no timestamps."""
-    intrinsics: Path | tuple[float, float, float, float] | None = None
-    """A calibration file, or fx, fy, cx and cy in the depth image's pixels. Overrules the capture."""
+    intrinsics: Path | tuple[float, ...] | None = None
+    """A calibration file; or fx, fy and, unless they are the middle, cx and cy in pixels. Overrules the capture."""
     sensor: str | None = None
     """A key of SENSORS. Supplies the intrinsics and the unit where nothing else does."""
 

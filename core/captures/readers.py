@@ -7,22 +7,22 @@ from pathlib import Path
 from ..errors import FaceDynamicsError
 from .assembly import assemble
 from .capture import Capture
-from .checks import NotDepth, opening, reading
-from .containers import azure_kinect, biwi, image_folder, realsense, record3d, tum
-from .options import IMAGE_SUFFIXES, CaptureOptions
+from .checks import NotDepth, reading
+from .containers import azure_kinect, biwi, image_folder, realsense_bag, realsense_db3, record3d, tum
+from .options import IMAGE_SUFFIXES, RECORDING_SUFFIXES, CaptureOptions
 from .recording import Recording
 from .sequences import files_in
 
 _FILES: dict[bytes, Callable[[Path], Recording]] = {  # by their first bytes
-    b"#ROSBAG V": realsense.read,
+    b"#ROSBAG V": realsense_bag.read,
+    b"SQLite format 3": realsense_db3.read,
     b"\x1a\x45\xdf\xa3": azure_kinect.read,
     b"PK\x03\x04": record3d.read_archive,
 }
 _FOLDERS: tuple[Callable[[Path], Recording | None], ...] = (record3d.read, tum.read, biwi.read, image_folder.read)
-_FILE_SUFFIXES = (".bag", ".mkv", ".r3d")
 _VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".webm")
 _LIVE_LINK = "depth_data.bin"
-_KINDS = "depth images (16-bit PNG or TIFF, EXR, NPY), a TUM or Biwi folder, or a .r3d, .bag or .mkv recording"
+_KINDS = "depth images (16-bit PNG or TIFF, EXR, NPY), a TUM or Biwi folder, or a .r3d, .bag, .db3 or .mkv recording"
 _DEFAULTS = CaptureOptions()
 
 
@@ -39,12 +39,13 @@ def _recording(path: Path) -> Recording:
     refusal = None
     if read_file := _file_reader(path):
         try:
-            return read_file(path)
+            with reading(path.name):
+                return read_file(path)
         except NotDepth as error:  # It may be the colour video of the frames beside it.
             refusal = error
     elif path.suffix.lower() in _VIDEO_SUFFIXES:
         refusal = NotDepth(f"{path.name} is a colour video, not depth. Choose {_KINDS}.")
-    elif path.suffix.lower() in _FILE_SUFFIXES and path.is_file():
+    elif path.suffix.lower() in RECORDING_SUFFIXES and path.is_file():
         raise FaceDynamicsError(f"{path.name} does not begin as a {path.suffix} recording does. Copy it again.")
 
     folder = path if path.is_dir() else path.parent
@@ -60,14 +61,20 @@ def _recording(path: Path) -> Recording:
     except NotDepth as error:  # Those may be a recording's thumbnails.
         refusal = refusal or error
 
-    files = [] if read_file else files_in(folder, _FILE_SUFFIXES)
+    files = [] if read_file else files_in(folder, RECORDING_SUFFIXES)
     if len(files) > 1:
         raise FaceDynamicsError(f"{folder.name} holds {len(files)} recordings, such as {files[0]}. Choose one of them.")
     if files:
         return _recording(folder / files[0])
+    inside = [item for item in folder.iterdir() if not item.name.startswith((".", "__MACOSX"))]
+    if len(inside) == 1 and inside[0].is_dir():  # as unpacking a zip leaves it
+        return _recording(inside[0])
     raise refusal or NotDepth(f"{path.name} is not a depth capture. Choose {_KINDS}.")
 
 
 def _file_reader(path: Path) -> Callable[[Path], Recording] | None:
-    start = opening(path)
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        start = file.read(max(map(len, _FILES)))
     return next((read for signature, read in _FILES.items() if start.startswith(signature)), None)

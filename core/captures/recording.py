@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .calibration import Calibration
-from .lens import Lens
+from .capture import Camera
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Exposure:
     """Seconds, on any clock."""
     number: int | None = None
     """Its frame number, where there is no clock but dropped frames left gaps."""
-    lens: Lens | None = None
-    """Where each frame has its own."""
+    camera: Camera | None = None
+    """Where each frame has its own, in the pixels that the recording's calibration is for."""
 
 
 @dataclass(frozen=True)

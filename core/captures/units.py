@@ -1,4 +1,4 @@
-"""The length of one count of depth, where a capture does not state it."""
+"""What the numbers in a depth image mean: the length of one count, and which of them are holes."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -11,8 +11,9 @@ from .options import NeedsUnit
 
 _NEAREST_FACE, _FARTHEST_FACE = 0.08, 2.8  # metres
 _SMALLEST_FACE = 0.2  # percent of the measured pixels
-_OPTION = "--depth-unit"
-_ADVICE = f"give the metres for each count with {_OPTION} (Depth Unit in Blender): 0.001 is 1 mm, 0.0001 is 0.1 mm"
+_FARTHEST = 9.0  # metres
+_SATURATED, _NO_RETURN = 65535, 9999  # marks for holes, among whole numbers and among floats
+_ADVICE = "give the metres for each count with --depth-unit (Depth Unit in Blender): 0.001 is 1 mm, 0.0001 is 0.1 mm"
 
 
 def usual_unit(depth: NDArray[Any]) -> float:
@@ -21,19 +22,20 @@ def usual_unit(depth: NDArray[Any]) -> float:
 
 
 def check_unit(name: str, unit: float, samples: Iterable[NDArray[Any]]) -> None:
-    """Refuse an assumed unit by which none of these frames has anything at a distance where a face could be."""
+    """Refuse a unit by which none of these frames has anything at a distance where a face could be."""
     found = None
     for depth in samples:
-        measured = depth[np.isfinite(depth) & (depth > 0) & (depth != 65535) & (depth != 9999)]
+        values = depth.astype(float)
+        measured = values[np.isfinite(values) & (values > 0) & (values != _SATURATED) & (values != _NO_RETURN)]
         if measured.size:
-            near, far = np.percentile(measured.astype(float), [_SMALLEST_FACE, 100 - _SMALLEST_FACE]) * unit
+            near, far = np.percentile(measured, [_SMALLEST_FACE, 100 - _SMALLEST_FACE]) * unit
             if near <= _FARTHEST_FACE and far >= _NEAREST_FACE:
                 return
             found = f"{near:.3g} to {far:.3g} m"
     if found:
         raise NeedsUnit(
-            f"{name} does not state its depth unit. At {_length(unit)} for each count the scene is {found} away, "
-            f"where no face can be tracked. Please {_ADVICE}."
+            f"At {_length(unit)} for each count, the scene in {name} is {found} away, where no face can be tracked. "
+            f"Please {_ADVICE}."
         )
 
 
@@ -44,6 +46,19 @@ def unit_note(unit: float) -> str:
 def unit_hint(capture: Capture) -> str:
     """What to add to the news that no face was found: empty, unless the capture's unit was only assumed."""
     return " ".join(note for note in capture.notes if _ADVICE in note)
+
+
+def plain_depth(depth: NDArray[Any], unit: float) -> NDArray[Any]:
+    """As Frame.depth promises. The usual frame, of millimetres in uint16, is not touched."""
+    if depth.dtype == np.uint16 and _SATURATED * unit > _FARTHEST:
+        return np.require(depth, requirements=["C", "A", "W"])
+    with np.errstate(all="ignore"):
+        measured = (depth > 0) & (depth < _FARTHEST / unit)
+        if depth.dtype.kind != "f":
+            measured &= depth != _SATURATED
+        plain = np.zeros(depth.shape, np.uint16 if depth.dtype.kind != "f" and depth.itemsize == 2 else np.float32)
+        np.copyto(plain, depth, casting="unsafe", where=measured)
+    return plain
 
 
 def _length(metres: float) -> str:

@@ -1,7 +1,6 @@
 """A folder of depth images, with a calibration file beside them."""
 
 import re
-from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -11,9 +10,10 @@ from ..checks import MissingLibrary, NotDepth, reading
 from ..images import read_image
 from ..options import IMAGE_SUFFIXES
 from ..recording import Recording
-from ..sequences import exposures, files_in, pattern
+from ..sequences import exposures, files_in, sequences
 
 _PHOTOGRAPHS = (".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+_IMAGES = IMAGE_SUFFIXES + _PHOTOGRAPHS
 _OTHER_STREAM = re.compile("colou?r|rgb(?!-?d)|conf|infra|mask|normal|(?<![a-z])ir(?![a-z])")
 _MOST_SEQUENCES = 32  # that are looked into
 _PROBES = 3  # frames of each
@@ -25,7 +25,7 @@ def read(path: Path) -> Recording | None:
     if _OTHER_STREAM.match(home.name.lower()) and (home.parent / "depth").is_dir():
         home = home.parent
     inner = sorted(item for item in home.iterdir() if "depth" in item.name.lower() and item.is_dir())
-    sequences = [(folder, names) for folder in (home, *inner) for names in _sequences(folder)]
+    found = [(folder, names) for folder in (home, *inner) for names in sequences(files_in(folder, _IMAGES))]
 
     def rank(sequence: tuple[Path, list[str]]) -> tuple[bool, ...]:
         folder, names = sequence
@@ -33,9 +33,9 @@ def read(path: Path) -> Recording | None:
         other = name.endswith(_PHOTOGRAPHS) or ("depth" not in name and bool(_OTHER_STREAM.search(name)))
         return other, folder != path.parent or path.name not in names, folder == home and "depth" not in name
 
-    sequences.sort(key=lambda sequence: (rank(sequence), -len(sequence[1])))
+    found.sort(key=lambda sequence: (rank(sequence), -len(sequence[1])))
     refusals = []
-    for folder, names in sequences[:_MOST_SEQUENCES]:
+    for folder, names in found[:_MOST_SEQUENCES]:
         try:
             _check_depth(folder, names)
         except NotDepth as error:
@@ -43,7 +43,7 @@ def read(path: Path) -> Recording | None:
             continue
         root = folder.parent if "depth" in folder.name.lower() else folder
         named_after = root if folder != home or folder.name.lower() == "depth" else folder
-        others = sum(len(rest) for _, rest in sequences) - len(names)
+        others = sum(len(rest) for _, rest in found) - len(names)
         notes = (f"The frames are {names[0]} to {names[-1]}; {others} other images are left out.",) if others else ()
         return Recording(
             named_after,
@@ -56,14 +56,6 @@ def read(path: Path) -> Recording | None:
     if refusals:
         raise refusals[0]
     return None
-
-
-def _sequences(folder: Path) -> list[list[str]]:
-    names = files_in(folder, IMAGE_SUFFIXES + _PHOTOGRAPHS)
-    groups = defaultdict(list)
-    for name in names:
-        groups[pattern(name)].append(name)
-    return list(groups.values())
 
 
 def _check_depth(folder: Path, names: list[str]) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import struct
 import zipfile
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -12,44 +11,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import FaceDynamicsError
+from .. import lzfse_blocks
 from ..calibration import Calibration, matrix_lens
 from ..capture import Camera
-from ..checks import (
-    MOST_INDEX_BYTES,
-    MOST_PIXELS,
-    NotDepth,
-    check_bytes,
-    check_pixels,
-    contents,
-    library,
-    reading,
-    text_of,
-)
+from ..checks import MOST_INDEX_BYTES, MOST_PIXELS, check_bytes, check_pixels, contents, reading, text_of
 from ..images import read_image
-from ..lens import Lens
 from ..options import CaptureOptions
 from ..recording import Exposure, Recording
 from ..sequences import files_in
 
-_FRAME = re.compile(r"([0-9]{1,9})\.(depth|exr)")
+_FRAME = re.compile(r"([0-9]{1,9})\.(depth|exr)", re.IGNORECASE)
 _OLD_SIZES = {480 * 640: (480, 640), 192 * 256: (192, 256)}  # TrueDepth and LiDAR, by their number of pixels
 _SOUND = "sound.m4a"
+_MOST_DEPTH_BYTES = 4 * MOST_PIXELS
 
 
 def read_archive(path: Path) -> Recording:
     with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-        index = next((name for name in names if PurePosixPath(name).name == "metadata"), None)
-        if index is None:
-            raise NotDepth(f"{path.name} is a zip, but no Record3D recording. Unpack it, and choose its folder.")
-        metadata = json.loads(text_of(_member(archive, index, MOST_INDEX_BYTES)))
+        names = archive.namelist()
+        indexes = [name for name in names if PurePosixPath(name).name == "metadata"]
+        if len(indexes) != 1:
+            raise FaceDynamicsError(f"{path.name} is a zip of other files. Unpack it, and choose the capture in it.")
+        metadata = json.loads(text_of(_member(archive, indexes[0], MOST_INDEX_BYTES)))
     frames = _numbered([name for name in names if name.endswith(".depth")])
 
     def exposures() -> Iterator[Exposure]:
         with zipfile.ZipFile(path) as archive:
-            yield from _exposures(
-                path.name, metadata, frames, lambda name: _depth(name, _member(archive, name), metadata)
-            )
+            yield from _exposures(metadata, frames, lambda name: _depth(name, _member(archive, name), metadata))
 
     notes = (f"Its sound is not used. Unzip {path.name}, and choose the folder, to use it.",) if _SOUND in names else ()
     return Recording(path, len(frames), exposures, partial(_calibration, path.name, metadata), unit=1.0, notes=notes)
@@ -75,12 +64,13 @@ def _read_folder(folder: Path, index: str, frames: list[tuple[int, str]]) -> Rec
             return None
 
     def decode(name: str) -> NDArray[Any]:
-        return read_image(folder / name) if name.endswith(".exr") else _depth(name, contents(folder / name), metadata)
+        is_image = name.lower().endswith(".exr")
+        return read_image(folder / name) if is_image else _depth(name, contents(folder / name), metadata)
 
     return Recording(
         folder,
         len(frames),
-        partial(_exposures, index, metadata, frames, decode),
+        partial(_exposures, metadata, frames, decode),
         partial(_calibration, index, metadata),
         unit=1.0,
         audio=folder / _SOUND if (folder / _SOUND).is_file() else None,
@@ -102,18 +92,18 @@ def _calibration(source: str, metadata: Any, size: tuple[int, int]) -> Calibrati
 
 
 def _exposures(
-    source: str, metadata: Any, frames: list[tuple[int, str]], decode: Callable[[str], NDArray[Any]]
+    metadata: Any, frames: list[tuple[int, str]], decode: Callable[[str], NDArray[Any]]
 ) -> Iterator[Exposure]:
     # Old versions of the app write neither list. One that is too short cannot be matched to the frames.
     last = frames[-1][0] if frames else 0
     lists = (metadata.get(key) or () for key in ("frameTimestamps", "perFrameIntrinsicCoeffs"))
     times, cameras = (values if len(values) > last else None for values in lists)
     for number, name in frames:
-        lens = Lens(source, Camera(*map(float, cameras[number])), _colour_size(metadata)) if cameras else None
-        yield Exposure(name, partial(decode, name), float(times[number]) if times else None, number, lens)
+        camera = Camera(*map(float, cameras[number])) if cameras else None
+        yield Exposure(name, partial(decode, name), float(times[number]) if times else None, number, camera)
 
 
-def _member(archive: zipfile.ZipFile, name: str, most: int = 4 * MOST_PIXELS) -> bytes:
+def _member(archive: zipfile.ZipFile, name: str, most: int = _MOST_DEPTH_BYTES) -> bytes:
     entry = archive.getinfo(name)
     check_bytes(name, entry.file_size, most)
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
@@ -123,31 +113,18 @@ def _member(archive: zipfile.ZipFile, name: str, most: int = 4 * MOST_PIXELS) ->
 
 
 def _depth(name: str, packed: bytes, metadata: Any) -> NDArray[Any]:
-    size = _unpacked_size(packed)
-    check_bytes(name, size, 4 * MOST_PIXELS)
-    stated = metadata.get("dw"), metadata.get("dh")
-    width, height = map(int, stated) if all(stated) else _OLD_SIZES.get(size // 4, _colour_size(metadata))
-    if not all(stated) and int(metadata["w"]) > int(metadata["h"]):
-        width, height = max(width, height), min(width, height)
+    pixels = np.frombuffer(lzfse_blocks.decompress(name, packed, _MOST_DEPTH_BYTES), "<f4")
+    width, height = _depth_size(metadata, pixels.size)
     check_pixels(name, width, height)
-    if size != 4 * width * height:
+    if pixels.size != width * height:
         raise ValueError(f"it does not hold {width}x{height} pixels")
-    return np.frombuffer(library("lzfse", "lzfse").decompress(packed), "<f4").reshape(height, width)
+    return pixels.reshape(height, width)
 
 
-def _unpacked_size(packed: bytes) -> int:
-    """From the headers of an LZFSE stream's blocks. The library has no limit of its own, and grows until all fits."""
-    start = total = 0
-    while (kind := packed[start : start + 4]) != b"bvx$":
-        (size,) = struct.unpack_from("<I", packed, start + 4)
-        if kind == b"bvx-":
-            start += 8 + size
-        elif kind == b"bvxn":
-            start += 12 + struct.unpack_from("<I", packed, start + 8)[0]
-        elif kind == b"bvx2":
-            literals, matches, header = struct.unpack_from("<QQI", packed, start + 8)
-            start += max(header, 32) + (literals >> 20 & 0xFFFFF) + (matches >> 40 & 0xFFFFF)
-        else:
-            raise ValueError("it is not LZFSE")
-        total += size
-    return total
+def _depth_size(metadata: Any, pixels: int) -> tuple[int, int]:
+    """Width and height. Old versions of the app state only the colour image's, which lies the same way round."""
+    if metadata.get("dw") and metadata.get("dh"):
+        return int(metadata["dw"]), int(metadata["dh"])
+    width, height = _colour_size(metadata)
+    short, long = _OLD_SIZES.get(pixels, sorted((width, height)))
+    return (long, short) if width > height else (short, long)

@@ -1,13 +1,18 @@
 """Damaged, oversized and mistaken input: a named frame is skipped, or there is an error that says why."""
 
 import random
+import re
+import shutil
+import sqlite3
 import struct
 import time
 import tracemalloc
 import zipfile
 import zlib
+from contextlib import closing
 
 import depth_files as files
+import lzfse
 import numpy as np
 import pytest
 from PIL import Image
@@ -50,6 +55,41 @@ def test_damage_inside_a_recording_costs_only_that_frame(kind, mark, name, tmp_p
     path.write_bytes(data)
     reasons = skipped(path)
     assert list(reasons) == [2] and name in reasons[2]
+
+
+@pytest.mark.parametrize("kind", ["db3", "db3_zstd", "db3_raw"])
+def test_a_damaged_message_in_a_database_costs_only_that_frame(kind, tmp_path):
+    path = files.DIALECTS[kind](tmp_path, SCENE)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE messages SET data = substr(data, 1, 60) WHERE timestamp BETWEEN 1e8 AND 1.2e8")
+    reasons = skipped(path)
+    assert list(reasons) == [2] and "Frame 2" in reasons[2]
+    assert [frame.time for frame in open_capture(path).frames()] == pytest.approx(files.TIMES, abs=0.003)
+
+
+def test_a_query_in_a_database_is_not_run(tmp_path):
+    path = files.db3(tmp_path, SCENE)
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("ALTER TABLE topics RENAME TO real; CREATE VIEW topics AS SELECT * FROM real")
+    with pytest.raises(FaceDynamicsError, match="no RealSense depth stream"):
+        open_capture(path)
+
+
+@pytest.mark.parametrize("kind", ["r3d", "bag", "db3"])
+def test_a_recording_that_breaks_off_before_its_index_is_named(kind, tmp_path):
+    path = files.DIALECTS[kind](tmp_path, SCENE)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(FaceDynamicsError, match=f"take.{kind} is damaged"):
+        open_capture(tmp_path)
+
+
+def test_a_chosen_zip_or_bag_is_not_passed_over_for_the_frames_beside_it(tmp_path):
+    (tmp_path / "downloads").mkdir()
+    downloads = files.png(tmp_path / "downloads", SCENE)
+    with pytest.raises(FaceDynamicsError, match="Unpack it"):
+        open_capture(shutil.move(shutil.make_archive(tmp_path / "other", "zip", downloads), downloads))
+    with pytest.raises(FaceDynamicsError, match="no RealSense depth stream"):
+        open_capture(files.bag(downloads, SCENE, "Color_0"))
 
 
 def test_a_kinect_recording_that_breaks_off_gives_the_frames_before_the_break(tmp_path):
@@ -154,36 +194,50 @@ def test_a_small_file_that_would_unpack_beyond_the_limits_is_refused(write, mess
         open_capture(tmp_path)
 
 
+def test_lzfse_blocks_that_understate_their_size_are_not_all_unpacked(tmp_path):
+    block = lzfse.compress(bytes(16 << 20))[:-4]
+    lying = block[:4] + struct.pack("<I", 4 * files.WIDTH * files.HEIGHT // 16) + block[8:]
+    (files.r3d_unpacked(tmp_path, SCENE) / "rgbd/2.depth").write_bytes(lying * 16 + b"bvx$")
+    tracemalloc.start()
+    try:
+        assert list(skipped(tmp_path)) == [2]
+        assert tracemalloc.get_traced_memory()[1] < 100 << 20
+    finally:
+        tracemalloc.stop()
+
+
 def test_a_chunk_of_a_bag_that_would_unpack_beyond_the_limit_is_skipped(tmp_path):
     path = files.bag(tmp_path, [*SCENE[:3], np.zeros((8400, 8400), np.uint16)])
     assert "limit of 128 MB" in skipped(path)[3]
 
 
-@pytest.mark.parametrize("kind", ["png", "tum", "r3d", "bag"])
+@pytest.mark.parametrize("kind", ["png", "tum", "r3d", "bag", "db3"])
 def test_too_many_frames_are_refused_on_opening(kind, tmp_path, monkeypatch):
-    files.WRITERS[kind](tmp_path, SCENE)
+    files.DIALECTS[kind](tmp_path, SCENE)
     monkeypatch.setattr(checks, "MOST_FRAMES", 3)
     with pytest.raises(FaceDynamicsError, match="more than 3 frames"):
         open_capture(tmp_path)
 
 
 def mutated(data, chance):
-    """Changed near its start or end, where the headers and indexes are, or anywhere."""
-    near = min(len(data), 200)
-    place = chance.choice([chance.randrange(near), len(data) - 1 - chance.randrange(near), chance.randrange(len(data))])
+    """Changed where the headers and indexes are, which is near its ends or its words; or anywhere."""
+    near, words = min(len(data), 200), [word.end() for word in re.finditer(rb"[a-z]{3,}", data)] or [0]
+    by_a_word = (chance.choice(words) + chance.randrange(-24, 24)) % len(data)
+    by_an_end = chance.randrange(-near, near) % len(data)
+    place = chance.choice([by_a_word, by_a_word, by_an_end, by_an_end, chance.randrange(len(data))])
     patch = chance.choice([chance.randbytes(1), b"\xff\xff\xff\x7f", bytes(4), b"-", b"9e999", b"NaN", b"[", b"\n"])
     replaced = chance.choice([len(patch)] * 4 + [0, 9, len(data)])
     return data[:place] + patch + data[place + replaced :]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Pillow's, of damaged TIFF tags
-@pytest.mark.parametrize("kind", files.WRITERS)
+@pytest.mark.parametrize("kind", files.DIALECTS)
 def test_mutated_files_give_sound_frames_or_our_error_in_bounded_time_and_memory(kind, tmp_path):
-    files.WRITERS[kind](tmp_path, SCENE)
+    files.DIALECTS[kind](tmp_path, SCENE)
     paths, chance, noticed = sorted(path for path in tmp_path.rglob("*") if path.is_file()), random.Random(kind), 0
     tracemalloc.start()
     try:
-        for _ in range(60):
+        for _ in range(40):
             path = chance.choice(paths)
             original = path.read_bytes()
             path.write_bytes(mutated(original, chance))

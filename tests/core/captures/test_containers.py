@@ -1,9 +1,9 @@
 """Every container gives back the frames, camera and times that were put into it."""
 
 import json
+import os
 import shutil
 import sys
-import zipfile
 from dataclasses import astuple
 
 import depth_files as files
@@ -17,7 +17,7 @@ from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.errors import FaceDynamicsError
 
 SCENE = files.scene()
-every_container = pytest.mark.parametrize("kind", files.WRITERS)
+every_container = pytest.mark.parametrize("kind", files.DIALECTS)
 
 
 def assert_is_the_scene(capture):
@@ -30,7 +30,7 @@ def assert_is_the_scene(capture):
 
 @every_container
 def test_depth_camera_and_times_come_back_on_every_reading(kind, tmp_path):
-    capture = open_capture(files.WRITERS[kind](tmp_path, SCENE))
+    capture = open_capture(files.DIALECTS[kind](tmp_path, SCENE))
     assert_is_the_scene(capture)
     times = np.arange(4) / 30 if kind in files.UNTIMED else files.TIMES
     assert [frame.time for frame in capture.frames()] == pytest.approx(times, abs=1e-6)
@@ -39,9 +39,9 @@ def test_depth_camera_and_times_come_back_on_every_reading(kind, tmp_path):
 
 @every_container
 def test_the_folder_and_any_file_in_it_open_the_same_capture(kind, tmp_path):
-    folder = tmp_path / "Zoë's take: [1] 100%"
+    folder = tmp_path / "Zoë's take: [1] 100% #2? 顔"
     folder.mkdir()
-    files.WRITERS[kind](folder, SCENE)
+    files.DIALECTS[kind](folder, SCENE)
     (folder / "notes.txt").write_text("second try")
     (folder / "._frame8.png").write_bytes(b"\0\5\26\7")
     Image.new("RGB", (8, 8)).save(folder / "thumbnail.jpg")
@@ -49,9 +49,23 @@ def test_the_folder_and_any_file_in_it_open_the_same_capture(kind, tmp_path):
         assert_is_the_scene(open_capture(path))
 
 
-@pytest.mark.parametrize("kind", ["r3d", "bag", "mkv"])
+@pytest.mark.parametrize("kind", ["r3d", "bag", "db3", "mkv"])
 def test_a_recording_is_known_by_its_content(kind, tmp_path):
-    assert_is_the_scene(open_capture(files.WRITERS[kind](tmp_path, SCENE).rename(tmp_path / "take.dat")))
+    assert_is_the_scene(open_capture(files.DIALECTS[kind](tmp_path, SCENE).rename(tmp_path / "take.dat")))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+@pytest.mark.parametrize("kind", ["exr", "db3", "mkv"])
+def test_a_folder_whose_name_is_not_utf_8_is_read(kind, tmp_path):
+    (tmp_path / "take").mkdir()
+    files.DIALECTS[kind](tmp_path / "take", SCENE)
+    assert_is_the_scene(open_capture((tmp_path / "take").rename(tmp_path / os.fsdecode(b"caf\xe9"))))
+
+
+def test_a_record3d_export_with_upper_case_suffixes_keeps_its_times(tmp_path):
+    for path in list(files.record3d_exr(tmp_path, SCENE).rglob("*.exr")):
+        path.rename(path.with_suffix(".EXR"))
+    assert [frame.time for frame in open_capture(tmp_path).frames()] == pytest.approx(files.TIMES)
 
 
 def test_of_several_recordings_in_a_folder_one_has_to_be_chosen(tmp_path):
@@ -89,6 +103,58 @@ def test_a_dropped_frame_leaves_its_gap_in_time(tmp_path):
     assert [frame.time * 30 for frame in open_capture(tmp_path).frames()] == pytest.approx([0, 1, 3])
 
 
+def write_named(folder, name, numbers):
+    for number, depth in zip(numbers, SCENE, strict=True):
+        Image.fromarray(depth).save(folder / name.format(number), "PNG")
+    files.write_open3d(folder)
+
+
+@pytest.mark.parametrize(
+    "name", ["sh010.{:04}.png", "take2.{}.png", "take2.{:02}.png", "{}_cam2.png", "F{}_D16.PNG", "2024-05-01 ({}).png"]
+)
+def test_the_frame_number_is_told_from_the_other_numbers_in_a_name(name, tmp_path):
+    write_named(tmp_path, name, (8, 9, 10, 12))
+    assert_is_the_scene(open_capture(tmp_path))
+    assert [frame.time * 30 for frame in open_capture(tmp_path).frames()] == pytest.approx([0, 1, 2, 4])
+
+
+def test_two_takes_in_one_folder_are_not_joined(tmp_path):
+    write_named(tmp_path, "take2_{:04}.png", range(4))
+    for number in range(6):
+        Image.fromarray(SCENE[3]).save(tmp_path / f"take1_{number:04}.png")
+    capture = open_capture(tmp_path / "take2_0001.png")
+    assert_is_the_scene(capture)
+    assert "6 other images are left out" in capture.notes[0]
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ("depth_12-30-58_28", "depth_12-30-58_29", "depth_12-30-59_00", "depth_12-30-59_01"),
+        ("frame8_1033", "frame9_1067", "frame10_1100", "frame11_1133"),
+    ],
+)
+def test_names_that_hold_a_clock_are_one_sequence(stems, tmp_path):
+    write_named(tmp_path, "{}.png", stems)
+    assert_is_the_scene(open_capture(tmp_path))
+
+
+@pytest.mark.parametrize("kind", ["png", "tum", "r3d"])
+def test_the_folder_that_unzipping_puts_around_a_capture_is_looked_into(kind, tmp_path):
+    for name in ("visit", "__MACOSX"):
+        (tmp_path / name).mkdir()
+    files.WRITERS[kind](tmp_path / "visit", SCENE)
+    assert_is_the_scene(open_capture(tmp_path))
+
+
+def test_the_depth_pass_of_a_layered_exr_is_told_from_its_normals(tmp_path):
+    for number, depth in enumerate(SCENE):
+        others = {f"Layer.{name}": np.ones(depth.shape, np.float32) for name in ("Combined.R", "N.X", "N.Y", "N.Z")}
+        files.write_exr(tmp_path / f"{number}.exr", **others, **{"Layer.Depth.Z": files.metres(depth, 1e10)})
+    files.write_open3d(tmp_path)
+    assert_is_the_scene(open_capture(tmp_path))
+
+
 def test_frames_named_by_their_seconds_keep_those_times(tmp_path):
     folder = files.png(tmp_path, SCENE)
     for number, stamp in enumerate(("9.9", "9.95", "10.05", "10.1"), 8):
@@ -119,12 +185,23 @@ def test_an_old_record3d_archive_has_its_size_told_by_its_pixels(shape, tmp_path
 
 
 def test_an_unpacked_record3d_archive_brings_its_sound(tmp_path):
-    with zipfile.ZipFile(files.r3d(tmp_path, SCENE)) as archive:
-        archive.extractall(tmp_path / "unpacked")
-    (tmp_path / "unpacked/sound.m4a").touch()
-    capture = open_capture(tmp_path / "unpacked")
-    assert_is_the_scene(capture)
-    assert capture.audio == tmp_path / "unpacked/sound.m4a"
+    (files.r3d_unpacked(tmp_path, SCENE) / "sound.m4a").touch()
+    assert open_capture(tmp_path).audio == tmp_path / "sound.m4a"
+
+
+def test_a_record3d_frame_of_many_blocks_that_refer_to_one_another_comes_back_whole(tmp_path):
+    depth = np.tile(np.random.default_rng(0).integers(300, 3000, (160, 480)), (4, 1)).astype(np.uint16)
+    depth[::2] = np.random.default_rng(1).integers(300, 3000, (320, 480))
+    path = files.r3d(tmp_path, [depth], {"w": 480, "h": 640, "K": [430, 0, 0, 0, 430, 0, 240, 320, 1]})
+    assert path.read_bytes().count(b"bvx2") > 5
+    np.testing.assert_array_equal(next(open_capture(path).frames()).depth, files.metres(depth))
+
+
+def test_a_record3d_frame_with_no_camera_is_the_only_one_lost(tmp_path):
+    metadata = files.record3d_metadata()
+    metadata["perFrameIntrinsicCoeffs"][1] = [0, 0, 0, 0]
+    frames = open_capture(files.r3d(tmp_path, SCENE, metadata)).frames()
+    assert [type(frame) for frame in frames] == [Frame, Skipped, Frame, Frame]
 
 
 @pytest.mark.parametrize(
@@ -166,11 +243,12 @@ def test_the_open3d_recorders_layout_is_read_with_its_scale_and_rate(tmp_path):
         ("tiff", "ruamel.yaml", "ruamel.yaml"),
         ("r3d", "lzfse", "lzfse"),
         ("bag", "rosbags.rosbag1", "rosbags"),
+        ("db3_zstd", "zstandard", "zstandard"),
         ("mkv", "av", "av"),
     ],
 )
 def test_a_missing_library_is_named(kind, module, package, tmp_path, monkeypatch):
-    path = files.WRITERS[kind](tmp_path, SCENE)
+    path = files.DIALECTS[kind](tmp_path, SCENE)
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(FaceDynamicsError, match=f"^This capture needs.*pip install {package}$"):
         open_capture(path)

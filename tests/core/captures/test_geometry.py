@@ -51,6 +51,22 @@ def test_a_plane_through_a_distorting_lens_is_flat(distortion, tmp_path):
     assert np.sqrt(np.mean(error**2)) < 0.001
 
 
+def test_a_plane_through_a_lens_with_realsenses_inverse_model_is_flat(tmp_path):
+    k1, k2, p1, p2, k3 = coefficients = 0.098, 0.2033, 0.0031, 0.0026, -0.112  # an SR300's
+
+    def plane(x, y):
+        return 1 / (1 - 0.4 * x - 0.2 * y)
+
+    x, y = pinhole_rays()
+    r = x * x + y * y
+    gain = np.polyval([k3, k2, k1, 1], r)
+    recorded = plane(x * gain + 2 * p1 * x * y + p2 * (r + 2 * x * x), y * gain + 2 * p2 * x * y + p1 * (r + 2 * y * y))
+    lens = "model=Inverse Brown Conrady;coeffs=" + ",".join(map(str, coefficients))
+    frame = first(files.db3(tmp_path, [1000 * recorded] * 4, lens=lens))
+    assert np.abs(recorded - plane(x, y)).max() > 0.1
+    assert np.abs(frame.depth * frame.unit - plane(x, y)).max() < 0.006
+
+
 def test_removing_distortion_invents_no_points_between_a_head_and_a_wall(tmp_path):
     x, y = rays_through(BARREL)
     Image.fromarray(np.where(np.hypot(x - 0.3, y) < 0.2, 600, 2000).astype(np.uint16)).save(tmp_path / "0.png")
@@ -111,6 +127,7 @@ def test_missing_intrinsics_are_asked_for_and_can_be_given_three_ways(tmp_path):
         open_capture(folder)
     assert astuple(first(folder, intrinsics=elsewhere).camera) == files.CAMERA
     assert astuple(first(folder, intrinsics=files.CAMERA).camera) == files.CAMERA
+    assert astuple(first(folder, intrinsics=(250, 251)).camera) == (250, 251, 159.5, 143.5)
     assert astuple(first(folder, sensor="azure-kinect").camera) == pytest.approx((252.3, 252.3, 159.5, 143.5))
 
 
@@ -141,6 +158,12 @@ def test_another_depth_unit_is_asked_for_by_name_and_then_gives_the_same_scene(s
         open_capture(tmp_path)
     frame = first(tmp_path, depth_unit=unit)
     np.testing.assert_allclose(frame.depth * frame.unit, SCENE[0] / 1000, atol=1e-6)
+
+
+def test_a_depth_scale_that_cannot_be_metres_is_asked_about(tmp_path):
+    files.write_open3d(files.png(tmp_path, SCENE), depth_scale=1.0)  # which means millimetres to some programs
+    with pytest.raises(NeedsUnit, match="At 1 m for each count"):
+        open_capture(tmp_path)
 
 
 def test_an_empty_room_before_the_performer_walks_in_is_no_reason_to_doubt_the_unit(tmp_path):

@@ -1,51 +1,27 @@
-"""RealSense recordings: ROS 1 bags, as the RealSense Viewer and SDK write them."""
+"""RealSense recordings from the older SDKs: ROS 1 bags."""
 
 import bz2
+import io
 import re
-import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import FaceDynamicsError
 from ..calibration import Calibration, matrix_lens
-from ..checks import NotDepth, check_bytes, check_pixels, library
+from ..checks import check_bytes, library
 from ..options import CaptureOptions
 from ..recording import Exposure, Recording
+from ..ros_messages import NO_DEPTH, Message
 
 _DEPTH_TOPIC = re.compile(r"(/device_\d+/sensor_\d+)(/Depth_\d+)/image/data")
-_ENCODINGS = ("mono16", "16UC1", "Z16")
 _PIECE = 4 << 20  # bytes decompressed at a time
-
-
-class _Message:
-    """The fields of a ROS 1 message, in turn. RealSense appends fields to Image that its definition lacks."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data, self._start = memoryview(data), 0
-
-    def numbers(self, layout: str) -> tuple[Any, ...]:
-        values = struct.unpack_from(f"<{layout}", self._data, self._start)
-        self._start += struct.calcsize(f"<{layout}")
-        return values
-
-    def array(self, item_size: int = 1) -> memoryview:
-        size = self.numbers("I")[0] * item_size
-        self._start += size
-        return self._data[self._start - size : self._start]
-
-    def text(self) -> str:
-        return str(self.array()[:80], "ascii")
-
-    def header(self) -> float:
-        """The camera's own time, in seconds."""
-        _, seconds, nanoseconds = self.numbers("III")
-        self.array()
-        return seconds + nanoseconds * 1e-9
 
 
 def read(path: Path) -> Recording:
@@ -53,20 +29,28 @@ def read(path: Path) -> Recording:
         topics = sorted({connection.topic for connection in bag.connections})
         found = next(filter(None, map(_DEPTH_TOPIC.fullmatch, topics)), None)
         if found is None:
-            raise NotDepth(f"{path.name} has no RealSense depth stream. Record it again with the stereo module on.")
+            raise FaceDynamicsError(NO_DEPTH.format(path.name))
         topic, sensor, stream = found[0], found[1], found[1] + found[2]
         count = sum(connection.msgcount for connection in _connections(bag, topic))
         units = _first(bag, f"{sensor}/option/Depth Units/value")
     # It is stored as float32, in which a millimetre is not quite 0.001.
-    unit = CaptureOptions(float(f"{_Message(units).numbers('f')[0]:.6g}")).depth_unit if units else None
+    unit = CaptureOptions(float(f"{Message(units).numbers('f')[0]:.6g}")).depth_unit if units else None
     return Recording(path, count, partial(_exposures, path, topic), partial(_calibration, path, stream), unit)
+
+
+class _LimitedFile(io.BufferedReader):
+    """The library reads as many bytes as a record claims to have, which is gigabytes if that figure is damaged."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        check_bytes(f"A record of {Path(self.name).name}", size or 0)
+        return super().read(size)
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    with library("rosbags.rosbag1", "rosbags").Reader(path) as bag:
+    source = SimpleNamespace(exists=path.exists, open=lambda mode: _LimitedFile(io.FileIO(path)))
+    with library("rosbags.rosbag1", "rosbags").Reader(source) as bag:
         for place, chunk in bag.chunks.items():
-            check_bytes(f"A chunk of {path.name}", chunk.datasize)
             bag.chunks[place] = chunk._replace(decompressor=partial(_unpack, path.name))
         yield bag
 
@@ -100,7 +84,7 @@ def _calibration(path: Path, stream: str, size: tuple[int, int]) -> Calibration:
         data = _first(bag, f"{stream}/info/camera_info")
     if data is None:
         return Calibration()
-    message = _Message(data)
+    message = Message(data)
     message.header()
     height, width = message.numbers("II")
     model, distortion = message.text(), np.frombuffer(message.array(8), "<f8")
@@ -118,25 +102,14 @@ def _exposures(path: Path, topic: str) -> Iterator[Exposure]:
             # The library stops for good at a damaged chunk. Asked for one frame at a time, it loses only that chunk's.
             bag.indexes[connection.id] = [entry]
             try:
-                message = _Message(next(bag.messages([connection]))[2])
+                message = Message(next(bag.messages([connection]))[2])
                 time = message.header() or arrival
             except Exception as error:
                 yield Exposure(name, partial(_fail, error), arrival + offset)
             else:
                 offset = time - arrival
-                yield Exposure(name, partial(_image, name, message), time)
+                yield Exposure(name, partial(message.depth_image, name), time)
 
 
 def _fail(error: Exception) -> NDArray[Any]:
     raise error
-
-
-def _image(name: str, message: _Message) -> NDArray[Any]:
-    height, width = message.numbers("II")
-    encoding = message.text()
-    big_endian, step = message.numbers("BI")
-    if encoding not in _ENCODINGS:
-        raise NotDepth(f"{name} is {encoding}, not depth. Record the depth stream as Z16.")
-    check_pixels(name, width, height)
-    rows = np.frombuffer(message.array(), ">u2" if big_endian else "<u2").reshape(height, step // 2)
-    return rows[:, :width]
