@@ -13,18 +13,14 @@ class Job(Generic[Result]):
 
     def __init__(self, work: Callable[[Progress], Result]) -> None:
         self.progress: tuple[str, int, int | None] = ("Starting", 0, None)
-        self._cancelled = False
+        self.cancelled = False
         worker = ThreadPoolExecutor(1, "face_dynamics")
         self.outcome = worker.submit(work, self._advance)
         worker.shutdown(wait=False)
 
     def cancel(self) -> None:
         """The work stops when it next tells of its progress."""
-        self._cancelled = True
-
-    @property
-    def cancelled(self) -> bool:
-        return self._cancelled
+        self.cancelled = True
 
     @property
     def share(self) -> float:
@@ -37,6 +33,6 @@ class Job(Generic[Result]):
         return f"{step} {done} of {total}" if total else f"{step} {done or ''}".rstrip()
 
     def _advance(self, step: str, done: int, total: int | None) -> None:
-        if self._cancelled:
+        if self.cancelled:
             raise CancelledError
         self.progress = step, done, total

@@ -1,6 +1,5 @@
 """From a depth capture to curves on a character, in two halves: the long one touches nothing of Blender's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,6 +18,7 @@ from ..core.tracking.cloud import Cloud, gather_cloud
 from ..core.tracking.fitted_head import fitted_head
 from ..core.tracking.probes import SEEN
 from ..core.tracking.tracker import Tracking, track
+from .background import Progress
 from .importing import ImportOptions, apply_take, check_take
 from .scene import performer
 from .scene.clock import frame_rate, time_stretch
@@ -54,7 +54,7 @@ def check_rig(face: Object, scene: Scene, options: ImportOptions) -> None:
     check_take(face, scene, trial, "the capture", untrimmed)
 
 
-def track_request(request: Request, progress: Callable[[str, int, int | None], None]) -> Tracked:
+def track_request(request: Request, progress: Progress) -> Tracked:
     """The long half, which may run on another thread. `progress` may raise, to cancel."""
     capture = open_capture(request.path, request.options)
     tracking = track(capture, load_model(request.model), partial(progress, "Tracking"))

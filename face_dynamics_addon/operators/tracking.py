@@ -8,7 +8,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
 from bpy.types import Context, Event, Menu, Object, Scene
 
-from ...core.captures.options import SENSORS, SUFFIXES, CaptureOptions, NeedsIntrinsics, NeedsUnit
+from ...core.captures.options import RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions, NeedsIntrinsics, NeedsUnit
 from ...core.errors import FaceDynamicsError
 from ..background import Job
 from ..panels.capture_dialog import draw_capture_options, draw_sensor_question
@@ -44,7 +44,7 @@ class TrackCapture(TakeOptions, FaceOperator):
         name="Focal Length", description="fx and fy, in pixels. 0 leaves them to the capture", size=2, min=0, **FRESH
     )
     centre: FloatVectorProperty(
-        name="Centre", description="cx and cy in pixels, to go with the focal length", size=2, **FRESH
+        name="Centre", description="cx and cy, in pixels. 0 means the middle of the image", size=2, **FRESH
     )
     depth_unit: FloatProperty(
         name="Depth Unit", description="Metres for each count: 0.001 for millimetres. 0 leaves it to the capture",
@@ -163,7 +163,8 @@ class TrackCapture(TakeOptions, FaceOperator):
             raise FaceDynamicsError("No capture was chosen. Choose its file, its folder, or any file in its folder.")
         path = Path(bpy.path.abspath(self.filepath))
         folder = path if path.is_dir() else path.parent
-        figures = (*self.focal_length, *self.centre) if any(self.focal_length) else None
+        centre = self.centre if any(self.centre) else ()
+        figures = (*self.focal_length, *centre) if any(self.focal_length) else None
         intrinsics = folder / bpy.path.abspath(self.intrinsics_file) if self.intrinsics_file else figures
         sensor = None if self.sensor == "NONE" else self.sensor
         options = CaptureOptions(self.depth_unit or None, self.fps or None, intrinsics, sensor)
@@ -187,7 +188,7 @@ class DropCapture(bpy.types.FileHandler):
     bl_idname = "FACE_DYNAMICS_FH_capture"
     bl_label = "Depth Capture"
     bl_import_operator = TrackCapture.bl_idname
-    bl_file_extensions = ".r3d;.bag;.mkv"  # Dropped images and tables have other meanings.
+    bl_file_extensions = ";".join(RECORDING_SUFFIXES)  # Dropped images and tables have other meanings.
 
     @classmethod
     def poll_drop(cls, context: Context | None) -> bool:

@@ -116,6 +116,15 @@ def test_missing_intrinsics_change_nothing_and_can_be_given(face, tmp_path):
     assert len(face.face_dynamics_takes.takes) == 1
 
 
+def test_a_focal_length_alone_is_centred_on_the_image(face, tmp_path):
+    bare = write_capture(tmp_path / "bare", intrinsics=False, count=3)
+    track_capture(filepath=str(bare), focal_length=(CAMERA.fx, CAMERA.fy), add_head=True)
+    track_capture(filepath=str(bare), focal_length=(CAMERA.fx, CAMERA.fy), centre=(CAMERA.cx, CAMERA.cy), add_head=True)
+    bpy.context.view_layer.update()
+    guessed, told = (world_points(bpy.data.objects[name]) for name in ("bare Head", "bare Head.001"))
+    assert np.abs(guessed - told).max() < 0.002
+
+
 @pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this Blender has no audio")
 def test_the_captures_audio_comes_with_it_unless_turned_off(face, scene, capture, tmp_path):
     with wave.open(str(tmp_path / "sound.wav"), "wb") as sound:
