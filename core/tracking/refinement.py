@@ -16,7 +16,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from ..arrays import Floats, Indices, Mask
 from .expression import POSE_STEADINESS, Evidence, weigh
-from .habits import STRONG, solve_smoothly
+from .habits import CLEAR, REACH, STRONG, solve_smoothly
 from .options import Terms
 from .person import NOISE, Person, relief_prior
 from .resting import settle_rest, truer_rest
@@ -24,6 +24,7 @@ from .resting import settle_rest, truer_rest
 _STUDIED = 300  # frames that the person is learned from
 _ROUNDS = 3
 _BLOCK = 300  # frames that are solved together
+_OVERLAP = 2 * REACH  # frames on each side of a block that have a say in it
 _GRADIENT_STEPS = 10
 
 _SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
@@ -32,7 +33,7 @@ _FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no sha
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _SHARING = 1.5  # Neighbouring probes always share this much of their errors, and the priors allow for it.
-_CAUTION = ((0.2, 0.45), (1, 5))  # correlations of errors in time, and the caution for each
+_LASTING = ((0.2, 0.45), (CLEAR, 7.0))  # correlations of errors in time, and what stands clear of such errors
 _NOISE_FRAMES = 8  # A probe's own noise counts once it has been seen about this often.
 
 
@@ -72,13 +73,13 @@ def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[F
     likeness = _learn(person, seen.rows(np.unique(np.linspace(0, count - 1, _STUDIED).astype(int))), terms)
 
     def solve_block(start: int) -> Floats:
-        rows = slice(max(start - 1, 0), start + _BLOCK + 1)  # with a neighbour at each end
+        rows = slice(max(start - _OVERLAP, 0), start + _BLOCK + _OVERLAP)
         block = seen.rows(rows)
         state = np.pad(block.weights, ((0, 0), (6, 0)))
         for _ in range(2):
             trust, misfit = _trust(person, block, likeness, state, terms)
-            evidence, caution = _evidence(block, likeness, trust), _caution(np.sqrt(trust) * misfit)
-            state = solve_smoothly(evidence, state[:, 6:], joined[rows.start :][: len(state) - 1], caution)
+            evidence, clear = _evidence(block, likeness, trust), _clear_of(np.sqrt(trust) * misfit)
+            state = solve_smoothly(evidence, state[:, 6:], joined[rows.start :][: len(state) - 1], clear)
         return state[start - rows.start :][:_BLOCK]
 
     with ThreadPoolExecutor(2) as pool:
@@ -145,10 +146,10 @@ def _redundancy(person: Person, errors: Floats) -> float:
     return max(float((patches.sum(axis=2) ** 2).sum() / max((patches**2).sum(), 1e-30)) / _SHARING, 1)
 
 
-def _caution(errors: Floats) -> float:
-    """More than 1 where errors (T, P) last from frame to frame, as a real sensor's do, and so look like expressions."""
+def _clear_of(errors: Floats) -> float:
+    """The standard deviations that a movement needs. Errors (T, P) that last, as a real sensor's do, look like one."""
     lasting = float((errors[1:] * errors[:-1]).sum() / max((errors * errors).sum(), 1e-30))
-    return float(np.interp(lasting, *_CAUTION))
+    return float(np.interp(lasting, *_LASTING))
 
 
 def _relief_step(likeness: Likeness, trust: Floats, misfit: Floats, prior: Floats) -> tuple[Floats, Floats]:

@@ -1,0 +1,47 @@
+"""The prior on a run of expressions, given evidence in which each channel is measured by itself."""
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter1d
+
+from face_dynamics.core.channels import CHANNELS
+from face_dynamics.core.tracking.expression import Evidence
+from face_dynamics.core.tracking.habits import solve_smoothly
+from face_dynamics.core.tracking.probes import SEEN
+
+NAMES = [CHANNELS[channel] for channel in SEEN]
+FRAMES, SHARPNESS, CLEAR = 200, 12, 7
+PULSE = np.sin(np.pi * np.clip((np.arange(FRAMES) - 80) / 40, 0, 1)) ** 2
+
+
+def solved(measured):
+    curvature = np.tile(SHARPNESS**2 * np.eye(len(NAMES)), (FRAMES, 1, 1))
+    evidence = Evidence(curvature, SHARPNESS**2 * measured, np.zeros((FRAMES, 6)), np.zeros((FRAMES, 6, len(NAMES))))
+    return solve_smoothly(evidence, measured.clip(0), np.ones(FRAMES - 1, bool), CLEAR)[:, 6:]
+
+
+def performed(**peaks):
+    return np.outer(PULSE, [peaks.get(name, 0) for name in NAMES])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_errors_that_last_are_no_movement_and_hide_none(seed):
+    errors = gaussian_filter1d(np.random.default_rng(seed).normal(size=(FRAMES, len(NAMES))), 4, axis=0)
+    errors *= 1.2 / SHARPNESS / errors.std()
+    weights = solved(performed(mouthPucker=0.9) + errors)
+    pucker = NAMES.index("mouthPucker")
+    assert np.corrcoef(weights[:, pucker], PULSE)[0, 1] > 0.95
+    assert (np.delete(errors, pucker, axis=1) > 0.1).mean() > 0.1
+    assert (np.delete(weights, pucker, axis=1) > 0.1).mean() < 0.02
+
+
+def test_a_faint_movement_is_believed_on_both_sides_and_not_on_one():
+    left = NAMES.index("mouthSmileLeft")
+    assert solved(performed(mouthSmileLeft=0.3, mouthSmileRight=0.3))[:, left].max() > 0.2
+    assert solved(performed(mouthSmileLeft=0.3))[:, left].max() < 0.01
+
+
+def test_a_faint_channel_is_believed_beside_its_usual_companion():
+    outer = NAMES.index("browOuterUpLeft")
+    assert solved(performed(browOuterUpLeft=0.3, browInnerUp=1))[:, outer].max() > 0.2
+    assert solved(performed(browOuterUpLeft=0.3, jawOpen=1))[:, outer].max() < 0.01
