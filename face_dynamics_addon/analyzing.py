@@ -28,7 +28,7 @@ from .scene.bake_record import existing_keys
 from .scene.character import key_names
 from .scene.clock import frame_rate, time_stretch
 from .scene.heat_map import Heat, add_heat_map
-from .scene.meshes import rest_matrix
+from .scene.joints import Joint
 from .scene.sliders import Slider
 from .scene.take_actions import Keying
 from .scene.take_parts import Player
@@ -171,7 +171,7 @@ def _legend_place(face: Face, scene: Scene) -> Matrix:
     skin = face.anatomy.skin
     (points,) = deformation.deformed_points(face.obj, scene, [scene.frame_start])
     moved = np.average(points[skin.vertices] - skin.points, axis=0, weights=skin.areas * skin.freedom)
-    turn = np.array(rest_matrix(face.obj))[:3, :3]
+    turn = Joint(face.obj).rest_matrix()[:3, :3]
     up, forward = unit(turn @ skin.head.up), unit(turn @ forward_of(face))
     matrix = np.eye(4)
     matrix[:3, :3] = np.column_stack([np.cross(up, forward), up, forward])

@@ -15,7 +15,8 @@ from ..core.errors import FaceDynamicsError
 from ..core.surface import Sparse, lengths
 from .scene import keys
 from .scene.character import companions, key_names
-from .scene.meshes import group_weights, likely_up, read_mesh, remember_up, require_whole, rest_matrix
+from .scene.joints import Joint
+from .scene.meshes import group_weights, likely_up, read_mesh, remember_up, require_whole
 from .scene.muscles import muscle_names
 from .scene.soft_keys import all_soft_key_names
 from .settings import tissue_settings
@@ -99,7 +100,7 @@ def find_riders(face: Object, skin: Skin) -> Riders:
         if keys.library_of(obj) or not keys.takes_relative_keys(obj):
             continue
         other = read_mesh(obj, [name for name in key_names(obj) if name in mesh.names])
-        to_face = np.array(rest_matrix(face).inverted_safe() @ rest_matrix(obj))[:3]
+        to_face = Joint(obj).rest_matrix_in(face)
         linear = to_face[:, :3]
         placing = to_face.round(4) + 0  # Adding 0 turns -0.0 into 0.0, which has other bytes.
         known = skin, checksum(other.points, other.triangles, other.names, other.shapes, placing)

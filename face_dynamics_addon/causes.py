@@ -26,7 +26,8 @@ from .face import Face
 from .scene import actions, bakes, deformation, source
 from .scene.bake_record import keys_of
 from .scene.character import key_names
-from .scene.meshes import read_shapes, rest_matrix
+from .scene.joints import Joint
+from .scene.meshes import read_shapes
 from .scene.playback import Playback
 from .scene.take_record import read_sheet
 from .scene.targets import Targets
@@ -104,7 +105,7 @@ class _Motion:
 
     def __init__(self, face: Face, scene: Scene) -> None:
         self.face, self.obj, self.scene, self.names = face, face.obj, scene, key_names(face.obj)
-        self.controls = tissue_settings(self.obj).controls()
+        self.controls = bakes.playing_controls(self.obj, tissue_settings(self.obj).controls())
         shot = source.sample_shot(scene, self.obj, source.skull_bones(self.obj, face.anatomy.crown), [])[0]
         self.fps, self.moving = shot.fps, shot.moving
         self.played = self.activations = shot.values[shot.on_frames].astype(float)
@@ -185,5 +186,5 @@ def forward_of(face: Face) -> Floats:
     axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
     middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
     stirring = lengths(face.anatomy.shapes).sum(axis=0) * skin.areas
-    lean = stirring @ (skin.points - middle) @ axis or -(np.array(rest_matrix(face.obj))[1, :3] @ axis)
+    lean = stirring @ (skin.points - middle) @ axis or -(Joint(face.obj).rest_matrix()[1, :3] @ axis)
     return np.asarray(-axis if lean < 0 else axis)

@@ -20,7 +20,8 @@ from .anatomy import painting_tissue, read_anatomy
 from .scene import keys
 from .scene.character import companions, key_names, mesh_of
 from .scene.head_parts import head_parts
-from .scene.meshes import likely_up, read_mesh, remember_up, require_whole, rest_matrix
+from .scene.joints import Joint
+from .scene.meshes import likely_up, read_mesh, remember_up, require_whole
 from .scene.pose import posed_points, require_visible
 from .scene.targets import Targets
 
@@ -50,7 +51,7 @@ class Figure:
             )
         self.mesh = read_mesh(face, [])
         self.head = find_head(self.mesh, likely_up(face, self.mesh))
-        self.matrix = np.array(rest_matrix(face))[:3]
+        self.matrix = Joint(face).rest_matrix()[:3]
         if not np.linalg.det(self.matrix[:, :3]):
             raise FaceDynamicsError(f'"{face.name}" is scaled to nothing. Give it a scale above zero.')
         self.rest = _placed(self.mesh, self.matrix)
@@ -120,7 +121,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
         read_mesh(obj, key_names(obj))
 
     muscles.follow_key_list(face)
-    to_local = {obj: np.linalg.pinv(np.array(rest_matrix(obj))[:3, :3]).T for obj in spans}
+    to_local = {obj: np.linalg.pinv(Joint(obj).rest_matrix()[:3, :3]).T for obj in spans}
     remember_up(face, figure.mesh, np.linalg.solve(fitted.to_head.matrix.T, (0, 1, 0)) @ to_local[face])
     for channel, name in exact.items():
         offsets = fitted.offsets(channel)
@@ -158,7 +159,7 @@ def _fit(objects: list[Object], landmarks: Floats) -> tuple[FittedFace, dict[Obj
     points, triangles, spans, start = [], [], {}, 0
     for obj in objects:
         mesh = read_mesh(obj, [])
-        points.append(_placed(mesh, np.array(rest_matrix(obj))[:3]))
+        points.append(_placed(mesh, Joint(obj).rest_matrix()[:3]))
         triangles.append(mesh.triangles + start)
         spans[obj] = slice(start, start := start + len(mesh.points))
     return fit_face(np.vstack(points), np.vstack(triangles), landmarks), spans

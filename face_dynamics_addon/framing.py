@@ -13,7 +13,8 @@ from .face import Face
 from .scene import source, stage
 from .scene.character import companions
 from .scene.clock import frame_rate
-from .scene.meshes import read_mesh, rest_matrix
+from .scene.joints import Joint
+from .scene.meshes import read_mesh
 
 _ABOVE, _BELOW, _AROUND = 1.35, 0.75, 1.0  # head widths from the face's centre, within which hair and hats count
 _ROAMING = 1.0  # head widths; the camera follows a head that travels further
@@ -75,7 +76,7 @@ def _facing(face: Face, poses: Floats) -> Matrix:
         ahead, above = unit(linear @ forward), unit(linear @ up)
         return np.stack([np.cross(above, ahead), -ahead, above], axis=-1)
 
-    standing = turn(np.array(rest_matrix(face.obj))[:3, :3])
+    standing = turn(Joint(face.obj).rest_matrix()[:3, :3])
     usual = Rotation.from_matrix(turn(poses[:, :, :3])).mean().as_matrix()
     alike = (standing * usual).sum(axis=0).min() > _TURNED_AWAY
     return Matrix((standing if alike else usual).tolist())
@@ -87,7 +88,7 @@ def _outline(face: Face) -> Floats:
     clouds = [anatomy.mesh.points]
     for obj in companions(face.obj):
         if not obj.hide_render:
-            to_face = np.array(rest_matrix(face.obj).inverted_safe() @ rest_matrix(obj))[:3]
+            to_face = Joint(obj).rest_matrix_in(face.obj)
             clouds.append(read_mesh(obj, []).points @ to_face[:, :3].T + to_face[:, 3])
     points = np.concatenate(clouds)
     offsets = (points - head.centre) / head.width

@@ -55,7 +55,7 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
 
         rig = face.rig()
         curves, held = bake_curves(obj, by_name(obj, simulation.simulate(rig, shot, controls)), keyed)
-        notes += bakes.write_bake(obj, source.key_frames(scene), curves, held)
+        notes += bakes.write_bake(obj, source.key_frames(scene), curves, held, controls)
         if rehearsed and (bake := find_bake(obj)):
             rehearsal.mark(bake)
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..action_units import UNITS
 from ..arrays import Floats
 from ..surface import lengths
-from .units import LABELS, Onset, Units, code_of, onsets
+from .units import BLINK, LABELS, Onset, Units, code_of, onsets
 
 MOST_MARKERS = 40
 
@@ -14,7 +14,6 @@ _STIRRING = 0.5  # the least intensity that earns a bar
 _MARKER_GAP = 0.4  # seconds
 _RISE = 0.5  # seconds after its onset in which a unit's strength is judged
 _MOST_NAMED = 3  # units on one marker
-_BLINK = 45
 
 
 def brightest_force(activations: Floats, forces: Floats, areas: Floats) -> float:
@@ -39,7 +38,7 @@ def marked_onsets(units: Units) -> list[tuple[str, int]]:
 
     def strength(onset: Onset) -> tuple[bool, float]:
         rising = slice(*np.searchsorted(units.times, [onset.time, onset.time + _RISE]))
-        return onset.unit != _BLINK, float(np.nanmax(units.intensity_of(onset.unit, onset.side)[rising]))
+        return onset.unit != BLINK, float(np.nanmax(units.intensity_of(onset.unit, onset.side)[rising]))
 
     groups: list[list[Onset]] = []
     for onset in onsets(units):

@@ -5,6 +5,7 @@ import numpy as np
 from ..action_units import Side, level_of
 from ..arrays import Floats
 from ..channels import CHANNELS
+from ..pose.gaze import IS_GAZE
 from ..takes.take import Take
 from .units import LABELS, OF_UNITS, OPPOSITES
 
@@ -13,7 +14,6 @@ NOTE = "The take was scored in action units, which do not tell left from right: 
 _BORROWED = (16, 24)  # Their channels then hold 25 and 23.
 _LEAST_PAIRS = 8  # Fewer pairs that agree may just be a symmetrical animation.
 _ALIKE = 0.015  # Activations found on a rig that is not quite symmetrical differ this little between the sides.
-_GAZE = np.array([channel.startswith("eyeLook") for channel in CHANNELS])
 
 
 def is_scored(take: Take) -> bool:
@@ -21,7 +21,7 @@ def is_scored(take: Take) -> bool:
 
     The values show this, so it is still known after the take was converted to another format.
     """
-    measured = take.measured & ~_GAZE
+    measured = take.measured & ~IS_GAZE
     paired = measured & (np.arange(len(CHANNELS)) < OPPOSITES)
     if (measured & ~OF_UNITS).any() or paired.sum() < _LEAST_PAIRS:
         return False

@@ -9,6 +9,7 @@ from bpy.types import ID, Collection, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
+from .clock import frame_rate
 
 FORMAT_VERSION = 1
 
@@ -113,7 +114,7 @@ def write_record(
         "face": face,
         "first_frame": scene.frame_start,
         "frames": scene.frame_end - scene.frame_start + 1,
-        "fps": scene.render.fps / scene.render.fps_base,
+        "fps": frame_rate(scene),
         "made": {str(index): each for index, each in enumerate(made)},
         "markers": [{"name": name, "frame": frame} for name, frame in markers],
         **{

@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Action, Key, Object
 
 from ...core.errors import FaceDynamicsError
+from ...core.versions import require_readable
 from . import actions
 from .actions import Clip
 from .character import mesh_of
@@ -26,6 +27,7 @@ class Record:
     fingerprints: list[str]  # of the curves as they were baked, sorted
     baked: list[str]  # the keys that were given a curve
     held: dict[str, float]  # sliders that have no curve, as the bake shows them
+    controls: dict[str, Any] = field(default_factory=dict)  # the fields of the `Controls` that made it
     showing: bool = False  # whether the shape keys were left set up for the bake
     source_slot: int = 0
     source_had_fake_user: bool = False
@@ -75,8 +77,7 @@ def read_record(bake: Action) -> Record:
     """The bake's record, which must be one that this version understands."""
     try:
         fields = json.loads(bake[_RECORD])
-        if fields.pop("version") > FORMAT_VERSION:
-            raise FaceDynamicsError(f'"{bake.name}" was baked by a newer Face Dynamics. Update the extension.')
+        require_readable(fields.pop("version"), FORMAT_VERSION, f'The bake "{bake.name}"')
         return Record(**fields)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise FaceDynamicsError(

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict, replace
 
 import bpy
 import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
+from ...core.dynamics.controls import Controls
 from ...core.errors import FaceDynamicsError
 from . import actions, bake_record, rehearsal, renames
 from .bake_record import Record, existing_keys, find_bake, keys_of, point_to_bake, read_record
@@ -33,6 +35,12 @@ def is_edited(obj: Object) -> bool:
     """Whether the user has changed the bake's curves. It reads every keyframe, so it is too slow for a panel."""
     bake = find_bake(obj)
     return bake is not None and bake_record.fingerprints(bake) != read_record(bake).fingerprints
+
+
+def playing_controls(obj: Object, settings: Controls) -> Controls:
+    """The controls that made what plays: the present settings, unless that is a bake."""
+    bake = find_bake(obj)
+    return replace(settings, **read_record(bake).controls) if bake and is_baked(obj) else settings
 
 
 def baked_meshes(face: Object) -> list[Object]:
@@ -112,6 +120,7 @@ def write_bake(
     frames: Floats,
     curves: Mapping[Object, Mapping[str, Floats]],
     held: Mapping[Object, Mapping[str, float]],
+    controls: Controls | None = None,
 ) -> list[str]:
     """Replace the character's bakes, and play the new ones.
 
@@ -125,7 +134,7 @@ def write_bake(
             raise FaceDynamicsError(f'The key "{name}" of "{obj.name}" is not a number at some frame. Fix its curve.')
     notes = own_meshes(face) + clear_bake(face)
     for obj in {keys_of(obj): obj for obj in reversed(objects)}.values():  # Two eyes may share one mesh.
-        _write(obj, frames, curves.get(obj, {}), held.get(obj, {}))
+        _write(obj, frames, curves.get(obj, {}), held.get(obj, {}), controls)
     return notes
 
 
@@ -190,7 +199,9 @@ def _show_again(objects: list[Object]) -> None:
             open_bake(obj).show()
 
 
-def _write(obj: Object, frames: Floats, curves: Mapping[str, Floats], held: Mapping[str, float]) -> None:
+def _write(
+    obj: Object, frames: Floats, curves: Mapping[str, Floats], held: Mapping[str, float], controls: Controls | None
+) -> None:
     keys = existing_keys(obj)
     clip = actions.new_clip(keys, f"{obj.name} Bake")
     for name, values in curves.items():
@@ -200,7 +211,9 @@ def _write(obj: Object, frames: Floats, curves: Mapping[str, Floats], held: Mapp
         if curve.data_path not in replaced:
             actions.copy_curve(curve, clip)
     values_held = {name: float(value) for name, value in held.items()}
-    record = Record(bake_record.fingerprints(clip.action), list(curves), values_held)
+    record = Record(
+        bake_record.fingerprints(clip.action), list(curves), values_held, asdict(controls) if controls else {}
+    )
     Bake(keys, clip, record).show()
     point_to_bake(obj, clip.action)
 

@@ -65,6 +65,10 @@ class Joint:
             matrix = holder.rest_matrix() @ np.linalg.pinv(posed) @ matrix
         return matrix @ np.array(self.part.bone.matrix_local) if self.bone else matrix
 
+    def rest_matrix_in(self, other: Object) -> Floats:
+        """(3, 4): where it is in another object's space, while every bone is at rest."""
+        return (np.linalg.pinv(Joint(other).rest_matrix()) @ self.rest_matrix())[:3]
+
     def pivot(self) -> Floats:
         """(3,): the place that it turns about, at rest."""
         return self.rest_matrix()[:3, 3]

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from bpy.types import Object
-from mathutils import Matrix
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
-from ...core.surface import KeyedMesh
+from ...core.surface import KeyedMesh, unit
 from .character import armature_of, mesh_of
+from .joints import Joint
 from .keys import positions
 
 MOST_VERTICES = 2_000_000
@@ -92,21 +92,10 @@ def likely_up(obj: Object, mesh: KeyedMesh) -> Floats:
     stored = mesh_of(obj).get(_UP)
     if stored and np.allclose(stored["extent"], _extent(mesh), rtol=0.01):  # Applying a rotation changes the extent.
         return np.array(stored["up"])
-    up = np.array(rest_matrix(obj).to_3x3().normalized())[2]
+    up = unit(Joint(obj).rest_matrix()[:3, :3].T)[:, 2]
     if armature_of(obj) and up.any():
         return up
     return np.eye(3)[1 if up[1] > _NEARLY_UP else 2]
-
-
-def rest_matrix(obj: Object) -> Matrix:
-    """The object's world matrix with the pose taken out of the bone that it hangs from, if any."""
-    parent = obj.parent
-    if not parent:
-        return obj.matrix_world
-    local = parent.matrix_world.inverted_safe() @ obj.matrix_world
-    if obj.parent_type == "BONE" and parent.pose and (bone := parent.pose.bones.get(obj.parent_bone)):
-        local = bone.bone.matrix_local @ bone.matrix.inverted_safe() @ local
-    return rest_matrix(parent) @ local
 
 
 def _extent(mesh: KeyedMesh) -> list[float]:

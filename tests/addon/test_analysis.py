@@ -97,6 +97,16 @@ def test_simulated_steps_with_a_painted_muscle_are_recovered_and_give_the_motion
     assert again < 0.05
 
 
+def test_a_bake_is_read_with_the_tissue_that_made_it(smiling):
+    smiling.face_dynamics.preset = "CARTOON"
+    ops.simulate()
+    ops.analyze()
+    expected = units(smiling).intensity
+    smiling.face_dynamics.preset = "FIRM"
+    ops.analyze()
+    np.testing.assert_array_equal(units(smiling).intensity, expected)
+
+
 def test_the_heat_is_where_and_when_the_muscle_pulls_and_follows_the_head(smiling):
     corner = np.array(moved_most(smiling, "mouthSmileLeft"))
     ops.analyze()
