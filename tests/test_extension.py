@@ -131,5 +131,5 @@ def test_the_zip_holds_the_source_and_libraries_for_both_pythons_and_nothing_els
     assert all(pythons in (["any"], ["cp311", "cp313"]) for pythons in builds.values()), builds
     required = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
     packages = {requirement.partition(">")[0].replace(".", "_") for requirement in required}
-    assert set(builds) == packages - {"numpy"} | {"typing_extensions"}
+    assert set(builds) == packages - {"numpy", "zstandard"} | {"typing_extensions"}  # Blender has those two.
     assert extension_zip.stat().st_size < 150e6

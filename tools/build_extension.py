@@ -19,6 +19,7 @@ MANIFEST = ROOT / "blender_manifest.toml"
 WHEELS = ROOT / "wheels"
 
 # Never NumPy: all extensions share one wheel folder, and ours would replace Blender's own for every one of them.
+# Blender has zstandard too.
 # All of these run on NumPy 1.24 (Blender 4.2) to 2.4 (Blender 5.2).
 BUNDLED = {
     "scipy": "1.15.3",
