@@ -220,7 +220,7 @@ def db3(folder, frames, compression="png", lens="model=Brown Conrady;coeffs=0,0,
     return folder / "take.db3"
 
 
-def mkv(folder, frames, titles=("IR", "DEPTH")):
+def mkv(folder, frames, titles=("IR", "DEPTH"), seconds=1):
     def element(name, *parts):
         """EBML: an identifier, a length, and bytes or numbers."""
         body = b"".join(part if isinstance(part, bytes) else part.to_bytes(4) for part in parts)
@@ -232,7 +232,7 @@ def mkv(folder, frames, titles=("IR", "DEPTH")):
     tracks = [element("ae", element("d7", n), element("536e", t.encode()), *video) for n, t in enumerate(titles, 1)]
     attached = element("466e", b"calibration.json"), element("4660", b"application/octet-stream")
     segment = [
-        element("1549a966", element("2ad7b1", 1000)),  # Times are in microseconds.
+        element("1549a966", element("2ad7b1", 1000), element("4489", struct.pack(">d", 1e6 * seconds))),  # microseconds
         element("1654ae6b", *tracks),
         element("1941a469", element("61a7", *attached, element("465c", azure_calibration()))),
     ]
@@ -246,7 +246,7 @@ def mkv(folder, frames, titles=("IR", "DEPTH")):
 
 WRITERS = {
     "png": png, "tiff": tiff, "exr": exr, "npy": npy, "biwi": biwi,
-    "tum": tum, "record3d_exr": record3d_exr, "r3d": r3d, "bag": bag, "mkv": mkv,
+    "tum": tum, "record3d_exr": record3d_exr, "r3d": r3d, "bag": bag, "db3": db3, "mkv": mkv,
 }  # fmt: skip
 DIALECTS = WRITERS | {
     "png_apple": _images(_png, write_apple),
@@ -254,7 +254,6 @@ DIALECTS = WRITERS | {
     "r3d_unpacked": r3d_unpacked,
     "bag_bz2": partial(bag, compression="BZ2"),
     "bag_raw": partial(bag, compression=None),
-    "db3": db3,
     "db3_zstd": partial(db3, compression="zstd"),
     "db3_raw": partial(db3, compression=None),
 }

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from ..captures.options import IMAGE_SUFFIXES
+from ..captures.options import IMAGE_SUFFIXES, RECORDING_SUFFIXES
 from ..captures.options import SUFFIXES as CAPTURE_SUFFIXES
 from ..errors import FaceDynamicsError
 from ..takes.formats import SUFFIXES as TAKE_SUFFIXES
@@ -15,7 +15,6 @@ from .job import Job, is_capture
 from .ledger import STATE, outputs_in
 from .signatures import visible
 
-_RECORDINGS = (".bag", ".mkv", ".r3d")
 _FRAME_LIST = "depth.txt"  # of a TUM capture
 _FRAME_LOG = "frame_log.csv"  # marks a folder from Live Link Face, whose take.json is a slate
 _SIDECAR = re.compile(r"frame_log\.csv|.*(metadata|calibration|intrinsics)\.json|(readme|licen[cs]e|notes)\.txt")
@@ -51,7 +50,7 @@ def inputs_of(job: Job) -> list[Path]:
         files += _files_under(source)
     elif not is_capture(source):
         files += (source, audio_beside(source), neutral_beside(source))
-    elif source.suffix.lower() in _RECORDINGS or not source.exists():
+    elif source.suffix.lower() in RECORDING_SUFFIXES or not source.exists():
         files += (source, audio_beside(source))
     else:
         files += _files_under(source.parent)
@@ -70,7 +69,7 @@ def _search(folder: Path, written: Callable[[Path], set[Path]], seen: set[Path])
         if item.is_dir():
             if item.resolve() not in seen:
                 yield from _search(item, written, seen)
-        elif suffix in (*TAKE_SUFFIXES, *_RECORDINGS):
+        elif suffix in (*TAKE_SUFFIXES, *RECORDING_SUFFIXES):
             slate = name == "take.json" and _FRAME_LOG in names
             if not (slate or _SIDECAR.fullmatch(name) or _accompanies(item)):
                 yield item

@@ -7,6 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+FARTHEST = 9.0
+"""Metres. Some formats mark a hole with a large number."""
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -27,7 +30,7 @@ class Frame:
     depth: NDArray[Any]
     """(rows, columns), C-contiguous and free of lens distortion: z in `unit`s, as uint16 or float32.
 
-    A hole is 0, or anything beyond 9 m. There is no NaN or infinity.
+    A hole is 0, or anything beyond `FARTHEST`. There is no NaN or infinity.
     """
     unit: float
     """Metres for each count."""

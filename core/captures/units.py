@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .capture import Capture
+from .capture import FARTHEST, Capture
 from .options import NeedsUnit
 
 _NEAREST_FACE, _FARTHEST_FACE = 0.08, 2.8  # metres
 _SMALLEST_FACE = 0.2  # percent of the measured pixels
-_FARTHEST = 9.0  # metres
 _SATURATED, _NO_RETURN = 65535, 9999  # marks for holes, among whole numbers and among floats
 _ADVICE = "give the metres for each count with --depth-unit (Depth Unit in Blender): 0.001 is 1 mm, 0.0001 is 0.1 mm"
 
@@ -50,10 +49,10 @@ def unit_hint(capture: Capture) -> str:
 
 def plain_depth(depth: NDArray[Any], unit: float) -> NDArray[Any]:
     """As Frame.depth promises. The usual frame, of millimetres in uint16, is not touched."""
-    if depth.dtype == np.uint16 and _SATURATED * unit > _FARTHEST:
+    if depth.dtype == np.uint16 and _SATURATED * unit > FARTHEST:
         return np.require(depth, requirements=["C", "A", "W"])
     with np.errstate(all="ignore"):
-        measured = (depth > 0) & (depth < _FARTHEST / unit)
+        measured = (depth > 0) & (depth < FARTHEST / unit)
         if depth.dtype.kind != "f":
             measured &= depth != _SATURATED
         plain = np.zeros(depth.shape, np.uint16 if depth.dtype.kind != "f" and depth.itemsize == 2 else np.float32)

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
 from ..arrays import Floats, Indices
-from ..captures.capture import Frame
+from ..captures.capture import FARTHEST, Frame
 from ..surface import fade, unit, vertex_normals
 from ..takes.poses import poses_of
 from ..takes.take import Take
@@ -48,7 +48,7 @@ class Closeup:
         depth = frame.depth[first[0] : stop[0], first[1] : stop[1]] * np.float32(frame.unit)
         if not depth.size:
             return np.zeros((SIDE, SIDE))
-        known = (depth > 0).astype(np.float32)
+        known = ((depth > 0) & (depth < FARTHEST)).astype(np.float32)
         behind = np.clip(depth - self.centre[2], -self.centre[2], _DEPTH_CUE[1]) * known
         behind = gaussian_filter(behind, _BLUR) / np.maximum(gaussian_filter(known, _BLUR), 1e-6)
         down, right = (np.gradient(np.pad(behind, 1, "edge"), axis=axis)[1:-1, 1:-1] for axis in (0, 1))

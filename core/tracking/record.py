@@ -17,6 +17,7 @@ from .refinement import Heights, refine
 
 _TALLEST = 0.1  # metres; heights beyond this are of something else, and would overflow a half float's precision
 _SMOOTHING = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # Savitzky and Golay's: keeps cubics, so has no lag.
+_DROPPED = 2.5  # usual intervals between frames, past which the recorder has dropped too many to smooth across
 _JITTER_MARGIN = 2.5  # A pose is moved by at most this many times the usual jitter, so that real jolts stay.
 
 
@@ -49,6 +50,9 @@ class Record:
         rows = np.array(sorted(self.fitted))
         tracked, *seen = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))
         joined = np.diff(rows) == 1
+        if joined.any():
+            pauses = np.diff(np.take(self.times, rows))
+            joined &= pauses < _DROPPED * np.median(pauses[joined])
         steps, weights, relief = refine(person, Heights(*seen), joined, terms)
         tracked = poses.moved(tracked, steps)
 

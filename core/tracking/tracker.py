@@ -30,6 +30,7 @@ Progress = Callable[[int, int | None], None]
 _Found = TypeVar("_Found")
 
 _WAITING_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
+_AHEAD_BYTES = 750e6  # of the frames that a person is learned from
 _LONGEST_PAUSE = 15  # frames between searches for a face
 _RELIEF_INTERVAL = 10  # frames between updates of the person
 _INHUMAN = 60  # An identity whose squared length exceeds the expected one by this much was fitted to something else.
@@ -69,17 +70,20 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
 def _first_sight(
     stranger: Person, search: "_Search", frames: Iterator[Frame], terms: Terms
 ) -> tuple[Relief, Fit, deque[Frame]] | None:
-    """The first person: their relief, their best early fit, and the frames that were read from that one on."""
+    """The nearest person at first sight: their relief, their best early fit, and the frames read from that one on."""
     while found := search.until_found(frames, lambda frame: find_faces(frame, stranger)):
-        ahead = deque([search.waiting.pop(), *islice(frames, acquaintance.FRAMES - 1)])
-        nearest = min(found, key=lambda pose: float(pose[2, 3]))
-        learning, best, fit = acquaintance.get_acquainted(stranger, nearest, list(ahead), terms)
-        identity = fit.person.identity
-        if identity @ identity < len(identity) + _INHUMAN:
-            while ahead[0] is not best:
-                search.waiting.append(ahead.popleft())
-            return learning, fit, ahead
-        search.waiting.clear()
+        first = search.waiting.pop()
+        count = min(acquaintance.FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
+        ahead = deque([first, *islice(frames, count - 1)])
+        for pose in sorted(found, key=lambda pose: float(pose[2, 3])):
+            learning, best, fit = acquaintance.get_acquainted(stranger, pose, list(ahead), terms)
+            identity = fit.person.identity
+            if identity @ identity < len(identity) + _INHUMAN:
+                while ahead[0] is not best:
+                    search.waiting.append(ahead.popleft())
+                return learning, fit, ahead
+        for frame in _drained(ahead):
+            search.keep(frame)
     return None
 
 
@@ -105,21 +109,24 @@ class _Search:
     def __init__(self) -> None:
         self.waiting: deque[Frame] = deque()
 
+    def keep(self, frame: Frame) -> None:
+        self.waiting.append(frame)
+        if len(self.waiting) * frame.depth.nbytes > _WAITING_BYTES:
+            self.waiting.popleft()
+
     def until_found(self, frames: Iterator[Frame], find: Callable[[Frame], list[_Found]]) -> list[_Found]:
         """What `find` first finds, in the frame that is then the last one waiting; nothing if the frames run out."""
-        tries = pause = 0
+        tries, pause, passed_over = 0, 0, False
         for frame in frames:
-            self.waiting.append(frame)
-            if len(self.waiting) * frame.depth.nbytes > _WAITING_BYTES:
-                self.waiting.popleft()
-            if pause:
+            self.keep(frame)
+            if passed_over := pause > 0:
                 pause -= 1
             elif found := find(frame):
                 return found
             else:
                 tries += 1
                 pause = min(tries * tries // 4, _LONGEST_PAUSE)
-        return find(self.waiting[-1]) if self.waiting and pause != min(tries * tries // 4, _LONGEST_PAUSE) else []
+        return find(self.waiting[-1]) if passed_over else []
 
 
 class _Run:
@@ -136,6 +143,7 @@ class _Run:
             self._keep(frame, fit)
             self._follow(fit, reversed(search.waiting))
             search.waiting.clear()
+            self._last = fit
             lost = self._follow(fit, frames)
             found = search.until_found(chain([lost], frames), self._recognise) if lost else []
             if not found:

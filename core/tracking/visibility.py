@@ -12,14 +12,13 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..captures.capture import Frame
+from ..captures.capture import FARTHEST, Frame
 
 OCCLUDED = 3.0
 """The cost of a point that is behind the surface, or on a hole in the depth."""
 FLOATING = 6.0
 
 _GRAZING = 0.25  # The cosine below which a sensor does not see a surface.
-_FARTHEST = 9.0  # metres; some formats mark holes with a large number
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +70,7 @@ def look(points: Floats, normals: Floats, poses: Floats, frame: Frame) -> Sight:
     inside = (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
     pixels = (v.astype(np.intp) * columns + u.astype(np.intp)) * inside
     depth = frame.depth.take(pixels).astype(np.float32) * np.float32(frame.unit)
-    measured = inside & (depth > 0) & (depth < _FARTHEST)
+    measured = inside & (depth > 0) & (depth < FARTHEST)
 
     plane = nx * x + ny * y + nz * z
     heights = (depth * (nx * (u - cx) / fx + ny * (v - cy) / fy + nz) - plane) * measured

@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...errors import FaceDynamicsError
 from ..calibration import Calibration, azure_lens, find_calibration
 from ..checks import NotDepth, check_pixels, library, text_of
 from ..recording import Exposure, Recording
+
+_SLACK = 1.0  # seconds by which other tracks may outlast the depth
+_MICROSECONDS = 1e6  # in a second
 
 
 def read(path: Path) -> Recording:
@@ -51,9 +55,12 @@ def _exposures(path: Path) -> Iterator[Exposure]:
         track = _depth_track(path, video)
         shape = track.codec_context.height, track.codec_context.width
         packets = (packet for packet in video.demux(track) if packet.size)
+        time = np.nan
         for index, packet in enumerate(packets):
             time = np.nan if packet.pts is None else float(packet.pts * track.time_base)
             yield Exposure(f"Frame {index} of {path.name}", partial(_image, packet, *shape), time)
+        if time + _SLACK < (length := (video.duration or 0) / _MICROSECONDS):  # FFmpeg ends a cut file in silence.
+            raise FaceDynamicsError(f"{path.name} breaks off at {time:.1f} of its {length:.1f} seconds. Copy it again.")
 
 
 def _image(packet: Any, height: int, width: int) -> NDArray[Any]:

@@ -83,6 +83,12 @@ def test_a_recording_that_breaks_off_before_its_index_is_named(kind, tmp_path):
         open_capture(tmp_path)
 
 
+def test_a_video_that_ends_before_its_stated_length_says_so(tmp_path):
+    *frames, last = open_capture(files.mkv(tmp_path, SCENE, seconds=5)).frames()
+    assert [type(frame) for frame in frames] == [Frame] * len(SCENE)
+    assert "of its 5.0 seconds" in last.reason
+
+
 def test_a_chosen_zip_or_bag_is_not_passed_over_for_the_frames_beside_it(tmp_path):
     (tmp_path / "downloads").mkdir()
     downloads = files.png(tmp_path / "downloads", SCENE)
