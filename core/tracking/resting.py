@@ -16,6 +16,7 @@ _JUDGES = 48  # frames
 _ALIKE = 0.12  # A candidate is the median of this share of the frames, those most like one of them.
 _FARTHEST = 0.15  # The share of frames that decides, so that it does not matter how long an expression is held.
 _CLEARLY = 0.1  # How much more of the farthest faces another rest must reach.
+_SLIGHTLY = 0.01  # This much more is enough if it also halves what is out of reach.
 _CALM = 0.3
 
 
@@ -47,11 +48,8 @@ def truer_rest(evidence: Evidence, weights: Floats) -> Mask | None:
 
     groups = [around(face) for face in signed[:: 1 + len(signed) // _CANDIDATES]]
     costs = [cost(np.median(signed[group], axis=0)) for group in groups]
-    return (
-        groups[np.argmin(costs)]
-        if min(costs) + _CLEARLY < cost(np.median(signed[_calmest(evidence, weights)], axis=0))
-        else None
-    )
+    best, present = min(costs), cost(np.median(signed[_calmest(evidence, weights)], axis=0))
+    return groups[np.argmin(costs)] if best + min(_CLEARLY, best + _SLIGHTLY) < present else None
 
 
 def settle_rest(evidence: Evidence, weights: Floats) -> Floats:

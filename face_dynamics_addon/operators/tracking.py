@@ -11,7 +11,9 @@ from bpy.types import Context, Event, Menu, Object, Scene
 from ...core.captures.options import RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions, NeedsIntrinsics, NeedsUnit
 from ...core.errors import FaceDynamicsError
 from ..background import Job
+from ..panels.base import why_no_face
 from ..panels.capture_dialog import draw_capture_options, draw_sensor_question
+from ..panels.import_dialog import DIALOG_WIDTH
 from ..panels.job_progress import draw_status, jobs, redraw_progress
 from ..scene.character import find_face
 from .base import FaceOperator, Status
@@ -75,13 +77,16 @@ class TrackCapture(TakeOptions, FaceOperator):
         self.interactive = not bpy.app.background
         if not self.interactive:
             return self.execute(context)
+        if reason := why_no_face(context):
+            self.report({"ERROR"}, reason)
+            return {"CANCELLED"}
         if not self.properties.is_property_set("start_frame"):
             self.start_frame = context.scene.frame_start
         if not self.filepath:
             context.window_manager.fileselect_add(self)
             return {"RUNNING_MODAL"}
         title = Path(self.filepath).name
-        return context.window_manager.invoke_props_dialog(self, width=340, title=title, confirm_text="Track")
+        return context.window_manager.invoke_props_dialog(self, width=DIALOG_WIDTH, title=title, confirm_text="Track")
 
     def draw(self, context: Context) -> None:
         assert self.layout
@@ -91,21 +96,21 @@ class TrackCapture(TakeOptions, FaceOperator):
         status = super().execute(context)
         return {"RUNNING_MODAL"} if self.interactive and "FINISHED" in status else status
 
-    def run(self, context: Context) -> str | None:
+    def run(self, context: Context) -> None:
         from ..tracking import check_rig, track_request
 
         assert context.scene
         face, request = find_face(context), self._request()
         check_rig(face, context.scene, self.import_options(request.path))
         if not self.interactive:
-            return self._apply(face, context.scene, track_request(request, lambda *_: None))
+            self._apply(face, context.scene, track_request(request, lambda *_: None))
+            return
         # Undo and renaming leave these as they are, and every reference to the data invalid.
         self._face_id, self._scene_id = face.session_uid, context.scene.session_uid
         self._job = Job(partial(track_request, request))
         jobs.append(self._job)
         self._timer = context.window_manager.event_timer_add(_TICK, window=context.window)
         context.window_manager.modal_handler_add(self)
-        return None
 
     def modal(self, context: Context, event: Event) -> Status:
         if self._job.cancelled or (event.type, event.value) == ("ESC", "PRESS"):
@@ -139,7 +144,7 @@ class TrackCapture(TakeOptions, FaceOperator):
                     "The face was deleted while its capture was tracked. Select one, and try again."
                 )
             with context.temp_override(scene=scene):
-                self.report({"INFO"}, self._apply(face, scene, tracked))
+                self._apply(face, scene, tracked)
         except (NeedsIntrinsics, NeedsUnit) as error:
             choices = self.as_keywords(ignore=("question",))
             cast(Any, bpy.ops).face_dynamics.track_capture("INVOKE_DEFAULT", **choices, question=str(error))
@@ -149,12 +154,11 @@ class TrackCapture(TakeOptions, FaceOperator):
             return {"CANCELLED"}
         return {"FINISHED"}
 
-    def _apply(self, face: Object, scene: Scene, tracked: "Tracked") -> str:
+    def _apply(self, face: Object, scene: Scene, tracked: "Tracked") -> None:
         from ..tracking import apply_tracked
 
         summary = apply_tracked(face, scene, tracked, self.import_options(tracked.request.path))
-        self.warn(summary.notes)
-        return str(summary)
+        self.tell(str(summary), summary.notes)
 
     def _request(self) -> "Request":
         from ..tracking import Request

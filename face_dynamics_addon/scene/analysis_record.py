@@ -77,6 +77,12 @@ def is_analysis(collection: Collection) -> bool:
     return collection.get(_RECORD) is not None
 
 
+def analysed_face(obj: Object) -> Object | None:
+    """The face whose heat map or legend this object is, if it is one."""
+    records = (collection[_RECORD] for collection in obj.users_collection if is_analysis(collection))
+    return next((fields.get("face") for fields in records if obj in fields.get("made", {}).values()), None)
+
+
 def find_record(face: Object, scene: Scene) -> Record | None:
     """The face's analysis in a scene, if it has one. Cheap enough for a panel."""
     for collection in scene.collection.children_recursive:

@@ -8,6 +8,7 @@ from ...core.dynamics.roles import Part, part_of
 from ...core.errors import FaceDynamicsError
 from ..muscle_settings import muscles_of
 from .actions import drivers
+from .analysis_record import analysed_face
 
 _EXPRESSIVE = 8  # A mesh with this many keys named for parts of a face is a face, or belongs to one.
 _PART_OF_A_FACE = 0.75  # Eyes, teeth and lashes are smaller than this share of the face.
@@ -28,6 +29,9 @@ def key_names(obj: Object) -> list[str]:
 def find_face(context: Context) -> Object:
     """The face of the active object's character. That object may be its armature, its teeth or its hair."""
     active = context.view_layer.objects.active
+    if active and active.mode == "EDIT":  # Bones have no pose then, and a mesh would lose its new keys.
+        raise FaceDynamicsError(f'"{active.name}" is in Edit Mode. Switch to Object Mode.')
+    active = active and (analysed_face(active) or active)
     meshes = [active] if active and active.type == "MESH" else _meshes_under(active) if active else []
     if not meshes:
         raise FaceDynamicsError("No mesh is active. Select the face, or add the sample head.")

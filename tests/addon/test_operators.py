@@ -45,3 +45,18 @@ def test_every_operator_option_and_choice_has_a_tooltip():
         choices = [choice for option in options if option.type == "ENUM" for choice in option.enum_items]
         untold += [(name, each.identifier) for each in (operator, *options, *choices) if not each.description]
     assert untold == []
+
+
+def test_no_operator_runs_while_the_armature_is_being_edited(face):
+    bpy.context.view_layer.objects.active = face.parent
+    bpy.ops.object.mode_set(mode="EDIT")
+    with pytest.raises(RuntimeError, match="Edit Mode"):
+        ops.simulate()
+
+
+def test_the_heat_maps_legend_stands_for_its_face(face, pytestconfig):
+    bpy.context.scene.frame_end = 10
+    ops.import_take(filepath=str(pytestconfig.rootpath / "samples" / "take.csv"), trim_end=1)
+    ops.analyze()
+    bpy.context.view_layer.objects.active = bpy.data.objects["Face Heat Legend"]
+    assert ops.toggle_heat_map() == {"FINISHED"}

@@ -121,3 +121,10 @@ def test_tracking_images_loads_neither_blender_nor_the_video_library(capture, tm
         "sys.exit(main(sys.argv[1:]) or any(name in sys.modules for name in ('bpy', 'av', 'rosbags')))"
     )
     subprocess.run([sys.executable, "-c", code, "track", capture, "-o", tmp_path / "take.csv"], check=True, timeout=60)
+
+
+def test_the_sample_capture_smiles_and_does_not_frown(pytestconfig, tmp_path):
+    assert track(pytestconfig.rootpath / "samples" / "capture", "-o", tmp_path / "take.csv") == 0
+    peaks = read_take(tmp_path / "take.csv").weights.max(axis=0)
+    assert peaks[INDEX["mouthSmileLeft"]] > 0.6
+    assert peaks[INDEX["mouthFrownLeft"]] < 0.15 and peaks[INDEX["jawForward"]] < 0.15
