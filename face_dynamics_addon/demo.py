@@ -4,7 +4,6 @@ Then track the sample capture.
 """
 
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from mathutils import Vector
@@ -13,6 +12,7 @@ from ..core.batch.job import Progress
 from ..core.captures.readers import open_capture
 from ..core.errors import FaceDynamicsError
 from ..core.model.face_model import load_model
+from ..core.numbering import numbered
 from ..core.takes.formats import write_take
 from ..core.tracking.preview import write_preview
 from ..core.tracking.tracker import track
@@ -111,6 +111,5 @@ def _free_paths(folder: Path) -> list[Path]:
         taken = {path.name.lower() for path in folder.iterdir()}
     except OSError as error:
         raise FaceDynamicsError(f"Cannot use {folder} as a folder: {error.strerror}. Choose another.") from error
-    stems = ("demo" if number == 1 else f"demo-{number}" for number in count(1))
-    stem = next(stem for stem in stems if taken.isdisjoint(stem + ending for ending in _ENDINGS))
+    stem = next(stem for stem in numbered("demo") if taken.isdisjoint(stem + ending for ending in _ENDINGS))
     return [folder.absolute() / (stem + ending) for ending in _ENDINGS]

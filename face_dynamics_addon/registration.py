@@ -1,6 +1,7 @@
 """Everything that the extension adds to Blender, in the order in which it is added."""
 
 import atexit
+import typing
 
 import bpy
 
@@ -52,15 +53,24 @@ def register() -> None:
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
-    # The bpy 4.x modules hang at exit while property callbacks are registered. Blender unregisters extensions itself.
     if not bpy.app.binary_path and not __name__.startswith("bl_ext."):
-        atexit.register(unregister)
+        atexit.register(_release_bpy)  # Blender itself unregisters extensions as it quits.
 
 
 def unregister() -> None:
-    atexit.unregister(unregister)
+    atexit.unregister(_release_bpy)
     for module in reversed(MODULES):
         if hasattr(module, "unregister"):
             module.unregister()
         for cls in reversed(module.CLASSES):
             bpy.utils.unregister_class(cls)
+
+
+def _release_bpy() -> None:
+    """The bpy 4.x modules hang at exit if anything still refers to them.
+
+    Our property callbacks do. So do the glTF exporter's types, in caches that scipy.optimize keeps alive.
+    """
+    unregister()
+    for clear_cache in getattr(typing, "_cleanups", ()):
+        clear_cache()

@@ -13,12 +13,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ..errors import FaceDynamicsError
 from ..files import atomic_path
+from ..numbering import numbered
 from .job import OUTPUTS, SAVING
 from .signatures import output_signature
 
@@ -85,7 +85,7 @@ class Ledger:
             stem, endings = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore"), tuple(endings)
             free = next(
                 name
-                for name in (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+                for name in numbered(stem)
                 if self._claimed.isdisjoint(_claims(name))
                 and self._present.isdisjoint(_folded(name + ending) for ending in endings)
             )

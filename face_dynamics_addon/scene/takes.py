@@ -8,6 +8,7 @@ import bpy
 from bpy.types import Object, Scene
 
 from ...core.errors import FaceDynamicsError
+from ...core.numbering import numbered
 from ...core.takes.sheet import Sheet
 from ..take_settings import FORMAT_VERSION, ListedTake, take_settings
 from . import actions, bakes, layers, sounds, take_renames
@@ -65,9 +66,10 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
     settings.version = FORMAT_VERSION
     names, strips = [], []
     for arrival in arrivals:
-        name = new_name()
+        name, titles = new_name(), {take.title for take in settings.takes}
+        title = next(title for title in numbered(arrival.title, " ") if title not in titles)
         clips = {
-            player: write_action(player, name, arrival.title, tracks, arrival.keying, playback, reach)
+            player: write_action(player, name, title, tracks, arrival.keying, playback, reach)
             for player, tracks in arrival.tracks.items()
         }
         for player, (active, layered) in state.items():
@@ -82,7 +84,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
             for each in layered:
                 player.add_part(name, each, in_strip=True)
         listed = settings.takes.add()
-        listed.name, listed.title, listed.sheet = name, arrival.title, next(iter(clips.values())).action
+        listed.name, listed.title, listed.sheet = name, title, next(iter(clips.values())).action
         write_sheet(listed.sheet, arrival.sheet)
         names.append(name)
     for player, clip, span in strips:

@@ -1,5 +1,8 @@
 """What all operators have in common: their reports, their tooltips and their files."""
 
+import subprocess
+import sys
+
 import bpy
 import pytest
 
@@ -60,3 +63,12 @@ def test_the_heat_maps_legend_stands_for_its_face(face, pytestconfig):
     ops.analyze()
     bpy.context.view_layer.objects.active = bpy.data.objects["Face Heat Legend"]
     assert ops.toggle_heat_map() == {"FINISHED"}
+
+
+@pytest.mark.skipif(bpy.app.version < (4, 3), reason="bpy 4.2 crashes at exit once a property has had a callback")
+def test_a_script_that_simulates_and_exports_comes_to_an_end(tmp_path):
+    script = (
+        "import sys, bpy, face_dynamics; face_dynamics.register(); ops = bpy.ops.face_dynamics;"
+        "bpy.context.scene.frame_end = 5; ops.add_sample_head(); ops.simulate(); ops.export_clip(filepath=sys.argv[1])"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "clip.glb"], check=True, timeout=60)

@@ -38,6 +38,12 @@ def second(tmp_path):
     return write_csv(tmp_path / "second.csv", SECOND, yawed(-12 * SECOND), mouthSmileLeft=SECOND)
 
 
+def test_a_file_that_is_imported_twice_gets_two_titles(face, first):
+    load(first)
+    load(first)
+    assert [take.title for take in take_settings(face).takes] == ["first", "first 2"]
+
+
 def test_two_takes_and_simulate_lose_nothing_on_reopening(face, scene, first, second, tmp_path):
     scene.frame_end = 25
     body = turn_body(face)
