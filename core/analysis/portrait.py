@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats, Indices
+from ..arrays import Floats
 from ..captures.capture import Camera
 from ..channels import CHANNELS
 from ..model.face_model import triangulated
-from ..model.raster import rasterise
+from ..model.raster import paint
 from ..sample_head import read_head
 from ..surface import KeyedMesh, fade, lengths, vertex_normals
 from .forces import heat_colours, muscle_forces
@@ -21,7 +21,6 @@ _LIGHT = np.array([-0.3, -0.45, -0.84])
 _AMBIENT = 0.42
 _CLAY = 0.84
 _FAINT = 0.3  # The share of the greatest force below which the clay shows through.
-_NUDGE = 1e-7
 
 
 def skin_forces(activations: Floats) -> Floats:
@@ -43,7 +42,8 @@ def portrait(weights: Floats, forces: Floats, most: float, size: tuple[int, int]
     width, height = size
     focal = height * _DISTANCE / _HEIGHT
     camera = Camera(focal, focal, width / 2, height / 2)
-    return _painted(points, head.triangles, colours * light[:, None], camera, (height, width))
+    lit = np.column_stack([colours * light[:, None], np.ones(len(points))])
+    return np.nan_to_num(paint(points, head.triangles, lit, camera, (height, width))).clip(0, 1)
 
 
 @cache
@@ -58,14 +58,3 @@ def _whole_head() -> tuple[KeyedMesh, Floats]:
         np.hstack([[part.keys.get(channel, 0 * part.points) for channel in CHANNELS] for part in parts]),
     )
     return mesh, np.sqrt(np.concatenate([part.colours.mean(axis=1) for part in parts]))
-
-
-def _painted(points: Floats, triangles: Indices, colours: Floats, camera: Camera, shape: tuple[int, int]) -> Floats:
-    """RGBA of vertex colours (N, 3). A value is interpolated as a tiny step along each vertex's own ray."""
-    depth = rasterise(points, triangles, camera, shape)
-    image = np.zeros((*shape, 4))
-    image[..., 3] = hit = np.isfinite(depth)
-    for band, values in enumerate(colours.T):
-        nudged = rasterise(points * (1 + _NUDGE * values[:, None]), triangles, camera, shape)
-        image[hit, band] = (nudged[hit] / depth[hit] - 1) / _NUDGE
-    return image.clip(0, 1)

@@ -4,8 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 from .capture import Capture, Frame, Skipped
+
+_Result = TypeVar("_Result")
 
 _AHEAD = (400, 220e6)  # the most frames, and bytes, that wait decoded; enough to keep a core busy while tracking starts
 _LARGE_FRAME = 4e6  # bytes
@@ -32,10 +35,10 @@ def prefetched(capture: Capture) -> Iterator[Iterator[Frame | Skipped]]:
         worker.shutdown(cancel_futures=True)
 
 
-def side_by_side(jobs: Iterable[Callable[[], Frame | Skipped]]) -> Iterator[Frame | Skipped]:
-    """The jobs' results, in order."""
+def side_by_side(jobs: Iterable[Callable[[], _Result]]) -> Iterator[_Result]:
+    """The jobs' results, in order. A few are worked on at once."""
     with ThreadPoolExecutor(_DECODERS, "decoder") as pool:
-        pending: deque[Future[Frame | Skipped]] = deque()
+        pending: deque[Future[_Result]] = deque()
         for job in jobs:
             pending.append(pool.submit(job))
             if len(pending) > 2 * _DECODERS:

@@ -1,4 +1,4 @@
-"""The depth image of a triangle mesh, and what of a head can be seen."""
+"""Images of a triangle mesh, and what of a head can be seen."""
 
 import numpy as np
 
@@ -24,6 +24,23 @@ def rasterise(
 
     Given `pixels`, as flat indices, only those are drawn.
     """
+    return _draw(points, triangles, camera, shape, pixels)[0].reshape(shape)
+
+
+def paint(points: Floats, triangles: Indices, values: Floats, camera: Camera, shape: tuple[int, int]) -> Floats:
+    """(rows, columns, C): the vertices' values (N, C), interpolated over the nearest surface; NaN beside it."""
+    depth, pixel, z, corners, shares = _draw(points, triangles, camera, shape, None)
+    front = z == depth[pixel]
+    shares = shares[:, front] / shares[:, front].sum(axis=0)
+    image = np.full((len(depth), values.shape[1]), np.nan)
+    image[pixel[front]] = np.einsum("kf,kfc->fc", shares, values[corners[:, front]])
+    return image.reshape(*shape, -1)
+
+
+def _draw(
+    points: Floats, triangles: Indices, camera: Camera, shape: tuple[int, int], pixels: Indices | None
+) -> tuple[Floats, Indices, Floats, Indices, Floats]:
+    """The flat depth image; and for each of F fragments its pixel, z, corners (3, F) and their shares, unscaled."""
     triangles = triangles[(points[:, 2] > 0)[triangles].all(axis=1)]
     corners = project(points[triangles.T.ravel()], camera).reshape(3, -1, 2)
     left, top = np.ceil(corners.min(axis=0)).clip(0, shape[::-1]).astype(int).T
@@ -41,11 +58,13 @@ def rasterise(
     areas = x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]
     total = areas.sum(axis=0)
     inside = (areas * total >= 0).all(axis=0) & (total != 0)
-    z = total[inside] / (areas[:, inside] / points[triangles[owner[inside]].T, 2]).sum(axis=0)
+    pixel, vertices = pixel[inside], triangles[owner[inside]].T
+    shares = areas[:, inside] / points[vertices, 2]
+    z = total[inside] / shares.sum(axis=0)
 
     depth = np.full(shape[0] * shape[1], np.inf)
-    np.minimum.at(depth, pixel[inside], z)
-    return depth.reshape(shape)
+    np.minimum.at(depth, pixel, z)
+    return depth, pixel, z, vertices, shares
 
 
 def _ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:

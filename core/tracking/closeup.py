@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import Image, ImageDraw
 from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
 from ..arrays import Floats, Indices
-from ..captures.capture import FARTHEST, Frame
-from ..surface import fade, unit, vertex_normals
+from ..captures.capture import FARTHEST, Camera, Frame
+from ..model.raster import paint
+from ..surface import area_vectors, fade, unit, vertex_normals
 from ..takes.poses import poses_of
 from ..takes.take import Take
 
@@ -60,22 +60,10 @@ class Closeup:
     def shade_mesh(self, points: Floats, triangles: Indices, albedo: Floats) -> Floats:
         """(SIDE, SIDE): the brightness of a mesh in the camera's space, given its albedo (N,); NaN beside it."""
         brightness = self._lit(vertex_normals(points, triangles)) * albedo
-        corners = self.project(points)[triangles]
-        areas = _cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-        on_a_pixel = (np.ceil(corners.min(axis=1)) <= corners.max(axis=1)).all(axis=1)
-        facing = np.flatnonzero((areas < 0) & on_a_pixel)
-        order = facing[np.argsort(-points[triangles[facing], 2].sum(axis=1))]
-        canvas = Image.new("I", (SIDE, SIDE), -1)
-        polygon = ImageDraw.Draw(canvas).polygon
-        for index, outline in zip(order.tolist(), (corners[order] + 0.5).reshape(-1, 6).tolist(), strict=True):
-            polygon(outline, index)
-        rows, columns = np.nonzero(np.asarray(canvas) >= 0)
-        shown = np.asarray(canvas)[rows, columns]
-        arms = corners[shown] - np.column_stack([columns, rows])[:, None]
-        shares = np.maximum(-_cross(arms[:, [1, 2, 0]], arms[:, [2, 0, 1]]), 1e-9)
-        picture = np.full((SIDE, SIDE), np.nan)
-        picture[rows, columns] = (shares * brightness[triangles[shown]]).sum(axis=1) / shares.sum(axis=1)
-        return picture
+        facing = np.einsum("ti,ti->t", area_vectors(points, triangles), points[triangles[:, 0]]) < 0
+        focal = self.centre[2] * SIDE / _WIDTH
+        camera = Camera(focal, focal, *self.project(np.array([0, 0, 1.0])))
+        return paint(points @ self.turn.T, triangles[facing], brightness[:, None], camera, (SIDE, SIDE))[..., 0]
 
     def _lit(self, normals: Floats) -> Floats:
         return 0.2 + 0.8 * np.maximum(normals @ (_LIGHT @ self.turn), 0) ** 1.5
@@ -91,7 +79,3 @@ def follow_head(take: Take) -> list[Closeup]:
     x, y = (np.sign(x), 0) if abs(x) > abs(y) else (0, np.copysign(1, y))
     turn = np.array([[y, -x, 0], [x, y, 0], [0, 0, 1]], float)
     return [Closeup(centre, turn) for centre in path]
-
-
-def _cross(first: Floats, second: Floats) -> Floats:
-    return first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]

@@ -1,6 +1,8 @@
 """An animation of what the tracker saw and made of it: the depth, the fitted face, and its labelled points."""
 
 from collections.abc import Iterator
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats
 from ..captures.capture import Capture, Frame, Skipped
+from ..captures.prefetch import side_by_side
 from ..movies import write_movie
 from ..takes.poses import poses_of
 from .closeup import SIDE, Closeup, follow_head
@@ -36,8 +39,9 @@ def write_preview(capture: Capture, tracking: Tracking, path: Path, progress: Pr
     take, painter = tracking.take, Painter(tracking)
 
     def pictures() -> Iterator[tuple[float, Image.Image]]:
-        for done, (time, item) in enumerate(zip(take.times, capture.frames(), strict=False), start=1):
-            yield time, painter.paint(item)
+        painted = side_by_side(partial(painter.paint, item) for item in islice(capture.frames(), len(take.times)))
+        for done, shown in enumerate(zip(take.times, painted, strict=False), start=1):
+            yield shown
             if progress:
                 progress(done, len(take.times))
 

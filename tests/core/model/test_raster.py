@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from depth_scenes import CAMERA, SHAPE, ellipsoid, joined
 
-from face_dynamics.core.model.raster import outer_vertices, rasterise
+from face_dynamics.core.model.raster import outer_vertices, paint, rasterise
 
 ROWS, COLUMNS = np.indices(SHAPE)
 X, Y = (COLUMNS - CAMERA.cx) / CAMERA.fx, (ROWS - CAMERA.cy) / CAMERA.fy
@@ -28,6 +28,14 @@ def test_chosen_pixels_are_drawn_as_in_the_whole_image_and_no_others():
     depth = rasterise(*ball, CAMERA, SHAPE, np.flatnonzero(chosen))
     np.testing.assert_array_equal(depth, np.where(chosen, rasterise(*ball, CAMERA, SHAPE), np.inf))
     assert np.isfinite(depth).any()
+
+
+def test_painted_positions_are_those_of_the_nearest_surface():
+    balls = joined([ellipsoid((0, 0, 0.6), 0.1), ellipsoid((0.1, 0, 0.9), 0.15)])
+    depth = np.nan_to_num(rasterise(*balls, CAMERA, SHAPE), posinf=np.nan)
+    np.testing.assert_allclose(
+        paint(*balls, balls.points, CAMERA, SHAPE), np.dstack([X * depth, Y * depth, depth]), atol=1e-9
+    )
 
 
 def test_a_ball_inside_another_is_not_outer():
