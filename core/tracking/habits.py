@@ -49,9 +49,10 @@ _THRESHOLD = 0.4  # this many standard deviations of the channel's evidence.
 _RIVALRY = 15.0  # More of those, for each unit of an opposed channel.
 _KINSHIP = 0.5  # The share of the other side's weight that makes a channel cheaper.
 _STIFFNESS = 5.0
+_BALANCE = 15.0  # The cost of a difference between the sides, so that a hidden side leans towards the other.
 _STEADINESS = 130.0  # The cost of a change between frames,
 _SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
-_DOUBT = 10.0  # More standard deviations of cost, for a channel that is nowhere near standing clear.
+_DOUBT = 2.0  # A channel that is far from standing clear costs this many times the deviations that it would need.
 
 
 def solve_smoothly(evidence: Evidence, weights: Floats, joined: Mask, clear: float = CLEAR) -> Floats:
@@ -60,14 +61,15 @@ def solve_smoothly(evidence: Evidence, weights: Floats, joined: Mask, clear: flo
     `joined` (T - 1,) marks frames in a row. A movement must reach `clear` standard deviations.
     """
     identity = np.eye(len(_NAMES))
+    balanced = evidence.curvature + _BALANCE * (identity - identity[_TWINS])
     sharpness = np.sqrt(np.maximum(np.einsum("tkk->tk", evidence.curvature), 0))
-    for doubt in (0, _DOUBT):  # The first round finds what stands clear.
+    for doubt in (0, _DOUBT * clear):  # The first round finds what stands clear.
         ties = np.pad(_STEADINESS * joined[:, None] / (1 + (np.diff(weights, axis=0) / _SUDDEN) ** 2), ((1, 1), (0, 0)))
         padded = np.pad(weights, ((1, 1), (0, 0)))
         cost = (_SPARSITY + _THRESHOLD * sharpness) / (1 + (weights + _KINSHIP * weights[:, _TWINS]) / STRONG)
         cost += sharpness * (_RIVALRY * weights @ _RIVALS + doubt * _faintness(weights * sharpness, clear))
         pull = evidence.pull - cost + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
-        curvature = evidence.curvature + (_STIFFNESS + ties[:-1] + ties[1:])[..., None] * identity
+        curvature = balanced + (_STIFFNESS + ties[:-1] + ties[1:])[..., None] * identity
         weights = bounded_minimum(curvature, pull, weights)
     return np.hstack([evidence.pose_step(weights), weights]).astype(np.float32)
 

@@ -14,9 +14,10 @@ FRAMES, SHARPNESS, CLEAR = 200, 12, 7
 PULSE = np.sin(np.pi * np.clip((np.arange(FRAMES) - 80) / 40, 0, 1)) ** 2
 
 
-def solved(measured):
-    curvature = np.tile(SHARPNESS**2 * np.eye(len(NAMES)), (FRAMES, 1, 1))
-    evidence = Evidence(curvature, SHARPNESS**2 * measured, np.zeros((FRAMES, 6)), np.zeros((FRAMES, 6, len(NAMES))))
+def solved(measured, hidden=""):
+    precisions = np.where(np.equal(NAMES, hidden), 0, SHARPNESS**2)
+    curvature = np.tile(np.diag(precisions), (FRAMES, 1, 1))
+    evidence = Evidence(curvature, precisions * measured, np.zeros((FRAMES, 6)), np.zeros((FRAMES, 6, len(NAMES))))
     return solve_smoothly(evidence, measured.clip(0), np.ones(FRAMES - 1, bool), CLEAR)[:, 6:]
 
 
@@ -45,3 +46,9 @@ def test_a_faint_channel_is_believed_beside_its_usual_companion():
     outer = NAMES.index("browOuterUpLeft")
     assert solved(performed(browOuterUpLeft=0.3, browInnerUp=1))[:, outer].max() > 0.2
     assert solved(performed(browOuterUpLeft=0.3, jawOpen=1))[:, outer].max() < 0.01
+
+
+def test_a_hidden_side_leans_towards_the_other_and_one_that_shows_does_not():
+    right = NAMES.index("mouthSmileRight")
+    assert solved(performed(mouthSmileLeft=0.9), hidden="mouthSmileRight")[:, right].max() > 0.05
+    assert solved(performed(mouthSmileLeft=0.9))[:, right].max() < 0.01
