@@ -54,10 +54,16 @@ class Playback:
         """(F,): the channel as it plays, through NLA and drivers."""
         return self._stack(owner).evaluate((path, index), frames)
 
-    def is_direct(self, owner: ID) -> bool:
-        """Whether each channel is just its curve in the active action, so that no frames have to be stepped through."""
-        stack = self._stack(owner)
-        return not (stack.driven or stack.mixed or stack.in_strips)
+    def is_direct(self, keys: Key) -> bool:
+        """Whether each slider is just its curve in the active action, so that no frames have to be stepped through.
+
+        Another curve may move a slider's range, and whether a muted group is silent depends on Blender's version.
+        """
+        stack = self._stack(keys)
+        curves = actions.curves(stack.active)
+        only_sliders = len(actions.value_curves(stack.active)) == len(curves)
+        muted_group = any(curve.group and curve.group.mute for curve in curves)
+        return only_sliders and not (muted_group or stack.driven or stack.mixed or stack.in_strips)
 
     def base(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
         """(F,): the channel without any take. See `tracks.Base`."""

@@ -173,9 +173,17 @@ def _following(
 
 @contextmanager
 def _without_keys(face: Object) -> Iterator[Object]:
-    """An object that moves as the face does. To follow the face itself, Blender would evaluate all its sliders."""
+    """An object that moves as the face does. To follow the face itself, Blender would evaluate all its sliders.
+
+    It has to where a driver may read the mesh, and where a copy would outdate the rigid bodies' cache.
+    """
+    if actions.drivers(face) or face.rigid_body or face.rigid_body_constraint:
+        yield face
+        return
     twin, nothing = cast(Object, face.copy()), bpy.data.meshes.new("Face Dynamics")
     try:
+        for _ in face.material_slots:  # A slot that is dropped would leave its material a user too many.
+            nothing.materials.append(None)
         twin.data = nothing
         yield twin
     finally:

@@ -53,6 +53,19 @@ def each_curve(change):
     return lambda keys, scene: [change(curve) for curve in actions.curves(actions.playing(keys))]
 
 
+def mute_a_group(keys, scene):
+    curve = actions.write_curve(actions.playing(keys), actions.value_path("jawOpen"), [1, 6], [0, 1], group="Jaw")
+    curve.group.mute = True
+
+
+def drive_the_object(keys, scene):
+    face = bpy.context.object
+    driver = face.driver_add("location", 0).driver
+    driver.type = "SUM"
+    target = driver.variables.new().targets[0]
+    target.id, target.data_path = face, 'data.shape_keys.key_blocks["jawOpen"].value'
+
+
 FACE_CHANGES = {
     "eased keys": lambda keys, scene: None,
     "straight lines": each_curve(lambda curve: setattr(curve.keyframe_points[0], "interpolation", "LINEAR")),
@@ -61,6 +74,9 @@ FACE_CHANGES = {
     "noise past the range": each_curve(lambda curve: curve.modifiers.new("NOISE")),
     "time stretching": stretch,
     "a strip": in_a_strip,
+    "a muted group": mute_a_group,
+    "a key by its index": each_curve(lambda curve: setattr(curve, "data_path", "key_blocks[1].value")),
+    "a driver that reads the mesh": drive_the_object,
 }
 
 
@@ -77,3 +93,26 @@ def test_the_face_and_its_pose_are_sampled_between_frames_as_blender_plays_them(
         played = face.data.shape_keys.evaluated_get(bpy.context.evaluated_depsgraph_get()).key_blocks[1:]
         np.testing.assert_allclose(shot.values[sample], [key.value for key in played], atol=1e-5)
         np.testing.assert_allclose(shot.poses[sample], np.array(face.matrix_world)[:3], atol=1e-5)
+
+
+def test_a_slider_opens_as_far_as_its_animated_range_lets_it(face, teeth, scene):
+    jaw = face.data.shape_keys.key_blocks["jawOpen"]
+    for frame, jaw.slider_max in ((1, 0.2), (3, 1)):
+        jaw.keyframe_insert("slider_max", frame=frame)
+    scene.frame_set(1)
+    assert source.sample_shot(scene, face, {}, [])[0].values.max() == pytest.approx(1)
+
+
+def test_sampling_keeps_the_cache_of_rigid_bodies(face, scene):
+    bpy.ops.rigidbody.object_add(type="PASSIVE")
+    for frame in range(1, 5):
+        scene.frame_set(frame)
+    source.sample_shot(scene, face, {}, [])
+    assert not scene.rigidbody_world.point_cache.is_outdated
+
+
+def test_sampling_adds_no_user_to_the_objects_own_material(face, scene):
+    slot = face.material_slots[0]
+    slot.link, slot.material = "OBJECT", bpy.data.materials.new("Own")
+    source.sample_shot(scene, face, {}, [])
+    assert slot.material.users == 1
