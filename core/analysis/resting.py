@@ -6,6 +6,7 @@ from ..arrays import Floats
 from ..channels import CHANNELS
 from ..takes.rest import resting_weights
 from ..takes.take import Take
+from .scored import is_scored
 from .units import OF_UNITS, OPPOSITES
 
 _CALMER = 0.25  # The rest is sought in this share of the rows, so that a long expression does not pass for it.
@@ -22,7 +23,7 @@ def resting_face(take: Take) -> Floats:
         return np.zeros(len(CHANNELS))
     rest = np.nan_to_num(resting_weights(seen.rows(effort <= np.quantile(effort, _CALMER)))).clip(0)
     held = np.maximum(rest, rest[OPPOSITES]) > _MOST_AT_REST
-    if np.mean(rest[take.measured] == 0) >= _KEYED:
+    if np.mean(rest[take.measured] == 0) >= _KEYED and not is_scored(take):  # Most scores of a raw face are 0 too.
         held |= (seen.weights <= 0).any(axis=0) | held[OF_UNITS].any()
     return np.where(held, 0, rest)
 

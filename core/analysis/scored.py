@@ -13,7 +13,7 @@ NOTE = "The take was scored in action units, which do not tell left from right: 
 
 _BORROWED = (16, 24)  # Their channels then hold 25 and 23.
 _LEAST_PAIRS = 8  # Fewer pairs that agree may just be a symmetrical animation.
-_ALIKE = 0.015  # Activations found on a rig that is not quite symmetrical differ this little between the sides.
+_ALIKE = 0.1  # Activations found on a rig that is not quite symmetrical differ by less between the sides.
 
 
 def is_scored(take: Take) -> bool:

@@ -144,6 +144,15 @@ def test_a_take_scored_in_units_claims_no_sides_and_no_units_that_share_a_channe
     assert units.intensity_of(25)[90] == pytest.approx(3, abs=0.02)
 
 
+def test_a_score_that_never_falls_to_zero_is_the_resting_face_though_most_others_do():
+    numbers = (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45)
+    levels = {(number, ""): pulse(1, 2) * (number == 12) + 0.3 * (number == 17) for number in numbers}
+    levels[17, ""][90] = 0
+    weights = weights_of(levels, len(TIMES))
+    weights[90, INDEX["mouthSmileLeft"]] += 0.06  # as on a rig that is not quite symmetrical
+    assert started(analyse(take_of(base=weights)).units) == [(12, "")]
+
+
 def test_the_lips_that_seal_puffed_cheeks_are_no_pucker():
     take = take_of(mouthPucker=pulse(1, 2) + pulse(3, 4), cheekPuff=pulse(3, 4))
     assert started(find_units(TIMES, take.weights)) == [(18, ""), (34, "")]
