@@ -9,7 +9,7 @@ from mathutils import Matrix
 from ..core.analysis.analysis import Analysis, read_units
 from ..core.analysis.forces import muscle_forces
 from ..core.analysis.highlights import bar_columns, brightest_force, marked_onsets
-from ..core.analysis.resting import resting_face
+from ..core.analysis.resting import rest_notes, resting_face
 from ..core.analysis.units_file import write_units
 from ..core.arrays import Floats, Indices
 from ..core.channels import CHANNELS
@@ -26,7 +26,7 @@ from .scene import actions, bakes, deformation, markers, source, takes
 from .scene.analysis_record import Record, find_record, new_collection, require_record, write_record
 from .scene.bake_record import existing_keys
 from .scene.character import key_names
-from .scene.clock import frame_rate, time_stretch
+from .scene.clock import frame_rate
 from .scene.heat_map import Heat, add_heat_map
 from .scene.joints import Joint
 from .scene.sliders import Slider
@@ -52,14 +52,16 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True) -> Outcome:
     remove_analysis(obj, scene)
     collection = new_collection(obj, scene)
     made = add_heat_map(collection, obj, heat, legend, f"{round(top * 1000, 1):g} mm")
-    markers.add_markers(scene, marks)
+    marks = markers.add_markers(scene, marks)
     bars = bar_columns(analysis.units)
     channels = dict(zip(CHANNELS, causes.channels.T, strict=True))
     evidence = dict(zip(CHANNELS, causes.evidence.T, strict=True))
     tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
     write_record(collection, obj, scene, tables, made, marks)
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
-    return Outcome(f"Analysed {len(analysis.times)} frames: {len(present)} action units", tuple(causes.notes))
+    return Outcome(
+        f"Analysed {len(analysis.times)} frames: {len(present)} action units", (*causes.notes, *analysis.notes)
+    )
 
 
 def show_heat_map(face: Object, scene: Scene, shown: bool = True) -> None:
@@ -100,7 +102,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
             f'Bones or a cache move "{face.name}", and only shape keys can be simulated. '
             "Export the activations, and import them onto a face with keys."
         )
-    listed, stretch = current_take(face), time_stretch(scene)
+    listed, stretch = current_take(face), record.stretch
     title = f"{listed.title.removesuffix(' Activations')} Activations" if listed else "Activations"
     keying = Keying((record.first_frame + np.arange(record.frames)) * stretch, stretch, 0, in_strip=False)
     with bakes.source_shown(face) as notes:
@@ -140,9 +142,8 @@ def _take(channels: Floats, fps: float) -> Take:
 
 def _analysis(channels: Floats, fps: float) -> Analysis:
     take = _take(channels, fps)
-    if take.tracked.any():
-        channels = np.maximum(calibrate(take, resting_face(take)).weights, 0)
-    return read_units(take, take.tracked, channels)
+    rest = resting_face(take) if take.tracked.any() else np.zeros(len(CHANNELS))
+    return read_units(take, take.tracked, np.maximum(calibrate(take, rest).weights, 0), tuple(rest_notes(rest)))
 
 
 def _heat(face: Face, scene: Scene, causes: Causes) -> tuple[Heat, float]:

@@ -24,7 +24,7 @@ from . import mapping, retargeting
 from .anatomy import checksum
 from .face import Face
 from .scene import actions, bakes, deformation, source
-from .scene.bake_record import keys_of
+from .scene.bake_record import existing_keys, keys_of
 from .scene.character import key_names
 from .scene.joints import Joint
 from .scene.meshes import read_shapes
@@ -37,6 +37,8 @@ from .take_settings import current_take
 _PROBED_FRAMES = 240  # Modifiers are taken to leave the face alone if they do at this many frames.
 _STIRRED = 0.002  # metres: skin that they move less than this only follows the neck
 _JAWLINE = 0.6  # head widths below its centre
+_EXPRESSIVE = 0.1  # Bending that changes no channel's evidence by this much is the neck's too.
+_PLAIN = 0.25  # The shape has to give this much of a channel that the take lacks, or that stays unmeasured.
 _WORTH_A_MAP = 0.02  # A fitted channel that stays below this gets no force.
 
 _last_fit: dict[str, ChannelFit | None] = {}  # by the checksum of what it was made from
@@ -65,6 +67,11 @@ def find_causes(face: Face, scene: Scene) -> Causes:
             f"The frame range is too short to analyse: forces need {LEAST_FRAMES} frames, and it has {frames}. "
             "Lengthen it."
         )
+    if face.obj.show_only_shape_key and key_names(face.obj):
+        raise FaceDynamicsError(
+            f'Shape Key Lock is on for "{face.obj.name}", which hides its animation. '
+            "Turn off the pin under the shape keys."
+        )
     motion = _Motion(face, scene)
     bent = motion.is_bent()
     if not (bent or motion.acting.any()):
@@ -77,6 +84,8 @@ def find_causes(face: Face, scene: Scene) -> Causes:
     nodes, sources = face.anatomy.skin.vertices, dict(zip(names, levels.T, strict=True))
     muscles = list(zip(names, shapes[:, nodes], levels.T, strict=True))
     channels, notes = motion.mapped_channels(), []
+    lost, lacking = motion.take_gaps()
+    lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
     evidence = channels
 
     mapped = {link.target for link in mapping.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
@@ -97,7 +106,8 @@ def find_causes(face: Face, scene: Scene) -> Causes:
         if unnamed.any():
             found = np.fmax(found, fit.channels(levels[:, unnamed] @ fit.project(shapes[unnamed])))
         channels, evidence = np.fmax(channels, found), np.fmax(channels, found * fit.salience)
-    return Causes(muscles, channels, evidence, sources, notes)
+    empty = lost | (lacking & ~(evidence >= _PLAIN).any(axis=0))
+    return Causes(muscles, np.where(empty, np.nan, channels), np.where(empty, np.nan, evidence), sources, notes)
 
 
 class _Motion:
@@ -116,6 +126,7 @@ class _Motion:
                 self.activations = simulated_activations(rig, shot, self.controls)
             else:  # Only a bake holds this tissue's answer to the head's motion.
                 self.activations = find_activations(rig, shot, replace(self.controls, inertia=0, gravity=0), PRIORS)
+            self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
             active = np.abs(self.activations).max(axis=0) > STILL
             self.acting = self.moving & active & np.array([role is not Role.SOFT for role in rig.roles])
 
@@ -136,7 +147,7 @@ class _Motion:
         return _last_fit[digest]
 
     def is_bent(self) -> bool:
-        """Whether modifiers change the face's shape over time."""
+        """Whether modifiers change the face's shape over time, other than by stretching the throat."""
         if not deformation.is_deformed(self.obj):
             return False
         skin = self.face.anatomy.skin
@@ -144,31 +155,42 @@ class _Motion:
         front = skin.vertices[(arms @ forward_of(self.face) > 0) & (arms @ skin.head.up > -_JAWLINE)]
         rows = np.unique(np.linspace(0, len(self.played) - 1, _PROBED_FRAMES).round().astype(int))
         offsets = np.array([each[front] for each in self._bending(rows)], np.float32)
-        return bool(lengths(offsets - offsets[0]).max(initial=0) > _STIRRED * skin.head.metre)
+        if lengths(offsets - offsets[0]).max(initial=0) <= _STIRRED * skin.head.metre:
+            return False
+        fit = self.fit
+        return not fit or bool((np.ptp(self._fitted(fit, rows), axis=0) * fit.salience > _EXPRESSIVE).any())
 
     def bending_channels(self, fit: ChannelFit) -> Floats:
         """(F, 52): the activations of the channels that would bend the face as its modifiers do."""
         rows = np.arange(len(self.played))
-        weights = fit.channels(np.array([fit.project(each) for each in self._bending(rows)]))
-        return take_activations(rows / self.fps, weights, standard_subject().rig, self.controls, PRIORS)
+        return take_activations(rows / self.fps, self._fitted(fit, rows), standard_subject().rig, self.controls, PRIORS)
 
     def mapped_channels(self) -> Floats:
-        """(F, 52): the activations through the mapping, empty wherever the take that plays measured nothing."""
+        """(F, 52): the activations through the mapping; NaN for a channel that has no target."""
         frames, playback, keys = source.key_frames(self.scene), Playback(self.scene), keys_of(self.obj)
         own = dict(zip(map(actions.value_path, self.names), self.activations.T, strict=True))
 
         def evaluate(owner: ID, path: str, index: int, at: Floats) -> Floats:
             return own[path] if owner == keys and path in own else playback.evaluate(owner, path, index, at)
 
-        channels = np.maximum(retargeting.read_channels(self.obj, frames, evaluate), 0)
-        listed = current_take(self.obj)
+        return np.maximum(retargeting.read_channels(self.obj, frames, evaluate), 0)
+
+    def take_gaps(self) -> tuple[Mask, Mask]:
+        """Of the take that plays: where it lost a channel (F, 52), and the channels (52,) that it never had."""
+        frames, listed = source.key_frames(self.scene), current_take(self.obj)
+        lost, lacking = np.zeros((len(frames), len(CHANNELS)), bool), np.zeros(len(CHANNELS), bool)
         if sheet := read_sheet(listed.sheet) if listed else None:
             edges = np.r_[frames[0] - 1, (sheet.frames[1:] + sheet.frames[:-1]) / 2, frames[-1] + 1]
             for column, first, stop in sheet.gaps[sheet.gaps[:, 0] < WEIGHTS.stop]:
-                lost = channels[slice(*np.searchsorted(frames, edges[[first, stop]])), column]
-                if stop - first < len(sheet.times) or not lost.any():  # The artist may key what a take lacks.
-                    lost[:] = np.nan
-        return channels
+                if stop - first == len(sheet.times):
+                    lacking[column] = True
+                else:
+                    lost[slice(*np.searchsorted(frames, edges[[first, stop]])), column] = True
+        return lost, lacking
+
+    def _fitted(self, fit: ChannelFit, rows: Indices) -> Floats:
+        """(R, 52): the weights of the channels that come nearest to the bending at each row."""
+        return fit.channels(np.array([fit.project(each) for each in self._bending(rows)]))
 
     def _bending(self, rows: Indices) -> Iterator[Floats]:
         """At each row: how far the vertices (N, 3) are from where the keys put them, with the head held still."""

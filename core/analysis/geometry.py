@@ -1,8 +1,9 @@
 """Reading the channels from a face's shape alone, for motion that no name explains.
 
 The face model is fitted to the mesh, which gives the mesh the 52 channels as shapes. A displacement is then the
-sparse, non-negative mix of those that comes nearest to it, by area over the visible skin. Sculptors differ,
-so a channel comes in up to four forms: the model's and a second one, each also drawn in to where it moves most.
+sparse, non-negative mix of those that comes nearest to it, by area over the visible skin above the jawline.
+Sculptors differ, so a channel comes in up to four forms: the model's and a second one, each also drawn in to where
+it moves most.
 """
 
 from dataclasses import dataclass
@@ -15,10 +16,10 @@ from scipy.optimize import nnls
 from ..arrays import Floats, Indices
 from ..channels import CHANNELS
 from ..errors import FaceDynamicsError
-from ..model.building import face_weights, fit_similarity
+from ..model.building import NOSE_TIP, face_weights, fit_similarity
 from ..model.raster import outer_vertices
 from ..model.registration import find_landmarks, fit_face
-from ..surface import lengths, unit
+from ..surface import fade, lengths, unit
 from .second_expressions import second_expressions
 
 SEEN = np.array(
@@ -29,6 +30,8 @@ SEEN = np.array(
 _RIDGE = 0.1  # of a shape's own energy; shares motion between shapes that are alike
 _SPARSITY = 0.5  # A shape counts only as far as it beats this share of the best match on the same skin.
 _MOST_GAIN = 3.0
+_THROATWARDS = np.array([0, -0.87, -0.5])  # in the head's space: across the line from the ear to the chin
+_JAWLINE = (0.065, 0.075)  # metres that way from the nose. Skin beyond it stretches whenever the head turns.
 _REFITS = 5  # of the head's pose, each trusting the points that stayed put in the last
 _STIFF_SHARE = 0.3  # At least this share of a head's skin moves with the skull.
 _EXACT = 1e-5  # of the skin's size: a smaller miss is rounding
@@ -90,6 +93,7 @@ def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats
         return None
     skin = face.skin
     areas = face_weights(skin.points, skin.triangles, outer_vertices(skin.points, skin.triangles))
+    areas *= fade((skin.points - NOSE_TIP) @ _THROATWARDS, *_JAWLINE)
     visible = areas > 0
     vertices, areas = skin.vertices[visible], areas[visible]
     shapes = np.array([face.offsets(channel).astype(np.float32) for channel in CHANNELS])

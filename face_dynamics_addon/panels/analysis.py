@@ -25,6 +25,8 @@ class AnalysisPanel(FacePanel):
         if not record.is_readable:
             paragraph(layout, context, "Another version of Face Dynamics made this analysis. Press Analyze again.")
             return
+        if not record.fits(context.scene):
+            paragraph(layout, context, "The mesh or the scene's timing has changed. Press Analyze again.")
         shown = not record.collection.hide_viewport
         row = layout.row(align=True)
         row.operator("face_dynamics.toggle_heat_map", icon="HIDE_OFF" if shown else "HIDE_ON", depress=shown)

@@ -1,15 +1,15 @@
 """What an analysis keeps. It is a property of the collection that holds the heat map, so the face gains nothing."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Collection, Object, Scene
+from bpy.types import ID, Collection, Mesh, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
-from .clock import frame_rate
+from .clock import frame_rate, time_stretch
 
 FORMAT_VERSION = 1
 
@@ -40,9 +40,20 @@ class Record:
         return float(self._fields["fps"])
 
     @property
+    def stretch(self) -> float:
+        """The scene's Time Stretching when it was analysed."""
+        return float(self._fields.get("stretch", 1))
+
+    @property
     def markers(self) -> list[tuple[str, int]]:
         """The name and frame of each marker that the analysis made."""
         return [(marker["name"], marker["frame"]) for marker in self._fields.get("markers", ())]
+
+    def fits(self, scene: Scene) -> bool:
+        """Whether the face has the vertices, and the scene the timing, that were analysed."""
+        vertices = len(self._fields["face"].data.vertices)
+        then = self._fields.get("vertices", vertices), self.fps, self.stretch
+        return then == (vertices, frame_rate(scene), time_stretch(scene))
 
     def table(self, name: str) -> dict[str, Floats]:
         """Each column (F,) of a table, by its label."""
@@ -121,6 +132,8 @@ def write_record(
         "first_frame": scene.frame_start,
         "frames": scene.frame_end - scene.frame_start + 1,
         "fps": frame_rate(scene),
+        "stretch": time_stretch(scene),
+        "vertices": len(cast(Mesh, face.data).vertices),
         "made": {str(index): each for index, each in enumerate(made)},
         "markers": [{"name": name, "frame": frame} for name, frame in markers],
         **{

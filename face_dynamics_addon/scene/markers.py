@@ -7,17 +7,18 @@ from bpy.types import Scene
 
 
 def mark_losses(scene: Scene, stretches: Iterable[tuple[float, float]]) -> None:
-    """Mark each stretch's first and last frame, unless tracking the same capture has marked them already."""
-    present = {(marker.name, marker.frame) for marker in scene.timeline_markers}
+    """Mark each stretch's first and last frame."""
     for first, last in stretches:
-        ends = ("Face lost", floor(first)), ("End of loss", ceil(last))
-        add_markers(scene, (marker for marker in ends if marker not in present))
+        add_markers(scene, [("Face lost", floor(first)), ("End of loss", ceil(last))])
 
 
-def add_markers(scene: Scene, markers: Iterable[tuple[str, int]]) -> None:
-    """Add a marker of each name and frame."""
-    for name, frame in markers:
+def add_markers(scene: Scene, markers: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+    """Add a marker of each name and frame, unless there is one already. Returns those that were added."""
+    present = {(marker.name, marker.frame) for marker in scene.timeline_markers}
+    added = [marker for marker in markers if marker not in present]
+    for name, frame in added:
         scene.timeline_markers.new(name, frame=frame).select = False
+    return added
 
 
 def remove_markers(scene: Scene, markers: Iterable[tuple[str, int]]) -> None:

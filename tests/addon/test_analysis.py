@@ -291,6 +291,57 @@ def test_a_bone_that_raises_the_brows_is_read_as_a_brow_raiser(face, scene):
     assert strongest(scan) == 1
 
 
+def hang_the_throat_from_the_neck(face):
+    """Skin the face to a head bone that turns, and what lies under its jaw to a neck bone that does not."""
+    face.modifiers.clear()
+    face.vertex_groups.clear()
+    face.parent = None
+    bpy.ops.object.armature_add()
+    rig = bpy.context.object
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in ("Neck", "Brow"):
+        rig.data.edit_bones.new(name).tail = (0, 0, 1)
+    rig.data.edit_bones["Brow"].parent = rig.data.edit_bones["Bone"]
+    bpy.ops.object.mode_set(mode="OBJECT")
+    points = np.array([vertex.co for vertex in face.data.vertices])
+    throat = (((points - points[points[:, 1].argmin()]) @ (0, 0.5, -0.87) - 0.08) / 0.01).clip(0, 1)
+    lift = np.array([up.co.z for up in blocks(face)["browInnerUp"].data]) - points[:, 2]
+    brow = (lift / lift.max()).clip(0) * (1 - throat)
+    for name, shares in {"Bone": 1 - throat - brow, "Neck": throat, "Brow": brow}.items():
+        group = face.vertex_groups.new(name=name)
+        for vertex, share in enumerate(shares.tolist()):
+            group.add([vertex], share, "REPLACE")
+    face.modifiers.new("Armature", "ARMATURE").object = rig
+    skull = rig.pose.bones["Bone"]
+    skull.rotation_mode = "XYZ"
+    for frame, skull.rotation_euler.y in {1: 0, PEAK: 0.5}.items():
+        skull.keyframe_insert("rotation_euler", frame=frame)
+    activate(face)
+    return rig.pose.bones["Brow"], lift.max()
+
+
+def test_a_head_that_turns_on_its_neck_is_no_expression(face, scene):
+    scene.frame_end = 30
+    hang_the_throat_from_the_neck(face)
+    with pytest.raises(RuntimeError, match="Nothing moves"):
+        ops.analyze()
+
+
+def test_a_bone_adds_its_unit_to_a_take_and_leaves_the_takes_gaps_empty(face, scene, tmp_path):
+    scene.frame_end = 25
+    rows = [f"{row / 24},{'' if 18 <= row < 22 else row / 24}" for row in range(25)]
+    (tmp_path / "jaw.csv").write_text("\n".join(["time,jawOpen", *rows]))
+    ops.import_take(filepath=str(tmp_path / "jaw.csv"))
+    brow, lift = hang_the_throat_from_the_neck(face)
+    for frame, value in HOLD.items():
+        brow.location.y = value * lift
+        brow.keyframe_insert("location", frame=frame)
+    ops.analyze()
+    assert units(face).presence_of(1)[PEAK - 1] == 1
+    assert np.isnan(units(face).intensity_of(12)).all()
+    assert np.flatnonzero(np.isnan(units(face).intensity_of(26))).tolist() == list(range(18, 22))
+
+
 def test_a_mesh_that_is_no_face_gets_forces_and_empty_units(scene):
     scene.frame_end = 30
     bpy.ops.mesh.primitive_uv_sphere_add(radius=0.1)
@@ -342,3 +393,46 @@ def test_painting_and_simulating_leave_the_heat_map_alone(smiling):
     assert "Pull" in blocks(smiling)
     assert not bpy.data.meshes[f"{smiling.name} Heat Map"].shape_keys
     assert heat(PEAK)[1].max() > 0.8
+
+
+def test_a_muted_key_gives_no_unit(smiling):
+    key(smiling, "browInnerUp", HOLD)
+    blocks(smiling)["mouthSmileLeft"].mute = True
+    ops.analyze()
+    assert strongest(smiling) == 1
+    assert not units(smiling).intensity_of(12).any()
+
+
+def test_shape_key_lock_is_named_as_the_cause(smiling):
+    smiling.show_only_shape_key = True
+    with pytest.raises(RuntimeError, match="Shape Key Lock"):
+        ops.analyze()
+
+
+def test_what_is_taken_for_the_resting_face_is_named(smiling, scene):
+    blocks(smiling)["browDownLeft"].value = 0.3
+    (warning,) = analyzing.analyze(smiling, scene).warnings
+    assert "browDownLeft 0.30" in warning
+
+
+def test_activations_keep_their_time_when_the_scene_is_stretched_after_analysing(smiling, scene):
+    ops.analyze()
+    assert find_record(smiling, scene).fits(scene)
+    scene.render.frame_map_new, scene.frame_end, frames = 200, 60, range(2, 60, 2)
+    assert not find_record(smiling, scene).fits(scene)
+    before = sliders(smiling, frames)["mouthSmileLeft"]
+    ops.use_as_source()
+    assert sliders(smiling, frames)["mouthSmileLeft"] == pytest.approx(before, abs=0.15)
+
+
+def test_an_analysis_does_not_fit_a_mesh_that_has_gained_vertices(smiling, scene):
+    ops.analyze()
+    smiling.data.vertices.add(1)
+    assert not find_record(smiling, scene).fits(scene)
+
+
+def test_markers_are_not_doubled_after_the_collection_was_deleted(smiling, scene):
+    ops.analyze()
+    bpy.data.collections.remove(find_record(smiling, scene).collection)
+    ops.analyze()
+    assert scene.timeline_markers.keys() == ["AU12_L"]
