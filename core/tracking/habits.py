@@ -43,6 +43,7 @@ _COMPANIONS = {  # A channel that moves the skin little is believed when its usu
     "cheekSquintRight": "mouthSmileRight",
 }
 _VOUCHERS = np.array([_NAMES.index(_COMPANIONS.get(name, name)) for name in _NAMES])
+_OUTER_BROWS = np.array([name.startswith("browOuterUp") for name in _NAMES])  # These also lean towards it.
 
 _SPARSITY = 1.0  # The cost of a small weight: this, and
 _THRESHOLD = 0.4  # this many standard deviations of the channel's evidence.
@@ -61,7 +62,7 @@ def solve_smoothly(evidence: Evidence, weights: Floats, joined: Mask, clear: flo
     `joined` (T - 1,) marks frames in a row. A movement must reach `clear` standard deviations.
     """
     identity = np.eye(len(_NAMES))
-    balanced = evidence.curvature + _BALANCE * (identity - identity[_TWINS])
+    balanced = evidence.curvature + _BALANCE * (identity - identity[_TWINS] + np.diag(_OUTER_BROWS))
     sharpness = np.sqrt(np.maximum(np.einsum("tkk->tk", evidence.curvature), 0))
     for doubt in (0, _DOUBT * clear):  # The first round finds what stands clear.
         ties = np.pad(_STEADINESS * joined[:, None] / (1 + (np.diff(weights, axis=0) / _SUDDEN) ** 2), ((1, 1), (0, 0)))
@@ -69,6 +70,7 @@ def solve_smoothly(evidence: Evidence, weights: Floats, joined: Mask, clear: flo
         cost = (_SPARSITY + _THRESHOLD * sharpness) / (1 + (weights + _KINSHIP * weights[:, _TWINS]) / STRONG)
         cost += sharpness * (_RIVALRY * weights @ _RIVALS + doubt * _faintness(weights * sharpness, clear))
         pull = evidence.pull - cost + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
+        pull += _BALANCE * _OUTER_BROWS * weights[:, _VOUCHERS]
         curvature = balanced + (_STIFFNESS + ties[:-1] + ties[1:])[..., None] * identity
         weights = bounded_minimum(curvature, pull, weights)
     return np.hstack([evidence.pose_step(weights), weights]).astype(np.float32)
