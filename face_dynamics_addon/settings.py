@@ -14,11 +14,11 @@ from bpy.props import (
 )
 
 from ..core.dynamics.controls import PRESETS, Controls
+from .property_options import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 
 _DEFAULT = Controls()
-_STILL: dict[str, Any] = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}  # one value serves a whole bake
 _PRESET_FIELDS = ("amount", "speed", "damping")
 
 
@@ -45,12 +45,12 @@ class KeyRole(bpy.types.PropertyGroup):
             ("EXACT", "Exact", "Follows your animation unchanged, as blinks and the jaw do"),
             ("SIMULATED", "Simulated", "Lags and overshoots with the tissue"),
         ],
-        **_STILL,
+        **SAVED,
     )
 
 
 class TissueSettings(bpy.types.PropertyGroup):
-    version: IntProperty(description="Format of these settings; 0 until the face is first simulated", **_STILL)
+    version: IntProperty(description="Format of these settings; 0 until the face is first simulated", **SAVED)
     preset: EnumProperty(
         name="Tissue",
         description="A starting point for amount, speed and damping",
@@ -60,66 +60,66 @@ class TissueSettings(bpy.types.PropertyGroup):
         ],
         get=_matching_preset,
         set=_apply_preset,
-        **_STILL,
+        **SAVED,
     )
     amount: FloatProperty(
         name="Amount",
         description="How far the face lags and overshoots. 0 plays your animation as it is",
-        default=_DEFAULT.amount, min=0, max=5, soft_max=2, **_STILL,
+        default=_DEFAULT.amount, min=0, max=5, soft_max=2, **SAVED,
     )  # fmt: skip
     speed: FloatProperty(
         name="Speed",
         description="Wobbles per second of a typical muscle. Lower is heavier and looser",
-        default=_DEFAULT.speed, min=1, max=30, soft_min=2, soft_max=12, precision=1, **_STILL,
+        default=_DEFAULT.speed, min=1, max=30, soft_min=2, soft_max=12, precision=1, **SAVED,
     )  # fmt: skip
     damping: FloatProperty(
         name="Damping",
         description="How soon a wobble dies away. At 1 the face settles without swinging back",
-        default=_DEFAULT.damping, min=0.02, max=2, soft_max=1, **_STILL,
+        default=_DEFAULT.damping, min=0.02, max=2, soft_max=1, **SAVED,
     )  # fmt: skip
     inertia: FloatProperty(
         name="Head Inertia",
         description="How much the cheeks trail when the head moves",
-        default=_DEFAULT.inertia, min=0, max=5, soft_max=2, **_STILL,
+        default=_DEFAULT.inertia, min=0, max=5, soft_max=2, **SAVED,
     )  # fmt: skip
     gravity: FloatProperty(
         name="Gravity",
         description="How much the face sags when the head tilts away from upright",
-        default=_DEFAULT.gravity, min=0, max=5, soft_max=2, **_STILL,
+        default=_DEFAULT.gravity, min=0, max=5, soft_max=2, **SAVED,
     )  # fmt: skip
     contact: BoolProperty(
         name="Lip and Lid Contact",
         description="Keep lips and eyelids from passing through each other",
         default=_DEFAULT.contact,
-        **_STILL,
+        **SAVED,
     )
     loop: BoolProperty(
         name="Loop",
         description="Carry the wobble from the last frame into the first. Cyclic animation does so by itself",
-        **_STILL,
+        **SAVED,
     )
     rig_keys_only: BoolProperty(
         name="Rig Keys Only",
         description="Bake onto the rig's own shape keys, for engines with a fixed set. Some of the motion is lost",
-        **_STILL,
+        **SAVED,
     )
     softness_group: StringProperty(
         name="Softness",
         description="Vertex group: 1 is loose flesh and 0 is bone. By default, flesh is where the shape keys move",
-        **_STILL,
+        **SAVED,
     )
     mass_group: StringProperty(
         name="Mass",
         description="Vertex group: 0.5 is ordinary flesh, 1 is three times as heavy and 0 a third",
-        **_STILL,
+        **SAVED,
     )
     head_width: FloatProperty(
         name="Head Width",
         description="Sets the scale of the tissue. Leave at 0 to measure it from the mesh",
-        min=0, subtype="DISTANCE", **_STILL,
+        min=0, subtype="DISTANCE", **SAVED,
     )  # fmt: skip
-    key_roles: CollectionProperty(type=KeyRole, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"})
-    active_key_role: IntProperty(name="Active Key", **_STILL)
+    key_roles: CollectionProperty(type=KeyRole, **SAVED_LIST)
+    active_key_role: IntProperty(name="Active Key", **SAVED)
 
     def controls(self) -> Controls:
         """The settings that the core needs."""
