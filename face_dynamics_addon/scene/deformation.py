@@ -1,4 +1,4 @@
-"""A face's vertices as bones, caches and other modifiers move them, read from a stand-in in a scratch scene."""
+"""A face's vertices as bones, caches and other modifiers move them, read from a stand-in."""
 
 from collections.abc import Iterable, Iterator
 from typing import cast
@@ -10,7 +10,7 @@ from bpy.types import Modifier, Object, Scene
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from .character import mesh_of
-from .clock import scratch_scene
+from .stepping import stage_for
 
 _DEFORMING = frozenset(
     {"ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM", "LATTICE", "MESH_CACHE"}
@@ -48,7 +48,7 @@ def _evaluated(face: Object, scene: Scene, frames: Iterable[int], without: list[
         stand_in.hide_viewport = False
         for modifier in without:
             stand_in.modifiers[modifier.name].show_viewport = False
-        with scratch_scene(scene) as (stage, _):
+        with stage_for(scene, [face]) as (stage, _):
             stage.collection.objects.link(stand_in)
             for frame in frames:
                 stage.frame_set(frame)

@@ -15,7 +15,8 @@ from bpy.types import ID, FCurve, Key, PoseBone, Scene
 from ...core.arrays import Floats
 from . import actions, layers
 from .actions import Channel, Clip
-from .clock import scratch_scene
+from .clock import time_stretch
+from .stepping import go_to, stage_for
 from .take_record import Record, earlier_clip, is_take, read_record
 
 
@@ -201,8 +202,7 @@ def _takes_playing(owner: ID, playing: bool) -> Iterator[None]:
 def _step(scene: Scene, owner: ID, channels: list[Channel], frames: Floats) -> Floats:
     """(F, C): the channels as Blender evaluates them."""
     values = np.empty((len(frames), len(channels)))
-    with scratch_scene(scene) as (stage, probe):
-        stage.render.frame_map_new = stage.render.frame_map_old  # These frames are the curves' own.
+    with stage_for(scene, [owner]) as (stage, probe):
         driver = cast(Any, probe.driver_add("empty_display_size")).driver
         driver.type = "SUM"
         for path, index in channels:  # Blender evaluates only what something visible depends on.
@@ -213,8 +213,8 @@ def _step(scene: Scene, owner: ID, channels: list[Channel], frames: Floats) -> F
         graph = stage.view_layers[0].depsgraph
         assert graph
         evaluated = owner.evaluated_get(graph)
-        for row, frame in enumerate(frames.tolist()):
-            stage.frame_set(int(frame // 1), subframe=frame % 1)
+        for row, frame in enumerate((frames / time_stretch(scene)).tolist()):  # The given frames are the curves' own.
+            go_to(stage, frame)
             values[row] = [read_value(evaluated, channel) for channel in channels]
     return values
 

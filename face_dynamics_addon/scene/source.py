@@ -19,10 +19,11 @@ from ...core.errors import FaceDynamicsError
 from . import actions
 from .bake_record import existing_keys
 from .character import key_names, mesh_of
-from .clock import frame_rate, scratch_scene, time_stretch
+from .clock import frame_rate, time_stretch
 from .keys import driver_of
 from .playback import Playback
 from .sliders import copied_by
+from .stepping import go_to, stage_for
 
 MOST_SECONDS = 3600
 
@@ -114,7 +115,7 @@ def _step(
         tables = [(existing_keys(obj).evaluated_get(graph).key_blocks, *table) for obj, table in sliders.items()]
         skull_matrix = cast(Floats, probe.evaluated_get(graph).matrix_world)  # a live view
         for sample, time in enumerate(times.tolist()):
-            stage.frame_set(int(time // 1), subframe=time % 1)
+            go_to(stage, time)
             matrices[sample] = skull_matrix
             for blocks, values, every in tables:
                 if not sample % every and sample // every < len(values):
@@ -154,7 +155,7 @@ def _deformer(face: Object) -> Object | None:
 def _following(
     scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
 ) -> Iterator[tuple[Scene, Object]]:
-    with _without_keys(face) as place, scratch_scene(scene) as (stage, probe):
+    with stage_for(scene, [face, *keyed]) as (stage, probe), _without_keys(face) as place:
         cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
         if skull:
             skinning = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE"))

@@ -7,19 +7,12 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
+from real.rigs import world_points
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.face_dynamics_addon.scene.character import companions, key_names
 
 SIDES = {"Left": 1, "Right": -1}
-
-
-def world_points(obj):
-    evaluated = obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    points = np.empty((len(evaluated.data.vertices), 3), np.float32)
-    evaluated.data.vertices.foreach_get("co", points.ravel())
-    matrix = np.array(evaluated.matrix_world)
-    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def pose(face, **values):

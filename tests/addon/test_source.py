@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from face_dynamics.face_dynamics_addon.scene import actions, layers, source
+from face_dynamics.face_dynamics_addon.scene.character import key_names
 from face_dynamics.face_dynamics_addon.scene.keys import driver_of
+from face_dynamics.face_dynamics_addon.scene.playback import Playback
 
 
 def halve(curve):
@@ -116,3 +118,79 @@ def test_sampling_adds_no_user_to_the_objects_own_material(face, scene):
     slot.link, slot.material = "OBJECT", bpy.data.materials.new("Own")
     source.sample_shot(scene, face, {}, [])
     assert slot.material.users == 1
+
+
+def read_the_scene(curve, scene, path, variable_type="SINGLE_PROP"):
+    curve.driver.type, curve.driver.expression = "SCRIPTED", "var / 10"
+    variable = curve.driver.variables.new()
+    variable.type = variable_type
+    target = variable.targets[0]
+    if variable_type == "SINGLE_PROP":
+        target.id_type, target.id = "SCENE", scene
+    target.data_path = path
+
+
+def key_a_mood(scene):
+    for frame, scene["mood"] in ((1, 0.0), (7, 9.0)):
+        scene.keyframe_insert('["mood"]', frame=frame)
+
+
+@pytest.mark.parametrize(
+    ("path", "variable_type"),
+    [('["mood"]', "SINGLE_PROP"), ('["mood"]', "CONTEXT_PROP"), ("frame_current", "SINGLE_PROP")],
+)
+def test_drivers_that_read_the_scene_are_sampled_as_blender_plays_them(path, variable_type, face, scene):
+    key_a_mood(scene)
+    puff = face.data.shape_keys.key_blocks["cheekPuff"]
+    face.parent = bpy.data.objects.new("Root", None)
+    for curve in (puff.driver_add("value"), face.parent.driver_add("location", 0)):
+        read_the_scene(curve, scene, path, variable_type)
+    scene.frame_end = 8
+    scene.frame_set(3, subframe=0.5)
+    objects = set(scene.objects)
+
+    shot = source.sample_shot(scene, face, {}, [])[0]
+    evaluated = Playback(scene).evaluate(puff.id_data, actions.value_path(puff.name), 0, np.arange(1.0, 9))
+
+    assert (scene.frame_float, set(scene.objects)) == (3.5, objects)
+    played = []
+    for frame in range(1, 9):
+        scene.frame_set(frame)
+        played.append((puff.value, face.matrix_world.translation.x))
+    values, places = np.transpose(played)
+    assert np.ptp(values) > 0.5
+    on_frames = slice(0, shot.last + 1, shot.stride)
+    np.testing.assert_allclose(shot.values[on_frames, key_names(face).index(puff.name)], values, atol=1e-5)
+    np.testing.assert_allclose(shot.poses[on_frames, 0, 3], places, atol=1e-5)
+    np.testing.assert_allclose(evaluated, values, atol=1e-5)
+
+
+def test_a_driver_that_reads_a_still_setting_of_the_scene_deforms_no_mesh(face, scene):
+    read_the_scene(face.data.shape_keys.key_blocks["cheekPuff"].driver_add("value"), scene, "render.fps_base")
+    stepped = set()
+    bpy.app.handlers.frame_change_pre.append(note := lambda each, graph: stepped.add(each.name))
+    try:
+        shot = source.sample_shot(scene, face, {}, [])[0]
+    finally:
+        bpy.app.handlers.frame_change_pre.remove(note)
+    assert scene.name not in stepped
+    np.testing.assert_allclose(shot.values[:, key_names(face).index("cheekPuff")], 0.1, atol=1e-6)
+
+
+@pytest.mark.parametrize("carried", [False, True])
+def test_a_head_that_a_rigid_body_simulation_drops_falls_smoothly(carried, face, scene):
+    if carried:
+        bpy.ops.mesh.primitive_cube_add()
+        face.parent = bpy.context.object
+    else:
+        face.parent = None
+    bpy.ops.rigidbody.object_add(type="ACTIVE")
+    scene.frame_end = 12
+    scene.frame_set(5)
+
+    shot = source.sample_shot(scene, face, {}, [])[0]
+
+    heights = shot.poses[: shot.last + 1, 2, 3]
+    assert (np.diff(heights) < 0).all()
+    fall = np.diff(heights[:: shot.stride], 2) * scene.render.fps**2
+    np.testing.assert_allclose(fall, scene.gravity.z, rtol=0.05)

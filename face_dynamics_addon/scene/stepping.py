@@ -1,0 +1,83 @@
+"""Stepping through time: in a scratch scene, where no mesh is deformed, unless only the user's scene can tell."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import bpy
+from bpy.types import ID, DriverTarget, DriverVariable, Object, Scene
+
+from . import actions
+
+_RIGGING = {"OBJECT", "ARMATURE", "MESH", "KEY"}
+_CLOCKS = ("frame_current", "frame_float", "frame_subframe")
+
+
+@contextmanager
+def stage_for(scene: Scene, owners: Iterable[ID]) -> Iterator[tuple[Scene, Object]]:
+    """A scene in which the data-blocks play as in `scene`, and an empty in it to make depend on them.
+
+    Blender runs rigid bodies, and a scene's own animation, only in the scene that is being stepped.
+    """
+    rigging = _dependencies(owners)
+    falls = any(isinstance(each, Object) and each.rigid_body and each.rigid_body.type == "ACTIVE" for each in rigging)
+    drivers = (curve.driver for each in rigging for curve in actions.drivers(each) if curve.driver and not curve.mute)
+    variables = (variable for driver in drivers for variable in driver.variables)
+    bound = falls or any(_follows_a_scene(variable, target) for variable in variables for target in variable.targets)
+    with _frame_kept(scene) if bound else _scratch_scene(scene) as stage:
+        if falls:
+            _cache_rigid_bodies(scene)
+        probe = bpy.data.objects.new("Face Dynamics", None)
+        try:
+            stage.collection.objects.link(probe)
+            yield stage, probe
+        finally:
+            bpy.data.objects.remove(probe)
+
+
+def go_to(stage: Scene, time: float) -> None:
+    """Evaluate a scene at a time in frames, which need not be whole."""
+    stage.frame_set(int(time // 1), subframe=time % 1)
+
+
+def _dependencies(owners: Iterable[ID]) -> set[ID]:
+    """The data-blocks, and all the rigging that they refer to at any remove."""
+    users = bpy.data.user_map(key_types=_RIGGING, value_types=_RIGGING)
+    found = newest = set(owners)
+    while newest:
+        newest = {used for used, its_users in users.items() if not newest.isdisjoint(its_users)} - found
+        found = found | newest
+    return found
+
+
+def _follows_a_scene(variable: DriverVariable, target: DriverTarget) -> bool:
+    if variable.type == "CONTEXT_PROP":
+        return True
+    return isinstance(target.id, Scene) and bool(target.data_path.startswith(_CLOCKS) or target.id.animation_data)
+
+
+@contextmanager
+def _scratch_scene(scene: Scene) -> Iterator[Scene]:
+    stage = bpy.data.scenes.new("Face Dynamics")
+    try:
+        for setting in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
+            setattr(stage.render, setting, getattr(scene.render, setting))
+        yield stage
+    finally:
+        bpy.data.scenes.remove(stage)
+
+
+@contextmanager
+def _frame_kept(scene: Scene) -> Iterator[Scene]:
+    time = scene.frame_float
+    try:
+        yield scene
+    finally:
+        go_to(scene, time)
+
+
+def _cache_rigid_bodies(scene: Scene) -> None:
+    """They advance only by whole frames in a row. Times between those are read from the cache."""
+    cache = scene.rigidbody_world.point_cache if scene.rigidbody_world else None
+    if cache and not cache.is_baked:
+        for frame in range(cache.frame_start, cache.frame_end + 1):
+            scene.frame_set(frame)
