@@ -1,9 +1,14 @@
-"""Names and text from a user's files, as messages show them."""
+"""Counts, and names and text from a user's files, as messages show them."""
 
 from collections.abc import Sequence
 
 _LONGEST_EXCERPT = 40  # characters
 _MOST_LISTED = 10
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 key" or "2 keys"."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def excerpt(text: object) -> str:

@@ -14,6 +14,7 @@ from ..core.analysis.units_file import write_units
 from ..core.arrays import Floats, Indices
 from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
+from ..core.phrases import counted
 from ..core.surface import nearest_points, unit
 from ..core.takes import formats, sheet
 from ..core.takes.cleanup import calibrate, prepare
@@ -59,9 +60,8 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True) -> Outcome:
     tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
     write_record(collection, obj, scene, tables, made, marks)
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
-    return Outcome(
-        f"Analysed {len(analysis.times)} frames: {len(present)} action units", (*causes.notes, *analysis.notes)
-    )
+    summary = f"Analysed {counted(len(analysis.times), 'frame')}: {counted(len(present), 'action unit')}"
+    return Outcome(summary, (*causes.notes, *analysis.notes))
 
 
 def show_heat_map(face: Object, scene: Scene, shown: bool = True) -> None:

@@ -9,6 +9,7 @@ from ..core.dynamics import simulation
 from ..core.dynamics.rig import Role, imitate
 from ..core.dynamics.shot import Shot, head_is_loaded, rehearse
 from ..core.dynamics.soft_keys import COARSE, FINE
+from ..core.phrases import counted
 from .face import Face
 from .followers import bake_curves, by_name, followers
 from .muscles import follow_key_list
@@ -100,4 +101,4 @@ def _summary(curves: int, frames: int, rehearsed: bool) -> str:
         return "Nothing moves yet. Paint a muscle, key a slider or move the head, and simulate again"
     if rehearsed:
         return "Nothing is animated, so each muscle plays in turn. Key their sliders to time them yourself"
-    return f"Baked {curves} keys over {frames} frames"
+    return f"Baked {counted(curves, 'key')} over {counted(frames, 'frame')}"
