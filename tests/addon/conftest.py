@@ -1,5 +1,7 @@
 import bpy
 import pytest
+from baking import key
+from heat_maps import HOLD
 
 
 @pytest.fixture(autouse=True)
@@ -13,3 +15,10 @@ def face(scene):
     """The sample head's face mesh, active."""
     bpy.ops.face_dynamics.add_sample_head()
     return bpy.context.view_layer.objects.active
+
+
+@pytest.fixture
+def smiling(face, scene):
+    scene.frame_end = 30
+    key(face, "mouthSmileLeft", HOLD)
+    return face
