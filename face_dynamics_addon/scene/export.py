@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import bpy
-from bpy.types import Collection, Context, Mesh, Object
+from bpy.types import Collection, Context, Mesh, Object, Scene
 
 from ...core.errors import FaceDynamicsError
 from ...core.files import atomic_path
@@ -19,6 +19,7 @@ from .character import armature_of, companions, key_names, mesh_of
 from .copies import swap_meshes
 from .keys import write_key
 from .meshes import read_shapes
+from .stepping import frame_kept
 
 
 def export_clip(context: Context, face: Object, path: Path) -> list[str]:
@@ -66,16 +67,16 @@ def _character(context: Context, face: Object) -> list[Object]:
 @contextmanager
 def _workspace_kept(context: Context) -> Iterator[None]:
     """Work in Object Mode, then put back the mode, the active object and the frame."""
-    scene, layer = context.scene, context.view_layer
-    active, frame, subframe = layer.objects.active, scene.frame_current, scene.frame_subframe
+    layer = context.view_layer
+    active = layer.objects.active
     mode = active.mode if active else "OBJECT"
     if mode != "OBJECT":
         bpy.ops.object.mode_set(mode="OBJECT")
     try:
-        yield
+        with frame_kept(cast(Scene, context.scene)):
+            yield
     finally:
         layer.objects.active = active
-        scene.frame_set(frame, subframe=subframe)
         if mode != "OBJECT":
             bpy.ops.object.mode_set(mode=mode)
 

@@ -1,7 +1,7 @@
 """Sampling the source: sliders and head motion as Blender evaluates them, through NLA, drivers and constraints.
 
-Stepping the user's scene would deform every mesh at every sample. A scratch scene holds one empty that depends
-only on the skull, and on sliders that are more than plain curves, so Blender evaluates those and no geometry.
+One empty depends only on the skull, and on sliders that are more than plain curves. Wherever a scratch scene
+will do (see `stepping`), Blender evaluates those and no geometry.
 """
 
 from collections import Counter

@@ -23,7 +23,7 @@ def stage_for(scene: Scene, owners: Iterable[ID]) -> Iterator[tuple[Scene, Objec
     drivers = (curve.driver for each in rigging for curve in actions.drivers(each) if curve.driver and not curve.mute)
     variables = (variable for driver in drivers for variable in driver.variables)
     bound = falls or any(_follows_a_scene(variable, target) for variable in variables for target in variable.targets)
-    with _frame_kept(scene) if bound else _scratch_scene(scene) as stage:
+    with frame_kept(scene) if bound else _scratch_scene(scene) as stage:
         if falls:
             _cache_rigid_bodies(scene)
         probe = bpy.data.objects.new("Face Dynamics", None)
@@ -37,6 +37,16 @@ def stage_for(scene: Scene, owners: Iterable[ID]) -> Iterator[tuple[Scene, Objec
 def go_to(stage: Scene, time: float) -> None:
     """Evaluate a scene at a time in frames, which need not be whole."""
     stage.frame_set(int(time // 1), subframe=time % 1)
+
+
+@contextmanager
+def frame_kept(scene: Scene) -> Iterator[Scene]:
+    """Return the scene to its frame after the block."""
+    frame, subframe = scene.frame_current, scene.frame_subframe
+    try:
+        yield scene
+    finally:
+        scene.frame_set(frame, subframe=subframe)
 
 
 def _dependencies(owners: Iterable[ID]) -> set[ID]:
@@ -64,15 +74,6 @@ def _scratch_scene(scene: Scene) -> Iterator[Scene]:
         yield stage
     finally:
         bpy.data.scenes.remove(stage)
-
-
-@contextmanager
-def _frame_kept(scene: Scene) -> Iterator[Scene]:
-    time = scene.frame_float
-    try:
-        yield scene
-    finally:
-        go_to(scene, time)
 
 
 def _cache_rigid_bodies(scene: Scene) -> None:

@@ -12,6 +12,7 @@ from bpy.types import Scene
 from ...core.files import atomic_path
 from .console import quietly
 from .sounds import add_sound, mix_down, strips_of
+from .stepping import frame_kept
 
 SAMPLES = 6  # enough for direct light from suns
 HAIR_LAYERS = 32  # Behind more transparent cards than this, Cycles shows black.
@@ -50,9 +51,9 @@ def render_stills(scene: Scene, stills: dict[int, Path], on_frame: Callable[[int
 
     Frames are rendered one by one, since Ctrl+C cannot stop an animation render in the bpy module.
     """
-    shown, seconds = scene.frame_current, 0.0
+    seconds = 0.0
     _set_format(scene, "IMAGE", _FORMATS[stills[min(stills)].suffix])
-    try:
+    with frame_kept(scene):
         for done, (frame, still) in enumerate(stills.items(), start=1):
             scene.frame_set(frame)  # Cloth and hair that are not baked have to pass through every frame.
             if not (still.exists() and still.stat().st_size):  # A power cut leaves empty files.
@@ -62,8 +63,6 @@ def render_stills(scene: Scene, stills: dict[int, Path], on_frame: Callable[[int
                     seconds += time.perf_counter() - start
                     bpy.data.images["Render Result"].save_render(str(scratch), scene=scene)
             on_frame(done)
-    finally:
-        scene.frame_set(shown)
     return seconds
 
 
