@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import FaceDynamicsError
-from ..core.takes.formats import NeedsRate, read_take
-from .arguments import Subparsers, check_outputs, ending
+from ..core.takes.formats import read_take
+from .arguments import Subparsers, add_unit_options, check_outputs, ending, take_units
 
 if TYPE_CHECKING:
     from ..core.arrays import Floats
@@ -29,14 +29,12 @@ def add(commands: Subparsers) -> None:
         "--neutral", type=Path, metavar="TAKE", help="a recording of the resting face (default: estimate)"
     )
     rest.add_argument("--calibrated", action="store_true", help="the take rests at 0 already: take nothing off")
+    add_unit_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    try:
-        take = read_take(arguments.take, arguments.fps)
-    except NeedsRate as error:
-        raise FaceDynamicsError(f"{error} For example: --fps 30") from error
+    take = read_take(arguments.take, arguments.fps, units=take_units(arguments))
     rest = _given_rest(arguments)
     outputs = [path for path in (arguments.output, arguments.plot) if path]
     check_outputs(outputs, (arguments.take, arguments.neutral))
@@ -64,7 +62,7 @@ def _given_rest(arguments: argparse.Namespace) -> "Floats | None":
 
     if not arguments.neutral:
         return np.zeros(len(CHANNELS)) if arguments.calibrated else None
-    neutral = read_take(arguments.neutral, arguments.fps or 1.0)
+    neutral = read_take(arguments.neutral, arguments.fps or 1.0, units=take_units(arguments))
     if not neutral.measured.any():
         raise FaceDynamicsError(f"{arguments.neutral} has no expression channels. Give --neutral a take of the face.")
     return usual(neutral.weights)

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from ..core.captures.options import SENSORS
 from ..core.errors import FaceDynamicsError
+from ..core.takes.options import ANGLE_UNITS, TakeUnits
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -64,6 +65,18 @@ def add_capture_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--sensor", choices=SENSORS, metavar="NAME", help="typical intrinsics and unit of one of: %(choices)s"
     )
+
+
+def add_unit_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for a take that does not say")
+    group.add_argument("--angle-unit", choices=ANGLE_UNITS, help="of the head's angles")
+    group.add_argument(
+        "--weight-scale", type=float, metavar="N", help="the number for a full weight: 1, 5 (FACS) or 100 (percent)"
+    )
+
+
+def take_units(arguments: argparse.Namespace) -> TakeUnits:
+    return TakeUnits(arguments.angle_unit, arguments.weight_scale)
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[object]) -> None:

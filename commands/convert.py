@@ -5,8 +5,8 @@ import sys
 from pathlib import Path
 
 from ..core.errors import FaceDynamicsError
-from ..core.takes.formats import FLIPS, WRITTEN, NeedsRate, read_take, write_take
-from .arguments import Subparsers
+from ..core.takes.formats import FLIPS, WRITTEN, read_take, write_take
+from .arguments import Subparsers, add_unit_options, take_units
 
 
 def add(commands: Subparsers) -> None:
@@ -23,15 +23,13 @@ def add(commands: Subparsers) -> None:
     parser.add_argument(
         "--flip", choices=FLIPS, action="append", default=[], help="reverse a direction that arrives wrong; repeatable"
     )
+    add_unit_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     source, output = arguments.file, arguments.output
-    try:
-        take = read_take(source, arguments.fps, arguments.flip)
-    except NeedsRate as error:
-        raise FaceDynamicsError(f"{error} For example: --fps 30") from error
+    take = read_take(source, arguments.fps, arguments.flip, take_units(arguments))
     if output.exists() and output.samefile(source):
         raise FaceDynamicsError(f"{output} is the file being converted. Give -o another name.")
     write_take(take, output, arguments.format)

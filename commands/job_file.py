@@ -9,6 +9,7 @@ from typing import Any
 from ..core.batch.job import ENGINES, OUTPUTS, SAMPLE, TISSUES
 from ..core.captures.options import SENSORS
 from ..core.errors import FaceDynamicsError
+from ..core.takes.options import ANGLE_UNITS
 from .arguments import count, frames, intrinsics, size
 
 FORMAT_VERSION = 1
@@ -26,6 +27,8 @@ SETTINGS: dict[str, tuple[type, Callable[[Any], Any]]] = {  # each one's type in
     "depth_unit": (float, float),
     "intrinsics": (str, intrinsics),
     "sensor": (str, lambda text: _choice(text, SENSORS)),
+    "angle_unit": (str, lambda text: _choice(text, ANGLE_UNITS)),
+    "weight_scale": (float, float),
 }
 _TYPES = {list: "a list", str: "text in quotes", int: "a whole number", bool: "true or false", float: "a number"}
 

@@ -13,7 +13,8 @@ from ..core.batch.job import DEFAULT_OUTPUTS, ENGINES, OUTPUTS, SAMPLE, TISSUES,
 from ..core.captures.options import CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.phrases import listing
-from .arguments import Subparsers, add_capture_options, count, frames, size
+from ..core.takes.options import TakeUnits
+from .arguments import Subparsers, add_capture_options, add_unit_options, count, frames, size
 from .blender import blender_executable
 from .job_file import SETTINGS, read_job_file, rig
 from .progress import BatchProgress, end_progress
@@ -55,6 +56,7 @@ def add(commands: Subparsers) -> None:
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask scheduler's workers")
     add_capture_options(parser)
+    add_unit_options(parser)
     parser.set_defaults(run=run)
 
 
@@ -98,6 +100,7 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
         if settings["rig"] != SAMPLE and not settings["rig"].is_file():
             raise FaceDynamicsError(f'There is no rig at {settings["rig"]}. Give a file, or "{SAMPLE}".')
         capture = CaptureOptions(**{field.name: settings.pop(field.name, None) for field in fields(CaptureOptions)})
+        settings["units"] = TakeUnits(**{field.name: settings.pop(field.name, None) for field in fields(TakeUnits)})
         sources = find_sources(take, written)
         if not sources:
             print(f"Left out {take}: it is no take or capture, and holds none.", file=sys.stderr)

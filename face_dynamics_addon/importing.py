@@ -15,7 +15,7 @@ from ..core.errors import FaceDynamicsError
 from ..core.pose.gaze import IS_GAZE
 from ..core.takes import formats, sheet
 from ..core.takes.cleanup import Performance, prepare
-from ..core.takes.options import Cleanup
+from ..core.takes.options import Cleanup, TakeUnits
 from ..core.takes.rest import Rest, rest_of_whole, resting_weights
 from ..core.takes.take import SAME_MOMENT, Take, unmeasured
 from . import posing, retargeting
@@ -58,6 +58,7 @@ class ImportOptions:
     whole_frames: bool = False
     as_strip: bool = False
     audio: bool = True
+    units: TakeUnits = field(default_factory=TakeUnits)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,7 @@ def check_take(face: Object, scene: Scene, take: Take, name: str, options: Impor
 
 
 def _read(path: Path, options: ImportOptions) -> Recording:
-    take = formats.read_take(path, options.fps, options.flip)
+    take = formats.read_take(path, options.fps, options.flip, options.units)
     if options.neutral == "FILE" and not options.neutral_file:
         options = replace(options, neutral_file=formats.neutral_beside(path))
     audio = formats.audio_beside(path) if options.audio else None
@@ -111,7 +112,7 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
     if options.neutral == "FILE":
         if not options.neutral_file:
             raise FaceDynamicsError(f"No neutral recording lies beside {name}. Name one under Neutral.")
-        return rest_of_whole(formats.read_take(options.neutral_file, options.fps or 1.0, options.flip))
+        return rest_of_whole(formats.read_take(options.neutral_file, options.fps or 1.0, options.flip, options.units))
     return None
 
 

@@ -112,7 +112,8 @@ class _Run:
 
     def perform(self, face: Object, scene: Scene) -> range:
         """Put the take or the capture on the face, and return its frames."""
-        source, options = self.job.source.absolute(), ImportOptions(fps=self.job.capture.fps, audio=self.job.audio)
+        source = self.job.source.absolute()
+        options = ImportOptions(fps=self.job.capture.fps, audio=self.job.audio, units=self.job.units)
         if is_capture(source):
             with self.stage("track"):
                 summary = self._track(face, scene, source, options)

@@ -10,6 +10,7 @@ from ..captures.options import CaptureOptions
 from ..dynamics.controls import PRESETS
 from ..errors import FaceDynamicsError
 from ..takes.formats import SUFFIXES as TAKE_SUFFIXES
+from ..takes.options import TakeUnits
 
 FORMAT_VERSION = 1
 
@@ -67,6 +68,7 @@ class Job:
     """The folder that the outputs will be moved to, if any. A .blend's relative paths start there."""
     stills: Path | None = None
     """A folder in which rendered frames outlive an interrupted job, for the same job with the same inputs."""
+    units: TakeUnits = field(default_factory=TakeUnits)
 
     def __post_init__(self) -> None:
         if not self.outputs:
@@ -110,6 +112,7 @@ class Job:
             "size": size and tuple(size),
             "frames": frames and range(frames[0], frames[1] + 1),
             "capture": CaptureOptions(**capture),
+            "units": TakeUnits(**fields.get("units", {})),
             **{name: fields[name] and Path(fields[name]) for name in ("home", "stills")},
         }
         return cls(**fields)

@@ -9,15 +9,18 @@ from bpy.props import CollectionProperty, EnumProperty, FloatProperty, StringPro
 from bpy.types import Context, Event, Menu
 
 from ...core.errors import FaceDynamicsError
-from ...core.takes.formats import FLIPS, SUFFIXES, NeedsRate
+from ...core.takes.formats import FLIPS, SUFFIXES, NeedsOption
+from ...core.takes.options import ANGLE_UNITS, LARGEST_SCALE, TakeUnits
 from ..panels.base import why_no_face
-from ..panels.import_dialog import DIALOG_WIDTH, draw_options, draw_rate_question
+from ..panels.import_dialog import DIALOG_WIDTH, draw_options, draw_take_question
 from ..scene.character import find_face
 from .base import FaceOperator, Status
 from .takes import FRESH, HIDDEN, TakeOptions
 
 if TYPE_CHECKING:
     from ..importing import ImportOptions
+
+_ANSWERS = {"fps": 30, "angle_unit": "DEGREES", "weight_scale": 100}  # the likeliest
 
 
 class ImportTake(TakeOptions, FaceOperator):
@@ -34,6 +37,17 @@ class ImportTake(TakeOptions, FaceOperator):
         name="Rate", description="Samples per second, for a file that has no times of its own",
         min=0, max=1000, **FRESH,
     )  # fmt: skip
+    angle_unit: EnumProperty(
+        name="Angle Unit", description="Of the head's angles, for a table that does not say",
+        items=[("AUTO", "From the File", "Ask if the file leaves it in doubt"),
+               *((unit.upper(), unit.title(), f"The head's angles are in {unit}") for unit in ANGLE_UNITS)], **FRESH,
+    )  # fmt: skip
+    weight_scale: FloatProperty(
+        name="Weight Scale",
+        description="The number for a full weight, in a table that does not say: 100 for percent. 0 goes by the file",
+        min=0, max=LARGEST_SCALE, soft_max=100, precision=0, step=100, **FRESH,
+    )  # fmt: skip
+    asked: StringProperty(description="The option that the dialog is asking for", **HIDDEN)
     flip: EnumProperty(
         name="Reverse", description="For a tracker that records one direction the other way round",
         items=[(name.upper(), name.title(), text) for name, text in FLIPS.items()], options={"SKIP_SAVE", "ENUM_FLAG"},
@@ -57,11 +71,12 @@ class ImportTake(TakeOptions, FaceOperator):
 
     def draw(self, context: Context) -> None:
         assert self.layout
-        (draw_rate_question if self.question else draw_options)(self.layout, self)
+        (draw_take_question if self.question else draw_options)(self.layout, self)
 
     def execute(self, context: Context) -> Status:
+        self.question = ""
         status = super().execute(context)
-        return {"CANCELLED"} if self.interactive and self.question and not self.fps else status
+        return {"CANCELLED"} if self.question else status
 
     def run(self, context: Context) -> None:
         from ..importing import import_takes
@@ -71,19 +86,20 @@ class ImportTake(TakeOptions, FaceOperator):
             raise FaceDynamicsError("No file was chosen. Choose a take.")
         try:
             summaries = import_takes(find_face(context), context.scene, self._paths(), self._options())
-        except NeedsRate as error:
+        except NeedsOption as error:
+            answer = _ANSWERS[error.option]
             if not self.interactive:
-                raise
-            self.question = str(error)
-            self._ask_for_rate()
+                raise FaceDynamicsError(f"{error.question} For example: {error.option}={answer!r}") from error
+            self.question, self.asked = error.question, error.option
+            self._ask(answer)
         else:
             self.tell("\n".join(map(str, summaries)), (note for summary in summaries for note in summary.notes))
 
-    def _ask_for_rate(self) -> None:
-        """Start again, with the same choices, in a dialog that asks for the rate alone."""
-        choices = self.as_keywords(ignore=("files", "fps"))
+    def _ask(self, answer: object) -> None:
+        """Start again, with the same choices, in a dialog that asks for one option and offers this answer."""
+        choices = self.as_keywords(ignore=("files",)) | {self.asked: answer}
         files = [{"name": file.name} for file in self.files]
-        cast(Any, bpy.ops).face_dynamics.import_take("INVOKE_DEFAULT", **choices, files=files, fps=30)
+        cast(Any, bpy.ops).face_dynamics.import_take("INVOKE_DEFAULT", **choices, files=files)
 
     def _paths(self) -> list[Path]:
         names = [str(Path(self.directory, file.name)) for file in self.files if file.name] if self.directory else []
@@ -91,7 +107,8 @@ class ImportTake(TakeOptions, FaceOperator):
 
     def _options(self) -> "ImportOptions":
         flip = frozenset(name.lower() for name in self.flip)
-        return replace(self.import_options(self._paths()[0]), fps=self.fps or None, flip=flip)
+        units = TakeUnits(None if self.angle_unit == "AUTO" else self.angle_unit.lower(), self.weight_scale or None)
+        return replace(self.import_options(self._paths()[0]), fps=self.fps or None, flip=flip, units=units)
 
 
 class DropTake(bpy.types.FileHandler):

@@ -9,13 +9,17 @@ from ...core.takes.options import REGIONS
 
 DIALOG_WIDTH = 340  # pixels, at an interface scale of 1
 
+ASKED = {"fps": "Samples per Second", "angle_unit": "Angles in", "weight_scale": "Full Weight Is"}
+"""The options that a file may leave open, and their labels under the question."""
+
 _LETTERS = 56  # in a line of the dialog
 
 
 def draw_options(layout: UILayout, options: Any) -> None:
     draw_take_options(layout, options)
     if body := section(layout, "Tracker", closed=True):
-        body.prop(options, "fps")
+        for name in ASKED:
+            body.prop(options, name)
         body.column().prop(options, "flip")
 
 
@@ -50,9 +54,9 @@ def draw_take_options(layout: UILayout, options: Any) -> None:
             body.prop(options, name)
 
 
-def draw_rate_question(layout: UILayout, options: Any) -> None:
+def draw_take_question(layout: UILayout, options: Any) -> None:
     draw_question(layout, options.question)
-    layout.prop(options, "fps", text="Samples per Second")
+    layout.prop(options, options.asked, text=ASKED[options.asked])
 
 
 def draw_question(layout: UILayout, question: str) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...errors import FaceDynamicsError
+from ..options import TakeUnits
 
 if TYPE_CHECKING:
     from ..take import Take
@@ -27,15 +28,41 @@ _SOUNDS = (".wav", ".flac", ".mp3", ".m4a", ".ogg", ".mov", ".mp4")  # best firs
 _ROLES = ("_cal", "_raw", "_neutral")  # how Live Link Face ends the names of one recording's files
 
 
-class NeedsRate(FaceDynamicsError):
-    """The file has no usable times, and no rate was given."""
+class NeedsOption(FaceDynamicsError):
+    """The file does not say something that reading it needs, and the option that says it was not given."""
+
+    option: str
+    """Its name in Python, in the operator and in a job file."""
+    example: str
+
+    @property
+    def question(self) -> str:
+        """The message, without the command line's advice."""
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return f"{self.question} For example: --{self.option.replace('_', '-')} {self.example}"
 
 
-def read_take(path: Path, fps: float | None = None, flip: Collection[str] = ()) -> "Take":
+class NeedsRate(NeedsOption):
+    option, example = "fps", "30"
+
+
+class NeedsAngleUnit(NeedsOption):
+    option, example = "angle_unit", "degrees"
+
+
+class NeedsWeightScale(NeedsOption):
+    option, example = "weight_scale", "100"
+
+
+def read_take(
+    path: Path, fps: float | None = None, flip: Collection[str] = (), units: TakeUnits | None = None
+) -> "Take":
     """The take in a file of any known format. `fps` times a file that has no times; `flip` names some of `FLIPS`."""
     from .catalogue import read
 
-    return read(Path(path), fps, flip)
+    return read(Path(path), fps, flip, units or TakeUnits())
 
 
 def write_take(take: "Take", path: Path, format: str = "face_dynamics") -> None:

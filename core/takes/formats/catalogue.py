@@ -13,6 +13,7 @@ import numpy as np
 from ...channels import CHANNELS, INDEX
 from ...errors import FaceDynamicsError
 from ...files import atomic_path
+from ..options import TakeUnits
 from ..take import Take
 from . import (
     FLIPS,
@@ -56,12 +57,12 @@ _WRITERS = {"face_dynamics": own.write, "live_link_face": live_link_face.write}
 _WANTED = {*CHANNELS, *timing.COLUMNS, *_FOUND, "faceid"}.union(*(format.COLUMNS for format in FORMATS))
 
 
-def read(path: Path, fps: float | None, flip: Collection[str]) -> Take:
+def read(path: Path, fps: float | None, flip: Collection[str], units: TakeUnits) -> Take:
     if fps is not None and not _RATES[0] <= fps <= _RATES[1]:
         raise FaceDynamicsError(f"{fps:g} is not a frame rate. Give one from {_RATES[0]} to {_RATES[1]}.")
     if unknown := set(flip) - set(FLIPS):
         raise FaceDynamicsError(f"Cannot flip {', '.join(sorted(unknown))}. Choose from {', '.join(FLIPS)}.")
-    table = _load(path)
+    table = replace(_load(path), units=units)
     format = next((format for format in FORMATS if format.recognises(table)), None)
     if format is None:
         cause = "no column is an ARKit channel or an action unit, so this is not a take. Choose a tracker's export."

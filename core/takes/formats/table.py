@@ -13,6 +13,7 @@ from ...arrays import Floats, Indices, Mask
 from ...channel_names import channel_of
 from ...channels import CHANNELS, INDEX
 from ...errors import FaceDynamicsError
+from ..options import TakeUnits
 
 MAX_SAMPLES = 500_000  # two and a quarter hours at 60 fps
 MAX_RECORD = 1_000_000  # characters in one line of a table, or one frame of JSON
@@ -56,6 +57,8 @@ class Table:
     """The names of the other columns."""
     notes: list[str] = field(default_factory=list)
     """What the user should know; readers add to it."""
+    units: TakeUnits = field(default_factory=TakeUnits)
+    """What the user says of the columns."""
 
     def __post_init__(self) -> None:
         for key, values in self.columns.items():
