@@ -2,13 +2,13 @@
 
 import argparse
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
 from ..core.captures.options import SENSORS
 from ..core.errors import FaceDynamicsError
+from ..core.files import new_folder
 from ..core.takes.options import ANGLE_UNITS, TakeUnits
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -84,7 +84,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
     files = [file for file in inputs if isinstance(file, Path) and file.exists()]
     for index, path in enumerate(outputs):
         try:
-            tempfile.TemporaryFile(dir=path.parent).close()
+            new_folder(path.parent, ".writing-").rmdir()
             if path.is_dir():
                 raise FaceDynamicsError(f"{path} is a folder. Name a file.")
             if path.exists() and any(map(path.samefile, files)):

@@ -1,7 +1,6 @@
 """One render job, from a rig's file and a take or capture to finished files."""
 
 import shutil
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from bpy.types import Object, Scene
 from ..core.batch.job import SAMPLE, THUMBNAIL, Job, Progress, Result, is_capture
 from ..core.batch.signatures import digest, signature
 from ..core.errors import FaceDynamicsError
+from ..core.files import scratch_folder
 from .framing import stage_face
 from .importing import LAST_FRAME, ImportOptions, import_takes
 from .scene import engines, rig_files, stage, video
@@ -154,8 +154,8 @@ class _Run:
         if self.job.stills and _FILMED.intersection(self.job.outputs):
             yield self.job.stills / digest(signature(linked), bpy.app.version_string, *self.job.outputs)
         else:
-            with tempfile.TemporaryDirectory(dir=self.folder, prefix=".stills-") as scratch:
-                yield Path(scratch)
+            with scratch_folder(self.folder, ".stills-") as scratch:
+                yield scratch
 
     def film(self, scene: Scene, stills: dict[int, Path], step: str, movie: Path | None) -> None:
         """Render stills into one folder, and join them if there is a movie to make."""

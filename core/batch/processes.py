@@ -10,7 +10,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -22,6 +21,7 @@ from time import perf_counter
 from typing import NoReturn, TypeAlias
 
 from ..errors import FaceDynamicsError
+from ..files import new_folder
 from .job import Job, Progress, Result
 
 Submit: TypeAlias = Callable[[Job, Path], "Future[Outcome]"]
@@ -73,7 +73,7 @@ def run_process(
     job: Job, folder: Path, threads: int, unwanted: Callable[[], bool], blender: str | None = None
 ) -> Outcome:
     """Start the job, and wait until it ends or is unwanted. Each attempt has its own folder inside `folder`."""
-    start, attempt = perf_counter(), Path(tempfile.mkdtemp(dir=folder))
+    start, attempt = perf_counter(), new_folder(folder)
     attempt.chmod(folder.stat().st_mode)  # A farm's workers may be another user than the one who publishes.
     for name in (_MADE, _TEMP):
         (attempt / name).mkdir()
