@@ -7,6 +7,7 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.pose import chain
 from ..core.pose.modes import IDENTITY
+from ..core.takes.rotations import rotate
 from ..core.takes.take import unmeasured
 from .scene.controls import control_of, follows, limit_of, obstacle
 from .scene.handles import Handle, differ
@@ -15,6 +16,16 @@ from .scene.tracks import Base, Track
 
 _FAR_ORIGIN = 0.2  # Metres of a real head. An object whose origin is further from its nape turns about the nape.
 _NO_SHIFT = 1e-5  # Metres
+
+
+@dataclass(frozen=True, eq=False)
+class HeadPose:
+    """In the head's axes at rest."""
+
+    attitudes: Floats
+    """(S, 4)"""
+    places: Floats
+    """(S, 3): of its pivot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +115,19 @@ def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) ->
         if np.abs(slid).max(initial=0) > _NO_SHIFT * skeleton.orientation.metre:
             shifts = chain.added_shifts(body, bent, slid, slider) / skeleton.orientation.metre
     return turns, shifts
+
+
+def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> HeadPose:
+    """Where a head that can be keyed is under some animation of its neck."""
+    neck = _find_neck(skeleton)
+    assert isinstance(neck, _Neck)
+    posed = neck.posed(neck.read(frames, source))
+    attitudes, places = chain.attitudes(posed), posed[0].pivot + chain.reach(posed)
+    if (slider := neck.slider()) is not None:
+        handle = neck.handles[slider]
+        slid = handle.places(handle.read("location", frames, source)) - posed[slider].pivot
+        places += rotate(attitudes[slider - 1], slid) if slider else slid
+    return HeadPose(attitudes[-1], places)
 
 
 def _pinning(skeleton: Skeleton, neck: _Neck, body: list[chain.Vertebra], bent: list[chain.Vertebra]) -> Floats | None:

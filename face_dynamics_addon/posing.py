@@ -13,6 +13,7 @@ from ..core.channels import CHANNELS
 from ..core.pose import gaze as looking
 from ..core.takes.rotations import inverse, multiply, rotate
 from ..core.takes.take import unmeasured
+from .carrying import carry_tracks
 from .neck import head_tracks, read_head
 from .pose_settings import pose_settings
 from .scene.controls import aim_of, control_of, obstacle, rides_on
@@ -42,7 +43,9 @@ def pose_tracks(
     skeleton = find_skeleton(face)
     posed = Posed()
     if moves:
-        posed = Posed(*head_tracks(skeleton, pose_settings(face).neck_share, frames, turns, shifts, base))
+        tracks, notes = head_tracks(skeleton, pose_settings(face).neck_share, frames, turns, shifts, base)
+        carried, remarks = carry_tracks(face, skeleton, frames, tracks, base)
+        posed = Posed(tracks + carried, notes + remarks)
     for side, eye in skeleton.eyes.items():
         if gaze is None or side not in sides:
             continue
@@ -132,10 +135,8 @@ def _eye_obstacle(eye: Joint, head: Joint | None) -> str | None:
 def _sights(eye: Joint, target: Handle, frames: Floats, source: Base) -> Floats:
     """(S, 3): from an eye to its target, which may itself hang from a control for both eyes."""
     joint, axes = target.joint, target.axes
-    sights = (joint.pivot() - eye.pivot()) @ axes + target.slides(target.read("location", frames, source))
-    if not joint.bone:  # An object's pivot is where its location puts it now.
-        return np.asarray(sights - target.slides(np.array(joint.owner.location)))
-    if (both := joint.parent) and both.bone and both not in eye.lineage():
+    sights = target.places(target.read("location", frames, source)) - eye.pivot() @ axes
+    if joint.bone and (both := joint.parent) and both.bone and both not in eye.lineage():
         holder = Handle(both, both, axes)
         sights += holder.slides(holder.read("location", frames, source))
     return np.asarray(sights)

@@ -1,4 +1,4 @@
-"""What a shape key's name says about the part of the face that it moves."""
+"""What a shape key's name says about the part of the face that it moves, and a mesh's about what it is."""
 
 import re
 from enum import Enum
@@ -30,6 +30,12 @@ _PATTERNS = (
     (Part.MOUTH, r"mouth|\bmth\b|\blips?\b|smile|frown|pucker|dimple|chin"),
 )
 
+_FACE = re.compile(r"(\b(face|head)|[顔頭])( (\d+|geo|mesh|lod|low|high|baked|skin|shape))*$")
+_BESIDE_FACE = re.compile(
+    r"\b((eye)?(lash|brow)(e?s)?|[lr]?eye(ball)?s?|iris|cornea|tear(line)?s?|teeth|tooth|gums?|tongue|hair\w*|ponytail"
+    r"|bangs|beard|mo?ustache|glasses)\b|[髪歯舌眉目]|まつ[げ毛]"
+)
+
 EXACT_PARTS = frozenset({Part.GAZE, Part.EYELID, Part.JAW, Part.INSIDE, Part.CORRECTIVE, Part.BODY})
 """Keys of these parts follow the animation unchanged, unless the animator says otherwise."""
 
@@ -45,3 +51,15 @@ def part_of(name: str) -> Part:
     """The part that a key of this name moves."""
     text = " ".join(words(name))
     return next((part for part, pattern in _PATTERNS if re.search(pattern, text)), Part.UNKNOWN)
+
+
+@lru_cache(maxsize=4096)
+def names_a_face(name: str) -> bool:
+    """Whether a mesh of this name is a face or head: `Wolf3D_Head` is, and `Head_Hair` is not."""
+    return bool(_FACE.search(" ".join(words(name))))
+
+
+@lru_cache(maxsize=4096)
+def names_a_part(name: str) -> bool:
+    """Whether a mesh of this name is something in or on a head, such as teeth, lashes or hair."""
+    return bool(_BESIDE_FACE.search(" ".join(words(name)))) and not names_a_face(name)

@@ -1,17 +1,21 @@
 """Which object is the face, and which other objects belong to its character."""
 
 import bpy
+import numpy as np
 from bpy.types import Context, Mesh, Object
-from mathutils import Vector
 
-from ...core.dynamics.roles import Part, part_of
+from ...core.arrays import Floats
+from ...core.dynamics.roles import Part, names_a_face, names_a_part, part_of
 from ...core.errors import FaceDynamicsError
 from ..muscle_settings import muscles_of
 from .actions import drivers
 from .analysis_record import analysed_face
+from .bounds import is_on_head, lies_in, middle, overlap
 
 _EXPRESSIVE = 8  # A mesh with this many keys named for parts of a face is a face, or belongs to one.
 _PART_OF_A_FACE = 0.75  # Eyes, teeth and lashes are smaller than this share of the face.
+_ENOUGH_KEYS = 6  # of the lids, and of the mouth, to tell whether a mesh has them
+_LIDS_OVER_MOUTH = (0.1, 3)  # How far a face's lids travel, as a share of how far its mouth does.
 
 
 def mesh_of(obj: Object) -> Mesh:
@@ -35,11 +39,12 @@ def find_face(context: Context) -> Object:
     meshes = [active] if active and active.type == "MESH" else _meshes_under(active) if active else []
     if not meshes:
         raise FaceDynamicsError("No mesh is active. Select the face, or add the sample head.")
-    if active and active.type == "MESH" and not _has_muscles(active):
-        meshes += [obj for obj in _relatives(active) if _outranks(obj, active)]
-    face = max(
-        meshes, key=lambda obj: (_has_muscles(obj), _expressions(obj), len(key_names(obj)), obj.dimensions.length)
-    )
+    face = _likeliest(meshes)
+    if not _has_muscles(face):
+        rivals = _relatives(face) if face == active else set(meshes) - {face}
+        if face == active and names_a_part(face.name) and not armature_of(face):
+            rivals |= {obj for obj in _scene_meshes(face) if obj != face and is_on_head(face, obj, reaching=True)}
+        face = _likeliest([obj for obj in rivals if _outranks(obj, face)] or [face])
     if face.mode == "EDIT":
         raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')
     keys = mesh_of(face).shape_keys
@@ -60,12 +65,40 @@ def armature_of(obj: Object) -> Object | None:
 def companions(face: Object) -> list[Object]:
     """The character's other meshes, such as teeth, brows, lashes and body, in order of name.
 
-    A copy of the face, and a mesh with muscles of its own, is another character.
+    A copy of the face, and a mesh with muscles of its own, is another character. A mesh with no vertices only holds
+    sliders.
     """
-    found = _relatives(face)
+    loose = (obj for obj in loose_parts(face) if obj.type == "MESH")
+    found = {obj for obj in (*_relatives(face), *loose) if len(mesh_of(obj).vertices)}
     faces = {face, *(obj for obj in found if _size(obj) == _size(face) or _has_muscles(obj))}
     others = (obj for obj in found - faces if len(faces) == 1 or _owner(obj, faces) == face)
     return sorted(others, key=lambda obj: obj.name_full)
+
+
+def loose_parts(face: Object) -> list[Object]:
+    """What is in or on the face's head and has no armature to deform it: eyes, teeth, hair, a hat."""
+    shaped = (obj for obj in _scene_objects(face) if obj.type in {"MESH", "CURVE", "CURVES"} and obj != face)
+    near = (obj for obj in shaped if is_on_head(obj, face, reaching=names_a_part(obj.name)))
+    own = {None, armature_of(face)}
+    free = (obj for obj in near if not obj.find_armature() and armature_of(obj) in own and _renders(obj))
+    return [obj for obj in free if not analysed_face(obj) and not _is_anothers(obj, face)]
+
+
+def _renders(obj: Object) -> bool:
+    """Whether it is in the picture, as a rig's widgets and colliders are not."""
+    if obj.hide_render or all(each.hide_render for each in obj.users_collection):
+        return False
+    layers = (layer for scene in obj.users_scene for layer in scene.view_layers)
+    return (obj.type != "MESH" or _size(obj)[1] > 0) and any(obj.name in layer.objects for layer in layers)
+
+
+def _is_anothers(obj: Object | None, face: Object) -> bool:
+    """Whether the object is another face, or hangs from one that this face does not hang from."""
+    if obj is None or obj == face or face in obj.children_recursive:
+        return False
+    if obj.type == "MESH" and (_size(obj) == _size(face) or _has_muscles(obj) or _is_skin(obj)):
+        return True
+    return _is_anothers(obj.parent, face)
 
 
 def _relatives(obj: Object) -> set[Object]:
@@ -74,11 +107,11 @@ def _relatives(obj: Object) -> set[Object]:
         return set(_meshes_under(armature)) - {obj}
     if root := obj.parent:
         near = [other for other in (root, *_meshes_under(root)) if other.type == "MESH"]
-        found = {other for other in near if other == root or not key_names(other) or _overlap(other, obj)}
+        found = {other for other in near if other == root or not key_names(other) or overlap(other, obj)}
     else:
         names = set(key_names(obj))
         loose = (other for other in _scene_meshes(obj) if not other.parent and not armature_of(other))
-        found = {other for other in loose if names.intersection(key_names(other)) and _overlap(other, obj)}
+        found = {other for other in loose if names.intersection(key_names(other)) and overlap(other, obj)}
     return {*found, *_meshes_under(obj)} - {obj}
 
 
@@ -90,14 +123,58 @@ def _expressions(obj: Object) -> int:
     return sum(part_of(name) not in (Part.UNKNOWN, Part.BODY) for name in key_names(obj))
 
 
+def _likeliest(meshes: list[Object]) -> Object:
+    """The mesh that is most like a face. Keys are counted last, since lashes or hair may have more than the skin."""
+
+    def likeness(obj: Object) -> tuple[float, ...]:
+        named = names_a_face(obj.name) - names_a_part(obj.name)
+        kind = _has_muscles(obj), bool(_size(obj)[1]), _is_skin(obj), named
+        return *kind, _expressions(obj), len(key_names(obj)), obj.dimensions.length
+
+    return meshes[0] if len(meshes) == 1 else max(meshes, key=likeness)
+
+
 def _outranks(rival: Object, obj: Object) -> bool:
     """Whether the rival is plainly the face, and the object a part such as its eyes, and not another face."""
-    if not _has_muscles(rival) and _expressions(rival) < _EXPRESSIVE:
+    if _size(rival) == _size(obj) or not _size(rival)[1]:
         return False
-    if _size(rival) == _size(obj):
+    if names_a_face(obj.name):
+        return names_a_face(rival.name) and _is_skin(rival) and not _is_skin(obj)
+    if names_a_part(rival.name) and not (names_a_part(obj.name) and _has_muscles(rival)):
+        return False
+    keyed = _has_muscles(rival) or _expressions(rival) > 0
+    if names_a_part(obj.name) or not _size(obj)[1]:
+        return keyed or names_a_face(rival.name) or (rival.parent == obj.parent is not None and lies_in(obj, rival))
+    if not keyed or _is_skin(obj):
+        return keyed and names_a_face(rival.name) and _is_skin(rival)
+    if _is_skin(rival):
+        return True
+    if not _has_muscles(rival) and (_expressions(rival) < _EXPRESSIVE or lies_in(rival, obj)):
         return False
     fewer = 2 * _expressions(obj) <= _expressions(rival)
     return fewer or obj.dimensions.length < _PART_OF_A_FACE * rival.dimensions.length
+
+
+def _is_skin(obj: Object) -> bool:
+    """Whether keys move both lids and a mouth on the mesh. Lashes, teeth and hair may list them all, and do not."""
+    if names_a_part(obj.name):
+        return False
+    lids, mouth = _travel(obj, Part.EYELID), _travel(obj, Part.JAW, Part.MOUTH)
+    least, most = (share * mouth.max() for share in _LIDS_OVER_MOUTH)
+    return bool(least < lids.max() < most and lids.argmax() != mouth.argmax())
+
+
+def _travel(obj: Object, *parts: Part) -> Floats:
+    """(N,): how far each vertex moves along any axis, under the first keys of these parts; or one zero."""
+    names = [name for part in parts for name in key_names(obj) if part_of(name) is part]
+    names.sort(key=lambda name: not any(word in name.lower() for word in ("blink", "open", "smile")))
+    if not names or not _size(obj)[0]:
+        return np.zeros(1)
+    blocks = mesh_of(obj).shape_keys.key_blocks
+    places = np.empty((len(names[:_ENOUGH_KEYS]) + 1, 3 * _size(obj)[0]), np.float32)
+    for row, block in zip(places, (blocks[0], *(blocks[name] for name in names)), strict=False):
+        block.points.foreach_get("co", row)
+    return np.asarray(np.maximum.reduce(np.abs(places[1:] - places[0]).max(axis=0).reshape(-1, 3).T))
 
 
 def _size(obj: Object) -> tuple[int, int]:
@@ -110,19 +187,17 @@ def _owner(obj: Object, faces: set[Object]) -> Object:
     read = {target.id for curve in curves for variable in curve.driver.variables for target in variable.targets}
 
     def remoteness(face: Object) -> tuple[bool, float, str]:
-        return read.isdisjoint({face, mesh_of(face).shape_keys}), (_middle(obj) - _middle(face)).length, face.name_full
+        return read.isdisjoint({face, mesh_of(face).shape_keys}), (middle(obj) - middle(face)).length, face.name_full
 
     return min(faces, key=remoteness)
 
 
-def _middle(obj: Object) -> Vector:
-    """The middle of the object's bounding box, in the world."""
-    return obj.matrix_world @ ((Vector(obj.bound_box[0]) + Vector(obj.bound_box[6])) / 2)
+def _scene_objects(obj: Object) -> list[Object]:
+    return list((obj.users_scene or [bpy.context.scene])[0].objects)
 
 
 def _scene_meshes(obj: Object) -> list[Object]:
-    scenes = obj.users_scene or [bpy.context.scene]
-    return [other for other in scenes[0].objects if other.type == "MESH"]
+    return [other for other in _scene_objects(obj) if other.type == "MESH"]
 
 
 def _meshes_under(root: Object) -> list[Object]:
@@ -130,13 +205,3 @@ def _meshes_under(root: Object) -> list[Object]:
         return [obj for obj in _scene_meshes(root) if armature_of(obj) == root]
     below = set(root.children_recursive)
     return [obj for obj in _scene_meshes(root) if obj in below]
-
-
-def _overlap(first: Object, second: Object) -> bool:
-    """Whether the middle of either object's bounding box lies in the other's."""
-
-    def holds(outer: Object, inner: Object) -> bool:
-        middle = outer.matrix_world.inverted_safe() @ _middle(inner)
-        return all(outer.bound_box[0][axis] <= middle[axis] <= outer.bound_box[6][axis] for axis in range(3))
-
-    return holds(first, second) or holds(second, first)

@@ -9,6 +9,7 @@ _COPIES = frozenset({"COPY_ROTATION", "COPY_TRANSFORMS"})
 _AIMS = frozenset({"DAMPED_TRACK", "TRACK_TO", "IK"})
 _SETS_ROTATION = _COPIES | _AIMS | {"LOCKED_TRACK", "STRETCH_TO", "SPLINE_IK"}
 _SETS_LOCATION = frozenset({"COPY_LOCATION", "COPY_TRANSFORMS", "CLAMP_TO"})
+_ATTACHES = frozenset({"CHILD_OF", "ARMATURE", "COPY_TRANSFORMS"})
 _MACHINERY = ("DEF-", "ORG-", "MCH-", "VIS_")
 _WHOLE = 0.999  # The influence from which a constraint leaves nothing of the joint's own channels.
 
@@ -30,6 +31,12 @@ def rides_on(joint: Joint, head: Joint) -> bool:
     """Whether the joint hangs from the head, or from something that copies it."""
     control = control_of(head)
     return any(control_of(above) == control for above in list(joint.lineage())[1:])
+
+
+def is_attached(joint: Joint) -> bool:
+    """Whether vertices or a constraint take an object along, in place of a plain parent."""
+    working = (each for each in joint.part.constraints if each.enabled and each.influence > 0)
+    return joint.owner.parent_type.startswith("VERTEX") or any(each.type in _ATTACHES for each in working)
 
 
 def aim_of(joint: Joint) -> Joint | None:

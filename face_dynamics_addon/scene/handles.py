@@ -44,6 +44,11 @@ class Handle:
         """The slides that values of the location property stand for."""
         return np.asarray(locations @ self.joint.location_frame().T @ self.axes)
 
+    def places(self, locations: Floats) -> Floats:
+        """(S, 3): where values of the location property put the pivot. An object's rests where it is now."""
+        rest = np.zeros(3) if self.joint.bone else np.array(self.joint.owner.location)
+        return np.asarray(self.joint.pivot() @ self.axes + self.slides(locations - rest))
+
     def slide_tracks(self, slides: Floats, start: Floats) -> list[Track]:
         """Tracks that slide the joint away from the locations `start`."""
         return self._tracks("location", start + slides @ self.axes.T @ np.linalg.pinv(self.joint.location_frame()).T)

@@ -13,8 +13,9 @@ from ...core.errors import FaceDynamicsError
 from ...core.pose.gaze import FULL_TURN, SIDES, full_turn
 from ...core.pose.orientation import Landmarks, Orientation, nearest_rotation, orient
 from ..pose_settings import pose_settings, require_known_format
-from .character import armature_of
-from .controls import aim_of, control_of, is_machinery, rides_on
+from ..take_settings import take_settings
+from .character import armature_of, loose_parts
+from .controls import aim_of, control_of, is_attached, is_machinery, rides_on
 from .joints import Joint, joint_at
 from .landmarks import features, rest_points, skin_weights
 
@@ -23,6 +24,8 @@ _NECK = re.compile(r"\bneck|^首")
 _EYE = re.compile(r"\b[lr]?eye(ball)?s?\b|^[左右]?目( [lr])?$")
 _BESIDE = re.compile(r"\b(end|top|tip|nub|eff|tweak|master|(eye)?(lid|brow|lash)\w*|blink|upper|lower|corner)\b")
 _SIDE = re.compile(r"\b(l|r|left|right|\d+)\b|\b[lr](?=eye)|[左右]")
+
+_BINDINGS = frozenset({"SURFACE_DEFORM", "MESH_DEFORM", "HOOK", "LATTICE"})
 
 _MOST_OF_FACE = 0.75  # The head bone, with all below it, carries at least this share of the face's skin weights.
 _CROWN = 0.08  # With no telling keys, this share of a mesh's height, at the top, stands for the head.
@@ -70,6 +73,27 @@ def find_skeleton(face: Object) -> Skeleton:
     eyes = {side: eye for side, eye in eyes.items() if eye not in named.values()}
     eyes |= {side: _aiming_at(eye) for side, eye in named.items()}
     return Skeleton(head, necks, eyes, orientation, settings.eye_range or _eye_range(eyes, marks.lids, orientation))
+
+
+def left_behind(face: Object, skeleton: Skeleton) -> list[Joint]:
+    """The parts of the head that nothing makes follow it, other than those that hang from one another."""
+    head = skeleton.head
+    if not head:
+        return []
+    parts = [Joint(obj) for obj in loose_parts(face) if not (head.bone and _is_bound(obj))]
+    movers = {head, control_of(head), *skeleton.necks, *parts}
+
+    def follows(part: Joint) -> bool:
+        above = list(part.lineage())
+        tied = any(each.bone or is_attached(each) for each in above)
+        return tied or part in head.lineage() or not movers.isdisjoint(above[1:])
+
+    return [part for part in parts if not follows(part)]
+
+
+def _is_bound(obj: Object) -> bool:
+    """Whether it may follow the skin as bones deform that."""
+    return obj.type == "CURVES" or any(modifier.type in _BINDINGS for modifier in obj.modifiers)
 
 
 def _eye_range(eyes: dict[str, Joint], lids: Floats, orientation: Orientation) -> float:
@@ -143,18 +167,27 @@ def _carrier(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
 
 
 def _holder(face: Object) -> Joint:
-    """With no bones: the highest empty that holds this head and no body or other head; or else the face."""
-    holder, size = face, Joint(face).sides().max()
-    middle = Joint(face).centre()
-    while (parent := holder.parent) and parent.type == "EMPTY":
-        meshes = [obj for obj in parent.children_recursive if obj.type == "MESH"]
+    """With no bones: what holds this head with its eyes and teeth, and no body or other head; or else the face.
+
+    What a take turns already stays the head.
+    """
+    holder, size, middle = face, Joint(face).sides().max(), Joint(face).centre()
+    parts, enough = set(loose_parts(face)), False
+    while (parent := holder.parent) and (parent.type == "EMPTY" or parent in parts) and not _plays_takes(holder):
+        meshes = {obj for obj in parent.children_recursive if obj.type == "MESH"}
         places = [Joint(parent).pivot(), *(Joint(obj).centre() for obj in meshes)]
         if max(np.linalg.norm(place - middle) for place in places) > size or _is_named(Joint(parent), _NECK):
             break
-        holder = parent
-        if len(meshes) > 1 + len(face.children_recursive) or _is_named(Joint(parent), _HEAD):
+        gained = {parent, *meshes} - {face, *holder.children_recursive}
+        if enough and not (gained & parts and gained & meshes <= parts):
             break
+        holder = parent
+        enough = enough or bool(gained & meshes) or _is_named(Joint(parent), _HEAD)
     return Joint(holder)
+
+
+def _plays_takes(obj: Object) -> bool:
+    return any(part.kind == "OBJECT" for part in take_settings(obj).parts)
 
 
 def _find_necks(head: Joint) -> list[Joint]:

@@ -1,8 +1,9 @@
 """What a take asks of a rig: values for its animatable channels, not yet written anywhere."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+import numpy as np
 from bpy.types import ID
 
 from ...core.arrays import Floats
@@ -24,3 +25,15 @@ class Track:
     """The group of its F-curve."""
     label: str
     """What the summary calls it."""
+
+
+def laid_over(tracks: Iterable[Track], base: Base) -> Base:
+    """The animation `base` with the tracks in its place. It must be asked for the tracks' own frames."""
+    held = {(track.owner, track.path, track.index): track.values for track in tracks}
+
+    def evaluate(owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        under = base(owner, path, index, frames)
+        values = held.get((owner, path, index), under)
+        return np.where(np.isnan(values), under, values)
+
+    return evaluate
