@@ -7,6 +7,7 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context, Event, Menu, Object
 
+from ...core.takes.formats import changes_on_writing
 from ..scene.character import find_face
 from ..take_settings import current_take
 from .base import Status
@@ -76,13 +77,14 @@ class ExportTake(CsvWriter):
         take = current_take(face)
         return beside_blend(f"{face.name}_{take.title}" if take else face.name, self.suffix)
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> None:
         from ..exporting import export_take
 
         assert context.scene
         path = self.chosen_path()
         take = export_take(find_face(context), context.scene, path, self.file_format)
-        return f"Exported {len(take.times)} samples of {take.measured.sum()} channels to {path}"
+        summary = f"Exported {len(take.times)} samples of {take.measured.sum()} channels to {path}"
+        self.tell(summary, changes_on_writing(take, self.file_format))
 
 
 def _export_entry(menu: Menu, context: Context) -> None:

@@ -102,6 +102,14 @@ def test_a_head_keyed_by_hand_is_exported_from_its_rest_pose(face, scene, tmp_pa
     assert turns.as_rotvec(degrees=True)[:, 1] == pytest.approx(nose_yaws(face, range(1, 6)), abs=0.3)
 
 
+def test_a_live_link_face_export_reports_the_channels_that_became_zero(tmp_path, capfd):
+    add_cube("jawOpen")
+    load(write_csv(tmp_path / "take.csv", SECOND, jawOpen=SECOND))
+    capfd.readouterr()
+    export(tmp_path / "unreal.csv", file_format="live_link_face")
+    assert "0 was written for 51 unmeasured channels: browDownLeft" in capfd.readouterr().out
+
+
 def test_a_live_link_face_export_plays_the_same(tmp_path):
     cube = add_cube("jawOpen", "mouthLeft", "mouthRight")
     times = np.arange(121) / 60

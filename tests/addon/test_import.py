@@ -256,6 +256,17 @@ def test_a_file_with_no_times_needs_a_rate(cube, scene, path):
     assert sliders(cube, [13])["jawOpen"] == pytest.approx(0.5)
 
 
+def test_a_table_in_doubtful_units_is_refused_until_they_are_given(face, path):
+    path.write_text("time,jawOpen,HeadYaw,HeadPitch,HeadRoll\n0,0,0,0,0\n0.5,4,3,0,0\n")
+    with pytest.raises(RuntimeError, match="weight_scale="):
+        load(path)
+    with pytest.raises(RuntimeError, match="angle_unit='DEGREES'"):
+        load(path, weight_scale=5)
+    load(path, weight_scale=5, angle_unit="DEGREES")
+    assert sliders(face, [13])["jawOpen"] == pytest.approx(0.8)
+    assert np.diff(nose_yaws(face, [1, 13])) == pytest.approx(3, abs=0.05)
+
+
 def test_every_part_of_the_character_takes_the_same_take(face, path):
     write_csv(path, SECOND, yawed(20 * SECOND), jawOpen=SECOND)
     played = []

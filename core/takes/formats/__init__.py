@@ -72,6 +72,13 @@ def write_take(take: "Take", path: Path, format: str = "face_dynamics") -> None:
     write(take, Path(path), format)
 
 
+def changes_on_writing(take: "Take", format: str) -> list[str]:
+    """For the user: each way in which a file of this format differs from the take."""
+    from .catalogue import changes
+
+    return changes(take, format)
+
+
 def audio_beside(path: Path) -> Path | None:
     """The sound, or else the video, that has the take's name."""
     return _beside(path, [stem + suffix for suffix in _SOUNDS for stem in (path.stem, _recording(path))])

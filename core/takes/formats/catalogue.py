@@ -20,8 +20,10 @@ from . import (
     channel_table,
     delimited,
     face_cap,
+    face_landmark_link,
     head_pose,
     json_frames,
+    libreface,
     live_link_face,
     mediapipe,
     openface,
@@ -29,14 +31,15 @@ from . import (
     py_feat,
     timing,
 )
-from .table import Table, fault
+from .table import COUNT, Table, fault
 
 MAX_GIGABYTES = 4
 _RATES = (0.01, 1000)  # fps
 _OPENING = 4096  # bytes that tell the kind of a file
 _MAX_WEIGHT = 10  # trackers overshoot 1 a little; this is a damaged number
 _JSON = re.compile(r'^(\[\s*(null,\s*)*)*\{\s*["}]', re.MULTILINE)
-_FOUND = ("tracked", "success", "hasface", "facedetected", "detected")  # columns in which 0 is a lost frame
+# Columns in which 0 is a lost frame.
+_FOUND = ("tracked", "success", "hasface", "facedetected", "detected", "isvalid", "validexpressions")
 
 
 class Format(Protocol):
@@ -51,7 +54,17 @@ class Format(Protocol):
         """One sample for each row, with the file's own times."""
 
 
-FORMATS: tuple[Format, ...] = (own, live_link_face, face_cap, openface, py_feat, mediapipe, channel_table)
+FORMATS: tuple[Format, ...] = (
+    own,
+    face_landmark_link,
+    live_link_face,
+    face_cap,
+    libreface,
+    openface,
+    py_feat,
+    mediapipe,
+    channel_table,
+)
 """The first that recognises a table reads it."""
 _WRITERS = {"face_dynamics": own.write, "live_link_face": live_link_face.write}
 _WANTED = {*CHANNELS, *timing.COLUMNS, *_FOUND, "faceid"}.union(*(format.COLUMNS for format in FORMATS))
@@ -79,6 +92,10 @@ def write(take: Take, path: Path, format: str) -> None:
         raise FaceDynamicsError(f'"{format}" is not a format that can be written. Choose from {", ".join(_WRITERS)}.')
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as text:
         _WRITERS[format](take, text)
+
+
+def changes(take: Take, format: str) -> list[str]:
+    return live_link_face.changes(take) if format == "live_link_face" else []
 
 
 def _load(path: Path) -> Table:
@@ -123,6 +140,8 @@ def _one_face(table: Table) -> Table:
 
 def _clear_lost(take: Take, table: Table) -> None:
     lost = (table.stack(_FOUND) == 0).any(axis=1)
+    if (counts := table.stack([COUNT])[:, 0]).any():  # A count that is 0 throughout was never filled in.
+        lost |= counts == 0
     for part in (take.weights, take.rotations, take.translations):
         part[lost] = np.nan
 

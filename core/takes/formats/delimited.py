@@ -14,13 +14,15 @@ import numpy as np
 from ...arrays import Floats
 from ...phrases import excerpt
 from . import face_cap
-from .table import MAX_RECORD, Table, Wanted, check_length, fault, key_of
+from .table import COUNT, MAX_RECORD, Table, Wanted, check_length, fault, key_of
 from .timing import TIME_KEYS
+from .units import HEAD
 
 _DELIMITERS = ",;\t| "
 _HEADER_WITHIN = 100  # lines
 _BLOCK = 512  # lines
 _PEEK = 40  # characters: enough to tell a row of numbers, and more than any timecode has
+_MEASURES = {*TIME_KEYS, *HEAD}  # the columns for which a row of units counts
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _WORDS |= dict.fromkeys(("", "-", "na", "n/a", "#n/a", "null", "none"), np.nan)
 _COMMENT = re.compile(r"```|#(?!N/A|[A-Z/0]+[!?])")  # a spreadsheet's #DIV/0! is a cell
@@ -50,16 +52,16 @@ def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
     header_line, header = top[start]
     rows = (row for row in chain(top[start + 1 :], lines) if _is_row(row[1], header))
     block = list(islice(rows, _BLOCK))
+    keys = [key_of(name) for name in names]
     if block and not any(cell[-1:].isdigit() for cell in _cells(path, block[0], delimiter)):
-        del block[0]  # a row of units
+        units = _cells(path, block.pop(0), delimiter)
+        for index, (key, unit) in enumerate(zip(keys, units, strict=False)):
+            if key in _MEASURES and wanted(key + key_of(unit)):
+                keys[index] += key_of(unit)
     if not block:
         raise fault(path, header_line, "there are no samples below the header. Export the take again.")
 
-    keys = [key_of(name) for name in names]
     used = [index for index, key in enumerate(keys) if wanted(key)]
-    for index in used:
-        if (first := keys.index(keys[index])) != index:
-            raise fault(path, header_line, f'"{names[first]}" and "{names[index]}" name the same column. Remove one.')
     clocks = [index for index in used if keys[index] in TIME_KEYS and ":" in _cell(path, block[0], delimiter, index)]
     used = [index for index in used if index not in clocks]
     layout = _Layout(path, names, delimiter, _decimal_mark(path, block, delimiter), used)
@@ -72,7 +74,12 @@ def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
         if clocks:
             clock += [_cell(path, row, delimiter, clocks[0])[:_PEEK] for row in block]
         block = list(islice(rows, _BLOCK))
-    columns = dict(zip((keys[index] for index in used), np.concatenate(parts).T, strict=True))
+    columns: dict[str, Floats] = {}
+    for index, values in zip(used, np.concatenate(parts).T, strict=True):
+        first = columns.setdefault(keys[index], values)
+        if first is not values and not np.array_equal(first, values, equal_nan=True):
+            pair = f'"{names[keys.index(keys[index])]}" and "{names[index]}"'
+            raise fault(path, header_line, f"{pair} name the same column, and differ. Remove one.")
     unread = tuple(name for name, key in zip(names, keys, strict=True) if key and not wanted(key))
     return Table(path, columns, np.array(numbers), clock, tuple(line for _, line in top[:start]), unread)
 
@@ -164,6 +171,8 @@ def _parse_plain(lines: list[str], layout: _Layout) -> Floats:
 
 def _parse_row(row: Line, layout: _Layout) -> list[float]:
     cells, width = _cells(layout.path, row, layout.delimiter), len(layout.names)
+    if len(cells) < width and _is_counted(cells, layout.names):
+        cells += [""] * (width - len(cells))
     if any(layout.names[len(cells) :]) or any(cells[width:]):
         cause = "is cut short" if len(cells) < width else "is too long"
         raise fault(
@@ -179,6 +188,12 @@ def _parse_row(row: Line, layout: _Layout) -> list[float]:
             cause = f'{layout.names[index]} is "{excerpt(cells[index])}", not a number. Correct or empty the cell.'
             raise fault(layout.path, row[0], cause) from None
     return values
+
+
+def _is_counted(cells: list[str], names: list[str]) -> bool:
+    """Whether a row has just as many values as its count says. Live Link Face writes 0 and none for a lost face."""
+    at = next((index for index, name in enumerate(names[: len(cells)]) if key_of(name) == COUNT), None)
+    return at is not None and cells[at] == str(sum(map(bool, cells[at + 1 :])))
 
 
 def _number(cell: str, decimal: str) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from ...arrays import Floats
 from ...channels import INDEX
 from ...phrases import excerpt
+from .curves import CURVES
 from .json_stream import JsonStream
 from .mediapipe import MATRIX
 from .table import Table, Wanted, check_length, fault, key_of
@@ -59,7 +60,7 @@ class _Frames:
                 raise fault(self.path, self.lines[rows[0]], cause)
             keys = [key_of(name) for name in (*named, *(names if listed else ()))]
             for key, column in zip(keys, np.array(values).reshape(len(rows), len(keys)).T, strict=True):
-                if key in INDEX and keys.count(key) > 1:
+                if (key in INDEX or key in CURVES) and keys.count(key) > 1:
                     raise fault(self.path, self.lines[rows[0]], f"two names mean {key}. Remove one.")
                 if self.wanted(key):
                     columns[key][rows] = column
@@ -93,7 +94,7 @@ def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
             notes = ["The file's head_pose has no documented axes, and was not read."]
     for frames in lists.values():
         columns = frames.columns(names)
-        if any(key in INDEX for key in columns):
+        if any(key in INDEX or key in CURVES for key in columns):
             if rate:
                 columns["fps"] = np.full(len(frames.lines), rate)
             unread = tuple(name for name in names if not wanted(key_of(name)))

@@ -1,19 +1,21 @@
 """Live Link Face's CSV, and the files of programs that copy its header."""
 
 from dataclasses import replace
+from itertools import compress, pairwise
 from typing import TextIO
 
 import numpy as np
 
-from ...arrays import Floats
-from ...channels import INDEX, opposite
+from ...arrays import Floats, Mask
+from ...channels import CHANNELS, INDEX, opposite
+from ...phrases import counted
 from ..take import Take
-from . import channel_table, head_pose, timing
+from . import channel_table, head_pose, timing, units
 from .delimited import blocks_of, write_rows
 from .gaze import gaze_angles
-from .table import Table
+from .table import COUNT, Table
 
-COLUMNS = {"blendshapecount"}
+COLUMNS = {COUNT}
 
 _SIDES = ("Left", "Right")
 _EYE = ("Blink", "LookDown", "LookIn", "LookOut", "LookUp", "Squint", "Wide")
@@ -30,39 +32,89 @@ _SHAPES = (
 _ANGLES = tuple(part + angle.title() for part in ("Head", "LeftEye", "RightEye") for angle in head_pose.ANGLES)
 # The app's header lists Right before Left in these pairs, but its values stay in ARKit's order, Left first.
 _MISLABELLED = (("mouthRight", "mouthLeft"), ("jawRight", "jawLeft"))
+_VALUES = tuple(opposite(name) if any(name in pair for pair in _MISLABELLED) else name for name in _SHAPES)
+_EARLY = tuple(map(opposite, _VALUES))  # Early versions list Right first in every pair, over the same values.
 
 
 def recognises(table: Table) -> bool:
-    return table.has("blendshapecount")
+    return table.has(COUNT)
 
 
 def read(table: Table, fps: float | None) -> Take:
-    order, columns = table.channels, dict(table.columns)
+    columns, pairs = dict(table.columns), _mislabelled(table)
+    for right, left in pairs:
+        columns[right], columns[left] = columns[left], columns[right]
+    if set(pairs) - set(_MISLABELLED):
+        table.notes.append("Swapped left with right, which early versions of Live Link Face label the wrong way round.")
+    elif pairs:
+        swapped = " and ".join(f"{left} with {right}" for right, left in pairs)
+        table.notes.append(f"Swapped {swapped}, which Live Link Face labels the wrong way round.")
+    return channel_table.read(replace(units.as_fractions(table), columns=columns, unread=()), fps, "radians")
+
+
+def _mislabelled(table: Table) -> list[tuple[str, str]]:
+    """The pairs, Right and Left, whose columns hold each other's values."""
+    order = table.channels
+    pairs = [(name, opposite(name)) for name in order if name.endswith("Right") and table.has(opposite(name))]
     # A writer that lists Left first has the labels right; but order says nothing once someone has moved the columns.
-    moved = next(key for key in columns if key not in timing.COLUMNS) != "blendshapecount"
-    swapped = []
-    for right, left in _MISLABELLED:
-        if table.has(right, left) and (moved or order.index(right) < order.index(left)):
-            columns[right], columns[left] = columns[left], columns[right]
-            swapped.append(f"{left} with {right}")
-    if swapped:
-        table.notes.append(f"Swapped {' and '.join(swapped)}, which Live Link Face labels the wrong way round.")
-    return channel_table.read(replace(table, columns=columns, unread=()), fps)
+    if next(key for key in table.columns if key not in timing.COLUMNS) != COUNT:
+        return [pair for pair in _MISLABELLED if pair in pairs]
+    if order == [name for name in _EARLY if name in order]:
+        return pairs
+    return [pair for pair in _MISLABELLED if pair in pairs and order.index(pair[0]) < order.index(pair[1])]
 
 
 def write(take: Take, text: TextIO) -> None:
-    """As the app does: a lost sample is a missing row, and what was not measured is zero."""
+    """As the app does: a lost sample is a count of 0 and no values. `changes` tells what the format cannot hold."""
     names = [name[0].upper() + name[1:] for name in (*_SHAPES, *_ANGLES)]
     text.write(",".join(["Timecode", "BlendShapeCount", *names]) + "\n")
-    mislabelled = {name for pair in _MISLABELLED for name in pair}
-    order = [INDEX[opposite(name) if name in mislabelled else name] for name in _SHAPES]
-    kept = take.tracked
-    weights = np.nan_to_num(take.weights[kept], copy=False)
-    head = np.nan_to_num(head_pose.to_angles(take.rotations[kept]))
+    weights, head = _held(take.weights), _held(head_pose.to_angles(take.rotations))
     # The app's eye angles are positive to the performer's right and down, and each is in the other eye's columns.
     eyes = [np.pad(-gaze_angles(weights, side), ((0, 0), (0, 1))) for side in reversed(_SIDES)]
-    pattern = f"%02d:%02d:%02d:%06.3f,{len(names)}" + ",%.6f" * len(names) + "\n"
-    write_rows(text, pattern, blocks_of(_timecodes(take.times[kept]), weights[:, order], head, *eyes))
+    timecodes, seen = _timecodes(take.times), _seen(take)
+    parts = timecodes, weights[:, [INDEX[name] for name in _VALUES]], head, *eyes
+    clock, values = "%02d:%02d:%02d:%06.3f,", f"{len(names)}" + ",%.6f" * len(names)
+    for start, stop in pairwise([0, *np.flatnonzero(np.diff(seen)) + 1, len(seen)]):
+        if seen[start]:
+            write_rows(text, f"{clock}{values}\n", blocks_of(*(part[start:stop] for part in parts)))
+        else:
+            write_rows(text, f"{clock}0\n", blocks_of(timecodes[start:stop]))
+
+
+def changes(take: Take) -> list[str]:
+    """Each way in which the written file differs from the take."""
+    seen, notes = _seen(take), []
+    if absent := list(compress(CHANNELS, ~take.measured)):
+        count = counted(len(absent), "unmeasured channel")
+        notes.append(f"Live Link Face's CSV has no empty cells, so 0 was written for {count}: {', '.join(absent)}.")
+    gaps = np.isnan(np.column_stack([take.weights, take.rotations[:, 0]])[seen]).sum(axis=0)
+    held = [
+        f"{name} in {counted(gap, 'sample')}"
+        for name, gap in zip((*CHANNELS, "the head's rotation"), gaps, strict=True)
+        if 0 < gap < seen.sum()
+    ]
+    if held:
+        notes.append(f"Live Link Face's CSV has no empty cells, so a measured value was held for {', '.join(held)}.")
+    if not take.posed.any():
+        notes.append("The head's rotation was not measured. Its angles were written as 0, as the app writes them then.")
+    if not np.isnan(take.translations).all():
+        notes.append("The head's position was left out: Live Link Face's CSV has no columns for it.")
+    return notes
+
+
+def _seen(take: Take) -> Mask:
+    """(T,): the samples that have something that the format can hold."""
+    return np.asarray(take.posed | ~np.isnan(take.weights).all(axis=1))
+
+
+def _held(values: Floats) -> Floats:
+    """The columns (T, C) with each NaN as the value before it, or else after it, or else 0."""
+    held = np.zeros_like(values)
+    for column, filled in zip(values.T, held.T, strict=True):
+        known = ~np.isnan(column)
+        if known.any():
+            filled[:] = column[known][np.maximum(np.cumsum(known) - 1, 0)]
+    return held
 
 
 def _timecodes(times: Floats) -> Floats:

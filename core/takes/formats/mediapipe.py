@@ -25,8 +25,8 @@ def recognises(table: Table) -> bool:
     return bool(table.channels) and (marked or set(CHANNELS) - set(table.channels) == {"tongueOut"})
 
 
-def read(table: Table, fps: float | None) -> Take:
-    take = channel_table.read(table, fps)
+def read(table: Table, fps: float | None, angle_unit: str | None = None) -> Take:
+    take = channel_table.read(table, fps, angle_unit)
     if table.has(*_AFFINE):
         take = _with_matrices(take, table.stack(MATRIX).reshape(-1, 4, 4))
     elif table.has(*_QUATERNION):

@@ -1,5 +1,7 @@
 """OpenFace 1 and 2: action units, head pose and gaze."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from ...action_units import FULL_INTENSITY, UNITS, Side, weights_of
@@ -13,15 +15,18 @@ from .table import Table
 from .timing import times_of
 
 _SIDES: dict[str, Side] = {"": "", "l": "Left", "r": "Right"}
-_UNIT_KEYS = {f"au{number:02}{mark}": (number, side) for number in UNITS for mark, side in _SIDES.items()}
+UNIT_KEYS = {f"au{number:02}{mark}": (number, side) for number in UNITS for mark, side in _SIDES.items()}
 _TRANSLATION, _EULER = (tuple(f"pose{kind}{axis}" for axis in "xyz") for kind in "tr")
 _GAZES = tuple(tuple(f"gaze{eye}{axis}" for axis in "xyz") for eye in "01")
-_SCORES = {key + kind for key in _UNIT_KEYS for kind in "rc"}
+_SCORES = {key + kind for key in UNIT_KEYS for kind in "rc"}
 COLUMNS = {*_SCORES, *_TRANSLATION, *_EULER, *_GAZES[0], *_GAZES[1]}
 
 
 def recognises(table: Table) -> bool:
-    return not table.channels and (table.has(*_EULER) or table.has(*_GAZES[0]) or any(map(table.has, _SCORES)))
+    """Beside AU12_L, AU12_R is the right side and not an intensity."""
+    if table.channels or any(table.has(key) for key, (_, side) in UNIT_KEYS.items() if side == "Left"):
+        return False
+    return table.has(*_EULER) or table.has(*_GAZES[0]) or any(map(table.has, _SCORES))
 
 
 def read(table: Table, fps: float | None) -> Take:
@@ -35,8 +40,13 @@ def read(table: Table, fps: float | None) -> Take:
 
 
 def _levels(table: Table, kind: str, full: float) -> dict[tuple[int, Side], Floats]:
-    """Intensities (r) or presences (c), from 0 to 1. A unit's sides, if it has them, replace the unit as a whole."""
-    found = {unit: table.columns[key + kind] / full for key, unit in _UNIT_KEYS.items() if table.has(key + kind)}
+    """Intensities (r) or presences (c), from 0 to 1."""
+    return sided_levels({key: table.columns[key + kind] / full for key in UNIT_KEYS if table.has(key + kind)})
+
+
+def sided_levels(levels: Mapping[str, Floats]) -> dict[tuple[int, Side], Floats]:
+    """The levels by unit and side instead of by key. A unit's sides, if it has them, replace the unit as a whole."""
+    found = {UNIT_KEYS[key]: level for key, level in levels.items()}
     return {
         (number, side): level
         for (number, side), level in found.items()

@@ -1,35 +1,57 @@
-"""py-feat's CSV: action units as scores from 0 to 1, and in newer files MediaPipe's channels too."""
+"""py-feat's CSV, and any table of action units: scores from 0 to 1, and in newer files MediaPipe's channels too."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from ...action_units import FULL_INTENSITY, UNITS, Side, weights_of
+from ...action_units import FULL_INTENSITY, weights_of
 from ...arrays import Floats
+from ...phrases import excerpt, listing
 from ..take import Take, unmeasured
-from . import mediapipe
-from .table import Table
+from . import mediapipe, units
+from .openface import UNIT_KEYS, sided_levels
+from .table import Table, key_of
 from .timing import times_of
 
-_SCORES = {f"au{number:02}": number for number in UNITS}
-COLUMNS = set(_SCORES)
+COLUMNS = set(UNIT_KEYS)
+
+_ANY_UNIT = re.compile(r"au\d\d")
 
 
 def recognises(table: Table) -> bool:
-    return any(map(table.has, _SCORES))
+    return any(map(table.has, UNIT_KEYS))
 
 
 def read(table: Table, fps: float | None) -> Take:
     """Channels count before units, whose scores say how likely a unit is and not how strong."""
-    if "Pitch" in table.unread:
-        table.notes.append("py-feat's head angles differ in axes and units between its models, and were not read.")
     if table.channels:
+        _note_head(table)
         return mediapipe.read(replace(table, unread=()), fps)
-    scores: dict[tuple[int, Side], Floats] = {
-        (number, ""): table.columns[key] for key, number in _SCORES.items() if table.has(key)
-    }
-    weights = weights_of(scores, len(table))
-    if np.any(weights > 1):
-        weights /= FULL_INTENSITY
-        table.notes.append("The action units pass 1, so they were read as intensities from 0 to 5.")
+    keys = [key for key in UNIT_KEYS if table.has(key)]
+    scale = table.units.weight_scale or _scale(table, table.stack(keys))
+    return take_of(table, {key: table.columns[key] / scale for key in keys}, fps)
+
+
+def take_of(table: Table, levels: Mapping[str, Floats], fps: float | None) -> Take:
+    """The take of units' levels (T,), 0 to 1, by their keys in `UNIT_KEYS`."""
+    _note_head(table)
+    if others := [excerpt(name) for name in table.unread if _ANY_UNIT.match(key_of(name))]:
+        table.notes.append(f"Action units that no channel shows were left out: {listing(others)}.")
+    weights = weights_of(sided_levels(levels), len(table))
     return Take(times_of(table, fps), weights, unmeasured(len(table), 4), unmeasured(len(table), 3))
+
+
+def _scale(table: Table, scores: Floats) -> float:
+    if not np.any(scores > 1):
+        return 1
+    if np.any(scores > FULL_INTENSITY + 1):
+        return units.weight_scale(table, scores)
+    table.notes.append("The action units pass 1, so they were read as intensities from 0 to 5.")
+    return FULL_INTENSITY
+
+
+def _note_head(table: Table) -> None:
+    if "pitch" in map(key_of, table.unread):
+        table.notes.append("The head's angles differ in axes and units between trackers' models, and were not read.")

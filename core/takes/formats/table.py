@@ -14,10 +14,12 @@ from ...channel_names import channel_of
 from ...channels import CHANNELS, INDEX
 from ...errors import FaceDynamicsError
 from ..options import TakeUnits
+from .curves import CURVES, curve_of
 
 MAX_SAMPLES = 500_000  # two and a quarter hours at 60 fps
 MAX_RECORD = 1_000_000  # characters in one line of a table, or one frame of JSON
 _MAX_NUMBER = 1e30  # far above a clock in nanoseconds, and far from overflowing
+COUNT = "blendshapecount"  # Live Link Face's: how many values follow in the row
 
 Wanted: TypeAlias = Callable[[str], bool]
 """Whether the column with this key is read. The rest, such as landmarks, is never held in memory."""
@@ -25,10 +27,13 @@ Wanted: TypeAlias = Callable[[str], bool]
 
 @lru_cache(maxsize=4096)
 def key_of(name: str) -> str:
-    """A column's name without its spelling: the channel, or else lower-case letters and digits."""
+    """A column's name without its spelling: the channel or curve, or else lower-case letters and digits."""
     if name.strip().endswith("_neutral"):  # MediaPipe's mark, unlike the emotion Neutral
         return "_neutral"
-    return channel_of(name) or re.sub(r"^.*\.(?=[a-z])|[\W_]", "", name.lower().replace("µ", "u"))
+    if known := channel_of(name) or curve_of(name):
+        return known
+    letters = re.sub(r"^.*\.(?=[a-z])|[\W_]", "", name.lower().replace("µ", "u").replace("°", "deg"))
+    return re.sub(r"^au(?=\d(?!\d))", "au0", letters)
 
 
 def fault(path: Path, line: int, cause: str) -> FaceDynamicsError:
@@ -73,7 +78,7 @@ class Table:
     def stack(self, keys: Sequence[str]) -> Floats:
         """(T, len(keys)), NaN where there is no such column."""
         absent = np.full(len(self), np.nan)
-        return np.array([self.columns.get(key, absent) for key in keys]).T
+        return np.array([self.columns.get(key, absent) for key in keys]).reshape(len(keys), len(self)).T
 
     def vectors(self, keys: Sequence[str]) -> Floats:
         """As `stack`, for columns that mean something only together: a row is whole, or NaN throughout."""
@@ -89,6 +94,11 @@ class Table:
     def channels(self) -> list[str]:
         """The channels that have a column, in the file's order."""
         return [key for key in self.columns if key in INDEX]
+
+    @property
+    def movements(self) -> list[str]:
+        """The channels, and the curves that make channels."""
+        return [key for key in self.columns if key in INDEX or key in CURVES]
 
     def rows(self, chosen: Mask) -> "Table":
         return replace(

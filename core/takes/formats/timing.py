@@ -16,6 +16,7 @@ _UNITS |= {"us": 1e-6, "ns": 1e-9}
 _TIME_NAMES = ("time", "timestamp", "timecode", "t")
 TIME_KEYS: dict[str, float | None] = {name + unit: size for name in _TIME_NAMES for unit, size in _UNITS.items()}
 TIME_KEYS |= {"seconds": 1.0, "ms": 1e-3, **dict.fromkeys((*_TIME_NAMES, "ts"))}
+TIME_KEYS["frametimeinms"] = None  # LibreFace's, which mostly holds seconds
 """Seconds per count, by column; None where the name does not tell."""
 _FRAME_KEYS = ("frame", "frameindex", "frameidx", "framenumber", "frameid")
 COLUMNS = {*TIME_KEYS, *_FRAME_KEYS, "fps"}
@@ -71,15 +72,31 @@ def _counted_times(table: Table, fps: float | None) -> Floats:
 
 def _clock_times(table: Table, fps: float | None) -> Floats:
     """From MM:SS.fff, HH:MM:SS.fff or HH:MM:SS:FF.fff."""
+    whole, frames = timecodes(table)
+    if frames is None:
+        return whole
+    if _has_milliseconds(whole, frames):
+        return whole + frames % 1
+    rate = _counting_rate(table, whole, frames, fps)
+    if ";" in table.clock[0] and rate in (30, 60):
+        # Drop-frame timecode skips a few numbers at each minute but every tenth, and its frames run 0.1% slow.
+        return (whole + (frames - rate / 15 * (whole // 60 - whole // 600)) / rate) * 1.001
+    return whole + frames / rate
+
+
+def timecodes(table: Table) -> tuple[Floats, Floats | None]:
+    """(T,) each: the clock's seconds, counted on past midnight, and its frames if it has any."""
     fields = _clock_fields(table)
     whole = fields[:, :3] @ np.array([3600, 60, 1])[-fields[:, :3].shape[1] :]
     whole[1:] += _DAY * np.cumsum(np.diff(whole) < -_DAY / 2)
     if fields.shape[1] < 4:
-        return whole
+        return whole, None
+    # A writer that rounds seconds and frames apart can put the row at the turn of a second on the wrong side of it.
     frames = fields[:, 3]
-    if _has_milliseconds(whole, frames):
-        return whole + frames % 1
-    return whole + frames / _counting_rate(table, whole, frames, fps)
+    rise, next_rise = np.diff(whole, prepend=np.nan), np.diff(whole, append=np.inf)
+    early = (rise == 0) & (next_rise > 0) & (frames < 1) & (np.roll(frames, 1) >= 2)
+    late = (rise == 1) & (next_rise == 0) & (frames >= max(frames.max() - 1, 2)) & (np.roll(frames, -1) < 2)
+    return whole + early - late, frames
 
 
 def _has_milliseconds(whole: Floats, frames: Floats) -> bool:
@@ -115,9 +132,12 @@ def _counting_rate(table: Table, whole: Floats, frames: Floats, fps: float | Non
     if len(across):
         seen = step - np.median(across)
         nearest = float(possible[np.abs(possible - seen).argmin()])
+        if abs(step - 1) < 0.01 and np.count_nonzero(np.abs(step - across - seen) < 0.5) > 1:
+            return float(max(np.round(seen), frames.max() // 1 + 1))  # Every frame has a row, so any rate shows.
         # A gap at the turn of a second hides the rate. Fractions of a frame mark the app itself, so allow less.
-        return usual if abs(nearest - seen) > (1 if (frames % 1).any() else step) else nearest
+        if abs(nearest - seen) <= (1 if (frames % 1).any() else step):
+            return nearest
     if fps and fps * round(step) > frames.max():
         return fps * round(step)
-    table.notes.append(f"The take is too short to show its timecode's rate, which was taken as {usual:g}.")
+    table.notes.append(f"The take does not show its timecode's rate, which was taken as {usual:g}.")
     return usual

@@ -49,6 +49,15 @@ def scenario(user):
     yield from user.press("RET")
     assert titles() == ["greeting", "laugh"]
 
+    doubtful = user.folder / "doubtful.csv"
+    doubtful.write_text("mouthSmileLeft,HeadYaw,HeadPitch,HeadRoll\n8,0,0,0\n8,3,0,0\n")
+    yield from drop(doubtful)
+    for _ in ("options", "weight scale", "angle unit", "rate"):
+        assert titles() == ["greeting", "laugh"]
+        yield from user.press("RET")
+    assert (titles(), smile()) == (["greeting", "laugh", "doubtful"], 0.08)
+    yield from user.press("Z", ctrl=True)
+
     yield from drop(greeting)
     yield from user.screenshot("dialog")
     for height in (322, 347, 372):  # The closed sections, from the bottom up.

@@ -28,6 +28,9 @@ SEEDS = [
     "".join(json.dumps({"time": row / 30, "jawOpen": 0.1, "headRotation": TURN}) + "\n" for row in range(3)),
     "timestamp_ms,_neutral,jawOpen," + ",".join(mediapipe.MATRIX) + "\n0,0.1,0.2,1,0,0,0,0,1,0,0,0,0,1,-40,0,0,0,1\n",
     "frame,AU12,Pitch,_neutral,jawOpen\n0,0.1,3,0.1,0.2\n1,0.2,3,0.1,0.3\n",
+    "Timecode,BlendShapeCount,JawOpen\n00:00:00:23.023,51,0.1\n00:00:01:00.024,51,0.2\n00:00:01:01.025,0\n",
+    "frame_idx,frame_time_in_ms,au_1,au_7,au_1_intensity\n0,0,1,0,2.5\n1,0.04,1,1,3\n",
+    "time,jawDrop,jawDropLipTowards,mouthLipsTogetherUL,LipSuckLB\n0,0.1,0.2,0.3,0.4\n0.1,0.1,0.2,0.3,0.4\n",
     "Title\nTime\tjawOpen\tHeadYaw\tHeadPitch\tHeadRoll\n00:01.5\t25%\t10\t0\t0\n00:01.6\t50%\t20\t0\t0\n",
 ]
 

@@ -1,6 +1,6 @@
 """Each format, written here as its tracker writes it, reads with the right times, values and sides."""
 
-import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,20 +9,11 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.takes.formats import NeedsRate, audio_beside, catalogue, neutral_beside, read_take, table
+from face_dynamics.core.takes.formats import NeedsRate, audio_beside, catalogue, neutral_beside, table
+from face_dynamics.core.takes.options import TakeUnits
 
 PLAIN = "time,jawOpen,eyeBlinkLeft\n0,0.25,0\n0.04,0.5,\n0.08,0.75,1\n"
 FACING = Rotation.from_euler("x", 180, degrees=True)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="take.dat", **options):
-        content = content if isinstance(content, str | bytes) else json.dumps(content, indent=1)
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_take(tmp_path / name, **options)
-
-    return read
 
 
 def csv(names, rows):
@@ -133,6 +124,7 @@ def test_left_before_right_is_trusted_unless_the_columns_were_moved(read, header
 
 def test_head_angles_turn_the_nose_left_and_up_unless_flipped(read):
     text = csv(["jawOpen", "HeadYaw", "HeadPitch", "HeadRoll"], [[0, 0.5, 0, 0], [0, 0, 0.5, 0]])
+    read = partial(read, units=TakeUnits("radians"))
     sine, cosine = np.sin(0.5), np.cos(0.5)
     assert_allclose(nose(read(text, fps=30)), [[sine, 0, -cosine], [0, -sine, -cosine]], atol=1e-9)
     assert_allclose(nose(read(text, fps=30, flip=["pitch"])), [[sine, 0, -cosine], [0, sine, -cosine]], atol=1e-9)

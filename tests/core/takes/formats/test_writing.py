@@ -36,10 +36,48 @@ def test_our_csv_reads_back_the_same_with_its_empty_cells(tmp_path):
 def test_live_link_reads_back_the_same(tmp_path, fps, count):
     take = random_take(fps, count)
     write_take(take, tmp_path / "take.csv", "live_link_face")
-    again, seen = read_take(tmp_path / "take.csv"), take.rows(take.tracked)
-    assert_allclose(again.times, seen.times, atol=1e-4)
-    assert_allclose(again.weights, seen.weights, atol=1e-6)
-    assert_allclose(np.abs((again.rotations * seen.rotations).sum(axis=1)), 1, atol=1e-6)
+    again = read_take(tmp_path / "take.csv")
+    assert_allclose(again.times, take.times, atol=1e-4)
+    assert_allclose(again.weights, take.weights, atol=1e-6)
+    assert_allclose(np.abs((again.rotations * take.rotations).sum(axis=1)), np.where(take.posed, 1, np.nan), atol=1e-6)
+
+
+def test_live_link_keeps_losses_at_either_end_and_a_head_that_was_not_recorded(tmp_path):
+    take = random_take(30, 40)
+    take.rotations[:] = take.translations[:] = take.weights[:3] = take.weights[-2:] = np.nan
+    write_take(take, tmp_path / "take.csv", "live_link_face")
+    assert (tmp_path / "take.csv").read_text().splitlines()[2] == "00:00:00:02.000,0"
+    again = read_take(tmp_path / "take.csv")
+    assert_allclose(again.weights, take.weights, atol=1e-6)
+    assert not again.posed.any()
+
+
+def test_convert_says_what_live_link_could_not_hold(tmp_path, capsys):
+    take, source, output = random_take(30, 40), tmp_path / "in.csv", tmp_path / "out.csv"
+    take.weights[:, INDEX["tongueOut"]] = take.weights[5:8, INDEX["jawOpen"]] = take.rotations[0] = np.nan
+    write_take(take, source)
+    assert main(["convert", str(source), "-o", str(output), "--format=live_link_face"]) == 0
+    zeroed, held, dropped = capsys.readouterr().err.splitlines()
+    assert zeroed.endswith("0 was written for 1 unmeasured channel: tongueOut.")
+    assert held.endswith("held for jawOpen in 3 samples, the head's rotation in 1 sample.")
+    assert "position was left out" in dropped
+    again = read_take(output)
+    assert_allclose(again.weights[4:8, INDEX["jawOpen"]], take.weights[4, INDEX["jawOpen"]], atol=1e-6)
+    assert abs(again.rotations[0] @ take.rotations[1]) == pytest.approx(1)
+    assert main(["convert", str(source), "-o", str(output)]) == 0
+    assert not capsys.readouterr().err
+
+
+def test_convert_asks_for_units_and_takes_them(tmp_path, capsys):
+    source, output = tmp_path / "in.csv", tmp_path / "out.csv"
+    source.write_text("jawOpen,HeadYaw,HeadPitch,HeadRoll\n4,2,0,0\n")
+    command = ["convert", str(source), "-o", str(output)]
+    for option, answer in (("--weight-scale", "5"), ("--angle-unit", "degrees")):
+        assert main(command) == 1
+        assert option in capsys.readouterr().err and not output.exists()
+        command += [option, answer]
+    assert main(command) == 0
+    assert read_take(output).weights[0, INDEX["jawOpen"]] == 0.8
 
 
 def test_live_link_is_written_with_the_apps_own_labels(tmp_path):

@@ -1,0 +1,70 @@
+"""A unit comes from the file where it shows, and is asked for where it does not."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.takes.formats import NeedsAngleUnit, NeedsWeightScale
+from face_dynamics.core.takes.options import TakeUnits
+
+HEAD = "jawOpen,HeadYaw,HeadPitch,HeadRoll"
+
+
+def yaw(take):
+    x, _, z = Rotation.from_quat(take.rotations[0]).apply([0, 0, 1])
+    return np.degrees(np.arctan2(x, -z))
+
+
+@pytest.mark.parametrize("angle", [0.2, 1, 3])
+def test_small_angles_are_asked_about(read, angle):
+    text = f"{HEAD}\n0,{angle},0,0\n"
+    with pytest.raises(NeedsAngleUnit, match="--angle-unit degrees"):
+        read(text)
+    assert yaw(read(text, units=TakeUnits("degrees"))) == pytest.approx(angle)
+    assert yaw(read(text, units=TakeUnits("radians"))) == pytest.approx(np.degrees(angle))
+
+
+@pytest.mark.parametrize(
+    ("text", "degrees"),
+    [
+        (f"{HEAD}\n0,20,0,0\n", 20),
+        ("jawOpen,head_yaw_deg,head_pitch_deg,head_roll_deg\n0,2,0,0\n", 2),
+        ("jawOpen,HeadYaw (rad),HeadPitch (rad),HeadRoll (rad)\n0,0.5,0,0\n", np.degrees(0.5)),
+        (f"{HEAD}\n-,°,°,°\n0,2,0,0\n", 2),
+        (f"{HEAD},LeftEyeYaw\n0,2,0,0,15\n", 2),
+        (f"{HEAD},LeftEyeYaw\n0,0.5,0,0,0.2\n", np.degrees(0.5)),
+        (f"BlendShapeCount,{HEAD}\n61,0,0.5,0,0\n", np.degrees(0.5)),
+    ],
+)
+def test_an_angle_unit_that_the_file_shows_is_not_asked_for(read, text, degrees):
+    assert yaw(read(text)) == pytest.approx(degrees)
+
+
+def test_units_given_for_other_files_of_a_batch_leave_live_link_alone(read):
+    take = read(f"BlendShapeCount,{HEAD},LeftEyeYaw\n61,0.4,0.5,0,0,0.2\n", units=TakeUnits("degrees", 100))
+    assert (np.nanmax(take.weights), yaw(take)) == pytest.approx((0.4, np.degrees(0.5)))
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "scale"),
+    [
+        ("jawOpen", [3, 4], 5),
+        ("jawOpen", [3, 8], 100),
+        ("jawOpen", [0.5, 0.4, 0.5, 60], 100),
+        ("jawOpen", [80, 255], 255),
+        ("AU26", [3, 8], 10),
+    ],
+)
+def test_weights_on_a_doubtful_scale_are_asked_about(read, name, values, scale):
+    text = "\n".join(map(str, [name, *values]))
+    with pytest.raises(NeedsWeightScale, match=rf"line {len(values) + 1}: .*--weight-scale"):
+        read(text, fps=30)
+    take = read(text, fps=30, units=TakeUnits(weight_scale=scale))
+    assert np.nanmax(take.weights, axis=1) * scale == pytest.approx(values)
+
+
+@pytest.mark.parametrize("units", [("turns", None), (None, 0), (None, np.nan)])
+def test_a_unit_that_is_none_is_refused(units):
+    with pytest.raises(FaceDynamicsError, match="is not a"):
+        TakeUnits(*units)
