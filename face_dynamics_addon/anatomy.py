@@ -1,12 +1,12 @@
 """A face object's anatomy, kept for as long as its mesh stays the same, and keys made from its tissue."""
 
-import zlib
 from dataclasses import replace
 
 import numpy as np
 from bpy.types import Object
 
 from ..core.arrays import Floats
+from ..core.checksum import checksum
 from ..core.dynamics.anatomy import Anatomy
 from ..core.dynamics.riders import ride
 from ..core.dynamics.skin import Skin, find_welds
@@ -29,14 +29,6 @@ _WORTH_CARRYING = 0.04  # Another mesh gets a key if it moves by this share of t
 
 _anatomies: dict[str, Anatomy] = {}
 _rides: dict[tuple[Skin, str], Sparse] = {}
-
-
-def checksum(*parts: object) -> str:
-    """Text that changes with any of the arrays or plain values."""
-    blocks = (
-        np.ascontiguousarray(part).data if isinstance(part, np.ndarray) else repr(part).encode() for part in parts
-    )
-    return "".join(f"{zlib.crc32(block):08x}" for block in blocks)
 
 
 def read_anatomy(face: Object) -> tuple[Anatomy, str]:

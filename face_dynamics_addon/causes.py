@@ -14,6 +14,7 @@ from ..core.analysis.geometry import ChannelFit, fit_channels, steadied
 from ..core.analysis.subject import standard_subject
 from ..core.arrays import Floats, Indices, Mask
 from ..core.channels import CHANNELS
+from ..core.checksum import checksum
 from ..core.dynamics.inverse import LEAST_FRAMES, find_activations
 from ..core.dynamics.rig import Role
 from ..core.dynamics.shot import STILL
@@ -21,7 +22,6 @@ from ..core.errors import FaceDynamicsError
 from ..core.surface import lengths
 from ..core.takes.sheet import WEIGHTS
 from . import mapping, retargeting
-from .anatomy import checksum
 from .face import Face
 from .scene import actions, bakes, deformation, source
 from .scene.bake_record import existing_keys, keys_of

@@ -9,12 +9,14 @@ from ..core.arrays import Floats
 from ..core.errors import FaceDynamicsError
 from ..core.takes import formats, rotations, sheet
 from ..core.takes.take import FACING_CAMERA, Take
-from . import posing, retargeting
+from .performing import read_performance
+from .scene import bakes, takes
 from .scene.clock import frame_rate, time_stretch
+from .scene.edits import follows_edits
 from .scene.playback import Playback
 from .scene.take_record import read_sheet
-from .scene.takes import follow_bones
-from .scene.tracks import Base
+from .scene.take_timing import take_timing
+from .simulation import update_bake
 from .take_settings import current_take
 
 
@@ -25,19 +27,30 @@ def export_take(face: Object, scene: Scene, path: Path, file_format: str = "face
     return take
 
 
+@follows_edits
 def read_animation(face: Object, scene: Scene) -> Take:
-    """What plays, at the current take's own samples or, with no take, at each frame of the scene's range."""
-    follow_bones(face)
+    """What plays, at the current take's own samples or, with no take, at each frame of the scene's range.
+
+    A take or a bake that is out of date is brought up to date first.
+    """
+    (update_bake if bakes.is_baked(face) else takes.update_takes)(face, scene)
     listed = current_take(face)
     kept = read_sheet(listed.sheet) if listed else None
-    stretch = time_stretch(scene)
-    frames = kept.frames if kept else np.arange(scene.frame_start, scene.frame_end + 1) * stretch
-    playback = Playback(scene)
-    values = _played(face, frames, playback.evaluate, playback.base if kept else playback.rest)
+    stretch, playback = time_stretch(scene), Playback(scene)
+    if not listed or not kept:
+        frames = np.arange(scene.frame_start, scene.frame_end + 1) * stretch
+        values = read_performance(face, frames, playback.evaluate, playback.rest)
+    elif (timing := take_timing(face, listed.name)).is_linear:
+        frames = timing.place(kept.frames)
+        values = sheet.restore(kept, read_performance(face, frames, playback.evaluate, playback.base))
+        played = timing.plays(frames)
+        frames, values = frames[played], values[played]
+    else:
+        frames = np.arange(*np.add(takes.frame_span(face, scene, listed.name), (0, 1))) * stretch
+        values = read_performance(face, frames, playback.evaluate, playback.base)
     rotation: Floats = FACING_CAMERA
     translation: Floats = np.zeros(3)
     if kept:
-        values = sheet.restore(kept, values)
         rotation, translation = _known(kept.rest_rotation, rotation), _known(kept.rest_translation, translation)
     if np.isnan(values).all():
         raise FaceDynamicsError(f'No key of "{face.name}" stands for a channel. Add some to its mapping.')
@@ -47,13 +60,6 @@ def read_animation(face: Object, scene: Scene) -> Take:
         rotations.multiply(rotation, values[:, sheet.TURNS]),
         translation + rotations.rotate(rotation, values[:, sheet.SHIFTS]),
     )
-
-
-def _played(face: Object, frames: Floats, evaluate: Base, base: Base) -> Floats:
-    """(F, 59): weights, turns and shifts. Bones and objects are read against `base`."""
-    weights = retargeting.read_channels(face, frames, evaluate, base)
-    turns, shifts, gaze = posing.read_pose(face, frames, evaluate, base)
-    return np.hstack([np.where(np.isnan(weights), gaze, weights), turns, shifts])
 
 
 def _known(values: Floats, otherwise: Floats) -> Floats:

@@ -120,7 +120,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     for obj in companions(face):
         read_mesh(obj, key_names(obj))
 
-    muscles.follow_key_list(face)
+    muscles.drop_deleted_muscles(face)
     to_local = {obj: np.linalg.pinv(Joint(obj).rest_matrix()[:3, :3]).T for obj in spans}
     remember_up(face, figure.mesh, np.linalg.solve(fitted.to_head.matrix.T, (0, 1, 0)) @ to_local[face])
     for channel, name in exact.items():

@@ -9,18 +9,19 @@ from pathlib import Path
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..core.arrays import Floats, Mask
+from ..core.arrays import Mask
 from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
-from ..core.pose.gaze import IS_GAZE
 from ..core.takes import formats, sheet
 from ..core.takes.cleanup import Performance, prepare
 from ..core.takes.options import Cleanup, TakeUnits
 from ..core.takes.rest import Rest, rest_of_whole, resting_weights
-from ..core.takes.take import SAME_MOMENT, Take, unmeasured
-from . import posing, retargeting
+from ..core.takes.take import SAME_MOMENT, Take
+from . import retargeting
+from .performing import joint_motion, performance_tracks
 from .scene import actions, bakes, layers, sounds, takes
 from .scene.clock import frame_rate, time_stretch
+from .scene.edits import follows_edits
 from .scene.playback import Playback
 from .scene.take_actions import Keying, whole_span
 from .scene.take_parts import Player, player_of
@@ -83,9 +84,9 @@ def apply_take(
     return _apply(face, scene, [Recording(take, name, _neutral(take, name, options), audio)], options)[0]
 
 
+@follows_edits
 def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
     """Raise what `apply_take` would, and change nothing."""
-    takes.follow_bones(face)
     with bakes.source_shown(face):
         recording = Recording(take, name, _neutral(take, name, options))
         takes.check_arrivals(face, [_plan(face, scene, recording, options, Playback(scene))[0]])
@@ -116,8 +117,9 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
     return None
 
 
+@follows_edits
 def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options: ImportOptions) -> list[Summary]:
-    takes.follow_bones(face)
+    takes.update_takes(face, scene)
     was_baked = bakes.is_baked(face)
     with bakes.source_shown(face) as notes:
         playback = Playback(scene)
@@ -139,7 +141,7 @@ def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options:
                 summary = summary.noting([f"Blender finds no audio in {recording.audio.name}."])
         listed.summary = "\n".join([summary.extent, *summary.findings, *summary.notes])
         summaries.append(summary)
-    takes.play_take(face, scene, names[-1])
+    notes += takes.play_take(face, scene, names[-1])
     return [*summaries[:-1], summaries[-1].noting(notes)]
 
 
@@ -162,7 +164,7 @@ def _plan(
         motion = sheet.resampled(motion, np.arange(whole_span(0, length)[1] + 1) / fps)
     frames = (start + motion.times * fps) * stretch
 
-    tracks, used, notes = _tracks(face, motion, frames, options.translation, long, playback)
+    tracks, used, notes = performance_tracks(face, motion, frames, options.translation, long, playback.base)
     if not tracks:
         cause = f'Nothing in {recording.name} moves "{face.name}".'
         raise FaceDynamicsError(" ".join([cause, *notes, "Check the regions and the mapping."]))
@@ -179,6 +181,7 @@ def _plan(
         _by_player(face, tracks),
         Keying(frames, stretch, options.tolerance, options.as_strip, packed),
         sheet.make_sheet(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
+        joint_motion(face, frames, motion.weights, motion.turns, motion.shifts if options.translation else None),
     )
     return arrival, _summary(arrival, bridged, used).noting([*take.notes, *notes])
 
@@ -210,32 +213,6 @@ def _summary(arrival: takes.Arrival, motion: Performance, used: Mask) -> Summary
         replaced=_replaced(arrival.tracks),
         lost=tuple((float(frames[first]), float(frames[stop - 1])) for _, first, stop in lost),
     )
-
-
-def _tracks(
-    face: Object, motion: Performance, frames: Floats, translation: bool, long: bool, playback: Playback
-) -> tuple[list[Track], Mask, list[str]]:
-    """The tracks, which columns of the performance's table (59,) they play, and notes for the user."""
-    used = np.zeros(sheet.SHIFTS.stop, bool)
-    tracks: list[Track] = []
-    notes: list[str] = []
-    if not np.isnan(motion.weights[0]).all():
-        retargeted = retargeting.channel_tracks(face, motion.weights, frames, playback.base, sparing=long)
-        tracks += retargeted.tracks
-        notes += retargeted.notes
-        used[sheet.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)
-
-    head = posing.pose_tracks(face, frames, motion.turns, motion.shifts if translation else None, None, playback.base)
-    used[sheet.TURNS] = bool(head.tracks) and not np.isnan(motion.turns[0]).any()
-    used[sheet.SHIFTS] = translation and any(track.path.endswith("location") for track in head.tracks)
-
-    eyes = posing.Posed()
-    if not np.isnan(motion.weights[0, IS_GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face):
-        eyes = posing.pose_tracks(face, frames, unmeasured(len(frames), 4), None, motion.weights, playback.base)
-        used[sheet.WEIGHTS] |= IS_GAZE & bool(eyes.tracks)
-
-    tracks = [track for track in (*tracks, *head.tracks, *eyes.tracks) if not np.isnan(track.values).all()]
-    return tracks, used, list(dict.fromkeys([*notes, *head.notes, *eyes.notes]))
 
 
 def _replaced(shares: dict[Player, list[Track]]) -> tuple[str, ...]:

@@ -15,9 +15,8 @@ from ..core.retarget.links import Link, catch_up
 from ..core.retarget.matching import match_meshes, match_names
 from ..core.retarget.sides import correct_sides
 from .mapping_settings import FORMAT_VERSION, LinkSettings, active_link, mapping_settings, require_known_format
-from .muscle_settings import muscles_of
-from .scene.character import key_names, mesh_of
-from .scene.muscles import find_muscle, locate_keys, muscle_names
+from .scene.character import key_names
+from .scene.muscles import find_muscle, muscle_names
 from .scene.targets import Targets
 
 JAW_CHANNELS = ("jawOpen", "jawLeft", "jawRight")
@@ -110,15 +109,11 @@ def channel_of_muscle(face: Object, key: str) -> str | None:
     return channel_of(key) or next((link.channel for link in match_names(key_names(face)) if link.target == key), None)
 
 
-def follow_muscle(face: Object, key: str, new_key: str | None) -> None:
-    """Keep a muscle's links through its renaming or, with no new name, drop them."""
-    links = mapping_settings(face).links
-    for index, link in reversed(list(enumerate(links))):
+def unlink_muscle(face: Object, key: str) -> None:
+    """Drop the links of a muscle that is being removed."""
+    for index, link in reversed(list(enumerate(mapping_settings(face).links))):
         if link.kind == "KEY" and link.target == key:
-            if new_key:
-                link.target = new_key
-            else:
-                _remove(face, index)
+            _remove(face, index)
     if offered := _offered(face):  # So that a later muscle of that name maps by itself again.
         mapping_settings(face).offered = presets.to_json(link for link in offered if link.target != key)
 
@@ -141,12 +136,7 @@ def load_preset(face: Object, path: Path) -> list[str]:
 
 def _caught_up(face: Object, automatic: list[Link]) -> list[Link]:
     require_known_format(face)
-    # Blender's own list can rename a muscle's key without telling anyone.
-    records = zip(muscles_of(mesh_of(face)), locate_keys(face), strict=True)
-    renamed = {("KEY", muscle.key): key for muscle, key in records if key}
-    stored = (_read(row) for row in mapping_settings(face).links)
-    edited = [replace(link, target=renamed.get((link.kind, link.target), link.target)) for link in stored]
-    return catch_up(edited, _offered(face), automatic)
+    return catch_up([_read(row) for row in mapping_settings(face).links], _offered(face), automatic)
 
 
 def _offered(face: Object) -> list[Link]:

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ..core.channels import CHANNELS, INDEX
 from ..core.versions import require_readable
 from .muscle_settings import active_muscle
-from .property_options import SAVED, SAVED_LIST
+from .property_options import SAVED, SAVED_LIST, name_edited
 
 FORMAT_VERSION = 1
 
@@ -36,6 +36,7 @@ class LinkSettings(bpy.types.PropertyGroup):
         name="Target",
         description="The shape key, custom property or bone that the channel moves",
         search=lambda link, context, text: _target_names(link),
+        update=name_edited,
         **SAVED,
     )
     bone: StringProperty(name="On Bone", description="The bone that holds the property, if a bone does", **SAVED)

@@ -16,6 +16,7 @@ from bpy.props import (
 from bpy.types import Context, Mesh, Object
 
 from ..core.errors import FaceDynamicsError
+from .property_options import name_edited
 
 FORMAT_VERSION = 1
 
@@ -45,6 +46,7 @@ def _apply(muscle: "Muscle", context: Context, job: Callable[[Object], object]) 
     ]
     try:
         if users:
+            name_edited(users[0], context)  # Its key may have been renamed in Blender's own list.
             job(users[0])
     except FaceDynamicsError as error:
         message = str(error)

@@ -13,15 +13,14 @@ from ..core.dynamics.strokes import world_scale
 from ..core.dynamics.tissue import Tissue
 from ..core.errors import FaceDynamicsError
 from .anatomy import find_riders, painting_tissue, write_tissue_key
-from .mapping import follow_muscle
+from .mapping import unlink_muscle
 from .muscle_settings import Muscle, muscles_of
-from .scene import bakes, keys, take_renames
+from .scene import bakes, keys
 from .scene.character import key_names, mesh_of
+from .scene.edits import follows_edits
 from .scene.muscles import (
     add_record,
     find_muscle,
-    locate_keys,
-    name_record,
     orphaned_copies,
     read_force,
     remove_record,
@@ -38,6 +37,7 @@ _FARTHEST_DAB = 0.25  # head widths from the skin
 _LONGEST_PULL = 2.0  # head widths
 
 
+@follows_edits
 def add_muscle(
     face: Object, name: str, location: Sequence[float], pull: Sequence[float], radius: float, mirror: bool = False
 ) -> None:
@@ -76,7 +76,7 @@ def add_muscle(
         write_tissue_key(face, skin, name, displacement, SLIDER_RANGE)
         return spot.sample(posed_points(face, skin.vertices)) - rest
 
-    follow_key_list(face)
+    drop_deleted_muscles(face)
     muscle = _create(face, tissue, name, np.zeros_like(skin.points))
     slider = swap_slider(face, name, SliderState())
     rest = spot.sample(posed_points(face, skin.vertices))
@@ -86,11 +86,12 @@ def add_muscle(
     store(face, muscle, skin, *grip.pulled(move))
 
 
+@follows_edits
 def new_muscle(face: Object) -> str:
     """Add a muscle with nothing painted yet, and return its name."""
     keys.require_editable(face)
     tissue = painting_tissue(face)
-    follow_key_list(face)
+    drop_deleted_muscles(face)
     return str(_create(face, tissue, free_name(face, "Muscle"), np.zeros_like(tissue.skin.points)).key)
 
 
@@ -100,6 +101,7 @@ def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats) ->
     store(face, add_record(face, name), tissue.skin, density, shape)
 
 
+@follows_edits
 def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:
     """Make a new muscle from another's painted force, on the other side if `mirror`, and return its name."""
     original = _editable_muscle(face, name)
@@ -111,31 +113,26 @@ def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:
     return str(_create(face, tissue, free_name(face, name), density, strength).key)
 
 
+@follows_edits
 def rename_muscle(face: Object, name: str, new_name: str) -> None:
     """Rename a muscle's key, its copies on lashes and brows, and their curves in the source and the bake."""
     muscle = _editable_muscle(face, name)
     if new_name != muscle.key:
         require_free(face, new_name)
-        _rename(face, muscle, new_name)
+        bakes.check_bakeable([face, *keys.carriers(face, muscle.key)])
+        bakes.rename_key(face, muscle.key, new_name)
 
 
+@follows_edits
 def remove_muscle(face: Object, name: str = "") -> str:
     """Remove a muscle with its key, the key's copies and their curves, and return its name."""
     keys.require_editable(face)
-    index, key = _locate(face, name)
-    if key:
-        follow_key_list(face)
-        index, _ = _locate(face, key)
-    name = str(muscles_of(mesh_of(face))[index].key)
-    _remove_keys([*keys.carriers(face, name), face], name)
-    roles = tissue_settings(face).key_roles
-    if name in roles:
-        roles.remove(roles.find(name))
-    follow_muscle(face, name, None)
-    remove_record(face, index)
+    name = str(find_muscle(face, name).key)
+    _remove(face, name, [*keys.carriers(face, name), face])
     return name
 
 
+@follows_edits
 def set_strength(face: Object, name: str, strength: float) -> None:
     """Rebuild a muscle's key at another strength."""
     muscle = paintable_muscle(face, name)
@@ -146,6 +143,7 @@ def set_strength(face: Object, name: str, strength: float) -> None:
     store(face, muscle, tissue.skin, density, tissue.respond(density))
 
 
+@follows_edits
 def paintable_muscle(face: Object, name: str = "") -> Muscle:
     """The named or active muscle, provided that rewriting its key would lose nothing."""
     muscle = _editable_muscle(face, name)
@@ -168,37 +166,21 @@ def store(face: Object, muscle: Muscle, skin: Skin, density: Floats, response: F
     muscle.fingerprint = keys.fingerprint(face, muscle.key)
 
 
-def follow_key_list(face: Object) -> None:
-    """Catch up with muscles whose keys were renamed or deleted in Blender's own list."""
-    for index, key in reversed(list(enumerate(locate_keys(face)))):
-        muscle = muscles_of(mesh_of(face))[index]
-        if key is None:
-            _remove_keys(orphaned_copies(face, muscle.key), muscle.key)
-            follow_muscle(face, muscle.key, None)
-            remove_record(face, index)
-        elif key != muscle.key:
-            bakes.check_bakeable([face])
-            keys.set_name(face, key, muscle.key)  # back, so that all is renamed together
-            _rename(face, muscle, key)
-
-
-def _locate(face: Object, name: str) -> tuple[int, str | None]:
-    """The place in the list of the named or active muscle, and its key's present name if it still has a key."""
-    located = locate_keys(face)
-    index = located.index(name) if name in located else list(muscles_of(mesh_of(face))).index(find_muscle(face, name))
-    return index, located[index]
+def drop_deleted_muscles(face: Object) -> None:
+    """Forget the muscles whose keys were deleted in Blender's own list."""
+    names = key_names(face)
+    for name in [muscle.key for muscle in muscles_of(mesh_of(face)) if muscle.key not in names]:
+        _remove(face, name, orphaned_copies(face, name))
 
 
 def _editable_muscle(face: Object, name: str) -> Muscle:
     keys.require_editable(face)
     if mesh_of(face).is_editmode:  # the list's fields can be edited with no operator to check this
         raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')
-    _, key = _locate(face, name)
-    if key is None:
-        raise FaceDynamicsError(
-            f'The shape key of "{find_muscle(face, name).key}" was deleted. Undo that, or remove the muscle.'
-        )
-    follow_key_list(face)
+    key = find_muscle(face, name).key
+    if key not in key_names(face):
+        raise FaceDynamicsError(f'The shape key of "{key}" was deleted. Undo that, or remove the muscle.')
+    drop_deleted_muscles(face)
     return find_muscle(face, key)
 
 
@@ -211,23 +193,15 @@ def _create(face: Object, tissue: Tissue, name: str, density: Floats, strength: 
     return muscle
 
 
-def _rename(face: Object, muscle: Muscle, name: str) -> None:
-    old, holders = muscle.key, [face, *keys.carriers(face, muscle.key)]
-    bakes.check_bakeable(holders)
-    for obj in holders:
-        if old in key_names(obj):  # two holders may share a mesh
-            bakes.rename_key(obj, old, name)
-            take_renames.follow_key(obj, old, name)
-    if role := tissue_settings(face).key_roles.get(old):
-        role.name = name
-    follow_muscle(face, old, name)
-    name_record(muscle, name)
-
-
-def _remove_keys(holders: list[Object], name: str) -> None:
+def _remove(face: Object, name: str, holders: list[Object]) -> None:
+    """Remove a muscle's record, role and links, and its key and curves on each of the holders."""
     bakes.check_bakeable(holders)
     for obj in holders:
         if name in key_names(obj):
             bakes.drop_key_curves(obj, name)
             keys.remove_key(obj, name)
-            take_renames.follow_key(obj, name, None)
+    roles = tissue_settings(face).key_roles
+    if name in roles:
+        roles.remove(roles.find(name))
+    unlink_muscle(face, name)
+    remove_record(face, [muscle.key for muscle in muscles_of(mesh_of(face))].index(name))

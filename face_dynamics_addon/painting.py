@@ -10,12 +10,13 @@ from ..core.errors import FaceDynamicsError
 from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .muscle_settings import Muscle, muscles_of
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
-from .scene import bakes, keys
+from .scene import bakes, edits, keys
 from .scene.character import key_names, mesh_of
 from .scene.muscles import find_muscle, read_force
 from .scene.pose import SliderState, is_subdivided, pose_jacobians, posed_points, require_visible, swap_slider
 
 
+@edits.follows_edits
 def prepare_to_paint(face: Object) -> list[str]:
     """Make a muscle if there is none, and show the source if a bake plays. Returns a note on each change."""
     _require_object_mode(face)
@@ -106,6 +107,7 @@ class PaintSession:
         if painted:
             canvas = self.canvas
             store(self._face, self._muscle, canvas.tissue.skin, canvas.density, canvas.response)
+            edits.remember(self._face)
         return painted
 
     def cancel_stroke(self) -> None:

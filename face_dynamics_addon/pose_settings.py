@@ -9,7 +9,7 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty,
 from ..core.arrays import Floats
 from ..core.errors import FaceDynamicsError
 from ..core.versions import require_readable
-from .property_options import SAVED
+from .property_options import SAVED, name_edited
 
 FORMAT_VERSION = 1
 
@@ -19,10 +19,11 @@ _AXES = [
 ]
 
 
-def _stamp(edited: bpy.types.PropertyGroup, _context: bpy.types.Context) -> None:
+def _stamp(edited: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
     """Give settings their format's version once one of them is changed."""
     settings = cast(Any, edited.id_data).face_dynamics_pose
     settings.version = max(settings.version, FORMAT_VERSION)
+    name_edited(edited, context)
 
 
 _STAMPED: dict[str, Any] = {"update": _stamp, **SAVED}

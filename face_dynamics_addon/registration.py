@@ -5,7 +5,7 @@ import typing
 
 import bpy
 
-from . import command, mapping_settings, muscle_settings, pose_settings, settings, take_settings
+from . import command, mapping_settings, muscle_settings, pose_settings, settings, take_settings, watching
 from .operators import (
     analysis,
     bake,
@@ -43,6 +43,7 @@ MODULES = (
     export,
     sidebar,
     playback,
+    watching,
     command,
 )
 

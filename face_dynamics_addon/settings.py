@@ -14,7 +14,7 @@ from bpy.props import (
 )
 
 from ..core.dynamics.controls import PRESETS, Controls
-from .property_options import SAVED, SAVED_LIST
+from .property_options import SAVED, SAVED_LIST, name_edited
 
 FORMAT_VERSION = 1
 
@@ -38,6 +38,7 @@ def _apply_preset(settings: "TissueSettings", index: int) -> None:
 class KeyRole(bpy.types.PropertyGroup):
     """The animator's ruling on one shape key, whose name is `name`."""
 
+    name: StringProperty(name="Shape Key", update=name_edited, **SAVED)
     role: EnumProperty(
         name="Role",
         description="How Simulate treats this shape key",
@@ -148,8 +149,12 @@ def register() -> None:
     cast(Any, bpy.types.Object).face_dynamics_bake = PointerProperty(
         name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
     )
+    cast(Any, bpy.types.Object).face_dynamics_inventory = StringProperty(
+        description="The shape keys or bones as they were last seen, as JSON", **SAVED
+    )
 
 
 def unregister() -> None:
+    del cast(Any, bpy.types.Object).face_dynamics_inventory
     del cast(Any, bpy.types.Object).face_dynamics_bake
     del cast(Any, bpy.types.Object).face_dynamics

@@ -9,13 +9,15 @@ from ..core.dynamics import simulation
 from ..core.dynamics.rig import Role, imitate
 from ..core.dynamics.shot import Shot, head_is_loaded, rehearse
 from ..core.dynamics.soft_keys import COARSE, FINE
+from ..core.errors import FaceDynamicsError
 from ..core.phrases import counted
-from .face import Face
+from .face import Face, remove_soft_keys
 from .followers import bake_curves, by_name, followers
-from .muscles import follow_key_list
-from .scene import bakes, keys, rehearsal, source
+from .muscles import drop_deleted_muscles
+from .scene import bakes, fingerprints, keys, rehearsal, source, takes
 from .scene.bake_record import find_bake
 from .scene.character import key_names
+from .scene.edits import follows_edits
 from .scene.soft_keys import read_soft_keys
 from .settings import FORMAT_VERSION, tissue_settings
 
@@ -26,6 +28,7 @@ class Outcome:
     warnings: tuple[str, ...] = ()
 
 
+@follows_edits
 def prepare_rig(obj: Object) -> Outcome:
     """Add the soft keys now, so that files which link this one can simulate with them."""
     keys.require_editable(obj)
@@ -35,6 +38,7 @@ def prepare_rig(obj: Object) -> Outcome:
     return Outcome(f'"{obj.name}" has {len(read_soft_keys(obj).in_use)} soft keys, ready for linking', tuple(notes))
 
 
+@follows_edits
 def simulate(obj: Object, scene: Scene) -> Outcome:
     """Bake the scene's frame range, on the face and on the meshes that share its keys."""
     settings = tissue_settings(obj)
@@ -42,7 +46,8 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
     face = Face(obj)
     bakes.check_bakeable([obj, *followers(obj)])
     if not keys.library_of(obj):
-        follow_key_list(obj)
+        drop_deleted_muscles(obj)
+    updates = takes.update_takes(obj, scene)
 
     with bakes.source_shown(obj) as notes:
         shot, sliders = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), followers(obj))
@@ -61,9 +66,48 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
             rehearsal.mark(bake)
 
     settings.version = FORMAT_VERSION
+    bakes.set_made_from(obj, fingerprints.source_fingerprint(obj, scene))
     if controls.rig_keys_only:
         obj["face_dynamics_kept_share"] = {name: imitate(rig, names.index(name))[1] for name in face.muscles}
-    return Outcome(_summary(len(curves[obj]), shot.frames, rehearsed), tuple(notes))
+    return Outcome(_summary(len(curves[obj]), shot.frames, rehearsed), (*updates, *notes))
+
+
+@follows_edits
+def clear_bake(face: Object, remove_keys: bool = False) -> list[str]:
+    """Return to the source and, with `remove_keys`, remove the soft keys too. Returns notes for the user."""
+    if remove_keys:
+        keys.require_editable(face)
+    return bakes.clear_bake(face) + (remove_soft_keys(face) if remove_keys else [])
+
+
+def is_stale(face: Object, scene: Scene) -> bool:
+    """Whether the face has a bake, and something that it was simulated from has changed."""
+    if not bakes.has_bake(face):
+        return False
+    return bakes.made_from(face) != fingerprints.source_fingerprint(face, scene) or takes.is_stale(face, scene)
+
+
+@follows_edits
+def update_bake(face: Object, scene: Scene) -> list[str]:
+    """Bring the takes and the bake up to date, leaving the source or the bake on show. Returns notes for the user.
+
+    Raises rather than put aside the user's corrections to a bake.
+    """
+    if not bakes.has_bake(face):
+        return takes.update_takes(face, scene)
+    stale = is_stale(face, scene)
+    if corrected := next(filter(bakes.has_corrections, bakes.baked_meshes(face)), None):
+        if stale and bakes.made_from(face):  # A bake of the first release cannot tell, and goes as it plays.
+            raise FaceDynamicsError(
+                f'The animation has changed since Simulate, and you have edited the bake of "{corrected.name}". '
+                "Undo the change, or press Simulate, which keeps the edited bake as an action of its own."
+            )
+        return []
+    if not stale and fingerprints.is_complete(face):
+        return []
+    was_baked = bakes.is_baked(face)
+    notes = [*simulate(face, scene).warnings, *([] if was_baked else bakes.show_source(face))]
+    return ["The bake was out of date, so the face was simulated again.", *notes] if stale else notes
 
 
 def _needs_rehearsal(face: Face, shot: Shot) -> bool:

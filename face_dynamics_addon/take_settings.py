@@ -28,7 +28,8 @@ class TakePart(bpy.types.PropertyGroup):
     slot: IntProperty(**SAVED)
     in_strip: BoolProperty(**SAVED)
     unkeyed: StringProperty(description="Values to return to when a take stops playing, as JSON", **SAVED)
-    names_seen: StringProperty(description="The shape keys or bones as they were last seen, as JSON", **SAVED)
+    overrides: StringProperty(description="Channels that were keyed over this strip as it played, as JSON", **SAVED)
+    names_seen: StringProperty(description="What version 1 knew of the shape keys or bones, as JSON", **SAVED)
 
 
 class TakeSettings(bpy.types.PropertyGroup):

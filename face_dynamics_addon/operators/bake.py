@@ -1,5 +1,8 @@
 """Switching between the source and the bake, and clearing the bake."""
 
+from typing import Any
+
+from bpy.props import BoolProperty
 from bpy.types import Context, Object
 
 from ...core.errors import FaceDynamicsError
@@ -49,8 +52,20 @@ class ClearBake(BakeOperator):
     bl_idname = "face_dynamics.clear_bake"
     bl_label = "Clear Bake"
 
+    remove_keys: BoolProperty(
+        name="Remove Soft Keys",
+        description="Also remove the shape keys that Simulate added. The next Simulate makes them again",
+        options={"SKIP_SAVE"},
+    )
+
+    @classmethod
+    def description(cls, context: Context, properties: Any) -> str:
+        return "Clear the bake, and remove the soft keys that Simulate added" if properties.remove_keys else ""
+
     def run(self, context: Context) -> None:
-        self.tell("Cleared the bake", bakes.clear_bake(find_face(context)))
+        from ..simulation import clear_bake
+
+        self.tell("Cleared the bake", clear_bake(find_face(context), self.remove_keys))
 
 
 CLASSES = (EditSource, ShowBake, ClearBake)

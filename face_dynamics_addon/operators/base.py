@@ -1,6 +1,7 @@
 """What every operator shares: one undo step, and errors that are reported instead of raised."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import bpy
@@ -14,6 +15,16 @@ if TYPE_CHECKING:
 Status = set["OperatorReturnItems"]
 
 
+def _edits_followed(context: bpy.types.Context) -> AbstractContextManager[None]:
+    """`edits.followed` for the active face, if there is one."""
+    from ..scene.edits import followed
+
+    try:
+        return followed(find_face(context))
+    except FaceDynamicsError:
+        return nullcontext()
+
+
 class ReportingOperator(bpy.types.Operator):
     """Subclasses write `run`, and raise `FaceDynamicsError` before they change anything."""
 
@@ -25,7 +36,8 @@ class ReportingOperator(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> Status:
         try:
-            summary = self.run(context)
+            with _edits_followed(context):
+                summary = self.run(context)
         except FaceDynamicsError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

@@ -1,13 +1,15 @@
 """What the sidebar's panels share. Drawing happens at every mouse move, so panels only read what is stored."""
 
 import textwrap
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import bpy
-from bpy.types import Context, Object, UILayout
+from bpy.types import Context, Object, Scene, UILayout
 
 from ...core.errors import FaceDynamicsError
 from ..scene.character import find_face
+from ..scene.panel_cache import cached
 
 _LETTER_WIDTH = 5.8  # pixels, at an interface scale of 1
 _MARGINS = 60  # pixels of the sidebar's width that its tabs and padding take
@@ -69,6 +71,21 @@ def main_row(layout: UILayout) -> UILayout:
     row = layout.row(align=True)
     row.scale_y = 1.5
     return row
+
+
+def is_out_of_date(is_stale: Callable[[Object, Scene], bool], context: Context, face: Object) -> bool:
+    """What `is_stale` said after the last change to the scene. A damaged record is left for an operator to report."""
+    try:
+        return cached(is_stale, face, cast(Scene, context.scene))
+    except FaceDynamicsError:
+        return False
+
+
+def alert(layout: UILayout, text: str) -> None:
+    """A line in the theme's colour for errors."""
+    row = layout.row()
+    row.alert = True
+    row.label(text=text, icon="ERROR")
 
 
 def paragraph(layout: UILayout, context: Context, text: str) -> None:

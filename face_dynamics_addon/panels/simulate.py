@@ -4,7 +4,7 @@ from bpy.types import Context, Object, UILayout
 
 from ..scene.bakes import has_bake, is_baked
 from ..settings import tissue_settings
-from .base import FacePanel, folded, main_row, paragraph
+from .base import FacePanel, alert, folded, is_out_of_date, main_row, paragraph
 
 
 class SimulatePanel(FacePanel):
@@ -15,13 +15,19 @@ class SimulatePanel(FacePanel):
         main_row(layout).operator("face_dynamics.simulate", icon="PHYSICS")
         if not has_bake(face):
             return
+        from ..simulation import is_stale
+
+        if is_out_of_date(is_stale, context, face):
+            alert(layout, "The bake is out of date")
         baked = is_baked(face)
         switch = layout.row(align=True)
         switch.operator("face_dynamics.edit_source", depress=not baked)
         switch.operator("face_dynamics.show_bake", text="Baked", depress=baked)
         if baked:
             paragraph(layout, context, "New keyframes would land in the bake. Press Edit Source first.")
-        layout.operator("face_dynamics.clear_bake", icon="TRASH")
+        clear = layout.row(align=True)
+        clear.operator("face_dynamics.clear_bake", icon="TRASH")
+        clear.operator("face_dynamics.clear_bake", text="", icon="SHAPEKEY_DATA").remove_keys = True
 
 
 class OptionsPanel(FacePanel):

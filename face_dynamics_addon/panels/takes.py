@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Context, Object, UILayout
 
 from ..take_settings import current_take, take_settings
-from .base import FacePanel, RowList, main_row, paragraph
+from .base import FacePanel, RowList, alert, is_out_of_date, main_row, paragraph
 from .job_progress import draw_progress
 
 
@@ -44,6 +44,11 @@ class TakesPanel(FacePanel):
         row.alignment = "LEFT"
         _choice(row, "", settings.current, text="No Take")
         if take := current_take(face):
+            from ..scene.takes import is_stale
+
+            if is_out_of_date(is_stale, context, face):
+                alert(layout, "Your animation has changed")
+                layout.operator("face_dynamics.show_take", text="Update Take", icon="FILE_REFRESH").take = take.name
             _draw_summary(layout, context, take.summary)
 
 

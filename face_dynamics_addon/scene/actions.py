@@ -2,14 +2,16 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, AnimData, FCurve, NlaStrip
+from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, NlaTrack
 
 from ...core.arrays import Floats, Mask
+from ...core.checksum import digest
 
 SLOTTED = bpy.app.version >= (4, 4, 0)
 
@@ -26,7 +28,7 @@ _POINT_NUMBERS = ("back", "amplitude", "period")
 _POINT_CHOICES = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
 # Blender copies an array ten times faster if it has the very type that it stores.
 _STORED_AS: dict[str, Any] = {**dict.fromkeys(_POINT_CHOICES, np.int32), "interpolation": np.uint8}
-_MODIFIER_LOOKS = ("active", "show_expanded")
+_LOOKS = {"active", "select", "show_expanded", "name", "is_override_data"}  # settings that move nothing
 
 
 @dataclass(frozen=True)
@@ -83,13 +85,34 @@ def play(owner: ID, clip: Clip | None) -> None:
         assign(cast(Any, owner).animation_data_create(), clip)
 
 
-def strips(owner: ID | None) -> list[NlaStrip]:
-    """The NLA strips of a data-block that play an action, those inside meta strips too."""
+def tracks(owner: ID | None) -> list[NlaTrack]:
+    """The NLA tracks of a data-block, from the bottom up."""
     animation = animation_of(owner)
-    found = [strip for track in animation.nla_tracks for strip in track.strips] if animation else []
+    return list(animation.nla_tracks) if animation else []
+
+
+def unmuted(among: list[NlaTrack]) -> list[NlaTrack]:
+    """Those of the tracks that play while the NLA is on."""
+    return [track for track in among if track.is_solo] or [track for track in among if not track.mute]
+
+
+def live_tracks(owner: ID | None) -> list[NlaTrack]:
+    """The NLA tracks that play."""
+    animation = animation_of(owner)
+    return unmuted(tracks(owner)) if animation and animation.use_nla else []
+
+
+def strips_in(among: Iterable[NlaTrack]) -> list[NlaStrip]:
+    """The tracks' strips that play an action, those inside meta strips too."""
+    found = [strip for track in among for strip in track.strips]
     for strip in found:  # The list grows as it is walked.
         found.extend(strip.strips)
     return [strip for strip in found if strip.action]
+
+
+def strips(owner: ID | None) -> list[NlaStrip]:
+    """All of a data-block's `strips_in` its tracks."""
+    return strips_in(tracks(owner))
 
 
 def has_solo_track(owner: ID) -> bool:
@@ -137,6 +160,11 @@ def curves(clip: Clip | None) -> list[FCurve]:
     """The clip's curves."""
     holder = _holder(clip) if clip else None
     return list(holder.fcurves) if holder else []
+
+
+def curves_by_channel(clip: Clip | None) -> dict[Channel, FCurve]:
+    """The clip's curves, by channel."""
+    return {(curve.data_path, curve.array_index): curve for curve in curves(clip)}
 
 
 def live_curves(clip: Clip | None) -> dict[Channel, FCurve]:
@@ -200,6 +228,15 @@ def read_points(curve: FCurve) -> Floats:
     return cast(Floats, _read(curve, "co").reshape(-1, 2))
 
 
+def polyline(curve: FCurve) -> Floats:
+    """Points (P, 2) between which straight lines give the curve's value at each whole frame of its range."""
+    points = read_points(curve)
+    if is_polyline(curve) or not len(points):
+        return points
+    frames = np.union1d(points[:, 0], np.arange(np.ceil(points[0, 0]), points[-1, 0]))
+    return np.column_stack([frames, evaluate_curve(curve, frames)]).astype(np.float32)
+
+
 def is_polyline(curve: FCurve) -> bool:
     """Whether the curve is straight lines between its keyframes, and level beyond them."""
     return is_plain(curve) and bool((_read(curve, "interpolation") == _LINEAR).all())
@@ -260,7 +297,7 @@ def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
     for modifier in curve.modifiers:
         twin: Any = copy.modifiers.new(modifier.type)
         for _ in range(2):  # Some settings limit others, such as the two ends of a range.
-            for name, value in _settings(modifier).items():
+            for name, value in settings_of(modifier).items():
                 setattr(twin, name, value)
         for point in getattr(modifier, "control_points", ()):
             added = twin.control_points.add(point.frame)
@@ -275,7 +312,7 @@ def curve_fingerprint(curve: FCurve) -> str:
     if (interpolation != _LINEAR).any():
         for name in ("handle_left", "handle_right", "easing", *_POINT_NUMBERS):
             digest.update(_read(curve, name).tobytes())
-    modifiers = [(modifier.type, _settings(modifier)) for modifier in curve.modifiers]
+    modifiers = [(modifier.type, settings_of(modifier)) for modifier in curve.modifiers]
     digest.update(repr((curve.extrapolation, curve.mute, bool(curve.group and curve.group.mute), modifiers)).encode())
     return digest.hexdigest()[:16]
 
@@ -286,23 +323,41 @@ def clip_fingerprint(clip: Clip) -> str:
     return hashlib.sha1(prints.encode(), usedforsecurity=False).hexdigest()[:16]
 
 
+def named_fingerprint(clip: Clip | None) -> str:
+    """The same, but it also changes when a curve goes to another channel."""
+    return digest(sorted((curve.data_path, curve.array_index, curve_fingerprint(curve)) for curve in curves(clip)))
+
+
+def strip_fingerprint(strip: NlaStrip) -> str:
+    """Text that changes with a strip's place, timing and blending, but not with its action."""
+    settings = {name: value for name, value in settings_of(strip).items() if "slot" not in name and name != "action"}
+    for name, keyed in (("influence", strip.use_animated_influence), ("strip_time", strip.use_animated_time)):
+        curve = strip.fcurves.find(name) if keyed else None  # Otherwise Blender sets the value at each frame.
+        settings[name] = curve and curve_fingerprint(curve)
+    return digest(settings, [settings_of(modifier) for modifier in strip.modifiers])
+
+
+def settings_of(struct: Any) -> dict[str, Any]:
+    """What an animator can set on a curve's modifier, a strip, a constraint or a driver's target."""
+    names = (item.identifier for item in struct.bl_rna.properties if not item.is_readonly)
+    return {name: plain_value(getattr(struct, name)) for name in names if name not in _LOOKS}
+
+
+def plain_value(value: Any) -> Any:
+    """A property's value as Python's own types. A data-block stands as its name."""
+    if isinstance(value, bpy.types.bpy_struct):
+        return getattr(value, "name", None)
+    if isinstance(value, set):
+        return sorted(value)
+    return tuple(map(plain_value, value)) if hasattr(value, "__len__") and not isinstance(value, str) else value
+
+
 def _read(curve: FCurve, name: str) -> Any:
     points: Any = (name == "co" and curve.sampled_points) or curve.keyframe_points
     size = len(points) * (2 if name in _POINT_VECTORS else 1)
     values = np.empty(size, _STORED_AS.get(name, np.float32))
     points.foreach_get(name, values)
     return values
-
-
-def _settings(modifier: Any) -> dict[str, Any]:
-    """What an animator can set on a curve's modifier."""
-    found = (item for item in modifier.bl_rna.properties if not item.is_readonly)
-    values = {item.identifier: getattr(modifier, item.identifier) for item in found}
-    return {
-        name: tuple(cast(Any, value)) if isinstance(value, bpy.types.bpy_prop_array) else value
-        for name, value in values.items()
-        if name not in _MODIFIER_LOOKS
-    }
 
 
 def _slot(clip: Clip) -> Any:

@@ -2,10 +2,11 @@
 
 import json
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from typing import Any, cast
 
 import bpy
-from bpy.types import Action, Key, Object
+from bpy.types import Action, Key, NlaTrack, Object
 
 from ...core.errors import FaceDynamicsError
 from ...core.versions import require_readable
@@ -13,7 +14,7 @@ from . import actions
 from .actions import Clip
 from .character import mesh_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _RECORD = "face_dynamics_bake"
 _SOURCE = "face_dynamics_source"
@@ -34,8 +35,20 @@ class Record:
     use_nla: bool = True
     sliders: dict[str, float] = field(default_factory=dict)  # as the source had them
     muted_drivers: list[str] = field(default_factory=list)
-    # Every key at the last switch, in order, with the fingerprint of the curve that it then played, or "".
-    keys: dict[str, str] = field(default_factory=dict)
+    # What the source was made of, as `fingerprints.source_fingerprint`. Version 1 has none, and counts as out of date.
+    made_from: str = ""
+    # For a bake that the user pushed down: its NLA track and those above, which are muted while the source shows.
+    muted_tracks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a mesh's shape keys play when their bake does not."""
+
+    clip: Clip | None
+    tracks: list[NlaTrack]  # those that play
+    drivers: list[str]  # the keys whose drivers are muted only for the bake's sake
+    sliders: dict[str, float]  # the values of those that the bake has moved
 
 
 def keys_of(obj: Object) -> Key | None:
@@ -58,6 +71,47 @@ def find_bake(obj: Object) -> Action | None:
     return next((action for action in found if action and is_bake(action)), None)
 
 
+def is_baked(obj: Object) -> bool:
+    """Whether the object's bake is what plays, as the active action or pushed down. Cheap enough for a panel."""
+    bake, keys = find_bake(obj), keys_of(obj)
+    strips = actions.strips_in(actions.live_tracks(keys))
+    return bake is not None and any(each and each.action == bake for each in (actions.playing(keys), *strips))
+
+
+def pushed_tracks(keys: Key, bake: Action, record: Record) -> list[NlaTrack]:
+    """The unmuted NLA tracks that hold the bake and, if it was pushed down as it played, the user's layers above."""
+
+    def holds_bake(track: NlaTrack) -> bool:
+        return any(strip.action == bake for strip in actions.strips_in([track]))
+
+    tracks = [track for track in actions.tracks(keys) if not track.mute]
+    return list(
+        dropwhile(lambda track: not holds_bake(track), tracks) if record.showing else filter(holds_bake, tracks)
+    )
+
+
+def source_of(obj: Object) -> Source:
+    """The source of a mesh that has shape keys, whichever is showing."""
+    keys, bake = existing_keys(obj), find_bake(obj)
+    active, animation = actions.playing(keys), actions.animation_of(keys)
+    if not bake or not ((record := read_record(bake)).showing or is_baked(obj)):
+        return Source(active, actions.live_tracks(keys), [], {})
+    pushed = pushed_tracks(keys, bake, record)
+    # An action that the user assigns in the bake's place is the new source. One over a pushed-down bake is a layer.
+    replaced = active.action != bake and not (pushed and record.showing) if active else not record.showing
+    use_nla = record.use_nla if record.showing else bool(animation and animation.use_nla)
+    baked = {*record.baked, *actions.value_curves(actions.first_clip(bake))}  # The user may have added or deleted some.
+    moved = (
+        block.name for block in keys.key_blocks if block.name in baked or record.held.get(block.name) == block.value
+    )
+    return Source(
+        active if replaced else source_clip(bake, record),
+        actions.unmuted([track for track in actions.tracks(keys) if use_nla and track not in pushed]),
+        record.muted_drivers,
+        {name: record.sliders.get(name, 0.0) for name in moved},
+    )
+
+
 def pointed_bake(obj: Object) -> Action | None:
     """The one typed way to read `Object.face_dynamics_bake`."""
     return cast(Action | None, cast(Any, obj).face_dynamics_bake)
@@ -78,6 +132,7 @@ def read_record(bake: Action) -> Record:
     try:
         fields = json.loads(bake[_RECORD])
         require_readable(fields.pop("version"), FORMAT_VERSION, f'The bake "{bake.name}"')
+        fields.pop("keys", None)  # see `released_keys`
         return Record(**fields)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise FaceDynamicsError(
@@ -89,6 +144,12 @@ def read_record(bake: Action) -> Record:
 def write_record(bake: Action, record: Record) -> None:
     """Store the record on the bake."""
     bake[_RECORD] = json.dumps({"version": FORMAT_VERSION, **vars(record)})
+
+
+def released_keys(bake: Action) -> dict[str, str]:
+    """From a record of version 1: each key, with the fingerprint of the curve that it played."""
+    read_record(bake)
+    return dict(json.loads(bake[_RECORD]).get("keys", {}))
 
 
 def source_action(bake: Action) -> Action | None:
@@ -135,7 +196,7 @@ def fingerprints(bake: Action) -> list[str]:
 
 def mark_kept(bake: Action, obj: Object) -> None:
     """Note whose bake this was. By name, because a pointer would keep a deleted head in the file."""
-    bake[_KEPT] = {"version": FORMAT_VERSION, "object": obj.name, "vertices": len(mesh_of(obj).vertices)}
+    bake[_KEPT] = {"version": 1, "object": obj.name, "vertices": len(mesh_of(obj).vertices)}
 
 
 def kept_bakes(obj: Object) -> list[Action]:

@@ -11,11 +11,15 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.dynamics.controls import Controls
 from ...core.errors import FaceDynamicsError
-from . import actions, bake_record, rehearsal, renames
-from .bake_record import Record, existing_keys, find_bake, keys_of, point_to_bake, read_record
+from . import actions, bake_record, edits, rehearsal, renames
+from .bake_record import Record, existing_keys, find_bake, is_baked, keys_of, point_to_bake, read_record
 from .bake_switch import Bake, open_bake
 from .character import companions, mesh_of
 from .copies import own_clip, own_meshes, swap_meshes
+from .edits import follows_edits
+from .keys import carriers
+
+__all__ = ["is_baked"]
 
 GROUP = "Face Dynamics"
 
@@ -25,16 +29,33 @@ def has_bake(obj: Object) -> bool:
     return find_bake(obj) is not None
 
 
-def is_baked(obj: Object) -> bool:
-    """Whether the object's bake is what plays. Cheap enough for a panel."""
-    clip = actions.playing(keys_of(obj))
-    return clip is not None and bake_record.is_bake(clip.action)
-
-
 def is_edited(obj: Object) -> bool:
     """Whether the user has changed the bake's curves. It reads every keyframe, so it is too slow for a panel."""
     bake = find_bake(obj)
     return bake is not None and bake_record.fingerprints(bake) != read_record(bake).fingerprints
+
+
+def has_corrections(obj: Object) -> bool:
+    """Whether the bake was edited, or was pushed down and has layers over it. Simulate would use neither."""
+    bake, keys = find_bake(obj), keys_of(obj)
+    if not bake or not keys:
+        return False
+    record = read_record(bake)
+    pushed = bake_record.pushed_tracks(keys, bake, record)
+    layers = [*actions.strips_in(pushed), actions.playing(keys) if pushed and record.showing else None]
+    return is_edited(obj) or any(layer and layer.action != bake for layer in layers)
+
+
+def made_from(face: Object) -> str:
+    """The `source_fingerprint` that the face's bake was made at; empty if that is not known."""
+    bake = find_bake(face)
+    return read_record(bake).made_from if bake else ""
+
+
+def set_made_from(face: Object, fingerprint: str) -> None:
+    """Record the `source_fingerprint` on the face's bake, if it has one."""
+    if bake := find_bake(face):
+        bake_record.write_record(bake, replace(read_record(bake), made_from=fingerprint))
 
 
 def playing_controls(obj: Object, settings: Controls) -> Controls:
@@ -65,6 +86,7 @@ def check_bakeable(objects: Iterable[Object]) -> None:
             read_record(bake)
 
 
+@follows_edits
 def show_source(face: Object) -> list[str]:
     """Play the artist's own animation, keeping the bakes. Returns notes for the user, as its neighbours do."""
     notes = _prepare(face)
@@ -73,6 +95,7 @@ def show_source(face: Object) -> list[str]:
     return notes
 
 
+@follows_edits
 def show_bake(face: Object) -> list[str]:
     """Play the bakes. What the user changed while the source showed is part of the source from now on."""
     notes = _prepare(face)
@@ -81,6 +104,7 @@ def show_bake(face: Object) -> list[str]:
     return notes
 
 
+@follows_edits
 def clear_bake(face: Object) -> list[str]:
     """Return to the source, and delete the bakes, other than those that the user edited or uses."""
     notes = _prepare(face)
@@ -115,6 +139,7 @@ def source_shown(face: Object) -> Iterator[list[str]]:
     _show_again(played)
 
 
+@follows_edits
 def write_bake(
     face: Object,
     frames: Floats,
@@ -149,18 +174,16 @@ def needed_by_kept_bake(face: Object, key_name: str) -> bool:
 
 
 def rename_key(obj: Object, old: str, new: str) -> None:
-    """Rename a shape key, with its curves in the source and in every bake of this mesh, and of no other."""
-    bake = _open_for_key(obj, old)
-    block = existing_keys(obj).key_blocks[old]
-    block.name = new
-    names = {old: block.name}
-    if bake:
-        bake.follow(names)
-    for kept in bake_record.kept_bakes(obj):
-        if renames.mentions(clip := actions.first_clip(kept), {old}) and not kept.library:
-            renames.rename_curves(clip, names)
+    """Rename a shape key, with its curves in the source, the bakes and the takes of this mesh, and of no other."""
+    with edits.followed(obj):
+        for holder in (obj, *carriers(obj, old)):
+            _open_for_key(holder, old)
+        block = existing_keys(obj).key_blocks[old]
+        block.name = new
+        edits.follow(obj, {old: block.name})
 
 
+@follows_edits
 def drop_key_curves(obj: Object, name: str) -> None:
     """Delete a key's curves from the source and the current bake, ahead of removing the key."""
     bake = _open_for_key(obj, name)
@@ -175,7 +198,7 @@ def drop_key_curves(obj: Object, name: str) -> None:
     if bake:
         if untouched:
             bake.record.fingerprints = bake_record.fingerprints(bake.action)
-        for values in (bake.record.held, bake.record.sliders, bake.record.keys):
+        for values in (bake.record.held, bake.record.sliders):
             values.pop(name, None)
         bake_record.write_record(bake.action, bake.record)
 
@@ -214,7 +237,7 @@ def _write(
     record = Record(
         bake_record.fingerprints(clip.action), list(curves), values_held, asdict(controls) if controls else {}
     )
-    Bake(keys, clip, record).show()
+    Bake(obj, clip, record).show()
     point_to_bake(obj, clip.action)
 
 
@@ -235,6 +258,8 @@ def _retire(obj: Object) -> list[str]:
     action.use_fake_user |= edited
     if action.name.startswith(f"{obj.name} Bake"):
         action.name = f"{obj.name} {'Edited' if edited else 'Kept'} Bake"
+    if bake.record.muted_tracks:
+        return [f'The earlier bake of "{obj.name}", and any layers over it, stay in the NLA as muted tracks.']
     if not edited:
         return []
     return [f'Your edits to the bake of "{obj.name}" were not used. They are kept in the action "{action.name}".']

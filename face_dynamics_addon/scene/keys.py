@@ -71,15 +71,19 @@ def has_shape(obj: Object, name: str, earlier: str) -> bool:
     return bool(np.abs(_sums(offsets) - np.array(sums.split(), float)).max() <= noise)
 
 
+def transformed(earlier: str, linear: Floats) -> str:
+    """The `fingerprint` that a key has once a matrix (3, 3) has been applied to its mesh."""
+    count, *sums = earlier.split()
+    return " ".join([count, *map(repr, (np.array(sums, float).reshape(-1, 3) @ linear.T).ravel().tolist())])
+
+
+def random_weights(rows: int, vertices: int) -> Floats:
+    """(rows, N), always the same. In sums under them no stroke and no mirroring cancels out."""
+    return np.random.RandomState(0).uniform(-1, 1, (rows, vertices))  # NumPy keeps this stream unchanged.
+
+
 def _sums(offsets: Floats) -> Floats:
-    """Sums of offsets (N, 3) under fixed random weights, so that no stroke and no mirroring cancels out."""
-    weights = np.random.RandomState(0).uniform(-1, 1, (_SUMS, len(offsets)))  # NumPy keeps this stream unchanged.
-    return (weights @ offsets).ravel()
-
-
-def set_name(obj: Object, name: str, new_name: str) -> None:
-    """Rename a key as Blender's own list does: only the actions that play follow it."""
-    _existing(obj, name).name = new_name
+    return (random_weights(_SUMS, len(offsets)) @ offsets).ravel()
 
 
 def remove_key(obj: Object, name: str) -> None:

@@ -9,15 +9,27 @@ from . import actions
 from .actions import Channel, Clip
 from .take_record import is_take
 
+REST = "face_dynamics_rest"
+
 
 def live_strips(owner: ID) -> list[NlaStrip]:
-    """The strips that have a say in what plays, from the bottom up."""
-    animation = actions.animation_of(owner)
-    if not animation or not animation.use_nla:
-        return []
-    tracks = [track for track in animation.nla_tracks if track.is_solo]
-    tracks = tracks or [track for track in animation.nla_tracks if not track.mute]
-    return [strip for track in tracks for strip in _unmuted(track)]
+    """The strips that have a say in what plays, from the bottom up, without that of the rest values."""
+    return unmuted_strips(actions.live_tracks(owner))
+
+
+def unmuted_strips(tracks: list[NlaTrack]) -> list[NlaStrip]:
+    """The same for some tracks."""
+    return [strip for track in tracks for strip in _unmuted(track) if not is_rest(strip)]
+
+
+def is_rest(strip: NlaStrip) -> bool:
+    """Whether the strip holds the values that channels return to outside a take. See `rest_track`."""
+    return bool(strip.action and strip.action.get(REST))
+
+
+def holds_take(track: NlaTrack) -> bool:
+    """Whether any strip of the track is a take."""
+    return any(is_take(actions.clip_of(strip)) for strip in track.strips)
 
 
 def live_takes(owner: ID) -> list[Clip]:
@@ -39,13 +51,16 @@ def is_blended(owner: ID) -> bool:
     return mixing != ("REPLACE", 1, "HOLD")
 
 
-def add_strip(owner: ID, clip: Clip, first: float, last: float) -> NlaStrip:
-    """Play the clip's frames from `first` to `last` where they are, and nowhere else, on a new top track."""
+def add_strip(owner: ID, clip: Clip, first: float, last: float, above: NlaTrack | None = None) -> NlaStrip:
+    """Play the clip's frames from `first` to `last` where they are, and nowhere else, on a new track.
+
+    That lies on top, or directly `above` another.
+    """
     animation = cast(Any, owner).animation_data_create()
     for other in animation.nla_tracks if not animation.use_nla else ():  # These stay silent.
         other.mute = True
     animation.use_nla = True
-    track = animation.nla_tracks.new()
+    track = animation.nla_tracks.new(prev=above)
     track.name = clip.action.name
     strip = track.strips.new(clip.action.name, int(first), clip.action)
     actions.assign(strip, clip)
@@ -57,7 +72,7 @@ def add_strip(owner: ID, clip: Clip, first: float, last: float) -> NlaStrip:
     return cast(NlaStrip, strip)
 
 
-def push_down(owner: ID, reach: tuple[float, float]) -> None:
+def push_down(owner: ID, reach: tuple[float, float], above: NlaTrack | None = None) -> None:
     """Move the active action to a strip that plays the same within `reach`, and leave a plain, empty layer on top."""
     animation = actions.animation_of(owner)
     if not animation:
@@ -68,7 +83,7 @@ def push_down(owner: ID, reach: tuple[float, float]) -> None:
         extrapolation = animation.action_extrapolation if blended else "HOLD"
         if extrapolation != "NOTHING":  # Cycles go on beyond the keyframes.
             first, last = min(first, reach[0]) if extrapolation == "HOLD" else first, max(last, reach[1])
-        strip = add_strip(owner, clip, first, last)
+        strip = add_strip(owner, clip, first, last, above)
         strip.extrapolation = extrapolation
         if blended:
             strip.blend_type, strip.influence = animation.action_blend_type, animation.action_influence

@@ -87,10 +87,16 @@ def remember_up(obj: Object, mesh: KeyedMesh, up: Floats) -> None:
     mesh_of(obj)[_UP] = {"version": 1, "up": up.tolist(), "extent": _extent(mesh)}
 
 
+def transform_up(obj: Object, linear: Floats) -> None:
+    """Carry the remembered up through a matrix (3, 3) that has been applied to the mesh."""
+    if stored := mesh_of(obj).get(_UP):
+        remember_up(obj, read_mesh(obj, []), unit(linear @ np.array(stored["up"])))
+
+
 def likely_up(obj: Object, mesh: KeyedMesh) -> Floats:
     """(3,): up in the mesh's space, as remembered or by how it stands. Meshes are modelled Z up, or imported Y up."""
     stored = mesh_of(obj).get(_UP)
-    if stored and np.allclose(stored["extent"], _extent(mesh), rtol=0.01):  # Applying a rotation changes the extent.
+    if stored and np.allclose(stored["extent"], _extent(mesh), rtol=0.01):  # Otherwise it was remodelled.
         return np.array(stored["up"])
     up = unit(Joint(obj).rest_matrix()[:3, :3].T)[:, 2]
     if armature_of(obj) and up.any():

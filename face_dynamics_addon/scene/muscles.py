@@ -11,7 +11,7 @@ from ...core.versions import require_readable
 from ..muscle_settings import FORMAT_VERSION, Muscle, active_muscle, muscles_of, set_active_muscle
 from .actions import value_path
 from .character import key_names, mesh_of
-from .keys import carriers, driver_of, has_shape
+from .keys import carriers, driver_of
 
 # The dot hides it from Blender's lists. The glTF exporter writes only attributes that start with an underscore.
 _ATTRIBUTE = ".face_dynamics_force"
@@ -19,19 +19,8 @@ _ATTRIBUTE = ".face_dynamics_force"
 
 def muscle_names(face: Object) -> list[str]:
     """The shape keys that are muscles, in the order of the muscle list."""
-    return [key for key in locate_keys(face) if key]
-
-
-def locate_keys(face: Object) -> list[str | None]:
-    """Each record's shape key: found by its shape if it was renamed in Blender's own list, None if it is gone."""
-    muscles, names = muscles_of(mesh_of(face)), key_names(face)
-    found = [muscle.key if muscle.key in names else None for muscle in muscles]
-    for index, muscle in enumerate(muscles):
-        if found[index] is None and names:
-            blocks = mesh_of(face).shape_keys.key_blocks
-            signed = (name for name in names if name not in found and blocks[name].slider_min < 0)
-            found[index] = next((name for name in signed if has_shape(face, name, muscle.fingerprint)), None)
-    return found
+    names = set(key_names(face))
+    return [muscle.key for muscle in muscles_of(mesh_of(face)) if muscle.key in names]
 
 
 def orphaned_copies(face: Object, name: str) -> list[Object]:

@@ -3,9 +3,10 @@
 Where one F-curve decides, that is evaluated. Otherwise Blender steps a scratch scene that holds no geometry.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import dropwhile
 from typing import Any, cast
 
 import bpy
@@ -17,7 +18,7 @@ from . import actions, layers
 from .actions import Channel, Clip
 from .clock import time_stretch
 from .stepping import go_to, stage_for
-from .take_record import Record, earlier_clip, is_take, read_record
+from .take_record import Record, chain, is_take, read_record
 
 
 def read_value(owner: ID, channel: Channel) -> float:
@@ -47,8 +48,9 @@ def write_values(owner: ID, values: dict[Channel, float]) -> None:
 class Playback:
     """The channels of any data-block. It remembers what it has read, so it lasts until the animation changes."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, scene: Scene, over: Mapping[ID, Clip] | None = None) -> None:
+        """`over` gives data-blocks a take's action to be read in place of their active one."""
+        self._scene, self._over = scene, over or {}
         self._stacks: dict[ID, _Stack] = {}
 
     def evaluate(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
@@ -70,6 +72,10 @@ class Playback:
         """(F,): the channel without any take. See `tracks.Base`."""
         return self._stack(owner).base((path, index), frames)
 
+    def below(self, owner: ID, clip: Clip, channel: Channel, frames: Floats) -> Floats:
+        """(F,): the channel as the NLA strips under a take's action play it, other takes included."""
+        return self._stack(owner).sample(channel, frames, takes=clip)
+
     def rest(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
         """(F,): a bone's channel in the rest pose. An object has none, so its first frame stands for one."""
         holder, name = _split(path)
@@ -84,21 +90,21 @@ class Playback:
 
     def _stack(self, owner: ID) -> "_Stack":
         if owner not in self._stacks:
-            self._stacks[owner] = _Stack(self._scene, owner)
+            self._stacks[owner] = _Stack(self._scene, owner, self._over.get(owner))
         return self._stacks[owner]
 
 
 class _Stack:
     """One data-block's drivers, over its active action, over its NLA."""
 
-    def __init__(self, scene: Scene, owner: ID) -> None:
+    def __init__(self, scene: Scene, owner: ID, over: Clip | None) -> None:
         self.scene, self.owner = scene, owner
         animation = actions.animation_of(owner)
-        self.active = None if actions.has_solo_track(owner) else actions.playing(owner)
+        self.active = over or (None if actions.has_solo_track(owner) else actions.playing(owner))
         self.mixed = layers.is_blended(owner) or bool(animation and animation.use_tweak_mode)
         self.driven = {(curve.data_path, curve.array_index) for curve in actions.drivers(owner) if not curve.mute}
         self._clips: dict[Clip | None, tuple[dict[Channel, FCurve], Record | None]] = {}
-        self._samples: dict[tuple[Channel, bool, int], Floats] = {}
+        self._samples: dict[tuple[Channel, Clip | bool, int], Floats] = {}
 
     @cached_property
     def in_strips(self) -> set[Channel]:
@@ -118,7 +124,7 @@ class _Stack:
     def evaluate(self, channel: Channel, frames: Floats) -> Floats:
         curve = self._open(self.active)[0].get(channel)
         if channel in self.driven or (self.mixed if curve else channel in self.in_strips):
-            return self._sample(channel, frames, takes=True)
+            return self.sample(channel, frames, takes=True)
         if not curve:
             return np.full(len(frames), read_value(self.owner, channel))
         values = actions.evaluate_curve(curve, frames)
@@ -129,45 +135,32 @@ class _Stack:
 
     def base(self, channel: Channel, frames: Floats) -> Floats:
         if self.mixed and not is_take(self.active) and channel in self._open(self.active)[0]:
-            return self._sample(channel, frames, takes=False)
-        for clip in self.tops:
-            if (values := self._under_takes(clip, channel, frames)) is not None:
-                return values
-        return self._below(channel, frames)
+            return self.sample(channel, frames, takes=False)
+        for top in self.tops:
+            for curves, record in map(self._open, chain(top)):
+                if channel not in curves:
+                    break
+                if not record or channel not in record.unkeyed:
+                    return actions.evaluate_curve(curves[channel], frames)
+        if channel in self.in_own_strips:
+            return self.sample(channel, frames, takes=False)
+        return np.full(len(frames), self.unkeyed(channel))
 
     def unkeyed(self, channel: Channel) -> float:
         records = (self._open(clip)[1] for clip in self.tops)
         known = (record.unkeyed[channel] for record in records if record and channel in record.unkeyed)
         return next(known, read_value(self.owner, channel))
 
-    def _under_takes(self, clip: Clip | None, channel: Channel, frames: Floats) -> Floats | None:
-        """The clip's curve, with what it replaced wherever a take covers it. None if that leaves no curve at all."""
-        curves, record = self._open(clip)
-        if not clip or channel not in curves:
-            return None
-        covered = np.zeros(len(frames), bool)
-        for first, last in record.covered.get(channel, ()) if record else ():
-            covered |= (frames > first - 1) & (frames < last + 1)
-        if not record or not covered.any():
-            return actions.evaluate_curve(curves[channel], frames)
-        under = self._under_takes(earlier_clip(clip, record), channel, frames)
-        if covered.all():
-            return under
-        under = self._below(channel, frames) if under is None else under
-        return np.where(covered, under, actions.evaluate_curve(curves[channel], frames))
-
-    def _below(self, channel: Channel, frames: Floats) -> Floats:
-        if channel in self.in_own_strips:
-            return self._sample(channel, frames, takes=False)
-        return np.full(len(frames), self.unkeyed(channel))
-
     def _open(self, clip: Clip | None) -> tuple[dict[Channel, FCurve], Record | None]:
         if clip not in self._clips:
             self._clips[clip] = actions.live_curves(clip), read_record(clip)
         return self._clips[clip]
 
-    def _sample(self, channel: Channel, frames: Floats, takes: bool) -> Floats:
-        """Step through the frames once for the channel and its kin: all the sliders, or all of one bone."""
+    def sample(self, channel: Channel, frames: Floats, takes: Clip | bool) -> Floats:
+        """Step through the frames once for the channel and its kin: all the sliders, or all of one bone.
+
+        With all takes, with none, or with those in strips under a clip.
+        """
         stamp = hash(frames.tobytes())
         if (channel, takes, stamp) not in self._samples:
             animated = {*self.driven, *self.in_strips, *self._open(self.active)[0]}
@@ -181,11 +174,12 @@ class _Stack:
 
 
 @contextmanager
-def _takes_playing(owner: ID, playing: bool) -> Iterator[None]:
-    """Unless `playing`, silence the data-block's takes inside the block."""
+def _takes_playing(owner: ID, takes: Clip | bool) -> Iterator[None]:
+    """Inside the block, silence the takes that `_Stack.sample` leaves out."""
     active = actions.playing(owner)
-    lifted = not playing and is_take(active)
-    muted = [] if playing else [switch for _, switch in layers.switches(owner) if not switch.mute]
+    lifted = takes is not True and is_take(active)
+    above = dropwhile(lambda each: takes and each[0] != takes, layers.switches(owner))
+    muted = [switch for _, switch in above if not switch.mute]
     try:
         for switch in muted:
             switch.mute = True

@@ -1,5 +1,7 @@
 """A rehearsal is the bake of a face that has no animation yet. Keyframes added to one are the first of its source."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from bpy.types import Action
 
@@ -13,6 +15,12 @@ def mark(bake: Action) -> None:
     """Remember the bake's keyframes, so that the user's can be told from them."""
     curves = actions.value_curves(actions.first_clip(bake))
     bake[_POINTS] = {name: actions.read_points(curve).ravel().tolist() for name, curve in curves.items()}
+
+
+def rename(bake: Action, names: Mapping[str, str]) -> None:
+    """Follow keys from old names to new ones."""
+    if (points := bake.get(_POINTS)) is not None:
+        bake[_POINTS] = {names.get(name, name): values for name, values in points.to_dict().items()}
 
 
 def adopt_keyframes(bake: Bake) -> None:

@@ -18,13 +18,9 @@ def stage_for(scene: Scene, owners: Iterable[ID]) -> Iterator[tuple[Scene, Objec
 
     Blender runs rigid bodies, and a scene's own animation, only in the scene that is being stepped.
     """
-    rigging = _dependencies(owners)
-    falls = any(isinstance(each, Object) and each.rigid_body and each.rigid_body.type == "ACTIVE" for each in rigging)
-    drivers = (curve.driver for each in rigging for curve in actions.drivers(each) if curve.driver and not curve.mute)
-    variables = (variable for driver in drivers for variable in driver.variables)
-    bound = falls or any(_follows_a_scene(variable, target) for variable in variables for target in variable.targets)
-    with frame_kept(scene) if bound else _scratch_scene(scene) as stage:
-        if falls:
+    rigging = dependencies(owners)
+    with frame_kept(scene) if needs_own_scene(rigging) else _scratch_scene(scene) as stage:
+        if _falls(rigging):
             _cache_rigid_bodies(scene)
         probe = bpy.data.objects.new("Face Dynamics", None)
         try:
@@ -49,7 +45,7 @@ def frame_kept(scene: Scene) -> Iterator[Scene]:
         scene.frame_set(frame, subframe=subframe)
 
 
-def _dependencies(owners: Iterable[ID]) -> set[ID]:
+def dependencies(owners: Iterable[ID]) -> set[ID]:
     """The data-blocks, and all the rigging that they refer to at any remove."""
     users = bpy.data.user_map(key_types=_RIGGING, value_types=_RIGGING)
     found = newest = set(owners)
@@ -57,6 +53,17 @@ def _dependencies(owners: Iterable[ID]) -> set[ID]:
         newest = {used for used, its_users in users.items() if not newest.isdisjoint(its_users)} - found
         found = found | newest
     return found
+
+
+def needs_own_scene(rigging: set[ID]) -> bool:
+    """Whether any of the data-blocks is moved by rigid bodies, or by a driver that reads a scene's time."""
+    drivers = (curve.driver for each in rigging for curve in actions.drivers(each) if curve.driver and not curve.mute)
+    variables = (variable for driver in drivers for variable in driver.variables)
+    return _falls(rigging) or any(_follows_a_scene(each, target) for each in variables for target in each.targets)
+
+
+def _falls(rigging: set[ID]) -> bool:
+    return any(isinstance(each, Object) and each.rigid_body and each.rigid_body.type == "ACTIVE" for each in rigging)
 
 
 def _follows_a_scene(variable: DriverVariable, target: DriverTarget) -> bool:

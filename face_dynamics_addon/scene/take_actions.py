@@ -1,17 +1,28 @@
-"""Writing one data-block's share of a take into an action of its own."""
+"""One data-block's share of a take, as an action that is laid over the earlier animation, again when that changes."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import cast
 
 import numpy as np
+from bpy.types import FCurve, NlaStrip, Scene
 
 from ...core.arrays import Floats
+from ...core.checksum import digest
 from ...core.takes.cleanup import needed_keys
-from . import actions, layers, splice
-from .actions import Clip
+from . import actions, layers, splice, take_record
+from .actions import Channel, Clip
+from .character import mesh_of
 from .playback import Playback
-from .take_parts import Player
-from .take_record import ALL_FRAMES, Record, read_record, write_record
-from .tracks import Track
+from .renames import name_in
+from .take_parts import Player, carries_animation
+from .take_record import ChannelRecord, JointMotion, Record, earlier_clip, is_take, read_record
+from .take_timing import strip_timing
+from .tracks import Base, Track, is_joint
+
+JointTracks = Callable[[JointMotion, Floats, Base], list[Track]]
+"""The tracks that add a motion, at the given frames, to the given animation."""
 
 _FRAME_DIGITS = 3  # Frames that agree to this many decimals are the same frame.
 
@@ -46,55 +57,231 @@ def whole_span(first: float, last: float) -> tuple[int, int]:
     return int(np.floor(round(first, _FRAME_DIGITS))), int(np.ceil(round(last, _FRAME_DIGITS)))
 
 
+@dataclass
+class TakeAction:
+    """A take's action, open for changes."""
+
+    player: Player
+    clip: Clip
+    record: Record
+
+    @property
+    def earlier(self) -> Clip | None:
+        """The action that belongs under it. At the bottom of a pile of takes, that is the user's own as it is now."""
+        stored = earlier_clip(self.clip, self.record)
+        if self.record.in_strip or is_take(stored) or carries_animation(map(actions.clip_of, self.strips)):
+            return stored
+        return self.player.own_clip()
+
+    @property
+    def strips(self) -> list[NlaStrip]:
+        """The live strips under it."""
+        return list(takewhile(lambda strip: actions.clip_of(strip) != self.clip, self.player.source()[1]))
+
+    @property
+    def joints(self) -> list[Channel]:
+        """The channels of bones and objects that it drives."""
+        return [channel for channel, each in self.record.channels.items() if each.driven and is_joint(channel[0])]
+
+    def is_stale(self) -> bool:
+        """Whether anything under it has changed since it was written."""
+        return self.earlier != earlier_clip(self.clip, self.record) or self.record.made_from != self._made_from()
+
+    def write(self, tracks: list[Track], keying: Keying, playback: Playback, reach: tuple[int, int]) -> None:
+        """Fill a new action with the tracks and, unless it is for a strip, with all else that plays."""
+        for track in tracks:
+            unkeyed = playback.unkeyed(self.player.owner, (track.path, track.index))
+            self.record.channels[track.path, track.index] = ChannelRecord(unkeyed, driven=True)
+        self._carry()
+        lay = self._layer(playback, reach)
+        for track in tracks:
+            lay(track, _keys(track, keying))
+        self.seal(edited=False, points=self.joint_points())
+
+    def update(self, scene: Scene, reach: tuple[int, int], joint_tracks: JointTracks) -> None:
+        """Lay the take over what is under it now. The user's edits to the take stay."""
+        owner, record = self.player.owner, self.record
+        edited = actions.clip_fingerprint(self.clip) != record.fingerprint
+        for channel, value in self.player.unkeyed().items():
+            if channel in record.unkeyed:
+                record.channels[channel].unkeyed = value
+        take_record.set_earlier(self.clip.action, record, self.earlier)
+        playback = Playback(scene, {owner: self.clip})
+        self._carry()
+        lay, under, (first, last) = self._layer(playback, reach), self.under(), self._span
+        for channel, curve in actions.live_curves(self.clip).items():
+            each = record.channels.get(channel)
+            if not each or not each.driven or is_joint(channel[0]) or record.in_strip:
+                continue
+            if each.under != under(channel) and each.written == self.outside(curve):
+                frames = np.union1d(actions.polyline(curve)[:, 0].clip(first, last), [first, last])
+                track = Track(owner, *channel, frames, curve.group.name if curve.group else "", "")
+                lay(track, (frames, actions.evaluate_curve(curve, frames)))
+        self.seal(edited, self._update_joints(lay, playback, joint_tracks))
+
+    def under(self) -> Callable[[Channel], str]:
+        """A function that gives the fingerprint of what is under a channel now."""
+        curves, strips = actions.live_curves(self.earlier), [] if self.record.in_strip else self.strips
+        in_strips, stamp = layers.channels_of(strips), _strips_fingerprint(strips)
+        return lambda each: actions.curve_fingerprint(curves[each]) if each in curves else stamp * (each in in_strips)
+
+    def outside(self, curve: FCurve) -> str:
+        """The fingerprint of a curve's keyframes before and after the take."""
+        points, (first, last) = actions.read_points(curve), self._span
+        return digest(points[(points[:, 0] < first) | (points[:, 0] > last)])
+
+    def joint_points(self) -> dict[Channel, Floats]:
+        """The joints' curves as polylines (P, 2)."""
+        curves = actions.live_curves(self.clip)
+        return {channel: actions.polyline(curves[channel]) for channel in self.joints if channel in curves}
+
+    def seal(self, edited: bool, points: dict[Channel, Floats]) -> None:
+        """Store the record as up to date. `points` are the joints' curves without the user's edits."""
+        if not edited:
+            self.record.fingerprint = actions.clip_fingerprint(self.clip)
+        self.record.made_from = self._made_from()
+        take_record.write_points(self.clip.action, self.record, points)
+        take_record.write_record(self.clip.action, self.record)
+
+    @property
+    def _span(self) -> tuple[int, int]:
+        assert self.record.span
+        return self.record.span
+
+    def _made_from(self) -> str:
+        obj, earlier, joints = self.player.obj, self.earlier, self.joints
+        if self.record.in_strip and not joints:
+            return ""
+        animated = actions.live_curves(earlier).keys() | layers.channels_of(self.strips)
+        unkeyed = self.record.unkeyed | self.player.unkeyed()
+        rest: list[object] = [np.float32(unkeyed[channel]) for channel in joints if channel not in animated]
+        for name in dict.fromkeys(name_in(path) for path, _ in joints):
+            if name and (bone := obj.pose.bones.get(name)):
+                rest += [bone.rotation_mode, np.array(bone.bone.matrix_local)]
+            elif not name:  # A vertex shows a transform that was applied, or a new origin.
+                rest += [obj.rotation_mode, np.array(obj.matrix_parent_inverse)]
+                rest += [vertex.co[:] for vertex in mesh_of(obj).vertices[:1]] if obj.type == "MESH" else []
+        timing = strip_timing(self.player.source()[1], self.clip) if self.record.in_strip else None
+        return digest(earlier and actions.clip_fingerprint(earlier), _strips_fingerprint(self.strips), timing, *rest)
+
+    def _carry(self) -> None:
+        """Copy the earlier curves of the channels that the take does not drive, unless they were edited here."""
+        channels, earlier = self.record.channels, self.earlier
+        theirs, ours = actions.curves_by_channel(earlier), actions.curves_by_channel(self.clip)
+        inherited = record.unkeyed if (record := read_record(earlier)) else {}
+        for channel in dict.fromkeys([*theirs, *channels]):
+            each = channels.setdefault(channel, ChannelRecord())
+            if each.driven:
+                continue
+            each.unkeyed = inherited.get(channel)
+            under, present = (_fingerprint(curves.get(channel)) for curves in (theirs, ours))
+            if under != each.under and present == each.written:
+                if channel in ours:
+                    actions.remove_curve(self.clip, ours[channel])
+                each.under = under
+                each.written = _fingerprint(actions.copy_curve(theirs[channel], self.clip)) if under else ""
+
+    def _layer(self, playback: Playback, reach: tuple[int, int]) -> Callable[[Track, splice.Points], FCurve]:
+        """A function that writes a channel's keys, with what is under them on all other frames.
+
+        `reach` is the range of frames over which earlier animation that has no end, such as a cycle, is carried over.
+        """
+        curves, strips = actions.live_curves(self.earlier), [] if self.record.in_strip else self.strips
+        in_strips, under, (first, last) = layers.channels_of(strips), self.under(), self._span
+        ends = [*reach, *(frame for strip in strips for frame in (strip.frame_start, strip.frame_end))]
+
+        def lay(track: Track, keys: splice.Points) -> FCurve:
+            channel = track.path, track.index
+            if channel in curves:
+                curve = splice.write_into(self.clip, track, keys, curves[channel], reach)
+            elif channel in in_strips:  # A curve hides the NLA on every frame, so it has to repeat it around the take.
+                around = np.r_[
+                    splice.whole_frames(min(ends) - 1, first - 1), splice.whole_frames(last + 1, max(ends) + 1)
+                ]
+                values = playback.below(self.player.owner, self.clip, channel, around)
+                curve = splice.write_between(self.clip, track, keys, (around, values))
+            else:
+                curve = actions.write_curve(self.clip, track.path, *keys, track.index, track.group)
+            if self.record.packed and actions.is_polyline(curve):
+                actions.pack_curve(curve)
+            each = self.record.channels[channel]
+            each.under, each.written = under(channel), self.outside(curve)
+            return curve
+
+        return lay
+
+    def _update_joints(
+        self, lay: Callable[[Track, splice.Points], FCurve], playback: Playback, joint_tracks: JointTracks
+    ) -> dict[Channel, Floats]:
+        """Add the take's motion to the joints' animation as it is now, and then the user's edits to that."""
+        record, owner = self.record, self.player.owner
+        written, motion = take_record.read_points(self.clip.action, record), take_record.read_motion(self.clip.action)
+        if not motion:
+            return written
+        timing = strip_timing(self.player.source()[1], self.clip) if record.in_strip else None
+        found = joint_tracks(motion, timing.place(motion.frames) if timing else motion.frames, playback.base)
+        holders = {name_in(path) for path, _ in self.joints}
+        tracks = [track for track in found if track.owner == owner and name_in(track.path) in holders]
+        keying = Keying(motion.frames, 1, record.tolerance, record.in_strip)
+        curves, fresh = actions.curves_by_channel(self.clip), {(track.path, track.index) for track in tracks}
+        for channel in self.joints:  # such as the quaternion of a bone that now has Euler angles
+            if channel not in fresh and any(name_in(path) == name_in(channel[0]) for path, _ in fresh):
+                if channel in curves:
+                    actions.remove_curve(self.clip, curves[channel])
+                record.channels[channel] = ChannelRecord()
+                written.pop(channel, None)
+        for track in tracks:
+            channel = track.path, track.index
+            each, curve = record.channels.setdefault(channel, ChannelRecord()), curves.get(channel)
+            if each.driven and (not curve or curve.mute):
+                continue
+            before, now = written.get(channel), actions.polyline(curve) if curve else None
+            record.channels[channel] = replace(each, driven=True, unkeyed=playback.unkeyed(owner, channel))
+            written[channel] = actions.polyline(lay(track, _keys(track, keying)))
+            if before is not None and now is not None and not np.array_equal(before, now):
+                frames = np.unique(np.vstack([before, now, written[channel]])[:, 0])
+                new, edit, old = (np.interp(frames, *points.T) for points in (written[channel], now, before))
+                actions.write_curve(self.clip, track.path, frames, new + edit - old, track.index, track.group)
+        self._carry()
+        return written
+
+
 def write_action(
     player: Player,
     take: str,
     title: str,
     tracks: list[Track],
     keying: Keying,
+    motion: JointMotion | None,
     playback: Playback,
     reach: tuple[int, int],
 ) -> Clip:
-    """A new action, not yet playing, with the tracks. Unless it is for a strip, it carries over all else that plays.
-
-    `reach` is the range of frames over which earlier animation that has no end, such as a cycle, is carried over.
-    """
-    owner = player.owner
-    earlier = None if keying.in_strip else actions.playing(owner)
-    inherited = read_record(earlier)
-    record = Record(take, covered=inherited.covered, unkeyed=inherited.unkeyed) if inherited else Record(take)
-    clip = actions.new_clip(owner, f"{title} {player.obj.name}{' Keys' if player.kind == 'KEYS' else ''}")
+    """A new action for the tracks, not yet playing."""
+    clip = actions.new_clip(player.owner, f"{title} {player.obj.name}{' Keys' if player.kind == 'KEYS' else ''}")
     clip.action.use_fake_user = True
-
-    replaced = {(track.path, track.index) for track in tracks}
-    for curve in actions.curves(earlier):
-        if (curve.data_path, curve.array_index) not in replaced:
-            actions.copy_curve(curve, clip)
-
-    curves = actions.live_curves(earlier)
-    strips = [] if keying.in_strip else layers.live_strips(owner)
-    in_strips = layers.channels_of(strips)
-    ends = [*reach, *(frame for strip in strips for frame in (strip.frame_start, strip.frame_end))]
-    for track in tracks:
-        channel, keys = (track.path, track.index), _keys(track, keying)
-        record.unkeyed[channel] = playback.unkeyed(owner, channel)
-        if channel in curves:
-            curve = splice.write_into(clip, track, keys, curves[channel], reach)
-            record.covered.setdefault(channel, []).append(keying.span)
-        elif channel in in_strips:  # A curve hides the NLA on every frame, so it has to repeat it around the take.
-            first, last = keying.span
-            around = np.r_[splice.whole_frames(min(ends) - 1, first - 1), splice.whole_frames(last + 1, max(ends) + 1)]
-            curve = splice.write_between(clip, track, keys, (around, playback.evaluate(owner, *channel, around)))
-            record.covered[channel] = [ALL_FRAMES]
-        else:
-            curve = actions.write_curve(clip, track.path, *keys, track.index, track.group)
-            record.covered[channel] = [ALL_FRAMES]
-        if keying.packed and actions.is_polyline(curve):
-            actions.pack_curve(curve)
-
-    record.fingerprint = actions.clip_fingerprint(clip)
-    write_record(clip.action, record, earlier)
+    record = Record(take, span=keying.span, in_strip=keying.in_strip, tolerance=keying.tolerance, packed=keying.packed)
+    take_record.set_earlier(clip.action, record, None if keying.in_strip else actions.playing(player.owner))
+    if motion and any(is_joint(track.path) for track in tracks):
+        take_record.write_motion(clip.action, motion)
+    TakeAction(player, clip, record).write(tracks, keying, playback, reach)
     return clip
+
+
+def playing_actions(player: Player) -> list[TakeAction]:
+    """The takes' actions that play on a data-block, and those that they are laid over, each after what is under it."""
+    active, strips = player.source()
+    chains = (reversed(take_record.chain(top)) for top in (*map(actions.clip_of, strips), active))
+    clips = dict.fromkeys(clip for each in chains for clip in each)
+    return [TakeAction(player, clip, record) for clip in clips if (record := read_record(clip))]
+
+
+def _fingerprint(curve: FCurve | None) -> str:
+    return actions.curve_fingerprint(curve) if curve else ""
+
+
+def _strips_fingerprint(strips: list[NlaStrip]) -> str:
+    clips = (cast(Clip, actions.clip_of(strip)) for strip in strips)
+    return digest(*map(actions.strip_fingerprint, strips), *map(actions.clip_fingerprint, clips))
 
 
 def _keys(track: Track, keying: Keying) -> splice.Points:

@@ -2,23 +2,23 @@
 
 import json
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
 
 import bpy
-from bpy.types import ID, Key, Object
+from bpy.types import ID, Key, NlaStrip, Object
 
 from ...core.errors import FaceDynamicsError
 from ...core.versions import require_readable
 from ..take_settings import FORMAT_VERSION, TakePart, take_settings
-from . import actions, layers, take_renames
-from .actions import Clip
-from .bake_record import keys_of
+from . import actions, layers, rest_track
+from .actions import Channel, Clip
+from .bake_record import keys_of, source_of
 from .character import armature_of, companions
 from .playback import read_value, write_values
-from .take_record import is_take, read_record
+from .take_record import chain, earlier_clip, is_take, read_record, set_earlier
 
 NO_TAKE = ""
 
@@ -63,49 +63,127 @@ class Player:
         for clip in (actions.playing(self.owner), *layers.live_takes(self.owner), *saved):
             read_record(clip)
 
-    def remember(self) -> None:
-        """Note what plays now, so that it can be returned to."""
-        take_renames.catch_up(self.obj, self.kind)
-        clip = actions.playing(self.owner)
+    def source(self) -> tuple[Clip | None, list[NlaStrip]]:
+        """The active action and the live strips, as they are while no bake shows."""
+        if self.kind != "KEYS":
+            return actions.playing(self.owner), layers.live_strips(self.owner)
+        source = source_of(self.obj)
+        return source.clip, layers.unmuted_strips(source.tracks)
+
+    def own_clip(self) -> Clip | None:
+        """The user's own action, which plays when no take does."""
+        return next(map(clip_of_part, self.parts(NO_TAKE)), None)
+
+    def clips(self) -> list[Clip]:
+        """What the parts play and all that those are laid over, each ahead of what is under it."""
+        parts = (part for part in take_settings(self.obj).parts if part.kind == self.kind)
+        chains = (chain(clip_of_part(part)) for part in parts)
+        depths = {clip: depth for each in chains for depth, clip in enumerate(reversed(each))}
+        return sorted(depths, key=lambda clip: -depths[clip])
+
+    def unkeyed(self) -> dict[Channel, float]:
+        """The values that channels had when the user's own animation last showed."""
+        stored = (row for part in self.parts(NO_TAKE) for row in json.loads(part.unkeyed or "[]"))
+        return {(path, index): value for path, index, value in stored}
+
+    def set_unkeyed(self, values: dict[Channel, float]) -> None:
+        for part in self.parts(NO_TAKE):
+            part.unkeyed = json.dumps([(*channel, value) for channel, value in values.items()])
+
+    def own(self, clip: Clip) -> Clip:
+        """The clip, or a copy in its place if it is linked or another data-block has a use for it."""
+        others = (Player(obj, self.kind) for obj in bpy.data.objects if obj.users)
+        others = (other for other in others if other.owner and other.owner != self.owner)
+        if not clip.action.library and not any(clip in (actions.playing(each.owner), *each.clips()) for each in others):
+            return clip
+        copy = actions.copy_clip(clip)
+        copy.action.use_fake_user = True
+        for above in self.clips():
+            if (record := read_record(above)) and earlier_clip(above, record) == clip:
+                set_earlier(self.own(above).action, record, copy)
+        for part in take_settings(self.obj).parts:
+            if part.kind == self.kind and clip_of_part(part) == clip:
+                _point(part, copy)
+        for user in (actions.animation_of(self.owner), *actions.strips(self.owner)):
+            if user and actions.clip_of(user) == clip:
+                actions.assign(user, copy)
+        return copy
+
+    def remember(self, current: str) -> None:
+        """Note what plays now, during the `current` take, so that it can be returned to."""
+        clip, in_strips = actions.playing(self.owner), layers.live_takes(self.owner)
         if not self.parts(NO_TAKE):
             self.add_part(NO_TAKE, None)
-        record = read_record(clip)
-        if clip and record:  # Duplicate, or the artist, may have put a copy of a take's action in its place.
+        active = next((part for part in self.parts(current) if current and not part.in_strip), None)
+        if clip and (record := read_record(clip)):  # Duplicate may have put a copy of a take's action in its place.
             for part in self.parts(record.take):
                 if not part.in_strip and part.action != clip.action:
                     _point(part, clip)
-        elif clip or not self._emptied():
+        elif active and carries_animation(in_strips):  # The take was pushed down, and this is a layer over it.
+            if (pushed := clip_of_part(active)) in in_strips:
+                self.add_part(current, pushed, in_strip=True)
+            _point(next(part for part in self.parts(current) if not part.in_strip), clip)
+        elif not active or (clip and not self.own_clip()):  # Otherwise the take's action was unlinked or replaced.
             _point(self.parts(NO_TAKE)[0], clip)
+        for part in self.parts(current):
+            if part.in_strip:
+                part.overrides = json.dumps(sorted(_overlap(clip, clip_of_part(part))))
         if clip and not clip.action.library:
             clip.action.use_fake_user = True
 
-    def show(self, take: str) -> None:
-        """Play this data-block's parts of a take. What no longer has a curve returns to its unkeyed value."""
-        owner, (original,) = self.owner, self.parts(NO_TAKE)
-        parts = self.parts(take)
-        leaving = filter(is_take, (actions.playing(owner), *layers.live_takes(owner)))
-        moved = {(curve.data_path, curve.array_index) for clip in leaving for curve in actions.curves(clip)}
-        stored = json.loads(original.unkeyed or "[]")
-        write_values(owner, {(path, index): value for path, index, value in stored if (path, index) in moved})
-        active = clip_of_part(next((part for part in parts if not part.in_strip), original))
-        in_strips = {part.action for part in parts if part.in_strip}
+    def show(self, take: str, current: str, reach: tuple[int, int]) -> list[str]:
+        """Play this data-block's parts of a take, in place of the `current` one. Returns notes for the user.
+
+        What no longer has a curve returns to its unkeyed value.
+        """
+        owner, parts = self.owner, self.parts(take)
+        playing = (actions.playing(owner), *layers.live_takes(owner), *map(clip_of_part, self.parts(current)))
+        moved = {
+            (each.data_path, each.array_index) for clip in filter(is_take, playing) for each in actions.curves(clip)
+        }
+        write_values(owner, {channel: value for channel, value in self.unkeyed().items() if channel in moved})
 
         blocks = owner.key_blocks if isinstance(owner, Key) else ()  # The artist may key any of them in the take.
         unkeyed = {(actions.value_path(block.name), 0): block.value for block in blocks}
-        for record in filter(None, map(read_record, (active, *map(clip_of_part, parts)))):
+        for record in filter(None, map(read_record, map(clip_of_part, parts))):
             for channel in record.unkeyed.keys() - unkeyed.keys():
                 with suppress(ValueError):  # The key or bone is gone.
                     unkeyed[channel] = read_value(owner, channel)
-        original.unkeyed = json.dumps([(*channel, value) for channel, value in unkeyed.items()])
+        self.set_unkeyed(unkeyed)
 
-        actions.play(owner, active)
+        in_strips = [clip for part in parts if part.in_strip and (clip := clip_of_part(part))]
+        active = next((part for part in parts if not part.in_strip), None)
+        is_own = not active or not (active.action or carries_animation(in_strips))
+        actions.play(owner, self.own_clip() if is_own or not active else clip_of_part(active))
         for clip, switch in layers.switches(owner):
-            switch.mute = clip.action not in in_strips
-        take_renames.note_names(self.obj, self.kind)
+            switch.mute = clip not in in_strips
+        rest_track.update(owner, unkeyed)
+        return self._uncover(parts, reach) if is_own else []
 
-    def _emptied(self) -> bool:
-        """Whether it is a take that has no active action here, which says nothing of the artist's own."""
-        return any(map(is_take, layers.live_takes(self.owner))) and bool(self.parts(NO_TAKE)[0].action)
+    def push_down(self, reach: tuple[int, int]) -> list[str]:
+        """Make the active action a strip. The user's own goes under the takes, unless it is blended with them."""
+        active, tracks = actions.playing(self.owner), actions.tracks(self.owner)
+        is_own = active is not None and active == self.own_clip()
+        lower = [track for track in tracks if is_own and not layers.holds_take(track)]
+        layers.push_down(self.owner, reach, None if layers.is_blended(self.owner) or not lower else lower[-1])
+        if is_own:
+            _point(self.parts(NO_TAKE)[0], None)
+        return [f'The action "{active.action.name}" is now an NLA strip under the take.'] if active else []
+
+    def _uncover(self, parts: list[TakePart], reach: tuple[int, int]) -> list[str]:
+        """Push the user's action under the take's strips, if it has gained curves that would hide them."""
+        for part in parts:
+            wanted = {(path, index) for path, index in json.loads(part.overrides or "[]")}
+            if part.in_strip and _overlap(self.own_clip(), clip_of_part(part)) - wanted:
+                notes = self.push_down(reach)
+                rest_track.update(self.owner, self.unkeyed())
+                return notes
+        return []
+
+
+def carries_animation(takes: Iterable[Clip | None]) -> bool:
+    """Whether any of the takes was written as an active action, and so holds a copy of the user's animation."""
+    return any(not record.in_strip for record in map(read_record, takes) if record)
 
 
 def require_local(obj: Object) -> None:
@@ -160,6 +238,10 @@ def _linked(data: ID) -> FaceDynamicsError:
 def _character(face: Object) -> set[Object]:
     root = armature_of(face) or face.parent or face
     return {root, *root.children_recursive}
+
+
+def _overlap(first: Clip | None, second: Clip | None) -> set[Channel]:
+    return actions.live_curves(first).keys() & actions.live_curves(second).keys()
 
 
 def _point(part: TakePart, clip: Clip | None) -> None:

@@ -7,30 +7,64 @@ from typing import Any
 import numpy as np
 from bpy.types import Action
 
+from ...core.arrays import Floats, Indices
 from ...core.errors import FaceDynamicsError
 from ...core.takes.sheet import Sheet
 from ...core.versions import require_readable
 from . import actions
 from .actions import Channel, Clip
 
-FORMAT_VERSION = 1
-ALL_FRAMES = (-1e9, 1e9)
+FORMAT_VERSION = 2
+SHEET_VERSION = 1
 
 _RECORD = "face_dynamics_take"
 _EARLIER = "face_dynamics_earlier"
 _SHEET = "face_dynamics_sheet"
+_MOTION = "face_dynamics_motion"
+_POINTS = "face_dynamics_points"
+
+
+@dataclass
+class ChannelRecord:
+    """How one curve of a take's action came to be."""
+
+    unkeyed: float | None = None  # the value without any take, if this take or an earlier one drives the channel
+    driven: bool = False  # by this take. Otherwise the curve is a copy of the earlier action's.
+    under: str = ""  # the fingerprint of the curve or strips that were under it
+    written: str = ""  # the fingerprint of what was taken from those, which shows the user's edits to it
+    points: int = 0  # for a joint, how many rows of `read_points` are its own
 
 
 @dataclass
 class Record:
-    """What is needed to tell the takes in an action from the animation under them."""
+    """What is needed to tell a take from the animation under it, and to lay it over that again."""
 
     take: str
     earlier_slot: int = 0
-    fingerprint: str = ""  # of the curves as they were imported
-    # For each channel that this take drives, or an earlier one whose curves it carries:
-    covered: dict[Channel, list[tuple[float, float]]] = field(default_factory=dict)  # first and last frames
-    unkeyed: dict[Channel, float] = field(default_factory=dict)  # the value that it had before any take
+    fingerprint: str = ""  # of the curves as they were written
+    channels: dict[Channel, ChannelRecord] = field(default_factory=dict)
+    span: tuple[int, int] | None = None  # the frames of the take. Version 1 has none, nor any of what follows.
+    in_strip: bool = False  # whether it was written for an NLA strip, and so carries nothing over
+    tolerance: float = 0.0
+    packed: bool = False
+    made_from: str = ""  # the fingerprint of all that was under it
+
+    @property
+    def unkeyed(self) -> dict[Channel, float]:
+        """The channels that this take or an earlier one drives, with the values that they have without any."""
+        return {channel: each.unkeyed for channel, each in self.channels.items() if each.unkeyed is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class JointMotion:
+    """The part of a performance that turns bones and objects. It is added to their animation, whatever that is."""
+
+    frames: Floats
+    """(S,), in the action's own time."""
+    columns: Indices
+    """(C,), of the performance's table."""
+    values: Floats
+    """(S, C)"""
 
 
 def is_take(clip: Clip | None) -> bool:
@@ -47,38 +81,78 @@ def read_record(clip: Clip | None) -> Record | None:
     try:
         fields = json.loads(clip.action[_RECORD])
         require_readable(fields["version"], FORMAT_VERSION, f'The action "{clip.action.name}"')
-        record = Record(fields["take"], fields["earlier_slot"], fields["fingerprint"])
-        for path, index, value, spans in fields["channels"]:
-            record.unkeyed[path, index] = float(value)
-            record.covered[path, index] = [(first, last) for first, last in spans]
+        version, rows = fields.pop("version"), fields.pop("channels")
+        record = Record(**fields)
+        record.span = record.span and (record.span[0], record.span[1])
+        for path, index, *row in rows:
+            record.channels[path, index] = ChannelRecord(*row[: 1 if version == 1 else None])
     except (ValueError, TypeError, KeyError) as error:
         raise _damaged(clip.action, _RECORD) from error
     return record
 
 
-def write_record(action: Action, record: Record, earlier: Clip | None) -> None:
-    """Store the record on the action, with the clip whose curves it carries over."""
-    fields = {
-        "version": FORMAT_VERSION,
-        "take": record.take,
-        "earlier_slot": earlier.slot if earlier else 0,
-        "fingerprint": record.fingerprint,
-        "channels": [(*channel, record.unkeyed[channel], spans) for channel, spans in record.covered.items()],
-    }
-    action[_RECORD] = json.dumps(fields)
+def write_record(action: Action, record: Record) -> None:
+    """Store the record on the action."""
+    rows = [(*channel, *vars(each).values()) for channel, each in record.channels.items()]
+    action[_RECORD] = json.dumps({"version": FORMAT_VERSION, **vars(record), "channels": rows})
+
+
+def set_earlier(action: Action, record: Record, earlier: Clip | None) -> None:
+    """Store the record, with the clip whose curves the action carries over."""
+    record.earlier_slot = earlier.slot if earlier else 0
+    write_record(action, record)
     if earlier:
         action[_EARLIER] = earlier.action
+    else:
+        action.pop(_EARLIER, None)
 
 
 def earlier_clip(clip: Clip, record: Record) -> Clip | None:
-    """What played when the take arrived."""
+    """The action that the take is laid over: another take's, or the user's own."""
     return actions.saved_clip(clip.action.get(_EARLIER), record.earlier_slot)
+
+
+def chain(clip: Clip | None) -> list[Clip]:
+    """The clip and, if it is a take's, all that it is laid over, from the top down."""
+    found: list[Clip] = []
+    while clip and clip not in found:
+        found.append(clip)
+        clip = earlier_clip(clip, record) if (record := read_record(clip)) else None
+    return found
+
+
+def write_motion(action: Action, motion: JointMotion) -> None:
+    """Store the motion on an action that has curves for joints."""
+    action[_MOTION] = {"frames": motion.frames, "columns": motion.columns.tolist(), "values": _floats(motion.values)}
+
+
+def read_motion(action: Action) -> JointMotion | None:
+    """The motion that the action holds, if any."""
+    if (stored := action.get(_MOTION)) is None:
+        return None
+    frames = np.array(stored["frames"])
+    return JointMotion(frames, np.array(stored["columns"], int), np.array(stored["values"]).reshape(len(frames), -1))
+
+
+def write_points(action: Action, record: Record, points: dict[Channel, Floats]) -> None:
+    """Store the frames and values (P, 2) that each joint's curve was given, and their counts in the record."""
+    for channel, each in record.channels.items():
+        each.points = len(points.get(channel, ()))
+    if points:
+        action[_POINTS] = _floats(np.vstack([points[channel] for channel in record.channels if channel in points]))
+
+
+def read_points(action: Action, record: Record) -> dict[Channel, Floats]:
+    """What `write_points` stored."""
+    counts = {channel: each.points for channel, each in record.channels.items() if each.points}
+    rows = np.array(action.get(_POINTS, ()), np.float32).reshape(-1, 2)
+    return dict(zip(counts, np.split(rows, np.cumsum(list(counts.values()), dtype=int)), strict=False))
 
 
 def write_sheet(action: Action, sheet: Sheet) -> None:
     """Store the take's sheet on one of its actions."""
     fields = {name: np.ravel(value) if np.ndim(value) else value for name, value in vars(sheet).items()}
-    action[_SHEET] = {"version": FORMAT_VERSION, **{name: value for name, value in fields.items() if np.size(value)}}
+    action[_SHEET] = {"version": SHEET_VERSION, **{name: value for name, value in fields.items() if np.size(value)}}
 
 
 def read_sheet(action: Action | None) -> Sheet | None:
@@ -87,7 +161,7 @@ def read_sheet(action: Action | None) -> Sheet | None:
     if not action or stored is None:
         return None
     try:
-        require_readable(stored["version"], FORMAT_VERSION, f'The action "{action.name}"')
+        require_readable(stored["version"], SHEET_VERSION, f'The action "{action.name}"')
         times = np.array(stored["times"])
         return Sheet(
             times,
@@ -103,6 +177,10 @@ def read_sheet(action: Action | None) -> Sheet | None:
         )
     except (ValueError, TypeError, KeyError) as error:
         raise _damaged(action, _SHEET) from error
+
+
+def _floats(values: Floats) -> Floats:
+    return values.astype(np.float32).ravel()
 
 
 def _damaged(action: Action, name: str) -> FaceDynamicsError:

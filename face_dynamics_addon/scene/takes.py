@@ -10,16 +10,19 @@ from bpy.types import Object, Scene
 from ...core.errors import FaceDynamicsError
 from ...core.numbering import numbered
 from ...core.takes.sheet import Sheet
+from ..layering import update_actions
 from ..take_settings import FORMAT_VERSION, ListedTake, take_settings
-from . import actions, bakes, layers, sounds, take_renames
+from ..take_upgrade import upgrade_takes
+from . import actions, bakes, layers, rest_track, sounds
 from .actions import Clip
-from .bake_switch import open_bake
 from .clock import time_stretch
 from .copies import own_meshes
+from .edits import follows_edits
 from .playback import Playback
-from .take_actions import Keying, whole_span, write_action
-from .take_parts import NO_TAKE, Player, clip_of_part, new_name, players, require_local
-from .take_record import is_take, read_record, write_sheet
+from .take_actions import Keying, playing_actions, whole_span, write_action
+from .take_parts import NO_TAKE, Player, carries_animation, clip_of_part, new_name, players, require_local
+from .take_record import JointMotion, is_take, read_record, read_sheet, write_sheet
+from .take_timing import take_timing
 from .tracks import Track
 
 
@@ -31,13 +34,39 @@ class Arrival:
     tracks: dict[Player, list[Track]]
     keying: Keying
     sheet: Sheet
+    motion: JointMotion | None = None
 
 
-def follow_bones(face: Object) -> None:
-    """Catch up with renamed bones. Until then, a take's turns would pass for the animation under it."""
+def is_stale(face: Object, _scene: Scene) -> bool:
+    """Whether the animation under the takes that play has changed since they were laid over it."""
+    found = (each for player in players(face) for each in playing_actions(player))
+    return any(each.record.span and each.is_stale() for each in found)
+
+
+@follows_edits
+def update_takes(face: Object, scene: Scene) -> list[str]:
+    """Lay the takes that play over the user's animation as it is now. Returns notes for the user."""
+    upgrade_takes(face, scene)
+    if not is_stale(face, scene):
+        return []
     for player in players(face):
-        if player.kind == "OBJECT":
-            take_renames.catch_up(player.obj, player.kind)
+        player.check()
+    with bakes.source_shown(face) as notes:
+        notes += own_meshes(face)
+        for player in players(face):
+            player.remember(take_settings(face).current)
+        update_actions(face, scene, _reach(scene))
+    return notes
+
+
+def frame_span(face: Object, scene: Scene, name: str) -> tuple[int, int]:
+    """The whole frames of the scene between which a take plays now."""
+    listed = find_take(face, name)
+    sheet = read_sheet(listed.sheet)
+    if not sheet:
+        return scene.frame_start, scene.frame_end
+    first, last = take_timing(face, listed.name).extent(sheet.frames)
+    return whole_span(first / time_stretch(scene), last / time_stretch(scene))
 
 
 def check_arrivals(face: Object, arrivals: Sequence[Arrival]) -> None:
@@ -54,10 +83,10 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
     notes = bakes.show_source(face) + own_meshes(face, meshes)
     scene.frame_start = min(scene.frame_start, *(arrival.keying.scene_span[0] for arrival in arrivals))
     scene.frame_end = max(scene.frame_end, *(arrival.keying.scene_span[1] for arrival in arrivals))
-    reach = whole_span(scene.frame_start * time_stretch(scene), scene.frame_end * time_stretch(scene))
+    reach = _reach(scene)
     everyone = list(dict.fromkeys([*players(face), *driven]))
     for player in everyone:
-        player.remember()
+        player.remember(take_settings(face).current)
     for player in driven:
         notes += _make_room(player, arrivals, reach)
     state = {player: (actions.playing(player.owner), layers.live_takes(player.owner)) for player in everyone}
@@ -69,7 +98,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
         name, titles = new_name(), {take.title for take in settings.takes}
         title = next(title for title in numbered(arrival.title, " ") if title not in titles)
         clips = {
-            player: write_action(player, name, title, tracks, arrival.keying, playback, reach)
+            player: write_action(player, name, title, tracks, arrival.keying, arrival.motion, playback, reach)
             for player, tracks in arrival.tracks.items()
         }
         for player, (active, layered) in state.items():
@@ -79,7 +108,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
                 layered = [*layered, clip]
             elif clip:
                 active = clip
-            if is_take(active) or (layered and not active):
+            if is_take(active) or carries_animation(layered):
                 player.add_part(name, active)
             for each in layered:
                 player.add_part(name, each, in_strip=True)
@@ -88,6 +117,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
         write_sheet(listed.sheet, arrival.sheet)
         names.append(name)
     for player, clip, span in strips:
+        rest_track.ensure(player.owner)
         layers.add_strip(player.owner, clip, *span)
     return names, notes
 
@@ -101,32 +131,34 @@ def find_take(face: Object, name: str) -> ListedTake:
     return found
 
 
+@follows_edits
 def show_take(face: Object, scene: Scene, name: str) -> list[str]:
     """Play one take, or the animation without any if `name` is empty. Returns notes for the user."""
     name = name and find_take(face, name).name
     was_baked = bakes.is_baked(face)
     for player in players(face):
         player.check()
+    upgrade_takes(face, scene)
     notes = bakes.show_source(face) + own_meshes(face)
     for player in players(face):
-        player.remember()
-    play_take(face, scene, name)
+        player.remember(take_settings(face).current)
+    notes += play_take(face, scene, name)
     return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
 
 
-def play_take(face: Object, scene: Scene, name: str) -> None:
+def play_take(face: Object, scene: Scene, name: str) -> list[str]:
     """The switch itself, for a face whose source shows and whose players have remembered what they play."""
     settings = take_settings(face)
-    for player in players(face):
-        player.show(name)
+    notes = [note for player in players(face) for note in player.show(name, settings.current, _reach(scene))]
+    update_actions(face, scene, _reach(scene))
     settings.current, settings.highlighted = name, settings.takes.find(name)
     for listed in settings.takes:
         if listed.sound:
             sounds.mute_sound(scene, listed.sound, listed.name != name)
-    for obj in bakes.baked_meshes(face):  # A bake knows renamed keys by the curves that they play.
-        open_bake(obj).save()
+    return notes
 
 
+@follows_edits
 def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
     """Take one off the list. Its actions are deleted, unless they were edited or something else needs them."""
     name, settings = find_take(face, name).name, take_settings(face)
@@ -153,6 +185,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
                 clips.append(clip)
                 if animation := actions.animation_of(player.owner):
                     layers.remove_strips(animation, clip)
+        rest_track.update(player.owner, player.unkeyed())
     for clip in dict.fromkeys(clips):
         notes += _release(clip)
     return notes
@@ -185,7 +218,9 @@ def _make_room(player: Player, arrivals: Sequence[Arrival], reach: tuple[int, in
     hidden = actions.live_curves(active).keys() & {(track.path, track.index) for track in tracks}
     if not hidden and not layers.is_blended(player.owner):
         return []
-    layers.push_down(player.owner, reach)
-    if active and not is_take(active):
-        player.parts(NO_TAKE)[0].action = None
-    return [f'The action "{active.action.name}" is now an NLA strip under the take.'] if active else []
+    return player.push_down(reach)
+
+
+def _reach(scene: Scene) -> tuple[int, int]:
+    """The scene's range, in frames of the curves."""
+    return whole_span(scene.frame_start * time_stretch(scene), scene.frame_end * time_stretch(scene))

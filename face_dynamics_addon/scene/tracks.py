@@ -37,3 +37,8 @@ def laid_over(tracks: Iterable[Track], base: Base) -> Base:
         return np.where(np.isnan(values), under, values)
 
     return evaluate
+
+
+def is_joint(path: str) -> bool:
+    """Whether a data path leads to a bone's or an object's transform. A take adds to those, and replaces sliders."""
+    return path.rpartition(".")[2] in {"location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle"}

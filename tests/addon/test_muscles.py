@@ -201,8 +201,8 @@ def test_renaming_keeps_carriers_source_and_bake_in_step(brow, scene, how):
         brow.data.face_dynamics_muscles[0].name = name
     else:
         slider(brow, "Lift").name = name
-        assert muscle_names(brow) == [name]
         brow.data.face_dynamics_muscles[0].strength = 1.0001
+        assert brow.data.face_dynamics_muscles[0].strength > 1
     assert brow.data.face_dynamics_muscles.keys() == [name]
     assert name in key_names(rider)
     scene.frame_set(1)

@@ -209,7 +209,8 @@ def test_a_muscles_channel_follows_its_renaming_and_removal(face, play):
     assert keys(face)["Sniff"].value == keys(face)["noseSneerLeft"].value == pytest.approx(0.7)
     assert settings.muscle_channel == "noseSneerLeft"
     keys(face)["Sniff"].name = "Snort"
-    assert "Snort" in [track.label for track in retarget(face, noseSneerLeft=1).tracks]
+    play(noseSneerLeft=0.4)
+    assert keys(face)["Snort"].value == pytest.approx(0.4)
     muscles.remove_muscle(face, "Snort")
     assert len(settings.links) == 52
 

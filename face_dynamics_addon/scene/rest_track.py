@@ -1,0 +1,94 @@
+"""The NLA track under a data-block's takes, which holds the values that their channels have outside them.
+
+Where no strip covers a channel that the NLA animates, Blender gives it the property's default. That is not the value
+that the user set, and for a shape key in Blender 5 it is 1.
+"""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, NlaTrack
+
+from . import actions, layers
+from .actions import Channel, Clip
+from .take_record import is_take
+
+_NAME = "Rest"
+_STRIP_SETTINGS = (
+    "use_sync_length", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "use_reverse",
+    "extrapolation", "blend_type", "use_auto_blend", "blend_in", "blend_out", "mute",
+)  # fmt: skip
+
+
+def ensure(owner: ID) -> NlaTrack | None:
+    """The rest track, added under the lowest take if there is none. None if a library's take lies in the way."""
+    tracks = actions.tracks(owner)
+    if found := _find(tracks):
+        return found
+    lowest = next((index for index, track in enumerate(tracks) if layers.holds_take(track)), len(tracks))
+    if tracks and not lowest and not _can_lift(tracks[0]):
+        return None
+    strip = layers.add_strip(owner, _new_clip(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
+    strip.extrapolation = "HOLD"
+    if tracks and not lowest:
+        _lift(owner, tracks[0], actions.tracks(owner)[1])
+    return _find(actions.tracks(owner))
+
+
+def update(owner: ID, unkeyed: Mapping[Channel, float]) -> None:
+    """Have the track hold the channels that only takes animate. It goes when the last of their strips does."""
+    tracks = actions.tracks(owner)
+    track = ensure(owner) if any(map(layers.holds_take, tracks)) else _find(tracks)
+    if not track:
+        return
+    (strip,) = filter(layers.is_rest, track.strips)
+    old, strips = cast(Action, strip.action), actions.strips_in(track for track in tracks if not track.mute)
+    of_takes = layers.channels_of([each for each in strips if is_take(actions.clip_of(each))])
+    own = layers.channels_of([each for each in layers.live_strips(owner) if not is_take(actions.clip_of(each))])
+    values = {channel: np.float32(unkeyed[channel]) for channel in sorted(of_takes - own) if channel in unkeyed}
+    track.mute = not values
+    if old.library:
+        return
+    held = {channel: curve.evaluate(1) for channel, curve in actions.live_curves(actions.clip_of(strip)).items()}
+    if not any(map(layers.holds_take, tracks)):
+        actions.animation_of(owner).nla_tracks.remove(track)
+    elif values and values != held:  # A new action, since a copy of the character may share the old one.
+        actions.assign(strip, _new_clip(owner, values))
+    if not old.users:
+        bpy.data.actions.remove(old)
+        for each in filter(layers.is_rest, actions.strips(owner)):
+            each.action.name = _NAME
+
+
+def _find(tracks: list[NlaTrack]) -> NlaTrack | None:
+    return next((track for track in tracks if any(map(layers.is_rest, track.strips))), None)
+
+
+def _new_clip(owner: ID, values: Mapping[Channel, Any]) -> Clip:
+    clip = actions.new_clip(owner, _NAME)
+    clip.action[layers.REST] = True
+    for (path, index), value in values.items():
+        actions.write_curve(clip, path, np.ones(1), np.array([value]), index)
+    return clip
+
+
+def _can_lift(track: NlaTrack) -> bool:
+    keyed = any(strip.modifiers or strip.fcurves or strip.strips for strip in track.strips)
+    return not keyed and not (track.id_data.override_library and track.is_override_data)
+
+
+def _lift(owner: ID, track: NlaTrack, above: NlaTrack) -> None:
+    """Make a track again above another. Python cannot move a track, nor add one at the bottom."""
+    tracks = actions.animation_of(owner).nla_tracks
+    new, name = tracks.new(prev=above), track.name
+    for strip in track.strips:
+        copy = new.strips.new(strip.name, int(strip.frame_start), cast(Action, strip.action))
+        actions.assign(copy, actions.clip_of(strip))
+        settings = actions.settings_of(strip)
+        for setting in (*_STRIP_SETTINGS, *_STRIP_SETTINGS):  # Some limit others.
+            setattr(copy, setting, settings[setting])
+    new.mute, new.lock = track.mute, track.lock
+    tracks.remove(track)
+    new.name = name
