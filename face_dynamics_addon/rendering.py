@@ -15,12 +15,12 @@ from ..core.batch.job import SAMPLE, THUMBNAIL, Job, Progress, Result, is_captur
 from ..core.batch.signatures import digest, signature
 from ..core.errors import FaceDynamicsError
 from ..core.files import scratch_folder
+from .clips import export_clip
 from .framing import stage_face
 from .importing import LAST_FRAME, ImportOptions, import_takes
 from .scene import engines, rig_files, stage, video
 from .scene.analysis_record import require_record
 from .scene.console import quietly
-from .scene.export import export_clip
 from .scene.farm_copy import save_copy
 from .settings import tissue_settings
 from .simulation import simulate

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Menu, Object
 
 from ...core.takes.formats import changes_on_writing
@@ -33,6 +33,11 @@ class ExportClip(FileWriter):
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", options={"HIDDEN"})  # kept for the next export
     file_format: EnumProperty(name="Format", description="For a file name that has no extension", items=_CLIP_FORMATS)
+    unclamped: BoolProperty(
+        name="Unclamped Weights",
+        description="Let weights go below 0 and above 1. It needs fewer morph targets, and an engine that never clamps",
+        **FRESH,
+    )
     listed_format: StringProperty(options={"HIDDEN", "SKIP_SAVE"})  # what Format was at the last `check`
     filter_glob: StringProperty(default="*.glb;*.gltf;*.fbx", options={"HIDDEN"})
 
@@ -57,11 +62,11 @@ class ExportClip(FileWriter):
         return (self.filepath, self.file_format) != before
 
     def run(self, context: Context) -> None:
-        from ..scene.export import export_clip
+        from ..clips import export_clip
 
         path = self.chosen_path()
         path = path.with_suffix(path.suffix or f".{self.file_format.lower()}")
-        warnings = export_clip(context, find_face(context), path)
+        warnings = export_clip(context, find_face(context), path, unclamped=self.unclamped)
         self.tell(f"Exported frames {context.scene.frame_start} to {context.scene.frame_end} to {path}", warnings)
 
 

@@ -1,11 +1,8 @@
-import base64
-import json
-import struct
-
 import bpy
 import numpy as np
 import pytest
 from baking import FRAMES, activate, add_cube, bake, blocks, key, sliders, vertices
+from clip_files import Gltf
 from numpy.testing import assert_allclose
 
 from face_dynamics.face_dynamics_addon.scene import actions, bakes
@@ -14,41 +11,6 @@ from face_dynamics.face_dynamics_addon.scene.character import companions
 ops = bpy.ops.face_dynamics
 SMILE = 0.5 + np.sin(FRAMES)  # below 0 and above 1
 JAW = np.linspace(0, 1, len(FRAMES)) ** 2
-
-
-class Gltf:
-    """A reader that shares no code with the exporter."""
-
-    def __init__(self, path):
-        data = path.read_bytes()
-        if path.suffix == ".glb":
-            (size,) = struct.unpack("<I", data[12:16])
-            self.tree, self.buffer = json.loads(data[20 : 20 + size]), data[28 + size :]
-        else:
-            self.tree = json.loads(data)
-            self.buffer = base64.b64decode(self.tree["buffers"][0]["uri"].partition(",")[2])
-        self.nodes = {node["name"]: node for node in self.tree["nodes"]}
-
-    def floats(self, index):
-        accessor = self.tree["accessors"][index]
-        start = self.tree["bufferViews"][accessor["bufferView"]].get("byteOffset", 0) + accessor.get("byteOffset", 0)
-        count = accessor["count"] * {"SCALAR": 1, "VEC3": 3, "VEC4": 4}[accessor["type"]]
-        return np.frombuffer(self.buffer, "<f4", count, start)
-
-    def channel(self, node, path):
-        (animation,) = self.tree["animations"]
-        target = {"node": list(self.nodes).index(node), "path": path}
-        (sampler,) = (
-            animation["samplers"][item["sampler"]] for item in animation["channels"] if item["target"] == target
-        )
-        times = self.floats(sampler["input"])
-        return times, self.floats(sampler["output"]).reshape(len(times), -1)
-
-    def mesh(self, node):
-        return self.tree["meshes"][self.nodes[node]["mesh"]]
-
-    def weights(self, node, name):
-        return self.channel(node, "weights")[1][:, self.mesh(node)["extras"]["targetNames"].index(name)]
 
 
 @pytest.fixture
@@ -83,7 +45,7 @@ def test_gltf_holds_the_character_and_the_baked_weights_in_one_animation(baked, 
     bpy.ops.mesh.primitive_cube_add(location=(4, 0, 0))
     bpy.context.object.keyframe_insert("location")
     activate(baked)
-    ops.export_clip(filepath=str(tmp_path / name))
+    ops.export_clip(filepath=str(tmp_path / name), unclamped=True)
     assert [path.name for path in tmp_path.iterdir()] == [name]
     file = Gltf(tmp_path / name)
     assert {name for name, node in file.nodes.items() if "mesh" in node} == {obj.name for obj in baked.parent.children}
@@ -97,7 +59,7 @@ def test_gltf_holds_the_character_and_the_baked_weights_in_one_animation(baked, 
 
 def test_fbx_comes_back_with_the_baked_weights_in_one_take(baked, tmp_path):
     name, followers = baked.name, jaw_followers(baked)
-    ops.export_clip(filepath=str(tmp_path / "clip"), file_format="FBX")
+    ops.export_clip(filepath=str(tmp_path / "clip"), file_format="FBX", unclamped=True)
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.import_scene.fbx(filepath=str(tmp_path / "clip.fbx"), anim_offset=0)
     curve = actions.value_curves(actions.playing(bpy.data.objects[name].data.shape_keys))["mouthSmileLeft"]

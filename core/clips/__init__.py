@@ -1,0 +1,1 @@
+"""Clips for engines: morph targets, skeletons, and the containers of glTF and FBX files."""
