@@ -96,6 +96,15 @@ def test_a_broken_take_costs_one_job_with_no_display_and_no_egl(tmp_path):
         assert sheet.width > 2 * sheet.height
 
 
+def test_a_job_file_gives_a_take_the_units_that_it_leaves_in_doubt(tmp_path):
+    (tmp_path / "a.csv").write_text("time,jawOpen,HeadYaw,HeadPitch,HeadRoll\n0,0,0,0,0\n0.1,4,3,0,0\n")
+    job = 'version = 1\nrig = "sample"\n[[jobs]]\ntake = "a.csv"\nangle_unit = "degrees"'
+    (tmp_path / "jobs.toml").write_text(job)
+    assert main(["render", str(tmp_path / "jobs.toml"), "-o", str(tmp_path / "out"), "--weight-scale=5", *QUICK]) == 0
+    said = json.dumps(report(tmp_path))
+    assert "read as degrees" in said and "scale of 0 to 5" in said
+
+
 def test_a_killed_job_costs_only_itself(tmp_path):
     with started(*RENDER, *write_takes(tmp_path, "a", "b"), *QUICK, "--jobs", 1) as run:
         job_at(tmp_path, 0, "Starting", run).kill()

@@ -193,7 +193,7 @@ def _parse_row(row: Line, layout: _Layout) -> list[float]:
 def _is_counted(cells: list[str], names: list[str]) -> bool:
     """Whether a row has just as many values as its count says. Live Link Face writes 0 and none for a lost face."""
     at = next((index for index, name in enumerate(names[: len(cells)]) if key_of(name) == COUNT), None)
-    return at is not None and cells[at] == str(sum(map(bool, cells[at + 1 :])))
+    return at is not None and bool(re.fullmatch(rf"{sum(map(bool, cells[at + 1 :]))}([.,]0*)?", cells[at]))
 
 
 def _number(cell: str, decimal: str) -> float:

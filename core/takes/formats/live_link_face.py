@@ -56,11 +56,11 @@ def _mislabelled(table: Table) -> list[tuple[str, str]]:
     """The pairs, Right and Left, whose columns hold each other's values."""
     order = table.channels
     pairs = [(name, opposite(name)) for name in order if name.endswith("Right") and table.has(opposite(name))]
+    if order == [name for name in _EARLY if name in order]:
+        return pairs
     # A writer that lists Left first has the labels right; but order says nothing once someone has moved the columns.
     if next(key for key in table.columns if key not in timing.COLUMNS) != COUNT:
         return [pair for pair in _MISLABELLED if pair in pairs]
-    if order == [name for name in _EARLY if name in order]:
-        return pairs
     return [pair for pair in _MISLABELLED if pair in pairs and order.index(pair[0]) < order.index(pair[1])]
 
 

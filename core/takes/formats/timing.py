@@ -23,6 +23,7 @@ COLUMNS = {*TIME_KEYS, *_FRAME_KEYS, "fps"}
 
 # Seconds between a tracker's samples. The range is under 1000 to 1, so at most one unit puts a step inside it.
 _FASTEST, _SLOWEST = 1 / 400, 1.5
+_SLOWEST_IN_MICROSECONDS = 0.075  # A longer step could as well be in the 100 ns ticks of Windows and Unity.
 _COUNTING_RATES = np.array([10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240])
 _TELLING_ROWS = 20  # A fraction of a frame does not pass for milliseconds over this many rows.
 _DAY = 86_400  # seconds
@@ -56,7 +57,8 @@ def _column_times(table: Table, unit: float | None) -> Floats | None:
     step = np.median(steps[steps > 0])
     if named := TIME_KEYS[key]:
         return counts * named if step * named >= _FASTEST else None
-    return next((counts * size for size in (1, 1e-3, 1e-6, 1e-9) if _FASTEST <= step * size <= _SLOWEST), None)
+    slowest = {1: _SLOWEST, 1e-3: _SLOWEST, 1e-6: _SLOWEST_IN_MICROSECONDS, 1e-9: _SLOWEST}
+    return next((counts * size for size, limit in slowest.items() if _FASTEST <= step * size <= limit), None)
 
 
 def _counted_times(table: Table, fps: float | None) -> Floats:

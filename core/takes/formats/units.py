@@ -56,6 +56,8 @@ def head_angles(table: Table, usual: str | None = None) -> Floats:
             return head_pose.recorded(_in_radians(table.vectors(keys), named))
     angles = head_pose.recorded(table.vectors(HEAD))
     if np.isnan(angles).all():
+        if any(map(table.has, HEAD)) and not table.has(*HEAD):
+            table.notes.append("The head was left out: it needs all of HeadYaw, HeadPitch and HeadRoll.")
         return angles
     unit = _unit_shown(table, angles) or usual
     if unit is None:

@@ -35,7 +35,7 @@ def test_the_first_of_a_pair_is_the_left_under_either_header(read, names):
     assert np.nansum(weights) == pytest.approx(1.9)
 
 
-@pytest.mark.parametrize("lost", ["0", "0,", "0,,", "0,0,0"])
+@pytest.mark.parametrize("lost", ["0", "0.0", "0,", "0,,", "0,0,0"])
 def test_a_count_of_zero_is_a_lost_face(read, lost):
     rows = [lost, "61,0.5,0", lost, "61,0.5,0", lost]
     take = read(take_text("JawOpen,CheekPuff", [f"00:00:00:{frame:02}.000,{row}" for frame, row in enumerate(rows)]))

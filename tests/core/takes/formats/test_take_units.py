@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.takes.formats import NeedsAngleUnit, NeedsWeightScale
+from face_dynamics.core.takes.formats import NeedsAngleUnit, NeedsRate, NeedsWeightScale
 from face_dynamics.core.takes.options import TakeUnits
 
 HEAD = "jawOpen,HeadYaw,HeadPitch,HeadRoll"
@@ -62,6 +62,15 @@ def test_weights_on_a_doubtful_scale_are_asked_about(read, name, values, scale):
         read(text, fps=30)
     take = read(text, fps=30, units=TakeUnits(weight_scale=scale))
     assert np.nanmax(take.weights, axis=1) * scale == pytest.approx(values)
+
+
+def test_ticks_of_100_ns_do_not_pass_for_microseconds(read):
+    with pytest.raises(NeedsRate):
+        read("timestamp,jawOpen\n0,0\n333333,0\n666667,0\n")
+
+
+def test_a_head_that_lacks_an_angle_is_named_as_left_out(read):
+    assert "HeadRoll" in read("jawOpen,HeadYaw,HeadPitch\n0,20,0\n").notes[0]
 
 
 @pytest.mark.parametrize("units", [("turns", None), (None, 0), (None, np.nan)])
