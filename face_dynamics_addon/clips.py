@@ -6,37 +6,74 @@ from pathlib import Path
 from typing import cast
 
 import bpy
-from bpy.types import Context, Object, Scene
+from bpy.types import Context, Mesh, Object, Scene
 
 from ..core.clips.targets import would_be_clamped
 from ..core.files import atomic_path
 from ..core.phrases import counted, listing
-from .scene import bakes
-from .scene.character import armature_of, companions
+from .scene import bakes, takes
+from .scene.bake_record import point_to_bake, pointed_bake
+from .scene.character import armature_of, companions, mesh_of
+from .scene.copies import swap_meshes
+from .scene.edits import followed
 from .scene.export.files import check_format, write_model
 from .scene.export.model import Model, build_model
 from .scene.export.sampling import Recorder
+from .scene.keys import library_of
 from .scene.stepping import frame_kept
 from .settings import tissue_settings
-from .take_settings import current_take
+from .simulation import simulate, update_bake
+from .take_settings import current_take, take_settings
 
 
-def export_clip(context: Context, face: Object, path: Path, unclamped: bool = False) -> list[str]:
-    """Write the face's character over the scene's frame range, with its bake if it has one. Returns warnings.
+def export_clip(
+    context: Context, face: Object, path: Path, *, all_takes: bool = False, unclamped: bool = False
+) -> list[str]:
+    """Write the face's character, simulated if it has a bake. Returns warnings.
 
+    There is one clip, over the scene's frame range, or with `all_takes` one over the frames of each listed take.
     Weights stay within 0 to 1, unless `unclamped` is set or Rig Keys Only forbids further targets.
     """
     check_format(context, path)
     scene, recorder = cast(Scene, context.scene), Recorder(face, _character(context, face))
-    notes = [] if bakes.has_bake(face) else ["The face has no bake, so the clip holds your animation unsimulated."]
-    with atomic_path(path) as scratch, _workspace_kept(context):
-        with _bake_shown(face):
-            fixed_keys = bakes.playing_controls(face, tissue_settings(face).controls()).rig_keys_only
-            take = current_take(face)
-            recorder.record(scene, take.title if take else scene.name)
+    notes = [] if bakes.has_bake(face) else ["The face has no bake, so the file holds your animation unsimulated."]
+    with atomic_path(path) as scratch, _workspace_kept(context), followed(face):
+        notes += update_bake(face, scene)
+        if all_takes and take_settings(face).takes:
+            notes += _record_takes(recorder, scene)
+        else:
+            with _showing(face, bake=True):
+                recorder.record(scene, take.title if (take := current_take(face)) else scene.name)
+        fixed_keys = tissue_settings(face).rig_keys_only
         model = build_model(recorder.recordings, clamp_safe=not (unclamped or fixed_keys))
         write_model(context, model, scratch)
-    return notes + _left_out(model) + ([] if unclamped else _out_of_range(model))
+    return list(dict.fromkeys(notes + _left_out(model) + ([] if unclamped else _out_of_range(model))))
+
+
+def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
+    """Record every take, and return to the one that showed. Returns notes for the user."""
+    face, notes = recorder.face, []
+    settings = take_settings(face)
+    shown, corrected = settings.current, any(map(bakes.has_corrections, bakes.baked_meshes(face)))
+    with ExitStack() as afterwards:
+        afterwards.enter_context(_showing(face, bake=False))
+        afterwards.callback(setattr, settings, "highlighted", settings.highlighted)
+        afterwards.callback(takes.show_take, face, scene, shown)
+        for name, title in [(take.name, take.title) for take in settings.takes]:
+            notes += takes.show_take(face, scene, name)
+            first, last = takes.frame_span(face, scene, name)
+            keeps_edits = corrected and name == shown
+            if keeps_edits and not scene.frame_start <= first <= last <= scene.frame_end:
+                keeps_edits = False
+                notes.append(f'Your edited bake covers only part of "{title}", so that clip was simulated without it.')
+            with _frame_range(scene, first, last), ExitStack() as take_done:
+                if keeps_edits:
+                    take_done.enter_context(_showing(face, bake=True))
+                elif bakes.has_bake(face):
+                    take_done.enter_context(_bake_set_aside(face))
+                    notes += simulate(face, scene).warnings
+                recorder.record(scene, title)
+    return notes + update_bake(face, scene)
 
 
 def _character(context: Context, face: Object) -> list[Object]:
@@ -70,11 +107,41 @@ def _out_of_range(model: Model) -> list[str]:
 
 
 @contextmanager
-def _bake_shown(face: Object) -> Iterator[None]:
+def _showing(face: Object, bake: bool) -> Iterator[None]:
+    """Play the bake, if there is one, or the source. Afterwards, play what did before."""
+    show, was_baked = {True: bakes.show_bake, False: bakes.show_source}, bakes.is_baked(face)
     with ExitStack() as afterwards:
-        if bakes.has_bake(face) and not bakes.is_baked(face):
-            bakes.show_bake(face)
-            afterwards.callback(bakes.show_source, face)
+        if bake != was_baked:
+            show[bake](face)
+            afterwards.callback(show[was_baked], face)
+        yield
+
+
+@contextmanager
+def _frame_range(scene: Scene, first: int, last: int) -> Iterator[None]:
+    before = scene.frame_start, scene.frame_end
+    scene.frame_start, scene.frame_end = first, last
+    try:
+        yield
+    finally:
+        scene.frame_start, scene.frame_end = before
+
+
+@contextmanager
+def _bake_set_aside(face: Object) -> Iterator[None]:
+    """Give a character whose source shows no bake, and copies of its meshes, so that Simulate leaves no trace."""
+    character = [obj for obj in (face, *companions(face)) if not obj.library]
+    baked = {obj: pointed_bake(obj) for obj in character}
+    meshes = {} if library_of(face) else {obj: mesh_of(obj) for obj in character}  # A linked face is given no keys.
+    copies = {mesh: cast(Mesh, mesh.copy()) for mesh in set(meshes.values())}
+    with ExitStack() as afterwards:
+        afterwards.callback(bpy.data.batch_remove, list(copies.values()))
+        afterwards.callback(swap_meshes, character, meshes)
+        swap_meshes(character, {obj: copies[mesh] for obj, mesh in meshes.items()})
+        for obj, bake in baked.items():
+            afterwards.callback(point_to_bake, obj, bake)
+            point_to_bake(obj, None)
+        afterwards.callback(bakes.clear_bake, face)
         yield
 
 

@@ -7,9 +7,10 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event, Menu, Object
 
+from ...core.phrases import counted
 from ...core.takes.formats import changes_on_writing
 from ..scene.character import find_face
-from ..take_settings import current_take
+from ..take_settings import current_take, take_settings
 from .base import Status
 from .files import CsvWriter, FileWriter, beside_blend
 from .takes import FRESH
@@ -26,13 +27,18 @@ _TAKE_FORMATS = [
 
 
 class ExportClip(FileWriter):
-    """Write body, head and teeth as one glTF or FBX clip, with the bake, over the scene's frame range"""
+    """Write body, head and teeth to glTF or FBX, with the bake: the scene's frame range, or every take"""
 
     bl_idname = "face_dynamics.export_clip"
     bl_label = "Export Clip"
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", options={"HIDDEN"})  # kept for the next export
     file_format: EnumProperty(name="Format", description="For a file name that has no extension", items=_CLIP_FORMATS)
+    all_takes: BoolProperty(
+        name="All Takes",
+        description="Write a clip for every take in the list, over its own frames, simulated if the face has a bake",
+        **FRESH,
+    )
     unclamped: BoolProperty(
         name="Unclamped Weights",
         description="Let weights go below 0 and above 1. It needs fewer morph targets, and an engine that never clamps",
@@ -66,8 +72,11 @@ class ExportClip(FileWriter):
 
         path = self.chosen_path()
         path = path.with_suffix(path.suffix or f".{self.file_format.lower()}")
-        warnings = export_clip(context, find_face(context), path, unclamped=self.unclamped)
-        self.tell(f"Exported frames {context.scene.frame_start} to {context.scene.frame_end} to {path}", warnings)
+        face, scene = find_face(context), context.scene
+        warnings = export_clip(context, face, path, all_takes=self.all_takes, unclamped=self.unclamped)
+        takes = len(take_settings(face).takes) if self.all_takes else 0
+        written = counted(takes, "take") if takes else f"frames {scene.frame_start} to {scene.frame_end}"
+        self.tell(f"Exported {written} to {path}", warnings)
 
 
 class ExportTake(CsvWriter):

@@ -5,12 +5,17 @@ from baking import FRAMES, activate, add_cube, bake, blocks, key, sliders, verti
 from clip_files import Gltf
 from numpy.testing import assert_allclose
 
-from face_dynamics.face_dynamics_addon.scene import actions, bakes
+from face_dynamics.face_dynamics_addon.scene import actions, bakes, fingerprints
 from face_dynamics.face_dynamics_addon.scene.character import companions
 
 ops = bpy.ops.face_dynamics
 SMILE = 0.5 + np.sin(FRAMES)  # below 0 and above 1
 JAW = np.linspace(0, 1, len(FRAMES)) ** 2
+
+
+def pass_as_current(face):
+    """Export would replace a made-up bake with a simulated one."""
+    bakes.set_made_from(face, fingerprints.source_fingerprint(face, bpy.context.scene))
 
 
 @pytest.fixture
@@ -31,6 +36,7 @@ def baked(face, scene):
         bone.rotation_quaternion.x = x
         bone.keyframe_insert("rotation_quaternion", frame=frame)
     bakes.write_bake(face, np.array(FRAMES), {face: {"mouthSmileLeft": SMILE, "jawOpen": JAW}}, {})
+    pass_as_current(face)
     return face
 
 
@@ -105,6 +111,7 @@ def test_keys_with_a_vertex_group_or_a_relative_key_export_as_they_act(scene, tm
     key(cube, "Stacked", {4: 0, 9: 0.5})
     scene.frame_end = FRAMES[-1]
     bake(cube)
+    pass_as_current(cube)
     played = vertices(cube)
     ops.export_clip(filepath=str(tmp_path / "clip.glb"))
     assert len(bpy.data.meshes) == len(bpy.data.shape_keys) == 1 and blocks(cube)["Masked"].vertex_group == "Left"

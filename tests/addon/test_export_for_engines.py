@@ -196,6 +196,13 @@ def test_a_mirrored_face_under_a_moving_parent_plays_right(scene, tmp_path, name
     assert error_after_export(tmp_path / name) < CLOSE
 
 
+def test_a_face_that_falls_as_a_rigid_body_plays_right(tmp_path):
+    cube = swinging_cube()
+    bpy.ops.rigidbody.object_add()
+    assert np.ptp(meshes_played(FRAMES)[cube.name][:, -1, 2]) > 0.5
+    assert error_after_export(tmp_path / "clip.glb") < CLOSE
+
+
 @FORMATS
 def test_a_linked_character_exports_under_its_own_names(tmp_path, name):
     skin(swinging_cube(), add_rig(head=((0, 0, 1), "", True)), ["head"])

@@ -1,7 +1,7 @@
 """Recording a character's transforms, poses and sliders as they play, without deforming any mesh."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -19,7 +19,7 @@ from ..keys import is_carried
 from ..meshes import read_shapes
 from ..muscles import muscle_names
 from ..soft_keys import all_soft_key_names
-from ..stepping import stage_for
+from ..stepping import dependencies, needs_own_scene, stage_for
 from .bones import bones_to_sample
 
 _THROUGH_OBJECT = "data.shape_keys."
@@ -95,7 +95,8 @@ def _step(
     places = {obj: np.empty((count, 4, 4), np.float32) for obj in twins}
     poses = {obj: np.empty((count, len(names), 4, 4), np.float32) for obj, names in bones.items()}
     sliders = {obj: np.empty((count, len(keys.key_blocks)), np.float32) for obj in twins if (keys := keys_of(obj))}
-    with stage_for(scene, twins.values()) as (stage, probe), _hidden(stage, probe):
+    in_place = needs_own_scene(dependencies(twins.values()))
+    with _disabled(scene) if in_place else nullcontext(), stage_for(scene, twins.values()) as (stage, probe):
         _depend_on(probe, twins, bones)
         stage.frame_set(frames[0])
         graph = stage.view_layers[0].depsgraph
@@ -162,14 +163,14 @@ def _twins(objects: Sequence[Object]) -> Iterator[dict[Object, Object]]:
 
 
 @contextmanager
-def _hidden(stage: Scene, probe: Object) -> Iterator[None]:
-    """Where the user's own scene has to be stepped, disable all else in it. What the probe needs still plays."""
+def _disabled(scene: Scene) -> Iterator[None]:
+    """Disable a scene's objects in viewports, which also deselects them. Those that the probe needs still play."""
     with ExitStack() as afterwards:
-        for layer in stage.view_layers:
+        for layer in scene.view_layers:
             for obj in layer.objects.selected:
                 afterwards.callback(obj.select_set, True, view_layer=layer)
             afterwards.callback(layer.update)
-        for obj in [obj for obj in stage.objects if obj != probe and not (obj.hide_viewport or obj.rigid_body)]:
+        for obj in [obj for obj in scene.objects if not (obj.hide_viewport or obj.rigid_body)]:
             afterwards.callback(setattr, obj, "hide_viewport", False)
             obj.hide_viewport = True
         yield
