@@ -17,8 +17,8 @@ _LINE, _LINES = 38, 10  # characters and lines of a message
 _PAPER, _TILE, _FAILED, _INK, _FAINT, _ALARM = "#14161c", "#1f232d", "#3d2227", "#e8eaf0", "#939aab", "#ff8f87"
 
 
-def write_contact_sheet(rows: Sequence[Row], path: Path) -> None:
-    """Of a batch too large for one sheet, it shows the failures first."""
+def write_contact_sheet(rows: Sequence[Row], folder: Path, path: Path) -> None:
+    """The rows' paths start at `folder`. Of a batch too large for one sheet, it shows the failures first."""
     shown = rows if len(rows) <= MOST_TILES else sorted(rows, key=lambda row: row.status != "failed")[:MOST_TILES]
     columns = min(len(shown), max(_FEWEST_COLUMNS, math.ceil(math.sqrt(len(shown)))))
     across, down = _WIDTH + _GAP, _HEIGHT + _CAPTION + _GAP
@@ -26,19 +26,19 @@ def write_contact_sheet(rows: Sequence[Row], path: Path) -> None:
     heading = tally(rows) + (f" ({len(shown)} shown)" if len(shown) < len(rows) else "")
     ImageDraw.Draw(sheet).text((_GAP, _HEADING / 2), heading, _INK, ImageFont.load_default(20), "lm")
     for index, row in enumerate(shown):
-        sheet.paste(_tile(row), (_GAP + index % columns * across, _HEADING + index // columns * down))
+        sheet.paste(_tile(row, folder), (_GAP + index % columns * across, _HEADING + index // columns * down))
     sheet.save(path, compress_level=3)
 
 
-def _tile(row: Row) -> Image.Image:
+def _tile(row: Row, folder: Path) -> Image.Image:
     failed = row.status == "failed"
     tile = Image.new("RGB", (_WIDTH, _HEIGHT + _CAPTION), _FAILED if failed else _TILE)
     draw, small = ImageDraw.Draw(tile), ImageFont.load_default(14)
     if row.thumbnail:
-        with suppress(OSError), Image.open(row.thumbnail) as picture:
+        with suppress(OSError), Image.open(folder / row.thumbnail) as picture:
             tile.paste(ImageOps.pad(picture.convert("RGB"), (_WIDTH, _HEIGHT), color=_TILE))
     elif row.error:
-        message = row.error.replace(str(row.source), row.source.name)
+        message = row.error.replace(row.source.as_posix(), row.source.name)
         draw.text((12, 12), textwrap.fill(message, _LINE, max_lines=_LINES, placeholder=" ..."), _ALARM, small)
     else:
         draw.text((_WIDTH / 2, _HEIGHT / 2), "Not rendered", _FAINT, small, "mm")

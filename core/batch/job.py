@@ -92,9 +92,12 @@ class Job:
         return tuple(self.name_of(kind) for kind in self.outputs)
 
     def to_json(self) -> str:
-        """The same text for equal jobs."""
+        """The same text for equal jobs, in every release: records hold its digest, so unused options add nothing."""
         frames = self.frames and (self.frames[0], self.frames[-1])
-        return json.dumps({"version": FORMAT_VERSION, **asdict(self), "frames": frames}, default=str)
+        fields = {"version": FORMAT_VERSION, **asdict(self), "frames": frames}
+        if self.units == TakeUnits():
+            del fields["units"]
+        return json.dumps(fields, default=str)
 
     @classmethod
     def from_json(cls, text: str) -> "Job":

@@ -20,9 +20,9 @@ from ..errors import FaceDynamicsError
 from ..files import atomic_path
 from ..numbering import numbered
 from .job import OUTPUTS, SAVING
-from .signatures import output_signature
+from .signatures import digest, output_signature
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STATE = ".face-dynamics"
 """The folder of records, inside a folder of outputs."""
 _LONGEST_STEM = 200  # bytes, of the 255 that file systems allow a name
@@ -42,6 +42,7 @@ class Record:
     """The past of one job."""
 
     key: str
+    """A digest of what tells the job from others, which includes a path."""
     stem: str
     files: dict[str, list[list[str]]] = field(default_factory=dict)
     """By name, the signature and the recipe of each version that may be there, the newest last."""
@@ -81,11 +82,13 @@ class Ledger:
 
     def record_of(self, key: str, stem: str, endings: Iterable[str]) -> Record:
         """The job's record. A new job gets `stem`, or else `stem-2` and so on, and keeps that from then on."""
+        key = digest(key)
         if key not in self._records:
             stem, endings = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore"), tuple(endings)
+            numbers = self._untried.setdefault((_folded(stem), endings), numbered(""))
             free = next(
                 name
-                for name in numbered(stem)
+                for name in (stem + number for number in numbers)
                 if self._claimed.isdisjoint(_claims(name))
                 and self._present.isdisjoint(_folded(name + ending) for ending in endings)
             )
@@ -133,6 +136,7 @@ class Ledger:
         self._records = {record.key: record for record in _records_in(self.folder)}
         self._claimed = {name for record in self._records.values() for name in _claims(record.stem)}
         self._present = {_folded(item.name) for item in self.folder.glob("*")}
+        self._untried: dict[tuple[str, tuple[str, ...]], Iterator[str]] = {}  # the numbers left to each stem
 
     def _save(self, record: Record) -> None:
         fields = {"version": FORMAT_VERSION, **asdict(record)}
@@ -167,7 +171,10 @@ def _records_in(folder: Path) -> list[Record]:
 def _load(path: Path) -> Record:
     try:
         fields = json.loads(path.read_bytes())
-        if fields.pop("version") != FORMAT_VERSION:
+        version = fields.pop("version")
+        if version == 1:
+            fields["key"] = digest(fields["key"])
+        elif version != FORMAT_VERSION:
             raise ValueError("it is from another version of Face Dynamics")
         return Record(stem=path.name.removesuffix(".json"), **fields)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

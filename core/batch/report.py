@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, cast
+
+from .paths import shown_from, without_folders
 
 FORMAT_VERSION = 1
 STATUSES = ("done", "current", "failed", "unfinished")
@@ -31,6 +33,15 @@ class Row:
     thumbnail: Path | None = None
 
 
+def for_sharing(row: Row, folder: Path, others: Sequence[Path]) -> Row:
+    """The row with its paths as they are `shown_from` the output folder. Its messages may also name `others`."""
+    named = [path for path in (row.source, row.rig, *others) if isinstance(path, Path)]
+    paths = {name: Path(shown_from(folder, path)) for name, path in vars(row).items() if isinstance(path, Path)}
+    notes = [without_folders(note, folder, named) for note in row.notes]
+    error = row.error and without_folders(row.error, folder, named)
+    return replace(row, notes=notes, error=error, **cast(Any, paths))
+
+
 def counts(rows: Sequence[Row]) -> dict[str, int]:
     """How many jobs have each status."""
     return {status: sum(row.status == status for row in rows) for status in STATUSES}
@@ -44,4 +55,4 @@ def tally(rows: Sequence[Row]) -> str:
 def write_report(rows: Sequence[Row], seconds: float, path: Path) -> None:
     """`seconds` is how long the run took."""
     report = {"version": FORMAT_VERSION, "seconds": seconds, **counts(rows), "jobs": [asdict(row) for row in rows]}
-    path.write_text(json.dumps(report, indent=2, default=str) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(report, indent=2, default=Path.as_posix) + "\n", encoding="utf-8")

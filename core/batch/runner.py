@@ -1,14 +1,16 @@
 """A batch from start to end: name the jobs, do what is due, publish it, and report."""
 
-import os
 import shutil
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
+from concurrent.futures import CancelledError, Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
+from os.path import normpath
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from time import perf_counter
 
 from ..errors import FaceDynamicsError
@@ -16,10 +18,11 @@ from ..takes.formats import audio_beside
 from .contact_sheet import write_contact_sheet
 from .job import OUTPUTS, Job, is_capture
 from .ledger import Ledger, Record, State, in_the_way, outputs_in
+from .paths import seen_from, without_folders
 from .processes import LOG, Outcome, Submit, progress_of
-from .report import Row, write_report
-from .signatures import digest, signature
-from .sources import inputs_of
+from .report import Row, for_sharing, write_report
+from .signatures import content_digest, digest, signature
+from .sources import extent_of, inputs_of, shared_inputs
 
 _REFRESH = 0.25  # seconds between looks at the jobs' progress
 _MOST_WATCHED = 64  # jobs whose progress is looked at
@@ -66,12 +69,12 @@ def run_batch(
                     with workers(len(tasks)) as submit:
                         batch.follow({submit(task.job, task.folder): task for task in tasks}, on_progress)
             finally:
-                rows = batch.rows
+                rows = batch.rows_for_sharing()
                 report = _publish_own(ledger, "report.json", lambda to: write_report(rows, perf_counter() - start, to))
-                sheet = _publish_own(ledger, "contact-sheet.png", lambda to: write_contact_sheet(rows, to))
+                sheet = _publish_own(ledger, "contact-sheet.png", lambda to: write_contact_sheet(rows, folder, to))
     except OSError as error:
         raise FaceDynamicsError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from error
-    return Summary(rows, report, sheet)
+    return Summary(batch.rows, report, sheet)
 
 
 class _Batch:
@@ -80,14 +83,19 @@ class _Batch:
         self._named = {path.resolve() for job in jobs for path in (job.rig, job.source) if isinstance(path, Path)}
         self._written = cache(outputs_in)
         self._shared_signature = cache(lambda path: signature([path]))  # of what many jobs read, such as the rig
+        self._content, self._shared_inputs = cache(content_digest), cache(shared_inputs)
+        self._source_signature = cache(self._sign_source)
         repeats: Counter[str] = Counter()
         self._jobs = []
         for job in jobs:
-            key = f"{_seen_from(ledger.folder, job.source)}|{job.stem}"
+            key = f"{seen_from(ledger.folder, job.source)}|{job.stem}"
             repeats[key] += 1
             record = ledger.record_of(f"{key}|{repeats[key]}", job.stem, (OUTPUTS[kind] for kind in job.outputs))
             self._jobs.append((replace(job, stem=record.stem), record, Row(record.stem, job.source, job.rig)))
         self.rows = [row for _, _, row in self._jobs]
+
+    def rows_for_sharing(self) -> list[Row]:
+        return [for_sharing(row, self._ledger.folder, self._paths(job, record)) for job, record, row in self._jobs]
 
     def plan(self) -> list[_Task]:
         tasks = []
@@ -109,33 +117,45 @@ class _Batch:
         return tasks
 
     def follow(
-        self, pending: dict[Future[Outcome], _Task], on_progress: Callable[[Row, str, int, int | None], None]
+        self, tasks: dict[Future[Outcome], _Task], on_progress: Callable[[Row, str, int, int | None], None]
     ) -> None:
+        pending, finished = OrderedDict(tasks), SimpleQueue[Future[Outcome]]()
+        for future in tasks:
+            future.add_done_callback(finished.put)
         while pending:
-            finished = wait(pending, _REFRESH, FIRST_COMPLETED).done
-            # Dask cancels the jobs of a lost scheduler in a way that `wait` may not notice.
-            for future in [future for future in pending if future in finished or future.cancelled()]:
-                task = pending.pop(future)
-                try:
-                    self._collect(task, future.result())
-                except CancelledError:
-                    self._fail(task.row, "The scheduler was lost, or cancelled the job. Run again.")
-                except Exception as error:  # A worker may raise anything, and the other jobs must go on.
-                    self._fail(task.row, str(error) or type(error).__name__)
-                shutil.rmtree(task.folder, ignore_errors=True)
-            for task in list(pending.values())[:_MOST_WATCHED]:
-                if progress := progress_of(task.folder):
-                    on_progress(task.row, *progress)
+            try:
+                future = finished.get(timeout=_REFRESH)
+            except Empty:
+                for task in islice(pending.values(), _MOST_WATCHED):
+                    if progress := progress_of(task.folder):
+                        on_progress(task.row, *progress)
+                continue
+            task = pending.pop(future)
+            try:
+                self._collect(task, future.result())
+            except CancelledError:
+                self._fail(task.row, "The scheduler was lost, or cancelled the job. Run again.")
+            except Exception as error:  # A worker may raise anything, and the other jobs must go on.
+                self._fail(task.row, str(error) or type(error).__name__)
+            shutil.rmtree(task.folder, ignore_errors=True)
 
     def _inputs(self, job: Job) -> str:
         if not job.source.exists():
             raise FaceDynamicsError(f"There is no file or folder at {job.source}. Check the path.")
         if str(job.source).encode(errors="replace").decode() != str(job.source):
             raise FaceDynamicsError(f"The name of {job.source} is not UTF-8, which Blender needs. Rename it.")
-        files = [file for file in inputs_of(job) if file != job.rig and not self._is_output(file)]
         rig = self._shared_signature(job.rig) if isinstance(job.rig, Path) else job.rig
         settings = replace(job, rig="sample", source=Path(), outputs=tuple(OUTPUTS)).to_json()
-        return digest(settings, rig, signature(files))
+        return digest(settings, rig, self._source_signature(extent_of(job.source), job.rig, job.capture.intrinsics))
+
+    def _sign_source(self, extent: Path, rig: Path | str, intrinsics: Path | tuple[float, ...] | None) -> str:
+        files = (*self._shared_inputs(rig, intrinsics), *inputs_of(extent))
+        return signature([file for file in files if file != rig and not self._is_output(file)], self._content)
+
+    def _paths(self, job: Job, record: Record) -> list[Path]:
+        """Those that the job's messages may name."""
+        linked = (Path(normpath(self._ledger.folder / path)) for path in record.linked)
+        return [path for path in (job.source, job.rig, job.capture.intrinsics, *linked) if isinstance(path, Path)]
 
     def _placed(self, job: Job, record: Record, inputs: str) -> Job:
         """The job as a worker gets it. Frames that an earlier run rendered from other inputs are thrown away."""
@@ -174,14 +194,17 @@ class _Batch:
 
     def _collect(self, task: _Task, outcome: Outcome) -> None:
         ledger, record, row, result = self._ledger, task.record, task.row, outcome.result
-        log = ledger.keepsake(record, ".log")
-        (outcome.attempt / LOG).replace(log)
+        if result:
+            record.linked = sorted({seen_from(ledger.folder, Path(path)) for path in result.linked})
+        log, paths = ledger.keepsake(record, ".log"), self._paths(task.job, record)
+        printed = (outcome.attempt / LOG).read_text(encoding="utf-8", errors="replace")
+        log.write_text(without_folders(printed, ledger.folder, paths), encoding="utf-8", errors="replace")
         if result is None:
             row.log = log
             raise FaceDynamicsError(outcome.error)
-        record.linked = sorted({_seen_from(ledger.folder, Path(path)) for path in result.linked})
+        notes = [without_folders(note, ledger.folder, paths) for note in result.notes]
         seconds = {**result.seconds, "total": outcome.seconds}
-        record.result = {"frames": result.frames, "seconds": seconds, "notes": list(result.notes)}
+        record.result = {"frames": result.frames, "seconds": seconds, "notes": notes}
         ledger.publish(record, [outcome.made / name for name in task.job.names], self._recipe(task.inputs, record))
         if result.thumbnail:
             (outcome.made / result.thumbnail).replace(ledger.keepsake(record, ".png"))
@@ -202,11 +225,6 @@ class _Batch:
     def _fail(self, row: Row, error: str) -> None:
         row.status, row.error = "failed", error
         self._on_finish(row)
-
-
-def _seen_from(folder: Path, path: Path) -> str:
-    """Relative where it can be, so that a project can move as a whole."""
-    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
 
 
 def _publish_own(ledger: Ledger, name: str, write: Callable[[Path], None]) -> Path:

@@ -1,14 +1,18 @@
 """Telling whether a file or a folder is what it was."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 _MOST_READ = 64 * 2**20  # bytes; reading more would make resuming a night's batch slow
 _DIGITS = 16
 
 
-def signature(files: Sequence[Path]) -> str:
+def content_digest(file: Path) -> bytes:
+    return hashlib.sha256(file.read_bytes()).digest()
+
+
+def signature(files: Sequence[Path], content: Callable[[Path], bytes] = content_digest) -> str:
     """A digest of the files' names and contents. Past `_MOST_READ`, size and date stand for contents."""
     hashed, allowance = hashlib.sha256(), _MOST_READ
     for file in files:
@@ -18,7 +22,7 @@ def signature(files: Sequence[Path]) -> str:
         status = file.stat()
         if status.st_size <= allowance:
             allowance -= status.st_size
-            hashed.update(hashlib.sha256(file.read_bytes()).digest())
+            hashed.update(content(file))
         else:
             hashed.update(f"{status.st_size} {status.st_mtime_ns}".encode())
     return hashed.hexdigest()

@@ -11,7 +11,7 @@ from ..captures.options import SUFFIXES as CAPTURE_SUFFIXES
 from ..errors import FaceDynamicsError
 from ..takes.formats import SUFFIXES as TAKE_SUFFIXES
 from ..takes.formats import audio_beside, neutral_beside
-from .job import Job, is_capture
+from .job import is_capture
 from .ledger import STATE, outputs_in
 from .signatures import visible
 
@@ -40,21 +40,24 @@ def name_of(source: Path) -> str:
     return source.name if source.is_dir() else source.stem
 
 
-def inputs_of(job: Job) -> list[Path]:
-    """The files that a job reads, but for those that its rig links to, which only Blender can tell."""
-    source = job.source
-    files: list[object] = [job.rig, job.capture.intrinsics]
-    if isinstance(job.rig, Path) and job.rig.suffix.lower() == ".gltf":
-        files += _gltf_parts(job.rig)
-    if source.is_dir():
-        files += _files_under(source)
-    elif not is_capture(source):
-        files += (source, audio_beside(source), neutral_beside(source))
-    elif source.suffix.lower() in RECORDING_SUFFIXES or not source.exists():
-        files += (source, audio_beside(source))
-    else:
-        files += _files_under(source.parent)
-    return [file for file in files if isinstance(file, Path)]
+def shared_inputs(rig: Path | str, intrinsics: object) -> list[Path]:
+    """The calibration and the parts of a rig. What else a rig links to, only Blender can tell."""
+    parts = _gltf_parts(rig) if isinstance(rig, Path) and rig.suffix.lower() == ".gltf" else []
+    return [intrinsics, *parts] if isinstance(intrinsics, Path) else parts
+
+
+def extent_of(source: Path) -> Path:
+    """The file or folder that is read for a source. Any file of a capture's folder stands for it all."""
+    alone = source.is_dir() or not is_capture(source) or source.suffix.lower() in RECORDING_SUFFIXES
+    return source if alone else source.parent
+
+
+def inputs_of(extent: Path) -> list[Path]:
+    """The files of a take or capture, with those that go with it."""
+    if extent.is_dir():
+        return list(_files_under(extent))
+    neutral = None if is_capture(extent) else neutral_beside(extent)
+    return [file for file in (extent, audio_beside(extent), neutral) if file]
 
 
 def _search(folder: Path, written: Callable[[Path], set[Path]], seen: set[Path]) -> Iterator[Path]:

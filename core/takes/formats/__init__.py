@@ -1,6 +1,8 @@
 """Take files. Importing this package loads no NumPy, so menus and `--help` can use its names."""
 
+import os
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -96,5 +98,15 @@ def _recording(path: Path) -> str:
 
 
 def _beside(path: Path, names: list[str]) -> Path | None:
-    files = {file.name.lower(): file for file in path.parent.glob("*")}
-    return next((file for name in names if (file := files.get(name.lower())) and file.is_file()), None)
+    try:
+        listed = _listing(path.parent, path.parent.stat().st_mtime_ns)
+    except OSError:
+        return None
+    files = (path.parent / listed.get(name.lower(), name) for name in names)  # One may be newer than the listing.
+    return next((file for file in files if os.path.isfile(file)), None)  # noqa: PTH113  A name may be too long.
+
+
+@lru_cache(16)
+def _listing(folder: Path, _modified: int) -> dict[str, str]:
+    """The names in a folder, by their lower case. All the takes in it share this, until the folder changes."""
+    return {file.name.lower(): file.name for file in folder.iterdir()}

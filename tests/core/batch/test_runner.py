@@ -1,7 +1,9 @@
 """The runner's bookkeeping, with workers that copy their take in place of rendering it."""
 
+import cProfile
 import json
 import os
+import pstats
 import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,8 +13,9 @@ from pathlib import Path
 
 import pytest
 
+from face_dynamics.core.batch import contact_sheet
 from face_dynamics.core.batch.job import Job, Result
-from face_dynamics.core.batch.ledger import Ledger
+from face_dynamics.core.batch.ledger import STATE, Ledger
 from face_dynamics.core.batch.processes import LOG, Outcome
 from face_dynamics.core.batch.runner import run_batch
 from face_dynamics.core.batch.sources import find_sources
@@ -23,6 +26,7 @@ class Studio:
     def __init__(self, root):
         self.root, self.out = root, root / "out"
         self.linked, self.meanwhile, self.rows = [], lambda: None, []
+        self.said = ""
 
     def file(self, name, text="first"):
         path = self.root / name
@@ -38,9 +42,9 @@ class Studio:
         made = []
 
         def copy(job, folder):
-            outcome = Outcome(folder, 1.0, Result(1, {}, (), None, self.linked))
+            outcome = Outcome(folder, 1.0, Result(1, {}, (self.said,), None, self.linked))
             outcome.made.mkdir()
-            (folder / LOG).touch()
+            (folder / LOG).write_text(self.said)
             for name in job.names:
                 path = outcome.made / name
                 if name.endswith("-frames"):
@@ -200,3 +204,52 @@ def test_a_name_that_is_not_utf8_costs_its_own_job(studio):
 def test_a_second_run_in_one_folder_is_refused(studio):
     with Ledger(studio.out).locked(), pytest.raises(FaceDynamicsError, match="a batch is running"):
         studio.run(studio.job("a.csv"))
+
+
+def test_a_record_of_version_1_resumes(studio):
+    for name in ("a.WAV", "a_neutral.csv", "rig.bin", "skin.png"):
+        studio.file(name)
+    job = studio.job("a.csv", rig=studio.file("rig.gltf", '{"buffers": [{"uri": "rig.bin"}]}'), outputs=("blend",))
+    studio.file("out/a.blend", "a.csv")
+    version = ["f8a1fe5e56f5b7288167c988794b3cc35dcac7817cef490425ac9bc6e8b75525", "36a9b517038a8eaa"]
+    record = {"version": 1, "key": "../a.csv|a|1", "files": {"a.blend": [version]}, "linked": ["../skin.png"]}
+    studio.file(
+        f"out/{STATE}/a.json", json.dumps(record | {"result": {"frames": 1, "seconds": {"total": 1}, "notes": []}})
+    )
+    assert studio.run(job) == []
+    assert studio.rows[0].status == "current"
+    studio.file("skin.png", "other")
+    assert studio.run(job) == ["a.blend"]
+    assert studio.run(job) == []
+
+
+@pytest.mark.parametrize(("home", "source"), [("elsewhere", "../ada/day 1/a.csv"), ("project/ada", "a.csv")])
+def test_nothing_written_shows_where_the_project_lies(studio, tmp_path, monkeypatch, home, source):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / home))
+    job = studio.job("ada/day 1/a.csv", rig=studio.file("ada/rigs/hero.blend"))
+    job.source.write_text("take")
+    studio.said = f"Read {job.rig}, {job.source} and {studio.out / 'a.mp4'} at 1/24 s."
+    studio.run(job, replace(job, source=job.source.with_name("gone.csv"), stem="gone"))
+    for path in filter(Path.is_file, studio.out.rglob("*")):
+        assert tmp_path.name.encode() not in path.read_bytes(), path
+        assert source != "a.csv" or b"ada/" not in path.read_bytes(), path
+    done, failed = json.loads((studio.out / "report.json").read_text())["jobs"]
+    assert done["source"] == source
+    assert done["notes"][0].endswith(f"hero.blend, {source} and a.mp4 at 1/24 s.")
+    assert f"at {source.replace('a.csv', 'gone.csv')}." in failed["error"]
+    assert str(tmp_path) in studio.rows[1].error, "the terminal still gets the whole path"
+
+
+@pytest.mark.parametrize("layout", ["takes/{}.csv", "takes/{}/take.csv", "takes/{}.unknown"])
+def test_the_work_of_a_batch_grows_in_proportion_to_its_takes(tmp_path, monkeypatch, layout):
+    monkeypatch.setattr(contact_sheet, "MOST_TILES", 1)
+
+    def calls(count):
+        studio = Studio(tmp_path / str(count))
+        jobs = [studio.job(layout.format(number), outputs=("blend",)) for number in range(count)]
+        with cProfile.Profile() as profile:
+            assert len(studio.run(*jobs)) == count
+        return pstats.Stats(profile).total_calls
+
+    assert calls(160) < 4.4 * calls(40)
