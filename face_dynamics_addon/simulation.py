@@ -14,7 +14,7 @@ from ..core.phrases import counted
 from .face import Face, remove_soft_keys
 from .followers import bake_curves, by_name, followers
 from .muscles import drop_deleted_muscles
-from .scene import bakes, fingerprints, keys, rehearsal, source, takes
+from .scene import actions, bakes, fingerprints, keys, rehearsal, source, takes
 from .scene.bake_record import find_bake
 from .scene.character import key_names
 from .scene.edits import follows_edits
@@ -65,6 +65,10 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
         if rehearsed and (bake := find_bake(obj)):
             rehearsal.mark(bake)
 
+    if (bake := find_bake(obj)) and any(curve.sampled_points for curve in actions.curves(actions.first_clip(bake))):
+        notes.append(
+            "To save memory, the bake's curves are samples. To edit one, use Samples to Keys in the Graph Editor."
+        )
     settings.version = FORMAT_VERSION
     bakes.set_made_from(obj, fingerprints.source_fingerprint(obj, scene))
     if controls.rig_keys_only:

@@ -14,6 +14,8 @@ from ...core.arrays import Floats, Mask
 from ...core.checksum import digest
 
 SLOTTED = bpy.app.version >= (4, 4, 0)
+MOST_KEYED_FRAMES = 50_000
+"""Keyframes on so many frames take as much memory as an hour of sampled points at 60 frames a second."""
 
 Channel = tuple[str, int]
 """The data path and array index of something that can be animated."""
@@ -212,6 +214,14 @@ def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: in
     keyframes.foreach_set("co", points.ravel())
     keyframes.foreach_set("interpolation", np.full(len(points), _LINEAR, _STORED_AS["interpolation"]))
     keyframes.handles_recalc()
+    return curve
+
+
+def write_dense_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
+    """As `write_curve`, for a value at every frame of a range. A long one is packed, if that plays the same."""
+    curve = write_curve(clip, path, frames, values, index, group)
+    if len(frames) > MOST_KEYED_FRAMES and not (frames % 1).any():
+        pack_curve(curve)
     return curve
 
 

@@ -26,6 +26,7 @@ from .sliders import copied_by
 from .stepping import go_to, stage_for
 
 MOST_SECONDS = 3600
+MOST_FRAMES = 60 * MOST_SECONDS  # after the first
 
 
 def key_frames(scene: Scene) -> Floats:
@@ -75,9 +76,14 @@ def sample_shot(
 ) -> tuple[Shot, dict[Object, Floats]]:
     """The face's shot over the scene's frame range, and the sliders (F, K) of the other meshes at each frame."""
     fps, frames = frame_rate(scene), scene.frame_end - scene.frame_start + 1
-    if frames / fps > MOST_SECONDS:
+    if (frames - 1) / fps > MOST_SECONDS:
         raise FaceDynamicsError(
             f"The frame range lasts {frames / fps / 60:.0f} minutes, and the limit is {MOST_SECONDS // 60}. Shorten it."
+        )
+    if frames - 1 > MOST_FRAMES:
+        raise FaceDynamicsError(
+            f"The frame range has {frames:,} frames, and the limit is {MOST_FRAMES:,}. "
+            "Shorten it, or lower the frame rate."
         )
     stride = samples_per_frame(fps)
     times = scene.frame_start + np.arange((frames + max(2, round(LOOKAHEAD * fps))) * stride) / stride

@@ -65,6 +65,8 @@ def test_a_missing_vertex_group_is_refused(face):
 def test_too_long_a_shot_is_refused(scene, face):
     scene.frame_end = 1_000_000
     refused("limit is 60")
+    scene.render.fps, scene.frame_end = 240, 240 * 3000
+    refused("720,000 frames, and the limit is 216,000")
 
 
 @pytest.mark.parametrize(
