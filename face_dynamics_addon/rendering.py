@@ -24,7 +24,7 @@ from .scene.console import quietly
 from .scene.farm_copy import save_copy
 from .settings import tissue_settings
 from .simulation import simulate
-from .take_settings import current_take
+from .take_settings import take_settings
 from .take_summary import Summary
 
 THUMBNAIL_SIZE = (320, 320)  # pixels, at most
@@ -142,8 +142,8 @@ class _Run:
     def write_scene(self, face: Object, scene: Scene) -> None:
         if path := self.path("blend"):
             with self.stage("save", "Saving"):
-                take = current_take(face)
-                save_copy(scene, path, self.job.home or self.folder, take.sound if take else None)
+                sounds = [take.sound for obj in bpy.data.objects for take in take_settings(obj).takes if take.sound]
+                save_copy(scene, path, self.job.home or self.folder, sounds)
         for path in filter(None, map(self.path, ("gltf", "fbx"))):
             with self.stage("export", f"Exporting {path.suffix}"), quietly(f"export {path.name}"):
                 self.notes += export_clip(bpy.context, face, path)

@@ -1,5 +1,8 @@
 """The audio on a scene's timeline."""
 
+import tempfile
+from contextlib import chdir
+from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,10 +16,38 @@ def add_sound(scene: Scene, path: Path, title: str, frame: int) -> Sound | None:
     strips = strips_of(scene)
     channel = 1 + max((strip.channel for strip in strips), default=0)
     try:
-        sound: Sound = strips.new_sound(title, str(path), channel, frame).sound
-    except RuntimeError:
+        with chdir(path.parent):  # A strip keeps the folder that it is given for good, where no setting reaches it.
+            sound: Sound = strips.new_sound(title, path.name, channel, frame).sound
+    except (RuntimeError, OSError):
         return None
+    sound.filepath = str(path.absolute())
     return sound
+
+
+def pack_audio(sound: Sound) -> None:
+    """Replace a sound with a packed FLAC of its samples alone: its file may also hold pictures, a place and names.
+
+    One that Blender cannot play is left as it is.
+    """
+    if not cast(Any, bpy.app).build_options.audaspace:
+        return
+    aud, source = import_module("aud"), Path(bpy.path.abspath(sound.filepath)).absolute()
+    name = f"{source.stem}.flac"
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        if sound.packed_file:
+            (source := Path("packed")).write_bytes(cast(Any, sound.packed_file).data)
+        try:
+            audio = aud.Sound(str(source))
+            rate, channels = audio.specs
+            audio.write(name, int(rate), channels, aud.FORMAT_S16, aud.CONTAINER_FLAC, aud.CODEC_FLAC)
+        except aud.error:
+            return
+        packed = bpy.data.sounds.load(name)
+        packed.pack()
+    packed.use_mono = sound.use_mono
+    sound.user_remap(packed)
+    bpy.data.sounds.remove(sound)
+    packed.name = name
 
 
 def mix_down(scene: Scene, first: int, last: int, path: Path) -> bool:

@@ -52,6 +52,7 @@ def render_stills(scene: Scene, stills: dict[int, Path], on_frame: Callable[[int
     Frames are rendered one by one, since Ctrl+C cannot stop an animation render in the bpy module.
     """
     seconds = 0.0
+    drop_private_stamps(scene)
     _set_format(scene, "IMAGE", _FORMATS[stills[min(stills)].suffix])
     with frame_kept(scene):
         for done, (frame, still) in enumerate(stills.items(), start=1):
@@ -83,6 +84,11 @@ def encode(source: Scene, stills: dict[int, Path], path: Path) -> None:
         bpy.data.scenes.remove(scene)
 
 
+def drop_private_stamps(scene: Scene) -> None:
+    """Keep the .blend's path and the machine's name out of the pictures and their metadata."""
+    scene.render.use_stamp_filename = scene.render.use_stamp_hostname = False
+
+
 def literal_path(path: str) -> str:
     """An output path in which Blender takes no braces for a template."""
     return path.replace("{", "{{").replace("}", "}}") if bpy.app.version >= (4, 5, 0) else path
@@ -103,6 +109,7 @@ def set_size(scene: Scene, size: tuple[int, int]) -> None:
 def _lay_out(scene: Scene, source: Scene, stills: list[Path]) -> None:
     """Make an empty scene play the stills, which share a folder, and write H.264."""
     render = scene.render
+    drop_private_stamps(scene)
     set_size(scene, picture_size(source))
     render.fps, render.fps_base, render.dither_intensity = source.render.fps, source.render.fps_base, 0
     render.pixel_aspect_x, render.pixel_aspect_y = source.render.pixel_aspect_x, source.render.pixel_aspect_y
