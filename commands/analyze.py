@@ -11,6 +11,7 @@ from .arguments import Subparsers, add_unit_options, check_outputs, ending, take
 
 if TYPE_CHECKING:
     from ..core.arrays import Floats
+    from ..core.takes.take import Take
 
 
 def add(commands: Subparsers) -> None:
@@ -25,17 +26,18 @@ def add(commands: Subparsers) -> None:
     parser.add_argument("--plot", type=ending(".png"), metavar="PNG", help="also draw a timeline with force maps")
     parser.add_argument("--fps", type=float, help="the frame rate of a file that has no times")
     rest = parser.add_mutually_exclusive_group()
+    rest.add_argument("--neutral", type=Path, metavar="TAKE", help="subtract this recording of the resting face")
     rest.add_argument(
-        "--neutral", type=Path, metavar="TAKE", help="a recording of the resting face (default: estimate)"
+        "--estimate-neutral", action="store_true", help="subtract the take's calmest face, even a mild expression"
     )
-    rest.add_argument("--calibrated", action="store_true", help="the take rests at 0 already: take nothing off")
+    rest.add_argument("--calibrated", action="store_true", help="the take rests at 0: give no note of held channels")
     add_unit_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     take = read_take(arguments.take, arguments.fps, units=take_units(arguments))
-    rest = _given_rest(arguments)
+    rest = _rest(take, arguments)
     outputs = [path for path in (arguments.output, arguments.plot) if path]
     check_outputs(outputs, (arguments.take, arguments.neutral))
 
@@ -54,12 +56,15 @@ def run(arguments: argparse.Namespace) -> None:
     print(*summary(analysis.units), *(f"Wrote {path}" for path in outputs), sep="\n")
 
 
-def _given_rest(arguments: argparse.Namespace) -> "Floats | None":
+def _rest(take: "Take", arguments: argparse.Namespace) -> "Floats | None":
     import numpy as np
 
+    from ..core.analysis.resting import resting_face
     from ..core.channels import CHANNELS
     from ..core.takes.rest import usual
 
+    if arguments.estimate_neutral:
+        return resting_face(take)
     if not arguments.neutral:
         return np.zeros(len(CHANNELS)) if arguments.calibrated else None
     neutral = read_take(arguments.neutral, arguments.fps or 1.0, units=take_units(arguments))

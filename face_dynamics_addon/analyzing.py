@@ -1,36 +1,41 @@
 """Analyze, and what can be done with its result: the heat map, the units file, and activations as the source."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ..core.analysis.analysis import Analysis, read_units
+from ..core.analysis.analysis import Analysis, less_rest, read_units
 from ..core.analysis.forces import muscle_forces
 from ..core.analysis.highlights import bar_columns, brightest_force, marked_onsets
-from ..core.analysis.resting import rest_notes, resting_face
+from ..core.analysis.resting import resting_face
 from ..core.analysis.units_file import write_units
 from ..core.arrays import Floats, Indices
 from ..core.channels import CHANNELS
+from ..core.dynamics.inertia import least_scales
+from ..core.dynamics.shot import Shot
 from ..core.errors import FaceDynamicsError
 from ..core.phrases import counted
 from ..core.surface import nearest_points, unit
 from ..core.takes import formats, sheet
-from ..core.takes.cleanup import calibrate, prepare
+from ..core.takes.cleanup import prepare
 from ..core.takes.options import Cleanup
 from ..core.takes.take import Take, unmeasured
-from .causes import Causes, find_causes, forward_of
+from .causes import Causes, find_causes, forward_of, sample_face
 from .face import Face
 from .followers import followers
 from .scene import actions, bakes, deformation, markers, source, takes
-from .scene.analysis_record import Record, find_record, new_collection, require_record, write_record
+from .scene.analysis_record import Options, Record, find_record, new_collection, require_record, write_record
 from .scene.bake_record import existing_keys
 from .scene.character import key_names
 from .scene.clock import frame_rate
 from .scene.heat_map import Heat, add_heat_map
 from .scene.joints import Joint
 from .scene.sliders import Slider
+from .scene.stepping import frame_kept
 from .scene.take_actions import Keying
 from .scene.take_parts import Player
 from .scene.tracks import Track
@@ -38,30 +43,29 @@ from .simulation import Outcome
 from .take_settings import current_take
 
 _LEGEND_ASIDE = 0.72  # head widths from the middle of the head
+_FULL_SIZE = 0.9  # of a head's usual scale
 
 
-def analyze(obj: Object, scene: Scene, mark_onsets: bool = True) -> Outcome:
-    """Analyse what the face plays over the scene's frame range, and show its heat map in place of any earlier one."""
-    face = Face(obj)
-    causes = find_causes(face, scene)
-    analysis = _analysis(causes.evidence, frame_rate(scene))
-    heat, top = _heat(face, scene, causes)
-    legend = _legend_place(face, scene)
-    onsets = marked_onsets(analysis.units) if mark_onsets else []
-    marks = [(name, scene.frame_start + row) for name, row in onsets]
+def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutral: bool = False) -> Outcome:
+    """Analyse what the face plays over the scene's frame range, and show its heat map in place of any earlier one.
+
+    With `estimate_neutral`, the calmest face is subtracted before the units are read.
+    """
+    causes, heat, top, legend = _examine(obj, scene)
+    bars, onsets, notes = _highlights(causes.evidence, frame_rate(scene), estimate_neutral)
+    marks = [(name, scene.frame_start + row) for name, row in onsets if mark_onsets]
 
     remove_analysis(obj, scene)
     collection = new_collection(obj, scene)
     made = add_heat_map(collection, obj, heat, legend, f"{round(top * 1000, 1):g} mm")
     marks = markers.add_markers(scene, marks)
-    bars = bar_columns(analysis.units)
     channels = dict(zip(CHANNELS, causes.channels.T, strict=True))
     evidence = dict(zip(CHANNELS, causes.evidence.T, strict=True))
     tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
-    write_record(collection, obj, scene, tables, made, marks)
+    write_record(collection, obj, scene, tables, made, marks, Options(mark_onsets, estimate_neutral))
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
-    summary = f"Analysed {counted(len(analysis.times), 'frame')}: {counted(len(present), 'action unit')}"
-    return Outcome(summary, (*causes.notes, *analysis.notes))
+    summary = f"Analysed {counted(len(causes.channels), 'frame')}: {counted(len(present), 'action unit')}"
+    return Outcome(summary, (*causes.notes, *notes))
 
 
 def show_heat_map(face: Object, scene: Scene, shown: bool = True) -> None:
@@ -73,13 +77,13 @@ def remove_analysis(face: Object, scene: Scene) -> None:
     """Delete the heat map, the stored units and their markers, if there are any."""
     if record := find_record(face, scene):
         markers.remove_markers(scene, record.markers)
-        record.remove()
+        record.remove(scene)
 
 
 def read_analysis(face: Object, scene: Scene) -> Analysis:
     """The stored analysis, with a row for each frame."""
     record = require_record(face, scene)
-    return _analysis(_channels(record, "evidence"), record.fps)
+    return _analysis(_channels(record, "evidence"), record.fps, record.less_neutral)
 
 
 def export_units(face: Object, scene: Scene, path: Path) -> None:
@@ -140,13 +144,48 @@ def _take(channels: Floats, fps: float) -> Take:
     return Take(np.arange(count) / fps, channels, unmeasured(count, 4), unmeasured(count, 3))
 
 
-def _analysis(channels: Floats, fps: float) -> Analysis:
+def _analysis(channels: Floats, fps: float, estimate_neutral: bool) -> Analysis:
     take = _take(channels, fps)
-    rest = resting_face(take) if take.tracked.any() else np.zeros(len(CHANNELS))
-    return read_units(take, take.tracked, np.maximum(calibrate(take, rest).weights, 0), tuple(rest_notes(rest)))
+    return read_units(take, take.tracked, *less_rest(take, resting_face(take) if estimate_neutral else None))
 
 
-def _heat(face: Face, scene: Scene, causes: Causes) -> tuple[Heat, float]:
+def _highlights(
+    channels: Floats, fps: float, estimate_neutral: bool
+) -> tuple[dict[str, Floats], list[tuple[str, int]], tuple[str, ...]]:
+    """The bars, the markers and the notes of an analysis, which is itself too large to keep."""
+    analysis = _analysis(channels, fps, estimate_neutral)
+    bars = {code: column.astype(np.float32) for code, column in bar_columns(analysis.units).items()}
+    return bars, marked_onsets(analysis.units), analysis.notes
+
+
+def _examine(obj: Object, scene: Scene) -> tuple[Causes, Heat, float, Matrix]:
+    """The causes, the heat map with the top of its scale, and the legend's place. Nothing is changed."""
+    first = Face(obj)
+    shot = sample_face(first, scene)
+    with _at_full_size(obj, scene, shot) as frame:
+        face = first if frame is None else Face(obj)
+        if face.anatomy is not first.anatomy:
+            shot = sample_face(face, scene)
+        causes = find_causes(face, scene, shot)
+        frame = scene.frame_start if frame is None else frame
+        return causes, *_heat(face, scene, causes, frame), _legend_place(face, scene, frame)
+
+
+@contextmanager
+def _at_full_size(obj: Object, scene: Scene, shot: Shot) -> Iterator[int | None]:
+    """Go to a frame that shows the size of a head which pops in or out, and which way up it stands. Else give None."""
+    scales = least_scales(shot.poses[shot.on_frames])
+    scales *= -1 if scales.sum() < 0 else 1  # A head that is mirrored for a moment would swap its sides.
+    full = scales >= _FULL_SIZE * np.median(scales[scales > 0] if scales.any() else 0)
+    if full.all() and obj.matrix_world.determinant():
+        yield None
+        return
+    with frame_kept(scene):
+        scene.frame_set(scene.frame_start + int(full.argmax()))
+        yield scene.frame_current
+
+
+def _heat(face: Face, scene: Scene, causes: Causes, frame: int) -> tuple[Heat, float]:
     """The heat map, and the force at the top of its scale in metres."""
     skin = face.anatomy.skin
     names = [name for name, _, _ in causes.muscles]
@@ -154,23 +193,27 @@ def _heat(face: Face, scene: Scene, causes: Causes) -> tuple[Heat, float]:
     levels = np.reshape([level for _, _, level in causes.muscles], (-1, len(causes.channels))).T
     forces = muscle_forces(face.anatomy.painting_tissue, shapes)
     top = brightest_force(levels, forces, skin.areas) or skin.head.metre / 1000
-    vertices, metre, frames = _shown_vertices(face, scene), skin.head.metre, source.key_frames(scene)
+    vertices, metre, frames = _shown_vertices(face, scene, frame), skin.head.metre, source.key_frames(scene)
     return Heat(skin.points, skin.triangles, vertices, metre, names, forces / top, frames, levels), top / metre
 
 
-def _shown_vertices(face: Face, scene: Scene) -> Indices:
+def _shown_vertices(face: Face, scene: Scene, frame: int) -> Indices:
     """(n,): each node's vertex in the face as its modifiers leave it."""
-    nodes, shown = face.anatomy.skin.vertices, deformation.shown_points(face.obj, scene)
+    nodes, start, scene.frame_start = face.anatomy.skin.vertices, scene.frame_start, frame
+    try:
+        shown = deformation.shown_points(face.obj, scene)
+    finally:
+        scene.frame_start = start
     if len(shown) in (0, len(face.anatomy.mesh.points)):
         return nodes
-    (whole,) = deformation.deformed_points(face.obj, scene, [scene.frame_start])
+    (whole,) = deformation.deformed_points(face.obj, scene, [frame])
     return nearest_points(shown, whole[nodes], 1)[1][:, 0]
 
 
-def _legend_place(face: Face, scene: Scene) -> Matrix:
-    """Upright beside the head as it is at the first frame, and turned as the character is."""
+def _legend_place(face: Face, scene: Scene, frame: int) -> Matrix:
+    """Upright beside the head as it is at a frame, and turned as the character is."""
     skin = face.anatomy.skin
-    (points,) = deformation.deformed_points(face.obj, scene, [scene.frame_start])
+    (points,) = deformation.deformed_points(face.obj, scene, [frame])
     moved = np.average(points[skin.vertices] - skin.points, axis=0, weights=skin.areas * skin.freedom)
     turn = Joint(face.obj).rest_matrix()[:3, :3]
     up, forward = unit(turn @ skin.head.up), unit(turn @ forward_of(face))

@@ -9,7 +9,7 @@ from bpy.types import ID, Scene
 
 from ..core.analysis.activations import take_activations
 from ..core.analysis.analysis import PRIORS
-from ..core.analysis.constrained import simulated_activations
+from ..core.analysis.constrained import by_blocks, simulated_activations
 from ..core.analysis.geometry import ChannelFit, fit_channels, steadied
 from ..core.analysis.subject import standard_subject
 from ..core.arrays import Floats, Indices, Mask
@@ -17,7 +17,7 @@ from ..core.channels import CHANNELS
 from ..core.checksum import checksum
 from ..core.dynamics.inverse import LEAST_FRAMES, find_activations
 from ..core.dynamics.rig import Role
-from ..core.dynamics.shot import STILL
+from ..core.dynamics.shot import STILL, Shot
 from ..core.errors import FaceDynamicsError
 from ..core.surface import lengths
 from ..core.takes.sheet import WEIGHTS
@@ -59,7 +59,12 @@ class Causes:
     notes: list[str]
 
 
-def find_causes(face: Face, scene: Scene) -> Causes:
+def sample_face(face: Face, scene: Scene) -> Shot:
+    """The face's sliders and skull as they play over the scene's range."""
+    return source.sample_shot(scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), [])[0]
+
+
+def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
     """Keys are read through the mapping. Other keys, bones and caches are read from the shape that they give."""
     frames = scene.frame_end - scene.frame_start + 1
     if frames < LEAST_FRAMES:
@@ -72,7 +77,7 @@ def find_causes(face: Face, scene: Scene) -> Causes:
             f'Shape Key Lock is on for "{face.obj.name}", which hides its animation. '
             "Turn off the pin under the shape keys."
         )
-    motion = _Motion(face, scene)
+    motion = _Motion(face, scene, shot)
     bent = motion.is_bent()
     if not (bent or motion.acting.any()):
         raise FaceDynamicsError(
@@ -85,6 +90,8 @@ def find_causes(face: Face, scene: Scene) -> Causes:
     muscles = list(zip(names, shapes[:, nodes], levels.T, strict=True))
     channels, notes = motion.mapped_channels(), []
     lost, lacking = motion.take_gaps()
+    if lacking.any() and motion.jiggles_every_key():
+        channels[:, lacking & ~motion.source_channels()] *= 0
     lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
     evidence = channels
 
@@ -101,31 +108,34 @@ def find_causes(face: Face, scene: Scene) -> Causes:
         found = np.full_like(channels, np.nan)
         if bent:
             found = motion.bending_channels(fit)
-            strong = np.flatnonzero(np.nan_to_num(found).max(axis=0) > _WORTH_A_MAP)
-            muscles += [(CHANNELS[column], fit.shapes[column, nodes], found[:, column]) for column in strong]
+            lost |= np.isnan(found).all(axis=1, keepdims=True)
+            bends = np.nan_to_num(found)
+            strong = np.flatnonzero(bends.max(axis=0) > _WORTH_A_MAP)
+            muscles += [(CHANNELS[column], fit.shapes[column, nodes], bends[:, column]) for column in strong]
         if unnamed.any():
             found = np.fmax(found, fit.channels(levels[:, unnamed] @ fit.project(shapes[unnamed])))
         channels, evidence = np.fmax(channels, found), np.fmax(channels, found * fit.salience)
     empty = lost | (lacking & ~(evidence >= _PLAIN).any(axis=0))
-    return Causes(muscles, np.where(empty, np.nan, channels), np.where(empty, np.nan, evidence), sources, notes)
+    channels[empty] = evidence[empty] = np.nan
+    return Causes(muscles, channels, evidence, sources, notes)
 
 
 class _Motion:
     """The face as it plays."""
 
-    def __init__(self, face: Face, scene: Scene) -> None:
+    def __init__(self, face: Face, scene: Scene, shot: Shot) -> None:
         self.face, self.obj, self.scene, self.names = face, face.obj, scene, key_names(face.obj)
         self.controls = bakes.playing_controls(self.obj, tissue_settings(self.obj).controls())
-        shot = source.sample_shot(scene, self.obj, source.skull_bones(self.obj, face.anatomy.crown), [])[0]
         self.fps, self.moving = shot.fps, shot.moving
-        self.played = self.activations = shot.values[shot.on_frames].astype(float)
+        self.played = self.activations = shot.values[: shot.last + 1 : shot.stride]
         self.acting: Mask = self.moving
         if self.moving.any():
             rig = face.rig()
             if bakes.is_baked(self.obj):
                 self.activations = simulated_activations(rig, shot, self.controls)
             else:  # Only a bake holds this tissue's answer to the head's motion.
-                self.activations = find_activations(rig, shot, replace(self.controls, inertia=0, gravity=0), PRIORS)
+                still = replace(self.controls, inertia=0, gravity=0)
+                self.activations = by_blocks(shot, lambda part: find_activations(rig, part, still, PRIORS))
             self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
             active = np.abs(self.activations).max(axis=0) > STILL
             self.acting = self.moving & active & np.array([role is not Role.SOFT for role in rig.roles])
@@ -155,7 +165,9 @@ class _Motion:
         front = skin.vertices[(arms @ forward_of(self.face) > 0) & (arms @ skin.head.up > -_JAWLINE)]
         rows = np.unique(np.linspace(0, len(self.played) - 1, _PROBED_FRAMES).round().astype(int))
         offsets = np.array([each[front] for each in self._bending(rows)], np.float32)
-        if lengths(offsets - offsets[0]).max(initial=0) <= _STIRRED * skin.head.metre:
+        shown = ~np.isnan(offsets).any(axis=(1, 2))
+        rows, offsets = rows[shown], offsets[shown]
+        if lengths(offsets - offsets[:1]).max(initial=0) <= _STIRRED * skin.head.metre:
             return False
         fit = self.fit
         return not fit or bool((np.ptp(self._fitted(fit, rows), axis=0) * fit.salience > _EXPRESSIVE).any())
@@ -173,7 +185,17 @@ class _Motion:
         def evaluate(owner: ID, path: str, index: int, at: Floats) -> Floats:
             return own[path] if owner == keys and path in own else playback.evaluate(owner, path, index, at)
 
-        return np.maximum(retargeting.read_channels(self.obj, frames, evaluate), 0)
+        return np.maximum(retargeting.read_channels(self.obj, frames, evaluate), 0, dtype=np.float32)
+
+    def jiggles_every_key(self) -> bool:
+        """Whether a bake plays in which the rig's keys carry the jiggle, and no painted muscle's pull."""
+        return self.controls.rig_keys_only and bakes.is_baked(self.obj) and not self.face.muscles
+
+    def source_channels(self) -> Mask:
+        """(52,): the channels that the bake's source uses."""
+        with bakes.source_shown(self.obj):
+            played = retargeting.read_channels(self.obj, source.key_frames(self.scene), Playback(self.scene).evaluate)
+        return np.asarray((played > 0).any(axis=0))
 
     def take_gaps(self) -> tuple[Mask, Mask]:
         """Of the take that plays: where it lost a channel (F, 52), and the channels (52,) that it never had."""
@@ -199,7 +221,7 @@ class _Motion:
         frames = (self.scene.frame_start + rows).tolist()
         for points, row in zip(deformation.deformed_points(self.obj, self.scene, frames), rows, strict=True):
             keyed = self.rest + np.tensordot(self.played[row, moving].astype(np.float32), shapes, 1)
-            yield steadied(points, keyed, skin.vertices, skin.areas * skin.freedom)
+            yield steadied(points, keyed, skin.vertices, skin.areas * skin.freedom, self.face.anatomy.crown)
 
 
 def forward_of(face: Face) -> Floats:

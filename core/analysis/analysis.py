@@ -12,7 +12,7 @@ from ..takes.cleanup import calibrate
 from ..takes.take import Take
 from . import scored
 from .activations import take_activations
-from .resting import rest_notes, resting_face
+from .resting import held_notes, rest_notes
 from .subject import standard_subject
 from .units import OF_UNITS, Units, find_units, units_of_levels
 
@@ -36,15 +36,17 @@ class Analysis:
 def analyse(
     take: Take, rest: Floats | None = None, controls: Controls | None = None, priors: Priors = PRIORS
 ) -> Analysis:
-    """Analyse a take on the standard subject. The resting face (52,) is estimated from the take unless given."""
-    tracked = _expressive_rows(take)
-    notes = []
-    if rest is None:
-        rest = resting_face(take)
-        notes = rest_notes(rest)
-    weights = calibrate(take, rest).weights
+    """Analyse a take on the standard subject. A resting face (52,) is subtracted only if it is given."""
+    tracked, (weights, notes) = _expressive_rows(take), less_rest(take, rest)
     activations = take_activations(take.times, weights, standard_subject().rig, controls or Controls(), priors)
-    return read_units(take, tracked, activations, tuple(notes))
+    return read_units(take, tracked, activations, notes)
+
+
+def less_rest(take: Take, rest: Floats | None) -> tuple[Floats, tuple[str, ...]]:
+    """The weights (T, 52) above a resting face (52,), or above 0, and notes that say which."""
+    if rest is None:
+        return np.maximum(take.weights, 0), tuple(held_notes(take))
+    return calibrate(take, rest).weights, tuple(rest_notes(np.where(take.measured, rest, 0)))
 
 
 def read_units(take: Take, tracked: Mask, activations: Floats, notes: tuple[str, ...] = ()) -> Analysis:

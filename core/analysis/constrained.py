@@ -1,12 +1,13 @@
 """Inverse dynamics on a simulation in which sliders met their limits, or lips met each other."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ..arrays import Floats
 from ..dynamics.controls import Controls
-from ..dynamics.inverse import Priors, find_activations
+from ..dynamics.inverse import LEAST_FRAMES, Priors, find_activations
 from ..dynamics.rig import Rig
 from ..dynamics.shot import Shot
 from ..dynamics.simulation import simulate
@@ -14,12 +15,34 @@ from ..dynamics.simulation import simulate
 _MOST_PASSES = 3
 _PRIORS = Priors(response=0.0025)  # What a source does between frames is unknown, and would ring.
 _UNFELT = 0.002  # of a slider
+_BLOCK = 16384  # frames solved at once
+_OVERLAP = 5.0  # seconds added at each end of a block, in which the tissue forgets how it began
 
 
 def simulated_activations(rig: Rig, motion: Shot, controls: Controls) -> Floats:
-    """The source (F, K) of a motion that was simulated on this rig.
+    """The source (F, K) of a motion that was simulated on this rig."""
+    return by_blocks(
+        motion,
+        lambda part: _block_activations(rig, part, controls if part is motion else replace(controls, loop=False)),
+    )
 
-    The linear law takes a stop for a muscle's doing. So each pass simulates the source so far with and without the
+
+def by_blocks(motion: Shot, find: Callable[[Shot], Floats]) -> Floats:
+    """What `find` gives for a shot, (F, K), a stretch at a time so that a long one needs no more memory."""
+    if motion.frames <= _BLOCK:
+        return find(motion)
+    found, overlap = (
+        np.empty((motion.frames, motion.values.shape[1]), np.float32),
+        round(_OVERLAP * motion.fps) + LEAST_FRAMES,
+    )
+    for start in range(0, motion.frames, _BLOCK):
+        first, stop = max(start - overlap, 0), min(start + _BLOCK + overlap, motion.frames)
+        found[start : start + _BLOCK] = find(motion.part(first, stop))[start - first :][:_BLOCK]
+    return found
+
+
+def _block_activations(rig: Rig, motion: Shot, controls: Controls) -> Floats:
+    """The linear law takes a stop for a muscle's doing. So each pass simulates the source so far with and without the
     constraints, and takes what they did out of the motion.
     """
     free, played = replace(controls, limits=False, contact=False), motion.values[motion.on_frames]

@@ -30,11 +30,14 @@ SEEN = np.array(
 _RIDGE = 0.1  # of a shape's own energy; shares motion between shapes that are alike
 _SPARSITY = 0.5  # A shape counts only as far as it beats this share of the best match on the same skin.
 _MOST_GAIN = 3.0
+_BLOCK = 4096  # rows fitted at once
 _THROATWARDS = np.array([0, -0.87, -0.5])  # in the head's space: across the line from the ear to the chin
 _JAWLINE = (0.065, 0.075)  # metres that way from the nose. Skin beyond it stretches whenever the head turns.
 _REFITS = 5  # of the head's pose, each trusting the points that stayed put in the last
 _STIFF_SHARE = 0.3  # At least this share of a head's skin moves with the skull.
 _EXACT = 1e-5  # of the skin's size: a smaller miss is rounding
+_FLATTEST, _SMALLEST = 0.01, 0.001  # A skull that is squashed or shrunk further has no shape left to read.
+_SQUASHED = 0.999  # Its shortest axis over its longest is less than this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +71,14 @@ class ChannelFit:
         return np.tensordot(displacements[..., self.vertices, :], self.probes, ([-2, -1], [1, 2]))
 
     def channels(self, projections: Floats) -> Floats:
-        """(T, 52) from projections (T, S); NaN for the channels that are not `SEEN`."""
+        """(T, 52) from projections (T, S); NaN for the channels that are not `SEEN`, and for rows of NaN."""
+        found, known = np.full((len(projections), len(CHANNELS)), np.nan), np.flatnonzero(~np.isnan(projections[:, 0]))
+        for start in range(0, len(known), _BLOCK):
+            rows = known[start : start + _BLOCK]
+            found[rows] = self._mixed(projections[rows])
+        return found
+
+    def _mixed(self, projections: Floats) -> Floats:
         sizes = np.sqrt(np.maximum(np.diag(self.gram), 1e-30))
         likeness, scaled = self.gram / np.outer(sizes, sizes), projections / sizes
         root = np.linalg.cholesky(likeness + _RIDGE * np.eye(len(sizes)))
@@ -106,13 +116,17 @@ def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats
     return ChannelFit(shapes, vertices, np.tile(kept % len(CHANNELS), 2), probes, gram, reaches @ reaches.T)
 
 
-def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats) -> Floats:
-    """(N, 3): how far points are from their rest, once the skull's motion is taken out.
+def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats, crown: Indices) -> Floats:
+    """(N, 3): how far points are from their rest, once the skull's motion is taken out. NaN if it is flattened.
 
     The skull is whatever part of the skin, the vertices `nodes` (n,) with `areas` (n,), best keeps its shape.
+    The vertices `crown` tell whether it is squashed.
     """
-    moved, still, weights = points[nodes], rest[nodes], areas
     least, stiff = _EXACT * np.sqrt(areas.sum()), int(_STIFF_SHARE * len(nodes))
+    unsquashed = _unsquashed(points, rest, crown, least)
+    if unsquashed is None or np.ptp(points[nodes], axis=0).max() < _SMALLEST * np.ptp(rest[nodes], axis=0).max():
+        return np.full_like(points, np.nan)
+    moved, still, weights = unsquashed[nodes], rest[nodes], areas
     for _ in range(_REFITS):
         pose = fit_similarity(moved, still, weights)
         misses = lengths(pose.apply(moved) - still)
@@ -120,7 +134,20 @@ def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats) -> Flo
         if usual < least:
             break
         weights = areas / (1 + (misses / (usual + least)) ** 2) ** 2
-    return pose.apply(points) - rest
+    return pose.apply(unsquashed) - rest
+
+
+def _unsquashed(points: Floats, rest: Floats, crown: Indices, tolerance: float) -> Floats | None:
+    """The points (N, 3) without any uneven scale that explains the crown exactly. None if that is flattened."""
+    still, moved = (cloud[crown] - cloud[crown].mean(axis=0) for cloud in (rest, points))
+    matrix, _, rank, _ = np.linalg.lstsq(still, moved, rcond=_SMALLEST)
+    if rank < 3:  # A flat crown cannot tell.
+        return points
+    longest, _, shortest = np.linalg.svd(matrix, compute_uv=False)
+    if longest < _SMALLEST or shortest < _FLATTEST * longest:
+        return None
+    exact = lengths(still @ matrix - moved).max() < tolerance * max(longest, 1)
+    return points @ np.linalg.inv(matrix) if exact and shortest < _SQUASHED * longest else points
 
 
 def _without_rigid_motion(shapes: Floats, points: Floats, areas: Floats) -> Floats:

@@ -1,8 +1,8 @@
-"""What of a take is the performer's resting face, and not an expression."""
+"""What of a take may be the performer's resting face. It cannot be told from a held expression, so users decide."""
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..channels import CHANNELS
 from ..takes.rest import resting_weights
 from ..takes.take import Take
@@ -12,14 +12,15 @@ from .units import OF_UNITS, OPPOSITES
 _CALMER = 0.25  # The rest is sought in this share of the rows, so that a long expression does not pass for it.
 _MOST_AT_REST = 0.45  # A channel that stays higher even then is an expression that is held throughout.
 _KEYED = 0.7  # With this share of its calmest face at exactly 0, a take is keyed or calibrated, not raw.
-_NOTABLE = 0.2
+_NOTABLE = 0.2  # about where a unit counts as present
+_FAINTEST = 0.005  # Less reads as 0.00.
 
 
 def resting_face(take: Take) -> Floats:
-    """(52,): each channel's value at rest; 0 where the take does not show it."""
+    """(52,): an estimate of each channel's value at rest; 0 where the take does not show it."""
     seen = take.rows(np.flatnonzero(~np.isnan(take.weights).all(axis=1)))
     effort = np.nansum(np.abs(seen.weights), axis=1)
-    if not effort.min():
+    if not len(effort) or not effort.min():
         return np.zeros(len(CHANNELS))
     rest = np.nan_to_num(resting_weights(seen.rows(effort <= np.quantile(effort, _CALMER)))).clip(0)
     held = np.maximum(rest, rest[OPPOSITES]) > _MOST_AT_REST
@@ -29,6 +30,18 @@ def resting_face(take: Take) -> Floats:
 
 
 def rest_notes(rest: Floats) -> list[str]:
-    """A note if enough was taken off that it might have been an expression."""
-    notable = [f"{CHANNELS[index]} {rest[index]:.2f}" for index in np.flatnonzero((rest >= _NOTABLE) & OF_UNITS)]
-    return [f"Taken for the resting face, and not for an expression: {', '.join(notable)}."] if notable else []
+    """A note of what is subtracted for a resting face (52,), if anything is."""
+    if not np.nan_to_num(rest).any():
+        return []
+    return [f"Subtracted as the resting face: {_listed(rest, np.abs(rest) >= _FAINTEST) or f'under {_FAINTEST}'}."]
+
+
+def held_notes(take: Take) -> list[str]:
+    """A note of the channels that count as an expression, though they might be the resting face."""
+    rest = resting_face(take)
+    held = _listed(rest, (rest >= _NOTABLE) & OF_UNITS)
+    return [f"Read as a held expression: {held}. If the face rests so, subtract its neutral."] if held else []
+
+
+def _listed(weights: Floats, chosen: Mask) -> str:
+    return ", ".join(f"{CHANNELS[index]} {weights[index]:.2f}" for index in np.flatnonzero(chosen))

@@ -27,13 +27,11 @@ def acceleration_fields(points: Floats, head: Head) -> Floats:
     return np.einsum("ri,nc->rcni", np.eye(3), arms).reshape(12, len(points), 3)
 
 
-def second_difference(samples: Floats, step: float, cyclic: bool) -> Floats:
-    """The acceleration of samples (T, ...). A cycle's last sample is its first again; otherwise the ends coast."""
-    velocity = np.diff(samples, axis=0) / step
-    if not len(velocity):
-        return np.zeros_like(samples)
-    before, after = (velocity[-1:], velocity[:1]) if cyclic else (velocity[:1], velocity[-1:])
-    return np.diff(velocity, axis=0, prepend=before, append=after) / step
+def _second_difference(samples: Floats, step: float) -> Floats:
+    """The acceleration of samples (T, ...), whose ends coast."""
+    acceleration = np.zeros_like(samples)
+    acceleration[1:-1] = np.diff(samples, 2, axis=0) / step**2
+    return acceleration
 
 
 def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> Floats:
@@ -41,7 +39,7 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> F
     centred = poses.copy()
     centred[..., 3] += poses[..., :3] @ head.centre
     to_head = _inverses(poses)
-    local = to_head @ second_difference(centred, step, cyclic=False)
+    local = to_head @ _second_difference(centred, step)
     if cyclic and len(poses) > 1:  # A walk comes round somewhere else, facing elsewhere: compare in the head's space.
         leaving, arriving = to_head[0] @ (centred[1] - centred[0]), to_head[-1] @ (centred[-1] - centred[-2])
         local[0] = local[-1] = (leaving - arriving) / step**2
@@ -53,7 +51,14 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> F
 def gravity_change(poses: Floats, head: Head) -> Floats:
     """(T, 3): gravity in the mesh's space, less that of an upright head, under which the sculpt already hangs."""
     down = -unit(_inverses(poses)[..., 2])
-    return GRAVITY * head.metre * (down + head.up)
+    return GRAVITY * head.metre * (down + head.up) * (least_scales(poses) != 0)[:, None]
+
+
+def least_scales(poses: Floats) -> Floats:
+    """(T,): about the scale of each pose's shortest axis: 0 if it is flattened, and negative if it is mirrored."""
+    x, y, z = poses[..., :3].transpose(2, 0, 1)
+    areas = np.max([lengths(np.cross(*pair)) for pair in ((x, y), (y, z), (z, x))], axis=0)
+    return np.asarray((np.cross(x, y) * z).sum(axis=1) / np.maximum(areas, 1e-30))
 
 
 def _inverses(poses: Floats) -> Floats:

@@ -10,13 +10,14 @@ A constraint adds the least force that satisfies it, which makes impacts inelast
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Indices
 from .projection import Projection
 
-_BLOCK = 1024  # steps whose constraint floors are held in memory at once
+_BLOCK = 1024  # steps whose forces and constraint floors are held in memory at once
 _MASSLESS = 1e-11  # Combinations of keys with less of the largest mass than this move nothing.
 
 
@@ -47,6 +48,14 @@ class Constraints:
     """(steps, C) for a run of steps."""
 
 
+class Forces(Protocol):
+    """Generalised forces (T, K): an array, or something that works out a run of steps when it is asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, steps: slice, /) -> Floats: ...
+
+
 def find_modes(mass: Floats, stiffness: Floats, mass_damping: float = 0, stiffness_damping: float = 0) -> Modes:
     """The modes of M and K (K, K), with D = mass_damping M + stiffness_damping K. M may be singular."""
     diagonal = np.diag(mass)
@@ -60,33 +69,40 @@ def find_modes(mass: Floats, stiffness: Floats, mass_damping: float = 0, stiffne
 
 
 def integrate(
-    modes: Modes, forces: Floats, step: float, constraints: Constraints | None = None, settled: bool = False
+    modes: Modes,
+    forces: Forces,
+    step: float,
+    constraints: Constraints | None = None,
+    settled: bool = False,
+    kept: Indices | None = None,
 ) -> Floats:
     """The coordinates (T, K) under generalised forces (T, K), sampled `step` seconds apart.
 
     Motion starts from rest: at zero or, if `settled`, where the first force and the constraints hold it.
+    With `kept`, which are rising steps, only those rows are returned.
     """
     slow, fast = (root * step for root in _roots(modes))
     carry, recoil = (np.exp(slow) + np.exp(fast)).real, np.exp(slow + fast).real
     gain = step**2 * (_relative_growth(slow) * _relative_growth(fast)).real
     # In units of root gain, the least constraint force is also the shortest correction.
     to_keys = modes.shapes * np.sqrt(gain)
-    path = forces @ to_keys
     current: Floats = np.zeros(len(gain))
     if settled:
         compliance = 1 / np.sqrt(modes.stiffness)
-        current = forces[0] @ modes.shapes * compliance
+        current = forces[0:1][0] @ modes.shapes * compliance
         if constraints:
             balance = Projection(constraints.rows @ modes.shapes * compliance)
             current = balance(current, constraints.floors(slice(0, 1))[0])
         current = current * compliance / np.sqrt(gain)
-    else:
-        path[0] /= 2  # The force begins in the middle of the first step's interval.
 
     project = Projection(constraints.rows @ to_keys) if constraints else None
     previous = current
-    for start in range(0, len(path), _BLOCK):
-        block = path[start : start + _BLOCK]
+    kept = np.arange(len(forces)) if kept is None else kept
+    path = np.empty((len(kept), len(to_keys)))
+    for start in range(0, len(forces), _BLOCK):
+        block = forces[start : start + _BLOCK] @ to_keys
+        if not (start or settled):
+            block[0] /= 2  # The force begins in the middle of the first step's interval.
         floors = constraints.floors(slice(start + 1, start + 1 + _BLOCK)) if constraints else ()
         for index, row in enumerate(block):  # Each row's force is used up, and its position stored in its place.
             following = carry * current - recoil * previous + row
@@ -94,7 +110,9 @@ def integrate(
                 following = project(following, floors[index])
             row[:] = current
             previous, current = current, following
-    return path @ to_keys.T
+        rows = slice(*np.searchsorted(kept, [start, start + _BLOCK]))
+        path[rows] = block[kept[rows] - start] @ to_keys.T
+    return path
 
 
 def _roots(modes: Modes) -> tuple[np.ndarray, np.ndarray]:

@@ -53,6 +53,11 @@ class Shot:
         """The sample of the last frame."""
         return (self.frames - 1) * self.stride
 
+    def part(self, first: int, stop: int) -> "Shot":
+        """The frames from `first` to before `stop`, counted from 0."""
+        samples = slice(first * self.stride, (stop - 1) * self.stride + 1)
+        return Shot(self.fps, stop - first, self.values[samples], self.poses[samples])
+
     @cached_property
     def moving(self) -> Mask:
         """(K,): the sliders that the source moves."""

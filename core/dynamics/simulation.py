@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from ..arrays import Floats, Indices, Mask
 from .contact import GIVE
 from .controls import Controls
-from .inertia import second_difference
 from .motion import Constraints, Modes, find_modes, integrate
 from .rig import Rig, Role, imitate
 from .shot import STILL, Shot, find_period, head_loads
@@ -28,9 +27,12 @@ _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at mos
 def simulate(rig: Rig, shot: Shot, controls: Controls) -> Floats:
     """The sliders (F, K) at each frame."""
     source, free = _aim(rig, shot, controls)
-    result = source[shot.on_frames]
-    if free.any():
-        result[:, free] += secondary_motion(rig, shot, source, free, controls)
+    if not free.any():
+        return source[shot.on_frames].astype(float)
+    secondary = secondary_motion(rig, shot, source, free, controls)
+    result = source[: shot.last + 1 : shot.stride].astype(float)
+    for key, motion in zip(np.flatnonzero(free), secondary.T, strict=True):
+        result[:, key] += motion
     return result
 
 
@@ -38,17 +40,16 @@ def secondary_motion(rig: Rig, shot: Shot, source: Floats, free: Mask, controls:
     """c - a (F, free keys) at each frame, where the keys are drawn to `source` (T, K)."""
     period = find_period(shot, controls.loop)
     modes = tissue_modes(rig, free, controls)
-    forces = _forces(rig, shot, source, free, controls, period)
     if period is None:
         warm_up, samples = 0, np.arange(shot.last + 1)
     else:
         decays, longest = _SETTLING
         warm_up = int(min(decays / modes.slowest_decay, longest) / shot.step)
         samples = np.arange(-warm_up, shot.last + 1) % period
+    forces = _Forces(rig, shot, source, free, controls, period, samples)
     constraints = _constraints(rig, shot.values, source, free, controls, samples)
     with threadpool_limits(1):  # Threads that wait for the next large product slow the many small ones down.
-        secondary = integrate(modes, forces[samples], shot.step, constraints, settled=True)
-    return secondary[warm_up + shot.on_frames]
+        return integrate(modes, forces, shot.step, constraints, settled=True, kept=warm_up + shot.on_frames)
 
 
 def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
@@ -62,10 +63,11 @@ def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
 
 def _aim(rig: Rig, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
     """The values (T, K) that the keys are drawn to, and the keys (K,) that may leave them."""
-    source = shot.values.astype(float)
+    source = shot.values
     muscles = rig.keys(Role.MUSCLE) & (np.abs(source).max(axis=0) > STILL)
     if not controls.rig_keys_only:
         return source, rig.keys(Role.SOFT) | muscles | (rig.keys(Role.SIMULATED) & shot.moving)
+    source = source.astype(float) if muscles.any() else source
     for muscle in np.flatnonzero(muscles):
         source += np.outer(source[:, muscle], imitate(rig, int(muscle))[0])
         source[:, muscle] = 0
@@ -81,15 +83,33 @@ def tissue_modes(rig: Rig, free: Mask, controls: Controls) -> Modes:
     return find_modes(mass, tension * (stiffness + np.diag(penalty * np.diag(stiffness))), *damping)
 
 
-def _forces(rig: Rig, shot: Shot, source: Floats, free: Mask, controls: Controls, period: int | None) -> Floats:
-    """(T, free keys)"""
-    end, cyclic = period or shot.last, period is not None
-    acceleration, gravity = head_loads(shot, rig.head, end, cyclic)
-    acceleration *= controls.inertia
-    acceleration[..., 3] -= controls.gravity * gravity
-    shaking = rig.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
-    lag = second_difference(source[: end + 1, shaking], shot.step, cyclic) @ rig.mass[np.ix_(shaking, free)]
-    return -controls.amount * (lag + acceleration.reshape(-1, 12) @ rig.inertia[free].reshape(-1, 12).T)
+class _Forces:
+    """The forces on the free keys at each of `samples`, worked out a run at a time: an hour's would fill the memory."""
+
+    def __init__(
+        self, rig: Rig, shot: Shot, source: Floats, free: Mask, controls: Controls, period: int | None, samples: Indices
+    ) -> None:
+        self._source, self._samples = source, samples
+        self._end, self._cyclic = period or shot.last, period is not None
+        acceleration, gravity = head_loads(shot, rig.head, self._end, self._cyclic)
+        acceleration *= controls.inertia
+        acceleration[..., 3] -= controls.gravity * gravity
+        self._acceleration = acceleration.reshape(-1, 12)
+        self._inertia = -controls.amount * rig.inertia[free].reshape(-1, 12).T
+        shaking = rig.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
+        self._mass = -controls.amount / shot.step**2 * np.where(shaking[:, None], rig.mass[:, free], 0)
+
+    def __len__(self) -> int:
+        return len(self._samples)
+
+    def __getitem__(self, steps: slice) -> Floats:
+        at = self._samples[steps]
+        return (self._change(at) - self._change(at - 1)) @ self._mass + self._acceleration[at] @ self._inertia
+
+    def _change(self, at: Indices) -> Floats:
+        """From each sample to the next. A cycle's last sample is its first again; otherwise the ends coast."""
+        at = at % self._end if self._cyclic else at.clip(0, max(self._end - 1, 0))
+        return np.subtract(self._source[np.minimum(at + 1, self._end)], self._source[at], dtype=float)
 
 
 def _constraints(
@@ -104,7 +124,7 @@ def _constraints(
     least, greatest = rig.ranges[limited].T
 
     def floors(steps: slice) -> Floats:
-        aim = source[samples[steps]]
+        aim = source[samples[steps]].astype(float)
         allowed = np.minimum(gaps + keyed[samples[steps]][:, own_keys] @ openings[own_keys], 0) - GIVE
         return np.hstack([least - aim[:, limited], aim[:, limited] - greatest, allowed - gaps - aim @ openings])
 

@@ -23,12 +23,17 @@ class Analyze(FaceOperator):
     bl_label = "Analyze"
 
     markers: BoolProperty(name="Markers", description="Mark the strongest onsets on the timeline", default=True)
+    estimate_neutral: BoolProperty(
+        name="Estimate Neutral",
+        description="Subtract the calmest face before reading the units. A mild expression that is held goes with it",
+        options={"SKIP_SAVE"},
+    )
 
     def run(self, context: Context) -> None:
         from ..analyzing import analyze
 
         assert context.scene
-        outcome = analyze(find_face(context), context.scene, self.markers)
+        outcome = analyze(find_face(context), context.scene, self.markers, self.estimate_neutral)
         self.tell(outcome.summary, outcome.warnings)
 
 

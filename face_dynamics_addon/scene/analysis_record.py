@@ -1,11 +1,11 @@
 """What an analysis keeps. It is a property of the collection that holds the heat map, so the face gains nothing."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Collection, Mesh, Object, Scene
+from bpy.types import ID, Collection, LayerCollection, Mesh, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
@@ -14,6 +14,13 @@ from .clock import frame_rate, time_stretch
 FORMAT_VERSION = 1
 
 _RECORD = "face_dynamics_analysis"
+
+
+class Options(NamedTuple):
+    """What Analyze was asked for."""
+
+    mark_onsets: bool = True
+    estimate_neutral: bool = False
 
 
 class Record:
@@ -49,6 +56,15 @@ class Record:
         """The name and frame of each marker that the analysis made."""
         return [(marker["name"], marker["frame"]) for marker in self._fields.get("markers", ())]
 
+    @property
+    def options(self) -> Options:
+        return Options(*map(bool, self._fields.get("options", ())))
+
+    @property
+    def less_neutral(self) -> bool:
+        """Whether the units are above an estimated resting face, as they are in any record that has no options."""
+        return "options" not in self._fields or self.options.estimate_neutral
+
     def fits(self, scene: Scene) -> bool:
         """Whether the face has the vertices, and the scene the timing, that were analysed."""
         vertices = len(self._fields["face"].data.vertices)
@@ -69,9 +85,15 @@ class Record:
         """Switch the heat map on or off, in the viewport and in renders."""
         self.collection.hide_viewport = self.collection.hide_render = not shown
 
-    def remove(self) -> None:
-        """Delete the analysis, other than what the user has put in its collection or uses elsewhere."""
+    def remove(self, scene: Scene) -> None:
+        """Delete the analysis, other than what the user has put in its collection or uses elsewhere.
+
+        One that another scene shares, as a Linked Copy does, only leaves this scene.
+        """
         made = [each for each in self._fields.get("made", {}).values() if each]
+        if any(self.collection in other.collection.children_recursive for other in bpy.data.scenes if other != scene):
+            _leave(self.collection, scene, made)
+            return
         del self.collection[_RECORD]
         others = [each for each in made if not isinstance(each, Object)]
         bpy.data.batch_remove([each for each in made if isinstance(each, Object)])
@@ -96,7 +118,7 @@ def analysed_face(obj: Object) -> Object | None:
 
 def find_record(face: Object, scene: Scene) -> Record | None:
     """The face's analysis in a scene, if it has one. Cheap enough for a panel."""
-    for collection in scene.collection.children_recursive:
+    for collection in (*scene.collection.children, *scene.collection.children_recursive):  # A new one is a child.
         if (fields := collection.get(_RECORD)) and fields.get("face") == face and not collection.library:
             return Record(collection)
     return None
@@ -124,6 +146,7 @@ def write_record(
     tables: Mapping[str, Mapping[str, Floats]],
     made: Iterable[ID],
     markers: Iterable[tuple[str, int]],
+    options: Options,
 ) -> None:
     """Store tables over the scene's frame range. A label is a value, since a key's name may be too long for a name."""
     collection[_RECORD] = {
@@ -134,6 +157,7 @@ def write_record(
         "fps": frame_rate(scene),
         "stretch": time_stretch(scene),
         "vertices": len(cast(Mesh, face.data).vertices),
+        "options": [int(option) for option in options],
         "made": {str(index): each for index, each in enumerate(made)},
         "markers": [{"name": name, "frame": frame} for name, frame in markers],
         **{
@@ -141,3 +165,18 @@ def write_record(
             for name, table in tables.items()
         },
     }
+
+
+def _leave(collection: Collection, scene: Scene, made: list[ID]) -> None:
+    """Take the collection out of one scene, which keeps what the user put in it. Inside a shared one it is excluded."""
+    theirs = [obj for obj in collection.all_objects if obj not in made]
+    if collection in scene.collection.children.values():
+        scene.collection.children.unlink(collection)
+    layers: list[LayerCollection] = [view.layer_collection for view in scene.view_layers]
+    for layer in layers:  # The list grows as it is walked.
+        layers.extend(layer.children)
+        if layer.collection == collection:
+            layer.exclude = True
+    for obj in theirs:
+        if obj not in scene.collection.objects.values():
+            scene.collection.objects.link(obj)

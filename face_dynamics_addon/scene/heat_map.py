@@ -59,7 +59,7 @@ def add_heat_map(collection: Collection, face: Object, heat: Heat, legend: Matri
     tree, levels = _coat(face, heat, materials)
     clip = actions.new_clip(tree, f"{face.name} Forces")
     for level, name, values in zip(levels, heat.names, heat.activations.T, strict=True):
-        actions.write_curve(clip, level.path_from_id("default_value"), heat.frames, values, group=name)
+        actions.write_dense_curve(clip, level.path_from_id("default_value"), heat.frames, values, group=name)
     actions.play(tree, clip)
 
     coat = bpy.data.objects.new(mesh.name, mesh)

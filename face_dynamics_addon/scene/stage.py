@@ -128,7 +128,7 @@ def carry_camera(scene: Scene, frames: range, shifts: Floats) -> None:
     clip = actions.new_clip(camera, camera.name)
     keyed = np.array(frames) * time_stretch(scene)
     for axis, values in enumerate((shifts + np.array(camera.location)).T):
-        actions.write_curve(clip, "location", keyed, values, index=axis)
+        actions.write_dense_curve(clip, "location", keyed, values, index=axis)
     actions.play(camera, clip)
 
 

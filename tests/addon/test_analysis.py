@@ -11,6 +11,7 @@ import face_dynamics
 from face_dynamics.core.analysis.highlights import MOST_MARKERS
 from face_dynamics.core.takes import formats
 from face_dynamics.face_dynamics_addon import analyzing
+from face_dynamics.face_dynamics_addon.scene import actions
 from face_dynamics.face_dynamics_addon.scene.analysis_record import find_record
 from face_dynamics.face_dynamics_addon.scene.character import companions
 
@@ -256,10 +257,48 @@ def test_shape_key_lock_is_named_as_the_cause(smiling):
         ops.analyze()
 
 
-def test_what_is_taken_for_the_resting_face_is_named(smiling, scene):
+def test_a_held_frown_is_subtracted_only_on_request_and_is_then_named(smiling, scene):
     blocks(smiling)["browDownLeft"].value = 0.3
-    (warning,) = analyzing.analyze(smiling, scene).warnings
-    assert "browDownLeft 0.30" in warning
+    ops.analyze()
+    assert units(smiling).intensity_of(4) == pytest.approx(1.5)
+    (warning,) = analyzing.analyze(smiling, scene, estimate_neutral=True).warnings
+    assert warning == "Subtracted as the resting face: browDownLeft 0.30."
+    assert units(smiling).intensity_of(4) == pytest.approx(0, abs=1e-5)
+
+
+@pytest.mark.parametrize("rig_keys_only", [False, True])
+def test_a_bake_of_a_held_smile_reports_it_and_no_unit_that_the_take_lacks(face, scene, tmp_path, rig_keys_only):
+    scene.frame_end = 25
+    rows = [f"{row / 24},0.35,{0.9 * (row % 8 < 4)},{0.9 * (row > 12)}" for row in range(25)]
+    (tmp_path / "smile.csv").write_text("\n".join(["time,mouthSmileLeft,jawOpen,mouthPucker", *rows]))
+    ops.import_take(filepath=str(tmp_path / "smile.csv"))
+    face.face_dynamics.rig_keys_only = rig_keys_only
+    ops.simulate()
+    ops.analyze()
+    assert np.median(units(face).intensity_of(12)) == pytest.approx(1.75, abs=0.1)
+    assert units(face).measured == [12, 18, 25, 26]
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("kind", ["LINK_COPY", "FULL_COPY"])
+def test_analysing_in_a_copy_of_the_scene_leaves_the_originals_analysis(smiling, scene, kind, nested):
+    ops.analyze()
+    collection = find_record(smiling, scene).collection
+    if nested:
+        smiling.users_collection[0].children.link(collection)
+        scene.collection.children.unlink(collection)
+    before = units(smiling).intensity, scene.timeline_markers.keys()
+    bpy.ops.scene.new(type=kind)
+    copy, face = bpy.context.scene, bpy.context.object
+    copy.frame_end = 20
+    ops.analyze()
+    assert len(units(face).times) == 20
+    assert sum("Heat Map" in obj.name for obj in copy.view_layers[0].objects) == 1
+    ops.remove_analysis()
+    bpy.context.window.scene = scene
+    np.testing.assert_array_equal(units(smiling).intensity, before[0])
+    assert scene.timeline_markers.keys() == before[1]
+    assert heat(PEAK)[1].max() > 0.8
 
 
 def test_activations_keep_their_time_when_the_scene_is_stretched_after_analysing(smiling, scene):
@@ -283,3 +322,14 @@ def test_markers_are_not_doubled_after_the_collection_was_deleted(smiling, scene
     bpy.data.collections.remove(find_record(smiling, scene).collection)
     ops.analyze()
     assert scene.timeline_markers.keys() == ["AU12_L"]
+
+
+def test_a_long_heat_map_is_stored_as_samples_and_plays_the_same(smiling, monkeypatch):
+    key(smiling, "mouthSmileLeft", {30: 0.5})
+    ops.analyze()
+    expected = heat(9)[1]
+    monkeypatch.setattr(actions, "MOST_KEYED_FRAMES", 20)
+    ops.analyze()
+    (curve,) = actions.curves(actions.first_clip(bpy.data.actions["Face Forces"]))
+    assert curve.sampled_points and not curve.keyframe_points
+    assert heat(9)[1] == pytest.approx(expected, abs=1e-6)

@@ -127,6 +127,57 @@ def test_a_bone_adds_its_unit_to_a_take_and_leaves_the_takes_gaps_empty(face, sc
     assert np.flatnonzero(np.isnan(units(face).intensity_of(26))).tolist() == list(range(18, 22))
 
 
+def pop_in(part, scale):
+    for frame, part.scale in {2: scale, 5: (1, 1, 1)}.items():
+        part.keyframe_insert("scale", frame=frame)
+
+
+@pytest.mark.parametrize("frame", [1, 30])
+@pytest.mark.parametrize(
+    ("part", "scale"),
+    [
+        ("rig", (0, 0, 0)),
+        ("rig", (1, 0, 1)),
+        ("rig", (-1, 1, 1)),
+        ("face", (0, 0, 0)),
+        ("head", (0, 0, 0)),
+        ("head", (1, 1, 0)),
+        ("head", (1e-6, 1e-6, 1e-6)),
+    ],
+)
+def test_a_head_that_pops_in_has_the_units_and_the_legend_of_one_that_does_not(smiling, scene, part, scale, frame):
+    ops.analyze()
+    expected, legend = units(smiling).intensity, np.array(scene.objects["Face Heat Legend"].matrix_world)
+    pop_in({"rig": smiling.parent, "face": smiling, "head": smiling.parent.pose.bones["head"]}[part], scale)
+    scene.frame_set(frame)
+    ops.analyze()
+    assert scene.frame_current == frame
+    np.testing.assert_allclose(units(smiling).intensity, expected, atol=1e-3)
+    assert heat(PEAK)[1].max() > 0.8
+    assert np.abs(scene.objects["Face Heat Legend"].matrix_world) == pytest.approx(np.abs(legend), abs=0.01)
+
+
+def test_a_head_that_is_scaled_to_nothing_throughout_has_the_units_of_its_keys(smiling):
+    smiling.parent.scale = 0, 0, 0
+    ops.analyze()
+    assert strongest(smiling) == 12
+
+
+@pytest.mark.parametrize("scale", [(0, 0, 0), (1, 0, 1)])
+def test_bones_are_read_once_the_head_has_a_shape_and_are_unmeasured_before(face, scene, scale):
+    scene.frame_end = 30
+    brow, lift = hang_the_throat_from_the_neck(face)
+    for frame, value in HOLD.items():
+        brow.location.y = value * lift
+        brow.keyframe_insert("location", frame=frame)
+    pop_in(brow.parent, scale)
+    ops.analyze()
+    assert strongest(face) == 1
+    assert np.isnan(units(face).intensity[:2]).all()
+    assert np.nanmax(units(face).intensity[2:5]) < 0.5
+    assert heat(PEAK)[1].max() > 0.8
+
+
 def test_a_mesh_that_is_no_face_gets_forces_and_empty_units(scene):
     scene.frame_end = 30
     bpy.ops.mesh.primitive_uv_sphere_add(radius=0.1)

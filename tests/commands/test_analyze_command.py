@@ -45,12 +45,18 @@ def test_a_take_without_times_needs_a_rate_and_what_it_lacks_is_empty(tmp_path, 
     assert [row[name] for name in ("AU12_L_r", "AU12_R_r", "AU09_r", "AU09_c")] == ["4.00", "0.00", "", ""]
 
 
-def test_the_rest_can_be_given(tmp_path):
+def test_a_resting_face_is_subtracted_only_on_request_and_is_then_named(tmp_path, capsys):
     take, output = untimed(tmp_path / "take.csv", [0.4] * 10), tmp_path / "units.csv"
     neutral = untimed(tmp_path / "neutral.csv", [0.2])
-    for options, intensity in ((["--calibrated"], "2.00"), (["--neutral", neutral], "1.25"), ([], "0.00")):
+    for options, intensity, note in (
+        ([], "2.00", "Read as a held expression: mouthSmileLeft 0.40"),
+        (["--calibrated"], "2.00", ""),
+        (["--neutral", neutral], "1.25", "Subtracted as the resting face: mouthSmileLeft 0.20"),
+        (["--estimate-neutral"], "0.00", "Subtracted as the resting face: mouthSmileLeft 0.40"),
+    ):
         assert analyze(take, "-o", output, "--fps", 30, *options) == 0
         assert rows_of(output)[5]["AU12_r"] == intensity
+        assert note in capsys.readouterr().err
 
 
 def test_a_face_at_rest_can_be_plotted(tmp_path):

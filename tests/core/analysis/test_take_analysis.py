@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -6,11 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from face_dynamics.core.action_units import weights_of
-from face_dynamics.core.analysis import activations
+from face_dynamics.core.analysis import activations, constrained
 from face_dynamics.core.analysis.analysis import analyse
 from face_dynamics.core.analysis.forces import heat_colours, muscle_forces
 from face_dynamics.core.analysis.peaks import peak_rows
 from face_dynamics.core.analysis.portrait import portrait, skin_forces
+from face_dynamics.core.analysis.resting import resting_face
 from face_dynamics.core.analysis.subject import standard_subject
 from face_dynamics.core.analysis.units import find_units, onsets
 from face_dynamics.core.channels import CHANNELS, INDEX
@@ -37,6 +39,10 @@ def take_of(times=TIMES, base=0.0, **curves):
 
 def started(units):
     return [(onset.unit, onset.side) for onset in onsets(units)]
+
+
+def less_estimate(take):
+    return analyse(take, resting_face(take))
 
 
 def jitter():
@@ -105,6 +111,30 @@ def test_blocks_leave_no_seam(monkeypatch):
     assert np.abs(analyse(take).activations - whole).max() < 0.002
 
 
+def test_a_long_simulation_is_read_in_blocks_as_it_is_whole(monkeypatch):
+    samples, rig = np.arange(2399) / 120, standard_subject().rig
+    source = take_of(samples, mouthPucker=np.sin(5 * samples).clip(0), cheekPuff=pulse(8, 12, 1, samples)).weights
+    shot = Shot(60, 1200, source, np.tile(np.eye(3, 4), (2399, 1, 1)))
+    played = simulate(rig, shot, Controls())
+    motion = replace(shot, values=np.column_stack([np.interp(samples, samples[::2], key) for key in played.T]))
+    whole = constrained.simulated_activations(rig, motion, Controls())
+    monkeypatch.setattr(constrained, "_BLOCK", 600)
+    assert np.abs(constrained.simulated_activations(rig, motion, Controls()) - whole).max() < 0.02
+
+
+def test_simulating_needs_little_more_memory_than_its_result():
+    samples, rig = np.arange(24_000) / 120, standard_subject().rig
+    source = take_of(samples, base=np.sin(samples)[:, None] ** 2).weights.astype(np.float32)
+    shot = Shot(60, 12_000, source, np.tile(np.eye(3, 4), (24_000, 1, 1)))
+    tracemalloc.start()
+    try:
+        result = simulate(rig, shot, Controls(limits=False, contact=False))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 3.5 * result.nbytes
+
+
 def test_a_mirrored_take_has_the_sides_swapped():
     take = take_of(base=jitter(), browDownLeft=pulse(1, 2), mouthStretchRight=pulse(3, 4))
     assert started(analyse(take).units) == [(4, "Left"), (20, "Right")]
@@ -112,8 +142,27 @@ def test_a_mirrored_take_has_the_sides_swapped():
 
 
 @pytest.mark.parametrize("raw", [False, True])
-def test_a_resting_frown_is_no_expression(raw):
-    analysis = analyse(take_of(base=raw * jitter(), browDownLeft=0.3 + pulse(4, 5, 0.5), mouthPucker=pulse(1, 2)))
+@pytest.mark.parametrize(("channel", "number"), [("mouthSmileLeft", 12), ("browDownRight", 4), ("jawOpen", 26)])
+@pytest.mark.parametrize("level", [0.1, 0.3, 0.44])
+def test_an_expression_that_is_held_throughout_keeps_its_whole_intensity(raw, channel, number, level):
+    analysis = analyse(take_of(base=raw * jitter(), mouthPucker=pulse(1, 2), **{channel: level}))
+    assert np.median(analysis.units.intensity_of(number)) == pytest.approx(5 * (level + 0.05 * raw), abs=0.02)
+    assert analysis.units.presence_of(number).all() == (level > 0.25)
+    assert not any("Subtracted" in note for note in analysis.notes)
+
+
+def test_all_that_is_subtracted_is_named_and_what_is_unmeasured_stays_so():
+    take, rest = take_of(jawOpen=0.5, eyeLookUpLeft=0.5), np.zeros(52)
+    rest[[INDEX["jawOpen"], INDEX["eyeLookUpLeft"], INDEX["cheekPuff"]]] = 0.02, 0.1, 0.3
+    take.weights[:, INDEX["cheekPuff"]] = np.nan
+    analysis = analyse(take, rest)
+    assert analysis.notes == ("Subtracted as the resting face: eyeLookUpLeft 0.10, jawOpen 0.02.",)
+    assert 34 not in analysis.units.measured
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_a_resting_frown_is_no_expression_once_the_rest_is_estimated(raw):
+    analysis = less_estimate(take_of(base=raw * jitter(), browDownLeft=0.3 + pulse(4, 5, 0.5), mouthPucker=pulse(1, 2)))
     assert started(analysis.units) == [(18, ""), (4, "Left")]
     assert "browDownLeft 0.3" in analysis.notes[0]
 
@@ -131,7 +180,7 @@ def test_a_resting_frown_is_no_expression(raw):
     ids=["throughout", "raw, throughout", "raw, nine tenths", "from zero", "then another", "beside a strong one"],
 )
 def test_a_long_expression_is_not_taken_for_the_rest(take):
-    assert analyse(take).units.presence_of(12)[60:240].all()
+    assert less_estimate(take).units.presence_of(12)[60:240].all()
 
 
 def test_a_take_scored_in_units_claims_no_sides_and_no_units_that_share_a_channel():
@@ -150,7 +199,7 @@ def test_a_score_that_never_falls_to_zero_is_the_resting_face_though_most_others
     levels[17, ""][90] = 0
     weights = weights_of(levels, len(TIMES))
     weights[90, INDEX["mouthSmileLeft"]] += 0.06  # as on a rig that is not quite symmetrical
-    assert started(analyse(take_of(base=weights)).units) == [(12, "")]
+    assert started(less_estimate(take_of(base=weights)).units) == [(12, "")]
 
 
 def test_the_lips_that_seal_puffed_cheeks_are_no_pucker():
