@@ -15,6 +15,7 @@ from ..core.analysis.resting import resting_face
 from ..core.analysis.units_file import write_units
 from ..core.arrays import Floats, Indices
 from ..core.channels import CHANNELS
+from ..core.checksum import digest
 from ..core.dynamics.inertia import least_scales
 from ..core.dynamics.shot import Shot
 from ..core.errors import FaceDynamicsError
@@ -24,33 +25,40 @@ from ..core.takes import formats, sheet
 from ..core.takes.cleanup import prepare
 from ..core.takes.options import Cleanup
 from ..core.takes.take import Take, unmeasured
-from .causes import Causes, find_causes, forward_of, sample_face
+from . import mapping
+from .causes import Causes, check_analysable, find_causes, forward_of, sample_face
 from .face import Face
 from .followers import followers
-from .scene import actions, bakes, deformation, markers, source, takes
+from .scene import actions, bakes, deformation, fingerprints, markers, source, takes
 from .scene.analysis_record import Options, Record, find_record, new_collection, require_record, write_record
 from .scene.bake_record import existing_keys
 from .scene.character import key_names
 from .scene.clock import frame_rate
+from .scene.edits import follows_edits
 from .scene.heat_map import Heat, add_heat_map
 from .scene.joints import Joint
 from .scene.sliders import Slider
 from .scene.stepping import frame_kept
 from .scene.take_actions import Keying
 from .scene.take_parts import Player
+from .scene.targets import Targets
 from .scene.tracks import Track
-from .simulation import Outcome
+from .simulation import Outcome, update_bake
 from .take_settings import current_take
 
 _LEGEND_ASIDE = 0.72  # head widths from the middle of the head
 _FULL_SIZE = 0.9  # of a head's usual scale
 
 
+@follows_edits
 def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutral: bool = False) -> Outcome:
     """Analyse what the face plays over the scene's frame range, and show its heat map in place of any earlier one.
 
-    With `estimate_neutral`, the calmest face is subtracted before the units are read.
+    With `estimate_neutral`, the calmest face is subtracted before the units are read. A bake or a take that is out of
+    date is brought up to date first.
     """
+    check_analysable(obj, scene)
+    updates = update_bake(obj, scene) if bakes.is_baked(obj) else takes.update_takes(obj, scene)
     causes, heat, top, legend = _examine(obj, scene)
     bars, onsets, notes = _highlights(causes.evidence, frame_rate(scene), estimate_neutral)
     marks = [(name, scene.frame_start + row) for name, row in onsets if mark_onsets]
@@ -62,10 +70,28 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutra
     channels = dict(zip(CHANNELS, causes.channels.T, strict=True))
     evidence = dict(zip(CHANNELS, causes.evidence.T, strict=True))
     tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
-    write_record(collection, obj, scene, tables, made, marks, Options(mark_onsets, estimate_neutral))
+    options = Options(mark_onsets, estimate_neutral)
+    write_record(collection, obj, scene, tables, made, marks, options, _fingerprint(obj, scene), causes.bent)
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
     summary = f"Analysed {counted(len(causes.channels), 'frame')}: {counted(len(present), 'action unit')}"
-    return Outcome(summary, (*causes.notes, *notes))
+    return Outcome(summary, (*updates, *causes.notes, *notes))
+
+
+def is_stale(face: Object, scene: Scene) -> bool:
+    """Whether something that the face's analysis was made from has changed."""
+    return require_record(face, scene).made_from != _fingerprint(face, scene) or takes.is_stale(face, scene)
+
+
+@follows_edits
+def update_analysis(face: Object, scene: Scene) -> list[str]:
+    """Analyse the face again as it was before, unless nothing can have changed. Returns notes for the user."""
+    record, stale = require_record(face, scene), is_stale(face, scene)
+    if not (stale or record.reads_shape) and fingerprints.is_complete(face):
+        return []
+    shown = not record.collection.hide_viewport
+    notes = [*analyze(face, scene, *record.options).warnings]
+    show_heat_map(face, scene, shown)
+    return ["The analysis was out of date, so the face was analysed again.", *notes] if stale else notes
 
 
 def show_heat_map(face: Object, scene: Scene, shown: bool = True) -> None:
@@ -81,24 +107,29 @@ def remove_analysis(face: Object, scene: Scene) -> None:
 
 
 def read_analysis(face: Object, scene: Scene) -> Analysis:
-    """The stored analysis, with a row for each frame."""
+    """The stored analysis, with a row for each frame, whether or not it is up to date."""
     record = require_record(face, scene)
     return _analysis(_channels(record, "evidence"), record.fps, record.less_neutral)
 
 
-def export_units(face: Object, scene: Scene, path: Path) -> None:
-    """Write an analysed face's units CSV."""
-    write_units(read_analysis(face, scene), path)
+def export_units(face: Object, scene: Scene, path: Path) -> list[str]:
+    """Write an analysed face's units CSV, up to date. Returns notes for the user."""
+    notes, analysis = update_analysis(face, scene), read_analysis(face, scene)
+    write_units(analysis, path)
+    return list(dict.fromkeys([*notes, *analysis.notes]))
 
 
-def export_activations(face: Object, scene: Scene, path: Path) -> None:
-    """Write an analysed face's activations as a take, which any rig can play."""
-    record = require_record(face, scene)
+def export_activations(face: Object, scene: Scene, path: Path) -> list[str]:
+    """Write an analysed face's activations, up to date, as a take that any rig can play. Returns notes for the user."""
+    notes, record = update_analysis(face, scene), require_record(face, scene)
     formats.write_take(_take(_channels(record), record.fps), path, "face_dynamics")
+    return notes
 
 
+@follows_edits
 def use_as_source(face: Object, scene: Scene) -> Outcome:
-    """Add the activations to the take list, and play them. What played before stays in the list."""
+    """Add the activations, up to date, to the take list, and play them. What played before stays in the list."""
+    updates = update_analysis(face, scene)
     record = require_record(face, scene)
     sources = record.table("sources")
     if not sources:
@@ -114,7 +145,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
         written = {track.label for track in tracks.get(Player(face, "KEYS"), ())}
         if not written:
             raise FaceDynamicsError(
-                f'The analysed keys of "{face.name}" are driven, renamed or gone. Mute any drivers, and analyse again.'
+                f'The analysed keys of "{face.name}" are driven. Mute any drivers, and analyse again.'
             )
         take = _take(_channels(record), record.fps)
         used = np.ones(sheet.SHIFTS.stop, bool)
@@ -126,8 +157,15 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
     (name,), changes = takes.add_takes(face, scene, arrivals)
     takes.play_take(face, scene, name)
     if left := sorted(sources.keys() - written):
-        changes.append(f"These keys are driven, renamed or gone, and stay as they are: {', '.join(left)}.")
-    return Outcome(f'"{title}" is now the source. Choose a tissue, and simulate', (*notes, *changes))
+        changes.append(f"These keys are driven, and stay as they are: {', '.join(left)}.")
+    return Outcome(f'"{title}" is now the source. Choose a tissue, and simulate', (*updates, *notes, *changes))
+
+
+def _fingerprint(face: Object, scene: Scene) -> str:
+    """Of the animation, and of what only an analysis reads: the mapping, the modifiers and the take's gaps."""
+    modifiers = [actions.settings_of(modifier) for modifier in face.modifiers]
+    listed, links = current_take(face), mapping.links_of(Targets(face))
+    return digest(fingerprints.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
 
 
 def _tracks(obj: Object, sources: dict[str, Floats]) -> list[Track]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from bpy.types import ID, Scene
+from bpy.types import ID, Object, Scene
 
 from ..core.analysis.activations import take_activations
 from ..core.analysis.analysis import PRIORS
@@ -30,6 +30,7 @@ from .scene.joints import Joint
 from .scene.meshes import read_shapes
 from .scene.playback import Playback
 from .scene.take_record import read_sheet
+from .scene.take_timing import take_timing
 from .scene.targets import Targets
 from .settings import tissue_settings
 from .take_settings import current_take
@@ -56,6 +57,8 @@ class Causes:
     """(F, 52): the same, weighed for the action units."""
     sources: dict[str, Floats]
     """The activation (F,) of each key that moves."""
+    bent: bool
+    """Whether modifiers were among the causes."""
     notes: list[str]
 
 
@@ -64,19 +67,22 @@ def sample_face(face: Face, scene: Scene) -> Shot:
     return source.sample_shot(scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), [])[0]
 
 
-def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
-    """Keys are read through the mapping. Other keys, bones and caches are read from the shape that they give."""
+def check_analysable(obj: Object, scene: Scene) -> None:
+    """Raise what can be told without playing the animation."""
     frames = scene.frame_end - scene.frame_start + 1
     if frames < LEAST_FRAMES:
         raise FaceDynamicsError(
             f"The frame range is too short to analyse: forces need {LEAST_FRAMES} frames, and it has {frames}. "
             "Lengthen it."
         )
-    if face.obj.show_only_shape_key and key_names(face.obj):
+    if obj.show_only_shape_key and key_names(obj):
         raise FaceDynamicsError(
-            f'Shape Key Lock is on for "{face.obj.name}", which hides its animation. '
-            "Turn off the pin under the shape keys."
+            f'Shape Key Lock is on for "{obj.name}", which hides its animation. Turn off the pin under the shape keys.'
         )
+
+
+def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
+    """Keys are read through the mapping. Other keys, bones and caches are read from the shape that they give."""
     motion = _Motion(face, scene, shot)
     bent = motion.is_bent()
     if not (bent or motion.acting.any()):
@@ -117,7 +123,7 @@ def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
         channels, evidence = np.fmax(channels, found), np.fmax(channels, found * fit.salience)
     empty = lost | (lacking & ~(evidence >= _PLAIN).any(axis=0))
     channels[empty] = evidence[empty] = np.nan
-    return Causes(muscles, channels, evidence, sources, notes)
+    return Causes(muscles, channels, evidence, sources, bent, notes)
 
 
 class _Motion:
@@ -201,13 +207,16 @@ class _Motion:
         """Of the take that plays: where it lost a channel (F, 52), and the channels (52,) that it never had."""
         frames, listed = source.key_frames(self.scene), current_take(self.obj)
         lost, lacking = np.zeros((len(frames), len(CHANNELS)), bool), np.zeros(len(CHANNELS), bool)
-        if sheet := read_sheet(listed.sheet) if listed else None:
-            edges = np.r_[frames[0] - 1, (sheet.frames[1:] + sheet.frames[:-1]) / 2, frames[-1] + 1]
+        if listed and (sheet := read_sheet(listed.sheet)):
+            timing = take_timing(self.obj, listed.name)
+            between = timing.place((sheet.frames[1:] + sheet.frames[:-1]) / 2)
+            edges = np.r_[frames[0] - 1, between, frames[-1] + 1]
             for column, first, stop in sheet.gaps[sheet.gaps[:, 0] < WEIGHTS.stop]:
                 if stop - first == len(sheet.times):
                     lacking[column] = True
-                else:
+                elif timing.is_linear:
                     lost[slice(*np.searchsorted(frames, edges[[first, stop]])), column] = True
+            lost[~timing.plays(frames)] = False
         return lost, lacking
 
     def _fitted(self, fit: ChannelFit, rows: Indices) -> Floats:

@@ -93,19 +93,20 @@ class ExportUnits(CsvWriter, AnalysisOperator):
 
     bl_idname = "face_dynamics.export_units"
     bl_label = "Export Units"
+    bl_options = {"UNDO"}  # noqa: RUF012  It may analyse again.
 
     content: EnumProperty(name="Content", description="What the file holds", items=_CONTENTS, options={"SKIP_SAVE"})
 
     def suggested_path(self, face: Object) -> Path:
         return beside_blend(f"{face.name}_units", self.suffix)
 
-    def run(self, context: Context) -> str:
+    def run(self, context: Context) -> None:
         from ..analyzing import export_activations, export_units
 
         assert context.scene
         path = self.chosen_path()
-        (export_units if self.content == "UNITS" else export_activations)(find_face(context), context.scene, path)
-        return f"Exported {path}"
+        export = export_units if self.content == "UNITS" else export_activations
+        self.tell(f"Exported {path}", export(find_face(context), context.scene, path))
 
 
 CLASSES = (Analyze, ToggleHeatMap, RemoveAnalysis, UseAsSource, ExportUnits)

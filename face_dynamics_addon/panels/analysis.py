@@ -7,7 +7,7 @@ from bpy.types import Context, Object, UILayout
 
 from ...core.action_units import FULL_INTENSITY, UNITS
 from ..scene.analysis_record import find_record
-from .base import FacePanel, main_row, paragraph
+from .base import FacePanel, alert, is_out_of_date, main_row, paragraph
 
 _NAME_SHARE = 0.56  # of a row's width
 
@@ -25,8 +25,10 @@ class AnalysisPanel(FacePanel):
         if not record.is_readable:
             paragraph(layout, context, "Another version of Face Dynamics made this analysis. Press Analyze again.")
             return
-        if not record.fits(context.scene):
-            paragraph(layout, context, "The mesh or the scene's timing has changed. Press Analyze again.")
+        from ..analyzing import is_stale
+
+        if is_out_of_date(is_stale, context, face):
+            alert(layout, "The analysis is out of date")
         shown = not record.collection.hide_viewport
         row = layout.row(align=True)
         row.operator("face_dynamics.toggle_heat_map", icon="HIDE_OFF" if shown else "HIDE_ON", depress=shown)

@@ -1,11 +1,11 @@
 """What an analysis keeps. It is a property of the collection that holds the heat map, so the face gains nothing."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import bpy
 import numpy as np
-from bpy.types import ID, Collection, LayerCollection, Mesh, Object, Scene
+from bpy.types import ID, Collection, LayerCollection, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
@@ -65,11 +65,15 @@ class Record:
         """Whether the units are above an estimated resting face, as they are in any record that has no options."""
         return "options" not in self._fields or self.options.estimate_neutral
 
-    def fits(self, scene: Scene) -> bool:
-        """Whether the face has the vertices, and the scene the timing, that were analysed."""
-        vertices = len(self._fields["face"].data.vertices)
-        then = self._fields.get("vertices", vertices), self.fps, self.stretch
-        return then == (vertices, frame_rate(scene), time_stretch(scene))
+    @property
+    def made_from(self) -> str:
+        """A fingerprint of what was analysed. A record may have none."""
+        return str(self._fields.get("made_from", ""))
+
+    @property
+    def reads_shape(self) -> bool:
+        """Whether the face was read as its modifiers bend it."""
+        return bool(self._fields.get("reads_shape"))
 
     def table(self, name: str) -> dict[str, Floats]:
         """Each column (F,) of a table, by its label."""
@@ -147,6 +151,8 @@ def write_record(
     made: Iterable[ID],
     markers: Iterable[tuple[str, int]],
     options: Options,
+    made_from: str,
+    reads_shape: bool,
 ) -> None:
     """Store tables over the scene's frame range. A label is a value, since a key's name may be too long for a name."""
     collection[_RECORD] = {
@@ -156,7 +162,8 @@ def write_record(
         "frames": scene.frame_end - scene.frame_start + 1,
         "fps": frame_rate(scene),
         "stretch": time_stretch(scene),
-        "vertices": len(cast(Mesh, face.data).vertices),
+        "made_from": made_from,
+        "reads_shape": reads_shape,
         "options": [int(option) for option in options],
         "made": {str(index): each for index, each in enumerate(made)},
         "markers": [{"name": name, "frame": frame} for name, frame in markers],

@@ -69,14 +69,16 @@ def test_simulated_steps_with_a_painted_muscle_are_recovered_and_give_the_motion
     assert again < 0.05
 
 
-def test_a_bake_is_read_with_the_tissue_that_made_it(smiling):
+def test_a_bake_that_is_out_of_date_is_simulated_again_before_it_is_read(smiling):
     smiling.face_dynamics.preset = "CARTOON"
     ops.simulate()
-    ops.analyze()
-    expected = units(smiling).intensity
     smiling.face_dynamics.preset = "FIRM"
     ops.analyze()
-    np.testing.assert_array_equal(units(smiling).intensity, expected)
+    found, played = units(smiling).intensity, vertices(smiling, [11])
+    ops.simulate()
+    ops.analyze()
+    np.testing.assert_array_equal(found, units(smiling).intensity)
+    np.testing.assert_array_equal(played, vertices(smiling, [11]))
 
 
 def test_the_heat_is_where_and_when_the_muscle_pulls_and_follows_the_head(smiling):
@@ -303,18 +305,10 @@ def test_analysing_in_a_copy_of_the_scene_leaves_the_originals_analysis(smiling,
 
 def test_activations_keep_their_time_when_the_scene_is_stretched_after_analysing(smiling, scene):
     ops.analyze()
-    assert find_record(smiling, scene).fits(scene)
     scene.render.frame_map_new, scene.frame_end, frames = 200, 60, range(2, 60, 2)
-    assert not find_record(smiling, scene).fits(scene)
     before = sliders(smiling, frames)["mouthSmileLeft"]
     ops.use_as_source()
     assert sliders(smiling, frames)["mouthSmileLeft"] == pytest.approx(before, abs=0.15)
-
-
-def test_an_analysis_does_not_fit_a_mesh_that_has_gained_vertices(smiling, scene):
-    ops.analyze()
-    smiling.data.vertices.add(1)
-    assert not find_record(smiling, scene).fits(scene)
 
 
 def test_markers_are_not_doubled_after_the_collection_was_deleted(smiling, scene):
