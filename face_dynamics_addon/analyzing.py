@@ -163,7 +163,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
 
 def _fingerprint(face: Object, scene: Scene) -> str:
     """Of the animation, and of what only an analysis reads: the mapping, the modifiers and the take's gaps."""
-    modifiers = [actions.settings_of(modifier) for modifier in face.modifiers]
+    modifiers = [actions.settings_of(modifier) | {"is_active": None} for modifier in face.modifiers]
     listed, links = current_take(face), mapping.links_of(Targets(face))
     return digest(fingerprints.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
 

@@ -18,12 +18,12 @@ from ..core.files import scratch_folder
 from .clips import export_clip
 from .framing import stage_face
 from .importing import LAST_FRAME, ImportOptions, import_takes
-from .scene import engines, rig_files, stage, video
+from .scene import bakes, engines, fingerprints, rig_files, stage, video
 from .scene.analysis_record import require_record
 from .scene.console import quietly
 from .scene.farm_copy import save_copy
 from .settings import tissue_settings
-from .simulation import simulate
+from .simulation import is_stale, simulate
 from .take_settings import take_settings
 from .take_summary import Summary
 
@@ -61,7 +61,7 @@ def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = No
         with run.stage("frame", "Framing the face"):
             run.notes += stage_face(face, scene, composed)
 
-    _set_range(scene, frames)
+    _set_range_within_bake(face, scene, frames)
     run.write_scene(face, scene)
     if wanted & _FILMED:
         run.notes += engines.ready_to_film(scene, video=bool(wanted & {"mp4", "heat"}))
@@ -74,7 +74,7 @@ def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = No
         if wanted & {"mp4", "frames"}:
             run.film(scene, stills, "Rendering", run.path("mp4"))
         if wanted & {"heat", "units"}:
-            _set_range(scene, whole)
+            _set_range_within_bake(face, scene, whole)
             run.analyse(face, scene, frames)
         if "heat" in wanted:
             stage.pin_legend(scene, require_record(face, scene).collection)
@@ -188,6 +188,14 @@ class _Run:
 
 def _set_range(scene: Scene, frames: range) -> None:
     scene.frame_start, scene.frame_end = frames[0], frames[-1]
+
+
+def _set_range_within_bake(face: Object, scene: Scene, frames: range) -> None:
+    """Choose among the simulated frames. An up-to-date bake stays so, or an export would redo just those."""
+    current = bakes.has_bake(face) and not is_stale(face, scene)
+    _set_range(scene, frames)
+    if current:
+        bakes.set_made_from(face, fingerprints.source_fingerprint(face, scene))
 
 
 def _write_thumbnail(still: Path, path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import csv
 
+import bmesh
 import bpy
 import numpy as np
 import pytest
@@ -56,32 +57,34 @@ def test_an_analysis_is_out_of_date_once_the_mesh_gains_vertices_or_a_modifier(s
     assert analyzing.is_stale(smiling, scene)
     smiling.modifiers.remove(wave)
     assert not analyzing.is_stale(smiling, scene)
-    smiling.data.vertices.add(1)
+    mesh = bmesh.new()
+    mesh.from_mesh(smiling.data)
+    mesh.verts.new()
+    mesh.to_mesh(smiling.data)
     assert analyzing.is_stale(smiling, scene)
 
 
 @pytest.mark.parametrize("baked", [False, True])
-def test_playing_renaming_the_face_and_reopening_leave_an_analysis_up_to_date(smiling, scene, tmp_path, baked):
+def test_playing_and_reopening_leave_an_analysis_up_to_date(smiling, scene, tmp_path, baked):
     if baked:
         ops.simulate()
     ops.analyze()
     scene.frame_set(PEAK)
-    smiling.name = "Hero"
     smiling.modifiers[0].show_expanded = False
     assert not analyzing.is_stale(smiling, scene)
     assert not analyzing.is_stale(reopen(tmp_path / "shot.blend"), bpy.context.scene)
 
 
-def test_a_renamed_key_keeps_its_heat_its_units_and_its_activations(smiling, tmp_path):
+def test_a_renamed_face_and_key_keep_their_heat_units_and_activations(smiling, tmp_path):
     remember_mapping(smiling)
     ops.analyze()
     before = exported(tmp_path / "before.csv")
-    blocks(smiling)["mouthSmileLeft"].name = "Grin"
+    smiling.name, blocks(smiling)["mouthSmileLeft"].name = "Hero", "Grin"
     assert heat(PEAK)[1].max() > 0.8
     ops.use_as_source()
     assert smiling.face_dynamics_takes.takes[0].title == "Activations"
     assert sliders(smiling, [PEAK])["Grin"] == pytest.approx(1, abs=0.1)
-    ops.remove_take()
+    ops.remove_take(take="Activations")
     assert exported(tmp_path / "after.csv") == before
 
 

@@ -24,6 +24,7 @@ from face_dynamics.face_dynamics_addon.rendering import run_job
 from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
 from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, mix_down, strips_of
 from face_dynamics.face_dynamics_addon.scene.stage import set_stage
+from face_dynamics.face_dynamics_addon.simulation import is_stale
 
 ROOT = Path(__file__).parents[2]
 needs_audio = pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this build of Blender has no audio")
@@ -114,6 +115,7 @@ def test_a_job_writes_every_output_over_the_chosen_frames(run):
     assert (bpy.context.scene.frame_start, bpy.context.scene.frame_end) == (7, 8)
     assert keys["jawOpen"].value == pytest.approx(0.5, abs=1e-3)
     assert keys["mouthSmileLeft"].value > 0.52, "the smile overshoots"
+    assert not is_stale(bpy.data.objects["Face"], bpy.context.scene)
 
 
 @needs_audio
