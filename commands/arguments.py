@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TypeAlias
 
-from ..core.captures.options import SENSORS
+from ..core.captures.options import SENSORS, TIME_UNITS
 from ..core.errors import FaceDynamicsError
 from ..core.files import new_folder
 from ..core.takes.options import ANGLE_UNITS, TakeUnits
@@ -64,6 +64,12 @@ def add_capture_options(parser: argparse.ArgumentParser) -> None:
     )
     group.add_argument(
         "--sensor", choices=SENSORS, metavar="NAME", help="typical intrinsics and unit of one of: %(choices)s"
+    )
+    group.add_argument("--time-unit", choices=TIME_UNITS, help="what the numbers in the names of the frames count")
+    group.add_argument(
+        "--mirrored",
+        action=argparse.BooleanOptionalAction,
+        help="whether the frames are mirror images (default: only for the sensor kinect-2)",
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.batch.job import ENGINES, OUTPUTS, SAMPLE, TISSUES
-from ..core.captures.options import SENSORS
+from ..core.captures.options import SENSORS, TIME_UNITS
 from ..core.errors import FaceDynamicsError
 from ..core.takes.options import ANGLE_UNITS
 from .arguments import count, frames, intrinsics, size
@@ -27,6 +27,8 @@ SETTINGS: dict[str, tuple[type, Callable[[Any], Any]]] = {  # each one's type in
     "depth_unit": (float, float),
     "intrinsics": (str, intrinsics),
     "sensor": (str, lambda text: _choice(text, SENSORS)),
+    "time_unit": (str, lambda text: _choice(text, TIME_UNITS)),
+    "mirrored": (bool, bool),
     "angle_unit": (str, lambda text: _choice(text, ANGLE_UNITS)),
     "weight_scale": (float, float),
 }

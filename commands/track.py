@@ -2,14 +2,21 @@
 
 import argparse
 import sys
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.captures.options import RECORDING_SUFFIXES, SUFFIXES, CaptureOptions
 from ..core.errors import FaceDynamicsError
+from ..core.libraries import library
 from ..core.takes.formats import write_take
 from .arguments import Subparsers, add_capture_options, check_outputs, ending
 from .progress import end_progress, show_progress
+
+if TYPE_CHECKING:
+    from ..core.captures.capture import Capture
+    from ..core.tracking.tracker import Tracking
 
 _OUR_TAKE = b"# Face Dynamics take"
 _IN_FOLDERS = set(SUFFIXES) - set(RECORDING_SUFFIXES)  # files that stand for their whole folder
@@ -45,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _track(arguments: argparse.Namespace) -> None:
-    options = CaptureOptions(arguments.depth_unit, arguments.fps, arguments.intrinsics, arguments.sensor)
+    options = CaptureOptions(**{field.name: getattr(arguments, field.name) for field in fields(CaptureOptions)})
     outputs = [path for path in (arguments.output, arguments.preview, arguments.mesh) if path]
     check_outputs(outputs, (arguments.capture, arguments.model, arguments.intrinsics))
     for output in outputs:
@@ -63,18 +70,34 @@ def _track(arguments: argparse.Namespace) -> None:
     tracking = track(capture, load_model(arguments.model), partial(show_progress, "Tracking"))
     end_progress()
 
-    if arguments.preview:  # The slow file comes first, so that an interruption leaves none.
-        from ..core.tracking.preview import write_preview
-
-        write_preview(capture, tracking, arguments.preview, partial(show_progress, "Drawing the preview"))
+    # The slow file comes first, so that an interruption leaves none.
+    failure = _try_preview(capture, tracking, arguments.preview) if arguments.preview else None
+    take, skipped = tracking.take, tracking.skipped
+    write_take(take, arguments.output)
     if arguments.mesh:
         from ..core.tracking.head_files import write_head
 
         write_head(tracking.person, arguments.mesh)
-    take, skipped = tracking.take, tracking.skipped
-    write_take(take, arguments.output)
     lines = [findings.extent(take), *findings.skipped_frames(skipped), *findings.lost_stretches(take, skipped)]
-    print(*lines, *take.notes, *(f"Wrote {path}" for path in outputs), sep="\n")
+    written = [path for path in outputs if not (failure and path == arguments.preview)]
+    print(*lines, *take.notes, *(f"Wrote {path}" for path in written), sep="\n")
+    if failure:
+        raise FaceDynamicsError(f"The take is written, but not its preview. {failure}")
+
+
+def _try_preview(capture: "Capture", tracking: "Tracking", path: Path) -> str | None:
+    """Returns why it could not be written, if so."""
+    try:
+        library("PIL.ImageDraw", "pillow")
+        library("av", "av")
+        from ..core.tracking.preview import write_preview
+
+        write_preview(capture, tracking, path, partial(show_progress, "Drawing the preview"))
+    except FaceDynamicsError as error:
+        return str(error)
+    except Exception as error:  # Whatever it is, it must not cost the take.
+        return f"Pillow or av failed ({type(error).__name__}: {error}). Install their latest versions."
+    return None
 
 
 def _is_of_capture(path: Path, capture: Path) -> bool:

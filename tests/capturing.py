@@ -26,3 +26,17 @@ def write_capture(folder, corrupt=(), intrinsics=True, count=FRAMES):
         calibration = {"width": SHAPE[1], "height": SHAPE[0], "intrinsic_matrix": matrix}
         (folder / "intrinsics.json").write_text(json.dumps(calibration))
     return folder
+
+
+def write_mirrored(folder):
+    """As a Kinect v2 stores it: the performer stands off the middle, turns to their left, and smiles on that side."""
+    folder.mkdir()
+    performer = Performer(seed=4)
+    for index in range(20):
+        share = np.clip((index - 9) / 8, 0, 1)
+        pose = head_pose(yaw=YAW * share, at=(0.04, 0, 0.6))
+        depth = render([performer.mesh(pose, mouthSmileLeft=share)], wall=1.5, noise=0.0003, seed=index)
+        Image.fromarray(depth[:, 20:][:, ::-1]).save(folder / f"{index:04}.png")
+    lens = {"fx": CAMERA.fx, "fy": CAMERA.fy, "cx": SHAPE[1] - 1 - CAMERA.cx, "cy": CAMERA.cy}
+    (folder / "intrinsics.json").write_text(json.dumps({"width": SHAPE[1] - 20, "height": SHAPE[0], **lens}))
+    return folder

@@ -106,15 +106,13 @@ class Job:
         if fields.pop("version") != FORMAT_VERSION:
             raise FaceDynamicsError("This job is from another version of Face Dynamics. Install the same everywhere.")
         rig, size, frames, capture = (fields[name] for name in ("rig", "size", "frames", "capture"))
-        lens = capture["intrinsics"]
-        capture["intrinsics"] = Path(lens) if isinstance(lens, str) else lens and tuple(lens)
         fields |= {
             "rig": SAMPLE if rig == SAMPLE else Path(rig),
             "source": Path(fields["source"]),
             "outputs": tuple(fields["outputs"]),
             "size": size and tuple(size),
             "frames": frames and range(frames[0], frames[1] + 1),
-            "capture": CaptureOptions(**capture),
+            "capture": CaptureOptions.from_plain(capture),
             "units": TakeUnits(**fields.get("units", {})),
             **{name: fields[name] and Path(fields[name]) for name in ("home", "stills")},
         }

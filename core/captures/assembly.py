@@ -1,4 +1,4 @@
-"""From a container's stored frames to a Capture: the one place that settles lens, unit, time and holes."""
+"""From a container's stored frames to a Capture: the one place that settles lens, sides, unit, time and holes."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..errors import FaceDynamicsError
+from ..libraries import MissingLibrary
 from .calibration import Calibration, read_calibration
 from .capture import Camera, Capture, Frame, Skipped
-from .checks import MissingLibrary, check_frames, reading
-from .lens import Lens, fitted, sensor_lens, undistorted
+from .checks import check_frames, reading
+from .clocks import named_seconds
+from .lens import Lens, fitted, flipped, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
 from .prefetch import side_by_side
 from .recording import Exposure, Recording
@@ -32,7 +34,11 @@ def assemble(recording: Recording, options: CaptureOptions) -> Capture:
     stated, notes = _calibration(recording, options, size), list(recording.notes)
     lens = _lens(recording, options, stated, size, exposure, notes)
     unit = _unit(recording, options, stated, first, notes)
-    fps = _rate(options, stated, exposure, notes)
+    mirrored = _mirrored(recording, options, notes)
+    seconds = named_seconds(recording.names, options.time_unit, options.fps is not None)
+    fps = _rate(options, stated, bool(seconds) or exposure.time is not None, notes)
+    if seconds:
+        recording = replace(recording, exposures=partial(_stamped, recording, seconds))
 
     def frame(index: int, time: float, exposure: Exposure) -> Frame:
         depth = _decoded(exposure)
@@ -40,7 +46,10 @@ def assemble(recording: Recording, options: CaptureOptions) -> Capture:
             raise FaceDynamicsError(f"{exposure.name} is {_layout(depth)}, but the first frame is {_layout(first)}.")
         own = exposure.camera if options.intrinsics is None else None
         seen_by = fitted(replace(lens, source=exposure.name, camera=own) if own else lens, *size)
-        return Frame(index, time, undistorted(plain_depth(depth, unit), seen_by), unit, seen_by.camera)
+        depth, camera = undistorted(plain_depth(depth, unit), seen_by), seen_by.camera
+        if mirrored:
+            depth, camera = flipped(depth, camera)
+        return Frame(index, time, depth, unit, camera)
 
     def item(index: int, time: float, repeated: bool, exposure: Exposure) -> Frame | Skipped:
         check_frames(name, index + 1)
@@ -78,6 +87,12 @@ def _exposures(recording: Recording) -> Iterator[Exposure]:
             raise FaceDynamicsError(reason)
 
         yield Exposure(name, fail, np.nan)
+
+
+def _stamped(recording: Recording, seconds: list[float]) -> Iterator[Exposure]:
+    """In order of time, which is not that of the names where 9.95 lies between 9.9 and 10.1."""
+    for time, exposure in sorted(zip(seconds, recording.exposures(), strict=True), key=lambda pair: pair[0]):
+        yield replace(exposure, time=time)
 
 
 def _decoded(exposure: Exposure) -> NDArray[Any]:
@@ -164,11 +179,22 @@ def _unit(
     return unit
 
 
-def _rate(options: CaptureOptions, stated: Calibration, first: Exposure, notes: list[str]) -> float:
+def _mirrored(recording: Recording, options: CaptureOptions, notes: list[str]) -> bool:
+    if options.mirrored is not None:
+        return options.mirrored
+    if mirrored := bool(options.sensor and SENSORS[options.sensor].mirrored and recording.any_camera):
+        notes.append(
+            "This sensor's frames are mirror images, and were flipped back. If your recorder had done that already, "
+            "give --no-mirrored (Frames: Not Mirrored in Blender)."
+        )
+    return mirrored
+
+
+def _rate(options: CaptureOptions, stated: Calibration, stamped: bool, notes: list[str]) -> float:
     fps = options.fps or stated.fps
-    if first.time is None and not fps:
+    if not stamped and not fps:
         notes.append(f"There are no timestamps, so the rate is taken to be {USUAL_FPS:g} frames a second.")
-    elif first.time is not None and options.fps:
+    elif stamped and options.fps:
         notes.append("The capture's own timestamps are used, not the frame rate that was given.")
     return fps or USUAL_FPS
 

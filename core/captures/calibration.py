@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import FaceDynamicsError
+from ..libraries import MissingLibrary, library
 from .capture import Camera
-from .checks import MOST_INDEX_BYTES, MissingLibrary, check_bytes, contents, library, reading, text_of
+from .checks import MOST_INDEX_BYTES, check_bytes, contents, reading, text_of
 from .lens import Lens
 from .options import CALIBRATION_SUFFIXES, CaptureOptions, NeedsIntrinsics
 

@@ -1,11 +1,9 @@
-"""What every reader checks at the door: sizes, damage, and that its library is there."""
+"""What every reader checks at the door: sizes and damage."""
 
-import importlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from ..errors import FaceDynamicsError
 
@@ -17,24 +15,6 @@ MOST_INDEX_BYTES = 64 << 20  # a list of frames, or their metadata
 
 class NotDepth(FaceDynamicsError):
     """A sound file that holds something else."""
-
-
-class MissingLibrary(FaceDynamicsError):
-    """The fault is the installation's, so no frame is blamed for it."""
-
-    def __init__(self, package: str, cause: str) -> None:
-        super().__init__(
-            f"This capture needs the {package} library, which could not be loaded ({cause}). "
-            f"Install the extension's zip for this platform again or, outside Blender, run: pip install {package}"
-        )
-
-
-def library(module: str, package: str) -> Any:
-    """A third party's module, imported on first use. `package` is pip's name for it."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise MissingLibrary(package, str(error)) from error
 
 
 @contextmanager

@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import MissingLibrary, NotDepth, check_bytes, check_pixels
+from ..libraries import MissingLibrary
+from .checks import NotDepth, check_bytes, check_pixels
 
 _lock = threading.Lock()
 _worker: subprocess.Popen[bytes] | None = None

@@ -16,7 +16,7 @@ from typing import Any
 def _answer(path: str, header_only: bool) -> tuple[dict[str, Any], list[Any]]:
     try:
         exr = importlib.import_module("OpenEXR")
-    except ImportError as error:
+    except Exception as error:
         return {"missing": str(error)}, []
     try:
         data = io.BytesIO(Path(path).read_bytes())  # The library opens only names that are valid UTF-8.
@@ -25,7 +25,7 @@ def _answer(path: str, header_only: bool) -> tuple[dict[str, Any], list[Any]]:
                 return {"parts": [_part(part.header) for part in file.parts]}, []
             planes = {name: channel.pixels for part in file.parts for name, channel in part.channels.items()}
     except Exception as error:
-        return {"error": str(error)}, []
+        return {"error": getattr(error, "strerror", None) or str(error)}, []
     return {"channels": [(name, plane.dtype.str, plane.shape) for name, plane in planes.items()]}, [*planes.values()]
 
 

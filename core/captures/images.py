@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import NotDepth, check_pixels, contents, library
+from ..libraries import library
+from .checks import NotDepth, check_pixels, contents
 from .exr import read_channels
 
 _PNG = b"\x89PNG\r\n\x1a\n"

@@ -1,4 +1,4 @@
-"""A camera's calibration: fitting it to an image's size, and removing its distortion."""
+"""A camera's calibration: fitting it to an image's size, removing its distortion, and undoing a mirror image."""
 
 import math
 from dataclasses import dataclass, replace
@@ -88,6 +88,11 @@ def undistorted(depth: NDArray[Any], lens: Lens) -> NDArray[Any]:
     straight = depth.take(sources)
     straight.put(unseen, 0)
     return straight
+
+
+def flipped(depth: NDArray[Any], camera: Camera) -> tuple[NDArray[Any], Camera]:
+    """The same points with x negated."""
+    return np.ascontiguousarray(depth[:, ::-1]), replace(camera, cx=depth.shape[1] - 1 - camera.cx)
 
 
 @lru_cache(maxsize=1)

@@ -3,7 +3,8 @@
 import struct
 from collections.abc import Iterator
 
-from .checks import check_bytes, library
+from ..libraries import library
+from .checks import check_bytes
 
 _STORED, _LZVN, _LZFSE, _END = b"bvx-", b"bvxn", b"bvx2", b"bvx$"
 _WINDOW = 1 << 18  # bytes that a block can refer back

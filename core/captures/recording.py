@@ -1,6 +1,6 @@
 """What a container's reader hands over: frames as they are stored, and what the container says of them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,5 +38,9 @@ class Recording:
     """Whether each frame is a file, so that several can be decoded at once, and after the next is asked for."""
     sensor: str | None = None
     """The preset to use where neither the container nor the user says better."""
+    any_camera: bool = False
+    """Whether the layout is one that any camera's frames may have been saved in."""
+    names: Sequence[str] = ()
+    """Of the exposures' files, where those may hold the time."""
     audio: Path | None = None
     notes: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Numbered files in a folder: which belong together, their order, and the times that their names tell."""
+"""Numbered files in a folder: which belong together, their order, and their frame numbers."""
 
 import os
 import re
@@ -16,9 +16,7 @@ from .checks import check_frames
 from .recording import Exposure
 
 _DIGITS = re.compile("([0-9]+)")
-_SECONDS = re.compile(r"(?<![0-9.])[0-9]+\.[0-9]+(?![0-9.])")
 _LABEL = re.compile("(?<=[a-z])[ ._-]?[0-9]+(?=[^0-9]+[0-9])")  # a number that follows a word, and is not the last
-_INTERVALS = (0.003, 0.5)  # seconds; decimals that are nearer or farther apart are no timestamps
 
 
 def files_in(folder: Path, endings: tuple[str, ...]) -> list[str]:
@@ -37,7 +35,7 @@ def sequences(names: Sequence[str]) -> list[list[str]]:
     found = []
     for alike in _grouped(names, lambda name: _DIGITS.sub("#", name)):
         takes = _grouped(alike, lambda name: tuple(_LABEL.findall(name)))
-        found += takes if all(_frame_numbers(take) for take in takes) else [alike]
+        found += takes if all(frame_numbers(take) for take in takes) else [alike]
     return found
 
 
@@ -45,13 +43,9 @@ def exposures(
     folder: Path, names: Sequence[str], read: Callable[[Path], NDArray[Any]], *, numbered: bool = False
 ) -> Iterator[Exposure]:
     """`numbered` says that the names hold frame numbers, however far apart; otherwise most have to be consecutive."""
-    numbers = _frame_numbers(names, numbered)
-    if seconds := _seconds(names):
-        for time, name in sorted(zip(seconds, names, strict=True)):
-            yield Exposure(name, partial(read, folder / name), time)
-    else:
-        for index, name in enumerate(names):
-            yield Exposure(name, partial(read, folder / name), number=numbers[index] - numbers[0] if numbers else None)
+    numbers = frame_numbers(names, numbered)
+    for index, name in enumerate(names):
+        yield Exposure(name, partial(read, folder / name), number=numbers[index] - numbers[0] if numbers else None)
 
 
 def _grouped(names: Sequence[str], key: Callable[[str], Hashable]) -> list[list[str]]:
@@ -61,28 +55,17 @@ def _grouped(names: Sequence[str], key: Callable[[str], Hashable]) -> list[list[
     return list(groups.values())
 
 
-def _frame_numbers(names: Sequence[str], far_apart: bool = False) -> list[int] | None:
+def frame_numbers(names: Sequence[str], far_apart: bool = False) -> list[int] | None:
     """The last of the numbers in each name that counts frames, if one does."""
     runs = [_DIGITS.findall(name) for name in names]
     for column in reversed(list(zip(*runs, strict=False))) if len(names) > 1 else ():
         numbers = list(map(int, column))
-        if all(a < b for a, b in pairwise(numbers)) and (far_apart or _step(numbers) == 1):
+        if all(a < b for a, b in pairwise(numbers)) and (far_apart or usual_step(numbers) == 1):
             return numbers
     return None
 
 
-def _seconds(names: Sequence[str]) -> list[float] | None:
-    """The decimal in each name, unless it only looks like one, as in shot010.0001 or take2.1001."""
-    decimals = [found[0] for name in names if (found := _SECONDS.search(name.rpartition(".")[0]))]
-    if len({text.partition(".")[0] for text in decimals}) == 1 and _frame_numbers(decimals):
-        return None
-    seconds = list(map(float, decimals))
-    if not len(seconds) == len(set(seconds)) == len(names) > 1:
-        return None
-    return seconds if _INTERVALS[0] <= _step(sorted(seconds)) <= _INTERVALS[1] else None
-
-
-def _step(values: Sequence[float]) -> float:
+def usual_step(values: Sequence[float]) -> float:
     return median_low(b - a for a, b in pairwise(values))
 
 

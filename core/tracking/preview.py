@@ -6,12 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats
 from ..captures.capture import Capture, Frame, Skipped
 from ..captures.prefetch import side_by_side
+from ..fonts import font
 from ..movies import write_movie
 from ..takes.poses import poses_of
 from .closeup import SIDE, Closeup, follow_head
@@ -57,7 +58,7 @@ class Painter:
         self._tracking, self._views = tracking, follow_head(tracking.take)
         self._model = tracking.person.probes.model
         self._points, self._shapes = fitted_head(tracking.person)
-        self._font = ImageFont.load_default(15)
+        self._font = font(15)
         self._blank = self._frame_of_panels()
 
     def paint(self, item: Frame | Skipped) -> Image.Image:

@@ -6,11 +6,13 @@ import sys
 import av
 import numpy as np
 import pytest
-from capturing import FRAMES, GONE, write_capture
+from capturing import FRAMES, GONE, YAW, write_capture, write_mirrored
 from depth_scenes import CAMERA, shipped_model
-from PIL import Image
+from PIL import Image, ImageFont
+from scipy.spatial.transform import Rotation
 
 from face_dynamics.cli import main
+from face_dynamics.commands.job_file import read_job_file
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.takes.formats import read_take
 
@@ -18,6 +20,11 @@ from face_dynamics.core.takes.formats import read_take
 @pytest.fixture(scope="module")
 def capture(tmp_path_factory):
     return write_capture(tmp_path_factory.mktemp("captures") / "visit", corrupt=[5])
+
+
+@pytest.fixture(scope="module")
+def mirrored(tmp_path_factory):
+    return write_mirrored(tmp_path_factory.mktemp("captures") / "mirrored")
 
 
 def track(*arguments):
@@ -128,3 +135,62 @@ def test_the_sample_capture_smiles_and_does_not_frown(pytestconfig, tmp_path):
     peaks = read_take(tmp_path / "take.csv").weights.max(axis=0)
     assert peaks[INDEX["mouthSmileLeft"]] > 0.6
     assert peaks[INDEX["mouthFrownLeft"]] < 0.15 and peaks[INDEX["jawForward"]] < 0.15
+
+
+@pytest.mark.parametrize(
+    ("options", "side"),
+    [(["--sensor", "kinect-2"], 1), (["--mirrored"], 1), (["--sensor", "kinect-2", "--no-mirrored"], -1), ([], -1)],
+)
+def test_mirrored_frames_are_flipped_back(options, side, mirrored, tmp_path):
+    assert track(mirrored, "-o", tmp_path / "take.csv", *options) == 0
+    take = read_take(tmp_path / "take.csv")
+    assert side * (take.weights[-1, INDEX["mouthSmileLeft"]] - take.weights[-1, INDEX["mouthSmileRight"]]) > 0.4
+    nose = Rotation.from_quat(take.rotations[-1]).apply([0, 0, 1])
+    assert np.degrees(np.arctan2(nose[0], -nose[2])) == pytest.approx(side * YAW, abs=2)
+    assert take.translations[0, 0] == pytest.approx(side * 0.04, abs=0.004)
+
+
+def test_a_job_file_says_the_time_unit_and_the_mirroring(tmp_path):
+    (tmp_path / "jobs.toml").write_text('version = 1\ntime_unit = "us"\n[[jobs]]\ntake = "a"\nmirrored = false')
+    assert read_job_file(tmp_path / "jobs.toml") == [{"time_unit": "us", "mirrored": False, "take": tmp_path / "a"}]
+
+
+@pytest.mark.parametrize(
+    ("av_source", "message"),
+    [("raise OSError('wrong system')", "av library could not be loaded (wrong system)"), ("", "Pillow or av failed")],
+)
+def test_an_av_that_does_not_work_costs_only_the_preview(av_source, message, capture, tmp_path):
+    (tmp_path / "av.py").write_text(av_source)
+    outputs = ["-o", "take.csv", "--mesh", "head.obj", "--preview", "fit.mp4"]
+    command = [
+        sys.executable,
+        "-B",
+        "-c",
+        "from face_dynamics.cli import main; exit(main())",
+        "track",
+        capture,
+        *outputs,
+    ]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and message in done.stderr and "fit.mp4" not in done.stdout
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["av.py", "head.obj", "take.csv"]
+    assert len(read_take(tmp_path / "take.csv").times) == FRAMES
+
+
+def test_a_preview_is_drawn_with_the_one_font_size_of_an_older_pillow(tmp_path, monkeypatch):
+    monkeypatch.setattr(ImageFont, "load_default", ImageFont.load_default_imagefont)
+    short = write_capture(tmp_path / "short", count=2)
+    assert track(short, "-o", tmp_path / "take.csv", "--preview", tmp_path / "fit.gif") == 0
+    with Image.open(tmp_path / "fit.gif") as gif:
+        assert gif.n_frames == 2
+
+
+@pytest.mark.parametrize(("preview", "mesh"), [("fit.mp4", "head.glb"), ("fit.gif", "head.obj")])
+def test_no_output_says_where_the_users_files_are(preview, mesh, tmp_path):
+    home = tmp_path / "private-name"
+    home.mkdir()
+    short = write_capture(home / "short", corrupt=[1], count=3)
+    outputs = [home / name for name in ("take.csv", preview, mesh)]
+    options = ("-o", outputs[0], "--preview", outputs[1], "--mesh", outputs[2])
+    assert track(short, *options, "--intrinsics", short / "intrinsics.json") == 0
+    assert not any(b"private-name" in path.read_bytes() for path in outputs)

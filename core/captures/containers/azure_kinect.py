@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import FaceDynamicsError
+from ...libraries import library
 from ..calibration import Calibration, azure_lens, find_calibration
-from ..checks import NotDepth, check_pixels, library, text_of
+from ..checks import NotDepth, check_pixels, text_of
 from ..recording import Exposure, Recording
 
 _SLACK = 1.0  # seconds by which other tracks may outlast the depth

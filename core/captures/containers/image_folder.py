@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from ...errors import FaceDynamicsError
+from ...libraries import MissingLibrary
 from ..calibration import find_calibration
-from ..checks import MissingLibrary, NotDepth, reading
+from ..checks import NotDepth, reading
 from ..images import read_image
 from ..options import IMAGE_SUFFIXES
 from ..recording import Recording
@@ -51,6 +52,8 @@ def read(path: Path) -> Recording | None:
             partial(exposures, folder, names, read_image),
             partial(find_calibration, list(dict.fromkeys((folder, root)))),
             in_files=True,
+            any_camera=True,
+            names=names,
             notes=notes,
         )
     if refusals:

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...errors import FaceDynamicsError
+from ...libraries import library
 from ..calibration import Calibration, matrix_lens
-from ..checks import check_bytes, library
+from ..checks import check_bytes
 from ..options import CaptureOptions
 from ..recording import Exposure, Recording
 from ..ros_messages import NO_DEPTH, Message

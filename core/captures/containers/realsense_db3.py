@@ -13,8 +13,9 @@ from urllib.parse import quote
 from numpy.typing import NDArray
 
 from ...errors import FaceDynamicsError
+from ...libraries import library
 from ..calibration import Calibration, matrix_lens
-from ..checks import MOST_FRAME_BYTES, MOST_FRAMES, check_bytes, library, reading
+from ..checks import MOST_FRAME_BYTES, MOST_FRAMES, check_bytes, reading
 from ..images import decode_png
 from ..options import CaptureOptions
 from ..recording import Exposure, Recording

@@ -31,7 +31,8 @@ def read(path: Path) -> Recording | None:
             yield Exposure(name, partial(read_image, folder / name), time)
 
     # Other programs borrow the layout, so the benchmark's own camera and unit are no more than likely.
-    return Recording(folder, len(rows), exposures, partial(find_calibration, [folder]), in_files=True, sensor="tum")
+    calibration = partial(find_calibration, [folder])
+    return Recording(folder, len(rows), exposures, calibration, in_files=True, sensor="tum", any_camera=True)
 
 
 def _rows(index: Path) -> list[tuple[float, str]]:

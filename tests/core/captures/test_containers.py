@@ -13,6 +13,7 @@ from PIL import Image
 
 from face_dynamics.core.captures import exr
 from face_dynamics.core.captures.capture import Frame, Skipped
+from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.errors import FaceDynamicsError
 
@@ -250,7 +251,7 @@ def test_the_open3d_recorders_layout_is_read_with_its_scale_and_rate(tmp_path):
 def test_a_missing_library_is_named(kind, module, package, tmp_path, monkeypatch):
     path = files.DIALECTS[kind](tmp_path, SCENE)
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(FaceDynamicsError, match=f"^This capture needs.*pip install {package}$"):
+    with pytest.raises(FaceDynamicsError, match=f"^The {package} library could not be loaded.*pip install {package}$"):
         open_capture(path)
 
 
@@ -266,3 +267,24 @@ def test_an_openexr_that_is_missing_or_dies_is_reported_and_tried_afresh(fault, 
         patch.syspath_prepend(tmp_path)
         open_capture(tmp_path)
     assert_is_the_scene(open_capture(tmp_path))
+
+
+def test_a_pillow_of_mixed_versions_is_not_blamed_on_the_frames(tmp_path, monkeypatch):
+    files.png(tmp_path, SCENE)
+    monkeypatch.delitem(sys.modules, "PIL.PngImagePlugin")
+    monkeypatch.delattr("PIL.ImageFile.ImageFile")
+    with pytest.raises(FaceDynamicsError, match=r"^The pillow library could not be loaded.*another version"):
+        open_capture(tmp_path)
+
+
+def test_a_frame_that_cannot_be_opened_is_named_without_its_folder(tmp_path):
+    with pytest.raises(ValueError, match=r"^No such file or directory$"):
+        exr.read_channels(tmp_path / "gone.exr")
+
+
+@pytest.mark.parametrize("kind", ["png", "tum", "r3d", "bag", "mkv"])
+def test_naming_the_kinect_v2_flips_only_layouts_that_it_can_have_written(kind, tmp_path):
+    path = files.WRITERS[kind](tmp_path, SCENE)
+    plain = next(open_capture(path).frames())
+    named = next(open_capture(path, CaptureOptions(plain.unit, sensor="kinect-2")).frames())
+    np.testing.assert_array_equal(named.depth, plain.depth[:, ::-1] if kind in ("png", "tum") else plain.depth)
