@@ -1,31 +1,41 @@
 """Track Depth Capture. A script waits for it; in a window it runs beside the user's work."""
 
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
-from bpy.types import Context, Event, Menu, Object, Scene
+from bpy.types import Context, Event, Menu, Object, Scene, Timer
 
-from ...core.captures.options import RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions, NeedsIntrinsics, NeedsUnit
+from ...core.captures.options import QUESTIONS, RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions
 from ...core.errors import FaceDynamicsError
+from ...core.tracking.exchange import Request, Tracked
 from ..background import Job
 from ..panels.base import why_no_face
-from ..panels.capture_dialog import draw_capture_options, draw_sensor_question
+from ..panels.capture_dialog import draw_capture_options, draw_capture_question
 from ..panels.import_dialog import DIALOG_WIDTH
 from ..panels.job_progress import draw_status, jobs, redraw_progress
 from ..scene.character import find_face
 from .base import FaceOperator, Status
 from .takes import FRESH, TakeOptions
 
-if TYPE_CHECKING:
-    from ..tracking import Request, Tracked
-
 _TICK = 0.1  # seconds between looks at the job
 _SENSORS = [
     ("NONE", "From the Capture", "The capture holds its own intrinsics and unit"),
     *((name, sensor.label, "Typical figures, for what the capture lacks") for name, sensor in SENSORS.items()),
+]
+_TIME_UNITS = [
+    ("AUTO", "From the Names", "Tell it from the size and the steps of the numbers"),
+    ("s", "Seconds", "The names hold timestamps in seconds"),
+    ("ms", "Milliseconds", "The names hold timestamps in milliseconds"),
+    ("us", "Microseconds", "The names hold timestamps in microseconds"),
+    ("ns", "Nanoseconds", "The names hold timestamps in nanoseconds"),
+    ("frames", "Frames", "The names hold no timestamps, and the images play at the Rate"),
+]
+_MIRRORED = [
+    ("AUTO", "As the Sensor Gives Them", "Mirrored for the Kinect v2, and for no other"),
+    ("YES", "Mirrored", "The frames are mirror images, and are flipped back"),
+    ("NO", "Not Mirrored", "The frames show the performer as another person sees them"),
 ]
 
 
@@ -59,6 +69,10 @@ class TrackCapture(TakeOptions, FaceOperator):
         max=1000,
         **FRESH,
     )
+    time_unit: EnumProperty(
+        name="Time Unit", description="What the numbers in the names of the frames count", items=_TIME_UNITS, **FRESH
+    )
+    mirrored: EnumProperty(name="Frames", description="Whether the frames are mirror images", items=_MIRRORED, **FRESH)
     model: StringProperty(name="Face Model", description="The path of a model built from your own scans", **FRESH)
     add_head: BoolProperty(
         name="Fitted Head", description="Add the performer's own head, with 52 shape keys, playing the take", **FRESH
@@ -90,7 +104,7 @@ class TrackCapture(TakeOptions, FaceOperator):
 
     def draw(self, context: Context) -> None:
         assert self.layout
-        (draw_sensor_question if self.question else draw_capture_options)(self.layout, self)
+        (draw_capture_question if self.question else draw_capture_options)(self.layout, self)
 
     def execute(self, context: Context) -> Status:
         status = super().execute(context)
@@ -107,62 +121,62 @@ class TrackCapture(TakeOptions, FaceOperator):
             return
         # Undo and renaming leave these as they are, and every reference to the data invalid.
         self._face_id, self._scene_id = face.session_uid, context.scene.session_uid
-        self._job = Job(partial(track_request, request))
+        self._job = Job(request)
+        self._tracked: Tracked | None = None
         jobs.append(self._job)
-        self._timer = context.window_manager.event_timer_add(_TICK, window=context.window)
+        self._timer: Timer | None = context.window_manager.event_timer_add(_TICK, window=context.window)
         context.window_manager.modal_handler_add(self)
 
     def modal(self, context: Context, event: Event) -> Status:
-        if self._job.cancelled or (event.type, event.value) == ("ESC", "PRESS"):
+        if self._job.closed or (event.type, event.value) == ("ESC", "PRESS"):
             self.cancel(context)
             self.report({"INFO"}, "Tracking was cancelled. Nothing has changed.")
             return {"CANCELLED"}
         if event.type != "TIMER":
             return {"PASS_THROUGH"}
-        face = next((obj for obj in bpy.data.objects if obj.session_uid == self._face_id and obj.users_scene), None)
-        if self._job.outcome.done():
-            if self._job.outcome.exception() or not _is_busy(context, face):
-                return self._finish(context, face)
-            self._job.progress = ("Tracked. Waiting for you to finish editing", 0, None)
-        redraw_progress(context)
-        return {"PASS_THROUGH"}
+        try:
+            return self._advance(context)
+        except FaceDynamicsError as error:
+            self.cancel(context)
+            if isinstance(error, QUESTIONS):
+                choices = self.as_keywords(ignore=("question",))
+                cast(Any, bpy.ops).face_dynamics.track_capture("INVOKE_DEFAULT", **choices, question=str(error))
+            else:
+                self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
 
     def cancel(self, context: Context) -> None:
-        """Blender calls this too, before it loads another file or closes the window."""
-        self._job.cancel()
-        jobs.clear()
-        context.window_manager.event_timer_remove(self._timer)
+        """Blender calls this too: before it loads another file or closes the window, and when the dialog is left."""
+        if timer := getattr(self, "_timer", None):
+            context.window_manager.event_timer_remove(timer)
+            self._timer = None
+            self._job.close()
+            jobs.clear()
         redraw_progress(context)
 
-    def _finish(self, context: Context, face: Object | None) -> Status:
+    def _advance(self, context: Context) -> Status:
+        if not self._tracked and self._job.wait():
+            self._tracked = self._job.result()
+            self._job.progress = ("Tracked. Waiting for you to finish editing", 0, None)
+        face = next((obj for obj in bpy.data.objects if obj.session_uid == self._face_id and obj.users_scene), None)
+        if not self._tracked or _is_busy(context, face):
+            redraw_progress(context)
+            return {"PASS_THROUGH"}
         self.cancel(context)
         scene = next((scene for scene in bpy.data.scenes if scene.session_uid == self._scene_id), None)
-        try:
-            tracked = self._job.outcome.result()
-            if not face or not scene:
-                raise FaceDynamicsError(
-                    "The face was deleted while its capture was tracked. Select one, and try again."
-                )
-            with context.temp_override(scene=scene):
-                self._apply(face, scene, tracked)
-        except (NeedsIntrinsics, NeedsUnit) as error:
-            choices = self.as_keywords(ignore=("question",))
-            cast(Any, bpy.ops).face_dynamics.track_capture("INVOKE_DEFAULT", **choices, question=str(error))
-            return {"CANCELLED"}
-        except FaceDynamicsError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+        if not face or not scene:
+            raise FaceDynamicsError("The face was deleted while its capture was tracked. Select one, and try again.")
+        with context.temp_override(scene=scene):
+            self._apply(face, scene, self._tracked)
         return {"FINISHED"}
 
-    def _apply(self, face: Object, scene: Scene, tracked: "Tracked") -> None:
+    def _apply(self, face: Object, scene: Scene, tracked: Tracked) -> None:
         from ..tracking import apply_tracked
 
-        summary = apply_tracked(face, scene, tracked, self.import_options(tracked.request.path))
+        summary = apply_tracked(face, scene, tracked, self.import_options(self._request().path))
         self.tell(str(summary), summary.notes)
 
-    def _request(self) -> "Request":
-        from ..tracking import Request
-
+    def _request(self) -> Request:
         if not self.filepath:
             raise FaceDynamicsError("No capture was chosen. Choose its file, its folder, or any file in its folder.")
         path = Path(bpy.path.abspath(self.filepath))
@@ -171,7 +185,9 @@ class TrackCapture(TakeOptions, FaceOperator):
         figures = (*self.focal_length, *centre) if any(self.focal_length) else None
         intrinsics = folder / bpy.path.abspath(self.intrinsics_file) if self.intrinsics_file else figures
         sensor = None if self.sensor == "NONE" else self.sensor
-        options = CaptureOptions(self.depth_unit or None, self.fps or None, intrinsics, sensor)
+        time_unit = None if self.time_unit == "AUTO" else self.time_unit
+        mirrored = None if self.mirrored == "AUTO" else self.mirrored == "YES"
+        options = CaptureOptions(self.depth_unit or None, self.fps or None, intrinsics, sensor, time_unit, mirrored)
         model = Path(bpy.path.abspath(self.model)) if self.model else None
         return Request(path, options, model, self.add_head, self.add_points)
 
@@ -213,6 +229,6 @@ def register() -> None:
 
 def unregister() -> None:
     while jobs:
-        jobs.pop().cancel()
+        jobs.pop().close()
     cast(Any, bpy.types.STATUSBAR_HT_header).remove(draw_status)
     cast(Any, bpy.types.TOPBAR_MT_file_import).remove(_import_entry)

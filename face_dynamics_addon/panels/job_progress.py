@@ -1,12 +1,10 @@
 """The progress of the capture that is being tracked, in the sidebar and the status bar."""
 
-from typing import Any
-
 from bpy.types import Context, Header, UILayout
 
 from ..background import Job
 
-jobs: list[Job[Any]] = []
+jobs: list[Job] = []
 """Holds the job while there is one."""
 
 

@@ -1,16 +1,24 @@
+import subprocess
+import sys
+import threading
+import time
 import wave
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import bpy
 import numpy as np
+import psutil
 import pytest
-from capturing import GONE, YAW, write_capture
+from capturing import GONE, YAW, write_capture, write_mirrored
 from depth_scenes import CAMERA
 from mathutils import Vector
 
 from face_dynamics.cli import main
-from face_dynamics.core.captures.options import CaptureOptions
+from face_dynamics.core.captures.options import CaptureOptions, NeedsTimeUnit
 from face_dynamics.core.channels import CHANNELS
+from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.surface import nearest_points
 from face_dynamics.face_dynamics_addon.importing import ImportOptions
 from face_dynamics.face_dynamics_addon.tracking import Request, apply_tracked, track_request
@@ -131,7 +139,82 @@ def test_the_captures_audio_comes_with_it_unless_turned_off(face, scene, capture
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
         sound.writeframes(bytes(16000))
     tracked = track_request(Request(capture, CaptureOptions()), lambda *_: None)
-    tracked = replace(tracked, capture=replace(tracked.capture, audio=tmp_path / "sound.wav"))
+    tracked = replace(tracked, audio=tmp_path / "sound.wav")
     for audio in (True, False):
         apply_tracked(face, scene, tracked, ImportOptions(audio=audio))
     assert [bool(take.sound) for take in face.face_dynamics_takes.takes] == [True, False]
+
+
+def test_a_kinect_v2s_frames_smile_and_turn_to_the_performers_side(face, scene, tmp_path):
+    track_capture(filepath=str(write_mirrored(tmp_path / "mirrored")), sensor="kinect-2")
+    scene.frame_set(20)
+    keys = face.evaluated_get(bpy.context.evaluated_depsgraph_get()).data.shape_keys.key_blocks
+    assert keys["mouthSmileLeft"].value - keys["mouthSmileRight"].value > 0.4
+    head = face.parent.pose.bones["head"]
+    assert ((head.matrix @ head.bone.matrix_local.inverted()).to_3x3() @ Vector((0, -1, 0))).x > 0.1
+
+
+def test_names_that_cannot_say_their_unit_change_nothing_until_it_is_given(face, tmp_path):
+    folder, before = write_capture(tmp_path / "doubtful", count=4), contents()
+    for number in range(4):
+        (folder / f"{number:04}.png").rename(folder / f"{number * 100}.png")
+    with pytest.raises(NeedsTimeUnit):
+        track_request(Request(folder, CaptureOptions()), lambda *_: None)
+    with pytest.raises(RuntimeError, match="Time Unit"):
+        track_capture(filepath=str(folder))
+    assert contents() == before
+    track_capture(filepath=str(folder), time_unit="ms", add_head=True)
+    assert tuple(bpy.data.objects["doubtful Head"].animation_data.action.frame_range) == pytest.approx((1, 10))
+
+
+def test_tracking_needs_no_thread_and_not_the_pillow_that_blender_has_loaded(face, capture, monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", None)
+    monkeypatch.setitem(sys.modules, "PIL.PngImagePlugin", None)
+    assert track_capture(filepath=str(capture)) == {"FINISHED"}
+    assert jaw_at(face, 20) == pytest.approx(0.6, abs=0.15)
+
+
+@pytest.fixture
+def endless(capture, tmp_path):
+    (tmp_path / "intrinsics.json").symlink_to(capture / "intrinsics.json")
+    for number in range(20_000):
+        (tmp_path / f"{number}.png").symlink_to(capture / f"{number % 4:04}.png")
+    return Request(tmp_path, CaptureOptions())
+
+
+def trackers(parent):
+    return [child for child in parent.children() if "worker" in "".join(child.cmdline()) and "-I" in child.cmdline()]
+
+
+def test_a_cancelled_or_killed_tracking_leaves_no_process_and_no_file(endless):
+    def cancel(step, done, total):
+        assert (step, total) == ("Tracking", 20_000) and trackers(psutil.Process())
+        raise KeyboardInterrupt
+
+    def kill(*_):
+        for child in trackers(psutil.Process()):
+            child.kill()
+
+    for progress, error in ((cancel, KeyboardInterrupt), (kill, FaceDynamicsError)):
+        with pytest.raises(error, match="process stopped" if progress is kill else None):
+            track_request(endless, progress)
+        assert not trackers(psutil.Process())
+        assert not list(Path(bpy.app.tempdir).glob("tracking-*"))
+
+
+def test_tracking_ends_when_blender_crashes(endless):
+    code = (
+        "import bpy, sys, pathlib; from face_dynamics.face_dynamics_addon.tracking import Request, track_request;"
+        "from face_dynamics.core.captures.options import CaptureOptions;"
+        "track_request(Request(pathlib.Path(sys.argv[1]), CaptureOptions()), lambda *_: print(bpy.app.tempdir))"
+    )
+    with subprocess.Popen([sys.executable, "-uc", code, endless.path], stdout=subprocess.PIPE, text=True) as blender:
+        temporary = Path(next(line for line in blender.stdout if Path(line.strip()).is_absolute()).strip())
+        (tracker,) = trackers(psutil.Process(blender.pid))
+        blender.kill()
+    deadline = time.monotonic() + 10
+    with suppress(psutil.NoSuchProcess):
+        while tracker.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+    assert not list(temporary.glob("tracking-*"))

@@ -1,21 +1,27 @@
-"""Track captures in the window: cancel with Esc, answer a question, and undo, edit, delete and load meanwhile."""
+"""Track captures in the window: cancel with Esc, answer a question, and undo, edit, delete, load and disable."""
 
+import os
 import shutil
 import threading
 import time
+from pathlib import Path
 
 import bpy
 
 
-def lay_out(folder, sample, count, intrinsics=True):
+def lay_out(folder, sample, count, intrinsics=True, step=1):
     """The sample's first frames, played forwards and backwards for as long as is wanted."""
     folder.mkdir()
     frames = sorted(sample.glob("*.png"))[:30]
     for index in range(count):
-        (folder / f"{index:05}.png").symlink_to((frames + frames[::-1])[index % 60])
+        (folder / f"{index * step:05}.png").symlink_to((frames + frames[::-1])[index % 60])
     if intrinsics:
         shutil.copy(sample / "intrinsics.json", folder)
     return folder / "00000.png"
+
+
+def children():
+    return Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
 
 
 def until(condition):
@@ -44,7 +50,8 @@ def scenario(user):
         return len(bpy.data.objects), len(bpy.data.actions)
 
     def idle():
-        return not jobs and not any(thread.name.startswith(("face_dyn", "depth")) for thread in threading.enumerate())
+        assert threading.active_count() == 1
+        return not jobs and not children() and not list(Path(bpy.app.tempdir).glob("tracking-*"))
 
     def drop(path, **options):
         yield from user.move((230, 640))
@@ -67,6 +74,7 @@ def scenario(user):
     done = jobs[0].progress[1]
     yield from until(lambda: jobs[0].progress[1] > done + 150)
     yield from user.screenshot("later")
+    assert children() and not idle()
     yield from user.press("ESC")
     yield from until(idle)
     assert (titles(), contents()) == ([], before)
@@ -81,7 +89,7 @@ def scenario(user):
     with user.in_viewport():
         bpy.ops.ed.undo()
         bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode="EDIT")
-    yield from until(lambda: jobs[0].outcome.done())
+    yield from until(lambda: "Waiting" in str(jobs[0]))
     yield from user.wait(20)
     assert not titles()
     yield from user.press("TAB")
@@ -99,6 +107,14 @@ def scenario(user):
     shutil.copy(sample / "intrinsics.json", bare.parent)
     yield from user.press("RET")
     yield from until(titles)
+
+    doubtful = lay_out(user.folder / "doubtful", sample, 5, step=20)
+    yield from drop(doubtful)
+    yield from user.press("RET")
+    yield from until(idle)
+    yield from user.screenshot("time_question")
+    yield from user.press("ESC")
+    assert titles() == ["bare"]
 
     yield from drop(short, add_head=True)
     yield from user.send("RET", "PRESS")
@@ -118,3 +134,13 @@ def scenario(user):
     bpy.ops.wm.read_homefile(use_empty=True)
     yield from until(idle)
     assert contents() == (0, 0)
+
+    yield from user.wait()
+    with user.in_viewport():
+        bpy.ops.face_dynamics.add_sample_head()
+    yield from drop(long)
+    yield from user.press("RET")
+    yield from until(lambda: jobs and jobs[0].progress[1])
+    bpy.ops.preferences.addon_disable(module="bl_ext.user_default.face_dynamics")
+    assert idle()
+    yield from user.wait(10)

@@ -1,0 +1,88 @@
+"""What the tracking process is asked and what it answers, as JSON and plain arrays in a folder of its own."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..arrays import Floats, Indices
+from ..captures.options import QUESTIONS, CaptureOptions
+from ..errors import FaceDynamicsError
+from ..takes.take import Take
+
+_REQUEST, _PROGRESS, _ANSWER, _ARRAYS = "request.json", "progress.json", "answer.json", "arrays.npz"
+
+
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    options: CaptureOptions
+    model: Path | None = None
+    head: bool = False
+    cloud: bool = False
+    """Brings the head too, which carries it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    name: str
+    take: Take
+    """Its notes include the capture's, and the skipped frames."""
+    audio: Path | None
+    head: tuple[Floats, Floats, Indices] | None
+    """The fitted head's vertices, shapes and polygons."""
+    cloud: tuple[Floats, Floats] | None
+    """The points and spans of a Cloud."""
+
+
+def write_request(folder: Path, request: Request) -> None:
+    _write(folder / _REQUEST, asdict(request))
+
+
+def read_request(folder: Path) -> Request:
+    fields = json.loads((folder / _REQUEST).read_bytes())
+    path, options, model = Path(fields["path"]), CaptureOptions.from_plain(fields["options"]), fields["model"]
+    return Request(path, options, model and Path(model), fields["head"], fields["cloud"])
+
+
+def write_progress(folder: Path, step: str, done: int, total: int | None) -> None:
+    _write(folder / _PROGRESS, [step, done, total])
+
+
+def read_progress(folder: Path) -> tuple[str, int, int | None] | None:
+    """None before the first is written, and while it is rewritten."""
+    try:
+        step, done, total = json.loads((folder / _PROGRESS).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return step, done, total
+
+
+def write_tracked(folder: Path, tracked: Tracked) -> None:
+    take = tracked.take
+    groups = (take.times, take.weights, take.rotations, take.translations), tracked.head or (), tracked.cloud or ()
+    np.savez(folder / _ARRAYS, *(array for group in groups for array in group))
+    sizes = list(map(len, groups))
+    _write(folder / _ANSWER, {"name": tracked.name, "audio": tracked.audio, "notes": take.notes, "sizes": sizes})
+
+
+def write_error(folder: Path, error: FaceDynamicsError) -> None:
+    _write(folder / _ANSWER, {"error": str(error), "kind": type(error).__name__})
+
+
+def read_answer(folder: Path) -> Tracked:
+    """Raises the error that was written, as its own kind if an option can cure it."""
+    answer = json.loads((folder / _ANSWER).read_bytes())
+    if "error" in answer:
+        raise {kind.__name__: kind for kind in QUESTIONS}.get(answer["kind"], FaceDynamicsError)(answer["error"])
+    with np.load(folder / _ARRAYS, allow_pickle=False) as stored:
+        arrays = iter(stored.values())
+        take, head, cloud = (tuple(next(arrays) for _ in range(size)) for size in answer["sizes"])
+    times, weights, rotations, translations = take
+    whole = Take(times, weights, rotations, translations, tuple(answer["notes"]))
+    return Tracked(answer["name"], whole, answer["audio"] and Path(answer["audio"]), head or None, cloud or None)
+
+
+def _write(path: Path, document: object) -> None:
+    path.write_text(json.dumps(document, default=str), encoding="utf-8")
