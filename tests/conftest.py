@@ -3,6 +3,7 @@
 import atexit
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,12 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+TELL_VERSIONS = """
+import os, sys, bpy
+print("--blender=%d.%d.%d" % bpy.app.version, "--python=%d.%d" % sys.version_info[:2], sep="\\n", flush=True)
+os._exit(0)
+"""
 
 settings.register_profile(
     "quick",
@@ -75,15 +82,34 @@ def blender(pytestconfig):
 
 
 @pytest.fixture(scope="session")
-def extension_zip(pytestconfig, tmp_path_factory):
-    """The extension, built from this tree for this machine."""
+def zip_for(pytestconfig, tmp_path_factory):
+    """Builds the extension from this tree, for this machine and the Blender in which a command runs some code."""
     system = {"linux": "linux", "darwin": "macos", "win32": "windows"}[sys.platform]
     processor = "arm64" if platform.machine().lower() in {"arm64", "aarch64"} else "x64"
-    folder = tmp_path_factory.mktemp("dist")
     script = pytestconfig.rootpath / "tools" / "build_extension.py"
-    subprocess.run([sys.executable, script, f"--platform={system}-{processor}", f"--output={folder}"], check=True)
-    (archive,) = folder.iterdir()
-    return archive
+
+    def build(*command):
+        said = subprocess.run([*command, TELL_VERSIONS], capture_output=True, text=True, check=True).stdout
+        versions = re.findall(r"^--(?:blender|python)=\S+", said, re.MULTILINE)
+        folder = tmp_path_factory.mktemp("dist")
+        options = [f"--platform={system}-{processor}", *versions, f"--output={folder}"]
+        subprocess.run([sys.executable, script, *options], check=True)
+        (archive,) = folder.iterdir()
+        return archive
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def extension_zip(zip_for, blender):
+    """For the Blender executable."""
+    return zip_for(blender, "--background", "--factory-startup", "--python-expr")
+
+
+@pytest.fixture(scope="session")
+def module_zip(zip_for):
+    """For the bpy module."""
+    return zip_for(sys.executable, "-c")
 
 
 @pytest.fixture(scope="session")

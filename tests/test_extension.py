@@ -1,6 +1,7 @@
 """The extension's zip: what it holds, and that it works offline in an empty profile."""
 
 import os
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -9,9 +10,10 @@ from pathlib import Path
 
 import depth_files
 import pytest
+from packaging.version import Version
 
 ROOT = Path(__file__).parents[1]
-MANIFEST = tomllib.loads((ROOT / "blender_manifest.toml").read_text(encoding="utf-8"))
+BUILD = runpy.run_path(str(ROOT / "tools" / "build_extension.py"))
 
 INSTALL_AND_SIMULATE = """
 import os, sys, sysconfig
@@ -45,7 +47,7 @@ os._exit(0)  # bpy 4.2 crashes at exit once any property callback has been regis
 """
 
 INSTALL_AND_TRACK = """
-import importlib.util, os, pathlib, sys, sysconfig
+import importlib.util, os, pathlib, sys, sysconfig, threading
 import bpy, numpy
 
 archive, captures = sys.argv[-2:]
@@ -74,6 +76,11 @@ assert tuple(bpy.data.movieclips.load(os.path.abspath("clip.mp4")).size) == (64,
 bpy.ops.face_dynamics.add_sample_head()
 jaw = bpy.context.view_layer.objects.active.data.shape_keys.key_blocks["jawOpen"]
 sample = pathlib.Path(sys.modules[package].__file__).parent / "samples" / "capture"
+# Another add-on puts a Pillow of its own in front, which cannot load.
+pathlib.Path("theirs", "PIL").mkdir(parents=True)
+pathlib.Path("theirs", "PIL", "__init__.py").write_text("raise ImportError")
+sys.path.insert(0, os.path.abspath("theirs"))
+threading.Thread.start = None
 assert bpy.ops.face_dynamics.track_capture(filepath=str(sample)) == {"FINISHED"}
 values = []
 for frame in range(1, 60):
@@ -82,8 +89,9 @@ for frame in range(1, 60):
 assert max(values) - min(values) > 0.2, values
 
 profile = os.path.realpath(os.environ["BLENDER_USER_RESOURCES"])
-for name in ("PIL", "av", "lzfse", "lz4", "rosbags.rosbag1", "ruamel.yaml", "threadpoolctl"):
-    assert os.path.realpath(sys.modules[name].__file__).startswith(profile), f"this {name} is not the bundled one"
+for name in ("PIL", "av", "lzfse", "lz4", "rosbags.rosbag1", "rosbags.rosbag2", "apsw", "ruamel.yaml", "threadpoolctl"):
+    place = os.path.realpath(importlib.import_module(name).__file__)
+    assert place.startswith(profile), f"this {name} is not the bundled one"
 assert importlib.util.find_spec("OpenEXR").origin.startswith(profile) and "OpenEXR" not in sys.modules
 print("tracked", flush=True)
 os._exit(0)
@@ -95,14 +103,14 @@ def names_in(archive):
         return {name for name in opened.namelist() if not name.endswith("/")}
 
 
-def test_the_zip_installs_offline_in_an_empty_profile_and_simulates(extension_zip, tmp_path):
+def test_the_zip_installs_offline_in_an_empty_profile_and_simulates(module_zip, tmp_path):
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path)}
-    command = [sys.executable, "-c", INSTALL_AND_SIMULATE, extension_zip]
+    command = [sys.executable, "-c", INSTALL_AND_SIMULATE, module_zip]
     subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=120)
 
 
 @pytest.mark.parametrize("host", ["module", "executable"])
-def test_the_zip_reads_every_container_and_tracks_offline(host, extension_zip, tmp_path, request):
+def test_the_zip_reads_every_container_and_tracks_offline(host, tmp_path, request):
     captures, profile = tmp_path / "captures", tmp_path / "profile"
     profile.mkdir()
     for kind, write in depth_files.WRITERS.items():
@@ -113,23 +121,54 @@ def test_the_zip_reads_every_container_and_tracks_offline(host, extension_zip, t
     else:
         command = [request.getfixturevalue("blender"), "--background", "--python-expr", INSTALL_AND_TRACK, "--"]
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(profile)}
-    command += [extension_zip, captures]
+    command += [request.getfixturevalue("module_zip" if host == "module" else "extension_zip"), captures]
     result = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=240)
     expected = {f"read {kind}" for kind in depth_files.WRITERS} | {"tracked"}
     assert expected <= set(result.stdout.splitlines()), result.stdout + result.stderr
 
 
-def test_the_zip_holds_the_source_and_libraries_for_both_pythons_and_nothing_else(extension_zip, shipped_files):
-    names = names_in(extension_zip)
+def test_the_zip_holds_the_source_and_libraries_for_one_python_and_nothing_else(module_zip, shipped_files):
+    names = names_in(module_zip)
     wheels = {name for name in names if name.endswith(".whl")}
     assert names - wheels == shipped_files | {"blender_manifest.toml", "LICENSE", "README.md"}
-    assert {f"./{name}" for name in wheels} < set(MANIFEST["wheels"])
-    builds = {}
-    for name in sorted(wheels):
-        package, _, python, abi, _ = Path(name).name.split("-")
-        builds.setdefault(package, []).append("any" if abi in ("none", "abi3") else python)
-    assert all(pythons in (["any"], ["cp311", "cp313"]) for pythons in builds.values()), builds
+    manifest = tomllib.loads(zipfile.Path(module_zip, "blender_manifest.toml").read_text(encoding="utf-8"))
+    assert {f"./{name}" for name in wheels} == set(manifest["wheels"])
+    packages, _, _, abis, _ = zip(*(Path(name).name.split("-") for name in wheels), strict=True)
+    assert set(abis) <= {"none", "abi3", f"cp3{sys.version_info.minor}"}
+    assert len(set(packages)) == len(packages)
     required = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-    packages = {requirement.partition(">")[0].replace(".", "_") for requirement in required}
-    assert set(builds) == packages - {"numpy", "zstandard"} | {"typing_extensions"}  # Blender has those two.
-    assert extension_zip.stat().st_size < 150e6
+    named = {requirement.partition(">")[0].replace(".", "_") for requirement in required}
+    assert named - set(packages) == {"numpy", "zstandard"}  # Blender has those two.
+    served = {11: ("4.2.0", "5.1.0"), 13: ("5.1.0", None)}[sys.version_info.minor]
+    assert (manifest["blender_version_min"], manifest.get("blender_version_max")) == served
+    assert module_zip.stat().st_size < 120e6
+
+
+@pytest.mark.parametrize(
+    ("blender", "python"),
+    [("4.2.0", "3.11"), ("5.0.1", "3.11"), ("5.1.0", "3.13"), ("5.2.6", "3.13"), ("4.3.2", "3.13")],
+)
+def test_each_blender_has_one_zip_for_its_python(blender, python):
+    assert sum(target.serves(Version(blender)) and target.python == python for target in BUILD["TARGETS"]) == 1
+
+
+def needed(folder, platform, **libraries):
+    """Of wheels at version 1.0 with these requirements, those that the first needs beside Blender 4.2 to 5.0."""
+    for name, requirements in libraries.items():
+        with zipfile.ZipFile(folder / f"{name}-1.0-py3-none-any.whl", "w") as wheel:
+            wheel.writestr(f"{name}-1.0.dist-info/METADATA", "".join(f"Requires-Dist: {r}\n" for r in requirements))
+    wheels = BUILD["needed_wheels"](list(libraries)[:1], list(folder.iterdir()), BUILD["TARGETS"][0], platform)
+    return {wheel.name.partition("-")[0] for wheel in wheels}
+
+
+def test_the_build_follows_requirements_as_they_are_on_the_target(tmp_path):
+    first = ["b[fast]", "c; sys_platform == 'win32'", "d; python_version >= '3.12'", "numpy>=1.23", "e; extra == 'x'"]
+    libraries = {"a": first, "b": ["f; extra == 'fast'"], "c": [], "d": [], "e": [], "f": ["a"]}
+    assert needed(tmp_path, "linux-x64", **libraries) == {"a", "b", "f"}
+    assert needed(tmp_path, "windows-x64", **libraries) == {"a", "b", "c", "f"}
+
+
+@pytest.mark.parametrize("requirement", ["absent", "a>=2", "numpy>=2", "numpy>=1.26", "numpy<1.26"])
+def test_the_build_refuses_a_wheel_whose_requirement_is_not_met(requirement, tmp_path):
+    with pytest.raises(SystemExit, match=f"^b-1.0.* requires {requirement},"):
+        needed(tmp_path, "linux-x64", a=["b"], b=[requirement])

@@ -32,7 +32,7 @@ def pip(*arguments):
 def repository(tmp_path_factory):
     """A new repository of this tree, with what .gitignore lets in."""
     folder = tmp_path_factory.mktemp("source") / "face-dynamics"
-    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "build", "dist", "wheels"))
+    shutil.copytree(ROOT, folder, ignore=shutil.ignore_patterns(".*", "__pycache__", "build", "dist", "wheels"))
     shutil.copy(ROOT / ".gitignore", folder)
     git = ["git", "-c", "user.name=Tests", "-c", "user.email=tests@example.invalid", "-c", "commit.gpgsign=false"]
     for command in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "-m", "Add the tree"]):
