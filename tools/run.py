@@ -1,4 +1,4 @@
-"""Run the demo, the tests, the linters or the extension's build, setting up all that they need on first use.
+"""Run the demo, the tests, the linters, the extension's build or Python, setting up all that they need on first use.
 
 Everything goes into a .venv-* folder in the project, and nothing needs root. Further arguments are passed on.
 """
@@ -19,7 +19,8 @@ ROOT = Path(__file__).resolve().parents[1]
 BLENDERS = {
     "4.5": ("3.11", ["bpy==4.5.*", "scipy==1.15.*"]),
     "5.2": ("3.13", ["bpy==5.2.*"]),
-    "4.2": ("3.11", ["bpy==4.2.*", "scipy==1.15.*"]),
+    "5.0": ("3.11", []),  # No pins: this is what `pip install ".[blender]"` takes on that Python.
+    "4.2": ("3.11", ["bpy==4.2.0", "numpy==1.24.*", "scipy==1.15.*"]),  # The oldest that the zips serve.
 }
 # What bpy links on Linux, even without a display, by the package names of Debian and Ubuntu.
 LINKED_PACKAGES = (
@@ -111,7 +112,7 @@ def with_blender(wanted: str | None) -> Path:
     """An interpreter that can import bpy, pytest and this tree."""
     name, python = choose_blender(wanted)
     folder = ROOT / f".venv-bpy{name}"
-    inside = environment(folder, python, [*BLENDERS[name][1], "--editable", f"{ROOT}[test]"])
+    inside = environment(folder, python, [*BLENDERS[name][1], "--editable", f"{ROOT}[blender,test]"])
     if sys.platform == "linux":
         supply_libraries(folder)
     return inside
@@ -134,8 +135,10 @@ def lint() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bpy", choices=BLENDERS, help="Blender version (4.5 on Python 3.11, 5.2 on 3.13)")
-    parser.add_argument("job", choices=["demo", "test", "build", "lint"])
-    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="for the demo, pytest or build_extension.py")
+    parser.add_argument("job", choices=["demo", "test", "build", "lint", "python"])
+    parser.add_argument(
+        "arguments", nargs=argparse.REMAINDER, help="for the demo, pytest, build_extension.py or Python"
+    )
     options = parser.parse_args(sys.argv[1:] or ["--help"])
     if options.job == "lint":
         lint()
@@ -145,6 +148,8 @@ def main() -> None:
         call(python.with_name("face-dynamics"), "demo", *options.arguments)
     elif options.job == "test":
         call(python, "-m", "pytest", *options.arguments, cwd=ROOT)
+    elif options.job == "python":
+        call(python, *options.arguments)
     else:
         call(python, ROOT / "tools" / "build_extension.py", *options.arguments)
 
