@@ -147,10 +147,13 @@ def _played_channels(face: Object, parts: list[Object]) -> dict[Object, set[str]
     """For each mesh: the channels that move it now, through its own keys or the rig's properties."""
     targets = Targets(face)
     links = [link for link in mapping.links_of(targets) if link.weight and targets.has(link)]
-    by_property = {link.channel for link in links if link.kind == "PROPERTY"}
+    by_property = {link.channel for link in links if link.kind == "PROPERTY" and targets.is_read(link)}
+    keyed = [link for link in links if link.kind == "KEY"]
+    by_driver = by_property | {
+        link.channel for link in keyed if not targets.movement(link.target) and targets.is_read(link)
+    }
     return {
-        obj: by_property | {link.channel for link in links if link.kind == "KEY" and link.target in key_names(obj)}
-        for obj in (face, *parts)
+        obj: by_driver | {link.channel for link in keyed if targets.moves(obj, link.target)} for obj in (face, *parts)
     }
 
 

@@ -5,16 +5,42 @@ from bpy.types import Object
 
 from ..core.arrays import Floats
 from ..core.pose.gaze import AHEAD
-from ..core.retarget.links import Feed, mix
+from ..core.retarget.links import Feed, Link, mix
+from ..core.retarget.schemes.character_creator import JAW_BONE, JAW_OPENING
 from ..core.takes.rotations import aimed, bearing, rotate
 from . import posing
 from .scene.joints import Joint
+from .scene.targets import Targets
 from .scene.tracks import Base, Track
 
 OPENING = np.radians(22)  # at a weight of 1
 SWING = np.radians(6)
 
 _SIDEWAYS = {"jawLeft": 1, "jawRight": -1}
+_ONLY_LIPS = 0.25  # A key that moves the jaw's skin by less than this share of the bone's turn leaves it to the bone.
+_ONLY_LIPS_EXPECTED = 0.5  # The same, on a rig whose keys are known to do so.
+
+
+def jaw_links(targets: Targets, shown: list[Link]) -> list[Link]:
+    """Links to the jaw bone, unless the links that move something already open the jaw."""
+    joint = targets.bone(targets.jaw_bone() or "")
+    if not joint:
+        return []
+    is_known = joint.bone.endswith(JAW_BONE)
+
+    def is_left(channel: str, angle: float) -> bool:
+        links = [link for link in shown if link.channel == channel]
+        if not links:
+            return True
+        if any(link.kind != "KEY" for link in links) or targets.drives(links, posing.turned_with(joint)):
+            return False
+        return targets.travel(joint, links) < angle * (_ONLY_LIPS_EXPECTED if is_known else _ONLY_LIPS)
+
+    weight = round(JAW_OPENING / float(np.degrees(OPENING)), 1) if is_known else 1
+    if not is_left("jawOpen", weight * OPENING):
+        return []
+    sideways = (Link(channel, joint.bone, kind="JAW") for channel in _SIDEWAYS if is_left(channel, SWING))
+    return [Link("jawOpen", joint.bone, weight, "JAW"), *sideways]
 
 
 def jaw_tracks(face: Object, jaw: Joint, feed: Feed, weights: Floats, frames: Floats, base: Base) -> list[Track]:

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import cast
 
-from bpy.types import Object
+from bpy.types import Object, ShapeKey
 
 from ..core.channel_names import channel_of
 from ..core.channels import INDEX
@@ -13,7 +13,9 @@ from ..core.errors import FaceDynamicsError
 from ..core.retarget import presets
 from ..core.retarget.links import Link, catch_up
 from ..core.retarget.matching import match_meshes, match_names
+from ..core.retarget.pairs import complete_pairs, place_winks
 from ..core.retarget.sides import correct_sides
+from .jaw import jaw_links
 from .mapping_settings import FORMAT_VERSION, LinkSettings, active_link, mapping_settings, require_known_format
 from .scene.character import key_names
 from .scene.muscles import find_muscle, muscle_names
@@ -30,20 +32,40 @@ def automatic_links(targets: Targets) -> list[Link]:
     meshes = [[name for name in names if name not in muscles] for names in targets.keys.values()]
     links = match_meshes(meshes, targets.works)
     links = correct_sides(links, {link.target: moved for link in links if (moved := targets.movement(link.target))})
+    links = complete_pairs(place_winks(links, [name for names in meshes for name in names], targets.movement))
     links += [Link(channel, name) for name, channel in muscles.items()]
-    shown = {link.channel for link in links if targets.works(link.target)}
-    for bone, names in targets.properties().items():
-        found = [replace(link, kind="PROPERTY", bone=bone) for link in match_names(names) if link.channel not in shown]
-        links += found
-        shown.update(link.channel for link in found)
-    if "jawOpen" not in shown and (jaw := targets.jaw_bone()):
-        links += [Link(channel, jaw, kind="JAW") for channel in JAW_CHANNELS if channel not in shown]
+    shown = [link for link in links if targets.works(link.target)]
+    properties = _property_links(targets, {link.channel for link in shown})
+    links += properties
+    shown += filter(targets.is_read, properties)
+    links += jaw_links(targets, shown)
     return sorted(links, key=lambda link: link.channel)
+
+
+def _property_links(targets: Targets, shown: set[str]) -> list[Link]:
+    """For each channel that is not shown, the properties of one holder. Those that a driver reads come first."""
+    links: list[Link] = []
+    for only_read in (True, False):
+        for bone, names in targets.properties().items():
+            usable = [name for name in names if not only_read or targets.is_read(Link("", name, 1, "PROPERTY", bone))]
+            taken = shown | {link.channel for link in links}
+            links += [
+                replace(each, kind="PROPERTY", bone=bone) for each in match_names(usable) if each.channel not in taken
+            ]
+    return links
 
 
 def links_of(targets: Targets) -> list[Link]:
     """The links in force: the stored list, caught up with whatever the rig has gained or lost since."""
     return _caught_up(targets.face, automatic_links(targets))
+
+
+def one_way_keys(targets: Targets) -> list[ShapeKey]:
+    """The keys that stop at 0, and that an automatic link in force takes below it."""
+    automatic = automatic_links(targets)
+    links = (link for link in _caught_up(targets.face, automatic) if link.weight < 0 and link in automatic)
+    keys = dict.fromkeys(slider.key for link in links for slider in targets.sliders(link))
+    return [key for key in keys if key and key.slider_min >= 0 and not key.id_data.library]
 
 
 def refresh(face: Object) -> None:

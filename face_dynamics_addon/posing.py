@@ -18,7 +18,7 @@ from .neck import head_tracks, read_head
 from .pose_settings import pose_settings
 from .scene.controls import aim_of, control_of, obstacle, rides_on
 from .scene.handles import Handle, differ
-from .scene.joints import Joint, hides_pose
+from .scene.joints import Joint, hides_pose, joint_at
 from .scene.skeleton import find_skeleton
 from .scene.tracks import Base, Track
 
@@ -59,9 +59,22 @@ def pose_tracks(
     return posed
 
 
-def has_eye_targets(face: Object) -> bool:
-    """Whether the face has a bone or object for an eye."""
-    return bool(find_skeleton(face).eyes)
+def posed_joints(face: Object) -> set[Joint]:
+    """All that `pose_tracks` may key."""
+    skeleton = find_skeleton(face)
+    joints = {control_of(joint) for joint in (skeleton.head, *skeleton.necks, *skeleton.eyes.values()) if joint}
+    return joints | set(filter(None, map(aim_of, joints)))
+
+
+def eye_joints(face: Object) -> list[Joint]:
+    """The eyes, and what turns them."""
+    return [each for eye in find_skeleton(face).eyes.values() for each in turned_with(eye)]
+
+
+def turned_with(joint: Joint) -> list[Joint]:
+    """The joint, with its parent and the joints that its constraints name, which often take a driver in its place."""
+    named = (joint_at(getattr(each, "target", None), getattr(each, "subtarget", "")) for each in joint.part.constraints)
+    return [each for each in (joint, joint.parent, *named) if each]
 
 
 def read_pose(face: Object, frames: Floats, evaluate: Base, base: Base) -> tuple[Floats, Floats, Floats]:

@@ -1,48 +1,36 @@
 """A take's channels as tracks for a face's rig, and back."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, ShapeKey
 
 from ..core.arrays import Floats
 from ..core.channels import CHANNELS, INDEX
 from ..core.errors import FaceDynamicsError
 from ..core.phrases import listing
 from ..core.pose.gaze import IS_GAZE
-from ..core.retarget.links import Feed, Link, mix, unmix
+from ..core.retarget.links import Feed, Link, unmix
 from ..core.retarget.sides import turns_eyeballs
 from . import jaw, mapping, posing
-from .scene.joints import Joint
-from .scene.sliders import Slider, origin
+from .scene.sliders import Slider, copied_by, is_broken
 from .scene.targets import Targets
 from .scene.tracks import Base, Track
+from .scene.trials import moves_meshes
+from .wiring import Controls, Wiring
 
 
 @dataclass(frozen=True)
 class Retargeted:
     tracks: list[Track]
     matched: tuple[str, ...]
-    """The measured channels that show on the rig."""
+    """The measured channels that move the evaluated character."""
     left: tuple[str, ...]
-    """The measured channels that have no target, or only keys that are empty or muted."""
+    """The measured channels that have no target, or only targets that move nothing."""
     notes: list[str]
-
-
-@dataclass
-class _Wiring:
-    """Where links end up, once drivers are followed."""
-
-    sliders: defaultdict[Slider, Feed] = field(default_factory=lambda: defaultdict(dict))
-    jaws: defaultdict[Joint, Feed] = field(default_factory=lambda: defaultdict(dict))
-    driven: dict[Slider, Feed] = field(default_factory=dict)
-    """Sliders that have drivers. They cannot be written, but they can be read."""
-    followed: set[str] = field(default_factory=set)
-    """Channels whose keys follow other keys that are written."""
-    notes: list[str] = field(default_factory=list)
 
 
 def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sparing: bool = False) -> Retargeted:
@@ -54,33 +42,31 @@ def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sp
     measured = _measured(weights)
     links = mapping.links_of(targets)
     wanted = {link.target for link in links if link.channel in measured}
-    wiring = _wire(targets, [link for link in links if link.target in wanted])
-
-    weights = np.asfortranarray(weights)
-    mixed = cache(lambda feed: mix(dict(feed), weights))  # Meshes that repeat a key share its values.
-    tracks = [
-        Track(slider.owner, slider.path, 0, mixed(tuple(feed.items())), "", slider.name)
-        for slider, feed in wiring.sliders.items()
-        if not (sparing and targets.is_idle(slider))
-    ]
-    for joint, feed in wiring.jaws.items():
-        tracks += jaw.jaw_tracks(face, joint, feed, weights, frames, base)
-    written = measured & wiring.followed.union(*wiring.sliders.values(), *wiring.jaws.values())
+    links = [link for link in links if link.target in wanted]
+    wiring = Wiring(targets, links)
+    with _both_ways(mapping.one_way_keys(targets)) as widened:  # as `remember_mapping` will leave them
+        controls = Controls(targets, wiring, frames, base)
+        written = measured & controls.channels
+        matched = _moving(targets, wiring, controls, written, frames[0])
+        keyed = [link for link in links if link.channel in written and targets.has(link)]
+        notes = _unwritten(wiring, controls) + _unseen(targets, keyed, matched)
     gaze_alone = all(IS_GAZE[INDEX[channel]] for channel in measured)
-    if measured and not written and not (gaze_alone and posing.has_eye_targets(face)):
-        cause = f'The take moves nothing on "{face.name}". {" ".join(wiring.notes)}'
-        raise FaceDynamicsError(cause) if wiring.notes else mapping.no_match(face)
-    links = [link for link in links if link.channel in written and link.weight and targets.has(link)]
-    matched = {link.channel for link in links if link.kind != "KEY" or targets.works(link.target)}
-    notes = wiring.notes + _unseen(targets, links, matched)
+    if measured and not written and not (gaze_alone and posing.eye_joints(face)):
+        cause = f'The take moves nothing on "{face.name}". {" ".join(notes)}'
+        raise FaceDynamicsError(cause) if notes else mapping.no_match(face)
+
+    tracks = controls.tracks(weights, frames)
+    tracks = [each for each in tracks if not (sparing and targets.is_idle(Slider(each.owner, each.path, each.index)))]
+    notes += _note("These shape keys have to move both ways, so their Range Min is now -1: {}.", widened)
     return Retargeted(tracks, tuple(sorted(matched)), tuple(sorted(measured - matched)), notes)
 
 
 def read_channels(face: Object, frames: Floats, evaluate: Base, base: Base | None = None) -> Floats:
     """(S, 52): the channels that the rig plays; NaN for those with no target. A jaw bone is read against `base`."""
     targets = Targets(face)
-    wiring = _wire(targets, mapping.links_of(targets))
-    controls = _read_sliders(wiring.sliders, frames, evaluate)
+    wiring = Wiring(targets, mapping.links_of(targets))
+    leading = {slider: feed for slider, feed in wiring.driven.items() if slider not in wiring.followers}
+    controls = _read_sliders(wiring.direct | leading, frames, evaluate)
     if base:
         for joint, feed in wiring.jaws.items():
             controls += jaw.read_jaw(face, joint, feed, frames, evaluate, base)
@@ -91,18 +77,57 @@ def read_channels(face: Object, frames: Floats, evaluate: Base, base: Base | Non
 
 
 def remember_mapping(face: Object) -> None:
-    """Store the links in force as the face's editable list, unless the face is linked from another file."""
+    """Store the links in force as the face's editable list, and let the keys that they take below 0 go there.
+
+    A face that is linked from another file is left alone.
+    """
     if not face.library:
         mapping.refresh(face)
+        for key in mapping.one_way_keys(Targets(face)):
+            key.slider_min = -1
 
 
 def gaze_keys_turn_eyeballs(face: Object) -> bool:
-    """Whether what gaze is linked to moves the eyeballs, and not just the lids. Properties are taken to."""
+    """Whether what gaze is linked to moves the eyeballs, and not just the lids. Properties in use are taken to."""
     targets = Targets(face)
     sideways = [link for link in mapping.links_of(targets) if link.channel.startswith("eyeLookOut") and link.weight]
-    if any(link.kind == "PROPERTY" and targets.has(link) for link in sideways):
+    if any(link.kind == "PROPERTY" and targets.is_read(link) for link in sideways):
         return True
-    return turns_eyeballs([moved for link in sideways for moved in targets.moved_points(link.target)])
+    if turns_eyeballs([moved for link in sideways for moved in targets.moved_points(link.target)]):
+        return True
+    return bool(sideways) and targets.drives(sideways, posing.eye_joints(face))
+
+
+@contextmanager
+def _both_ways(keys: list[ShapeKey]) -> Iterator[list[str]]:
+    """Let the keys go down to -1 inside the block, which is given their names."""
+    with ExitStack() as afterwards:
+        for key in keys:
+            afterwards.callback(setattr, key, "slider_min", key.slider_min)
+            key.slider_min = -1
+        yield [key.name for key in keys]
+
+
+def _moving(targets: Targets, wiring: Wiring, controls: Controls, written: set[str], frame: float) -> set[str]:
+    """The channels that move the evaluated character. Only those that no plain shape key vouches for are tried.
+
+    Each is tried alone and, since some act only with another, on top of half of all the rest.
+    """
+    copies = {each for each in wiring.followers if each.driver and copied_by(each.driver) in wiring.direct}
+    sure = wiring.direct | {each: wiring.driven[each] for each in (*copies, *controls.answering)}
+    moving: set[str] = set()
+    for slider, feed in sure.items():
+        moving.update(
+            name for name, weight in feed.items() if name not in moving and targets.plainly_shows(slider, weight)
+        )
+    moving &= written
+    for others in (0, 0.5) if controls.is_gated else (0,):
+        if tried := sorted(written - moving):
+            weights = np.full((len(tried) + 1, len(CHANNELS)), others, float)
+            weights[np.arange(len(tried)) + 1, [INDEX[channel] for channel in tried]] = 1
+            tracks = controls.tracks(weights, np.full(len(weights), frame))
+            moving.update(compress(tried, moves_meshes(targets.meshes, tracks)))
+    return moving
 
 
 def _measured(weights: Floats) -> set[str]:
@@ -118,56 +143,27 @@ def _read_sliders(feeds: dict[Slider, Feed], frames: Floats, evaluate: Base) -> 
     return [(dict(feed), evaluate(slider.owner, slider.path, 0, frames)) for feed, slider in sources.items()]
 
 
-def _wire(targets: Targets, links: Iterable[Link]) -> _Wiring:
-    wiring = _Wiring()
-    asked: defaultdict[Slider, Feed] = defaultdict(dict)
-    missing = []
-    for link in links:
-        if not link.target or not link.weight:
-            continue
-        if link.kind == "JAW":
-            feeds = [wiring.jaws[joint]] if (joint := targets.bone(link.target)) else []
-        else:
-            feeds = [asked[slider] for slider in dict.fromkeys(targets.sliders(link))]
-        for feed in feeds:
-            feed[link.channel] = feed.get(link.channel, 0) + link.weight
-        missing += [] if feeds else [link.target]
-    wiring.notes += _note("The rig lacks these targets: {}. Choose others under Mapping.", missing)
-    _follow_drivers(asked, wiring)
-    for joint in list(wiring.jaws):
-        if cause := posing.turn_obstacle(joint):
-            wiring.notes.append(f"The jaw does not turn: {cause}.")
-            del wiring.jaws[joint]
-    return wiring
-
-
-def _follow_drivers(asked: dict[Slider, Feed], wiring: _Wiring) -> None:
-    """A driver overrides keyframes, so a driven slider is reached only through the property that it follows."""
-    wiring.sliders.update({slider: feed for slider, feed in asked.items() if not slider.driver})
-    wiring.driven = {slider: feed for slider, feed in asked.items() if slider.driver}
-    direct, driven = set(wiring.sliders), []
-    for slider, feed in asked.items():
-        if slider in direct:
-            continue
-        source, factor = origin(slider) or (None, 1)
-        if source in direct:
-            wiring.followed.update(feed)
-        elif source and not source.key:
-            wiring.sliders[source] = {name: weight / factor for name, weight in feed.items()} | wiring.sliders[source]
-        else:
-            driven.append(slider.name)
-    wiring.notes += _note("Drivers control {}, so the take does not. Mute them, or map what they read.", driven)
+def _unwritten(wiring: Wiring, controls: Controls) -> list[str]:
+    """Notes on targets that get no track."""
+    replaced = {
+        each for each in controls.unreachable if is_broken(each) and controls.channels >= set(wiring.driven[each])
+    }
+    driven = (slider.name for slider in controls.unreachable if slider not in replaced)
+    return [
+        *_note("The rig lacks these targets: {}. Choose others under Mapping.", wiring.missing),
+        *_note("Drivers control {}, so the take does not. Mute them, or map what they read.", driven),
+        *(f"The jaw does not turn: {cause}." for cause in wiring.held.values()),
+    ]
 
 
 def _unseen(targets: Targets, links: list[Link], shown: set[str]) -> list[str]:
-    """Notes on keys that are written and yet show nothing."""
-    keyed = [link for link in links if link.kind == "KEY"]
+    """Notes on targets that are written and yet show nothing, or only a part."""
     pinned = targets.pinned()
-    empty = (link.target for link in keyed if link.channel not in shown)
-    one_way = (link.target for link in keyed if link.weight < 0 and targets.stops_at_zero(link))
+    still = (link.target for link in links if link.weight and link.channel not in shown)
+    one_way = (link.target for link in links if link.weight < 0 and targets.stops_at_zero(link))
     return [
         *_note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned),
-        *_note("These shape keys are empty or muted, so they show nothing: {}.", empty),
+        *_note("These are animated, but move nothing that shows: {}. They may be empty or muted.", still),
         *_note("These shape keys stop at 0, so they move only one way: {}. Set their Range Min to -1.", one_way),
     ]
 

@@ -45,6 +45,11 @@ def mix(feed: Feed, weights: Floats) -> Floats:
         term[:] = weight * weights[:, INDEX[channel]]
         if (other := opposite(channel)) != channel and feed.get(other) == weight:
             np.copyto(term, weight * weights[:, INDEX[other]], where=np.isnan(term))
+    return total(terms)
+
+
+def total(terms: Floats) -> Floats:
+    """(S,): the sum of terms (T, S), which is NaN only where all are."""
     return np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
 
 
@@ -52,10 +57,17 @@ def unmix(controls: Iterable[tuple[Feed, Floats]], samples: int) -> Floats:
     """(S, 52): channel weights that give the controls' values (S,). NaN for a channel that feeds none.
 
     A channel is read from the first of its controls that it shares with the fewest others. Channels that pull
-    a control the same way get equal weights, and of two that oppose each other, one is 0.
+    a control the same way get equal weights, and of two that oppose each other, one is 0. Where
+    several controls together settle their channels, as a blink and a wink do, those are solved for.
     """
     weights = np.full((samples, len(CHANNELS)), np.nan)
-    for feed, values in sorted(controls, key=lambda control: len(control[0])):
+    ordered = sorted(controls, key=lambda control: len(control[0]))
+    for feed, values in ordered:
+        kin = [control for control in ordered if control[0].keys() <= feed.keys()] if len(feed) > 1 else []
+        matrix = np.array([[other.get(channel, 0) for channel in feed] for other, _ in kin])
+        if kin and np.linalg.matrix_rank(matrix) == len(feed):
+            for channel, solved in zip(feed, np.linalg.pinv(matrix) @ [held for _, held in kin], strict=True):
+                np.copyto(weights[:, INDEX[channel]], solved, where=np.isnan(weights[:, INDEX[channel]]))
         for channel, weight in feed.items():
             allies = [other for other in feed.values() if other * weight > 0]
             if allies:

@@ -28,7 +28,7 @@ def match_names(names: Sequence[str], works: Callable[[str], bool] = lambda _: T
     for usable in (works, lambda _: True):
         for row in rows:
             if row.channel not in chosen:
-                found = (next(filter(usable, index.get(_spelling(key), ())), None) for key in row.keys)
+                found = (next(filter(usable, index.get(spelling(key), ())), None) for key in row.keys)
                 if links := [Link(row.channel, name, row.weight) for name in found if name]:
                     chosen[row.channel] = links
     return [link for channel in sorted(chosen) for link in chosen[channel]]
@@ -55,7 +55,7 @@ def _rows_by_spelling() -> dict[str, list[int]]:
     numbers = defaultdict(list)
     for number, row in enumerate(ROWS):
         for key in row.keys:
-            numbers[_spelling(key)].append(number)
+            numbers[spelling(key)].append(number)
     return numbers
 
 
@@ -76,9 +76,9 @@ def _readings(name: str) -> tuple[tuple[str, str], ...]:
         return ()
     tails = list(_tails(name))
     first = "".join(words(name)[:1])
-    found = {_spelling(tail): first for tail in tails} | {_spelling(name): ""}
+    found = {spelling(tail): first for tail in tails} | {spelling(name): ""}
     if channel := channel_of(name):
-        found.setdefault(_spelling(channel), first)
+        found.setdefault(spelling(channel), first)
     return tuple(found.items())
 
 
@@ -93,7 +93,7 @@ def _tails(name: str) -> Iterator[str]:
 
 
 @lru_cache(_REMEMBERED_NAMES)
-def _spelling(name: str) -> str:
+def spelling(name: str) -> str:
     """The name without its case, separators, character widths, or Daz's mark of a subdivided morph."""
     name = unicodedata.normalize("NFKC", name).removesuffix("_div2")
     return "".join(_SIDES.get(word, word) for word in words(name)) if name.isascii() else name

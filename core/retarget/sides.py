@@ -45,19 +45,27 @@ def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> l
     paired = {name for name in shown if opposite(name) in shown}
     gaps = {name: shown[name].place - shown[opposite(name)].place for name in _PLACED if name in paired}
     widest = max((np.linalg.norm(gap) for gap in gaps.values()), default=0)
-    leftwards = {name: _unit(gap) for name, gap in gaps.items() if np.linalg.norm(gap) > _APART * widest}
-    if len(leftwards) < _FEWEST_PAIRS:
+    directions = {name: _unit(gap) for name, gap in gaps.items() if np.linalg.norm(gap) > _APART * widest}
+    if len(directions) < _FEWEST_PAIRS:
         return list(links)
-    left = _unit(np.sum(list(leftwards.values()), axis=0))
+    left = _unit(np.sum(list(directions.values()), axis=0))
     if _named_as_seen(left, shown):
         left = -left
-    wrong = {name for name, direction in leftwards.items() if direction @ left < -_ALIGNED}
+    wrong = {name for name, direction in directions.items() if direction @ left < -_ALIGNED}
     for name in paired.intersection(_SLIDES):
         to_left, to_right = (_unit(shown[side].shift) @ left for side in (name, opposite(name)))
         if to_left < -_ALIGNED / 2 and to_right > _ALIGNED / 2:  # Lips that slide also wrap round the teeth.
             wrong.add(name)
     wrong |= {opposite(name) for name in wrong}
     return [replace(link, channel=opposite(link.channel)) if link.channel in wrong else link for link in links]
+
+
+def leftwards(lids: Sequence[Movement], mouth: Movement | None) -> Floats:
+    """(3,): the character's left, from keys that close its lids and one of its mouth. +X if they do not tell."""
+    forward = np.mean([each.normal for each in lids], axis=0)
+    rise = np.mean([each.place - mouth.place if mouth else -each.shift for each in lids], axis=0)
+    left = np.cross(_unit(rise), _unit(forward))
+    return _unit(left) if np.linalg.norm(left) > _ALIGNED / 2 else np.eye(3)[0]
 
 
 def turns_eyeballs(moved: Sequence[tuple[Floats, Floats]]) -> bool:

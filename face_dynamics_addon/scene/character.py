@@ -44,6 +44,8 @@ def find_face(context: Context) -> Object:
         rivals = _relatives(face) if face == active else set(meshes) - {face}
         if face == active and names_a_part(face.name) and not armature_of(face):
             rivals |= {obj for obj in _scene_meshes(face) if obj != face and is_on_head(face, obj, reaching=True)}
+        if face == active and face.parent and not _size(face)[1]:  # It only holds sliders.
+            rivals.update(_meshes_under(face.parent))
         face = _likeliest([obj for obj in rivals if _outranks(obj, face)] or [face])
     if face.mode == "EDIT":
         raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')
@@ -84,6 +86,11 @@ def loose_parts(face: Object) -> list[Object]:
     return [obj for obj in free if not analysed_face(obj) and not _is_anothers(obj, face)]
 
 
+def is_another_face(obj: Object, face: Object) -> bool:
+    """Whether the object is a copy of the face, or plainly a face itself."""
+    return obj.type == "MESH" and (_size(obj) == _size(face) or _has_muscles(obj) or _is_skin(obj))
+
+
 def _renders(obj: Object) -> bool:
     """Whether it is in the picture, as a rig's widgets and colliders are not."""
     if obj.hide_render or all(each.hide_render for each in obj.users_collection):
@@ -96,9 +103,7 @@ def _is_anothers(obj: Object | None, face: Object) -> bool:
     """Whether the object is another face, or hangs from one that this face does not hang from."""
     if obj is None or obj == face or face in obj.children_recursive:
         return False
-    if obj.type == "MESH" and (_size(obj) == _size(face) or _has_muscles(obj) or _is_skin(obj)):
-        return True
-    return _is_anothers(obj.parent, face)
+    return is_another_face(obj, face) or _is_anothers(obj.parent, face)
 
 
 def _relatives(obj: Object) -> set[Object]:

@@ -9,10 +9,12 @@ from ...core.arrays import Floats, Indices
 from ...core.dynamics.roles import Part, part_of
 from ...core.pose.orientation import moved
 from .character import key_names, mesh_of
+from .joints import Joint
 from .keys import read_offsets
 
 _ENOUGH_KEYS = 4  # Keys of one part that are read; more would take longer and tell the same.
 _TELLING = ("blink", "close", "smile", "pucker")  # Keys that move their own part and little else.
+_ENOUGH_TO_FIND = 2000  # vertices, among which some are a bone's
 _ENOUGH_VERTICES = 200  # Skin weights can only be read one vertex at a time.
 
 
@@ -47,3 +49,18 @@ def skin_weights(face: Object, vertices: Indices) -> dict[str, float]:
         for member in mesh.vertices[vertex].groups:
             totals[member.group] += member.weight
     return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}
+
+
+def carried_shares(obj: Object, bone: Joint) -> tuple[Indices, Floats]:
+    """Of a sample of the vertices, those (n,) that a bone and all below it mostly carry, and their shares (n,)."""
+    bones = bone.owner.pose.bones
+    below = {bone.bone, *(each.name for each in bone.part.children_recursive)}
+    deforming = [group for group in obj.vertex_groups if group.name in bones and bones[group.name].bone.use_deform]
+    ours, vertices = {group.index: group.name in below for group in deforming}, mesh_of(obj).vertices
+    sample = np.arange(0, len(vertices) if any(ours.values()) else 0, 1 + len(vertices) // _ENOUGH_TO_FIND)
+    weights = np.zeros((len(sample), 2))
+    for row, vertex in zip(weights, sample.tolist(), strict=True):
+        for member in (member for member in vertices[vertex].groups if member.group in ours):
+            row[int(ours[member.group])] += member.weight
+    mostly = weights[:, 1] > weights[:, 0]
+    return sample[mostly], weights[mostly, 1] / weights[mostly].sum(axis=1)

@@ -1,16 +1,18 @@
-"""A shape key's value or a custom property as one kind of thing, and the drivers that tie one to another."""
+"""A key's value, a custom property or a control's axis as one kind of thing, and the drivers between them."""
 
 import math
 import re
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import bpy
-from bpy.types import ID, DriverVariable, FCurve, Key, ShapeKey
+from bpy.types import ID, DriverVariable, FCurve, Key, Object, PoseBone, ShapeKey
 
-from .actions import animation_of, split_key_path
+from .actions import Channel, animation_of, split_key_path
+from .joints import Joint, joint_at
 
 _LAST_STEP = re.compile(r'(.*?)(\.value|\["(?:[^"\\]|\\.)*"\])')
+_AXIS = re.compile(r"(?:(.*)\.)?(location|rotation_euler|rotation_quaternion)(?:\[(\d)\]|\.([xyz]))")
 _NUMBER = r"-?\d*\.?\d+"
 _PROBES = (0.0, 0.25, 0.5, 1.0)  # Where a driver's curve must be one straight line through zero.
 
@@ -19,22 +21,54 @@ _PROBES = (0.0, 0.25, 0.5, 1.0)  # Where a driver's curve must be one straight l
 class Slider:
     owner: ID
     path: str
+    index: int = 0
+
+    @property
+    def channel(self) -> Channel:
+        return self.path, self.index
+
+    @property
+    def joint(self) -> Joint | None:
+        """The bone or object, if this is an axis of its location or rotation."""
+        if not isinstance(self.owner, Object) or self.path.endswith("]"):
+            return None
+        holder = self.path.rpartition(".")[0]
+        return Joint(self.owner, self.owner.path_resolve(holder).name if holder else "")
+
+    @property
+    def group(self) -> str:
+        """The group of its F-curve."""
+        return joint.bone or "Object Transforms" if (joint := self.joint) else ""
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """What Blender holds its animation to."""
+        if key := self.key:
+            return key.slider_min, key.slider_max
+        if self.joint:
+            return -math.inf, math.inf
+        path = self.path[: self.path.rindex('["')]
+        holder: Any = self.owner.path_resolve(path) if path else self.owner
+        settings = holder.id_properties_ui(self.name).as_dict()
+        return settings["min"], settings["max"]
 
     @property
     def key(self) -> ShapeKey | None:
-        """The shape key, unless this is a custom property."""
+        """The shape key, if this is the value of one."""
         split = split_key_path(self.path)
         return cast(Key, self.owner).key_blocks[split[0]] if split else None
 
     @property
     def name(self) -> str:
+        if joint := self.joint:
+            return joint.name
         return self.key.name if self.key else bpy.utils.unescape_identifier(self.path[self.path.rindex('["') + 2 : -2])
 
     @property
     def driver(self) -> FCurve | None:
         """The driver that overrides its keyframes, if one does."""
         animation = animation_of(self.owner)
-        curve = animation.drivers.find(self.path) if animation else None
+        curve = animation.drivers.find(self.path, index=self.index) if animation else None
         return curve if curve and not curve.mute else None
 
 
@@ -54,22 +88,32 @@ def slider_at(owner: ID | None, path: str) -> Slider | None:
 
 def read_by(curve: FCurve) -> list[Slider]:
     """The sliders that a driver reads."""
-    return [slider for variable in curve.driver.variables if (slider := _variable_slider(variable))]
+    return [slider for variable in curve.driver.variables for slider in _variable_sliders(variable)]
 
 
-def origin(slider: Slider) -> tuple[Slider, float] | None:
-    """The undriven slider that this one follows, which may be itself, and the factor from that one to this.
+def upstream(slider: Slider) -> list[Slider]:
+    """All that the slider follows through drivers, the nearest first."""
+    found = [slider]
+    for each in found:  # The list grows as it is walked.
+        if curve := each.driver:
+            found += [source for source in dict.fromkeys(read_by(curve)) if source not in found]
+    return found[1:]
 
-    None if a driver on the way does more than multiply one slider by a number.
-    """
-    passed, factor = {slider}, 1.0
-    while curve := slider.driver:
-        sources, gain = read_by(curve), _gain(curve)
-        if not gain or len(sources) != 1 or sources[0] in passed:
-            return None
-        slider, factor = sources[0], factor * gain
-        passed.add(slider)
-    return slider, factor
+
+def controls_of(slider: Slider) -> list[Slider]:
+    """The undriven sliders that a driven one follows."""
+    return [each for each in upstream(slider) if not each.driver]
+
+
+def is_broken(slider: Slider) -> bool:
+    """Whether its driver reads something that is gone, such as a deleted key, so that it never moves."""
+    variables = curve.driver.variables if (curve := slider.driver) else []
+    for target in (variable.targets[0] for variable in variables if variable.type == "SINGLE_PROP"):
+        try:
+            target.id.path_resolve(target.data_path)
+        except (AttributeError, ValueError):
+            return not target.use_fallback_value
+    return False
 
 
 def copied_by(curve: FCurve) -> Slider | None:
@@ -82,9 +126,34 @@ def copied_by(curve: FCurve) -> Slider | None:
     return next(iter(read_by(curve)), None) if plain else None
 
 
-def _variable_slider(variable: DriverVariable) -> Slider | None:
+def _variable_sliders(variable: DriverVariable) -> list[Slider]:
     target = variable.targets[0]
-    return slider_at(target.id, target.data_path) if variable.type == "SINGLE_PROP" else None
+    if variable.type == "SINGLE_PROP":
+        slider = slider_at(target.id, target.data_path) or _axis_at(target.id, target.data_path)
+        return [slider] if slider else []
+    joint = joint_at(cast(Object, target.id), target.bone_target) if variable.type == "TRANSFORMS" else None
+    kind, _, axis = target.transform_type.partition("_")
+    if not joint or kind == "SCALE" or axis == "W" or (kind == "ROT" and joint.rotation == "rotation_axis_angle"):
+        return []
+    channel = "location" if kind == "LOC" else joint.rotation
+    axes = "XYZ" if target.transform_space == "WORLD_SPACE" else axis
+    first = int(channel == "rotation_quaternion")
+    return [Slider(joint.owner, joint.path(channel), first + "XYZ".index(each)) for each in axes]
+
+
+def _axis_at(owner: ID | None, path: str) -> Slider | None:
+    """One axis of a bone's or object's location or rotation, from a path such as `location.x` or `location[0]`."""
+    match = _AXIS.fullmatch(path)
+    if not isinstance(owner, Object) or not match:
+        return None
+    try:
+        holder, _ = owner.path_resolve(match[1]) if match[1] else owner, owner.path_resolve(path)
+    except ValueError:
+        return None
+    if not isinstance(holder, Object | PoseBone):
+        return None
+    index = int(match[3]) if match[3] else "xyz".index(match[4]) + (match[2] == "rotation_quaternion")
+    return Slider(cast(ID, holder.id_data), holder.path_from_id(match[2]), index)
 
 
 def _gain(curve: FCurve) -> float | None:

@@ -8,6 +8,7 @@ from bare_heads import channel_motions, cosine, first_hits, motion, strip_keys, 
 from mathutils import Matrix
 from real.rigs import world_points
 from scipy.ndimage import gaussian_filter
+from taking import load, write_csv
 
 from face_dynamics.core.channels import CHANNELS, opposite
 from face_dynamics.core.dynamics.rig import Role
@@ -38,6 +39,16 @@ def assert_like(face, sculpted, least=0.9):
     made = channel_motions(face)
     assert np.median([cosine(made[channel], sculpted[channel]) for channel in made]) > least
     assert np.linalg.norm(made["jawOpen"]) == pytest.approx(np.linalg.norm(sculpted["jawOpen"]), rel=0.25)
+
+
+def test_a_head_whose_keys_were_deleted_gets_them_though_its_lashes_kept_theirs(face, tmp_path):
+    face.shape_key_clear()
+    ops.add_facial_muscles()
+    assert "Zygomaticus Major L" in muscle_names(face)
+    rest = [world_points(obj) for obj in (face, part("Lashes"))]
+    load(write_csv(tmp_path / "blink.csv", [0, 1], eyeBlinkLeft=1))
+    for obj, points in zip((face, part("Lashes")), rest, strict=True):
+        assert (world_points(obj) - points)[:, 2].min() < -0.004
 
 
 def test_a_bare_head_gets_its_expressions_back_and_plays_a_take(face, sculpted, scene):

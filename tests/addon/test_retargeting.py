@@ -95,7 +95,7 @@ def test_no_match_is_an_error_that_changes_nothing(play):
 def test_two_channels_share_a_two_way_slider(play, left, right, value):
     obj = rig("Jaw Left-Right")
     assert "Range Min" in retarget(obj, jawLeft=0, jawRight=1).notes[0]
-    keys(obj)[1].slider_min = -1
+    assert keys(obj)[1].slider_min == 0
     play(jawLeft=left, jawRight=right)
     assert rise(obj) == value
 

@@ -88,7 +88,7 @@ def named(*starts):
 
 # What each list has no key for.
 BEYOND = {
-    "character_creator_mh": named("mouthShrug", "tongueOut"),
+    "character_creator_mh": {"tongueOut"},
     "character_creator_ext": {"tongueOut"},
     "character_creator_std": {"tongueOut"},
     "character_creator_tra": {"tongueOut"},
@@ -108,8 +108,8 @@ MEANINGS = {
         "Mouth_Corner_Pull_R": {"mouthSmileRight"},
         "Mouth_Funnel_DL": {"mouthFunnel"},
         "Mouth_Lips_Together_UR": {"mouthClose"},
-        "Mouth_Mouth_Press_DL": {"mouthPressLeft"},
-        "Mouth_Lips_Press_L": set(),
+        "Mouth_Mouth_Press_DL": {"mouthShrugLower"},
+        "Mouth_Lips_Press_L": {"mouthPressLeft"},
     },
     "character_creator_ext": {
         "Eye_L_Look_R": {"eyeLookInLeft"},
@@ -123,6 +123,7 @@ MEANINGS = {
     "daz_genesis9": {
         "facs_ctrl_JawLeft-Right": {"jawLeft"},
         "facs_ctrl_EyeLookUp-DownRight": {"eyeLookUpRight"},
+        "facs_ctrl_EyeLookSide-SideLeft": {"eyeLookInLeft"},
         "facs_ctrl_CheekPuff": {"cheekPuff"},
         "facs_bs_CheekPuffLeft": set(),
         "facs_bs_MouthFunnelLowerLeft": set(),

@@ -2,6 +2,9 @@
 
 from .row import rows
 
+JAW_BONE = "CC_Base_JawRoot"
+JAW_OPENING = 31  # degrees that it turns for Jaw_Open, which only adjusts the lips
+
 ROWS = rows(
     ("browDown*", "Brow_Drop_*"),
     ("browInnerUp", "Brow_Raise_Inner_*"),
@@ -34,11 +37,12 @@ ROWS = rows(
     ("mouthFrown*", "Mouth_Corner_Depress_*"),
     ("mouthFunnel", "Mouth_Funnel_U* + Mouth_Funnel_D*"),
     ("mouthLowerDown*", "Mouth_LowerLip_Depress_*"),
-    ("mouthPress*", "Mouth_Mouth_Press_U* + Mouth_Mouth_Press_D*"),
     ("mouthPress*", "Mouth_Lips_Press_*"),
     ("mouthPucker", "Mouth_Lips_Purse_U* + Mouth_Lips_Purse_D*"),
     ("mouthRollLower", "Mouth_LowerLip_Bite_*"),
     ("mouthRollUpper", "Mouth_UpperLip_Bite_*"),
+    ("mouthShrugLower", "Mouth_Mouth_Press_D*"),
+    ("mouthShrugUpper", "Mouth_Mouth_Press_U*"),
     ("mouthSmile*", "Mouth_Corner_Pull_*"),
     ("mouthUpperUp*", "Mouth_UpperLip_Raise_*"),
     ("noseSneer*", "Nose_Wrinkle_Upper_*"),
