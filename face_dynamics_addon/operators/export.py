@@ -31,6 +31,7 @@ class ExportClip(FileWriter):
 
     bl_idname = "face_dynamics.export_clip"
     bl_label = "Export Clip"
+    bl_options = {"UNDO"}  # noqa: RUF012  # A stale bake is simulated again.
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", options={"HIDDEN"})  # kept for the next export
     file_format: EnumProperty(name="Format", description="For a file name that has no extension", items=_CLIP_FORMATS)
