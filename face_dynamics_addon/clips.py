@@ -17,7 +17,7 @@ from .scene.character import armature_of, companions, mesh_of
 from .scene.copies import swap_meshes
 from .scene.edits import followed
 from .scene.export.files import check_format, write_model
-from .scene.export.model import Model, build_model
+from .scene.export.model import Model, build_model, moves_off_its_armature
 from .scene.export.sampling import Recorder
 from .scene.keys import library_of
 from .scene.stepping import frame_kept
@@ -91,6 +91,11 @@ def _left_out(model: Model) -> list[str]:
     bones = (node.obj.pose.bones[node.bone].bone for node in model.parents if node.bone)
     if bendy := sum(bone.use_deform and bone.bbone_segments > 1 for bone in bones):
         notes.append(f"Neither format can bend a bone, so the file has {counted(bendy, 'bendy bone')} straight.")
+    if adrift := [obj.name for obj in model.objects if moves_off_its_armature(model, obj)]:
+        notes.append(
+            f"Engines move a skinned mesh only by its bones, so the motion of {listing(adrift)} as an object is lost. "
+            "Parent the mesh to its armature, and animate that."
+        )
     return notes
 
 

@@ -9,6 +9,7 @@ from mathutils import Vector
 from PIL import Image
 from taking import load, write_csv, yawed
 
+from face_dynamics.face_dynamics_addon.clips import export_clip
 from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
 
 ops = bpy.ops.face_dynamics
@@ -194,6 +195,17 @@ def test_a_mirrored_face_under_a_moving_parent_plays_right(scene, tmp_path, name
     move(parent, "rotation_euler", (0, 3.5, 1))
     move(cube, "location", (1, 0, 2))
     assert error_after_export(tmp_path / name) < CLOSE
+
+
+def test_what_no_file_can_hold_is_named(tmp_path):
+    rig = add_rig(head=((0, 0, 1), "", True))
+    cube = skin(swinging_cube(), rig, ["head"])
+    move(rig, "location", (1, 0, 0))
+    assert len(export_clip(bpy.context, cube, tmp_path / "clip.glb")) == 1  # It has no bake.
+    move(cube, "location", (1, 0, 0))
+    rig.data.bones["head"].bbone_segments, cube.face_dynamics.rig_keys_only = 4, True
+    _, bendy, adrift, clamped = export_clip(bpy.context, cube, tmp_path / "clip.glb")
+    assert "1 bendy bone" in bendy and "motion of Cube" in adrift and "in the file: Swing." in clamped
 
 
 def test_a_face_that_falls_as_a_rigid_body_plays_right(tmp_path):

@@ -80,6 +80,12 @@ def skin_of(obj: Object) -> Object | None:
     return None
 
 
+def moves_off_its_armature(model: Model, obj: Object) -> bool:
+    """Whether the object is a skinned mesh whose own transform changes, which no file can hold."""
+    matrices = model.transforms[Node(obj)]
+    return bool(skin_of(obj)) and not np.allclose(matrices, matrices[0], atol=1e-3)
+
+
 def _parent(obj: Object, objects: Sequence[Object]) -> Node | None:
     """Files ignore a skinned mesh's own transform, so its armature takes it and its children."""
     armature = skin_of(obj) or (obj.parent and skin_of(obj.parent))
