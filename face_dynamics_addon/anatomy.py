@@ -16,9 +16,10 @@ from ..core.surface import Sparse, lengths
 from .scene import keys
 from .scene.character import companions, key_names
 from .scene.joints import Joint
-from .scene.meshes import group_weights, likely_up, read_mesh, remember_up, require_whole
+from .scene.meshes import group_weights, read_mesh, require_whole
 from .scene.muscles import muscle_names
 from .scene.soft_keys import all_soft_key_names
+from .scene.up import likely_up, remember_up
 from .settings import tissue_settings
 
 Riders = dict[Object, tuple[Sparse, Floats]]
@@ -41,7 +42,7 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     groups = group_weights(face, wanted)
     if missing := next((name for name in wanted if name and name not in groups), None):
         raise FaceDynamicsError(f'"{face.name}" has no vertex group "{missing}". Choose another under Tissue.')
-    up = likely_up(face, mesh)
+    up = likely_up(face, mesh.points)
     up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0.0)  # the nearest axis
     width = round(settings.head_width / (face.matrix_world.median_scale or 1), 5)
     softness, mass = (groups.get(name) for name in wanted)
@@ -73,7 +74,7 @@ def write_tissue_key(
     Pass `riders` when writing many times.
     """
     if not keys.key_block(face, name):
-        remember_up(face, skin.mesh, skin.head.up)
+        remember_up(face, skin.mesh.points, skin.head.up)
     keys.write_key(face, name, skin.spread @ displacement, slider_range)
     for obj, (weights, to_local) in (find_riders(face, skin) if riders is None else riders).items():
         carried, carries = weights @ displacement, keys.is_carried(obj, name)

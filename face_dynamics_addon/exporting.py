@@ -41,9 +41,9 @@ def read_animation(face: Object, scene: Scene) -> Take:
         frames = np.arange(scene.frame_start, scene.frame_end + 1) * stretch
         values = read_performance(face, frames, playback.evaluate, playback.rest)
     elif (timing := take_timing(face, listed.name)).is_linear:
-        frames = timing.place(kept.frames)
+        played = timing.plays(timing.place(kept.frames))
+        frames = timing.place(kept.frames).clip(timing.first, timing.last)
         values = sheet.restore(kept, read_performance(face, frames, playback.evaluate, playback.base))
-        played = timing.plays(frames)
         frames, values = frames[played], values[played]
     else:
         frames = np.arange(*np.add(takes.frame_span(face, scene, listed.name), (0, 1))) * stretch

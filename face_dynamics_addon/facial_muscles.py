@@ -19,11 +19,13 @@ from . import mapping, muscles
 from .anatomy import painting_tissue, read_anatomy
 from .scene import keys
 from .scene.character import companions, key_names, mesh_of
+from .scene.edits import follows_edits
 from .scene.head_parts import head_parts
 from .scene.joints import Joint
-from .scene.meshes import likely_up, read_mesh, remember_up, require_whole
+from .scene.meshes import read_mesh, require_whole
 from .scene.pose import posed_points, require_visible
 from .scene.targets import Targets
+from .scene.up import likely_up, remember_up
 
 EXACT_KEYS = {
     channel: re.sub(r"^(Eye.*) ([LR])(eft|ight)$", r"\1 \2", re.sub("(?=[A-Z])", " ", channel).title())
@@ -50,7 +52,7 @@ class Figure:
                 f'"{face.name}" has {count:,} vertices, and the limit is {MOST_VERTICES:,}. Decimate or remesh it.'
             )
         self.mesh = read_mesh(face, [])
-        self.head = find_head(self.mesh, likely_up(face, self.mesh))
+        self.head = find_head(self.mesh, likely_up(face, self.mesh.points))
         self.matrix = Joint(face).rest_matrix()[:3]
         if not np.linalg.det(self.matrix[:, :3]):
             raise FaceDynamicsError(f'"{face.name}" is scaled to nothing. Give it a scale above zero.')
@@ -96,6 +98,7 @@ class Added:
     notes: list[str]
 
 
+@follows_edits
 def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     """Give a head a muscle or a key for each channel that it cannot play yet.
 
@@ -122,7 +125,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
 
     muscles.drop_deleted_muscles(face)
     to_local = {obj: np.linalg.pinv(Joint(obj).rest_matrix()[:3, :3]).T for obj in spans}
-    remember_up(face, figure.mesh, np.linalg.solve(fitted.to_head.matrix.T, (0, 1, 0)) @ to_local[face])
+    remember_up(face, figure.mesh.points, np.linalg.solve(fitted.to_head.matrix.T, (0, 1, 0)) @ to_local[face])
     for channel, name in exact.items():
         offsets = fitted.offsets(channel)
         keys.write_key(face, name, offsets[spans[face]] @ to_local[face], (0, 1))

@@ -18,6 +18,7 @@ from ..core.retarget.sides import correct_sides
 from .jaw import jaw_links
 from .mapping_settings import FORMAT_VERSION, LinkSettings, active_link, mapping_settings, require_known_format
 from .scene.character import key_names
+from .scene.edits import follows_edits
 from .scene.muscles import find_muscle, muscle_names
 from .scene.targets import Targets
 
@@ -68,12 +69,14 @@ def one_way_keys(targets: Targets) -> list[ShapeKey]:
     return [key for key in keys if key and key.slider_min >= 0 and not key.id_data.library]
 
 
+@follows_edits
 def refresh(face: Object) -> None:
     """Store the links in force as the face's list."""
     automatic = automatic_links(Targets(face))
     _store(face, _caught_up(face, automatic), automatic)
 
 
+@follows_edits
 def auto_map(face: Object) -> list[Link]:
     """Replace the face's list with the automatic links, and return them."""
     automatic = automatic_links(Targets(face))
@@ -90,6 +93,7 @@ def no_match(face: Object) -> FaceDynamicsError:
     )
 
 
+@follows_edits
 def add_link(face: Object) -> None:
     """Add a link with no target yet, for the same channel as the active one, and make it active."""
     settings = mapping_settings(face)
@@ -110,6 +114,7 @@ def remove_link(face: Object) -> None:
     settings.active_link = min(settings.active_link, len(settings.links) - 1)
 
 
+@follows_edits
 def assign_muscle(face: Object, name: str, channel: str | None, weight: float = 1) -> None:
     """Make one channel, or none, play the named or active muscle, beside whatever else that channel moves."""
     if channel is not None and channel not in INDEX:
@@ -140,6 +145,7 @@ def unlink_muscle(face: Object, key: str) -> None:
         mapping_settings(face).offered = presets.to_json(link for link in offered if link.target != key)
 
 
+@follows_edits
 def save_preset(face: Object, path: Path) -> int:
     """Write the links in force, and return how many there are."""
     links = [link for link in links_of(Targets(face)) if link.target]
@@ -149,6 +155,7 @@ def save_preset(face: Object, path: Path) -> int:
     return len(links)
 
 
+@follows_edits
 def load_preset(face: Object, path: Path) -> list[str]:
     """Replace the face's list with a preset's links, and return those of their targets that the rig lacks."""
     links, targets = presets.read_preset(path), Targets(face)

@@ -50,6 +50,13 @@ class KeyRole(bpy.types.PropertyGroup):
     )
 
 
+class BakeBackup(bpy.types.PropertyGroup):
+    """A copy of the record of the bake that shows, which leads back to the source if the bake's action is deleted."""
+
+    record: StringProperty(**SAVED)
+    source: PointerProperty(type=bpy.types.Action, **SAVED)
+
+
 class TissueSettings(bpy.types.PropertyGroup):
     version: IntProperty(description="Format of these settings; 0 until the face is first simulated", **SAVED)
     preset: EnumProperty(
@@ -141,7 +148,7 @@ def tissue_settings(face: bpy.types.Object) -> TissueSettings:
     return cast(TissueSettings, cast(Any, face).face_dynamics)
 
 
-CLASSES = (KeyRole, TissueSettings)
+CLASSES = (KeyRole, BakeBackup, TissueSettings)
 
 
 def register() -> None:
@@ -149,6 +156,7 @@ def register() -> None:
     cast(Any, bpy.types.Object).face_dynamics_bake = PointerProperty(
         name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
     )
+    cast(Any, bpy.types.Object).face_dynamics_bake_backup = PointerProperty(type=BakeBackup, **SAVED)
     cast(Any, bpy.types.Object).face_dynamics_inventory = StringProperty(
         description="The shape keys or bones as they were last seen, as JSON", **SAVED
     )
@@ -156,5 +164,6 @@ def register() -> None:
 
 def unregister() -> None:
     del cast(Any, bpy.types.Object).face_dynamics_inventory
+    del cast(Any, bpy.types.Object).face_dynamics_bake_backup
     del cast(Any, bpy.types.Object).face_dynamics_bake
     del cast(Any, bpy.types.Object).face_dynamics

@@ -65,6 +65,15 @@ def vertices(obj, frames=FRAMES):
     return np.array(found)
 
 
+def world(obj, frames=FRAMES):
+    """The same in the world."""
+    found = []
+    for frame in frames:
+        (points,), matrix = vertices(obj, [frame]), np.array(obj.matrix_world)
+        found.append(points @ matrix[:3, :3].T + matrix[:3, 3])
+    return np.array(found)
+
+
 def sliders(obj, frames=FRAMES):
     """Each key's evaluated slider at each frame, by name."""
     rows = []

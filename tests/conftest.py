@@ -31,6 +31,7 @@ settings.load_profile("quick")
 
 def pytest_addoption(parser):
     parser.addoption("--shared", type=Path, metavar="PATH", help="folder of real rigs and captures, for tests/real")
+    parser.addoption("--sequences", type=int, default=3, metavar="N", help="how many random sequences of edits to run")
     parser.addoption("--blender", default="blender", metavar="PATH", help="Blender executable, for tests/window")
 
 

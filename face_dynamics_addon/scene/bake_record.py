@@ -100,7 +100,9 @@ def source_of(obj: Object) -> Source:
     # An action that the user assigns in the bake's place is the new source. One over a pushed-down bake is a layer.
     replaced = active.action != bake and not (pushed and record.showing) if active else not record.showing
     use_nla = record.use_nla if record.showing else bool(animation and animation.use_nla)
-    baked = {*record.baked, *actions.value_curves(actions.first_clip(bake))}  # The user may have added or deleted some.
+    layers = [None if replaced else active, *map(actions.clip_of, actions.strips_in(pushed))]
+    shown = (name for clip in (actions.first_clip(bake), *layers) for name in actions.value_curves(clip))
+    baked = {*record.baked, *shown}  # The user may have added curves, or deleted some.
     moved = (
         block.name for block in keys.key_blocks if block.name in baked or record.held.get(block.name) == block.value
     )
@@ -120,6 +122,27 @@ def pointed_bake(obj: Object) -> Action | None:
 def point_to_bake(obj: Object, bake: Action | None) -> None:
     """Have the object keep its bake in the file, and find it while the source shows."""
     cast(Any, obj).face_dynamics_bake = bake
+    back_up(obj, bake)
+
+
+def back_up(obj: Object, bake: Action | None) -> None:
+    """Copy the bake's record to the object, if the bake shows. Otherwise the source needs none to be found."""
+    backup, shown = cast(Any, obj).face_dynamics_bake_backup, bake if bake and read_record(bake).showing else None
+    record, source = (shown[_RECORD], source_action(shown)) if shown else ("", None)
+    if (backup.record, backup.source) != (record, source):
+        backup.record, backup.source = record, source
+
+
+def stand_in(obj: Object) -> Action | None:
+    """An empty action with the record of a bake that was deleted as it showed. None if there was no such bake."""
+    backup, keys = cast(Any, obj).face_dynamics_bake_backup, keys_of(obj)
+    if not backup.record or not keys or obj.library or find_bake(obj):
+        return None
+    action = actions.new_clip(keys, f"{obj.name} Bake").action
+    action[_RECORD] = backup.record
+    if backup.source:
+        action[_SOURCE] = backup.source
+    return action
 
 
 def is_bake(action: Action) -> bool:

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import cast
 
+import bpy
 from bpy.types import Action, Key, Object
 
 from . import actions, layers
 from .actions import Clip
 from .bake_record import (
     Record,
+    back_up,
+    erase_record,
     existing_keys,
     is_baked,
     protect_source,
@@ -96,6 +99,12 @@ class Bake:
         record.showing, record.muted_drivers = False, []
         self.save()
 
+    def discard(self) -> None:
+        """Put the source back, and delete the action."""
+        self.hide()
+        erase_record(self.action, actions.playing(self.keys))
+        bpy.data.actions.remove(self.action)
+
     def replace_source(self, clip: Clip) -> None:
         """Put a copy of the source in its place."""
         if actions.playing(self.keys) == self.source:
@@ -112,6 +121,7 @@ class Bake:
 
     def save(self) -> None:
         write_record(self.action, self.record)
+        back_up(self.obj, self.action)
 
 
 def open_bake(obj: Object) -> Bake:

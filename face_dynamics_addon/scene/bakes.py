@@ -3,21 +3,23 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
+from typing import cast
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, Scene
 
 from ...core.arrays import Floats
 from ...core.dynamics.controls import Controls
 from ...core.errors import FaceDynamicsError
-from . import actions, bake_record, edits, rehearsal, renames
+from . import actions, bake_record, edits, layers, rehearsal, renames
 from .bake_record import Record, existing_keys, find_bake, is_baked, keys_of, point_to_bake, read_record
 from .bake_switch import Bake, open_bake
 from .character import companions, mesh_of
 from .copies import own_clip, own_meshes, swap_meshes
 from .edits import follows_edits
 from .keys import carriers
+from .playback import Playback
 
 __all__ = ["is_baked"]
 
@@ -233,6 +235,10 @@ def _write(
     for curve in actions.curves(None if actions.has_solo_track(keys) else actions.playing(keys)):
         if curve.data_path not in replaced:
             actions.copy_curve(curve, clip)
+    playback = Playback(cast(Scene, bpy.context.scene))
+    for path, index in sorted(layers.channels_of(layers.live_strips(keys))):  # The NLA is off while the bake plays.
+        if (setting := actions.split_key_path(path)) and setting[1] != "value" and setting[0] in keys.key_blocks:
+            actions.write_curve(clip, path, frames, playback.evaluate(keys, path, index, frames))
     values_held = {name: float(value) for name, value in held.items()}
     record = Record(
         bake_record.fingerprints(clip.action), list(curves), values_held, asdict(controls) if controls else {}

@@ -1,4 +1,4 @@
-"""Following edits that were made in Blender itself: renamed keys and bones, and applied transforms.
+"""Following edits that were made in Blender itself: renamed keys and bones, applied transforms, a deleted bake.
 
 Muscles, soft keys, roles, links, bakes and takes all refer to keys and bones by name. Each job runs inside `followed`,
 which first compares the character with its `inventory` and brings all those references up to date.
@@ -16,6 +16,8 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.renames import SAME_SHAPE, SIMILAR_SHAPE, find_renames, fit_transform
 from . import actions, references
+from .bake_record import point_to_bake, stand_in
+from .bake_switch import open_bake
 from .character import armature_of, companions
 from .inventory import Inventory, holder_of, read_inventory, store_inventory, take_inventory
 from .references import Renaming
@@ -66,6 +68,8 @@ def follow(face: Object, known: Mapping[str, str] | None = None) -> None:
     renamings: list[Renaming] = []
     for obj in _character(face):  # The face is first, because its muscles' copies are renamed after it.
         before, after = read_inventory(obj), take_inventory(obj)
+        if deleted := stand_in(obj):  # It follows renames as the bake would have.
+            point_to_bake(obj, deleted)
         comparable = before.vertices == after.vertices
         transform = fit_transform(before.anchors, after.anchors) if comparable else np.eye(4)
         copied = {old: new for each in renamings[:1] for old, new in each.copies.get(obj, {}).items()}
@@ -75,8 +79,10 @@ def follow(face: Object, known: Mapping[str, str] | None = None) -> None:
             references.rename(renaming, is_face=obj == face)
         if obj.type == "MESH" and np.abs(transform - np.eye(4))[:3, :3].max() > _UNMOVED:
             references.transform(obj, transform[:3, :3])
+        if deleted:
+            open_bake(obj).discard()
         renamings.append(renaming)
-        _store(obj, take_inventory(obj) if names else after)
+        _store(obj, take_inventory(obj) if names or deleted else after)
     references.rename_links(face, renamings)
 
 

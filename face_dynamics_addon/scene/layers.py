@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 from typing import Any, cast
 
-from bpy.types import ID, AnimData, NlaStrip, NlaTrack
+from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack
 
 from . import actions
 from .actions import Channel, Clip
 from .take_record import is_take
 
 REST = "face_dynamics_rest"
+
+_STRIP_SETTINGS = (
+    "use_sync_length", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "use_reverse",
+    "extrapolation", "blend_type", "use_auto_blend", "blend_in", "blend_out", "mute",
+)  # fmt: skip
 
 
 def live_strips(owner: ID) -> list[NlaStrip]:
@@ -91,6 +96,27 @@ def push_down(owner: ID, reach: tuple[float, float], above: NlaTrack | None = No
                 strip.use_animated_influence = True  # This keys the influence that it has.
         actions.play(owner, None)
     animation.action_blend_type, animation.action_influence, animation.action_extrapolation = "REPLACE", 1, "HOLD"
+
+
+def can_lift(track: NlaTrack) -> bool:
+    """Whether `lift` would lose nothing of the track."""
+    keyed = any(strip.modifiers or strip.fcurves or strip.strips for strip in track.strips)
+    return not keyed and not (track.id_data.override_library and track.is_override_data)
+
+
+def lift(owner: ID, track: NlaTrack, above: NlaTrack) -> None:
+    """Make a track again above another. Python cannot move a track, nor add one at the bottom."""
+    tracks = actions.animation_of(owner).nla_tracks
+    new, name = tracks.new(prev=above), track.name
+    for strip in track.strips:
+        copy = new.strips.new(strip.name, int(strip.frame_start), cast(Action, strip.action))
+        actions.assign(copy, actions.clip_of(strip))
+        settings = actions.settings_of(strip)
+        for setting in (*_STRIP_SETTINGS, *_STRIP_SETTINGS):  # Some limit others.
+            setattr(copy, setting, settings[setting])
+    new.mute, new.lock = track.mute, track.lock
+    tracks.remove(track)
+    new.name = name
 
 
 def switches(owner: ID) -> Iterator[tuple[Clip, NlaTrack | NlaStrip]]:

@@ -7,17 +7,13 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
-from ...core.surface import KeyedMesh, unit
-from .character import armature_of, mesh_of
-from .joints import Joint
+from ...core.surface import KeyedMesh
+from .character import mesh_of
 from .keys import positions
 
 MOST_VERTICES = 2_000_000
 MOST_KEY_VERTICES = 200_000_000
 """Vertices times keys."""
-
-_UP = "face_dynamics_up"
-_NEARLY_UP = 0.9  # the cosine of 25 degrees
 
 
 def read_mesh(obj: Object, names: Sequence[str]) -> KeyedMesh:
@@ -80,32 +76,6 @@ def require_whole(obj: Object) -> None:
                 f'"{obj.name}" is half a face under the modifier "{modifier.name}", so its sides cannot move apart. '
                 "Apply that modifier first."
             )
-
-
-def remember_up(obj: Object, mesh: KeyedMesh, up: Floats) -> None:
-    """Fix which way is up for this mesh, so that later work does not depend on the pose at the playhead."""
-    mesh_of(obj)[_UP] = {"version": 1, "up": up.tolist(), "extent": _extent(mesh)}
-
-
-def transform_up(obj: Object, linear: Floats) -> None:
-    """Carry the remembered up through a matrix (3, 3) that has been applied to the mesh."""
-    if stored := mesh_of(obj).get(_UP):
-        remember_up(obj, read_mesh(obj, []), unit(linear @ np.array(stored["up"])))
-
-
-def likely_up(obj: Object, mesh: KeyedMesh) -> Floats:
-    """(3,): up in the mesh's space, as remembered or by how it stands. Meshes are modelled Z up, or imported Y up."""
-    stored = mesh_of(obj).get(_UP)
-    if stored and np.allclose(stored["extent"], _extent(mesh), rtol=0.01):  # Otherwise it was remodelled.
-        return np.array(stored["up"])
-    up = unit(Joint(obj).rest_matrix()[:3, :3].T)[:, 2]
-    if armature_of(obj) and up.any():
-        return up
-    return np.eye(3)[1 if up[1] > _NEARLY_UP else 2]
-
-
-def _extent(mesh: KeyedMesh) -> list[float]:
-    return np.ptp(mesh.points, axis=0).tolist() if len(mesh.points) else [0.0] * 3
 
 
 def _require_finite(vectors: Floats, what: str) -> None:

@@ -117,9 +117,9 @@ class _Stack:
         return layers.channels_of([strip for strip in strips if not is_take(actions.clip_of(strip))])
 
     @cached_property
-    def tops(self) -> list[Clip]:
-        """The active action, then the takes in strips, from the top down."""
-        return [clip for clip in (self.active, *reversed(layers.live_takes(self.owner))) if clip]
+    def in_takes(self) -> list[Clip]:
+        """The takes in strips, from the bottom up."""
+        return layers.live_takes(self.owner)
 
     def evaluate(self, channel: Channel, frames: Floats) -> Floats:
         curve = self._open(self.active)[0].get(channel)
@@ -136,7 +136,7 @@ class _Stack:
     def base(self, channel: Channel, frames: Floats) -> Floats:
         if self.mixed and not is_take(self.active) and channel in self._open(self.active)[0]:
             return self.sample(channel, frames, takes=False)
-        for top in self.tops:
+        for top in (self.active, *reversed(self.in_takes)):
             for curves, record in map(self._open, chain(top)):
                 if channel not in curves:
                     break
@@ -147,9 +147,9 @@ class _Stack:
         return np.full(len(frames), self.unkeyed(channel))
 
     def unkeyed(self, channel: Channel) -> float:
-        records = (self._open(clip)[1] for clip in self.tops)
-        known = (record.unkeyed[channel] for record in records if record and channel in record.unkeyed)
-        return next(known, read_value(self.owner, channel))
+        records = (self._open(clip)[1] for clip in (self.active, *self.in_takes))
+        known = (record.channels[channel].unkeyed for record in records if record and channel in record.channels)
+        return next((value for value in known if value is not None), read_value(self.owner, channel))
 
     def _open(self, clip: Clip | None) -> tuple[dict[Channel, FCurve], Record | None]:
         if clip not in self._clips:

@@ -19,11 +19,11 @@ from .actions import Clip
 from .bake_switch import open_bake
 from .character import armature_of, companions, key_names, mesh_of
 from .inventory import holder_of
-from .meshes import transform_up
 from .muscles import name_record, read_force, write_force
 from .soft_keys import read_soft_keys, write_soft_keys
 from .take_parts import Player
 from .take_record import read_record, write_record
+from .up import transform_up
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,10 +16,6 @@ from .actions import Channel, Clip
 from .take_record import is_take
 
 _NAME = "Rest"
-_STRIP_SETTINGS = (
-    "use_sync_length", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "use_reverse",
-    "extrapolation", "blend_type", "use_auto_blend", "blend_in", "blend_out", "mute",
-)  # fmt: skip
 
 
 def ensure(owner: ID) -> NlaTrack | None:
@@ -28,12 +24,12 @@ def ensure(owner: ID) -> NlaTrack | None:
     if found := _find(tracks):
         return found
     lowest = next((index for index, track in enumerate(tracks) if layers.holds_take(track)), len(tracks))
-    if tracks and not lowest and not _can_lift(tracks[0]):
+    if tracks and not lowest and not layers.can_lift(tracks[0]):
         return None
     strip = layers.add_strip(owner, _new_clip(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
     strip.extrapolation = "HOLD"
     if tracks and not lowest:
-        _lift(owner, tracks[0], actions.tracks(owner)[1])
+        layers.lift(owner, tracks[0], actions.tracks(owner)[1])
     return _find(actions.tracks(owner))
 
 
@@ -72,23 +68,3 @@ def _new_clip(owner: ID, values: Mapping[Channel, Any]) -> Clip:
     for (path, index), value in values.items():
         actions.write_curve(clip, path, np.ones(1), np.array([value]), index)
     return clip
-
-
-def _can_lift(track: NlaTrack) -> bool:
-    keyed = any(strip.modifiers or strip.fcurves or strip.strips for strip in track.strips)
-    return not keyed and not (track.id_data.override_library and track.is_override_data)
-
-
-def _lift(owner: ID, track: NlaTrack, above: NlaTrack) -> None:
-    """Make a track again above another. Python cannot move a track, nor add one at the bottom."""
-    tracks = actions.animation_of(owner).nla_tracks
-    new, name = tracks.new(prev=above), track.name
-    for strip in track.strips:
-        copy = new.strips.new(strip.name, int(strip.frame_start), cast(Action, strip.action))
-        actions.assign(copy, actions.clip_of(strip))
-        settings = actions.settings_of(strip)
-        for setting in (*_STRIP_SETTINGS, *_STRIP_SETTINGS):  # Some limit others.
-            setattr(copy, setting, settings[setting])
-    new.mute, new.lock = track.mute, track.lock
-    tracks.remove(track)
-    new.name = name

@@ -102,11 +102,11 @@ class TakeAction:
         """Lay the take over what is under it now. The user's edits to the take stay."""
         owner, record = self.player.owner, self.record
         edited = actions.clip_fingerprint(self.clip) != record.fingerprint
-        for channel, value in self.player.unkeyed().items():
-            if channel in record.unkeyed:
-                record.channels[channel].unkeyed = value
+        unkeyed = self.player.unkeyed()
+        for channel in record.unkeyed.keys() & unkeyed.keys():
+            record.channels[channel].unkeyed = unkeyed[channel]
         take_record.set_earlier(self.clip.action, record, self.earlier)
-        playback = Playback(scene, {owner: self.clip})
+        playback = Playback(scene, {} if record.in_strip else {owner: self.clip})
         self._carry()
         lay, under, (first, last) = self._layer(playback, reach), self.under(), self._span
         for channel, curve in actions.live_curves(self.clip).items():

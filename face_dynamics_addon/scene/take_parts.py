@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import cast
 
 import bpy
@@ -127,12 +128,12 @@ class Player:
             _point(self.parts(NO_TAKE)[0], clip)
         for part in self.parts(current):
             if part.in_strip:
-                part.overrides = json.dumps(sorted(_overlap(clip, clip_of_part(part))))
+                part.overrides = json.dumps(sorted(self._hidden(clip_of_part(part))))
         if clip and not clip.action.library:
             clip.action.use_fake_user = True
 
-    def show(self, take: str, current: str, reach: tuple[int, int]) -> list[str]:
-        """Play this data-block's parts of a take, in place of the `current` one. Returns notes for the user.
+    def show(self, take: str, current: str) -> None:
+        """Play this data-block's parts of a take, in place of the `current` one.
 
         What no longer has a curve returns to its unkeyed value.
         """
@@ -157,8 +158,6 @@ class Player:
         actions.play(owner, self.own_clip() if is_own or not active else clip_of_part(active))
         for clip, switch in layers.switches(owner):
             switch.mute = clip not in in_strips
-        rest_track.update(owner, unkeyed)
-        return self._uncover(parts, reach) if is_own else []
 
     def push_down(self, reach: tuple[int, int]) -> list[str]:
         """Make the active action a strip. The user's own goes under the takes, unless it is blended with them."""
@@ -170,15 +169,31 @@ class Player:
             _point(self.parts(NO_TAKE)[0], None)
         return [f'The action "{active.action.name}" is now an NLA strip under the take.'] if active else []
 
-    def _uncover(self, parts: list[TakePart], reach: tuple[int, int]) -> list[str]:
-        """Push the user's action under the take's strips, if it has gained curves that would hide them."""
-        for part in parts:
-            wanted = {(path, index) for path, index in json.loads(part.overrides or "[]")}
-            if part.in_strip and _overlap(self.own_clip(), clip_of_part(part)) - wanted:
+    def arrange_strips(self, take: str, reach: tuple[int, int]) -> list[str]:
+        """Put the strips of the take that shows over own animation that would hide them, and the rest track under them.
+
+        What the user keyed over them while they played stays on top. Returns notes for the user.
+        """
+        owner, notes = self.owner, []
+        records = filter(None, map(read_record, layers.live_takes(owner)))
+        unkeyed = {channel: value for record in records for channel, value in record.unkeyed.items()} | self.unkeyed()
+        rest_track.update(owner, unkeyed)
+        wanted = {clip_of_part(part): json.loads(part.overrides or "[]") for part in self.parts(take) if part.in_strip}
+        hidden = {each for clip, kept in wanted.items() for each in self._hidden(clip) - set(map(tuple, kept))}
+        if hidden and not carries_animation(wanted):
+            if actions.playing(owner) == self.own_clip() and hidden & actions.live_curves(self.own_clip()).keys():
                 notes = self.push_down(reach)
-                rest_track.update(self.owner, self.unkeyed())
-                return notes
-        return []
+            if any(map(self._hidden, wanted)):
+                for track in filter(layers.can_lift, filter(layers.holds_take, actions.tracks(owner))):
+                    layers.lift(owner, track, actions.tracks(owner)[-1])
+            rest_track.update(owner, unkeyed)
+        return notes
+
+    def _hidden(self, clip: Clip | None) -> set[Channel]:
+        """The channels of a take's strip that the user's action or a higher strip of theirs animates too."""
+        strips = dropwhile(lambda each: each != clip, map(actions.clip_of, layers.live_strips(self.owner)))
+        above = (each for each in (*strips, actions.playing(self.owner)) if not is_take(each))
+        return {channel for each in above for channel in actions.live_curves(each)} & actions.live_curves(clip).keys()
 
 
 def carries_animation(takes: Iterable[Clip | None]) -> bool:
@@ -238,10 +253,6 @@ def _linked(data: ID) -> FaceDynamicsError:
 def _character(face: Object) -> set[Object]:
     root = armature_of(face) or face.parent or face
     return {root, *root.children_recursive}
-
-
-def _overlap(first: Clip | None, second: Clip | None) -> set[Channel]:
-    return actions.live_curves(first).keys() & actions.live_curves(second).keys()
 
 
 def _point(part: TakePart, clip: Clip | None) -> None:

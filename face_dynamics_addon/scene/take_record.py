@@ -138,6 +138,7 @@ def write_points(action: Action, record: Record, points: dict[Channel, Floats]) 
     """Store the frames and values (P, 2) that each joint's curve was given, and their counts in the record."""
     for channel, each in record.channels.items():
         each.points = len(points.get(channel, ()))
+    action.pop(_POINTS, None)  # Blender would copy a new array into the old one, whatever their lengths.
     if points:
         action[_POINTS] = _floats(np.vstack([points[channel] for channel in record.channels if channel in points]))
 

@@ -55,7 +55,7 @@ def update_takes(face: Object, scene: Scene) -> list[str]:
         notes += own_meshes(face)
         for player in players(face):
             player.remember(take_settings(face).current)
-        update_actions(face, scene, _reach(scene))
+        notes += update_actions(face, scene, take_settings(face).current, _reach(scene))
     return notes
 
 
@@ -149,8 +149,9 @@ def show_take(face: Object, scene: Scene, name: str) -> list[str]:
 def play_take(face: Object, scene: Scene, name: str) -> list[str]:
     """The switch itself, for a face whose source shows and whose players have remembered what they play."""
     settings = take_settings(face)
-    notes = [note for player in players(face) for note in player.show(name, settings.current, _reach(scene))]
-    update_actions(face, scene, _reach(scene))
+    for player in players(face):
+        player.show(name, settings.current)
+    notes = update_actions(face, scene, name, _reach(scene))
     settings.current, settings.highlighted = name, settings.takes.find(name)
     for listed in settings.takes:
         if listed.sound:

@@ -73,10 +73,13 @@ def test_clearing_after_reopening_leaves_only_the_source(cube, tmp_path, fake_us
     assert not ops.clear_bake.poll()
 
 
-def test_other_curves_of_the_source_still_play(cube):
+@pytest.mark.parametrize("in_strip", [False, True])
+def test_other_curves_of_the_source_still_play(cube, in_strip):
     for frame, mute in {1: False, 5: True}.items():
         blocks(cube)["Idle"].mute = mute
         blocks(cube)["Idle"].keyframe_insert("mute", frame=frame)
+    if in_strip:
+        push_down(cube)
     source = vertices(cube)[:, 2]
     bake(cube)
     assert np.ptp(source[:, 2]) == pytest.approx(0.4)
