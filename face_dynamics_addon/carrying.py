@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from bpy.types import Object
 
 from ..core.arrays import Floats
 from ..core.phrases import listing
@@ -12,7 +11,7 @@ from .neck import HeadPose, head_pose
 from .scene.controls import obstacle
 from .scene.handles import Handle
 from .scene.joints import Joint
-from .scene.skeleton import Skeleton, left_behind
+from .scene.skeleton import Skeleton
 from .scene.tracks import Base, Track, laid_over
 
 
@@ -33,17 +32,14 @@ class _Move:
         return handle.turn_tracks(turned * driven, values) + handle.slide_tracks(slides * driven, locations)
 
 
-def carry_tracks(
-    face: Object, skeleton: Skeleton, frames: Floats, head: list[Track], base: Base
-) -> tuple[list[Track], list[str]]:
+def carry_tracks(skeleton: Skeleton, frames: Floats, head: list[Track], base: Base) -> tuple[list[Track], list[str]]:
     """Tracks that move what the head leaves behind as its tracks `head` move it, and notes for the user."""
-    parts = [part for part in left_behind(face, skeleton) if part not in skeleton.eyes.values()] if head else []
-    if not parts:
+    if not head or not skeleton.loose:
         return [], []
     move = _Move(head_pose(skeleton, frames, base), head_pose(skeleton, frames, laid_over(head, base)))
     driven = np.where(np.isnan([track.values for track in head]).all(axis=0), np.nan, 1)[:, None]
     tracks, notes, carried = [], [], []
-    for part in parts:
+    for part in skeleton.loose:
         if cause := _obstacle(part):
             notes.append(f"A part of the head stays behind: {cause}.")
         else:

@@ -22,8 +22,6 @@ from .scene.edits import follows_edits
 from .scene.muscles import find_muscle, muscle_names
 from .scene.targets import Targets
 
-JAW_CHANNELS = ("jawOpen", "jawLeft", "jawRight")
-
 _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
 
 

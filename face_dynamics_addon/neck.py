@@ -118,9 +118,10 @@ def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) ->
 
 
 def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> HeadPose:
-    """Where a head that can be keyed is under some animation of its neck."""
+    """Where the head is under some animation of its neck. One that cannot be keyed is taken to be still."""
     neck = _find_neck(skeleton)
-    assert isinstance(neck, _Neck)
+    if isinstance(neck, str):
+        return HeadPose(np.tile(IDENTITY, (len(frames), 1)), np.zeros((len(frames), 3)))
     posed = neck.posed(neck.read(frames, source))
     attitudes, places = chain.attitudes(posed), posed[0].pivot + chain.reach(posed)
     if (slider := neck.slider()) is not None:

@@ -6,13 +6,11 @@ from bpy.types import Object
 from ..core.arrays import Floats, Mask
 from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
-from ..core.pose.gaze import IS_GAZE
+from ..core.pose.gaze import IS_GAZE, columns
 from ..core.takes import sheet
 from ..core.takes.cleanup import Performance
 from ..core.takes.take import unmeasured
 from . import posing, retargeting
-from .mapping import JAW_CHANNELS
-from .mapping_settings import mapping_settings
 from .scene.take_record import JointMotion
 from .scene.tracks import Base, Track, is_joint
 
@@ -30,17 +28,16 @@ def performance_tracks(
         notes += retargeted.notes
         used[sheet.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)
 
-    head = posing.pose_tracks(face, frames, motion.turns, motion.shifts if translation else None, None, base)
-    used[sheet.TURNS] = bool(head.tracks) and not np.isnan(motion.turns[0]).any()
-    used[sheet.SHIFTS] = translation and any(track.path.endswith("location") for track in head.tracks)
+    looks = not np.isnan(motion.weights[0, IS_GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face)
+    shifts, gaze = motion.shifts if translation else None, motion.weights if looks else None
+    posed = posing.pose_tracks(face, frames, motion.turns, shifts, gaze, base)
+    used[sheet.TURNS] = bool(posed.head) and not np.isnan(motion.turns[0]).any()
+    used[sheet.SHIFTS] = translation and any(track.path.endswith("location") for track in posed.head)
+    for side in posed.sides:
+        used[columns(side)] = True
 
-    eyes = posing.Posed()
-    if not np.isnan(motion.weights[0, IS_GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face):
-        eyes = posing.pose_tracks(face, frames, unmeasured(len(frames), 4), None, motion.weights, base)
-        used[sheet.WEIGHTS] |= IS_GAZE & bool(eyes.tracks)
-
-    tracks = [track for track in (*tracks, *head.tracks, *eyes.tracks) if not np.isnan(track.values).all()]
-    return tracks, used, list(dict.fromkeys([*notes, *head.notes, *eyes.notes]))
+    tracks = [track for track in (*tracks, *posed.tracks) if not np.isnan(track.values).all()]
+    return tracks, used, list(dict.fromkeys([*notes, *posed.notes]))
 
 
 def read_performance(face: Object, frames: Floats, evaluate: Base, base: Base) -> Floats:
@@ -52,10 +49,10 @@ def read_performance(face: Object, frames: Floats, evaluate: Base, base: Base) -
 
 def joint_motion(face: Object, frames: Floats, weights: Floats, turns: Floats, shifts: Floats | None) -> JointMotion:
     """What may turn a bone or an object, of weights (S, 52), turns (S, 4) and shifts (S, 3)."""
-    jaw = {*JAW_CHANNELS, *(link.channel for link in mapping_settings(face).links if link.kind == "JAW")}
-    columns = {int(column): weights[:, column] for column in np.flatnonzero(IS_GAZE | np.isin(CHANNELS, list(jaw)))}
-    columns |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, sheet.TURNS.start)
-    return JointMotion(frames, np.array(list(columns)), np.array(list(columns.values()), np.float32).T)
+    turning = IS_GAZE | np.isin(CHANNELS, list(retargeting.joint_channels(face)))
+    table = {int(column): weights[:, column] for column in np.flatnonzero(turning)}
+    table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, sheet.TURNS.start)
+    return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T)
 
 
 def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) -> list[Track]:

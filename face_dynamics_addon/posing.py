@@ -4,24 +4,29 @@ Turns are quaternions x, y, z, w in the head's axes: +X the character's left, +Y
 """
 
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import ID, Object
 
 from ..core.arrays import Floats
 from ..core.channels import CHANNELS
 from ..core.pose import gaze as looking
-from ..core.takes.rotations import inverse, multiply, rotate
+from ..core.takes.rotations import aimed, inverse, multiply, rotate
 from ..core.takes.take import unmeasured
 from .carrying import carry_tracks
-from .neck import head_tracks, read_head
+from .neck import head_pose, head_tracks, read_head
 from .pose_settings import pose_settings
+from .scene.character import shown_meshes
 from .scene.controls import aim_of, control_of, obstacle, rides_on
 from .scene.handles import Handle, differ
 from .scene.joints import Joint, hides_pose, joint_at
+from .scene.playback import read_value
 from .scene.skeleton import find_skeleton
-from .scene.tracks import Base, Track
+from .scene.tracks import Base, Track, laid_over
+from .scene.trials import moves_meshes
 
+_GLANCE = 0.2  # radians
 _OFF_CENTRE = 0.25  # An origin this many of a mesh's sizes from its middle is no place to turn it about.
 
 
@@ -29,6 +34,10 @@ _OFF_CENTRE = 0.25  # An origin this many of a mesh's sizes from its middle is n
 class Posed:
     tracks: list[Track] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    head: list[Track] = field(default_factory=list)
+    """Those of the tracks that are for the head and neck."""
+    sides: list[str] = field(default_factory=list)
+    """The eyes whose turning moves a mesh."""
 
 
 def pose_tracks(
@@ -41,22 +50,39 @@ def pose_tracks(
     if not moves and not sides:
         return Posed()
     skeleton = find_skeleton(face)
-    posed = Posed()
-    if moves:
-        tracks, notes = head_tracks(skeleton, pose_settings(face).neck_share, frames, turns, shifts, base)
-        carried, remarks = carry_tracks(face, skeleton, frames, tracks, base)
-        posed = Posed(tracks + carried, notes + remarks)
+    share = pose_settings(face).neck_share
+    head, notes = head_tracks(skeleton, share, frames, turns, shifts, base) if moves else ([], [])
+    looks: list[Track] = []
+    eyes = {}
     for side, eye in skeleton.eyes.items():
         if gaze is None or side not in sides:
             continue
         if cause := _eye_obstacle(eye, skeleton.head):
-            posed.notes.append(f"The {side.lower()} eye does not turn: {cause}.")
-        else:
-            look = looking.eye_turns(gaze, side, skeleton.eye_range)
-            posed.tracks.extend(turn_tracks(eye, skeleton.orientation.axes, frames, look, base))
-    for owner in filter(hides_pose, {track.owner for track in posed.tracks}):
-        posed.notes.append(f'"{owner.name}" is in Rest Position. Switch it to Pose Position to see the head move.')
-    return posed
+            notes.append(f"The {side.lower()} eye does not turn: {cause}.")
+            continue
+        look, eyes[side] = looking.eye_turns(gaze, side, skeleton.eye_range), eye
+        if eye in skeleton.loose:
+            attitudes = head_pose(skeleton, frames, base).attitudes
+            look = multiply(multiply(attitudes, look), inverse(attitudes))
+        looks += turn_tracks(eye, skeleton.orientation.axes, frames, look, base)
+    carried, remarks = carry_tracks(skeleton, frames, head, laid_over(looks, base))
+    tracks = list({(each.owner, each.path, each.index): each for each in (*head, *looks, *carried)}.values())
+    for owner in filter(hides_pose, {track.owner for track in tracks}):
+        notes.append(f'"{owner.name}" is in Rest Position. Switch it to Pose Position to see the head move.')
+    return Posed(tracks, notes + remarks, head, _moving_eyes(face, eyes, skeleton.orientation.axes))
+
+
+def _moving_eyes(face: Object, eyes: dict[str, Joint], axes: Floats) -> list[str]:
+    """The sides of those eyes that move a mesh when each in turn looks up and aside."""
+
+    def base(owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        return np.full(len(frames), read_value(owner, (path, index)))
+
+    frames, tracks = np.zeros(len(eyes) + 1), []
+    for sample, eye in enumerate(eyes.values(), 1):
+        angles = _GLANCE * (np.arange(len(frames)) == sample)
+        tracks += turn_tracks(eye, axes, frames, aimed(angles, angles), base)
+    return list(compress(eyes, moves_meshes(shown_meshes(face), tracks))) if tracks else []
 
 
 def posed_joints(face: Object) -> set[Joint]:
@@ -84,6 +110,9 @@ def read_pose(face: Object, frames: Floats, evaluate: Base, base: Base) -> tuple
     for side, eye in skeleton.eyes.items():
         if not _eye_obstacle(eye, skeleton.head):
             turns = read_turns(eye, skeleton.orientation.axes, frames, evaluate, base)
+            if eye in skeleton.loose:
+                start, end = (head_pose(skeleton, frames, source).attitudes for source in (base, evaluate))
+                turns = multiply(multiply(inverse(end), turns), start)
             gaze[:, looking.columns(side)] = looking.eye_weights(turns, skeleton.eye_range)
     return *read_head(skeleton, frames, evaluate, base), gaze
 

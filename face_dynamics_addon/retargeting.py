@@ -16,7 +16,7 @@ from ..core.pose.gaze import IS_GAZE
 from ..core.retarget.links import Feed, Link, unmix
 from ..core.retarget.sides import turns_eyeballs
 from . import jaw, mapping, posing
-from .scene.sliders import Slider, copied_by, is_broken
+from .scene.sliders import Slider, controls_of, copied_by, is_broken
 from .scene.targets import Targets
 from .scene.tracks import Base, Track
 from .scene.trials import moves_meshes
@@ -74,6 +74,14 @@ def read_channels(face: Object, frames: Floats, evaluate: Base, base: Base | Non
     unread = set(CHANNELS) - _measured(weights)
     driven = {slider: feed for slider, feed in wiring.driven.items() if unread.intersection(feed)}
     return np.where(np.isnan(weights), unmix(_read_sliders(driven, frames, evaluate), len(frames)), weights)
+
+
+def joint_channels(face: Object) -> set[str]:
+    """The channels that may be played on a bone or an object: the jaw, or a control that a driver reads."""
+    targets = Targets(face)
+    wiring = Wiring(targets, mapping.links_of(targets))
+    steered = (feed for slider, feed in wiring.driven.items() if any(each.joint for each in controls_of(slider)))
+    return set[str]().union(*wiring.jaws.values(), *steered)
 
 
 def remember_mapping(face: Object) -> None:

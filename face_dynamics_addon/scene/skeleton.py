@@ -44,6 +44,8 @@ class Skeleton:
     orientation: Orientation
     eye_range: float
     """Radians that an eye turns at a weight of 1."""
+    loose: list[Joint]
+    """The parts of the head that nothing makes follow it, other than those that hang from one another."""
 
 
 def find_skeleton(face: Object) -> Skeleton:
@@ -67,21 +69,22 @@ def find_skeleton(face: Object) -> Skeleton:
     up, forward = (None if axis is None else frame @ axis for axis in settings.directions())
     orientation = orient(marks, frame, up, forward)
 
+    loose = _left_behind(face, head, necks) if head else []
+    if not pair and len(named_eyes := [part for part in loose if _is_named(part, _EYE)]) == 2:
+        pair = named_eyes
     pair.sort(key=lambda eye: -float(eye.centre() @ orientation.axes[:, 0]))
     eyes = dict(zip(SIDES, pair, strict=False))
     named = {side: eye for side in SIDES if (eye := _chosen(face, f"{side.lower()}_eye"))}
     eyes = {side: eye for side, eye in eyes.items() if eye not in named.values()}
     eyes |= {side: _aiming_at(eye) for side, eye in named.items()}
-    return Skeleton(head, necks, eyes, orientation, settings.eye_range or _eye_range(eyes, marks.lids, orientation))
+    measurable = {side: eye for side, eye in eyes.items() if eye not in loose}  # A take may have moved the others.
+    eye_range = settings.eye_range or _eye_range(measurable, marks.lids, orientation)
+    return Skeleton(head, necks, eyes, orientation, eye_range, loose)
 
 
-def left_behind(face: Object, skeleton: Skeleton) -> list[Joint]:
-    """The parts of the head that nothing makes follow it, other than those that hang from one another."""
-    head = skeleton.head
-    if not head:
-        return []
+def _left_behind(face: Object, head: Joint, necks: list[Joint]) -> list[Joint]:
     parts = [Joint(obj) for obj in loose_parts(face) if not (head.bone and _is_bound(obj))]
-    movers = {head, control_of(head), *skeleton.necks, *parts}
+    movers = {head, control_of(head), *necks, *parts}
 
     def follows(part: Joint) -> bool:
         above = list(part.lineage())

@@ -14,7 +14,7 @@ from ...core.dynamics.roles import words
 from ...core.retarget.links import Link
 from ...core.retarget.sides import Movement, movement
 from .actions import drivers, value_path
-from .character import armature_of, companions, is_another_face, key_names, mesh_of
+from .character import armature_of, companions, is_another_face, key_names, mesh_of, shown_meshes
 from .controls import is_machinery
 from .joints import Joint
 from .keys import positions
@@ -41,7 +41,7 @@ class Targets:
         others = companions(face)
         self.helpers = _helpers(face, others)
         """Meshes that only hold sliders for the others' drivers."""
-        self.meshes = [face, *(obj for obj in others if obj not in self.helpers and not obj.hide_render)]
+        self.meshes = [obj for obj in shown_meshes(face) if obj not in self.helpers]
         """Those on which a movement shows."""
         everything = dict.fromkeys([face, *others, *self.helpers])
         meshes = (obj for obj in everything if (keys := mesh_of(obj).shape_keys) and keys.use_relative)

@@ -3,11 +3,12 @@
 import bpy
 import numpy as np
 import pytest
-from figure import animate
+from figure import FRAMES, GAZE, SIGHTS, Figure, animate
 from mathutils import Matrix
 from posed import TURNS, carried_by, import_motion, points_at
 from taking import load, read_csv, write_csv, yawed
 
+from face_dynamics.core.channels import CHANNELS
 from face_dynamics.face_dynamics_addon.scene.character import companions, find_face
 
 ops = bpy.ops.face_dynamics
@@ -164,3 +165,47 @@ def test_a_loose_part_keeps_its_own_animation_and_gets_it_back(face, tmp_path):
 def test_a_loose_part_leads_to_its_face(face):
     take_apart(face, "an empty each")
     assert chosen(bpy.data.objects["Teeth"]) == face
+
+
+def without_gaze_keys(figure):
+    for obj in figure.meshes:
+        for key in [key for key in obj.data.shape_keys.key_blocks if key.name.startswith("eyeLook")]:
+            key.driver_remove("value")
+            obj.shape_key_remove(key)
+
+
+@pytest.mark.parametrize("skinned", [False, True])
+def test_eyeballs_that_hang_from_nothing_look_about_in_a_turning_head(scene, tmp_path, skinned):
+    figure = Figure()
+    without_gaze_keys(figure)
+    if not skinned:
+        figure.face.modifiers.clear()
+        bpy.data.objects.remove(figure.rig)
+    else:
+        figure.edit(lambda bones: [bones.remove(bones[name]) for name in ("eye.L", "eye.R")])
+    bpy.data.batch_remove([obj for obj in figure.meshes if obj != figure.face])
+    for side in "LR":
+        ball = add_box(f"Eye.{side}", (0, 0, 0), (1, 1, 1))
+        ball.data.clear_geometry()
+        ball.data.from_pydata(figure.rest[side].tolist(), [], [(0, 1, 2)])
+        figure.parts[side] = ball, slice(None)
+    chosen(figure.face)
+    import_motion(tmp_path, TURNS.inv(), GAZE[::-1])
+    scene.frame_set(5)
+    import_motion(tmp_path, TURNS, GAZE)
+    figure.assert_eyes_look()
+    ahead = FRAMES[~SIGHTS["L"].any(axis=1)]
+    gaps = [np.linalg.norm(figure.points("L", at).mean(axis=0) - figure.points("head", at)[0]) for at in ahead]
+    assert np.ptp(gaps) < 1e-5
+    ops.export_take(filepath=str(tmp_path / "out.csv"))
+    written = read_csv(tmp_path / "out.csv")
+    np.testing.assert_allclose(np.transpose([written[name] for name in CHANNELS]), GAZE, atol=1e-3)
+
+
+def test_gaze_is_not_matched_by_an_eye_bone_that_carries_nothing(scene, tmp_path, capfd):
+    figure = Figure()
+    without_gaze_keys(figure)
+    for obj in (obj for obj in figure.meshes if "eye.R" in obj.vertex_groups):
+        obj.vertex_groups.remove(obj.vertex_groups["eye.R"])
+    import_motion(tmp_path, weights=GAZE)
+    assert "4 of 8 channels matched. Left, with no target: eyeLookDownRight" in capfd.readouterr().out

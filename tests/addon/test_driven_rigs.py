@@ -9,6 +9,7 @@ from taking import load, read_csv, write_csv
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.face_dynamics_addon import retargeting
+from face_dynamics.face_dynamics_addon.scene import actions
 from face_dynamics.face_dynamics_addon.scene.character import companions, find_face
 from face_dynamics.face_dynamics_addon.scene.keys import read_offsets, write_key
 from face_dynamics.face_dynamics_addon.scene.playback import Playback
@@ -196,6 +197,20 @@ def test_keys_are_played_through_the_bones_of_a_control_board(head):
     drive(right, "value", "-a*50", (head.rig, 'pose.bones["lids"].location[0]'))
     drive(jaw, "value", "a*2", (knob, "ROT_X"))
     head.assert_plays()
+
+
+def test_a_control_bone_keeps_all_its_axes_when_the_take_is_laid_over_new_animation(head):
+    left, _, jaw = head.usual_keys()
+    stick = head.bone("stick")
+    drive(left, "value", "a*50", (stick, "LOC_X"))
+    drive(jaw, "value", "a*50", (stick, "LOC_Y"))
+    head.rig.keyframe_insert("location", frame=1)
+    own = actions.playing(head.rig)
+    head.play()
+    actions.curves(own)[0].keyframe_points.insert(20, 0)
+    ops.simulate()
+    ops.clear_bake()
+    np.testing.assert_allclose(head.shown(), list(TAKE.values()), atol=2e-3)
 
 
 def test_export_take_has_what_the_animator_adds_with_the_slider_for_both(head):
