@@ -15,6 +15,8 @@ COLUMNS = {*EYES, *(key + unit for key in HEAD for unit in ("", *_NAMED))}
 
 _OVERSHOOT = 2  # trackers pass a weight of 1 a little, but not this
 _PERCENT = (10, 200)  # the range of the largest weight in a table of percentages
+_STILL_HEAD = 0.6  # degrees; even a head that is held still sways by more. As radians it is a turn of 34 degrees.
+_JITTER = 0.02  # degrees from one sample to the next
 _VISIBLE = 0.02  # of a full weight
 
 
@@ -75,7 +77,16 @@ def _unit_shown(table: Table, angles: Floats) -> str | None:
     head, eyes = (np.abs(np.nan_to_num(values)).max() for values in (angles, table.stack(EYES)))
     if head <= np.pi and head_pose.STILL < eyes < 1:
         return "radians"
-    return table.units.angle_unit or ("degrees" if max(head, eyes) > np.pi else None)
+    if max(head, eyes) > np.pi:
+        return table.units.angle_unit or "degrees"
+    return table.units.angle_unit or ("radians" if _too_steady_for_degrees(angles) else None)
+
+
+def _too_steady_for_degrees(angles: Floats) -> bool:
+    """Whether a head turns by less, and with less jitter, than a tracker that counts in degrees can measure."""
+    known = angles[~np.isnan(angles).any(axis=1)]
+    steps = np.abs(np.diff(known, axis=0)).max(axis=1, initial=0)
+    return bool(steps.any() and np.abs(known).max() < _STILL_HEAD and np.median(steps) < _JITTER)
 
 
 def _in_radians(angles: Floats, unit: str) -> Floats:

@@ -16,6 +16,15 @@ def yaw(take):
     return np.degrees(np.arctan2(x, -z))
 
 
+def test_a_smooth_turn_too_small_for_degrees_is_in_radians_but_jitter_of_that_size_is_asked_about(read):
+    def table(angles):
+        return "".join([f"{HEAD}\n", *(f"0,{angle:.4f},0,0\n" for angle in angles)])
+
+    assert yaw(read(table(np.linspace(0.4, 0, 60)))) == pytest.approx(np.degrees(0.4))
+    with pytest.raises(NeedsAngleUnit):
+        read(table(np.random.default_rng(0).normal(0, 0.1, 60)))
+
+
 @pytest.mark.parametrize("angle", [0.2, 1, 3])
 def test_small_angles_are_asked_about(read, angle):
     text = f"{HEAD}\n0,{angle},0,0\n"
