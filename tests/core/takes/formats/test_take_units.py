@@ -18,7 +18,7 @@ def yaw(take):
 
 def test_a_smooth_turn_too_small_for_degrees_is_in_radians_but_jitter_of_that_size_is_asked_about(read):
     def table(angles):
-        return "".join([f"{HEAD}\n", *(f"0,{angle:.4f},0,0\n" for angle in angles)])
+        return "".join([f"time,{HEAD}\n", *(f"{row / 30},0,{angle:.4f},0,0\n" for row, angle in enumerate(angles))])
 
     assert yaw(read(table(np.linspace(0.4, 0, 60)))) == pytest.approx(np.degrees(0.4))
     with pytest.raises(NeedsAngleUnit):
