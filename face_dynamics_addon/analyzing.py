@@ -174,7 +174,7 @@ def _tracks(obj: Object, sources: dict[str, Floats]) -> list[Track]:
 
 
 def _channels(record: Record, table: str = "channels") -> Floats:
-    return np.column_stack(list(record.table(table).values()))
+    return np.array(list(record.table(table).values())).T
 
 
 def _take(channels: Floats, fps: float) -> Take:

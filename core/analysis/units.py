@@ -73,19 +73,25 @@ class Onset(NamedTuple):
 def find_units(times: Floats, activations: Floats) -> Units:
     """The units of activations (T, 52), which are NaN where not measured."""
     activations = np.asfortranarray(activations)
-    return units_of_levels(times, np.array([_level(activations, *label) for label in LABELS]).T)
+    levels = np.empty((len(times), len(LABELS)), activations.dtype, order="F")
+    for column, label in enumerate(LABELS):
+        levels[:, column] = _level(activations, *label)
+    return units_of_levels(times, levels)
 
 
 def units_of_levels(times: Floats, levels: Floats) -> Units:
     """The units whose levels (T, U) are 1 at full intensity."""
-    intensity = FULL_INTENSITY * np.clip(levels, 0, 1)
+    intensity = np.clip(levels, 0, 1)
+    intensity *= FULL_INTENSITY
     present = np.zeros(intensity.shape, bool, order="F")
     for column, (number, _) in enumerate(LABELS):
         present[:, column] = _episodes(times, intensity[:, column], 0 if number == BLINK else _BRIEFEST)
     for column, (number, side) in enumerate(LABELS):
         if side:
             present[:, LABELS.index((number, ""))] |= present[:, column]
-    return Units(times, intensity, np.where(np.isnan(intensity), np.nan, present))
+    presence = present.astype(intensity.dtype)
+    presence[np.isnan(intensity)] = np.nan
+    return Units(times, intensity, presence)
 
 
 def onsets(units: Units) -> list[Onset]:

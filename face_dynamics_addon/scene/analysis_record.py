@@ -77,7 +77,7 @@ class Record:
 
     def table(self, name: str) -> dict[str, Floats]:
         """Each column (F,) of a table, by its label."""
-        return {column["label"]: np.array(column["values"], float) for column in self._fields[name]}
+        return {column["label"]: np.array(column["values"], np.float32) for column in self._fields[name]}
 
     def row(self, name: str, frame: int) -> dict[str, float]:
         """One frame of a table, or nothing if that was not analysed. Its cost does not grow with the frames."""
