@@ -35,6 +35,7 @@ SAVING = ".face-dynamics-saving-"
 
 ENGINES = ("cycles", "eevee", "workbench")
 TISSUES = tuple(preset.name.lower() for preset in PRESETS)
+_ALWAYS_WRITTEN = ("depth_unit", "fps", "intrinsics", "sensor")  # of the capture's options
 
 Progress: TypeAlias = Callable[[str, int, int | None], None]
 """Is given a step, the count done and the total."""
@@ -95,6 +96,8 @@ class Job:
         """The same text for equal jobs, in every release: records hold its digest, so unused options add nothing."""
         frames = self.frames and (self.frames[0], self.frames[-1])
         fields = {"version": FORMAT_VERSION, **asdict(self), "frames": frames}
+        capture = asdict(self.capture).items()
+        fields["capture"] = {name: value for name, value in capture if value is not None or name in _ALWAYS_WRITTEN}
         if self.units == TakeUnits():
             del fields["units"]
         return json.dumps(fields, default=str)
