@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import FaceDynamicsError
+from ..core.libraries import library
 from ..core.takes.formats import read_take
 from .arguments import Subparsers, add_unit_options, check_outputs, ending, take_units
 
@@ -46,11 +47,12 @@ def run(arguments: argparse.Namespace) -> None:
     from ..core.analysis.units_file import write_units
 
     analysis = analyse(take, rest)
+    write_units(analysis, arguments.output)
     if arguments.plot:
+        library("PIL.ImageDraw", "pillow")
         from ..core.analysis.plot import write_plot
 
         write_plot(analysis, arguments.plot, f"Action units of {arguments.take.name}")
-    write_units(analysis, arguments.output)
     for note in (*take.notes, *analysis.notes):
         print(note, file=sys.stderr)
     print(*summary(analysis.units), *(f"Wrote {path}" for path in outputs), sep="\n")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.batch.job import DEFAULT_OUTPUTS, ENGINES, OUTPUTS, SAMPLE, TISSUES, Job
 from ..core.captures.options import CaptureOptions
 from ..core.errors import FaceDynamicsError
+from ..core.libraries import library
 from ..core.phrases import listing
 from ..core.takes.options import TakeUnits
 from .arguments import Subparsers, add_capture_options, add_unit_options, count, frames, size
@@ -61,6 +62,7 @@ def add(commands: Subparsers) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    library("PIL.ImageDraw", "pillow")  # for the contact sheet, and before any work
     from ..core.batch.cluster import dask_workers
     from ..core.batch.processes import cores, local_processes
     from ..core.batch.report import tally

@@ -13,6 +13,8 @@ SAME_SHAPE = 1e-3
 SIMILAR_SHAPE = 0.3
 """The relative distance within which a key counts as touched up. Unrelated keys lie about 1.4 apart."""
 
+_AFFINE = 0.05  # Points were remodelled if an affine map leaves more than this share of their motion.
+
 
 @dataclass(frozen=True, eq=False)
 class Signature:
@@ -25,12 +27,15 @@ class Signature:
 
 
 def fit_transform(before: Floats, after: Floats) -> Floats:
-    """(4, 4): the affine map that best takes points (P, 3) to as many others, or the identity if there is none."""
+    """(4, 4): the affine map that takes points (P, 3) to as many others, or the identity if there is none."""
     matrix = np.eye(4)
     if len(before) and before.shape == after.shape:
         start, end = before.mean(axis=0), after.mean(axis=0)
         matrix[:3, :3] += np.linalg.lstsq(before - start, (after - end) - (before - start), rcond=1e-5)[0].T
         matrix[:3, 3] = end - matrix[:3, :3] @ start
+        residuals = before @ matrix[:3, :3].T + matrix[:3, 3] - after
+        if np.linalg.norm(residuals) > _AFFINE * np.linalg.norm(after - before):
+            return np.eye(4)
     return matrix
 
 
@@ -88,6 +93,12 @@ def find_renames(
     while copies := [old for old, new in found.items() if is_copy(old, new)]:
         del found[copies[0]]
     return found
+
+
+def moved_together(before: Mapping[str, Signature], after: Mapping[str, Signature], transform: Floats) -> bool:
+    """Whether shapes that kept their names went through the transform (4, 4). In Edit Mode, keys' offsets do not."""
+    pairs = ((item.shape, after[name].shape) for name, item in before.items() if name in after)
+    return any(old is not None and _distance(old @ transform.T, new, np.eye(4)) < SAME_SHAPE for old, new in pairs)
 
 
 def _distance(before: Floats | None, after: Floats | None, transform: Floats) -> float:

@@ -1,6 +1,7 @@
 """Triangle meshes: areas, normals, edges and connected pieces."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import sparse
@@ -23,6 +24,8 @@ class KeyedMesh:
     names: tuple[str, ...]
     shapes: Floats
     """(K, N, 3): how far each key moves each vertex at a value of 1."""
+    former_names: Mapping[str, str] = field(default_factory=dict)
+    """For a key whose name no longer tells which part of the face it moves, the earlier name that did."""
 
 
 def lengths(vectors: Floats) -> Floats:

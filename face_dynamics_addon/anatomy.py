@@ -43,11 +43,13 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     if missing := next((name for name in wanted if name and name not in groups), None):
         raise FaceDynamicsError(f'"{face.name}" has no vertex group "{missing}". Choose another under Tissue.')
     up = likely_up(face, mesh.points)
-    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0.0)  # the nearest axis
+    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0).astype(float)  # the nearest axis
     width = round(settings.head_width / (face.matrix_world.median_scale or 1), 5)
     softness, mass = (groups.get(name) for name in wanted)
 
-    digest = checksum(mesh.points, mesh.triangles, mesh.names, mesh.shapes, up, width, softness, mass)
+    digest = checksum(
+        mesh.points, mesh.triangles, mesh.names, mesh.former_names, mesh.shapes, up, width, softness, mass
+    )
     # Taken out and put back, so that the one used longest ago comes first.
     anatomy = _anatomies[digest] = _anatomies.pop(digest, Anatomy(mesh, up, width, softness, mass))
     if len(_anatomies) > _KEPT:

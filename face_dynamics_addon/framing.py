@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from ..core.arrays import Floats
+from ..core.dynamics.inertia import least_scales
 from ..core.surface import lengths, unit
 from .causes import forward_of
 from .face import Face
@@ -36,6 +37,8 @@ def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
     face = Face(obj)
     shot, _ = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), [])
     poses, head = shot.poses[shot.on_frames], face.anatomy.skin.head
+    scales = least_scales(poses)  # While it is scaled to nothing, it is framed as it is at its largest.
+    poses = np.where((scales != 0)[:, None, None], poses, poses[np.abs(scales).argmax()])
     facing, path = _facing(face, poses), poses @ np.r_[head.centre, 1]
     points = _outline(face) @ poses[:, :, :3].transpose(0, 2, 1) + poses[:, None, :, 3]
 

@@ -1,5 +1,6 @@
 """A face's tissue settings, and the pointer to its bake. They live on the object, which overrides can edit."""
 
+import json
 from typing import Any, cast
 
 import bpy
@@ -126,6 +127,7 @@ class TissueSettings(bpy.types.PropertyGroup):
         description="Sets the scale of the tissue. Leave at 0 to measure it from the mesh",
         min=0, subtype="DISTANCE", **SAVED,
     )  # fmt: skip
+    former_names: StringProperty(description="The earlier names that tell what renamed keys move, as JSON", **SAVED)
     key_roles: CollectionProperty(type=KeyRole, **SAVED_LIST)
     active_key_role: IntProperty(name="Active Key", **SAVED)
 
@@ -146,6 +148,11 @@ class TissueSettings(bpy.types.PropertyGroup):
 def tissue_settings(face: bpy.types.Object) -> TissueSettings:
     """The one typed way to a face's settings."""
     return cast(TissueSettings, cast(Any, face).face_dynamics)
+
+
+def former_names(obj: bpy.types.Object) -> dict[str, str]:
+    """For each key whose name no longer tells which part of the face it moves, the earlier name that did."""
+    return dict(json.loads(tissue_settings(obj).former_names or "{}"))
 
 
 CLASSES = (KeyRole, BakeBackup, TissueSettings)

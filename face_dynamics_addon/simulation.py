@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object, Scene
 
+from ..core.arrays import Floats
+from ..core.checksum import digest
 from ..core.dynamics import simulation
 from ..core.dynamics.rig import Role, imitate
 from ..core.dynamics.shot import Shot, head_is_loaded, rehearse
@@ -15,9 +17,11 @@ from .face import Face, remove_soft_keys
 from .followers import bake_curves, by_name, followers
 from .muscles import drop_deleted_muscles
 from .scene import actions, bakes, fingerprints, keys, rehearsal, source, takes
-from .scene.bake_record import find_bake
-from .scene.character import key_names
+from .scene.bake_record import find_bake, source_action, source_of
+from .scene.character import key_names, key_parts
+from .scene.clock import frame_rate
 from .scene.edits import follows_edits
+from .scene.meshes import read_shapes
 from .scene.soft_keys import read_soft_keys
 from .settings import FORMAT_VERSION, tissue_settings
 
@@ -50,7 +54,8 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
     updates = takes.update_takes(obj, scene)
 
     with bakes.source_shown(obj) as notes:
-        shot, sliders = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), followers(obj))
+        shot, sliders = _sample(face, scene)
+        motion = _motion_fingerprint(face, shot, sliders)
         keyed = {mesh: by_name(mesh, values) for mesh, values in {obj: shot.values[shot.on_frames], **sliders}.items()}
         names = key_names(obj)
         if rehearsed := _needs_rehearsal(face, shot):
@@ -70,7 +75,7 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
             "To save memory, the bake's curves are samples. To edit one, use Samples to Keys in the Graph Editor."
         )
     settings.version = FORMAT_VERSION
-    bakes.set_made_from(obj, fingerprints.source_fingerprint(obj, scene))
+    bakes.set_made_from(obj, fingerprints.source_fingerprint(obj, scene), _inputs(face, scene, motion))
     if controls.rig_keys_only:
         obj["face_dynamics_kept_share"] = {name: imitate(rig, names.index(name))[1] for name in face.muscles}
     return Outcome(_summary(len(curves[obj]), shot.frames, rehearsed), (*updates, *notes))
@@ -86,9 +91,21 @@ def clear_bake(face: Object, remove_keys: bool = False) -> list[str]:
 
 def is_stale(face: Object, scene: Scene) -> bool:
     """Whether the face has a bake, and something that it was simulated from has changed."""
-    if not bakes.has_bake(face):
+    if not (record := bakes.record_of(face)):
         return False
-    return bakes.made_from(face) != fingerprints.source_fingerprint(face, scene) or takes.is_stale(face, scene)
+    return record.made_from != fingerprints.source_fingerprint(face, scene) or takes.is_stale(face, scene)
+
+
+def trust_edited_bake(face: Object, scene: Scene) -> None:
+    """Take an edited bake of format version 1 to be current, if its source is still the same action.
+
+    It cannot tell what it was made from, and simulating again would put the edits aside.
+    """
+    bake, record = find_bake(face), bakes.record_of(face)
+    if bake and record and not record.made_from and any(map(bakes.has_corrections, bakes.baked_meshes(face))):
+        clip = source_of(face).clip
+        if source_action(bake) == (clip.action if clip else None):
+            bakes.set_made_from(face, fingerprints.source_fingerprint(face, scene))
 
 
 @follows_edits
@@ -97,21 +114,51 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
 
     Raises rather than put aside the user's corrections to a bake.
     """
-    if not bakes.has_bake(face):
-        return takes.update_takes(face, scene)
-    stale = is_stale(face, scene)
+    trust_edited_bake(face, scene)
+    record = bakes.record_of(face)
+    unchanged = record and record.made_from == fingerprints.source_fingerprint(face, scene)
+    trusted = unchanged and record and not record.inputs
+    takes_changed, notes = takes.is_stale(face, scene), takes.update_takes(face, scene)
+    if trusted and takes_changed:
+        bakes.set_made_from(face, fingerprints.source_fingerprint(face, scene))
+    if not record or trusted or (unchanged and not takes_changed and fingerprints.is_complete(face)):
+        return notes
+    read = Face(face)
+    with bakes.source_shown(face) as changes:
+        inputs = _inputs(read, scene, _motion_fingerprint(read, *_sample(read, scene)))
+    if inputs == record.inputs:
+        bakes.set_made_from(face, fingerprints.source_fingerprint(face, scene))
+        return notes + changes
     if corrected := next(filter(bakes.has_corrections, bakes.baked_meshes(face)), None):
-        if stale and bakes.made_from(face):  # A bake of the first release cannot tell, and goes as it plays.
-            raise FaceDynamicsError(
-                f'The animation has changed since Simulate, and you have edited the bake of "{corrected.name}". '
-                "Undo the change, or press Simulate, which keeps the edited bake as an action of its own."
-            )
-        return []
-    if not stale and fingerprints.is_complete(face):
-        return []
+        raise FaceDynamicsError(
+            f'The animation has changed since Simulate, and you have edited the bake of "{corrected.name}". '
+            "Undo the change, or press Simulate, which keeps the edited bake as an action of its own."
+        )
     was_baked = bakes.is_baked(face)
-    notes = [*simulate(face, scene).warnings, *([] if was_baked else bakes.show_source(face))]
-    return ["The bake was out of date, so the face was simulated again.", *notes] if stale else notes
+    changes += [*simulate(face, scene).warnings, *([] if was_baked else bakes.show_source(face))]
+    return [*notes, "The bake was out of date, so the face was simulated again.", *changes]
+
+
+def _sample(face: Face, scene: Scene) -> tuple[Shot, dict[Object, Floats]]:
+    return source.sample_shot(scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), followers(face.obj))
+
+
+def _motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) -> str:
+    """Of the skull's poses and of the sliders that are not at 0, whatever their names and order."""
+    columns = by_name(face.obj, shot.values).items()
+    own = (digest(column, keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
+    others = (digest(column) for values in sliders.values() for column in values.T if column.any())
+    return digest(shot.poses, sorted(own), sorted(others))
+
+
+def _inputs(face: Face, scene: Scene, motion: str) -> str:
+    """The fingerprint of all that the solver is given. An edit that leaves it the same needs no new bake."""
+    obj, anatomy = face.obj, face.anatomy
+    shapes = read_shapes(obj, key_names(obj))
+    rows = zip(shapes, face.roles().values(), key_parts(obj).values(), source.slider_ranges(obj), strict=True)
+    timing = source.key_frames(scene), frame_rate(scene)
+    tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass
+    return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
 
 
 def _needs_rehearsal(face: Face, shot: Shot) -> bool:

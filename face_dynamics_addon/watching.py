@@ -58,11 +58,13 @@ def _file_opened(*_: object) -> None:
     _forget()
     for face in [obj for obj in bpy.data.objects if not obj.library and obj.users_scene and _is_in_use(obj)]:
         if not cast(Any, face).face_dynamics_inventory:
+            from .simulation import trust_edited_bake
             from .take_upgrade import upgrade_takes
 
             _catch_up(face)
             with suppress(FaceDynamicsError):
                 upgrade_takes(face, face.users_scene[0])
+                trust_edited_bake(face, face.users_scene[0])
 
 
 @persistent  # type: ignore[untyped-decorator]

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from ..action_units import FULL_INTENSITY, UNITS, Side
 from ..arrays import Floats, Indices
 from ..files import atomic_path
+from ..fonts import font
 from ..surface import lengths
 from .analysis import Analysis
 from .forces import heat_colours
@@ -35,7 +36,7 @@ class _Sheet:
         self._draw = ImageDraw.Draw(self.image)
 
     def text(self, x: float, y: float, text: str, colour: str = _INK, size: int = 14, anchor: str = "lm") -> None:
-        self._draw.text((_FINE * x, _FINE * y), text, colour, ImageFont.load_default(_FINE * size), anchor)
+        self._draw.text((_FINE * x, _FINE * y), text, colour, font(_FINE * size), anchor)
 
     def box(self, left: float, top: float, right: float, bottom: float, colour: str) -> None:
         self._draw.rectangle([_FINE * edge for edge in (left, top, right, bottom)], colour)

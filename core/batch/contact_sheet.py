@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
+from ..fonts import font
 from .report import Row, tally
 
 MOST_TILES = 400  # 6,400 pixels across
@@ -24,7 +25,7 @@ def write_contact_sheet(rows: Sequence[Row], folder: Path, path: Path) -> None:
     across, down = _WIDTH + _GAP, _HEIGHT + _CAPTION + _GAP
     sheet = Image.new("RGB", (_GAP + columns * across, _HEADING + math.ceil(len(shown) / columns) * down), _PAPER)
     heading = tally(rows) + (f" ({len(shown)} shown)" if len(shown) < len(rows) else "")
-    ImageDraw.Draw(sheet).text((_GAP, _HEADING / 2), heading, _INK, ImageFont.load_default(20), "lm")
+    ImageDraw.Draw(sheet).text((_GAP, _HEADING / 2), heading, _INK, font(20), "lm")
     for index, row in enumerate(shown):
         sheet.paste(_tile(row, folder), (_GAP + index % columns * across, _HEADING + index // columns * down))
     sheet.save(path, compress_level=3)
@@ -33,7 +34,7 @@ def write_contact_sheet(rows: Sequence[Row], folder: Path, path: Path) -> None:
 def _tile(row: Row, folder: Path) -> Image.Image:
     failed = row.status == "failed"
     tile = Image.new("RGB", (_WIDTH, _HEIGHT + _CAPTION), _FAILED if failed else _TILE)
-    draw, small = ImageDraw.Draw(tile), ImageFont.load_default(14)
+    draw, small = ImageDraw.Draw(tile), font(14)
     if row.thumbnail:
         with suppress(OSError), Image.open(folder / row.thumbnail) as picture:
             tile.paste(ImageOps.pad(picture.convert("RGB"), (_WIDTH, _HEIGHT), color=_TILE))
@@ -42,7 +43,7 @@ def _tile(row: Row, folder: Path) -> Image.Image:
         draw.text((12, 12), textwrap.fill(message, _LINE, max_lines=_LINES, placeholder=" ..."), _ALARM, small)
     else:
         draw.text((_WIDTH / 2, _HEIGHT / 2), "Not rendered", _FAINT, small, "mm")
-    draw.text((12, _HEIGHT + 15), _shortened(row.name), _INK, ImageFont.load_default(16), "lm")
+    draw.text((12, _HEIGHT + 15), _shortened(row.name), _INK, font(16), "lm")
     facts = row.status if row.frames is None else f"{row.status}, {row.frames} frames, {row.seconds['total']:.1f} s"
     draw.text((12, _HEIGHT + 35), facts, _ALARM if failed else _FAINT, small, "lm")
     return tile

@@ -20,6 +20,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import NoReturn, TypeAlias
 
+from ..child_process import end_with_starter
 from ..errors import FaceDynamicsError
 from ..files import new_folder
 from .job import Job, Progress, Result
@@ -31,7 +32,6 @@ JOB_COMMAND = "render-job"
 LOG = "log.txt"
 _JOB, _ANSWER, _PROGRESS, _MADE, _TEMP = "job.json", "answer.json", "progress.txt", "made", "temp"
 _THREADS = "OMP_NUM_THREADS"
-_STDIN = 0
 _GLANCE = 0.2  # seconds between looks at whether a job is still wanted
 _PYTHON_ENTRY = "from face_dynamics.cli import main; raise SystemExit(main())"
 
@@ -123,9 +123,7 @@ def serve(attempt: Path, work: Callable[[Job, Path, Progress, int], Result]) -> 
     faulthandler.enable()  # A crash leaves its place in the log.
     for ending in (signal.SIGINT, signal.SIGTERM):  # at once, even in mid-frame: the starter clears up
         signal.signal(ending, signal.SIG_DFL)
-    pipe = os.dup(_STDIN)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)  # On Windows, a waiting read blocks libraries that look at it.
-    threading.Thread(target=_end_with_starter, args=(pipe,), daemon=True).start()
+    end_with_starter()
 
     def progress(step: str, done: int, total: int | None) -> None:
         (attempt.parent / _PROGRESS).write_text(json.dumps([step, done, total]), encoding="utf-8")
@@ -143,12 +141,6 @@ def serve(attempt: Path, work: Callable[[Job, Path, Progress, int], Result]) -> 
     (attempt / _ANSWER).write_text(json.dumps(answer), encoding="utf-8")
     sys.stdout.flush()
     os._exit(0)  # bpy 4.x can hang or crash as Python shuts down.
-
-
-def _end_with_starter(pipe: int) -> None:
-    while os.read(pipe, 1):
-        pass
-    os._exit(1)
 
 
 def _crash(status: int, progress: tuple[str, int, int | None] | None) -> str:

@@ -11,7 +11,7 @@ from ..surface import KeyedMesh
 from .contact import Contacts, find_contacts
 from .head import find_head
 from .rig import Role
-from .roles import EXACT_PARTS, Part, part_of
+from .roles import EXACT_PARTS, Part, key_part
 from .skin import Skin, find_skin
 from .softness import face_keys, moving_softness, painting_softness
 from .tissue import Tissue
@@ -82,7 +82,7 @@ class Anatomy:
 
     @cached_property
     def _parts(self) -> list[Part]:
-        return [part_of(name) for name in self.mesh.names]
+        return [key_part(name, self.mesh.former_names) for name in self.mesh.names]
 
     @cached_property
     def _of_the_face(self) -> Mask:

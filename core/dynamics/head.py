@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..errors import FaceDynamicsError
 from ..pose.orientation import REAL_WIDTH, moved, top_slab
 from ..surface import KeyedMesh
-from .roles import Part, part_of
+from .roles import Part, key_part
 
 _WIDTH_OVER_FACE = (1.0, 2.0)  # A head's width, over that of the region that its expressions move.
 _ENOUGH_KEYS = 8  # Fewer expression keys than this may not span the face.
@@ -52,7 +52,7 @@ def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
     points = mesh.points[np.bincount(mesh.triangles.ravel(), minlength=len(mesh.points)) > 0]
     if not len(points) or not np.ptp(points, axis=0).any():
         raise FaceDynamicsError("The mesh has no surface: it needs faces with some area.")
-    parts = [part_of(name) for name in mesh.names]
+    parts = [key_part(name, mesh.former_names) for name in mesh.names]
     eyes, mouth, flesh = (_regions(mesh, [p is part for p in parts]) for part in (Part.EYELID, Part.MOUTH, Part.FLESH))
     rise = likely_up
     if len(eyes) and len(mouth):

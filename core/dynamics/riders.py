@@ -20,7 +20,7 @@ from ..surface import (
     vertex_areas,
     vertex_normals,
 )
-from .roles import Part, part_of
+from .roles import Part, key_part
 
 if TYPE_CHECKING:
     from .skin import Skin
@@ -73,7 +73,7 @@ def _evidence(skin: "Skin", other: KeyedMesh, weights: Sparse, mean: Sparse) -> 
     votes = np.zeros(mean.shape[0])
     own = dict(zip(other.names, other.shapes, strict=True))
     for name, shape in zip(skin.mesh.names, skin.mesh.shapes, strict=True):
-        part, beneath = part_of(name), weights @ shape[skin.vertices]
+        part, beneath = key_part(name, skin.mesh.former_names), weights @ shape[skin.vertices]
         moved, along = mean @ lengths(beneath) ** 2, np.zeros(len(votes))
         if name in own:
             along = mean @ np.einsum("ni,ni->n", own[name], beneath)

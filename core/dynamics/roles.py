@@ -1,6 +1,7 @@
 """What a shape key's name says about the part of the face that it moves, and a mesh's about what it is."""
 
 import re
+from collections.abc import Mapping
 from enum import Enum
 from functools import lru_cache
 
@@ -44,6 +45,11 @@ def words(name: str) -> list[str]:
     """A name's lower-case words: `AK_25_JawOpen` gives ak, 25, jaw, open."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name)
     return re.findall(r"\d+|[^\W\d_]+", spaced.lower())
+
+
+def key_part(name: str, former_names: Mapping[str, str]) -> Part:
+    """The part that a key moves, by its name or by the one that it had."""
+    return part_of(former_names.get(name, name))
 
 
 @lru_cache(maxsize=4096)

@@ -99,7 +99,9 @@ def find_skin(mesh: KeyedMesh, head: Head, flesh: Mask | None = None, most_nodes
     loose = ~chosen[first_twin] & (freedom > 0)
     if loose.any():
         kept = np.where(loose, np.cumsum(loose) - 1, -1)
-        rest = KeyedMesh(mesh.points[loose], relabel(mesh.triangles, kept), mesh.names, mesh.shapes[:, loose])
+        rest = replace(
+            mesh, points=mesh.points[loose], triangles=relabel(mesh.triangles, kept), shapes=mesh.shapes[:, loose]
+        )
         spread = Sparse(spread + selection(kept, len(rest.points)) @ ride(skin, rest, relabel(welds, kept)))
     return replace(skin, spread=scale_rows(spread, freedom))
 

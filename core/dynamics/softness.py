@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..surface import fade, lengths
-from .roles import EXACT_PARTS, Part, part_of
+from .roles import EXACT_PARTS, Part, key_part
 from .skin import Skin
 
 PAINTABLE = 0.2
@@ -34,7 +34,7 @@ def rig_softness(skin: Skin) -> Floats:
     """(n,): softness from the rig's own expressions; zero throughout if it has none."""
     reach = np.zeros(len(skin.points))
     for index in np.flatnonzero(face_keys(skin)):
-        part = part_of(skin.mesh.names[index])
+        part = key_part(skin.mesh.names[index], skin.mesh.former_names)
         share = _JAW_SHARE if part is Part.JAW else part not in EXACT_PARTS
         reach = np.maximum(reach, share * lengths(skin.mesh.shapes[index, skin.vertices]))
     if not reach.any():
@@ -52,7 +52,10 @@ def moving_softness(skin: Skin, muscles: Floats) -> Floats:
     """(n,): the softness of a simulation. Wherever muscles (M, n, 3) pull is flesh too, and eyelids are taut."""
     softness = rig_softness(skin)
     for name, shape in zip(skin.mesh.names, skin.mesh.shapes, strict=True):
-        if part_of(name) is Part.EYELID and (way := lengths(shape[skin.vertices])).max() > 0.004 * skin.head.metre:
+        if (
+            key_part(name, skin.mesh.former_names) is Part.EYELID
+            and (way := lengths(shape[skin.vertices])).max() > 0.004 * skin.head.metre
+        ):
             softness = np.minimum(softness, _EYELID + fade(way / way.max(), 0.05, 0.3))
     for way in lengths(muscles):
         if way.any():

@@ -37,6 +37,8 @@ class Record:
     muted_drivers: list[str] = field(default_factory=list)
     # What the source was made of, as `fingerprints.source_fingerprint`. Version 1 has none, and counts as out of date.
     made_from: str = ""
+    # The fingerprint of the samples and shapes that the solver was given. Fewer edits change it, but it is slower.
+    inputs: str = ""
     # For a bake that the user pushed down: its NLA track and those above, which are muted while the source shows.
     muted_tracks: list[str] = field(default_factory=list)
 
@@ -76,6 +78,15 @@ def is_baked(obj: Object) -> bool:
     bake, keys = find_bake(obj), keys_of(obj)
     strips = actions.strips_in(actions.live_tracks(keys))
     return bake is not None and any(each and each.action == bake for each in (actions.playing(keys), *strips))
+
+
+def is_unlinked(obj: Object) -> bool:
+    """Whether the user has unlinked the bake as it showed, so that neither it nor the source plays."""
+    bake, keys = find_bake(obj), keys_of(obj)
+    if not bake or not keys or obj.library or actions.playing(keys):
+        return False
+    record = read_record(bake)
+    return record.showing and not pushed_tracks(keys, bake, record)
 
 
 def pushed_tracks(keys: Key, bake: Action, record: Record) -> list[NlaTrack]:

@@ -48,16 +48,17 @@ def has_corrections(obj: Object) -> bool:
     return is_edited(obj) or any(layer and layer.action != bake for layer in layers)
 
 
-def made_from(face: Object) -> str:
-    """The `source_fingerprint` that the face's bake was made at; empty if that is not known."""
+def record_of(face: Object) -> Record | None:
+    """The record of the face's bake, if it has one."""
     bake = find_bake(face)
-    return read_record(bake).made_from if bake else ""
+    return read_record(bake) if bake else None
 
 
-def set_made_from(face: Object, fingerprint: str) -> None:
-    """Record the `source_fingerprint` on the face's bake, if it has one."""
-    if bake := find_bake(face):
-        bake_record.write_record(bake, replace(read_record(bake), made_from=fingerprint))
+def set_made_from(face: Object, fingerprint: str, inputs: str | None = None) -> None:
+    """Record the `source_fingerprint` on the face's bake, if it has one, and the solver's inputs if they are new."""
+    if (bake := find_bake(face)) and not bake.library:
+        record = read_record(bake)
+        bake_record.write_record(bake, replace(record, made_from=fingerprint, inputs=inputs or record.inputs))
 
 
 def playing_controls(obj: Object, settings: Controls) -> Controls:
@@ -230,7 +231,7 @@ def _write(
     keys = existing_keys(obj)
     clip = actions.new_clip(keys, f"{obj.name} Bake")
     for name, values in curves.items():
-        actions.write_curve(clip, actions.value_path(name), frames, values, group=GROUP)
+        actions.write_dense_curve(clip, actions.value_path(name), frames, values, group=GROUP)
     replaced = {actions.value_path(name) for name in (*curves, *held)}
     for curve in actions.curves(None if actions.has_solo_track(keys) else actions.playing(keys)):
         if curve.data_path not in replaced:
@@ -238,7 +239,7 @@ def _write(
     playback = Playback(cast(Scene, bpy.context.scene))
     for path, index in sorted(layers.channels_of(layers.live_strips(keys))):  # The NLA is off while the bake plays.
         if (setting := actions.split_key_path(path)) and setting[1] != "value" and setting[0] in keys.key_blocks:
-            actions.write_curve(clip, path, frames, playback.evaluate(keys, path, index, frames))
+            actions.write_dense_curve(clip, path, frames, playback.evaluate(keys, path, index, frames))
     values_held = {name: float(value) for name, value in held.items()}
     record = Record(
         bake_record.fingerprints(clip.action), list(curves), values_held, asdict(controls) if controls else {}

@@ -5,9 +5,10 @@ import numpy as np
 from bpy.types import Context, Mesh, Object
 
 from ...core.arrays import Floats
-from ...core.dynamics.roles import Part, names_a_face, names_a_part, part_of
+from ...core.dynamics.roles import Part, key_part, names_a_face, names_a_part
 from ...core.errors import FaceDynamicsError
 from ..muscle_settings import muscles_of
+from ..settings import former_names
 from .actions import drivers
 from .analysis_record import analysed_face
 from .bounds import is_on_head, lies_in, middle, overlap
@@ -28,6 +29,12 @@ def key_names(obj: Object) -> list[str]:
     """The names of a mesh object's shape keys, without the basis."""
     keys = mesh_of(obj).shape_keys
     return keys.key_blocks.keys()[1:] if keys else []
+
+
+def key_parts(obj: Object) -> dict[str, Part]:
+    """The part of the face that each key's name stands for, or stood for before it was renamed."""
+    former = former_names(obj)
+    return {name: key_part(name, former) for name in key_names(obj)}
 
 
 def find_face(context: Context) -> Object:
@@ -130,7 +137,7 @@ def _has_muscles(obj: Object) -> bool:
 
 
 def _expressions(obj: Object) -> int:
-    return sum(part_of(name) not in (Part.UNKNOWN, Part.BODY) for name in key_names(obj))
+    return sum(part not in (Part.UNKNOWN, Part.BODY) for part in key_parts(obj).values())
 
 
 def _likeliest(meshes: list[Object]) -> Object:
@@ -176,7 +183,7 @@ def _is_skin(obj: Object) -> bool:
 
 def _travel(obj: Object, *parts: Part) -> Floats:
     """(N,): how far each vertex moves along any axis, under the first keys of these parts; or one zero."""
-    names = [name for part in parts for name in key_names(obj) if part_of(name) is part]
+    names = [name for part in parts for name, its in key_parts(obj).items() if its is part]
     names.sort(key=lambda name: not any(word in name.lower() for word in ("blink", "open", "smile")))
     if not names or not _size(obj)[0]:
         return np.zeros(1)

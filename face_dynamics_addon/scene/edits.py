@@ -14,9 +14,9 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
-from ...core.renames import SAME_SHAPE, SIMILAR_SHAPE, find_renames, fit_transform
+from ...core.renames import SAME_SHAPE, SIMILAR_SHAPE, find_renames, fit_transform, moved_together
 from . import actions, references
-from .bake_record import point_to_bake, stand_in
+from .bake_record import is_unlinked, point_to_bake, stand_in
 from .bake_switch import open_bake
 from .character import armature_of, companions
 from .inventory import Inventory, holder_of, read_inventory, store_inventory, take_inventory
@@ -68,6 +68,7 @@ def follow(face: Object, known: Mapping[str, str] | None = None) -> None:
     renamings: list[Renaming] = []
     for obj in _character(face):  # The face is first, because its muscles' copies are renamed after it.
         before, after = read_inventory(obj), take_inventory(obj)
+        unlinked = is_unlinked(obj)
         if deleted := stand_in(obj):  # It follows renames as the bake would have.
             point_to_bake(obj, deleted)
         comparable = before.vertices == after.vertices
@@ -79,10 +80,14 @@ def follow(face: Object, known: Mapping[str, str] | None = None) -> None:
             references.rename(renaming, is_face=obj == face)
         if obj.type == "MESH" and np.abs(transform - np.eye(4))[:3, :3].max() > _UNMOVED:
             references.transform(obj, transform[:3, :3])
+            if moved_together(before.items, after.items, transform):
+                references.unapply_pose(obj, transform)
         if deleted:
             open_bake(obj).discard()
+        elif unlinked:
+            open_bake(obj).hide()
         renamings.append(renaming)
-        _store(obj, take_inventory(obj) if names or deleted else after)
+        _store(obj, take_inventory(obj) if names or deleted or unlinked else after)
     references.rename_links(face, renamings)
 
 

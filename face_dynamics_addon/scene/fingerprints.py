@@ -26,6 +26,7 @@ _PLACEMENT = (
     *("parent_type", "parent_bone", "matrix_parent_inverse"),
 )
 _INHERITANCE = ("matrix_local", "tail_local", "use_connect", "use_deform", "use_inherit_rotation", "inherit_scale")
+_WEIGHED = 500  # vertices whose bone weights are compared; reading them all is slow
 _KEY_SETTINGS = ("slider_min", "slider_max", "mute", "vertex_group")
 
 
@@ -73,6 +74,8 @@ def _geometry(face: Object) -> Iterator[object]:
     yield from map(positions, blocks)
     groups = {settings.softness_group, settings.mass_group, *(block.vertex_group for block in blocks)}
     yield from group_weights(face, sorted(groups)).values()
+    some = (mesh.vertices[index] for index in range(0, len(mesh.vertices), max(1, len(mesh.vertices) // _WEIGHED)))
+    yield face.vertex_groups.keys(), [[(each.group, each.weight) for each in vertex.groups] for vertex in some]
     armatures = (cast(Any, each) for each in face.modifiers if each.type == "ARMATURE")
     yield [(bool(each.object), each.show_viewport, each.show_render) for each in armatures]
 

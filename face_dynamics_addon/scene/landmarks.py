@@ -6,9 +6,9 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats, Indices
-from ...core.dynamics.roles import Part, part_of
+from ...core.dynamics.roles import Part
 from ...core.pose.orientation import moved
-from .character import key_names, mesh_of
+from .character import key_names, key_parts, mesh_of
 from .joints import Joint
 from .keys import read_offsets
 
@@ -32,8 +32,9 @@ def features(face: Object) -> tuple[Indices, Indices]:
     names = sorted(key_names(face), key=lambda name: not any(word in name.lower() for word in _TELLING))
     regions = {part: np.zeros(len(mesh_of(face).vertices), bool) for part in (Part.EYELID, Part.MOUTH)}
     wanted = dict.fromkeys(regions, _ENOUGH_KEYS)
+    parts = key_parts(face)
     for name in names:
-        if wanted.get(part := part_of(name)) and (region := moved(read_offsets(face, name))).any():
+        if wanted.get(part := parts[name]) and (region := moved(read_offsets(face, name))).any():
             regions[part] |= region
             wanted[part] -= 1
         if not any(wanted.values()):

@@ -8,6 +8,7 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from ...core.surface import KeyedMesh
+from ..settings import former_names
 from .character import mesh_of
 from .keys import positions
 
@@ -33,7 +34,7 @@ def read_mesh(obj: Object, names: Sequence[str]) -> KeyedMesh:
     _require_finite(points, f'"{obj.name}"')
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return KeyedMesh(points.astype(float), triangles, tuple(names), read_shapes(obj, names))
+    return KeyedMesh(points.astype(float), triangles, tuple(names), read_shapes(obj, names), former_names(obj))
 
 
 def read_shapes(obj: Object, names: Sequence[str]) -> Floats:

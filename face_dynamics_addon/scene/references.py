@@ -1,28 +1,35 @@
 """All that refers to a shape key or a bone by name, or holds vectors in a mesh's space, and bringing it up to date."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
+import numpy as np
 from bpy.types import Object
+from mathutils import Matrix
 
 from ...core.arrays import Floats
+from ...core.dynamics.roles import Part, part_of
+from ...core.pose.modes import from_channels, to_channels
 from ...core.renames import Signature
 from ...core.retarget import presets
+from ...core.takes import rotations
 from ..mapping_settings import mapping_settings
 from ..muscle_settings import muscles_of
 from ..pose_settings import pose_settings
-from ..settings import tissue_settings
+from ..settings import former_names, tissue_settings
 from . import actions, bake_record, keys, rehearsal, renames
 from .actions import Clip
 from .bake_switch import open_bake
 from .character import armature_of, companions, key_names, mesh_of
 from .inventory import holder_of
+from .joints import Joint
 from .muscles import name_record, read_force, write_force
 from .soft_keys import read_soft_keys, write_soft_keys
 from .take_parts import Player
-from .take_record import read_record, write_record
+from .take_record import is_take, read_record, write_record
 from .up import transform_up
 
 
@@ -59,6 +66,11 @@ def rename(renaming: Renaming, is_face: bool) -> None:
             _rename_our_keys(renaming)
         for ruling in (ruling for user in sharers(obj) for ruling in tissue_settings(user).key_roles):
             _move(ruling, "name", moves)
+        for user in (user for user in sharers(obj) if not user.library):
+            former = former_names(user)
+            former = _renamed({old: former.get(old, old) for old in (*former, *renaming.names)}, moves)
+            lost = {new: old for new, old in former.items() if part_of(new) is Part.UNKNOWN is not part_of(old)}
+            tissue_settings(user).former_names = json.dumps(lost)
     for face, pose in ((each, pose_settings(each)) for each in bpy.data.objects if obj.type == "ARMATURE"):
         for target in (pose.head, pose.neck, pose.left_eye, pose.right_eye):
             if target.object in sharers(obj) or (not target.object and armature_of(face) == obj):
@@ -92,6 +104,23 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
             present = {name for each in meshes for name in key_names(each.obj)}
             offered = presets.from_json(settings.offered, f'The mapping of "{user.name}"')
             settings.offered = presets.to_json(link for link in offered if link.target not in moved - present)
+
+
+def unapply_pose(obj: Object, matrix: Floats) -> None:
+    """Take a matrix (4, 4), applied to the mesh while a take turned the object, out of the pose that it returns to."""
+    player, path = Player(obj, "OBJECT"), Joint(obj).rotation
+    unkeyed, channels = player.unkeyed(), [(path, index) for index in range(len(getattr(obj, path)))]
+    active, strips = player.source()
+    if not any(map(is_take, (active, *map(actions.clip_of, strips)))) or not unkeyed.keys() >= set(channels):
+        return
+    values = np.array([[unkeyed[channel] for channel in channels]])
+    applied = np.roll(Matrix(matrix[:3, :3].tolist()).to_quaternion()[:], -1)
+    rotation = rotations.multiply(from_channels(values, obj.rotation_mode), rotations.inverse(applied))
+    unkeyed |= zip(channels, to_channels(rotation, obj.rotation_mode, values)[0].tolist(), strict=True)
+    for index, shift in enumerate(rotations.rotate(rotation, np.multiply(obj.scale[:], matrix[:3, 3]))[0].tolist()):
+        if ("location", index) in unkeyed:
+            unkeyed["location", index] -= shift
+    player.set_unkeyed(unkeyed)
 
 
 def transform(face: Object, linear: Floats) -> None:

@@ -33,12 +33,20 @@ def ensure(owner: ID) -> NlaTrack | None:
     return _find(actions.tracks(owner))
 
 
+def is_missing(tracks: list[NlaTrack]) -> bool:
+    """Whether a take plays in these live tracks, and their data-block lacks a rest track that it could be given."""
+    every = actions.tracks(tracks[0].id_data) if tracks else []
+    blocked = every and layers.holds_take(every[0]) and not layers.can_lift(every[0])
+    return any(map(layers.holds_take, tracks)) and not _find(every) and not blocked
+
+
 def update(owner: ID, unkeyed: Mapping[Channel, float]) -> None:
     """Have the track hold the channels that only takes animate. It goes when the last of their strips does."""
-    tracks = actions.tracks(owner)
-    track = ensure(owner) if any(map(layers.holds_take, tracks)) else _find(tracks)
+    has_takes = any(map(layers.holds_take, actions.tracks(owner)))
+    track = ensure(owner) if has_takes and actions.live_tracks(owner) else _find(actions.tracks(owner))
     if not track:
         return
+    tracks = actions.tracks(owner)  # `ensure` may have replaced one.
     (strip,) = filter(layers.is_rest, track.strips)
     old, strips = cast(Action, strip.action), actions.strips_in(track for track in tracks if not track.mute)
     of_takes = layers.channels_of([each for each in strips if is_take(actions.clip_of(each))])
@@ -48,7 +56,7 @@ def update(owner: ID, unkeyed: Mapping[Channel, float]) -> None:
     if old.library:
         return
     held = {channel: curve.evaluate(1) for channel, curve in actions.live_curves(actions.clip_of(strip)).items()}
-    if not any(map(layers.holds_take, tracks)):
+    if not has_takes:
         actions.animation_of(owner).nla_tracks.remove(track)
     elif values and values != held:  # A new action, since a copy of the character may share the old one.
         actions.assign(strip, _new_clip(owner, values))

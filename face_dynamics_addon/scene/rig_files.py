@@ -7,10 +7,10 @@ from typing import Any, cast
 import bpy
 from bpy.types import Object, Scene
 
-from ...core.dynamics.roles import Part, part_of
+from ...core.dynamics.roles import Part
 from ...core.errors import FaceDynamicsError
 from ...core.phrases import listing
-from .character import companions, find_face, key_names
+from .character import companions, find_face, key_names, key_parts
 from .console import quietly
 from .sample_head import add_sample_head
 
@@ -98,7 +98,7 @@ def _listed(objects: list[Object]) -> str:
 
 
 def _expressions(obj: Object) -> int:
-    return sum(part_of(name) not in (Part.UNKNOWN, Part.BODY) for name in key_names(obj))
+    return sum(part not in (Part.UNKNOWN, Part.BODY) for part in key_parts(obj).values())
 
 
 def _claim(obj: Object) -> tuple[bool, int, bool, int]:

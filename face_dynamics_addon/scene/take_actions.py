@@ -85,7 +85,10 @@ class TakeAction:
 
     def is_stale(self) -> bool:
         """Whether anything under it has changed since it was written."""
-        return self.earlier != earlier_clip(self.clip, self.record) or self.record.made_from != self._made_from()
+        known = {channel for channel, each in self.record.channels.items() if each.under}
+        if self.earlier != earlier_clip(self.clip, self.record):
+            return True
+        return not known.issuperset(actions.live_curves(self.earlier)) or self.record.made_from != self._made_from()
 
     def write(self, tracks: list[Track], keying: Keying, playback: Playback, reach: tuple[int, int]) -> None:
         """Fill a new action with the tracks and, unless it is for a strip, with all else that plays."""
@@ -117,7 +120,11 @@ class TakeAction:
                 frames = np.union1d(actions.polyline(curve)[:, 0].clip(first, last), [first, last])
                 track = Track(owner, *channel, frames, curve.group.name if curve.group else "", "")
                 lay(track, (frames, actions.evaluate_curve(curve, frames)))
-        self.seal(edited, self._update_joints(lay, playback, joint_tracks))
+        points, earlier = self._update_joints(lay, playback, joint_tracks), actions.live_curves(self.earlier)
+        for channel, each in record.channels.items():  # also those that stay as the user has edited them
+            if not each.under and channel in earlier:
+                each.under = under(channel)
+        self.seal(edited, points)
 
     def under(self) -> Callable[[Channel], str]:
         """A function that gives the fingerprint of what is under a channel now."""
@@ -154,12 +161,12 @@ class TakeAction:
             return ""
         animated = actions.live_curves(earlier).keys() | layers.channels_of(self.strips)
         unkeyed = self.record.unkeyed | self.player.unkeyed()
-        rest: list[object] = [np.float32(unkeyed[channel]) for channel in joints if channel not in animated]
+        rest: list[object] = [np.array(unkeyed[channel], np.float32) for channel in joints if channel not in animated]
         for name in dict.fromkeys(name_in(path) for path, _ in joints):
             if name and (bone := obj.pose.bones.get(name)):
-                rest += [bone.rotation_mode, np.array(bone.bone.matrix_local)]
+                rest += [bone.rotation_mode, np.array(bone.bone.matrix_local, np.float32)]
             elif not name:  # A vertex shows a transform that was applied, or a new origin.
-                rest += [obj.rotation_mode, np.array(obj.matrix_parent_inverse)]
+                rest += [obj.rotation_mode, np.array(obj.matrix_parent_inverse, np.float32)]
                 rest += [vertex.co[:] for vertex in mesh_of(obj).vertices[:1]] if obj.type == "MESH" else []
         timing = strip_timing(self.player.source()[1], self.clip) if self.record.in_strip else None
         return digest(earlier and actions.clip_fingerprint(earlier), _strips_fingerprint(self.strips), timing, *rest)
@@ -205,7 +212,7 @@ class TakeAction:
             if self.record.packed and actions.is_polyline(curve):
                 actions.pack_curve(curve)
             each = self.record.channels[channel]
-            each.under, each.written = under(channel), self.outside(curve)
+            each.under, each.written, each.keyframes = under(channel), self.outside(curve), len(curve.keyframe_points)
             return curve
 
         return lay

@@ -142,7 +142,8 @@ class Player:
         moved = {
             (each.data_path, each.array_index) for clip in filter(is_take, playing) for each in actions.curves(clip)
         }
-        write_values(owner, {channel: value for channel, value in self.unkeyed().items() if channel in moved})
+        lost = any(current and not part.action for part in self.parts(current))  # The user has deleted an action.
+        write_values(owner, {channel: value for channel, value in self.unkeyed().items() if lost or channel in moved})
 
         blocks = owner.key_blocks if isinstance(owner, Key) else ()  # The artist may key any of them in the take.
         unkeyed = {(actions.value_path(block.name), 0): block.value for block in blocks}
@@ -156,6 +157,10 @@ class Player:
         active = next((part for part in parts if not part.in_strip), None)
         is_own = not active or not (active.action or carries_animation(in_strips))
         actions.play(owner, self.own_clip() if is_own or not active else clip_of_part(active))
+        for clip in in_strips:  # The user may have deleted its strip.
+            its = read_record(clip)
+            if its and its.span and clip not in map(actions.clip_of, actions.strips(owner)):
+                layers.add_strip(owner, clip, *its.span).extrapolation = "NOTHING" if its.in_strip else "HOLD"
         for clip, switch in layers.switches(owner):
             switch.mute = clip not in in_strips
 
@@ -175,9 +180,7 @@ class Player:
         What the user keyed over them while they played stays on top. Returns notes for the user.
         """
         owner, notes = self.owner, []
-        records = filter(None, map(read_record, layers.live_takes(owner)))
-        unkeyed = {channel: value for record in records for channel, value in record.unkeyed.items()} | self.unkeyed()
-        rest_track.update(owner, unkeyed)
+        self.update_rest()
         wanted = {clip_of_part(part): json.loads(part.overrides or "[]") for part in self.parts(take) if part.in_strip}
         hidden = {each for clip, kept in wanted.items() for each in self._hidden(clip) - set(map(tuple, kept))}
         if hidden and not carries_animation(wanted):
@@ -186,8 +189,22 @@ class Player:
             if any(map(self._hidden, wanted)):
                 for track in filter(layers.can_lift, filter(layers.holds_take, actions.tracks(owner))):
                     layers.lift(owner, track, actions.tracks(owner)[-1])
-            rest_track.update(owner, unkeyed)
+            self.update_rest()
         return notes
+
+    def update_rest(self) -> None:
+        """Bring the rest track up to date with the takes' strips and the unkeyed values."""
+        records = filter(None, map(read_record, layers.live_takes(self.owner)))
+        recorded = {channel: value for record in records for channel, value in record.unkeyed.items()}
+        rest_track.update(self.owner, recorded | self.unkeyed())
+
+    def is_out_of_place(self, take: str) -> bool:
+        """Whether the take that shows has lost its rest track, or had its action unlinked here."""
+        tracks = source_of(self.obj).tracks if self.kind == "KEYS" else actions.live_tracks(self.owner)
+        in_strips = set(map(actions.clip_of, actions.strips(self.owner)))
+        actives = (clip_of_part(part) for part in self.parts(take) if not part.in_strip)
+        unlinked = not self.source()[0] and any(is_take(clip) and clip not in in_strips for clip in actives)
+        return unlinked or rest_track.is_missing(tracks)
 
     def _hidden(self, clip: Clip | None) -> set[Channel]:
         """The channels of a take's strip that the user's action or a higher strip of theirs animates too."""

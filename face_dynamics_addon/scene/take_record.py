@@ -32,6 +32,7 @@ class ChannelRecord:
     driven: bool = False  # by this take. Otherwise the curve is a copy of the earlier action's.
     under: str = ""  # the fingerprint of the curve or strips that were under it
     written: str = ""  # the fingerprint of what was taken from those, which shows the user's edits to it
+    keyframes: int = 0  # how many the curve was given, if the take drives it
     points: int = 0  # for a joint, how many rows of `read_points` are its own
 
 
@@ -89,6 +90,11 @@ def read_record(clip: Clip | None) -> Record | None:
     except (ValueError, TypeError, KeyError) as error:
         raise _damaged(clip.action, _RECORD) from error
     return record
+
+
+def first_animated(action: Action) -> set[Channel]:
+    """From a record of version 1: the channels that had no curve when a take first drove them."""
+    return {(path, index) for path, index, _, spans in json.loads(action[_RECORD])["channels"] if spans[0][1] >= 1e9}
 
 
 def write_record(action: Action, record: Record) -> None:

@@ -1,4 +1,4 @@
-"""Where a take plays now. The user may have moved, scaled or cut its strip, or moved its keyframes."""
+"""Where a take plays now. The user may have moved, scaled or cut its strip, or moved or scaled its keyframes."""
 
 from dataclasses import dataclass
 
@@ -58,17 +58,21 @@ def take_timing(face: Object, take: str) -> Timing:
             if (clip := clip_of_part(part)) and (record := read_record(clip)) and record.take == take:
                 in_strip = part.in_strip or actions.playing(player.owner) != clip
                 strips = actions.strips(player.owner) if part.in_strip else player.source()[1]
-                return (in_strip and strip_timing(strips, clip)) or Timing(_shift(clip, record))
+                return (in_strip and strip_timing(strips, clip)) or _keyframe_timing(clip, record)
     return Timing()
 
 
-def _shift(clip: Clip, record: Record) -> float:
-    """How far all of the take's keyframes were moved together, as told by curves with no other animation in them."""
+def _keyframe_timing(clip: Clip, record: Record) -> Timing:
+    """How all of the take's keyframes were moved or scaled together, as told by curves that hold nothing else."""
     curves = actions.live_curves(clip)
-    pure = (
-        curves[channel]
-        for channel, each in record.channels.items()
-        if each.driven and not each.under and channel in curves
-    )
-    shifts = np.array([curve.range()[:] for curve in pure]).reshape(-1, 2) - (record.span or 0)
-    return float(shifts[0, 0]) if record.span and shifts.size and np.ptp(shifts) < _SAME_FRAME else 0.0
+    pure = [
+        (curves[key], each) for key, each in record.channels.items() if each.driven and not each.under and key in curves
+    ]
+    ranges = np.array([curve.range()[:] for curve, _ in pure]).reshape(-1, 2)
+    if not record.span or not pure or np.ptp(ranges, axis=0).max() > _SAME_FRAME:
+        return Timing()
+    scale = float(np.ptp(ranges[0]) / np.ptp(record.span)) if np.ptp(record.span) else 1.0
+    complete = all(len(curve.keyframe_points) == each.keyframes for curve, each in pure)  # none added or deleted
+    if abs(scale - 1) * np.ptp(record.span) < _SAME_FRAME:
+        scale = 1.0
+    return Timing(float(ranges[0, 0]) - scale * record.span[0], scale) if scale == 1 or complete else Timing()

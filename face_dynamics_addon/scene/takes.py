@@ -40,7 +40,8 @@ class Arrival:
 def is_stale(face: Object, _scene: Scene) -> bool:
     """Whether the animation under the takes that play has changed since they were laid over it."""
     found = (each for player in players(face) for each in playing_actions(player))
-    return any(each.record.span and each.is_stale() for each in found)
+    misplaced = (player.is_out_of_place(take_settings(face).current) for player in players(face))
+    return any(misplaced) or any(each.record.span and each.is_stale() for each in found)
 
 
 @follows_edits
@@ -55,7 +56,11 @@ def update_takes(face: Object, scene: Scene) -> list[str]:
         notes += own_meshes(face)
         for player in players(face):
             player.remember(take_settings(face).current)
-        notes += update_actions(face, scene, take_settings(face).current, _reach(scene))
+        current = take_settings(face).current
+        for player in players(face):
+            if player.is_out_of_place(current):
+                player.show(current, current)
+        notes += update_actions(face, scene, current, _reach(scene))
     return notes
 
 
@@ -186,7 +191,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
                 clips.append(clip)
                 if animation := actions.animation_of(player.owner):
                     layers.remove_strips(animation, clip)
-        rest_track.update(player.owner, player.unkeyed())
+        player.update_rest()
     for clip in dict.fromkeys(clips):
         notes += _release(clip)
     return notes

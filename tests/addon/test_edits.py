@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 import pytest
-from baking import activate, add_cube, blocks, key, push_down, reopen, sliders, vertices
-from taking import load, nose_yaws, write_csv, yawed
+from baking import activate, add_cube, blocks, key, push_down, reopen, sliders, vertices, world
+from taking import load, nose_yaws, read_csv, write_csv, yawed
 
 from face_dynamics.face_dynamics_addon.painting import PaintSession
 from face_dynamics.face_dynamics_addon.scene import bakes
@@ -227,3 +227,60 @@ def test_the_own_animation_outlasts_what_is_done_to_a_takes_action(take, edit):
     for name, expected in (("", own), ("take", played), ("", own)):
         ops.show_take(take=name)
         assert vertices(cube, FRAMES) == pytest.approx(expected, abs=1e-6), name
+
+
+def test_renamed_keys_keep_the_roles_that_their_names_gave_them(face, scene):
+    scene.frame_end = 12
+    for name in ("jawOpen", "eyeBlinkLeft", "mouthSmileLeft"):
+        key(face, name, {2: 0, 4: 1, 7: 0})
+    ops.simulate()
+    played = vertices(face)
+    for old, new in (("jawOpen", "A"), ("eyeBlinkLeft", "B"), ("A", "C")):
+        blocks(face)[old].name = new
+        ops.simulate()
+    assert np.abs(vertices(face) - played).max() < 1e-5
+
+
+@pytest.mark.parametrize("as_strip", [False, True])
+def test_a_rotation_applied_while_a_take_turns_the_object_turns_nothing_twice(face, scene, take, as_strip):
+    for obj in [obj for obj in scene.objects if obj != face]:
+        bpy.data.objects.remove(obj)
+    face.rotation_euler.z = 0.5
+    own = world(face, [1])
+    load(take, as_strip=as_strip)
+    played = world(face, FRAMES)
+    apply([face])
+    ops.show_take(take="take")
+    assert np.abs(world(face, FRAMES) - played).max() < 5e-4
+    ops.show_take(take="")
+    assert np.abs(world(face, [1]) - own).max() < 1e-5
+
+
+@pytest.mark.parametrize("what", ["bake", "take"])
+def test_an_unlinked_action_does_not_export_a_frozen_face(face, scene, take, tmp_path, what):
+    scene.frame_end = 25
+    load(take)
+    if what == "bake":
+        ops.simulate()
+    face.data.shape_keys.animation_data.action = None
+    ops.export_take(filepath=str(tmp_path / "out.csv"))
+    assert read_csv(tmp_path / "out.csv")["jawOpen"] == pytest.approx(SECOND, abs=1e-3)
+
+
+def test_deleting_a_takes_actions_leaves_none_of_its_pose(face, scene, take):
+    own = world(face, [13])
+    load(take)
+    scene.frame_set(13)
+    bpy.data.batch_remove(list(bpy.data.actions))
+    ops.show_take(take="")
+    assert np.abs(world(face, [13]) - own).max() < 1e-6
+
+
+@pytest.mark.parametrize("track", [0, 1])
+def test_pressing_a_take_brings_back_a_track_that_was_deleted(take, track):
+    cube = add_cube("jawOpen")
+    load(take, as_strip=True, start_frame=6, regions={"MOUTH"})
+    played, tracks = vertices(cube, FRAMES), cube.data.shape_keys.animation_data.nla_tracks
+    tracks.remove(tracks[track])
+    ops.show_take(take="take")
+    assert len(tracks) == 2 and vertices(cube, FRAMES) == pytest.approx(played)

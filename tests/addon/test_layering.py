@@ -182,23 +182,23 @@ def all_strips():
     return [strip for owner in (*bpy.data.shape_keys, *bpy.data.objects) for strip in layers.live_strips(owner)]
 
 
-def move_keyframes():
+def move_keyframes(scale):
     for action in bpy.data.actions:
         for curve in actions.curves(actions.first_clip(action)):
             for point in curve.keyframe_points:
-                point.co.x += 7
+                point.co.x = scale * point.co.x + 7
 
 
-@pytest.mark.parametrize("how", ["moved", "scaled", "trimmed", "reversed", "pushed down", "keyframes"])
+@pytest.mark.parametrize("how", ["moved", "scaled", "trimmed", "reversed", "pushed down", "keys", "scaled keys"])
 def test_export_take_follows_the_take_along_the_timeline(face, take, tmp_path, how):
     if how in {"moved", "scaled"}:
         nod(face)
-    load(take, as_strip=how not in {"pushed down", "keyframes"})
+    load(take, as_strip=how not in {"pushed down", "keys", "scaled keys"})
     if how == "pushed down":
         for owner in (face.parent, face.data.shape_keys):
             layers.push_down(owner, (1, 25))
-    if how == "keyframes":
-        move_keyframes()
+    if how.endswith("keys"):
+        move_keyframes(1 if how == "keys" else 2)
     for strip in all_strips():
         if strip.action.get("face_dynamics_take"):
             strip.frame_start_ui += 7
@@ -206,6 +206,6 @@ def test_export_take_follows_the_take_along_the_timeline(face, take, tmp_path, h
             strip.action_frame_end -= 5 * (how == "trimmed")
     ops.export_take(filepath=str(tmp_path / "out.csv"))
     found, rows = read_csv(tmp_path / "out.csv"), {"trimmed": slice(20), "reversed": slice(None, None, -1)}.get(how)
-    assert found["time"][-1] == pytest.approx({"scaled": 2, "trimmed": 19 / 24}.get(how, 1), abs=1e-4)
+    assert found["time"][-1] == pytest.approx({"scaled": 2, "scaled keys": 2, "trimmed": 19 / 24}.get(how, 1), abs=1e-4)
     for column in ("jawOpen", "qz"):
         assert found[column] == pytest.approx(read_csv(take)[column][rows or slice(None)], abs=1e-3), column

@@ -15,7 +15,7 @@ from taking import load, write_csv, yawed
 
 from face_dynamics.face_dynamics_addon.scene import actions, bakes, layers
 from face_dynamics.face_dynamics_addon.scene.character import key_names
-from face_dynamics.face_dynamics_addon.take_settings import current_take, take_settings
+from face_dynamics.face_dynamics_addon.take_settings import current_take
 
 ops = bpy.ops.face_dynamics
 STEPS = 8
@@ -149,8 +149,6 @@ class Session:
         keys = self.face.data.shape_keys
         if (clip := actions.playing(keys)) and {"face_dynamics_bake", "face_dynamics_take"} & set(clip.action.keys()):
             keys.animation_data.action = None
-            if "face_dynamics_take" in clip.action:
-                ops.show_take(take=take_settings(self.face).current)
 
     def push_down_bake(self):
         if (clip := actions.playing(self.face.data.shape_keys)) and "face_dynamics_bake" in clip.action:

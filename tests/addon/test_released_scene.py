@@ -83,3 +83,17 @@ def test_its_muscles_can_be_worked_on(face, tmp_path):
     key(face, "Smile", {33: 0, 35: 1})
     ops.simulate()
     assert sliders(face, range(35, 41))["Smile"].max() > 1.05 and len(key_names(face)) <= count + 2
+
+
+def test_outside_its_strip_the_take_leaves_the_keys_at_rest(face):
+    ops.show_take(take="strip")
+    assert sliders(face, [1, 40])["mouthPucker"].tolist() == [0, 0]
+
+
+def test_an_edit_to_its_bake_is_exported_until_the_take_changes(face, tmp_path):
+    key(face, "jawOpen", {5: 1})
+    ops.export_take(filepath=str(tmp_path / "take.csv"))
+    assert read_csv(tmp_path / "take.csv")["jawOpen"][0] == pytest.approx(1)
+    ops.show_take(take="strip")
+    with pytest.raises(RuntimeError, match="edited the bake"):
+        ops.export_clip(filepath=str(tmp_path / "clip.glb"))

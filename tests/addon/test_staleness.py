@@ -52,6 +52,7 @@ CHANGES = {
     "the tissue": lambda face: setattr(face.face_dynamics, "preset", "HEAVY"),
     "a role": lambda face: setattr(face.face_dynamics.key_roles.add(), "name", "mouthSmileLeft"),
     "a sculpt": lambda face: setattr(blocks(face)["mouthSmileLeft"].data[9].co, "z", 0.2),
+    "the weights": lambda face: face.vertex_groups["head"].remove(range(len(face.data.vertices))),
     "the rate": lambda _: setattr(bpy.context.scene.render, "fps", 60),
     "the range": lambda _: setattr(bpy.context.scene, "frame_start", 4),
 }
@@ -101,6 +102,7 @@ def test_export_take_updates_the_bake_that_plays(baked, tmp_path):
 
 def test_an_edited_bake_is_exported_as_it_is_until_its_source_changes(baked, tmp_path):
     key(baked, "jawOpen", {3: 1})
+    blocks(baked)["tongueOut"].name, baked.parent.data.bones[-1].name = "Unused", "Other"
     ops.export_take(filepath=str(tmp_path / "out.csv"))
     assert read_csv(tmp_path / "out.csv")["jawOpen"][2] == pytest.approx(1)
     baked.face_dynamics.amount = 2
