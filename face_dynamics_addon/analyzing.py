@@ -25,15 +25,14 @@ from ..core.takes import formats, sheet
 from ..core.takes.cleanup import prepare
 from ..core.takes.options import Cleanup
 from ..core.takes.take import Take, unmeasured
-from . import mapping
 from .causes import Causes, check_analysable, find_causes, forward_of, sample_face
 from .face import Face
 from .followers import followers
-from .scene import actions, bakes, deformation, fingerprints, markers, source, takes
+from .links import links_of
+from .scene import actions, bake_record, bakes, deformation, fingerprints, markers, source, takes
 from .scene.analysis_record import Options, Record, find_record, new_collection, require_record, write_record
-from .scene.bake_record import existing_keys
-from .scene.character import key_names
-from .scene.clock import frame_rate
+from .scene.character import existing_keys, key_names
+from .scene.clock import frame_rate, time_stretch
 from .scene.edits import follows_edits
 from .scene.heat_map import Heat, add_heat_map
 from .scene.joints import Joint
@@ -58,7 +57,7 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutra
     date is brought up to date first.
     """
     check_analysable(obj, scene)
-    updates = update_bake(obj, scene) if bakes.is_baked(obj) else takes.update_takes(obj, scene)
+    updates = update_bake(obj, scene) if bake_record.is_baked(obj) else takes.update_takes(obj, scene)
     causes, heat, top, legend = _examine(obj, scene)
     bars, onsets, notes = _highlights(causes.evidence, frame_rate(scene), estimate_neutral)
     marks = [(name, scene.frame_start + row) for name, row in onsets if mark_onsets]
@@ -71,7 +70,8 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutra
     evidence = dict(zip(CHANNELS, causes.evidence.T, strict=True))
     tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
     options = Options(mark_onsets, estimate_neutral)
-    write_record(collection, obj, scene, tables, made, marks, options, _fingerprint(obj, scene), causes.bent)
+    timing = frame_rate(scene), time_stretch(scene)
+    write_record(collection, obj, scene, timing, tables, made, marks, options, _fingerprint(obj, scene), causes.bent)
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
     summary = f"Analysed {counted(len(causes.channels), 'frame')}: {counted(len(present), 'action unit')}"
     return Outcome(summary, (*updates, *causes.notes, *notes))
@@ -164,7 +164,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
 def _fingerprint(face: Object, scene: Scene) -> str:
     """Of the animation, and of what only an analysis reads: the mapping, the modifiers and the take's gaps."""
     modifiers = [actions.settings_of(modifier) | {"is_active": None} for modifier in face.modifiers]
-    listed, links = current_take(face), mapping.links_of(Targets(face))
+    listed, links = current_take(face), links_of(Targets(face))
     return digest(fingerprints.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
 
 

@@ -13,7 +13,7 @@ from ..core.dynamics.strokes import Brush, Pointer
 from .muscle_settings import active_muscle, brush_settings
 from .overlay import Overlay
 from .painting import PaintSession
-from .scene.bakes import is_baked
+from .scene.bake_record import is_baked
 from .scene.character import find_face, mesh_of
 from .viewport import find_view, pointer_in, redraw_views, view_under
 

@@ -21,11 +21,10 @@ from ..core.dynamics.shot import STILL, Shot
 from ..core.errors import FaceDynamicsError
 from ..core.surface import lengths
 from ..core.takes.sheet import WEIGHTS
-from . import mapping, retargeting
+from . import links, retargeting
 from .face import Face
-from .scene import actions, bakes, deformation, source
-from .scene.bake_record import existing_keys, keys_of
-from .scene.character import key_names
+from .scene import actions, bake_record, bakes, deformation, source
+from .scene.character import existing_keys, key_names, keys_of
 from .scene.joints import Joint
 from .scene.meshes import read_shapes
 from .scene.playback import Playback
@@ -101,7 +100,7 @@ def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
     lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
     evidence = channels
 
-    mapped = {link.target for link in mapping.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
+    mapped = {link.target for link in links.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
     unnamed = np.array([name not in mapped for name in names], bool)
     if (bent or unnamed.any()) and not motion.fit:
         if not muscles:
@@ -137,7 +136,7 @@ class _Motion:
         self.acting: Mask = self.moving
         if self.moving.any():
             rig = face.rig()
-            if bakes.is_baked(self.obj):
+            if bake_record.is_baked(self.obj):
                 self.activations = simulated_activations(rig, shot, self.controls)
             else:  # Only a bake holds this tissue's answer to the head's motion.
                 still = replace(self.controls, inertia=0, gravity=0)
@@ -195,7 +194,7 @@ class _Motion:
 
     def jiggles_every_key(self) -> bool:
         """Whether a bake plays in which the rig's keys carry the jiggle, and no painted muscle's pull."""
-        return self.controls.rig_keys_only and bakes.is_baked(self.obj) and not self.face.muscles
+        return self.controls.rig_keys_only and bake_record.is_baked(self.obj) and not self.face.muscles
 
     def source_channels(self) -> Mask:
         """(52,): the channels that the bake's source uses."""

@@ -11,7 +11,7 @@ from bpy.types import Context, Mesh, Object, Scene
 from ..core.clips.targets import would_be_clamped
 from ..core.files import atomic_path
 from ..core.phrases import counted, listing
-from .scene import bakes, takes
+from .scene import bake_record, bakes, takes
 from .scene.bake_record import point_to_bake, pointed_bake
 from .scene.character import armature_of, companions, mesh_of
 from .scene.copies import swap_meshes
@@ -36,7 +36,9 @@ def export_clip(
     """
     check_format(context, path)
     scene, recorder = cast(Scene, context.scene), Recorder(face, _character(context, face))
-    notes = [] if bakes.has_bake(face) else ["The face has no bake, so the file holds your animation unsimulated."]
+    notes = (
+        [] if bake_record.has_bake(face) else ["The face has no bake, so the file holds your animation unsimulated."]
+    )
     with atomic_path(path) as scratch, _workspace_kept(context), followed(face):
         notes += update_bake(face, scene)
         if all_takes and take_settings(face).takes:
@@ -54,7 +56,7 @@ def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
     """Record every take, and return to the one that showed. Returns notes for the user."""
     face, notes = recorder.face, []
     settings = take_settings(face)
-    shown, corrected = settings.current, any(map(bakes.has_corrections, bakes.baked_meshes(face)))
+    shown, corrected = settings.current, any(map(bakes.has_corrections, bake_record.baked_meshes(face)))
     with ExitStack() as afterwards:
         afterwards.enter_context(_showing(face, bake=False))
         afterwards.callback(setattr, settings, "highlighted", settings.highlighted)
@@ -69,7 +71,7 @@ def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
             with _frame_range(scene, first, last), ExitStack() as take_done:
                 if keeps_edits:
                     take_done.enter_context(_showing(face, bake=True))
-                elif bakes.has_bake(face):
+                elif bake_record.has_bake(face):
                     take_done.enter_context(_bake_set_aside(face))
                     notes += simulate(face, scene).warnings
                 recorder.record(scene, title)
@@ -114,7 +116,7 @@ def _out_of_range(model: Model) -> list[str]:
 @contextmanager
 def _showing(face: Object, bake: bool) -> Iterator[None]:
     """Play the bake, if there is one, or the source. Afterwards, play what did before."""
-    show, was_baked = {True: bakes.show_bake, False: bakes.show_source}, bakes.is_baked(face)
+    show, was_baked = {True: bakes.show_bake, False: bakes.show_source}, bake_record.is_baked(face)
     with ExitStack() as afterwards:
         if bake != was_baked:
             show[bake](face)

@@ -10,10 +10,10 @@ from ..core.errors import FaceDynamicsError
 from ..core.takes import formats, rotations, sheet
 from ..core.takes.take import FACING_CAMERA, Take
 from .performing import read_performance
-from .scene import bakes, takes
+from .scene import bake_record, takes
 from .scene.clock import frame_rate, time_stretch
 from .scene.edits import follows_edits
-from .scene.playback import Playback
+from .scene.take_base import TakePlayback
 from .scene.take_record import read_sheet
 from .scene.take_timing import take_timing
 from .simulation import update_bake
@@ -33,10 +33,10 @@ def read_animation(face: Object, scene: Scene) -> Take:
 
     A take or a bake that is out of date is brought up to date first.
     """
-    (update_bake if bakes.is_baked(face) else takes.update_takes)(face, scene)
+    (update_bake if bake_record.is_baked(face) else takes.update_takes)(face, scene)
     listed = current_take(face)
     kept = read_sheet(listed.sheet) if listed else None
-    stretch, playback = time_stretch(scene), Playback(scene)
+    stretch, playback = time_stretch(scene), TakePlayback(scene)
     if not listed or not kept:
         frames = np.arange(scene.frame_start, scene.frame_end + 1) * stretch
         values = read_performance(face, frames, playback.evaluate, playback.rest)

@@ -15,8 +15,9 @@ from ..core.model.registration import FittedFace, find_landmarks, fit_face
 from ..core.model.sheets import pin
 from ..core.retarget.schemes.facial_muscles import MUSCLES
 from ..core.surface import KeyedMesh, lengths, unit
-from . import mapping, muscles
+from . import muscles
 from .anatomy import painting_tissue, read_anatomy
+from .links import links_of, refresh
 from .scene import keys
 from .scene.character import companions, key_names, mesh_of
 from .scene.edits import follows_edits
@@ -138,7 +139,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     for channel, name in named.items():
         shape = (fitted.offsets(channel)[spans[face]] @ to_local[face])[tissue.skin.vertices]
         muscles.muscle_from_shape(face, tissue, name, shape)
-    mapping.refresh(face)
+    refresh(face)
 
     notes = [f"The {part} has no opening, so its skin stretches instead of parting." for part in fitted.sealed]
     if kept := len(played[face] & {*EXACT_KEYS, *MUSCLES}):
@@ -149,7 +150,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
 def _played_channels(face: Object, parts: list[Object]) -> dict[Object, set[str]]:
     """For each mesh: the channels that move it now, through its own keys or the rig's properties."""
     targets = Targets(face)
-    links = [link for link in mapping.links_of(targets) if link.weight and targets.has(link)]
+    links = [link for link in links_of(targets) if link.weight and targets.has(link)]
     by_property = {link.channel for link in links if link.kind == "PROPERTY" and targets.is_read(link)}
     keyed = [link for link in links if link.kind == "KEY"]
     by_driver = by_property | {

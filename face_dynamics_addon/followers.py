@@ -8,7 +8,7 @@ from ..core.dynamics.roles import Part, part_of
 from ..core.dynamics.shot import STILL
 from .scene import keys
 from .scene.character import companions, key_names
-from .scene.source import slider_ranges
+from .scene.keys import slider_ranges
 
 Curves = dict[str, Floats]
 """The value (F,) of each key at each frame."""

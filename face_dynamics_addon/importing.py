@@ -18,12 +18,13 @@ from ..core.takes.options import Cleanup, TakeUnits
 from ..core.takes.rest import Rest, rest_of_whole, resting_weights
 from ..core.takes.take import SAME_MOMENT, Take
 from . import retargeting
-from .performing import joint_motion, performance_tracks
-from .scene import actions, bakes, layers, sounds, takes
+from .layering import joint_motion
+from .performing import performance_tracks
+from .scene import actions, bake_record, bakes, layers, nla, sounds, takes
 from .scene.clock import frame_rate, time_stretch
 from .scene.edits import follows_edits
-from .scene.playback import Playback
 from .scene.take_actions import Keying, whole_span
+from .scene.take_base import TakePlayback
 from .scene.take_parts import Player, player_of
 from .scene.tracks import Track
 from .take_summary import Summary
@@ -89,7 +90,7 @@ def check_take(face: Object, scene: Scene, take: Take, name: str, options: Impor
     """Raise what `apply_take` would, and change nothing."""
     with bakes.source_shown(face):
         recording = Recording(take, name, _neutral(take, name, options))
-        takes.check_arrivals(face, [_plan(face, scene, recording, options, Playback(scene))[0]])
+        takes.check_arrivals(face, [_plan(face, scene, recording, options, TakePlayback(scene))[0]])
 
 
 def _read(path: Path, options: ImportOptions) -> Recording:
@@ -120,9 +121,9 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
 @follows_edits
 def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options: ImportOptions) -> list[Summary]:
     takes.update_takes(face, scene)
-    was_baked = bakes.is_baked(face)
+    was_baked = bake_record.is_baked(face)
     with bakes.source_shown(face) as notes:
-        playback = Playback(scene)
+        playback = TakePlayback(scene)
         plans = [_plan(face, scene, recording, options, playback) for recording in recordings]
         arrivals = [arrival for arrival, _ in plans]
         takes.check_arrivals(face, arrivals)
@@ -146,7 +147,7 @@ def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options:
 
 
 def _plan(
-    face: Object, scene: Scene, recording: Recording, options: ImportOptions, playback: Playback
+    face: Object, scene: Scene, recording: Recording, options: ImportOptions, playback: TakePlayback
 ) -> tuple[takes.Arrival, Summary]:
     """Work out all that a take would do to the character, and change nothing."""
     take, cleanup, fps, stretch = recording.take, options.cleanup, frame_rate(scene), time_stretch(scene)
@@ -219,7 +220,7 @@ def _replaced(shares: dict[Player, list[Track]]) -> tuple[str, ...]:
     """The labels of the tracks whose channels are animated already."""
     labels = []
     for player, tracks in shares.items():
-        keyed = layers.channels_of(layers.live_strips(player.owner))
+        keyed = nla.channels_of(layers.live_strips(player.owner))
         keyed.update(actions.live_curves(actions.playing(player.owner)))
         labels += [track.label for track in tracks if (track.path, track.index) in keyed]
     return tuple(dict.fromkeys(labels))

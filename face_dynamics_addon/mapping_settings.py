@@ -6,15 +6,15 @@ import bpy
 from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Object
 
-from ..core.channels import CHANNELS, INDEX
+from ..core.channels import CHANNELS
 from ..core.versions import require_readable
-from .muscle_settings import active_muscle
-from .property_options import SAVED, SAVED_LIST, name_edited
+from .callbacks import handlers, name_edited
+from .property_options import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 
 _CHANNEL_ITEMS = [(name, name, "", number) for number, name in enumerate(CHANNELS)]
-_NO_CHANNEL = len(CHANNELS)
+NO_CHANNEL = len(CHANNELS)
 
 
 class LinkSettings(bpy.types.PropertyGroup):
@@ -35,7 +35,7 @@ class LinkSettings(bpy.types.PropertyGroup):
     target: StringProperty(
         name="Target",
         description="The shape key, custom property or bone that the channel moves",
-        search=lambda link, context, text: _target_names(link),
+        search=lambda link, context, text: handlers["target_names"](link),
         update=name_edited,
         **SAVED,
     )
@@ -47,26 +47,6 @@ class LinkSettings(bpy.types.PropertyGroup):
     )  # fmt: skip
 
 
-def _target_names(link: LinkSettings) -> list[str]:
-    from .scene.targets import target_names
-
-    return target_names(cast(Object, link.id_data), link.kind, link.bone)
-
-
-def _muscle_channel(settings: "MappingSettings") -> int:
-    from .mapping import channel_of_muscle
-
-    face = cast(Any, settings.id_data)
-    muscle = active_muscle(face.data) if face.type == "MESH" else None
-    return INDEX.get(channel_of_muscle(face, muscle.key) or "", _NO_CHANNEL) if muscle else _NO_CHANNEL
-
-
-def _assign_muscle(settings: "MappingSettings", number: int) -> None:
-    from .mapping import assign_muscle
-
-    assign_muscle(cast(Object, settings.id_data), "", None if number == _NO_CHANNEL else CHANNELS[number])
-
-
 class MappingSettings(bpy.types.PropertyGroup):
     version: IntProperty(description="Format of the mapping; 0 until one is stored", **SAVED)
     links: CollectionProperty(type=LinkSettings, **SAVED_LIST)
@@ -75,9 +55,9 @@ class MappingSettings(bpy.types.PropertyGroup):
     muscle_channel: EnumProperty(
         name="Channel",
         description="The channel of a take that plays the active muscle",
-        items=[("NONE", "None", "Takes leave this muscle alone", _NO_CHANNEL), *_CHANNEL_ITEMS],
-        get=_muscle_channel,
-        set=_assign_muscle,
+        items=[("NONE", "None", "Takes leave this muscle alone", NO_CHANNEL), *_CHANNEL_ITEMS],
+        get=lambda settings: handlers["muscle_channel"](settings),
+        set=lambda settings, number: handlers["assign_muscle"](settings, number),
         options=set(),
     )
 

@@ -1,6 +1,5 @@
 """The muscles that a mesh remembers, and the settings of the brush."""
 
-from collections.abc import Callable
 from typing import Any, cast
 
 import bpy
@@ -13,57 +12,30 @@ from bpy.props import (
     PointerProperty,
     StringProperty,
 )
-from bpy.types import Context, Mesh, Object
+from bpy.types import Context, Mesh
 
-from ..core.errors import FaceDynamicsError
-from .property_options import name_edited
+from .callbacks import handlers
 
 FORMAT_VERSION = 1
 
 _STILL: dict[str, Any] = {"options": set()}  # not keyable: the muscle's slider is what an animator keys
 
 
-def _name_edited(muscle: "Muscle", context: Context) -> None:
-    if muscle.name != muscle.key:
-        from .muscles import rename_muscle
-
-        name, muscle.name = muscle.name, muscle.key
-        _apply(muscle, context, lambda face: rename_muscle(face, muscle.key, name))
-
-
-def _strength_edited(muscle: "Muscle", context: Context) -> None:
-    if muscle.strength != muscle.key_strength:
-        from .muscles import set_strength
-
-        strength, muscle.strength = muscle.strength, muscle.key_strength
-        _apply(muscle, context, lambda face: set_strength(face, muscle.key, strength))
-
-
-def _apply(muscle: "Muscle", context: Context, job: Callable[[Object], object]) -> None:
-    """Run the job behind an edited field. A field cannot report as an operator does, so a refusal pops up."""
-    users = [
-        obj for obj in (context.view_layer.objects.active, *bpy.data.objects) if obj and obj.data == muscle.id_data
-    ]
-    try:
-        if users:
-            name_edited(users[0], context)  # Its key may have been renamed in Blender's own list.
-            job(users[0])
-    except FaceDynamicsError as error:
-        message = str(error)
-        if bpy.app.background:
-            print(f"Error: {message}")
-        else:
-            context.window_manager.popup_menu(lambda menu, _: menu.layout.label(text=message), icon="ERROR")
-
-
 class Muscle(bpy.types.PropertyGroup):
     """One painted muscle. `name` and `strength` are fields to edit; the rest records what its key was made from."""
 
-    name: StringProperty(name="Name", description="The muscle, and its shape key", update=_name_edited, **_STILL)
+    name: StringProperty(
+        name="Name",
+        description="The muscle, and its shape key",
+        update=lambda muscle, context: handlers["muscle_name"](muscle, context),
+        **_STILL,
+    )
     strength: FloatProperty(
         name="Strength",
         description="Scales the whole muscle. At 1 it moves the skin as far as you painted",
-        default=1, min=0.05, max=10, soft_max=3, update=_strength_edited, **_STILL,
+        default=1, min=0.05, max=10, soft_max=3,
+        update=lambda muscle, context: handlers["muscle_strength"](muscle, context),
+        **_STILL,
     )  # fmt: skip
     version: IntProperty(description="Format of this record and its attribute", **_STILL)
     key: StringProperty(description="The name of the shape key when it was last seen", **_STILL)

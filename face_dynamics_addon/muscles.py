@@ -15,17 +15,10 @@ from ..core.errors import FaceDynamicsError
 from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .mapping import unlink_muscle
 from .muscle_settings import Muscle, muscles_of
-from .scene import bakes, keys
-from .scene.character import key_names, mesh_of
+from .scene import bakes, edits, keys
+from .scene.character import existing_keys, key_names, mesh_of
 from .scene.edits import follows_edits
-from .scene.muscles import (
-    add_record,
-    find_muscle,
-    orphaned_copies,
-    read_force,
-    remove_record,
-    write_force,
-)
+from .scene.muscles import add_record, find_muscle, orphaned_copies, read_force, remove_record, write_force
 from .scene.naming import free_name, other_side, require_free
 from .scene.pose import SliderState, pose_jacobians, posed_points, swap_slider
 from .settings import tissue_settings
@@ -120,7 +113,7 @@ def rename_muscle(face: Object, name: str, new_name: str) -> None:
     if new_name != muscle.key:
         require_free(face, new_name)
         bakes.check_bakeable([face, *keys.carriers(face, muscle.key)])
-        bakes.rename_key(face, muscle.key, new_name)
+        rename_key(face, muscle.key, new_name)
 
 
 @follows_edits
@@ -205,3 +198,13 @@ def _remove(face: Object, name: str, holders: list[Object]) -> None:
         roles.remove(roles.find(name))
     unlink_muscle(face, name)
     remove_record(face, [muscle.key for muscle in muscles_of(mesh_of(face))].index(name))
+
+
+@follows_edits
+def rename_key(obj: Object, old: str, new: str) -> None:
+    """Rename a shape key, with its curves in the source, the bakes and the takes of this mesh, and of no other."""
+    for holder in (obj, *keys.carriers(obj, old)):
+        bakes.open_for_key(holder, old)
+    block = existing_keys(obj).key_blocks[old]
+    block.name = new
+    edits.follow(obj, {old: block.name})

@@ -10,7 +10,7 @@ from ..core.errors import FaceDynamicsError
 from .anatomy import find_riders, painting_tissue, write_tissue_key
 from .muscle_settings import Muscle, muscles_of
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
-from .scene import bakes, edits, keys
+from .scene import bake_record, bakes, edits, keys
 from .scene.character import key_names, mesh_of
 from .scene.muscles import find_muscle, read_force
 from .scene.pose import SliderState, is_subdivided, pose_jacobians, posed_points, require_visible, swap_slider
@@ -21,13 +21,13 @@ def prepare_to_paint(face: Object) -> list[str]:
     """Make a muscle if there is none, and show the source if a bake plays. Returns a note on each change."""
     _require_object_mode(face)
     require_visible(face)
-    bakes.check_bakeable(bakes.baked_meshes(face))
+    bakes.check_bakeable(bake_record.baked_meshes(face))
     notes = []
     if muscles_of(mesh_of(face)):
         paintable_muscle(face)
     else:
         notes.append(f'Added "{new_muscle(face)}".')
-    if bakes.is_baked(face):
+    if bake_record.is_baked(face):
         notes += ["Showing the source. Simulate again when you have painted.", *bakes.show_source(face)]
     return notes
 

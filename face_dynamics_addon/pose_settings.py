@@ -9,7 +9,8 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty,
 from ..core.arrays import Floats
 from ..core.errors import FaceDynamicsError
 from ..core.versions import require_readable
-from .property_options import SAVED, name_edited
+from .callbacks import name_edited
+from .property_options import SAVED
 
 FORMAT_VERSION = 1
 

@@ -5,7 +5,7 @@ import typing
 
 import bpy
 
-from . import command, mapping_settings, muscle_settings, pose_settings, settings, take_settings, watching
+from . import command, fields, mapping_settings, muscle_settings, pose_settings, settings, take_settings, watching
 from .operators import (
     analysis,
     bake,
@@ -44,6 +44,7 @@ MODULES = (
     sidebar,
     playback,
     watching,
+    fields,
     command,
 )
 

@@ -18,7 +18,7 @@ from ..core.files import scratch_folder
 from .clips import export_clip
 from .framing import stage_face
 from .importing import LAST_FRAME, ImportOptions, import_takes
-from .scene import bakes, engines, fingerprints, rig_files, stage, video
+from .scene import bake_record, bakes, engines, fingerprints, rig_files, stage, video
 from .scene.analysis_record import require_record
 from .scene.console import quietly
 from .scene.farm_copy import save_copy
@@ -192,7 +192,7 @@ def _set_range(scene: Scene, frames: range) -> None:
 
 def _set_range_within_bake(face: Object, scene: Scene, frames: range) -> None:
     """Choose among the simulated frames. An up-to-date bake stays so, or an export would redo just those."""
-    current = bakes.has_bake(face) and not is_stale(face, scene)
+    current = bake_record.has_bake(face) and not is_stale(face, scene)
     _set_range(scene, frames)
     if current:
         bakes.set_made_from(face, fingerprints.source_fingerprint(face, scene))

@@ -15,7 +15,8 @@ from ..core.phrases import listing
 from ..core.pose.gaze import IS_GAZE
 from ..core.retarget.links import Feed, Link, unmix
 from ..core.retarget.sides import turns_eyeballs
-from . import jaw, mapping, posing
+from . import jaw, posing
+from .links import links_of, no_match, one_way_keys, refresh
 from .scene.sliders import Slider, controls_of, copied_by, is_broken
 from .scene.targets import Targets
 from .scene.tracks import Base, Track
@@ -40,11 +41,11 @@ def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sp
     """
     targets = Targets(face)
     measured = _measured(weights)
-    links = mapping.links_of(targets)
+    links = links_of(targets)
     wanted = {link.target for link in links if link.channel in measured}
     links = [link for link in links if link.target in wanted]
     wiring = Wiring(targets, links)
-    with _both_ways(mapping.one_way_keys(targets)) as widened:  # as `remember_mapping` will leave them
+    with _both_ways(one_way_keys(targets)) as widened:  # as `remember_mapping` will leave them
         controls = Controls(targets, wiring, frames, base)
         written = measured & controls.channels
         matched = _moving(targets, wiring, controls, written, frames[0])
@@ -53,7 +54,7 @@ def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sp
     gaze_alone = all(IS_GAZE[INDEX[channel]] for channel in measured)
     if measured and not written and not (gaze_alone and posing.eye_joints(face)):
         cause = f'The take moves nothing on "{face.name}". {" ".join(notes)}'
-        raise FaceDynamicsError(cause) if notes else mapping.no_match(face)
+        raise FaceDynamicsError(cause) if notes else no_match(face)
 
     tracks = controls.tracks(weights, frames)
     tracks = [each for each in tracks if not (sparing and targets.is_idle(Slider(each.owner, each.path, each.index)))]
@@ -64,7 +65,7 @@ def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sp
 def read_channels(face: Object, frames: Floats, evaluate: Base, base: Base | None = None) -> Floats:
     """(S, 52): the channels that the rig plays; NaN for those with no target. A jaw bone is read against `base`."""
     targets = Targets(face)
-    wiring = Wiring(targets, mapping.links_of(targets))
+    wiring = Wiring(targets, links_of(targets))
     leading = {slider: feed for slider, feed in wiring.driven.items() if slider not in wiring.followers}
     controls = _read_sliders(wiring.direct | leading, frames, evaluate)
     if base:
@@ -79,7 +80,7 @@ def read_channels(face: Object, frames: Floats, evaluate: Base, base: Base | Non
 def joint_channels(face: Object) -> set[str]:
     """The channels that may be played on a bone or an object: the jaw, or a control that a driver reads."""
     targets = Targets(face)
-    wiring = Wiring(targets, mapping.links_of(targets))
+    wiring = Wiring(targets, links_of(targets))
     steered = (feed for slider, feed in wiring.driven.items() if any(each.joint for each in controls_of(slider)))
     return set[str]().union(*wiring.jaws.values(), *steered)
 
@@ -90,15 +91,15 @@ def remember_mapping(face: Object) -> None:
     A face that is linked from another file is left alone.
     """
     if not face.library:
-        mapping.refresh(face)
-        for key in mapping.one_way_keys(Targets(face)):
+        refresh(face)
+        for key in one_way_keys(Targets(face)):
             key.slider_min = -1
 
 
 def gaze_keys_turn_eyeballs(face: Object) -> bool:
     """Whether what gaze is linked to moves the eyeballs, and not just the lids. Properties in use are taken to."""
     targets = Targets(face)
-    sideways = [link for link in mapping.links_of(targets) if link.channel.startswith("eyeLookOut") and link.weight]
+    sideways = [link for link in links_of(targets) if link.channel.startswith("eyeLookOut") and link.weight]
     if any(link.kind == "PROPERTY" and targets.is_read(link) for link in sideways):
         return True
     if turns_eyeballs([moved for link in sideways for moved in targets.moved_points(link.target)]):

@@ -15,7 +15,8 @@ from bpy.props import (
 )
 
 from ..core.dynamics.controls import PRESETS, Controls
-from .property_options import SAVED, SAVED_LIST, name_edited
+from .callbacks import name_edited
+from .property_options import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 

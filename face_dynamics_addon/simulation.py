@@ -13,10 +13,10 @@ from ..core.dynamics.shot import Shot, head_is_loaded, rehearse
 from ..core.dynamics.soft_keys import COARSE, FINE
 from ..core.errors import FaceDynamicsError
 from ..core.phrases import counted
-from .face import Face, remove_soft_keys
+from .face import Face
 from .followers import bake_curves, by_name, followers
 from .muscles import drop_deleted_muscles
-from .scene import actions, bakes, fingerprints, keys, rehearsal, source, takes
+from .scene import actions, bake_record, bakes, fingerprints, keys, rehearsal, source, takes
 from .scene.bake_record import find_bake, source_action, source_of
 from .scene.character import key_names, key_parts
 from .scene.clock import frame_rate
@@ -24,6 +24,7 @@ from .scene.edits import follows_edits
 from .scene.meshes import read_shapes
 from .scene.soft_keys import read_soft_keys
 from .settings import FORMAT_VERSION, tissue_settings
+from .softening import remove_soft_keys, update_soft_keys
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def prepare_rig(obj: Object) -> Outcome:
     keys.require_editable(obj)
     face = Face(obj)
     with bakes.source_shown(obj) as notes:
-        notes += face.update_soft_keys(FINE)
+        notes += update_soft_keys(face, FINE)
     return Outcome(f'"{obj.name}" has {len(read_soft_keys(obj).in_use)} soft keys, ready for linking', tuple(notes))
 
 
@@ -102,7 +103,7 @@ def trust_edited_bake(face: Object, scene: Scene) -> None:
     It cannot tell what it was made from, and simulating again would put the edits aside.
     """
     bake, record = find_bake(face), bakes.record_of(face)
-    if bake and record and not record.made_from and any(map(bakes.has_corrections, bakes.baked_meshes(face))):
+    if bake and record and not record.made_from and any(map(bakes.has_corrections, bake_record.baked_meshes(face))):
         clip = source_of(face).clip
         if source_action(bake) == (clip.action if clip else None):
             bakes.set_made_from(face, fingerprints.source_fingerprint(face, scene))
@@ -129,12 +130,12 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     if inputs == record.inputs:
         bakes.set_made_from(face, fingerprints.source_fingerprint(face, scene))
         return notes + changes
-    if corrected := next(filter(bakes.has_corrections, bakes.baked_meshes(face)), None):
+    if corrected := next(filter(bakes.has_corrections, bake_record.baked_meshes(face)), None):
         raise FaceDynamicsError(
             f'The animation has changed since Simulate, and you have edited the bake of "{corrected.name}". '
             "Undo the change, or press Simulate, which keeps the edited bake as an action of its own."
         )
-    was_baked = bakes.is_baked(face)
+    was_baked = bake_record.is_baked(face)
     changes += [*simulate(face, scene).warnings, *([] if was_baked else bakes.show_source(face))]
     return [*notes, "The bake was out of date, so the face was simulated again.", *changes]
 
@@ -155,7 +156,7 @@ def _inputs(face: Face, scene: Scene, motion: str) -> str:
     """The fingerprint of all that the solver is given. An edit that leaves it the same needs no new bake."""
     obj, anatomy = face.obj, face.anatomy
     shapes = read_shapes(obj, key_names(obj))
-    rows = zip(shapes, face.roles().values(), key_parts(obj).values(), source.slider_ranges(obj), strict=True)
+    rows = zip(shapes, face.roles().values(), key_parts(obj).values(), keys.slider_ranges(obj), strict=True)
     timing = source.key_frames(scene), frame_rate(scene)
     tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass
     return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
@@ -179,7 +180,7 @@ def _soft_keys_needed(face: Face, shot: Shot) -> float | None:
 def _soften(face: Face, tolerance: float) -> list[str]:
     library = keys.library_of(face.obj)
     if not library:
-        return face.update_soft_keys(tolerance)
+        return update_soft_keys(face, tolerance)
     if read_soft_keys(face.obj).in_use:
         return []
     return [f"For jiggle beyond what the rig's own keys can show, press Prepare Rig in {library}."]

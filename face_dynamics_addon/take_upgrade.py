@@ -6,11 +6,12 @@ from bpy.types import ID, FCurve, Object, Scene
 
 from ..core.arrays import Floats
 from ..core.takes import sheet
-from .performing import joint_motion, read_performance
+from .layering import joint_motion
+from .performing import read_performance
 from .scene import actions
 from .scene.actions import Channel, Clip
-from .scene.playback import Playback
 from .scene.take_actions import TakeAction, whole_span
+from .scene.take_base import TakePlayback
 from .scene.take_parts import players
 from .scene.take_record import (
     ChannelRecord,
@@ -115,7 +116,7 @@ def _recover_motion(
         for clip in player.clips()
         if (record := read_record(clip)) and record.take == take.record.take
     }
-    playback, curves = Playback(scene, clips), {owner: actions.live_curves(clip) for owner, clip in clips.items()}
+    playback, curves = TakePlayback(scene, clips), {owner: actions.live_curves(clip) for owner, clip in clips.items()}
 
     def base(owner: ID, path: str, index: int, frames: Floats) -> Floats:
         if owner == take.player.owner and (path, index) in changed:

@@ -12,7 +12,6 @@ from bpy.types import Object
 
 from ..core.errors import FaceDynamicsError
 from .muscle_settings import muscles_of
-from .property_options import name_listeners
 from .scene import panel_cache
 from .scene.bake_record import pointed_bake
 from .scene.character import find_face
@@ -24,7 +23,7 @@ CLASSES = ()
 _SETTLING = 0.25  # seconds without a change after which the sidebar checks again what is out of date
 
 
-def _catch_up(face: Object) -> None:
+def follow_quietly(face: Object) -> None:
     from .scene.edits import catch_up
 
     with suppress(FaceDynamicsError):  # The next operator reports it.
@@ -35,7 +34,7 @@ def _key_renamed() -> None:
     """Follow it at once, so that the muscle list shows the new name."""
     with suppress(FaceDynamicsError):
         if _is_in_use(face := find_face(bpy.context)):
-            _catch_up(face)
+            follow_quietly(face)
 
 
 def _is_in_use(obj: Any) -> bool:
@@ -61,7 +60,7 @@ def _file_opened(*_: object) -> None:
             from .simulation import trust_edited_bake
             from .take_upgrade import upgrade_takes
 
-            _catch_up(face)
+            follow_quietly(face)
             with suppress(FaceDynamicsError):
                 upgrade_takes(face, face.users_scene[0])
                 trust_edited_bake(face, face.users_scene[0])
@@ -102,13 +101,11 @@ def _handlers() -> list[tuple[Any, Any]]:
 def register() -> None:
     for handlers, handler in _handlers():
         handlers.append(handler)
-    name_listeners.append(_catch_up)
     _subscribe()
 
 
 def unregister() -> None:
     bpy.msgbus.clear_by_owner(_key_renamed)
-    name_listeners.remove(_catch_up)
     for handlers, handler in _handlers():
         handlers.remove(handler)
     if bpy.app.timers.is_registered(_forget):

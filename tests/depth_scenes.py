@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.core.captures.capture import Camera, Capture, Frame
+from face_dynamics.core.camera import Camera
+from face_dynamics.core.captures.capture import Capture, Frame
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.model.face_model import load_model
 from face_dynamics.core.model.raster import rasterise

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.takes.take import unmeasured
 from face_dynamics.face_dynamics_addon import posing
-from face_dynamics.face_dynamics_addon.scene.playback import Playback
+from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
 
 FRAMES = np.arange(1.0, 6)
 SHIFTS = np.array([[0, 0, 0], [0.02, 0, 0], [0, 0.01, 0], [0, 0, 0.02], [-0.01, 0.005, 0.01]])
@@ -62,7 +62,7 @@ class Figure:
         """Key what `pose_tracks` asks for, and keep what the body did before."""
         bpy.context.view_layer.update()
         self.body = [self.points("head", frame) for frame in FRAMES]
-        playback, held = Playback(bpy.context.scene), {}
+        playback, held = TakePlayback(bpy.context.scene), {}
 
         def base(owner, path, index, frames):
             if (owner, path, index) not in held:

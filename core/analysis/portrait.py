@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Floats
-from ..captures.capture import Camera
+from ..camera import Camera
 from ..channels import CHANNELS
 from ..model.face_model import triangulated
 from ..model.raster import paint

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..camera import Camera
 from ..errors import FaceDynamicsError
 from ..libraries import MissingLibrary
 from .calibration import Calibration, read_calibration
-from .capture import Camera, Capture, Frame, Skipped
+from .capture import Capture, Frame, Skipped
 from .checks import check_frames, reading
 from .clocks import named_seconds
 from .lens import Lens, fitted, flipped, sensor_lens, undistorted

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..camera import Camera
 from ..errors import FaceDynamicsError
 from ..libraries import MissingLibrary, library
-from .capture import Camera
 from .checks import MOST_INDEX_BYTES, check_bytes, contents, reading, text_of
 from .lens import Lens
 from .options import CALIBRATION_SUFFIXES, CaptureOptions, NeedsIntrinsics

@@ -7,18 +7,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..camera import Camera
+
 FARTHEST = 9.0
 """Metres. Some formats mark a hole with a large number."""
-
-
-@dataclass(frozen=True)
-class Camera:
-    """A pinhole, in the pixels of the depth image: x right, y down, and (0, 0) the middle of the first pixel."""
-
-    fx: float
-    fy: float
-    cx: float
-    cy: float
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ..camera import Camera
 from .calibration import Calibration
-from .capture import Camera
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
 from ..arrays import Floats, Indices
-from ..captures.capture import Camera, Frame
+from ..camera import Camera
+from ..captures.capture import Frame
 from ..dynamics.skin import Skin
 from ..pose.orientation import REAL_WIDTH, top_slab
 from ..surface import lengths, nearest_points, unit

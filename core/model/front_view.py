@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Floats, Indices, Mask
-from ..captures.capture import Camera
+from ..camera import Camera
 from .raster import rasterise
 
 CORNER_REACH = 0.0012

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask
-from ..captures.capture import Camera
+from ..camera import Camera
 
 _VIEWS = 60
 _LOWEST_VIEW = -0.6  # the sine of its elevation

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
 from ..arrays import Floats, Indices
-from ..captures.capture import FARTHEST, Camera, Frame
+from ..camera import Camera
+from ..captures.capture import FARTHEST, Frame
 from ..model.raster import paint
 from ..surface import area_vectors, fade, unit, vertex_normals
 from ..takes.poses import poses_of

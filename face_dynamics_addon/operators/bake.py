@@ -6,14 +6,14 @@ from bpy.props import BoolProperty
 from bpy.types import Context, Object
 
 from ...core.errors import FaceDynamicsError
-from ..scene import bakes
+from ..scene import bake_record, bakes
 from ..scene.character import find_face
 from .base import ReportingOperator
 
 
 def _baked_face(context: Context) -> Object:
     face = find_face(context)
-    if not bakes.has_bake(face) and not bakes.baked_meshes(face):
+    if not bake_record.has_bake(face) and not bake_record.baked_meshes(face):
         raise FaceDynamicsError(f'"{face.name}" has no bake. Press Simulate first.')
     return face
 

@@ -2,7 +2,7 @@
 
 from bpy.types import Context, Object, UILayout
 
-from ..scene.bakes import has_bake, is_baked
+from ..scene.bake_record import has_bake, is_baked
 from ..settings import tissue_settings
 from .base import FacePanel, alert, folded, is_out_of_date, main_row, paragraph
 

@@ -9,7 +9,6 @@ from bpy.types import ID, Collection, LayerCollection, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
-from .clock import frame_rate, time_stretch
 
 FORMAT_VERSION = 1
 
@@ -147,6 +146,7 @@ def write_record(
     collection: Collection,
     face: Object,
     scene: Scene,
+    timing: tuple[float, float],
     tables: Mapping[str, Mapping[str, Floats]],
     made: Iterable[ID],
     markers: Iterable[tuple[str, int]],
@@ -154,14 +154,17 @@ def write_record(
     made_from: str,
     reads_shape: bool,
 ) -> None:
-    """Store tables over the scene's frame range. A label is a value, since a key's name may be too long for a name."""
+    """Store tables over the scene's frame range. `timing` is its rate and its Time Stretching.
+
+    A label is a value, since a key's name may be too long for a name.
+    """
     collection[_RECORD] = {
         "version": FORMAT_VERSION,
         "face": face,
         "first_frame": scene.frame_start,
         "frames": scene.frame_end - scene.frame_start + 1,
-        "fps": frame_rate(scene),
-        "stretch": time_stretch(scene),
+        "fps": timing[0],
+        "stretch": timing[1],
         "made_from": made_from,
         "reads_shape": reads_shape,
         "options": [int(option) for option in options],

@@ -12,7 +12,7 @@ from ...core.errors import FaceDynamicsError
 from ...core.versions import require_readable
 from . import actions
 from .actions import Clip
-from .character import mesh_of
+from .character import companions, existing_keys, keys_of, mesh_of
 
 FORMAT_VERSION = 2
 
@@ -51,18 +51,6 @@ class Source:
     tracks: list[NlaTrack]  # those that play
     drivers: list[str]  # the keys whose drivers are muted only for the bake's sake
     sliders: dict[str, float]  # the values of those that the bake has moved
-
-
-def keys_of(obj: Object) -> Key | None:
-    """An object's shape keys, if it is a mesh that has some."""
-    return mesh_of(obj).shape_keys if obj.type == "MESH" else None
-
-
-def existing_keys(obj: Object) -> Key:
-    """The shape keys of a mesh that is known to have some."""
-    keys = keys_of(obj)
-    assert keys
-    return keys
 
 
 def find_bake(obj: Object) -> Action | None:
@@ -246,3 +234,13 @@ def kept_bakes(obj: Object) -> list[Action]:
 
 def _bakes_of(source: Action) -> list[Action]:
     return [action for action in bpy.data.actions if action.users and source_action(action) == source]
+
+
+def has_bake(obj: Object) -> bool:
+    """Whether the object has a bake, playing or not. Cheap enough for a panel."""
+    return find_bake(obj) is not None
+
+
+def baked_meshes(face: Object) -> list[Object]:
+    """Those of the face and its companions that have a bake, leaving out companions that cannot be changed."""
+    return [obj for obj in (face, *companions(face)) if has_bake(obj) and (obj == face or not obj.library)]

@@ -6,13 +6,13 @@ from typing import cast
 import bpy
 from bpy.types import Action, Key, Object
 
-from . import actions, layers
+from . import actions, nla
 from .actions import Clip
+from .bake_copies import own_bake, own_clip
 from .bake_record import (
     Record,
     back_up,
     erase_record,
-    existing_keys,
     is_baked,
     protect_source,
     pushed_tracks,
@@ -20,7 +20,7 @@ from .bake_record import (
     source_of,
     write_record,
 )
-from .copies import own_bake, own_clip
+from .character import existing_keys
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Bake:
         source = source_of(self.obj)
         if pushed_tracks(keys, self.action, record):
             if (layer := actions.playing(keys)) and layer not in (self.clip, source.clip):
-                layers.push_down(keys, cast(tuple[float, float], self.action.frame_range))
+                nla.push_down(keys, cast(tuple[float, float], self.action.frame_range))
             pushed = pushed_tracks(keys, self.action, record)
             for track in pushed:
                 track.mute = True

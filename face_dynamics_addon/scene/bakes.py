@@ -12,23 +12,15 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.dynamics.controls import Controls
 from ...core.errors import FaceDynamicsError
-from . import actions, bake_record, edits, layers, rehearsal, renames
-from .bake_record import Record, existing_keys, find_bake, is_baked, keys_of, point_to_bake, read_record
+from . import actions, bake_record, nla, rehearsal, renames
+from .bake_copies import own_clip
+from .bake_record import Record, baked_meshes, find_bake, has_bake, is_baked, point_to_bake, read_record
 from .bake_switch import Bake, open_bake
-from .character import companions, mesh_of
-from .copies import own_clip, own_meshes, swap_meshes
-from .edits import follows_edits
-from .keys import carriers
+from .character import companions, existing_keys, keys_of, mesh_of
+from .copies import own_meshes, swap_meshes
 from .playback import Playback
 
-__all__ = ["is_baked"]
-
 GROUP = "Face Dynamics"
-
-
-def has_bake(obj: Object) -> bool:
-    """Whether the object has a bake, playing or not. Cheap enough for a panel."""
-    return find_bake(obj) is not None
 
 
 def is_edited(obj: Object) -> bool:
@@ -67,11 +59,6 @@ def playing_controls(obj: Object, settings: Controls) -> Controls:
     return replace(settings, **read_record(bake).controls) if bake and is_baked(obj) else settings
 
 
-def baked_meshes(face: Object) -> list[Object]:
-    """Those of the face and its companions that have a bake, leaving out companions that cannot be changed."""
-    return [obj for obj in (face, *companions(face)) if has_bake(obj) and (obj == face or not obj.library)]
-
-
 def check_bakeable(objects: Iterable[Object]) -> None:
     """Raise if the action on any of the objects' shape keys cannot be replaced."""
     for obj in objects:
@@ -89,7 +76,6 @@ def check_bakeable(objects: Iterable[Object]) -> None:
             read_record(bake)
 
 
-@follows_edits
 def show_source(face: Object) -> list[str]:
     """Play the artist's own animation, keeping the bakes. Returns notes for the user, as its neighbours do."""
     notes = _prepare(face)
@@ -98,7 +84,6 @@ def show_source(face: Object) -> list[str]:
     return notes
 
 
-@follows_edits
 def show_bake(face: Object) -> list[str]:
     """Play the bakes. What the user changed while the source showed is part of the source from now on."""
     notes = _prepare(face)
@@ -107,7 +92,6 @@ def show_bake(face: Object) -> list[str]:
     return notes
 
 
-@follows_edits
 def clear_bake(face: Object) -> list[str]:
     """Return to the source, and delete the bakes, other than those that the user edited or uses."""
     notes = _prepare(face)
@@ -142,7 +126,6 @@ def source_shown(face: Object) -> Iterator[list[str]]:
     _show_again(played)
 
 
-@follows_edits
 def write_bake(
     face: Object,
     frames: Floats,
@@ -176,20 +159,9 @@ def needed_by_kept_bake(face: Object, key_name: str) -> bool:
     return bake.use_fake_user or _in_a_strip(bake) or is_edited(face)
 
 
-def rename_key(obj: Object, old: str, new: str) -> None:
-    """Rename a shape key, with its curves in the source, the bakes and the takes of this mesh, and of no other."""
-    with edits.followed(obj):
-        for holder in (obj, *carriers(obj, old)):
-            _open_for_key(holder, old)
-        block = existing_keys(obj).key_blocks[old]
-        block.name = new
-        edits.follow(obj, {old: block.name})
-
-
-@follows_edits
 def drop_key_curves(obj: Object, name: str) -> None:
     """Delete a key's curves from the source and the current bake, ahead of removing the key."""
-    bake = _open_for_key(obj, name)
+    bake = open_for_key(obj, name)
     untouched = not is_edited(obj)
     clips = [actions.playing(keys_of(obj))]
     if bake:
@@ -237,7 +209,7 @@ def _write(
         if curve.data_path not in replaced:
             actions.copy_curve(curve, clip)
     playback = Playback(cast(Scene, bpy.context.scene))
-    for path, index in sorted(layers.channels_of(layers.live_strips(keys))):  # The NLA is off while the bake plays.
+    for path, index in sorted(nla.animated_channels(keys)):  # The NLA is off while the bake plays.
         if (setting := actions.split_key_path(path)) and setting[1] != "value" and setting[0] in keys.key_blocks:
             actions.write_dense_curve(clip, path, frames, playback.evaluate(keys, path, index, frames))
     values_held = {name: float(value) for name, value in held.items()}
@@ -276,7 +248,7 @@ def _in_a_strip(action: bpy.types.Action) -> bool:
     return any(strip.action == action for keys in bpy.data.shape_keys for strip in actions.strips(keys))
 
 
-def _open_for_key(obj: Object, name: str) -> Bake | None:
+def open_for_key(obj: Object, name: str) -> Bake | None:
     """Open the bake, and copy each shared action that plays the key: Blender renames curves in all of them."""
     check_bakeable([obj])
     keys = existing_keys(obj)

@@ -2,7 +2,7 @@
 
 import bpy
 import numpy as np
-from bpy.types import Context, Mesh, Object
+from bpy.types import Context, Key, Mesh, Object
 
 from ...core.arrays import Floats
 from ...core.dynamics.roles import Part, key_part, names_a_face, names_a_part
@@ -222,3 +222,15 @@ def _meshes_under(root: Object) -> list[Object]:
         return [obj for obj in _scene_meshes(root) if armature_of(obj) == root]
     below = set(root.children_recursive)
     return [obj for obj in _scene_meshes(root) if obj in below]
+
+
+def keys_of(obj: Object) -> Key | None:
+    """An object's shape keys, if it is a mesh that has some."""
+    return mesh_of(obj).shape_keys if obj.type == "MESH" else None
+
+
+def existing_keys(obj: Object) -> Key:
+    """The shape keys of a mesh that is known to have some."""
+    keys = keys_of(obj)
+    assert keys
+    return keys

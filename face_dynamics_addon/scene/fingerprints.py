@@ -12,7 +12,7 @@ from bpy.types import ID, Key, Object, Scene
 
 from ...core.checksum import digest
 from ..settings import tissue_settings
-from . import actions, bake_record
+from . import actions, bake_record, character
 from .actions import Clip
 from .character import companions, mesh_of
 from .clock import frame_rate, time_stretch
@@ -35,8 +35,8 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     settings = tissue_settings(face)
     roles = [(ruling.name, ruling.role) for ruling in settings.key_roles]
     timing = scene.frame_start, scene.frame_end, frame_rate(scene), time_stretch(scene)
-    keyed = [obj for obj in (face, *companions(face)) if bake_record.keys_of(obj)]
-    meshes = {bake_record.existing_keys(obj): obj for obj in keyed}
+    keyed = [obj for obj in (face, *companions(face)) if character.keys_of(obj)]
+    meshes = {character.existing_keys(obj): obj for obj in keyed}
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
     return digest(settings.controls(), settings.head_width, roles, timing, states, *_geometry(face))
@@ -46,7 +46,7 @@ def animation_fingerprint(face: Object, scene: Scene) -> str:
     """Text that changes with the source, and with the bake's curves while the bake shows."""
     bake = bake_record.find_bake(face)
     if bake and bake_record.is_baked(face):
-        return digest(source_fingerprint(face, scene), _state(bake_record.existing_keys(face)))
+        return digest(source_fingerprint(face, scene), _state(character.existing_keys(face)))
     return source_fingerprint(face, scene)
 
 
@@ -82,7 +82,7 @@ def _geometry(face: Object) -> Iterator[object]:
 
 def _source_state(obj: Object) -> str:
     """The state that the mesh's shape keys have while their source shows."""
-    keys, source = bake_record.existing_keys(obj), bake_record.source_of(obj)
+    keys, source = character.existing_keys(obj), bake_record.source_of(obj)
     muted = {curve.data_path for curve in actions.drivers(keys) if curve.mute}
     muted -= set(map(actions.value_path, source.drivers))
     values = {actions.value_path(name): value for name, value in source.sliders.items()}

@@ -13,7 +13,7 @@ from ...core.renames import Signature
 from ...core.versions import require_readable
 from ..muscle_settings import muscles_of
 from ..take_settings import take_settings
-from . import actions, bake_record
+from . import actions, bake_record, character
 from .character import mesh_of
 from .keys import positions, random_weights
 from .renames import name_in
@@ -37,7 +37,7 @@ class Inventory:
 
 def holder_of(obj: Object) -> ID | None:
     """The data-block whose curves name the object's keys or bones, if it has any."""
-    return obj if obj.type == "ARMATURE" and obj.pose else bake_record.keys_of(obj)
+    return obj if obj.type == "ARMATURE" and obj.pose else character.keys_of(obj)
 
 
 def take_inventory(obj: Object) -> Inventory:

@@ -150,3 +150,11 @@ def takes_relative_keys(obj: Object) -> bool:
     """Whether a relative key can be added now: the mesh is not being edited, and has no absolute keys."""
     keys = mesh_of(obj).shape_keys
     return obj.mode != "EDIT" and (not keys or keys.use_relative)
+
+
+def slider_ranges(obj: Object) -> Floats:
+    """(K, 2): the least and greatest value of each key but the basis."""
+    keys = mesh_of(obj).shape_keys
+    return (
+        np.array([(block.slider_min, block.slider_max) for block in keys.key_blocks])[1:] if keys else np.empty((0, 2))
+    )

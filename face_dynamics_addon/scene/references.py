@@ -20,7 +20,7 @@ from ..mapping_settings import mapping_settings
 from ..muscle_settings import muscles_of
 from ..pose_settings import pose_settings
 from ..settings import former_names, tissue_settings
-from . import actions, bake_record, keys, rehearsal, renames
+from . import actions, bake_record, character, keys, rehearsal, renames
 from .actions import Clip
 from .bake_switch import open_bake
 from .character import armature_of, companions, key_names, mesh_of
@@ -171,7 +171,7 @@ def _rename_our_keys(renaming: Renaming) -> None:
         write_soft_keys(face, replace(record, in_use=_renamed(record.in_use, moves), retired=retired))
     for obj in (obj for obj in companions(face) if not keys.library_of(obj)):
         carried = {old: new for old, new in renaming.names.items() if keys.is_carried(obj, old)}
-        blocks = {old: bake_record.existing_keys(obj).key_blocks[old] for old in carried}
+        blocks = {old: character.existing_keys(obj).key_blocks[old] for old in carried}
         for _ in range(2):  # Where names are exchanged, the first pass leaves some with a number.
             for old, block in blocks.items():
                 block.name = carried[old]

@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 from bpy.types import ID, Action, NlaTrack
 
-from . import actions, layers
+from . import actions, layers, nla
 from .actions import Channel, Clip
 from .take_record import is_take
 
@@ -24,19 +24,19 @@ def ensure(owner: ID) -> NlaTrack | None:
     if found := _find(tracks):
         return found
     lowest = next((index for index, track in enumerate(tracks) if layers.holds_take(track)), len(tracks))
-    if tracks and not lowest and not layers.can_lift(tracks[0]):
+    if tracks and not lowest and not nla.can_lift(tracks[0]):
         return None
-    strip = layers.add_strip(owner, _new_clip(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
+    strip = nla.add_strip(owner, _new_clip(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
     strip.extrapolation = "HOLD"
     if tracks and not lowest:
-        layers.lift(owner, tracks[0], actions.tracks(owner)[1])
+        nla.lift(owner, tracks[0], actions.tracks(owner)[1])
     return _find(actions.tracks(owner))
 
 
 def is_missing(tracks: list[NlaTrack]) -> bool:
     """Whether a take plays in these live tracks, and their data-block lacks a rest track that it could be given."""
     every = actions.tracks(tracks[0].id_data) if tracks else []
-    blocked = every and layers.holds_take(every[0]) and not layers.can_lift(every[0])
+    blocked = every and layers.holds_take(every[0]) and not nla.can_lift(every[0])
     return any(map(layers.holds_take, tracks)) and not _find(every) and not blocked
 
 
@@ -49,8 +49,8 @@ def update(owner: ID, unkeyed: Mapping[Channel, float]) -> None:
     tracks = actions.tracks(owner)  # `ensure` may have replaced one.
     (strip,) = filter(layers.is_rest, track.strips)
     old, strips = cast(Action, strip.action), actions.strips_in(track for track in tracks if not track.mute)
-    of_takes = layers.channels_of([each for each in strips if is_take(actions.clip_of(each))])
-    own = layers.channels_of([each for each in layers.live_strips(owner) if not is_take(actions.clip_of(each))])
+    of_takes = nla.channels_of([each for each in strips if is_take(actions.clip_of(each))])
+    own = nla.channels_of([each for each in layers.live_strips(owner) if not is_take(actions.clip_of(each))])
     values = {channel: np.float32(unkeyed[channel]) for channel in sorted(of_takes - own) if channel in unkeyed}
     track.mute = not values
     if old.library:

@@ -17,10 +17,9 @@ from ...core.arrays import Floats, Indices
 from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
 from . import actions
-from .bake_record import existing_keys
-from .character import key_names, mesh_of
+from .character import existing_keys, key_names, mesh_of
 from .clock import frame_rate, time_stretch
-from .keys import driver_of
+from .keys import driver_of, slider_ranges
 from .playback import Playback
 from .sliders import copied_by
 from .stepping import go_to, stage_for
@@ -46,14 +45,6 @@ def is_keyed(obj: Object, name: str) -> bool:
     keys = existing_keys(obj)
     strips = any(True for _ in actions.strips(keys))
     return strips or name in actions.value_curves(actions.playing(keys)) or driver_of(obj, name) is not None
-
-
-def slider_ranges(obj: Object) -> Floats:
-    """(K, 2): the least and greatest value of each key but the basis."""
-    keys = mesh_of(obj).shape_keys
-    return (
-        np.array([(block.slider_min, block.slider_max) for block in keys.key_blocks])[1:] if keys else np.empty((0, 2))
-    )
 
 
 def skull_bones(face: Object, vertices: Indices) -> dict[str, float]:

@@ -11,11 +11,11 @@ from bpy.types import FCurve, NlaStrip, Scene
 from ...core.arrays import Floats
 from ...core.checksum import digest
 from ...core.takes.cleanup import needed_keys
-from . import actions, layers, splice, take_record
+from . import actions, nla, splice, take_record
 from .actions import Channel, Clip
 from .character import mesh_of
-from .playback import Playback
 from .renames import name_in
+from .take_base import TakePlayback
 from .take_parts import Player, carries_animation
 from .take_record import ChannelRecord, JointMotion, Record, earlier_clip, is_take, read_record
 from .take_timing import strip_timing
@@ -90,7 +90,7 @@ class TakeAction:
             return True
         return not known.issuperset(actions.live_curves(self.earlier)) or self.record.made_from != self._made_from()
 
-    def write(self, tracks: list[Track], keying: Keying, playback: Playback, reach: tuple[int, int]) -> None:
+    def write(self, tracks: list[Track], keying: Keying, playback: TakePlayback, reach: tuple[int, int]) -> None:
         """Fill a new action with the tracks and, unless it is for a strip, with all else that plays."""
         for track in tracks:
             unkeyed = playback.unkeyed(self.player.owner, (track.path, track.index))
@@ -109,7 +109,7 @@ class TakeAction:
         for channel in record.unkeyed.keys() & unkeyed.keys():
             record.channels[channel].unkeyed = unkeyed[channel]
         take_record.set_earlier(self.clip.action, record, self.earlier)
-        playback = Playback(scene, {} if record.in_strip else {owner: self.clip})
+        playback = TakePlayback(scene, {} if record.in_strip else {owner: self.clip})
         self._carry()
         lay, under, (first, last) = self._layer(playback, reach), self.under(), self._span
         for channel, curve in actions.live_curves(self.clip).items():
@@ -129,7 +129,7 @@ class TakeAction:
     def under(self) -> Callable[[Channel], str]:
         """A function that gives the fingerprint of what is under a channel now."""
         curves, strips = actions.live_curves(self.earlier), [] if self.record.in_strip else self.strips
-        in_strips, stamp = layers.channels_of(strips), _strips_fingerprint(strips)
+        in_strips, stamp = nla.channels_of(strips), _strips_fingerprint(strips)
         return lambda each: actions.curve_fingerprint(curves[each]) if each in curves else stamp * (each in in_strips)
 
     def outside(self, curve: FCurve) -> str:
@@ -159,7 +159,7 @@ class TakeAction:
         obj, earlier, joints = self.player.obj, self.earlier, self.joints
         if self.record.in_strip and not joints:
             return ""
-        animated = actions.live_curves(earlier).keys() | layers.channels_of(self.strips)
+        animated = actions.live_curves(earlier).keys() | nla.channels_of(self.strips)
         unkeyed = self.record.unkeyed | self.player.unkeyed()
         rest: list[object] = [np.array(unkeyed[channel], np.float32) for channel in joints if channel not in animated]
         for name in dict.fromkeys(name_in(path) for path, _ in joints):
@@ -188,13 +188,13 @@ class TakeAction:
                 each.under = under
                 each.written = _fingerprint(actions.copy_curve(theirs[channel], self.clip)) if under else ""
 
-    def _layer(self, playback: Playback, reach: tuple[int, int]) -> Callable[[Track, splice.Points], FCurve]:
+    def _layer(self, playback: TakePlayback, reach: tuple[int, int]) -> Callable[[Track, splice.Points], FCurve]:
         """A function that writes a channel's keys, with what is under them on all other frames.
 
         `reach` is the range of frames over which earlier animation that has no end, such as a cycle, is carried over.
         """
         curves, strips = actions.live_curves(self.earlier), [] if self.record.in_strip else self.strips
-        in_strips, under, (first, last) = layers.channels_of(strips), self.under(), self._span
+        in_strips, under, (first, last) = nla.channels_of(strips), self.under(), self._span
         ends = [*reach, *(frame for strip in strips for frame in (strip.frame_start, strip.frame_end))]
 
         def lay(track: Track, keys: splice.Points) -> FCurve:
@@ -218,7 +218,7 @@ class TakeAction:
         return lay
 
     def _update_joints(
-        self, lay: Callable[[Track, splice.Points], FCurve], playback: Playback, joint_tracks: JointTracks
+        self, lay: Callable[[Track, splice.Points], FCurve], playback: TakePlayback, joint_tracks: JointTracks
     ) -> dict[Channel, Floats]:
         """Add the take's motion to the joints' animation as it is now, and then the user's edits to that."""
         record, owner = self.record, self.player.owner
@@ -260,7 +260,7 @@ def write_action(
     tracks: list[Track],
     keying: Keying,
     motion: JointMotion | None,
-    playback: Playback,
+    playback: TakePlayback,
     reach: tuple[int, int],
 ) -> Clip:
     """A new action for the tracks, not yet playing."""

@@ -14,10 +14,10 @@ from bpy.types import ID, Key, NlaStrip, Object
 from ...core.errors import FaceDynamicsError
 from ...core.versions import require_readable
 from ..take_settings import FORMAT_VERSION, TakePart, take_settings
-from . import actions, layers, rest_track
+from . import actions, layers, nla, rest_track
 from .actions import Channel, Clip
-from .bake_record import keys_of, source_of
-from .character import armature_of, companions
+from .bake_record import source_of
+from .character import armature_of, companions, keys_of
 from .playback import read_value, write_values
 from .take_record import chain, earlier_clip, is_take, read_record, set_earlier
 
@@ -160,7 +160,7 @@ class Player:
         for clip in in_strips:  # The user may have deleted its strip.
             its = read_record(clip)
             if its and its.span and clip not in map(actions.clip_of, actions.strips(owner)):
-                layers.add_strip(owner, clip, *its.span).extrapolation = "NOTHING" if its.in_strip else "HOLD"
+                nla.add_strip(owner, clip, *its.span).extrapolation = "NOTHING" if its.in_strip else "HOLD"
         for clip, switch in layers.switches(owner):
             switch.mute = clip not in in_strips
 
@@ -169,7 +169,7 @@ class Player:
         active, tracks = actions.playing(self.owner), actions.tracks(self.owner)
         is_own = active is not None and active == self.own_clip()
         lower = [track for track in tracks if is_own and not layers.holds_take(track)]
-        layers.push_down(self.owner, reach, None if layers.is_blended(self.owner) or not lower else lower[-1])
+        nla.push_down(self.owner, reach, None if nla.is_blended(self.owner) or not lower else lower[-1])
         if is_own:
             _point(self.parts(NO_TAKE)[0], None)
         return [f'The action "{active.action.name}" is now an NLA strip under the take.'] if active else []
@@ -187,8 +187,8 @@ class Player:
             if actions.playing(owner) == self.own_clip() and hidden & actions.live_curves(self.own_clip()).keys():
                 notes = self.push_down(reach)
             if any(map(self._hidden, wanted)):
-                for track in filter(layers.can_lift, filter(layers.holds_take, actions.tracks(owner))):
-                    layers.lift(owner, track, actions.tracks(owner)[-1])
+                for track in filter(nla.can_lift, filter(layers.holds_take, actions.tracks(owner))):
+                    nla.lift(owner, track, actions.tracks(owner)[-1])
             self.update_rest()
         return notes
 

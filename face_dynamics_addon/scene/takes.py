@@ -13,13 +13,12 @@ from ...core.takes.sheet import Sheet
 from ..layering import update_actions
 from ..take_settings import FORMAT_VERSION, ListedTake, take_settings
 from ..take_upgrade import upgrade_takes
-from . import actions, bakes, layers, rest_track, sounds
+from . import actions, bake_record, bakes, layers, nla, rest_track, sounds
 from .actions import Clip
 from .clock import time_stretch
 from .copies import own_meshes
-from .edits import follows_edits
-from .playback import Playback
 from .take_actions import Keying, playing_actions, whole_span, write_action
+from .take_base import TakePlayback
 from .take_parts import NO_TAKE, Player, carries_animation, clip_of_part, new_name, players, require_local
 from .take_record import JointMotion, is_take, read_record, read_sheet, write_sheet
 from .take_timing import take_timing
@@ -44,7 +43,6 @@ def is_stale(face: Object, _scene: Scene) -> bool:
     return any(misplaced) or any(each.record.span and each.is_stale() for each in found)
 
 
-@follows_edits
 def update_takes(face: Object, scene: Scene) -> list[str]:
     """Lay the takes that play over the user's animation as it is now. Returns notes for the user."""
     upgrade_takes(face, scene)
@@ -96,7 +94,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
         notes += _make_room(player, arrivals, reach)
     state = {player: (actions.playing(player.owner), layers.live_takes(player.owner)) for player in everyone}
 
-    playback, settings = Playback(scene), take_settings(face)
+    playback, settings = TakePlayback(scene), take_settings(face)
     settings.version = FORMAT_VERSION
     names, strips = [], []
     for arrival in arrivals:
@@ -123,7 +121,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
         names.append(name)
     for player, clip, span in strips:
         rest_track.ensure(player.owner)
-        layers.add_strip(player.owner, clip, *span)
+        nla.add_strip(player.owner, clip, *span)
     return names, notes
 
 
@@ -136,11 +134,10 @@ def find_take(face: Object, name: str) -> ListedTake:
     return found
 
 
-@follows_edits
 def show_take(face: Object, scene: Scene, name: str) -> list[str]:
     """Play one take, or the animation without any if `name` is empty. Returns notes for the user."""
     name = name and find_take(face, name).name
-    was_baked = bakes.is_baked(face)
+    was_baked = bake_record.is_baked(face)
     for player in players(face):
         player.check()
     upgrade_takes(face, scene)
@@ -164,7 +161,6 @@ def play_take(face: Object, scene: Scene, name: str) -> list[str]:
     return notes
 
 
-@follows_edits
 def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
     """Take one off the list. Its actions are deleted, unless they were edited or something else needs them."""
     name, settings = find_take(face, name).name, take_settings(face)
@@ -190,7 +186,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
             if is_take(clip) and all(part.action != clip.action for part in parts):
                 clips.append(clip)
                 if animation := actions.animation_of(player.owner):
-                    layers.remove_strips(animation, clip)
+                    nla.remove_strips(animation, clip)
         player.update_rest()
     for clip in dict.fromkeys(clips):
         notes += _release(clip)
@@ -222,7 +218,7 @@ def _make_room(player: Player, arrivals: Sequence[Arrival], reach: tuple[int, in
     active = actions.playing(player.owner)
     tracks = (track for each in arrivals if each.keying.in_strip for track in each.tracks.get(player, ()))
     hidden = actions.live_curves(active).keys() & {(track.path, track.index) for track in tracks}
-    if not hidden and not layers.is_blended(player.owner):
+    if not hidden and not nla.is_blended(player.owner):
         return []
     return player.push_down(reach)
 

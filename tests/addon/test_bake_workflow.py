@@ -9,7 +9,7 @@ import pytest
 from baking import FRAMES, activate, blocks, drive, key, link_with_overrides, push_down, reopen, sliders, vertices
 from numpy.testing import assert_allclose, assert_array_equal
 
-from face_dynamics.face_dynamics_addon.scene import actions, bakes
+from face_dynamics.face_dynamics_addon.scene import actions, bake_record
 from face_dynamics.face_dynamics_addon.scene.keys import positions, read_offsets
 
 ops = bpy.ops.face_dynamics
@@ -121,7 +121,7 @@ def test_layers_bake_as_blender_evaluates_them(keyed, layering):
     assert sliders(keyed)[MUSCLE][-1] == pytest.approx(1 if layering == "solo" else 1.4)
     keyed.face_dynamics.amount = 0
     ops.simulate()
-    assert bakes.is_baked(keyed) and apart(vertices(keyed), source) < 0.01
+    assert bake_record.is_baked(keyed) and apart(vertices(keyed), source) < 0.01
     ops.clear_bake()
     key(keyed, "tongueOut", {1: 0})
     assert_array_equal(vertices(keyed), source)
@@ -135,7 +135,7 @@ def test_tweak_mode_is_refused_by_name(keyed):
     assert animation.use_tweak_mode
     with pytest.raises(RuntimeError, match="tweak mode"):
         ops.simulate()
-    assert not bakes.has_bake(keyed) and blocks(keyed).keys() == names
+    assert not bake_record.has_bake(keyed) and blocks(keyed).keys() == names
 
 
 @pytest.mark.parametrize("linked", [False, True])
@@ -203,7 +203,7 @@ def test_a_bone_driven_character_comes_back_after_reopening(painted, tmp_path, l
 def test_each_press_undoes_in_one_step(keyed):
     def state():
         face = bpy.context.view_layer.objects.active
-        return vertices(face, [5]).tobytes(), blocks(face).keys(), bpy.data.actions.keys(), bakes.is_baked(face)
+        return vertices(face, [5]).tobytes(), blocks(face).keys(), bpy.data.actions.keys(), bake_record.is_baked(face)
 
     states = [state()]
     bpy.ops.ed.undo_push()

@@ -20,7 +20,8 @@ from baking import (
 from numpy.testing import assert_allclose, assert_array_equal
 
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.face_dynamics_addon.scene import actions, bakes
+from face_dynamics.face_dynamics_addon import muscles
+from face_dynamics.face_dynamics_addon.scene import actions, bake_record, bakes
 
 ops = bpy.ops.face_dynamics
 ODD = 'Say "ah" \\ "].mute'
@@ -49,10 +50,10 @@ def test_the_bake_plays_and_the_switch_goes_both_ways(cube):
     assert_allclose(after["Soft"], 0.3 * np.sin(FRAMES), atol=1e-6)
     for _ in range(2):
         ops.edit_source()
-        assert bakes.has_bake(cube) and not bakes.is_baked(cube)
+        assert bake_record.has_bake(cube) and not bake_record.is_baked(cube)
         assert_array_equal(vertices(cube), source)
         ops.show_bake()
-        assert bakes.is_baked(cube) and not bakes.is_edited(cube)
+        assert bake_record.is_baked(cube) and not bakes.is_edited(cube)
         assert_array_equal(vertices(cube), baked)
 
 
@@ -228,7 +229,7 @@ def test_a_record_that_cannot_be_read_is_refused(cube, record, cause):
     bpy.data.actions["Cube Bake"]["face_dynamics_bake"] = record
     with pytest.raises(RuntimeError, match=cause):
         ops.clear_bake()
-    assert bakes.is_baked(cube)
+    assert bake_record.is_baked(cube)
 
 
 def duplicate(cube, how):
@@ -245,7 +246,7 @@ def duplicate(cube, how):
 
 
 def rename_and_drop(obj):
-    bakes.rename_key(obj, "Smile", "Grin")
+    muscles.rename_key(obj, "Smile", "Grin")
     bakes.drop_key_curves(obj, ODD)
 
 
@@ -293,7 +294,7 @@ RENAMES = {
     "all": lambda cube: rename_by_hand(cube, *((name, f"{name}.L") for name in blocks(cube).keys())),  # noqa: SIM118
     "swap": lambda cube: rename_by_hand(cube, ("Smile", "x"), (ODD, "Smile"), ("x", ODD)),
     "chain": lambda cube: rename_by_hand(cube, (ODD, "Other"), ("Smile", ODD)),
-    "ours": lambda cube: bakes.rename_key(cube, ODD, "Smile"),
+    "ours": lambda cube: muscles.rename_key(cube, ODD, "Smile"),
 }
 
 

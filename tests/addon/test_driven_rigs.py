@@ -12,7 +12,7 @@ from face_dynamics.face_dynamics_addon import retargeting
 from face_dynamics.face_dynamics_addon.scene import actions
 from face_dynamics.face_dynamics_addon.scene.character import companions, find_face
 from face_dynamics.face_dynamics_addon.scene.keys import read_offsets, write_key
-from face_dynamics.face_dynamics_addon.scene.playback import Playback
+from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
 
 ops = bpy.ops.face_dynamics
 
@@ -78,7 +78,7 @@ class Head:
     def retarget(self):
         weights = np.full((1, 52), np.nan)
         weights[0, [INDEX[name] for name in TAKE]] = 1
-        return retargeting.channel_tracks(self.face, weights, np.ones(1), Playback(bpy.context.scene).base)
+        return retargeting.channel_tracks(self.face, weights, np.ones(1), TakePlayback(bpy.context.scene).base)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from baking import activate, add_cube, blocks, key, push_down, reopen, sliders, 
 from taking import load, nose_yaws, read_csv, write_csv, yawed
 
 from face_dynamics.face_dynamics_addon.painting import PaintSession
-from face_dynamics.face_dynamics_addon.scene import bakes
+from face_dynamics.face_dynamics_addon.scene import bake_record
 from face_dynamics.face_dynamics_addon.scene.character import key_names
 from face_dynamics.face_dynamics_addon.scene.keys import carriers, read_offsets
 
@@ -190,7 +190,7 @@ def test_a_bake_that_is_pushed_down_never_feeds_the_source(simulated, nla, layer
     if layer:
         key(simulated, "cheekPuff", {1: 0, 12: 1})
     shown = vertices(simulated)
-    assert bakes.is_baked(simulated) and layer != np.array_equal(shown, baked)
+    assert bake_record.is_baked(simulated) and layer != np.array_equal(shown, baked)
     for press, expected in (
         (ops.edit_source, source), (ops.show_bake, shown), (ops.simulate, baked), (ops.clear_bake, source),
     ):  # fmt: skip

@@ -5,7 +5,7 @@ from baking import FRAMES, activate, add_cube, bake, blocks, key, sliders, verti
 from clip_files import Gltf
 from numpy.testing import assert_allclose
 
-from face_dynamics.face_dynamics_addon.scene import actions, bakes, fingerprints
+from face_dynamics.face_dynamics_addon.scene import actions, bake_record, bakes, fingerprints
 from face_dynamics.face_dynamics_addon.scene.character import companions
 
 ops = bpy.ops.face_dynamics
@@ -90,7 +90,7 @@ def test_exporting_leaves_the_workspace_as_it_was(baked, scene, tmp_path, name):
 
     before = state()
     ops.export_clip(filepath=str(tmp_path / name))
-    assert state() == before and not bakes.is_baked(baked)
+    assert state() == before and not bake_record.is_baked(baked)
 
 
 def test_the_bake_is_exported_while_the_source_shows_and_the_rig_is_hidden(baked, tmp_path):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from taking import load, write_csv, yawed
 
 from face_dynamics.face_dynamics_addon import clips
-from face_dynamics.face_dynamics_addon.scene import actions, bakes
+from face_dynamics.face_dynamics_addon.scene import actions, bake_record
 from face_dynamics.face_dynamics_addon.scene.character import companions
 
 ops = bpy.ops.face_dynamics
@@ -46,7 +46,7 @@ def state(face):
         {action.name: action.use_fake_user for action in bpy.data.actions},
         (scene.frame_start, scene.frame_end, scene.frame_float),
         (bpy.context.mode, bpy.context.object, bpy.context.selected_objects),
-        (listed.current, listed.highlighted, bakes.is_baked(face), bake, actions.clip_fingerprint(bake)),
+        (listed.current, listed.highlighted, bake_record.is_baked(face), bake, actions.clip_fingerprint(bake)),
         [(obj.data, [(block.name, block.value) for block in blocks(obj)]) for obj in face.parent.children],
         [bone.matrix.copy() for bone in face.parent.pose.bones],
     )
@@ -98,7 +98,7 @@ def test_without_a_bake_takes_go_unsimulated_and_equal_titles_are_numbered(perfo
     ops.export_clip(filepath=str(tmp_path / "all.glb"), all_takes=True)
     file = Gltf(tmp_path / "all.glb")
     assert_allclose(file.weights("Face", "jawOpen", "Shake 2"), sliders(performer, SPANS["Talk"])["jawOpen"], atol=1e-6)
-    assert not bakes.has_bake(performer) and not any(name.startswith("Soft") for name in file.targets("Face"))
+    assert not bake_record.has_bake(performer) and not any(name.startswith("Soft") for name in file.targets("Face"))
 
 
 @pytest.mark.parametrize("source_shows", [False, True])

@@ -6,7 +6,7 @@ import pytest
 from baking import activate, add_cube, blocks, key, link_with_overrides, push_down, reopen, sliders, world
 from taking import load, read_csv, write_csv, yawed
 
-from face_dynamics.face_dynamics_addon.scene import actions, layers, takes
+from face_dynamics.face_dynamics_addon.scene import actions, layers, nla, takes
 
 ops = bpy.ops.face_dynamics
 SECOND = np.arange(25) / 24
@@ -57,7 +57,7 @@ EDITS = {
     "another key": lambda face: key(face, "cheekPuff", {1: 1, 40: 0}),
     "the take's key": lambda face: key(face, "jawOpen", {1: 0.7, 38: 0.2}),
     "unlinking": unlink,
-    "push down": lambda face: (nod(face, -0.4), layers.push_down(face.parent, (1, 40))),
+    "push down": lambda face: (nod(face, -0.4), nla.push_down(face.parent, (1, 40))),
     "apply scale": apply_scale,
 }
 
@@ -142,7 +142,7 @@ def test_the_take_of_a_library_lies_over_the_shots_animation(face, take, tmp_pat
 
 def test_an_edited_strip_under_a_take_is_noticed_and_exports_the_same_performance(face, scene, take, tmp_path):
     nod(face)
-    layers.push_down(face.parent, (1, 40))
+    nla.push_down(face.parent, (1, 40))
     load(take)
     assert not takes.is_stale(face, scene)
     before = world(face, FRAMES)
@@ -196,7 +196,7 @@ def test_export_take_follows_the_take_along_the_timeline(face, take, tmp_path, h
     load(take, as_strip=how not in {"pushed down", "keys", "scaled keys"})
     if how == "pushed down":
         for owner in (face.parent, face.data.shape_keys):
-            layers.push_down(owner, (1, 25))
+            nla.push_down(owner, (1, 25))
     if how.endswith("keys"):
         move_keyframes(1 if how == "keys" else 2)
     for strip in all_strips():

@@ -10,7 +10,7 @@ from real.rigs import world_points
 from face_dynamics.core.dynamics.strokes import Brush, Pointer
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
-from face_dynamics.face_dynamics_addon.scene import actions, bakes
+from face_dynamics.face_dynamics_addon.scene import actions, bake_record
 from face_dynamics.face_dynamics_addon.scene.character import armature_of, key_names
 from face_dynamics.face_dynamics_addon.scene.keys import carriers
 from face_dynamics.face_dynamics_addon.scene.muscles import muscle_names
@@ -288,7 +288,7 @@ def test_a_key_that_an_edited_bake_plays_is_never_rewritten(ball):
         prepare_to_paint(ball)
     ops.duplicate_muscle()
     prepare_to_paint(ball)
-    assert not bakes.is_baked(ball)
+    assert not bake_record.is_baked(ball)
 
 
 def test_after_the_topology_changes_a_duplicate_has_the_same_force(ball):

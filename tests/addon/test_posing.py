@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from face_dynamics.core.takes.take import unmeasured
 from face_dynamics.face_dynamics_addon import posing
 from face_dynamics.face_dynamics_addon.pose_settings import pose_settings
-from face_dynamics.face_dynamics_addon.scene.playback import Playback
+from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
 
 MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 
@@ -144,7 +144,7 @@ def test_eye_range_sets_how_far_a_full_look_turns(figure):
 
 
 def test_what_was_not_measured_is_not_keyed(figure):
-    base = Playback(bpy.context.scene).base
+    base = TakePlayback(bpy.context.scene).base
     nothing = posing.pose_tracks(figure.face, FRAMES, unmeasured(5, 4), unmeasured(5, 3), unmeasured(5, 52), base)
     assert not nothing.tracks
     turns, shifts, gaze = TURNS.as_quat(), SHIFTS.copy(), GAZE.copy()

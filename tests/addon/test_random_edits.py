@@ -13,7 +13,7 @@ from baking import activate, blocks, push_down, sliders
 from clip_files import import_clamped, played, worst_error
 from taking import load, write_csv, yawed
 
-from face_dynamics.face_dynamics_addon.scene import actions, bakes, layers
+from face_dynamics.face_dynamics_addon.scene import actions, bake_record, nla
 from face_dynamics.face_dynamics_addon.scene.character import key_names
 from face_dynamics.face_dynamics_addon.take_settings import current_take
 
@@ -75,7 +75,7 @@ class Session:
         ops.simulate()
 
     def switch(self):
-        if bakes.has_bake(self.face):
+        if bake_record.has_bake(self.face):
             self.random.choice(
                 [ops.edit_source, ops.show_bake, ops.clear_bake, lambda: ops.clear_bake(remove_keys=True)]
             )()
@@ -155,12 +155,12 @@ class Session:
             push_down(self.face)
 
     def push_down_rig(self):
-        layers.push_down(self.face.parent, (1, 12))
+        nla.push_down(self.face.parent, (1, 12))
 
     def check(self):
         """Spoils the scene."""
         face, path = self.face, self.folder / "clip.glb"
-        simulated = bakes.has_bake(face)
+        simulated = bake_record.has_bake(face)
         ops.export_clip(filepath=str(path))
         if simulated:
             ops.clear_bake()

@@ -4,7 +4,7 @@ import pytest
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.face_dynamics_addon import mapping, muscles, retargeting
-from face_dynamics.face_dynamics_addon.scene.playback import Playback
+from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
 
 ops = bpy.ops.face_dynamics
 
@@ -66,7 +66,7 @@ def drive(key, owner, path, expression="var"):
 def retarget(obj, **values):
     weights = np.full((1, 52), np.nan)
     weights[0, [INDEX[name] for name in values]] = list(values.values())
-    return retargeting.channel_tracks(obj, weights, np.ones(1), Playback(bpy.context.scene).base)
+    return retargeting.channel_tracks(obj, weights, np.ones(1), TakePlayback(bpy.context.scene).base)
 
 
 def add_muscle(face, name):
@@ -184,7 +184,7 @@ def test_a_jaw_bone_opens_a_mouth_that_has_no_jaw_key(face, play, scene):
     play(jawOpen=1, jawLeft=0.5, jawRight=0)
     chin = evaluated(armature).pose.bones["Jaw"].tail
     assert chin.z < -0.03 and chin.x > 0.003
-    playback = Playback(scene)
+    playback = TakePlayback(scene)
     read = retargeting.read_channels(face, np.array([4.0]), playback.evaluate, playback.base)[0]
     assert read[[INDEX["jawOpen"], INDEX["jawLeft"], INDEX["jawRight"]]] == pytest.approx([1, 0.5, 0], abs=1e-3)
 

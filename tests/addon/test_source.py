@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
-from face_dynamics.face_dynamics_addon.scene import actions, layers, source
+from face_dynamics.face_dynamics_addon.scene import actions, nla, source
 from face_dynamics.face_dynamics_addon.scene.character import key_names
 from face_dynamics.face_dynamics_addon.scene.keys import driver_of
 from face_dynamics.face_dynamics_addon.scene.playback import Playback
@@ -44,7 +44,7 @@ def test_a_driven_mesh_is_sampled_as_blender_plays_it(change, face, teeth, scene
 
 
 def in_a_strip(keys, scene):
-    layers.push_down(keys, (1, 8))
+    nla.push_down(keys, (1, 8))
 
 
 def stretch(keys, scene):

@@ -7,7 +7,7 @@ from baking import activate, add_cube, bake, blocks, key, link_with_overrides, r
 from taking import load, nose_yaws, read_csv, write_csv, yawed
 
 import face_dynamics
-from face_dynamics.face_dynamics_addon.scene import actions, bakes, layers
+from face_dynamics.face_dynamics_addon.scene import actions, bake_record, bakes, nla
 from face_dynamics.face_dynamics_addon.take_settings import take_settings
 
 SECOND = np.arange(25) / 24
@@ -72,7 +72,7 @@ def test_head_motion_adds_to_the_body_and_never_to_a_take(face, first, second, t
     turn_body(face)
     rig = face.find_armature()
     if under == "NLA":
-        layers.push_down(rig, (1, 40))
+        nla.push_down(rig, (1, 40))
     if under == "pose":
         rig.animation_data_clear()
     body = nose_yaws(face, FRAMES)
@@ -146,7 +146,7 @@ def test_an_error_leaves_the_bake_playing(tmp_path):
     baked = vertices(cube)
     with pytest.raises(RuntimeError):
         load(write_csv(tmp_path / "take.csv", SECOND, cheekPuff=1))
-    assert bakes.is_baked(cube)
+    assert bake_record.is_baked(cube)
     assert vertices(cube) == pytest.approx(baked)
 
 

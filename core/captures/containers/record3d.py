@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...camera import Camera
 from ...errors import FaceDynamicsError
 from .. import lzfse_blocks
 from ..calibration import Calibration, matrix_lens
-from ..capture import Camera
 from ..checks import MOST_INDEX_BYTES, MOST_PIXELS, check_bytes, check_pixels, contents, reading, text_of
 from ..images import read_image
 from ..options import CaptureOptions

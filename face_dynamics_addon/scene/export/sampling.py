@@ -13,8 +13,7 @@ from ....core.arrays import Floats
 from ....core.clips.targets import Key, Origin
 from ....core.errors import FaceDynamicsError
 from .. import actions
-from ..bake_record import existing_keys, keys_of
-from ..character import key_names, mesh_of
+from ..character import existing_keys, key_names, keys_of, mesh_of
 from ..keys import is_carried
 from ..meshes import read_shapes
 from ..muscles import muscle_names

@@ -10,8 +10,7 @@ import bpy
 from bpy.types import ID, Armature, ArmatureModifier, Context, Mesh, Object, Scene
 from mathutils import Matrix
 
-from ..bake_record import keys_of
-from ..character import mesh_of
+from ..character import keys_of, mesh_of
 from ..keys import positions, write_key
 from .model import Model, Node, skin_of
 

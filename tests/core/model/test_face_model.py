@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from depth_scenes import Performer, head_pose, shipped_model
 
-from face_dynamics.core.captures.capture import Camera
+from face_dynamics.core.camera import Camera
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.model.face_model import SHIPPED_MODEL, load_model, save_model

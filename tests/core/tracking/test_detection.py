@@ -18,7 +18,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.core.captures.capture import Camera, Frame
+from face_dynamics.core.camera import Camera
+from face_dynamics.core.captures.capture import Frame
 from face_dynamics.core.tracking.detection import find_faces
 from face_dynamics.core.tracking.person import make_person
 from face_dynamics.core.tracking.poses import scale_of

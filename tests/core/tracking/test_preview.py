@@ -5,7 +5,7 @@ import pytest
 from depth_scenes import CAMERA, SHAPE, Performer, capture_of, hand, head_pose, render, shipped_model
 from PIL import Image, ImageSequence
 
-from face_dynamics.core.captures.capture import Camera
+from face_dynamics.core.camera import Camera
 from face_dynamics.core.surface import nearest_points
 from face_dynamics.core.tracking.closeup import SIDE
 from face_dynamics.core.tracking.cloud import gather_cloud
