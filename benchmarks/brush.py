@@ -20,10 +20,10 @@ import numpy as np
 from bpy.types import Object
 
 import face_dynamics
-from face_dynamics.core.dynamics.glyphs import arrow_lines, arrow_nodes, heat_triangles
-from face_dynamics.core.dynamics.strokes import Brush, Mode, Pointer
+from face_dynamics.core.painting.glyphs import arrow_lines, arrow_nodes, heat_triangles
+from face_dynamics.core.painting.strokes import Brush, Mode, Pointer
 from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
-from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 UPDATES = 60
 VIEW = np.array([0.0, 1.0, 0.0])

@@ -52,7 +52,7 @@ def stroke() -> None:
     """What paint_force, which needs a window, does for a stroke of 20 mouse moves."""
     import numpy as np
 
-    from face_dynamics.core.dynamics.strokes import Brush, Pointer
+    from face_dynamics.core.painting.strokes import Brush, Pointer
     from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
 
     view, path = np.array([0.0, 1.0, 0.0]), np.linspace(DAB["location"], np.add(DAB["location"], DAB["pull"]), 21)

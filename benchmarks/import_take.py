@@ -22,10 +22,10 @@ import bpy
 import numpy as np
 
 import face_dynamics
-from face_dynamics.core.takes import rotations
+from face_dynamics.core.geometry import rotations
 from face_dynamics.core.takes.formats import write_take
 from face_dynamics.core.takes.take import FACING_CAMERA, Take
-from face_dynamics.face_dynamics_addon.scene import actions
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 RIGS = ("Sample head", "ICT rig")
 RATE = 60

@@ -90,7 +90,7 @@ def _try_preview(capture: "Capture", tracking: "Tracking", path: Path) -> str | 
     try:
         library("PIL.ImageDraw", "pillow")
         library("av", "av")
-        from ..core.tracking.preview import write_preview
+        from ..core.tracking.preview.animation import write_preview
 
         write_preview(capture, tracking, path, partial(show_progress, "Drawing the preview"))
     except FaceDynamicsError as error:

@@ -8,25 +8,25 @@ from bpy.types import Object
 
 from ..core.arrays import Floats
 from ..core.channels import CHANNELS
-from ..core.dynamics.head import find_head
 from ..core.errors import FaceDynamicsError
+from ..core.fitting.registration import FittedFace, find_landmarks, fit_face
+from ..core.fitting.sheets import pin
+from ..core.geometry.surface import KeyedMesh, lengths, unit
 from ..core.model.building import fit_similarity
-from ..core.model.registration import FittedFace, find_landmarks, fit_face
-from ..core.model.sheets import pin
 from ..core.retarget.schemes.facial_muscles import MUSCLES
-from ..core.surface import KeyedMesh, lengths, unit
+from ..core.skin.head import find_head
 from . import muscles
-from .anatomy import painting_tissue, read_anatomy
-from .links import links_of, refresh
-from .scene import keys
+from .edits import follows_edits
+from .face.anatomy import painting_tissue, read_anatomy
+from .retarget.linking import links_of, refresh
+from .retarget.targets import Targets
+from .scene.armature.joints import Joint
 from .scene.character import companions, key_names, mesh_of
-from .scene.edits import follows_edits
-from .scene.head_parts import head_parts
-from .scene.joints import Joint
-from .scene.meshes import read_mesh, require_whole
-from .scene.pose import posed_points, require_visible
-from .scene.targets import Targets
-from .scene.up import likely_up, remember_up
+from .scene.mesh import shape_keys
+from .scene.mesh.head_parts import head_parts
+from .scene.mesh.posed import posed_points, require_visible
+from .scene.mesh.reading import read_mesh, require_whole
+from .scene.mesh.up import likely_up, remember_up
 
 EXACT_KEYS = {
     channel: re.sub(r"^(Eye.*) ([LR])(eft|ight)$", r"\1 \2", re.sub("(?=[A-Z])", " ", channel).title())
@@ -45,7 +45,7 @@ class Figure:
     """A face's mesh in the world, at rest and as it is posed now."""
 
     def __init__(self, face: Object) -> None:
-        keys.require_editable(face)
+        shape_keys.require_editable(face)
         require_whole(face)
         require_visible(face)
         if (count := len(mesh_of(face).vertices)) > MOST_VERTICES:
@@ -129,12 +129,12 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     remember_up(face, figure.mesh.points, np.linalg.solve(fitted.to_head.matrix.T, (0, 1, 0)) @ to_local[face])
     for channel, name in exact.items():
         offsets = fitted.offsets(channel)
-        keys.write_key(face, name, offsets[spans[face]] @ to_local[face], (0, 1))
+        shape_keys.write_key(face, name, offsets[spans[face]] @ to_local[face], (0, 1))
         for obj in parts:
             is_moved = lengths(offsets[spans[obj]] @ fitted.to_head.matrix).max() > _STIRRED
-            if is_moved and channel not in played[obj] and not keys.key_block(obj, name):
-                keys.write_key(obj, name, offsets[spans[obj]] @ to_local[obj], (0, 1))
-                keys.carry(face, obj, name)
+            if is_moved and channel not in played[obj] and not shape_keys.key_block(obj, name):
+                shape_keys.write_key(obj, name, offsets[spans[obj]] @ to_local[obj], (0, 1))
+                shape_keys.carry(face, obj, name)
     tissue = painting_tissue(face)  # with the jaw and the lids, which it is softer around
     for channel, name in named.items():
         shape = (fitted.offsets(channel)[spans[face]] @ to_local[face])[tissue.skin.vertices]

@@ -10,12 +10,21 @@ from ..core.errors import FaceDynamicsError
 from ..core.retarget import presets
 from ..core.retarget.links import Link
 from ..core.retarget.matching import match_names
-from .links import automatic_links, edited_links, links_of, no_match, offered_links, refresh, remove_row, store_links
-from .mapping_settings import active_link, mapping_settings, require_known_format
+from .edits import follows_edits
+from .face.muscle_records import find_muscle, muscle_names
+from .properties.mapping import active_link, mapping_settings, require_known_format
+from .retarget.linking import (
+    automatic_links,
+    edited_links,
+    links_of,
+    no_match,
+    offered_links,
+    refresh,
+    remove_row,
+    store_links,
+)
+from .retarget.targets import Targets
 from .scene.character import key_names
-from .scene.edits import follows_edits
-from .scene.muscles import find_muscle, muscle_names
-from .scene.targets import Targets
 
 
 @follows_edits

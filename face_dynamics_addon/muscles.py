@@ -6,22 +6,24 @@ import numpy as np
 from bpy.types import Object
 
 from ..core.arrays import Floats
-from ..core.dynamics.brush import mirrored, take_grip
-from ..core.dynamics.footprint import falloff_along_skin, mirror_map, nearest_spot
-from ..core.dynamics.skin import Skin
-from ..core.dynamics.strokes import world_scale
 from ..core.dynamics.tissue import Tissue
 from ..core.errors import FaceDynamicsError
-from .anatomy import find_riders, painting_tissue, write_tissue_key
+from ..core.painting.brush import mirrored, take_grip
+from ..core.painting.strokes import world_scale
+from ..core.skin.footprint import falloff_along_skin, mirror_map, nearest_spot
+from ..core.skin.skin import Skin
+from . import edits
+from .bakes import baking
+from .edits import follows_edits
+from .face.anatomy import find_riders, painting_tissue, write_tissue_key
+from .face.muscle_records import add_record, find_muscle, orphaned_copies, read_force, remove_record, write_force
 from .mapping import unlink_muscle
-from .muscle_settings import Muscle, muscles_of
-from .scene import bakes, edits, keys
+from .properties.muscles import Muscle, muscles_of
+from .properties.tissue import tissue_settings
 from .scene.character import existing_keys, key_names, mesh_of
-from .scene.edits import follows_edits
-from .scene.muscles import add_record, find_muscle, orphaned_copies, read_force, remove_record, write_force
-from .scene.naming import free_name, other_side, require_free
-from .scene.pose import SliderState, pose_jacobians, posed_points, swap_slider
-from .settings import tissue_settings
+from .scene.mesh import shape_keys
+from .scene.mesh.naming import free_name, other_side, require_free
+from .scene.mesh.posed import SliderState, pose_jacobians, posed_points, swap_slider
 
 SLIDER_RANGE = (-1.0, 2.0)  # Blender clamps a key to its slider, and a muscle overshoots both 0 and 1
 PROBE_LENGTH = 0.02  # head widths by which the mesh is shifted to learn its pose
@@ -45,7 +47,7 @@ def add_muscle(
         raise FaceDynamicsError(
             f"The {'pull is zero' if radius > 0 else 'radius is not above zero'}. Give it a length."
         )
-    keys.require_editable(face)
+    shape_keys.require_editable(face)
     require_free(face, name)
     tissue = painting_tissue(face)
     skin = tissue.skin
@@ -82,7 +84,7 @@ def add_muscle(
 @follows_edits
 def new_muscle(face: Object) -> str:
     """Add a muscle with nothing painted yet, and return its name."""
-    keys.require_editable(face)
+    shape_keys.require_editable(face)
     tissue = painting_tissue(face)
     drop_deleted_muscles(face)
     return str(_create(face, tissue, free_name(face, "Muscle"), np.zeros_like(tissue.skin.points)).key)
@@ -112,16 +114,16 @@ def rename_muscle(face: Object, name: str, new_name: str) -> None:
     muscle = _editable_muscle(face, name)
     if new_name != muscle.key:
         require_free(face, new_name)
-        bakes.check_bakeable([face, *keys.carriers(face, muscle.key)])
+        baking.check_bakeable([face, *shape_keys.carriers(face, muscle.key)])
         rename_key(face, muscle.key, new_name)
 
 
 @follows_edits
 def remove_muscle(face: Object, name: str = "") -> str:
     """Remove a muscle with its key, the key's copies and their curves, and return its name."""
-    keys.require_editable(face)
+    shape_keys.require_editable(face)
     name = str(find_muscle(face, name).key)
-    _remove(face, name, [*keys.carriers(face, name), face])
+    _remove(face, name, [*shape_keys.carriers(face, name), face])
     return name
 
 
@@ -140,12 +142,12 @@ def set_strength(face: Object, name: str, strength: float) -> None:
 def paintable_muscle(face: Object, name: str = "") -> Muscle:
     """The named or active muscle, provided that rewriting its key would lose nothing."""
     muscle = _editable_muscle(face, name)
-    if not keys.has_shape(face, muscle.key, muscle.fingerprint):
+    if not shape_keys.has_shape(face, muscle.key, muscle.fingerprint):
         raise FaceDynamicsError(
             f'"{muscle.key}" was sculpted, or the mesh was edited, since it was painted, so its key is kept as it is. '
             "Duplicate the muscle and paint the copy."
         )
-    if bakes.needed_by_kept_bake(face, muscle.key):
+    if baking.needed_by_kept_bake(face, muscle.key):
         raise FaceDynamicsError(f'A kept bake plays "{muscle.key}" as it is. Duplicate the muscle and paint the copy.')
     return muscle
 
@@ -156,7 +158,7 @@ def store(face: Object, muscle: Muscle, skin: Skin, density: Floats, response: F
     force = skin.spread @ density  # on every vertex, so that it outlasts edits that choose other nodes
     force[skin.vertices] = density
     write_force(face, muscle, force)
-    muscle.fingerprint = keys.fingerprint(face, muscle.key)
+    muscle.fingerprint = shape_keys.fingerprint(face, muscle.key)
 
 
 def drop_deleted_muscles(face: Object) -> None:
@@ -167,7 +169,7 @@ def drop_deleted_muscles(face: Object) -> None:
 
 
 def _editable_muscle(face: Object, name: str) -> Muscle:
-    keys.require_editable(face)
+    shape_keys.require_editable(face)
     if mesh_of(face).is_editmode:  # the list's fields can be edited with no operator to check this
         raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')
     key = find_muscle(face, name).key
@@ -188,11 +190,11 @@ def _create(face: Object, tissue: Tissue, name: str, density: Floats, strength: 
 
 def _remove(face: Object, name: str, holders: list[Object]) -> None:
     """Remove a muscle's record, role and links, and its key and curves on each of the holders."""
-    bakes.check_bakeable(holders)
+    baking.check_bakeable(holders)
     for obj in holders:
         if name in key_names(obj):
-            bakes.drop_key_curves(obj, name)
-            keys.remove_key(obj, name)
+            baking.drop_key_curves(obj, name)
+            shape_keys.remove_key(obj, name)
     roles = tissue_settings(face).key_roles
     if name in roles:
         roles.remove(roles.find(name))
@@ -203,8 +205,8 @@ def _remove(face: Object, name: str, holders: list[Object]) -> None:
 @follows_edits
 def rename_key(obj: Object, old: str, new: str) -> None:
     """Rename a shape key, with its curves in the source, the bakes and the takes of this mesh, and of no other."""
-    for holder in (obj, *keys.carriers(obj, old)):
-        bakes.open_for_key(holder, old)
+    for holder in (obj, *shape_keys.carriers(obj, old)):
+        baking.open_for_key(holder, old)
     block = existing_keys(obj).key_blocks[old]
     block.name = new
     edits.follow(obj, {old: block.name})

@@ -5,15 +5,17 @@ from typing import cast
 import bpy
 from bpy.types import Object
 
-from ..core.dynamics.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
 from ..core.errors import FaceDynamicsError
-from .anatomy import find_riders, painting_tissue, write_tissue_key
-from .muscle_settings import Muscle, muscles_of
+from ..core.painting.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
+from . import edits
+from .bakes import bake_record, baking
+from .face.anatomy import find_riders, painting_tissue, write_tissue_key
+from .face.muscle_records import find_muscle, read_force
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
-from .scene import bake_record, bakes, edits, keys
+from .properties.muscles import Muscle, muscles_of
 from .scene.character import key_names, mesh_of
-from .scene.muscles import find_muscle, read_force
-from .scene.pose import SliderState, is_subdivided, pose_jacobians, posed_points, require_visible, swap_slider
+from .scene.mesh import shape_keys
+from .scene.mesh.posed import SliderState, is_subdivided, pose_jacobians, posed_points, require_visible, swap_slider
 
 
 @edits.follows_edits
@@ -21,14 +23,14 @@ def prepare_to_paint(face: Object) -> list[str]:
     """Make a muscle if there is none, and show the source if a bake plays. Returns a note on each change."""
     _require_object_mode(face)
     require_visible(face)
-    bakes.check_bakeable(bake_record.baked_meshes(face))
+    baking.check_bakeable(bake_record.baked_meshes(face))
     notes = []
     if muscles_of(mesh_of(face)):
         paintable_muscle(face)
     else:
         notes.append(f'Added "{new_muscle(face)}".')
     if bake_record.is_baked(face):
-        notes += ["Showing the source. Simulate again when you have painted.", *bakes.show_source(face)]
+        notes += ["Showing the source. Simulate again when you have painted.", *baking.show_source(face)]
     return notes
 
 
@@ -116,7 +118,7 @@ class PaintSession:
             self._stroke = None
             self.canvas.paint(*self._before)
             self._write_key()
-            self._muscle.fingerprint = keys.fingerprint(self._face, self.muscle_name)
+            self._muscle.fingerprint = shape_keys.fingerprint(self._face, self.muscle_name)
 
     @property
     def _face(self) -> Object:

@@ -3,7 +3,8 @@
 import bpy
 import numpy as np
 
-from face_dynamics.face_dynamics_addon.scene import actions, bakes
+from face_dynamics.face_dynamics_addon.bakes import baking
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 FRAMES = range(1, 13)
 
@@ -85,13 +86,13 @@ def sliders(obj, frames=FRAMES):
 
 def bake(obj):
     """Bake a motion that is easy to foretell: moving sliders a frame late, and a wobble on a key named Soft."""
-    with bakes.source_shown(obj) as notes:
+    with baking.source_shown(obj) as notes:
         source = sliders(obj)
         curves = {name: np.r_[values[0], values[:-1]] for name, values in source.items() if np.ptp(values)}
         if "Soft" in source:
             curves["Soft"] = source["Soft"] + 0.3 * np.sin(FRAMES)
         held = {name: values[0] for name, values in source.items() if name not in curves}
-        return notes + bakes.write_bake(obj, np.array(FRAMES), {obj: curves}, {obj: held})
+        return notes + baking.write_bake(obj, np.array(FRAMES), {obj: curves}, {obj: held})
 
 
 def reopen(path):

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from scipy.spatial import KDTree
 
-from face_dynamics.face_dynamics_addon.scene import actions
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 
 class Gltf:

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.core.camera import Camera
 from face_dynamics.core.captures.capture import Capture, Frame
 from face_dynamics.core.channels import CHANNELS, INDEX
+from face_dynamics.core.geometry.camera import Camera
+from face_dynamics.core.geometry.raster import rasterise
 from face_dynamics.core.model.face_model import load_model
-from face_dynamics.core.model.raster import rasterise
 from face_dynamics.core.takes.take import FACING_CAMERA
 
 SHAPE = (240, 320)

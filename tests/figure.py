@@ -7,8 +7,8 @@ from posed import TURNS, UPRIGHT, carried_by, degrees_apart, in_world, looks, po
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.takes.take import unmeasured
-from face_dynamics.face_dynamics_addon import posing
-from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
+from face_dynamics.face_dynamics_addon.retarget import posing
+from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 FRAMES = np.arange(1.0, 6)
 SHIFTS = np.array([[0, 0, 0], [0.02, 0, 0], [0, 0.01, 0], [0, 0, 0.02], [-0.01, 0.005, 0.01]])

@@ -4,8 +4,8 @@ import bpy
 import numpy as np
 from baking import vertices
 
-from face_dynamics.face_dynamics_addon.scene import actions
-from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
+from face_dynamics.face_dynamics_addon.scene.animation import actions
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 ops = bpy.ops.face_dynamics
 

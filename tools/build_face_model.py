@@ -20,10 +20,10 @@ from scipy.spatial.distance import cdist
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, region_of
 from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.geometry.raster import outer_vertices
+from face_dynamics.core.geometry.surface import vertex_areas, vertex_normals
 from face_dynamics.core.model.building import NOSE_TIP, build_model, face_weights, fit_similarity
 from face_dynamics.core.model.face_model import SHIPPED_MODEL, FaceModel, save_model, triangulated
-from face_dynamics.core.model.raster import outer_vertices
-from face_dynamics.core.surface import vertex_areas, vertex_normals
 
 PEOPLE = 500
 BETWEEN_PUPILS = 0.063  # metres, for the average adult

@@ -8,8 +8,8 @@ import numpy as np
 from PIL import Image
 from scipy.interpolate import PchipInterpolator
 
-from face_dynamics.core.camera import Camera
 from face_dynamics.core.channels import CHANNELS
+from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.takes.formats import write_take
 from face_dynamics.core.takes.take import Take
 

@@ -19,9 +19,9 @@ from face_dynamics.core.analysis.second_expressions import SHIPPED, save_second_
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.geometry.surface import fade
 from face_dynamics.core.model.building import fit_similarity
 from face_dynamics.core.model.face_model import load_model
-from face_dynamics.core.surface import fade
 
 # Each unit that is one muscle's work, by its channel. * is the side.
 UNITS = {

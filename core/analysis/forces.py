@@ -5,9 +5,9 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..arrays import Floats
-from ..dynamics.skin import Skin
 from ..dynamics.tissue import Tissue
-from ..surface import Sparse
+from ..geometry.surface import Sparse
+from ..skin.skin import Skin
 
 BLUR = 0.012
 """Metres on a real head, about a muscle's width. A sculpted crease takes huge opposed forces, which cancel in it."""

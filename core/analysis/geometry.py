@@ -16,10 +16,10 @@ from scipy.optimize import nnls
 from ..arrays import Floats, Indices
 from ..channels import CHANNELS
 from ..errors import FaceDynamicsError
+from ..fitting.registration import find_landmarks, fit_face
+from ..geometry.raster import outer_vertices
+from ..geometry.surface import fade, lengths, unit
 from ..model.building import NOSE_TIP, face_weights, fit_similarity
-from ..model.raster import outer_vertices
-from ..model.registration import find_landmarks, fit_face
-from ..surface import fade, lengths, unit
 from .second_expressions import second_expressions
 
 SEEN = np.array(

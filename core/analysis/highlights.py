@@ -4,7 +4,7 @@ import numpy as np
 
 from ..action_units import UNITS
 from ..arrays import Floats
-from ..surface import lengths
+from ..geometry.surface import lengths
 from .units import BLINK, LABELS, Onset, Units, code_of, onsets
 
 MOST_MARKERS = 40

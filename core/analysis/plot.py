@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw
 from ..action_units import FULL_INTENSITY, UNITS, Side
 from ..arrays import Floats, Indices
 from ..files import atomic_path
-from ..fonts import font
-from ..surface import lengths
+from ..geometry.surface import lengths
+from ..pictures.fonts import font
 from .analysis import Analysis
 from .forces import heat_colours
 from .peaks import peak_rows

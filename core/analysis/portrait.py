@@ -5,12 +5,12 @@ from functools import cache
 import numpy as np
 
 from ..arrays import Floats
-from ..camera import Camera
 from ..channels import CHANNELS
+from ..geometry.camera import Camera
+from ..geometry.raster import paint
+from ..geometry.surface import KeyedMesh, fade, lengths, vertex_normals
 from ..model.face_model import triangulated
-from ..model.raster import paint
 from ..sample_head import read_head
-from ..surface import KeyedMesh, fade, lengths, vertex_normals
 from .forces import heat_colours, muscle_forces
 from .subject import standard_subject
 

@@ -5,7 +5,7 @@ import numpy as np
 from ..action_units import Side, level_of
 from ..arrays import Floats
 from ..channels import CHANNELS
-from ..pose.gaze import IS_GAZE
+from ..takes.gaze import IS_GAZE
 from ..takes.take import Take
 from .units import LABELS, OF_UNITS, OPPOSITES
 

@@ -10,9 +10,9 @@ from ..channels import CHANNELS
 from ..dynamics.anatomy import Anatomy
 from ..dynamics.rig import Rig, Role, reduce_rig
 from ..dynamics.tissue import Tissue
+from ..geometry.surface import KeyedMesh
 from ..model.face_model import triangulated
 from ..sample_head import read_head
-from ..surface import KeyedMesh
 
 
 @dataclass(frozen=True, eq=False)

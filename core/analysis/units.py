@@ -8,7 +8,7 @@ import numpy as np
 from ..action_units import FULL_INTENSITY, UNITS, Side, level_of
 from ..arrays import Floats, Mask
 from ..channels import CHANNELS, INDEX, opposite
-from ..surface import fade
+from ..geometry.surface import fade
 from ..takes.sheet import runs
 
 SIDES: tuple[Side, ...] = ("Left", "Right")

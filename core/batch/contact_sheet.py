@@ -8,7 +8,7 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageOps
 
-from ..fonts import font
+from ..pictures.fonts import font
 from .report import Row, tally
 
 MOST_TILES = 400  # 6,400 pixels across

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..camera import Camera
 from ..errors import FaceDynamicsError
+from ..geometry.camera import Camera
 from ..libraries import MissingLibrary
 from .calibration import Calibration, read_calibration
 from .capture import Capture, Frame, Skipped

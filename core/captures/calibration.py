@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..camera import Camera
 from ..errors import FaceDynamicsError
+from ..geometry.camera import Camera
 from ..libraries import MissingLibrary, library
 from .checks import MOST_INDEX_BYTES, check_bytes, contents, reading, text_of
 from .lens import Lens

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..camera import Camera
+from ..geometry.camera import Camera
 
 FARTHEST = 9.0
 """Metres. Some formats mark a hole with a large number."""

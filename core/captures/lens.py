@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices
-from ..camera import Camera
+from ..geometry.camera import Camera
 from .options import SENSORS, NeedsIntrinsics
 
 _SAME_SHAPE = 0.02  # relative difference of two aspect ratios

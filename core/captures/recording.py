@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ..camera import Camera
+from ..geometry.camera import Camera
 from .calibration import Calibration
 
 

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask
-from ..surface import KeyedMesh
+from ..geometry.surface import KeyedMesh
+from ..skin.head import find_head
+from ..skin.roles import EXACT_PARTS, Part, key_part
+from ..skin.skin import Skin, find_skin
 from .contact import Contacts, find_contacts
-from .head import find_head
 from .rig import Role
-from .roles import EXACT_PARTS, Part, key_part
-from .skin import Skin, find_skin
 from .softness import face_keys, moving_softness, painting_softness
 from .tissue import Tissue
 

@@ -7,8 +7,8 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices, Mask
-from ..surface import averaging, lengths, on_border, unit, vertex_normals
-from .skin import Skin
+from ..geometry.surface import averaging, lengths, on_border, unit, vertex_normals
+from ..skin.skin import Skin
 
 # Metres on a real head.
 GIVE = 0.0002

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ..arrays import Floats
-from ..surface import lengths, unit
-from .head import Head
+from ..geometry.surface import lengths, unit
+from ..skin.head import Head
 
 GRAVITY = 9.81
 """Metres per second squared, along the world's -Z."""

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from ..arrays import Floats, Mask
+from ..skin.head import Head
 from .contact import Contacts
-from .head import Head
 from .inertia import acceleration_fields
 from .tissue import Tissue, generalised_force
 

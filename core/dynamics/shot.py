@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask
-from ..surface import fade
-from .head import Head
+from ..geometry.surface import fade
+from ..skin.head import Head
 from .inertia import gravity_change, head_acceleration
 
 RATE = 120

@@ -7,7 +7,7 @@ a small Krylov space of K^-1 M. Their principal shapes, as many as reach a toler
 import numpy as np
 
 from ..arrays import Floats
-from ..surface import lengths
+from ..geometry.surface import lengths
 from .contact import GIVE, Contacts
 from .inertia import acceleration_fields
 from .motion import find_modes

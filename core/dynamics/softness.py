@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..surface import fade, lengths
-from .roles import EXACT_PARTS, Part, key_part
-from .skin import Skin
+from ..geometry.surface import fade, lengths
+from ..skin.roles import EXACT_PARTS, Part, key_part
+from ..skin.skin import Skin
 
 PAINTABLE = 0.2
 """The least softness under the brush, so that an ear or a scalp that no key moves can still be painted."""

@@ -16,8 +16,8 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Floats
-from ..surface import Sparse, area_vectors, lengths, links, scale_rows, sides, unit
-from .skin import Skin
+from ..geometry.surface import Sparse, area_vectors, lengths, links, scale_rows, sides, unit
+from ..skin.skin import Skin
 
 STRETCH_LENGTH = 0.017
 """l, in metres on a real head: how far a pull spreads."""

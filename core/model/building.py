@@ -10,9 +10,9 @@ import numpy as np
 
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX
-from ..surface import fade, lengths, vertex_areas
+from ..geometry.raster import outer_vertices
+from ..geometry.surface import fade, lengths, vertex_areas
 from .face_model import FaceModel, triangulated
-from .raster import outer_vertices
 
 NOSE_TIP = np.array([0, 0, 0.1])
 IDENTITY_MODES = 80

@@ -8,10 +8,10 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, Indices
 from ..channels import INDEX
-from ..surface import lengths, unit, vertex_areas
+from ..fitting.sheets import scatter
+from ..geometry.surface import lengths, unit, vertex_areas
 from .building import NOSE_TIP, Similarity, fit_similarity
 from .face_model import load_model
-from .sheets import scatter
 
 _FACE = 0.085  # metres from the nose tip that every scan is taken to cover
 _FACE_SAMPLES, _SCAN_SAMPLES = 600, 30_000

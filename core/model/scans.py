@@ -10,12 +10,12 @@ import numpy as np
 from ..arrays import Floats, Indices
 from ..channels import CHANNELS, opposite
 from ..errors import FaceDynamicsError
-from ..surface import fade, lengths, vertex_normals
+from ..geometry.raster import outer_vertices
+from ..geometry.surface import fade, lengths, vertex_normals
 from .building import NOSE_TIP, STILL, build_model, face_weights, fit_similarity
 from .face_model import FaceModel, triangulated
 from .head_space import to_head_space
 from .mesh_files import read_mesh, read_points
-from .raster import outer_vertices
 from .scan_folders import Sitter, find_sitters
 
 MOST_VERTICES = 50_000

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
 
 from ..channel_names import channel_of
-from ..dynamics.roles import Part, part_of, words
+from ..skin.roles import Part, part_of, words
 from .links import Link
 from .schemes import ROWS
 

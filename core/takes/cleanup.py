@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats, Mask
 from ..channels import CHANNELS, INDEX, opposite, region_of
 from ..errors import FaceDynamicsError
-from . import rotations
+from ..geometry import rotations
 from .options import Cleanup
 from .rest import Rest, resting_pose
 from .take import SAME_MOMENT, Take

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats
-from ..pose.gaze import IS_GAZE
-from . import rotations
+from ..geometry import rotations
+from .gaze import IS_GAZE
 from .take import FACING_CAMERA, Take
 
 _CALM = 0.2  # The calmest share of a take's samples stands for the resting face.

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS
-from . import rotations
+from ..geometry import rotations
 from .cleanup import Performance, fill_gaps, prepare
 from .options import Cleanup
 from .take import SAME_MOMENT, Take

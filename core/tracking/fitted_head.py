@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..surface import fade, nearest_points
-from .identity import identity_slopes
-from .person import NOISE, Person, relief_prior, size_of
+from ..geometry.surface import fade, nearest_points
+from .depth.identity import identity_slopes
+from .depth.person import NOISE, Person, relief_prior, size_of
 
 _SMOOTHING = 0.006  # metres over which the relief is spread, which takes out the sensor's noise
 _REACH = (0.008, 0.03)  # metres from the nearest probe at which the relief begins to fade, and is gone

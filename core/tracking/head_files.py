@@ -10,9 +10,9 @@ import numpy as np
 from ..arrays import Floats, Indices
 from ..channels import CHANNELS
 from ..files import atomic_path
-from ..surface import vertex_normals
+from ..geometry.surface import vertex_normals
+from .depth.person import Person
 from .fitted_head import fitted_head
-from .person import Person
 
 _FLOAT, _UNSIGNED = 5126, 5125  # glTF's component types
 _VERTICES, _INDICES = 34962, 34963  # and its buffer targets

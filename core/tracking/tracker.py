@@ -14,15 +14,15 @@ from ..captures.units import unit_hint
 from ..errors import FaceDynamicsError
 from ..model.face_model import FaceModel
 from ..takes.take import Take
-from . import acquaintance
-from .detection import find_faces
-from .fitting import USUAL, Fit, fit_afresh
-from .following import Follower, find_again, holds, resembles
-from .identity import Relief
+from .depth import acquaintance
+from .depth.detection import find_faces
+from .depth.fitting import USUAL, Fit, fit_afresh
+from .depth.following import Follower, find_again, holds, resembles
+from .depth.identity import Relief
+from .depth.person import Person, make_person
+from .depth.probes import place_probes
+from .depth.record import Record
 from .options import Terms
-from .person import Person, make_person
-from .probes import place_probes
-from .record import Record
 
 Progress = Callable[[int, int | None], None]
 """Is given the frames read and, if known, their number. It may raise, to cancel."""

@@ -9,10 +9,10 @@ from ..captures.readers import open_capture
 from ..child_process import end_with_starter
 from ..errors import FaceDynamicsError
 from ..model.face_model import load_model
-from .cloud import gather_cloud
 from .exchange import Tracked, read_request, write_error, write_progress, write_tracked
 from .findings import skipped_frames
 from .fitted_head import fitted_head
+from .preview.cloud import gather_cloud
 from .tracker import track
 
 

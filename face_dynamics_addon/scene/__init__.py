@@ -1,1 +1,1 @@
-"""The only code that reads or writes Blender data: meshes, keys, curves and bones."""
+"""Blender's data as arrays and plain values. Nothing here knows of muscles' forces, bakes or takes."""

@@ -5,12 +5,12 @@ import numpy as np
 from bpy.types import Context, Key, Mesh, Object
 
 from ...core.arrays import Floats
-from ...core.dynamics.roles import Part, key_part, names_a_face, names_a_part
 from ...core.errors import FaceDynamicsError
-from ..muscle_settings import muscles_of
-from ..settings import former_names
-from .actions import drivers
-from .analysis_record import analysed_face
+from ...core.skin.roles import Part, key_part, names_a_face, names_a_part
+from ..properties.analysis import analysed_face
+from ..properties.muscles import muscles_of
+from ..properties.tissue import former_names
+from .animation.actions import drivers
 from .bounds import is_on_head, lies_in, middle, overlap
 
 _EXPRESSIVE = 8  # A mesh with this many keys named for parts of a face is a face, or belongs to one.

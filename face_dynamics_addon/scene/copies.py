@@ -6,7 +6,7 @@ from typing import cast
 import bpy
 from bpy.types import ID, DriverTarget, Mesh, Object
 
-from . import actions
+from .animation import actions
 from .character import companions, keys_of, mesh_of
 
 

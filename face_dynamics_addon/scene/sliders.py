@@ -8,8 +8,8 @@ from typing import Any, cast
 import bpy
 from bpy.types import ID, DriverVariable, FCurve, Key, Object, PoseBone, ShapeKey
 
-from .actions import Channel, animation_of, split_key_path
-from .joints import Joint, joint_at
+from .animation.actions import Channel, animation_of, split_key_path
+from .armature.joints import Joint, joint_at
 
 _LAST_STEP = re.compile(r'(.*?)(\.value|\["(?:[^"\\]|\\.)*"\])')
 _AXIS = re.compile(r"(?:(.*)\.)?(location|rotation_euler|rotation_quaternion)(?:\[(\d)\]|\.([xyz]))")

@@ -4,7 +4,7 @@ from baking import add_cube, blocks
 from hypothesis import given
 from hypothesis import strategies as st
 
-from face_dynamics.face_dynamics_addon.scene import actions
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 
 @given(st.lists(st.sampled_from([-1.5, 0.0, 0.25]), min_size=1, max_size=30))

@@ -11,8 +11,8 @@ import face_dynamics
 from face_dynamics.core.analysis.highlights import MOST_MARKERS
 from face_dynamics.core.takes import formats
 from face_dynamics.face_dynamics_addon import analyzing
-from face_dynamics.face_dynamics_addon.scene import actions
-from face_dynamics.face_dynamics_addon.scene.analysis_record import find_record
+from face_dynamics.face_dynamics_addon.properties.analysis import find_record
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import companions
 
 ops = bpy.ops.face_dynamics

@@ -9,8 +9,9 @@ import pytest
 from baking import FRAMES, activate, blocks, drive, key, link_with_overrides, push_down, reopen, sliders, vertices
 from numpy.testing import assert_allclose, assert_array_equal
 
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record
-from face_dynamics.face_dynamics_addon.scene.keys import positions, read_offsets
+from face_dynamics.face_dynamics_addon.bakes import bake_record
+from face_dynamics.face_dynamics_addon.scene.animation import actions
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import positions, read_offsets
 
 ops = bpy.ops.face_dynamics
 MUSCLE = 'Smile "L" \\'

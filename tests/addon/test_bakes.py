@@ -21,7 +21,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon import muscles
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record, bakes
+from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 ops = bpy.ops.face_dynamics
 ODD = 'Say "ah" \\ "].mute'
@@ -53,7 +54,7 @@ def test_the_bake_plays_and_the_switch_goes_both_ways(cube):
         assert bake_record.has_bake(cube) and not bake_record.is_baked(cube)
         assert_array_equal(vertices(cube), source)
         ops.show_bake()
-        assert bake_record.is_baked(cube) and not bakes.is_edited(cube)
+        assert bake_record.is_baked(cube) and not baking.is_edited(cube)
         assert_array_equal(vertices(cube), baked)
 
 
@@ -163,19 +164,19 @@ EDITS = {
 
 
 @pytest.mark.parametrize("edit", EDITS)
-@pytest.mark.parametrize("replace", [bake, bakes.clear_bake])
+@pytest.mark.parametrize("replace", [bake, baking.clear_bake])
 def test_an_edited_bake_is_kept_and_not_used(cube, edit, replace, tmp_path):
     source = vertices(cube)
     bake(cube)
-    assert not bakes.needed_by_kept_bake(cube, "Soft")
+    assert not baking.needed_by_kept_bake(cube, "Soft")
     EDITS[edit](cube)
-    assert bakes.needed_by_kept_bake(cube, "Soft")
+    assert baking.needed_by_kept_bake(cube, "Soft")
     (note,) = replace(cube)
     assert "not used" in note and "Cube Edited Bake" in note
     cube = reopen(tmp_path / "shot.blend")
     assert "Cube Edited Bake" in bpy.data.actions
-    assert bakes.needed_by_kept_bake(cube, "Soft") and not bakes.needed_by_kept_bake(add_cube("Soft"), "Soft")
-    bakes.clear_bake(cube)
+    assert baking.needed_by_kept_bake(cube, "Soft") and not baking.needed_by_kept_bake(add_cube("Soft"), "Soft")
+    baking.clear_bake(cube)
     assert_array_equal(vertices(cube), source)
 
 
@@ -191,7 +192,7 @@ def test_selecting_keyframes_is_not_an_edit(cube):
     bake(cube)
     bake_curve(cube).keyframe_points[0].select_control_point = False
     bake_curve(cube).update()
-    assert not bakes.is_edited(cube)
+    assert not baking.is_edited(cube)
 
 
 def test_a_bake_that_the_user_pushed_down_is_not_deleted(cube):
@@ -202,7 +203,7 @@ def test_a_bake_that_the_user_pushed_down_is_not_deleted(cube):
 
 
 def fail_with_the_source_showing(obj):
-    with pytest.raises(ZeroDivisionError), bakes.source_shown(obj):
+    with pytest.raises(ZeroDivisionError), baking.source_shown(obj):
         assert not sliders(obj)["Soft"].any()
         raise ZeroDivisionError
 
@@ -219,7 +220,7 @@ def test_a_failure_leaves_the_bake_playing_on_the_mesh_that_it_had(cube, scene):
 
 def test_values_that_are_not_numbers_are_refused(cube):
     with pytest.raises(FaceDynamicsError, match="Smile"):
-        bakes.write_bake(cube, np.arange(2), {cube: {"Smile": np.array([0, np.nan])}}, {})
+        baking.write_bake(cube, np.arange(2), {cube: {"Smile": np.array([0, np.nan])}}, {})
     assert len(bpy.data.actions) == 1
 
 
@@ -247,7 +248,7 @@ def duplicate(cube, how):
 
 def rename_and_drop(obj):
     muscles.rename_key(obj, "Smile", "Grin")
-    bakes.drop_key_curves(obj, ODD)
+    baking.drop_key_curves(obj, ODD)
 
 
 @pytest.mark.parametrize("how", ["Shift D", "Alt D", "shared action", "shared mesh"])
@@ -262,13 +263,13 @@ def test_work_on_one_head_does_not_reach_its_copy(cube, how, state, on_copy):
         ops.edit_source()
     shown, twin = vertices(cube), duplicate(cube, how)
     worked, other = (twin, cube) if on_copy else (cube, twin)
-    for work in (bakes.show_bake, bake, bakes.show_source, bakes.show_bake, rename_and_drop, bakes.clear_bake):
+    for work in (baking.show_bake, bake, baking.show_source, baking.show_bake, rename_and_drop, baking.clear_bake):
         work(worked)
         assert_array_equal(vertices(other), shown)
     if state != "unbaked":
-        bakes.show_bake(other)
+        baking.show_bake(other)
         assert_array_equal(vertices(other), baked)
-        assert bakes.clear_bake(other) == []
+        assert baking.clear_bake(other) == []
     assert_array_equal(vertices(other), source)
     assert not any("Bake" in action.name for action in bpy.data.actions)
 
@@ -308,7 +309,7 @@ def test_renamed_keys_keep_their_curves_in_source_and_bake(cube, rename, switch)
     RENAMES[rename](cube)
     ops.show_bake()
     assert_array_equal(vertices(cube), baked)
-    assert bakes.clear_bake(cube) == []
+    assert baking.clear_bake(cube) == []
     assert_array_equal(vertices(cube), source)
 
 
@@ -334,9 +335,9 @@ def test_a_new_key_does_not_inherit_from_a_deleted_one(scene):
 
 def test_dropped_curves_leave_source_and_bake_and_are_not_an_edit(cube):
     bake(cube)
-    bakes.drop_key_curves(cube, ODD)
+    baking.drop_key_curves(cube, ODD)
     assert not np.ptp(sliders(cube)[ODD])
-    assert bakes.clear_bake(cube) == []
+    assert baking.clear_bake(cube) == []
     assert not np.ptp(sliders(cube)[ODD])
 
 

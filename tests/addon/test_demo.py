@@ -4,8 +4,8 @@ import pytest
 
 from face_dynamics.cli import main
 from face_dynamics.core.takes.formats import read_take
-from face_dynamics.face_dynamics_addon.scene.stage import set_stage
-from face_dynamics.face_dynamics_addon.scene.video import render_video, use_quick_render
+from face_dynamics.face_dynamics_addon.rendering.stage import set_stage
+from face_dynamics.face_dynamics_addon.rendering.video import render_video, use_quick_render
 
 
 def local_points(name):

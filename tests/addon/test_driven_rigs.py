@@ -8,11 +8,11 @@ from scipy.spatial import KDTree
 from taking import load, read_csv, write_csv
 
 from face_dynamics.core.channels import INDEX
-from face_dynamics.face_dynamics_addon import retargeting
-from face_dynamics.face_dynamics_addon.scene import actions
+from face_dynamics.face_dynamics_addon.retarget import retargeting
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import companions, find_face
-from face_dynamics.face_dynamics_addon.scene.keys import read_offsets, write_key
-from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets, write_key
+from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 ops = bpy.ops.face_dynamics
 

@@ -6,10 +6,10 @@ import pytest
 from baking import activate, add_cube, blocks, key, push_down, reopen, sliders, vertices, world
 from taking import load, nose_yaws, read_csv, write_csv, yawed
 
+from face_dynamics.face_dynamics_addon.bakes import bake_record
 from face_dynamics.face_dynamics_addon.painting import PaintSession
-from face_dynamics.face_dynamics_addon.scene import bake_record
 from face_dynamics.face_dynamics_addon.scene.character import key_names
-from face_dynamics.face_dynamics_addon.scene.keys import carriers, read_offsets
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import carriers, read_offsets
 
 ops = bpy.ops.face_dynamics
 SECOND = np.arange(25) / 24

@@ -5,8 +5,10 @@ from baking import FRAMES, activate, add_cube, bake, blocks, key, sliders, verti
 from clip_files import Gltf
 from numpy.testing import assert_allclose
 
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record, bakes, fingerprints
+from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import companions
+from face_dynamics.face_dynamics_addon.simulation import fingerprints
 
 ops = bpy.ops.face_dynamics
 SMILE = 0.5 + np.sin(FRAMES)  # below 0 and above 1
@@ -15,7 +17,7 @@ JAW = np.linspace(0, 1, len(FRAMES)) ** 2
 
 def pass_as_current(face):
     """Export would replace a made-up bake with a simulated one."""
-    bakes.set_made_from(face, fingerprints.source_fingerprint(face, bpy.context.scene))
+    baking.set_made_from(face, fingerprints.source_fingerprint(face, bpy.context.scene))
 
 
 @pytest.fixture
@@ -35,7 +37,7 @@ def baked(face, scene):
     for frame, x in {1: 0, 40: 0.5}.items():
         bone.rotation_quaternion.x = x
         bone.keyframe_insert("rotation_quaternion", frame=frame)
-    bakes.write_bake(face, np.array(FRAMES), {face: {"mouthSmileLeft": SMILE, "jawOpen": JAW}}, {})
+    baking.write_bake(face, np.array(FRAMES), {face: {"mouthSmileLeft": SMILE, "jawOpen": JAW}}, {})
     pass_as_current(face)
     return face
 

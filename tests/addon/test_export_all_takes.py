@@ -8,8 +8,9 @@ from clip_files import Gltf, choose_clip, import_clamped, meshes_played, worst_e
 from numpy.testing import assert_allclose
 from taking import load, write_csv, yawed
 
-from face_dynamics.face_dynamics_addon import clips
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record
+from face_dynamics.face_dynamics_addon.bakes import bake_record
+from face_dynamics.face_dynamics_addon.exporting import clips
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import companions
 
 ops = bpy.ops.face_dynamics

@@ -9,7 +9,7 @@ from mathutils import Vector
 from PIL import Image
 from taking import load, write_csv, yawed
 
-from face_dynamics.face_dynamics_addon.clips import export_clip
+from face_dynamics.face_dynamics_addon.exporting.clips import export_clip
 from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
 
 ops = bpy.ops.face_dynamics

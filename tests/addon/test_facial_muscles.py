@@ -12,12 +12,12 @@ from taking import load, write_csv
 
 from face_dynamics.core.channels import CHANNELS, opposite
 from face_dynamics.core.dynamics.rig import Role
-from face_dynamics.core.surface import lengths
+from face_dynamics.core.geometry.surface import lengths
 from face_dynamics.face_dynamics_addon import mapping, muscles
-from face_dynamics.face_dynamics_addon.face import Face
+from face_dynamics.face_dynamics_addon.face.face import Face
+from face_dynamics.face_dynamics_addon.face.muscle_records import muscle_names
 from face_dynamics.face_dynamics_addon.facial_muscles import Figure, add_facial_muscles
 from face_dynamics.face_dynamics_addon.scene.character import armature_of, key_names
-from face_dynamics.face_dynamics_addon.scene.muscles import muscle_names
 
 ops = bpy.ops.face_dynamics
 TAKE = Path(__file__).parents[2] / "samples" / "take.csv"

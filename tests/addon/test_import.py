@@ -12,8 +12,8 @@ from face_dynamics.core.takes.formats import read_take
 from face_dynamics.core.takes.take import Take, unmeasured
 from face_dynamics.face_dynamics_addon import importing
 from face_dynamics.face_dynamics_addon.importing import MOST_SAMPLES, ImportOptions, apply_take
-from face_dynamics.face_dynamics_addon.scene import actions
-from face_dynamics.face_dynamics_addon.take_settings import current_take, take_settings
+from face_dynamics.face_dynamics_addon.properties.takes import current_take, take_settings
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 SECOND = np.arange(25) / 24
 NAMES = ("jawOpen", "eyeBlinkLeft", "eyeBlinkRight", "mouthLeft", "mouthRight")

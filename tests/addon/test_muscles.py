@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from real.rigs import world_points
 
-from face_dynamics.core.dynamics.strokes import Brush, Pointer
 from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.painting.strokes import Brush, Pointer
+from face_dynamics.face_dynamics_addon.bakes import bake_record
+from face_dynamics.face_dynamics_addon.face.muscle_records import muscle_names
 from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import armature_of, key_names
-from face_dynamics.face_dynamics_addon.scene.keys import carriers
-from face_dynamics.face_dynamics_addon.scene.muscles import muscle_names
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import carriers
 
 ops = bpy.ops.face_dynamics
 PULL = np.array([0.004, 0.002, 0.006])

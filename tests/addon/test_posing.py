@@ -11,9 +11,9 @@ from posed import TURNS, UPRIGHT, degrees_apart, import_motion, looks, points_at
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.takes.take import unmeasured
-from face_dynamics.face_dynamics_addon import posing
-from face_dynamics.face_dynamics_addon.pose_settings import pose_settings
-from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
+from face_dynamics.face_dynamics_addon.properties.pose import pose_settings
+from face_dynamics.face_dynamics_addon.retarget import posing
+from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 

@@ -13,9 +13,10 @@ from baking import activate, blocks, push_down, sliders
 from clip_files import import_clamped, played, worst_error
 from taking import load, write_csv, yawed
 
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record, nla
+from face_dynamics.face_dynamics_addon.bakes import bake_record
+from face_dynamics.face_dynamics_addon.properties.takes import current_take
+from face_dynamics.face_dynamics_addon.scene.animation import actions, nla
 from face_dynamics.face_dynamics_addon.scene.character import key_names
-from face_dynamics.face_dynamics_addon.take_settings import current_take
 
 ops = bpy.ops.face_dynamics
 STEPS = 8

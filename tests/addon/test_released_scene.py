@@ -10,8 +10,8 @@ from clip_files import import_clamped, meshes_played, worst_error
 from taking import load, read_csv, write_csv
 
 from face_dynamics.face_dynamics_addon import analyzing
+from face_dynamics.face_dynamics_addon.bakes import baking
 from face_dynamics.face_dynamics_addon.painting import PaintSession
-from face_dynamics.face_dynamics_addon.scene import bakes
 from face_dynamics.face_dynamics_addon.scene.character import key_names
 
 ops = bpy.ops.face_dynamics
@@ -41,7 +41,7 @@ def test_all_that_was_stored_is_there_and_plays_as_it_did(face, tmp_path):
     ops.edit_source()
     assert misses(face, "speech") < 1e-6
     ops.show_bake()
-    assert misses(face, "baked") < 1e-6 and not bakes.is_edited(face)
+    assert misses(face, "baked") < 1e-6 and not baking.is_edited(face)
     for take in ("", "speech", "strip", ""):
         ops.show_take(take=take)
         face = reopen(tmp_path / "shot.blend")

@@ -19,11 +19,11 @@ from PIL import Image
 
 from face_dynamics.core.batch.job import OUTPUTS, Job
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.face_dynamics_addon.framing import stage_face
 from face_dynamics.face_dynamics_addon.rendering import run_job
+from face_dynamics.face_dynamics_addon.rendering.framing import stage_face
+from face_dynamics.face_dynamics_addon.rendering.stage import set_stage
 from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
 from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, mix_down, strips_of
-from face_dynamics.face_dynamics_addon.scene.stage import set_stage
 from face_dynamics.face_dynamics_addon.simulation import is_stale
 
 ROOT = Path(__file__).parents[2]

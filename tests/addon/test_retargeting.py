@@ -3,8 +3,9 @@ import numpy as np
 import pytest
 
 from face_dynamics.core.channels import INDEX
-from face_dynamics.face_dynamics_addon import mapping, muscles, retargeting
-from face_dynamics.face_dynamics_addon.scene.take_base import TakePlayback
+from face_dynamics.face_dynamics_addon import mapping, muscles
+from face_dynamics.face_dynamics_addon.retarget import retargeting
+from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 ops = bpy.ops.face_dynamics
 

@@ -6,9 +6,9 @@ import pytest
 from baking import blocks, key, sliders, vertices
 from performing import SHAKE, all_frames, curves_of, dab, secondary, turn_head
 
-from face_dynamics.face_dynamics_addon.scene import actions
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import companions, key_names
-from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 ops = bpy.ops.face_dynamics
 

@@ -10,11 +10,12 @@ from performing import SHAKE, all_frames, curves_of, dab, moved_most, secondary,
 
 from face_dynamics.core.dynamics import simulation
 from face_dynamics.core.dynamics.controls import Controls
-from face_dynamics.face_dynamics_addon.face import Face
-from face_dynamics.face_dynamics_addon.scene import actions, source
+from face_dynamics.face_dynamics_addon.face.face import Face
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import key_names
-from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
-from face_dynamics.face_dynamics_addon.scene.meshes import read_shapes
+from face_dynamics.face_dynamics_addon.scene.mesh.reading import read_shapes
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
+from face_dynamics.face_dynamics_addon.simulation import source
 
 ops = bpy.ops.face_dynamics
 

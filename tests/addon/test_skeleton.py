@@ -10,8 +10,8 @@ from posed import TURNS, import_motion
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.face_dynamics_addon import posing
-from face_dynamics.face_dynamics_addon.pose_settings import pose_settings
+from face_dynamics.face_dynamics_addon.properties.pose import pose_settings
+from face_dynamics.face_dynamics_addon.retarget import posing
 
 
 @pytest.fixture

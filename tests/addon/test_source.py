@@ -4,10 +4,11 @@ import bpy
 import numpy as np
 import pytest
 
-from face_dynamics.face_dynamics_addon.scene import actions, nla, source
+from face_dynamics.face_dynamics_addon.scene.animation import actions, nla
+from face_dynamics.face_dynamics_addon.scene.animation.playback import Playback
 from face_dynamics.face_dynamics_addon.scene.character import key_names
-from face_dynamics.face_dynamics_addon.scene.keys import driver_of
-from face_dynamics.face_dynamics_addon.scene.playback import Playback
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import driver_of
+from face_dynamics.face_dynamics_addon.simulation import source
 
 
 def halve(curve):

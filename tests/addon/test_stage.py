@@ -3,7 +3,7 @@ import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Euler, Vector
 
-from face_dynamics.face_dynamics_addon.scene.stage import set_stage
+from face_dynamics.face_dynamics_addon.rendering.stage import set_stage
 
 
 @pytest.mark.parametrize("size", [(640, 400), (200, 600)])

@@ -6,8 +6,9 @@ import pytest
 from baking import blocks, key, push_down, reopen, sliders, vertices
 from taking import load, read_csv, write_csv
 
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record, bakes
-from face_dynamics.face_dynamics_addon.scene.panel_cache import cached
+from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
+from face_dynamics.face_dynamics_addon.face.cache import cached
+from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.simulation import is_stale, update_bake
 
 ops = bpy.ops.face_dynamics
@@ -108,7 +109,7 @@ def test_an_edited_bake_is_exported_as_it_is_until_its_source_changes(baked, tmp
     baked.face_dynamics.amount = 2
     with pytest.raises(RuntimeError, match="edited the bake"):
         ops.export_take(filepath=str(tmp_path / "later.csv"))
-    assert bakes.is_edited(baked) and not (tmp_path / "later.csv").exists()
+    assert baking.is_edited(baked) and not (tmp_path / "later.csv").exists()
 
 
 def test_motion_that_no_fingerprint_sees_is_simulated_again(baked, scene):

@@ -7,8 +7,9 @@ from baking import activate, add_cube, bake, blocks, key, link_with_overrides, r
 from taking import load, nose_yaws, read_csv, write_csv, yawed
 
 import face_dynamics
-from face_dynamics.face_dynamics_addon.scene import actions, bake_record, bakes, nla
-from face_dynamics.face_dynamics_addon.take_settings import take_settings
+from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
+from face_dynamics.face_dynamics_addon.properties.takes import take_settings
+from face_dynamics.face_dynamics_addon.scene.animation import actions, nla
 
 SECOND = np.arange(25) / 24
 FRAMES = [1, 7, 13, 19, 25]
@@ -132,10 +133,10 @@ def test_a_take_goes_under_a_playing_bake_and_becomes_its_source(first):
     bake(cube)
     baked = vertices(cube)
     load(first)
-    bakes.show_bake(cube)
+    baking.show_bake(cube)
     assert vertices(cube) == pytest.approx(baked)
-    assert not bakes.is_edited(cube)
-    bakes.clear_bake(cube)
+    assert not baking.is_edited(cube)
+    baking.clear_bake(cube)
     expected = {**source, "jawOpen": SECOND[:12]}
     assert all(sliders(cube)[name] == pytest.approx(values, abs=1e-4) for name, values in expected.items())
 

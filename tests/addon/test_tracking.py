@@ -19,9 +19,9 @@ from face_dynamics.cli import main
 from face_dynamics.core.captures.options import CaptureOptions, NeedsTimeUnit
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.surface import nearest_points
+from face_dynamics.core.geometry.surface import nearest_points
 from face_dynamics.face_dynamics_addon.importing import ImportOptions
-from face_dynamics.face_dynamics_addon.tracking import Request, apply_tracked, track_request
+from face_dynamics.face_dynamics_addon.tracking.applying import Request, apply_tracked, track_request
 
 track_capture = bpy.ops.face_dynamics.track_capture
 
@@ -204,7 +204,7 @@ def test_a_cancelled_or_killed_tracking_leaves_no_process_and_no_file(endless):
 
 def test_tracking_ends_when_blender_crashes(endless):
     code = (
-        "import bpy, sys, pathlib; from face_dynamics.face_dynamics_addon.tracking import Request, track_request;"
+        "import bpy, sys, pathlib; from face_dynamics.face_dynamics_addon.tracking.applying import Request, track_request;"
         "from face_dynamics.core.captures.options import CaptureOptions;"
         "track_request(Request(pathlib.Path(sys.argv[1]), CaptureOptions()), lambda *_: print(bpy.app.tempdir))"
     )

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.captures.readers import open_capture
-from face_dynamics.core.tracking.detection import find_faces
-from face_dynamics.core.tracking.person import make_person
-from face_dynamics.core.tracking.poses import scale_of
-from face_dynamics.core.tracking.probes import place_probes
+from face_dynamics.core.geometry.poses import scale_of
+from face_dynamics.core.tracking.depth.detection import find_faces
+from face_dynamics.core.tracking.depth.person import make_person
+from face_dynamics.core.tracking.depth.probes import place_probes
 
 SCENES = {
     "azure_kinect/recording.mkv": CaptureOptions(),

@@ -11,7 +11,7 @@ from taking import load, write_csv
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.retarget.matching import match_names
-from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 POSES = ("rest", "eyeBlinkLeft", "jawOpen", "mouthLeft", "eyeLookOutLeft", "turn")
 

@@ -7,7 +7,7 @@ from real.rigs import RIGS, load_rig, world_points
 from scipy.spatial import KDTree
 
 from face_dynamics.face_dynamics_addon.scene.character import companions
-from face_dynamics.face_dynamics_addon.scene.keys import read_offsets
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 SMILE = ("Smile.L", "Smile.R")
 

@@ -44,7 +44,7 @@ class User:
         return bpy.context.temp_override(window=self.window, area=self.area, region=self.region(kind))
 
     def module(self, name):
-        """A module of the installed extension, such as "face_dynamics_addon.scene.bakes"."""
+        """A module of the installed extension, such as "face_dynamics_addon.bakes.bake_record"."""
         return importlib.import_module(f"{EXTENSION}.{name}")
 
     def wait(self, steps=3):

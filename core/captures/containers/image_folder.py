@@ -8,7 +8,7 @@ from ...errors import FaceDynamicsError
 from ...libraries import MissingLibrary
 from ..calibration import find_calibration
 from ..checks import NotDepth, reading
-from ..images import read_image
+from ..codecs.images import read_image
 from ..options import IMAGE_SUFFIXES
 from ..recording import Recording
 from ..sequences import exposures, files_in, sequences

@@ -17,9 +17,9 @@ from ...errors import FaceDynamicsError
 from ...libraries import library
 from ..calibration import Calibration, matrix_lens
 from ..checks import check_bytes
+from ..codecs.ros_messages import NO_DEPTH, Message
 from ..options import CaptureOptions
 from ..recording import Exposure, Recording
-from ..ros_messages import NO_DEPTH, Message
 
 _DEPTH_TOPIC = re.compile(r"(/device_\d+/sensor_\d+)(/Depth_\d+)/image/data")
 _PIECE = 4 << 20  # bytes decompressed at a time

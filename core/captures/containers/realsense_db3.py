@@ -16,10 +16,10 @@ from ...errors import FaceDynamicsError
 from ...libraries import library
 from ..calibration import Calibration, matrix_lens
 from ..checks import MOST_FRAME_BYTES, MOST_FRAMES, check_bytes, reading
-from ..images import decode_png
+from ..codecs.images import decode_png
+from ..codecs.ros_messages import NO_DEPTH, Ros2Message
 from ..options import CaptureOptions
 from ..recording import Exposure, Recording
-from ..ros_messages import NO_DEPTH, Ros2Message
 
 _AS_PNG = "/compressedDepth"
 _DEPTH_TOPIC = re.compile(rf"(/device_\d+/sensor_\d+)(/Depth_\d+)/image/data({_AS_PNG})?")

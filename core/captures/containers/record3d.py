@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...camera import Camera
 from ...errors import FaceDynamicsError
-from .. import lzfse_blocks
+from ...geometry.camera import Camera
 from ..calibration import Calibration, matrix_lens
 from ..checks import MOST_INDEX_BYTES, MOST_PIXELS, check_bytes, check_pixels, contents, reading, text_of
-from ..images import read_image
+from ..codecs import lzfse_blocks
+from ..codecs.images import read_image
 from ..options import CaptureOptions
 from ..recording import Exposure, Recording
 from ..sequences import files_in

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...errors import FaceDynamicsError
 from ..calibration import find_calibration
 from ..checks import MOST_INDEX_BYTES, check_frames, contents, text_of
-from ..images import read_image
+from ..codecs.images import read_image
 from ..recording import Exposure, Recording
 
 _INDEX = "depth.txt"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .. import rotations
+from ...geometry import rotations
 from ..take import FACING_CAMERA, Take
 from . import head_pose
 from .table import Table

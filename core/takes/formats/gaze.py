@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import Floats
-from ...pose.gaze import FULL_TURN, SIDES, columns
+from ..gaze import FULL_TURN, SIDES, columns
 
 
 def gaze_angles(weights: Floats, side: str) -> Floats:

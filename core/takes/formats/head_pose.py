@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...arrays import Floats
-from .. import rotations
+from ...geometry import rotations
 from ..take import FACING_CAMERA
 
 ANGLES = ("yaw", "pitch", "roll")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...channels import CHANNELS, INDEX
-from .. import rotations
+from ...geometry import rotations
 from ..take import FACING_CAMERA, Take
 from . import channel_table, head_pose
 from .table import Table

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...action_units import FULL_INTENSITY, UNITS, Side, weights_of
 from ...arrays import Floats
-from .. import rotations
+from ...geometry import rotations
 from ..rest import usual
 from ..take import FACING_CAMERA, Take
 from . import head_pose

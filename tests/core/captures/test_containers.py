@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from face_dynamics.core.captures import exr
 from face_dynamics.core.captures.capture import Frame, Skipped
+from face_dynamics.core.captures.codecs import exr
 from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.errors import FaceDynamicsError

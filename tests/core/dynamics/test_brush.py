@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 from scipy.optimize import nnls
 from scipy.spatial import Delaunay
 
-from face_dynamics.core.dynamics.brush import mirrored, slide
-from face_dynamics.core.dynamics.footprint import falloff_along_skin, mirror_map, nearest_spot, spot_on_ray
-from face_dynamics.core.dynamics.glyphs import arrow_lines, arrow_nodes, heat_triangles
-from face_dynamics.core.dynamics.head import Head
-from face_dynamics.core.dynamics.skin import Skin
-from face_dynamics.core.dynamics.strokes import Brush, Canvas, Pointer, begin_stroke
 from face_dynamics.core.dynamics.tissue import Tissue
-from face_dynamics.core.surface import selection, unit
+from face_dynamics.core.geometry.surface import selection, unit
+from face_dynamics.core.painting.brush import mirrored, slide
+from face_dynamics.core.painting.glyphs import arrow_lines, arrow_nodes, heat_triangles
+from face_dynamics.core.painting.strokes import Brush, Canvas, Pointer, begin_stroke
+from face_dynamics.core.skin.footprint import falloff_along_skin, mirror_map, nearest_spot, spot_on_ray
+from face_dynamics.core.skin.head import Head
+from face_dynamics.core.skin.skin import Skin
 
 VIEW = np.array([0.0, 0.0, -1.0])
 

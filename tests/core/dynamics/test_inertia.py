@@ -1,7 +1,7 @@
 import numpy as np
 
-from face_dynamics.core.dynamics.head import Head
 from face_dynamics.core.dynamics.inertia import _inverses, gravity_change
+from face_dynamics.core.skin.head import Head
 
 
 def test_poses_are_inverted_as_lapack_does_and_a_hidden_one_gives_the_identity():

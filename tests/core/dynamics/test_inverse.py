@@ -12,8 +12,8 @@ from face_dynamics.core.dynamics.rig import Role, reduce_rig
 from face_dynamics.core.dynamics.shot import Shot
 from face_dynamics.core.dynamics.simulation import simulate
 from face_dynamics.core.dynamics.soft_keys import FINE, find_soft_keys
+from face_dynamics.core.geometry.surface import KeyedMesh
 from face_dynamics.core.sample_head import read_head
-from face_dynamics.core.surface import KeyedMesh
 
 FRAMES = 360
 FREE = Controls(limits=False, contact=False)

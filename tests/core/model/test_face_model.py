@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from depth_scenes import Performer, head_pose, shipped_model
 
-from face_dynamics.core.camera import Camera
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.geometry.camera import Camera
+from face_dynamics.core.geometry.raster import rasterise
+from face_dynamics.core.geometry.surface import lengths, on_border, pieces, sides
 from face_dynamics.core.model.face_model import SHIPPED_MODEL, load_model, save_model
-from face_dynamics.core.model.raster import rasterise
 from face_dynamics.core.sample_head import read_head
-from face_dynamics.core.surface import lengths, on_border, pieces, sides
 
 
 @pytest.fixture(scope="module")

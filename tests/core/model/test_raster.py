@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from depth_scenes import CAMERA, SHAPE, ellipsoid, joined
 
-from face_dynamics.core.model.raster import outer_vertices, paint, rasterise
+from face_dynamics.core.geometry.raster import outer_vertices, paint, rasterise
 
 ROWS, COLUMNS = np.indices(SHAPE)
 X, Y = (COLUMNS - CAMERA.cx) / CAMERA.fx, (ROWS - CAMERA.cy) / CAMERA.fy

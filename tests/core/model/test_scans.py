@@ -11,12 +11,12 @@ from scipy.spatial.transform import Rotation
 from face_dynamics.cli import main
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.geometry.surface import lengths, vertex_normals
 from face_dynamics.core.model import scans
 from face_dynamics.core.model.face_model import load_model
 from face_dynamics.core.model.mesh_files import read_mesh
 from face_dynamics.core.model.scan_folders import find_sitters
 from face_dynamics.core.model.scans import model_from_scans
-from face_dynamics.core.surface import lengths, vertex_normals
 from face_dynamics.core.tracking.tracker import track
 
 FILES = {

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.core.pose.modes import from_channels, to_channels
+from face_dynamics.core.geometry.rotation_modes import from_channels, to_channels
 
 ORDERS = ["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
 RESTS = {"QUATERNION": [1.0, 0, 0, 0], "AXIS_ANGLE": [0.0, 0, 1, 0]} | {order: [0.0, 0, 0] for order in ORDERS}

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.takes import rotations
+from face_dynamics.core.geometry import rotations
 from face_dynamics.core.takes.cleanup import fill_gaps, mirror, needed_keys, prepare, smooth
 from face_dynamics.core.takes.options import Cleanup
 from face_dynamics.core.takes.rest import rest_of_whole, resting_weights

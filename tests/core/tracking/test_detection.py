@@ -18,12 +18,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.core.camera import Camera
 from face_dynamics.core.captures.capture import Frame
-from face_dynamics.core.tracking.detection import find_faces
-from face_dynamics.core.tracking.person import make_person
-from face_dynamics.core.tracking.poses import scale_of
-from face_dynamics.core.tracking.probes import place_probes
+from face_dynamics.core.geometry.camera import Camera
+from face_dynamics.core.geometry.poses import scale_of
+from face_dynamics.core.tracking.depth.detection import find_faces
+from face_dynamics.core.tracking.depth.person import make_person
+from face_dynamics.core.tracking.depth.probes import place_probes
 
 
 @cache

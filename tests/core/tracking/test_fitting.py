@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 from scipy.optimize import lsq_linear
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.core.tracking import poses, visibility
-from face_dynamics.core.tracking.alignment import align
-from face_dynamics.core.tracking.expression import MOST, bounded_minimum
-from face_dynamics.core.tracking.fitting import slopes_at
-from face_dynamics.core.tracking.identity import identity_slopes
-from face_dynamics.core.tracking.person import make_person
-from face_dynamics.core.tracking.probes import SEEN, place_probes
+from face_dynamics.core.geometry import poses
+from face_dynamics.core.tracking.depth import visibility
+from face_dynamics.core.tracking.depth.alignment import align
+from face_dynamics.core.tracking.depth.expression import MOST, bounded_minimum
+from face_dynamics.core.tracking.depth.fitting import slopes_at
+from face_dynamics.core.tracking.depth.identity import identity_slopes
+from face_dynamics.core.tracking.depth.person import make_person
+from face_dynamics.core.tracking.depth.probes import SEEN, place_probes
 
 seeds = st.integers(0, 2**32 - 1)
 NO_EXPRESSION = np.zeros(len(SEEN))

@@ -5,9 +5,9 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.core.tracking.expression import Evidence
-from face_dynamics.core.tracking.habits import solve_smoothly
-from face_dynamics.core.tracking.probes import SEEN
+from face_dynamics.core.tracking.depth.expression import Evidence
+from face_dynamics.core.tracking.depth.habits import solve_smoothly
+from face_dynamics.core.tracking.depth.probes import SEEN
 
 NAMES = [CHANNELS[channel] for channel in SEEN]
 FRAMES, SHARPNESS, CLEAR = 200, 12, 7

@@ -5,12 +5,12 @@ import pytest
 from depth_scenes import CAMERA, SHAPE, Performer, capture_of, hand, head_pose, render, shipped_model
 from PIL import Image, ImageSequence
 
-from face_dynamics.core.camera import Camera
-from face_dynamics.core.surface import nearest_points
-from face_dynamics.core.tracking.closeup import SIDE
-from face_dynamics.core.tracking.cloud import gather_cloud
+from face_dynamics.core.geometry.camera import Camera
+from face_dynamics.core.geometry.surface import nearest_points
 from face_dynamics.core.tracking.fitted_head import fitted_head
-from face_dynamics.core.tracking.preview import LOST, OCCLUDED, VISIBLE, Painter, write_preview
+from face_dynamics.core.tracking.preview.animation import LOST, OCCLUDED, VISIBLE, Painter, write_preview
+from face_dynamics.core.tracking.preview.closeup import SIDE
+from face_dynamics.core.tracking.preview.cloud import gather_cloud
 from face_dynamics.core.tracking.tracker import track
 
 COVERED, EMPTY = 10, 11

@@ -103,7 +103,7 @@ def scenario(user):
     assert np.allclose(shape(), pulled, atol=1e-6), "strokes undo one by one after the brush is put down"
     assert muscle().value == 0, "no undo step holds the preview"
 
-    bakes = user.module("face_dynamics_addon.scene.bakes")
+    bakes = user.module("face_dynamics_addon.bakes.bake_record")
     yield from user.click_button("paint_force")
     yield from user.move(end)
     yield from user.click_button("simulate")

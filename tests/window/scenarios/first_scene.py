@@ -20,7 +20,7 @@ def values(name, frames):
 
 
 def scenario(user):
-    bakes = user.module("face_dynamics_addon.scene.bakes")
+    bakes = user.module("face_dynamics_addon.bakes.bake_record")
     with user.in_viewport():
         bpy.ops.mesh.primitive_cube_add()
     yield from user.open_sidebar()

@@ -23,7 +23,7 @@ def scenario(user):
     overlay.show_bones = overlay.show_cursor = overlay.show_outline_selected = overlay.show_object_origins = False
     overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = overlay.show_relationship_lines = False
     user.area.spaces.active.lens = 100
-    user.module("face_dynamics_addon.muscle_settings").brush_settings(bpy.context).radius = 85
+    user.module("face_dynamics_addon.properties.muscles").brush_settings(bpy.context).radius = 85
     yield from user.look_at(Vector((0.04, corner.y, corner.z + 0.04)), distance=0.58, turn=0.2)
     yield from user.click_button("paint_force")
     start = corner + Vector((0.002, 0, 0.002))

@@ -39,7 +39,7 @@ def scenario(user):
     yield from user.press("ESC")
 
     yield from user.click_button("simulate")
-    assert user.module("face_dynamics_addon.scene.bakes").is_baked(face())
+    assert user.module("face_dynamics_addon.bakes.bake_record").is_baked(face())
     lift = []
     for frame in range(1, 73):
         bpy.context.scene.frame_set(frame)
@@ -49,6 +49,6 @@ def scenario(user):
     yield from user.screenshot("baked")
 
     yield from user.click_button("edit_source")
-    assert not user.module("face_dynamics_addon.scene.bakes").is_baked(face())
+    assert not user.module("face_dynamics_addon.bakes.bake_record").is_baked(face())
     yield from user.click_button("clear_bake")
-    assert not user.module("face_dynamics_addon.scene.bakes").has_bake(face())
+    assert not user.module("face_dynamics_addon.bakes.bake_record").has_bake(face())

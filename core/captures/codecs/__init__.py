@@ -1,0 +1,1 @@
+"""Decoding one image or message."""

@@ -1,0 +1,66 @@
+"""The few ROS messages in a RealSense recording, read by hand: the SDK's Image has fields that its definition lacks."""
+
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..checks import NotDepth, check_pixels
+
+NO_DEPTH = "{} has no RealSense depth stream. Record with the RealSense Viewer or SDK, with depth on."
+
+_ENCODINGS = ("mono16", "16UC1", "Z16")
+_LONGEST_TEXT = 1 << 16  # bytes
+
+
+class Message:
+    """The fields of a little-endian ROS 1 message, in turn."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data, self._start = memoryview(data), 0
+
+    def numbers(self, layout: str) -> tuple[Any, ...]:
+        values = struct.unpack_from(f"<{layout}", self._data, self._start)
+        self._start += struct.calcsize(f"<{layout}")
+        return values
+
+    def array(self, item_size: int = 1) -> memoryview:
+        size = self.numbers("I")[0] * item_size
+        self._start += size
+        return self._data[self._start - size : self._start]
+
+    def text(self) -> str:
+        return str(self.array()[:_LONGEST_TEXT], "ascii").rstrip("\0")
+
+    def header(self) -> float:
+        """Its time, in seconds."""
+        _, seconds, nanoseconds = self.numbers("III")
+        self.array()
+        return seconds + nanoseconds * 1e-9
+
+    def depth_image(self, name: str) -> NDArray[Any]:
+        """(rows, columns): the rest of an Image, after its header."""
+        height, width = self.numbers("II")
+        encoding = self.text()
+        (big_endian,), (step,) = self.numbers("B"), self.numbers("I")
+        if encoding not in _ENCODINGS:
+            raise NotDepth(f"{name} is {encoding[:40]}, not depth. Record the depth stream as Z16.")
+        check_pixels(name, width, height)
+        return np.frombuffer(self.array(), ">u2" if big_endian else "<u2").reshape(height, step // 2)[:, :width]
+
+
+class Ros2Message(Message):
+    """After four bytes that name the encoding, each number lies at a multiple of its size."""
+
+    def __init__(self, data: bytes) -> None:
+        super().__init__(data[4:])
+
+    def numbers(self, layout: str) -> tuple[Any, ...]:
+        self._start += -self._start % struct.calcsize(layout[0])
+        return super().numbers(layout)
+
+    def header(self) -> float:
+        seconds, nanoseconds = self.numbers("II")
+        self.array()
+        return seconds + nanoseconds * 1e-9

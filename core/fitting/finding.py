@@ -1,0 +1,80 @@
+"""Finding the landmarks of a mesh unaided, by showing the tracker's detector a depth image of it."""
+
+import numpy as np
+from scipy.sparse.csgraph import dijkstra
+
+from ..arrays import Floats, Indices
+from ..captures.capture import Frame
+from ..geometry.camera import Camera
+from ..geometry.orientation import REAL_WIDTH, top_slab
+from ..geometry.raster import rasterise
+from ..geometry.surface import lengths, nearest_points, unit
+from ..model.building import NOSE_TIP, Similarity
+from ..skin.skin import Skin
+from ..tracking.depth.detection import find_faces
+from ..tracking.depth.person import make_person
+from ..tracking.depth.probes import place_probes
+from .front_view import CORNER_REACH, FrontView, front_view
+from .landmarks import EYES, MOUTH
+from .template import Target, bend_template, head_skin, likeness, load_template
+
+_CAMERA, _IMAGE = Camera(420, 420, 160, 160), (320, 320)
+_STANDPOINT = np.array([0, -0.14, 0.65])  # metres from the top of the head's front
+_WIDTHS = (1.0, 1.25, 0.8)  # Hair and ears widen a head, and a mask is narrower.
+_HUMAN = 0.57  # The least likeness. The detector also answers to a cartoon, but misplaces its features.
+_ON_LIPS = np.array([[0, 0.007, 0], [0, -0.007, 0]])  # metres from the line of the lips
+_CORNER_ERROR = 0.012  # metres; the fitted model's mouth is not further off
+_PAST_THE_SLIT = 0.002  # metres from where the lips join to the corner that one sees
+
+
+def find_landmarks(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> Floats | None:
+    """(8, 3): the landmarks of the face at the top of a mesh, which looks along `forward`; None if there is none."""
+    to_head = _detect(points, triangles, np.column_stack([unit(np.cross(up, forward)), unit(up), unit(forward)]))
+    if to_head is None:
+        return None
+    template = load_template()
+    skin = head_skin(to_head.apply(points), triangles, NOSE_TIP)
+    target = Target(skin.points, skin.triangles)
+    fitted, _ = bend_template(target, template.landmarks[:0], np.empty((0, 3)))
+    if likeness(target, fitted) < _HUMAN:
+        return None
+    view = front_view(skin.points, skin.triangles)
+    marks = view.foremost(template.landmarks @ fitted, CORNER_REACH)
+    for eye in EYES:
+        marks[eye] = view.eye_corners(marks[eye])
+    marks[MOUTH] = _mouth_corners(skin, view, marks[MOUTH])
+    return np.asarray((marks - to_head.shift) @ np.linalg.inv(to_head.matrix))
+
+
+def _detect(points: Floats, triangles: Indices, axes: Floats) -> Similarity | None:
+    """The map to the head's space, for a mesh whose left, up and forward are about the columns of `axes`."""
+    if not len(triangles):
+        return None
+    head = top_slab(points[np.unique(triangles)] @ axes, np.array([0, 1.0, 0]), 0)
+    low, high = head.min(axis=0), head.max(axis=0)
+    person = make_person(place_probes(load_template().model))
+    for width in _WIDTHS if high[0] > low[0] else ():
+        scale = width * REAL_WIDTH / (high[0] - low[0])
+        linear = axes * scale * (1, -1, -1)
+        eye = axes @ (np.array([(low[0] + high[0]) / 2, *high[1:]]) + _STANDPOINT / scale)
+        depth = np.nan_to_num(rasterise((points - eye) @ linear, triangles, _CAMERA, _IMAGE), posinf=0)
+        for pose in find_faces(Frame(0, 0, depth.astype(np.float32), 1, _CAMERA), person):
+            matrix = linear @ np.linalg.inv(pose[:, :3]).T
+            return Similarity(matrix, -eye @ matrix - np.linalg.solve(pose[:, :3], pose[:, 3]))
+    return None
+
+
+def _mouth_corners(skin: Skin, view: FrontView, near: Floats) -> Floats:
+    """(2, 3): where the shortest ways along the skin from one lip to the other turn; `near` if the mouth is sealed."""
+    corners, middle = near.copy(), near.mean(axis=0)
+    for corner in corners:
+        outward = unit((corner - middle) * (1, 0, 0))
+        start, end = nearest_points(skin.points, view.foremost((corner + middle) / 2 + _ON_LIPS, 0), 1)[1][:, 0]
+        before = dijkstra(skin.edges, indices=start, return_predecessors=True)[1]
+        way = [end]
+        while before[way[-1]] >= 0:
+            way.append(before[way[-1]])
+        turn = skin.points[way][np.argmax(skin.points[way] @ outward)] + _PAST_THE_SLIT * outward
+        if (turn - corner) @ outward > 0 and lengths((turn - corner)[:2]) < _CORNER_ERROR:
+            corner[:2] = turn[:2]
+    return view.foremost(corners, CORNER_REACH)

@@ -1,0 +1,52 @@
+"""Places on a triangle mesh, and smooth fields over it."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from ..arrays import Floats, Indices
+from ..geometry.surface import Sparse, area_vectors, edge_lengths, lengths, nearest_points, vertex_areas
+from ..skin.footprint import nearest_spot
+
+_NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
+
+
+def scatter(points: Floats, triangles: Indices, count: int) -> Sparse:
+    """(count, N): weights that give places spread evenly over the triangles."""
+    areas = lengths(area_vectors(points, triangles)).cumsum()
+    steps = np.arange(count) + 0.5
+    chosen = triangles[np.searchsorted(areas, steps / count * areas[-1])]
+    u, v = np.outer((0.7548776662, 0.5698402910), steps) % 1  # Roberts' sequence leaves no gaps.
+    u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
+    return _weights(chosen, np.column_stack([u, v, 1 - u - v]), len(points))
+
+
+def pin(points: Floats, triangles: Indices, places: Floats) -> Sparse:
+    """(P, N): weights that give the surface's nearest place to each of a few places (P, 3)."""
+    used = np.unique(triangles)
+    around = used[nearest_points(points[used], places, _NEARBY)[1]]
+    nearby = triangles[np.isin(triangles, around).any(axis=1)]
+    spots = [nearest_spot(points, nearby, place) for place in places]
+    return _weights(np.array([spot.corners for spot in spots]), np.array([spot.weights for spot in spots]), len(points))
+
+
+def tension(points: Floats, triangles: Indices) -> Sparse:
+    """(N, N): a Laplacian with positive weights, whose form is about the integral of |grad u|^2."""
+    edges, areas = edge_lengths(points, triangles).tocoo(), vertex_areas(points, triangles)
+    weights = np.clip((areas[edges.row] + areas[edges.col]) / (3 * edges.data**2 + 1e-30), 0.02, 20)
+    graph = Sparse((weights, (edges.row, edges.col)), shape=edges.shape)
+    return Sparse(sparse.diags_array(graph.sum(axis=1)) - graph)
+
+
+def settle(stiffness: Sparse, loads: Floats) -> Floats:
+    """Solve a symmetric, positive definite system (N, N) for loads (N, ...)."""
+    factors = splu(stiffness.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    columns = loads.reshape(len(loads), -1)
+    loaded, responses = columns.any(axis=0), np.zeros(columns.shape)
+    responses[:, loaded] = factors.solve(columns[:, loaded])
+    return responses.reshape(loads.shape)
+
+
+def _weights(corners: Indices, shares: Floats, count: int) -> Sparse:
+    rows = np.repeat(np.arange(len(corners)), 3)
+    return Sparse((shares.ravel(), (rows, corners.ravel())), shape=(len(corners), count))

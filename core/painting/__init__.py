@@ -1,0 +1,1 @@
+"""The brush: from strokes to a muscle's force."""

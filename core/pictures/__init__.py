@@ -1,0 +1,1 @@
+"""Lettering and movies, for previews and plots."""

@@ -1,1 +1,0 @@
-"""Turning a head and its eyes, whatever the axes of the rig."""

@@ -1,0 +1,1 @@
+"""The depth tracker of Sheng et al.: visibility, pose, identity and expression."""

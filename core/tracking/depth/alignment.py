@@ -1,0 +1,51 @@
+"""Rigid alignment: trust-region steps over rotation and translation, for many poses at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...arrays import Floats
+from ...captures.capture import Frame
+from ...geometry import poses as pose_maths
+from . import visibility
+from .person import Surface
+
+STEP_SIZES = np.array([0.1, 0.1, 0.1, 0.01, 0.01, 0.01, 0.05])
+"""The radians, metres and log scale that count as one unit of a step."""
+
+_RADIUS = 2.5  # The longest step, in those units.
+_SHRINK = 0.35
+_DAMPING = 0.5
+
+
+def align(surface: Surface, poses: Floats, frame: Frame, blurs: Sequence[float]) -> tuple[Floats, Floats]:
+    """Improve poses (H, 3, 4) by a step for each of the blurs, in metres. Returns them with their last scores (H,).
+
+    Points are relabelled before each step. A step that made the score worse is taken back, and the next is shorter.
+    """
+    slopes = (pose_maths.slopes(surface.points, surface.normals) * STEP_SIZES[:, None])[:6].astype(np.float32)
+    radii = np.full(len(poses), _RADIUS)
+    sight = visibility.look(surface.points, surface.normals, poses, frame)
+    for blur in blurs:
+        variances = surface.blurred(blur).variances
+        weights = sight.confidence * visibility.weights(sight.heights, variances)
+        curvature = (weights[:, None] * slopes) @ slopes.T + _DAMPING * np.eye(6)
+        pull = ((weights * sight.heights) @ slopes.T).astype(float)
+        steps = np.linalg.solve(curvature, pull[..., None])[..., 0]
+        steps *= (radii / np.maximum(np.sqrt((steps * steps).sum(axis=1)), radii))[:, None]
+
+        trials = pose_maths.moved(poses, steps * STEP_SIZES[:6])
+        tried = visibility.look(surface.points, surface.normals, trials, frame)
+        scores, before = (each.score(variances, surface.on_face) for each in (tried, sight))
+        worse = scores > before
+        if worse.any():
+            trials[worse], scores[worse] = poses[worse], before[worse]
+            tried = visibility.Sight(
+                *(
+                    np.where(worse[:, None], getattr(sight, part), getattr(tried, part))
+                    for part in ("heights", "facing", "measured")
+                )
+            )
+            radii[worse] = _SHRINK * np.sqrt((steps[worse] ** 2).sum(axis=1)) + 1e-9
+        poses, sight = trials, tried
+    return poses, scores

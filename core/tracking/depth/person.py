@@ -1,0 +1,108 @@
+"""One person's face at the probes: the model's identity, plus a height at each probe for what the model lacks."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Floats
+from ...geometry import poses
+from .probes import SEEN, Probes
+
+SIZE_SPREAD = 0.06
+"""The standard deviation of a head's log size."""
+NOISE = 0.0013
+"""Metres: a sensor's usual error, until the take's own is measured."""
+SHAPE_ERROR = 0.14
+"""A person's expression differs from the model's by about this share of its motion."""
+
+_UNMODELLED = (0.002, 0.010)  # metres by which a face, and a scalp with hair, depart from the fitted identity
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """A face in one expression, at P probes, in the head's space."""
+
+    points: Floats
+    """(3, P)"""
+    normals: Floats
+    """(3, P)"""
+    variances: Floats
+    """(P,): of a measured height, in square metres."""
+    on_face: Floats
+    """(P,)"""
+
+    def coarse(self, count: int) -> "Surface":
+        return Surface(self.points[:, :count], self.normals[:, :count], self.variances[:count], self.on_face[:count])
+
+    def blurred(self, metres: float) -> "Surface":
+        """The same surface, tolerant of that much more error."""
+        return replace(self, variances=self.variances + np.float32(metres**2))
+
+
+@dataclass(frozen=True, eq=False)
+class Person:
+    probes: Probes
+    identity: Floats
+    """(1 + I,): log size and the model's identity, each in standard deviations."""
+    points: Floats
+    """(3, P): the identity's neutral face."""
+    normals: Floats
+    """(3, P)"""
+    shapes: Floats
+    """(K, 6, P): how each channel moves the points and turns the normals."""
+    mobility: Floats
+    """(P,): the square of the farthest that any channel moves each probe."""
+    relief: Floats
+    """(P,): metres that the person's skin, or hair, stands out from the identity's."""
+    doubt: Floats
+    """(P,): the variance of that."""
+
+    @property
+    def nose(self) -> Floats:
+        """(3,): near the tip of the nose."""
+        return self.probes.nose * size_of(self.identity)
+
+    @cached_property
+    def slopes(self) -> Floats:
+        """(6 + K, P): how far the neutral face moves along its normals with each part of pose and expression."""
+        of_pose = poses.slopes(*self._rest.reshape(2, 3, -1))[:6]
+        return np.vstack([of_pose, np.einsum("kip,ip->kp", self.shapes[:, :3], self.normals)])
+
+    @cached_property
+    def _rest(self) -> Floats:
+        tilt = (self.probes.gradient @ self.relief).reshape(3, -1) if self.relief.any() else 0
+        return np.vstack([self.points + self.relief * self.normals, self.normals - tilt])
+
+    def surface(self, weights: Floats) -> Surface:
+        """The face with an expression (K,)."""
+        active = weights.nonzero()[0]
+        change = np.tensordot(weights[active].astype(np.float32), self.shapes[active], 1)
+        posed = self._rest + change
+        motion = np.einsum("ip,ip->p", change[:3], change[:3])
+        variances = np.float32(NOISE**2) + self.doubt + np.float32(SHAPE_ERROR**2) * motion
+        return Surface(posed[:3], posed[3:], variances, self.probes.on_face)
+
+
+def relief_prior(probes: Probes) -> Floats:
+    """(P,): the variance of the relief before anything is measured."""
+    face, scalp = _UNMODELLED
+    return ((face + (scalp - face) * (1 - probes.on_face) ** 2) ** 2).astype(np.float32)
+
+
+def size_of(identity: Floats) -> float:
+    return float(np.exp(SIZE_SPREAD * identity[0]))
+
+
+def make_person(probes: Probes, identity: Floats | None = None) -> Person:
+    """The model's face for an identity, by default the mean one, with no relief yet."""
+    model = probes.model
+    if identity is None:
+        identity = np.zeros(1 + len(model.identity_basis))
+    face, size = model.neutral(identity[1:]), np.float32(size_of(identity))
+    shapes = np.concatenate([size * probes.sample(model.expressions(identity[1:])[SEEN]), probes.turning], axis=1)
+    doubt = relief_prior(probes)
+    mobility = (shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
+    return Person(
+        probes, identity, size * probes.sample(face), probes.normals(face), shapes, mobility, 0 * doubt, doubt
+    )

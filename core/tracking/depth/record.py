@@ -1,0 +1,82 @@
+"""What is kept of each frame while tracking, and the take that is made of it at the end."""
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ...arrays import Floats, Mask
+from ...captures.capture import Frame, Skipped
+from ...channels import CHANNELS
+from ...geometry import poses, rotations
+from ...takes.take import Take, unmeasured
+from ..options import Terms
+from .fitting import Fit
+from .person import Person
+from .probes import SEEN
+from .refinement import Heights, refine
+
+_TALLEST = 0.1  # metres; heights beyond this are of something else, and would overflow a half float's precision
+_SMOOTHING = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # Savitzky and Golay's: keeps cubics, so has no lag.
+_DROPPED = 2.5  # usual intervals between frames, past which the recorder has dropped too many to smooth across
+_JITTER_MARGIN = 2.5  # A pose is moved by at most this many times the usual jitter, so that real jolts stay.
+
+
+class Record:
+    """About 6 kB a frame."""
+
+    def __init__(self) -> None:
+        self.times: list[float] = []
+        self.skipped: list[Skipped] = []
+        self.fitted: dict[int, tuple[Floats, Floats, Floats, Floats]] = {}
+
+    def note(self, item: Frame | Skipped) -> None:
+        """Give the next frame of the capture a sample, which is lost unless a fit is added."""
+        self.times.append(item.time)
+        if isinstance(item, Skipped):
+            self.skipped.append(item)
+
+    def add(self, frame: Frame, fit: Fit) -> None:
+        person, weights = fit.person, fit.weights.astype(np.float32)
+        heights = np.clip(fit.sight.heights, -_TALLEST, _TALLEST) + person.relief + weights @ person.slopes[6:]
+        self.fitted[frame.index] = (
+            fit.pose,
+            heights.astype(np.float16),
+            fit.sight.confidence.astype(np.float16),
+            weights,
+        )
+
+    def finish(self, person: Person, terms: Terms) -> tuple[Take, Floats]:
+        """The refined take, and the person's relief (P,)."""
+        rows = np.array(sorted(self.fitted))
+        tracked, *seen = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))
+        joined = np.diff(rows) == 1
+        if joined.any():
+            pauses = np.diff(np.take(self.times, rows))
+            joined &= pauses < _DROPPED * np.median(pauses[joined])
+        steps, weights, relief = refine(person, Heights(*seen), joined, terms)
+        tracked = poses.moved(tracked, steps)
+
+        count = len(self.times)
+        take = Take(
+            np.subtract(self.times, self.times[0]),
+            weights=unmeasured(count, len(CHANNELS)),
+            rotations=unmeasured(count, 4),
+            translations=unmeasured(count, 3),
+        )
+        take.weights[np.ix_(rows, SEEN)] = np.minimum(weights, 1)
+        take.weights[:, ~person.probes.model.has_channel] = np.nan
+        turns = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
+        take.rotations[rows] = rotations.normalised(_steadied(turns, joined))
+        take.translations[rows] = _steadied(tracked[..., 3], joined)
+        return take, relief
+
+
+def _steadied(values: Floats, joined: Mask) -> Floats:
+    """Values (T, C) with the sensor's jitter taken out, wherever a frame has its neighbours."""
+    reach = len(_SMOOTHING) // 2
+    if len(values) < len(_SMOOTHING):
+        return values
+    windows = np.lib.stride_tricks.sliding_window_view
+    jitter = windows(values, len(_SMOOTHING), axis=0) @ _SMOOTHING - values[reach:-reach]
+    sizes = np.linalg.norm(jitter, axis=1)
+    share = np.minimum(1, _JITTER_MARGIN * np.median(sizes) / np.maximum(sizes, 1e-12))
+    return values + np.pad(jitter * (share * windows(joined, 2 * reach).all(axis=1))[:, None], ((reach, reach), (0, 0)))

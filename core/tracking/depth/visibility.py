@@ -1,0 +1,93 @@
+"""The ray visibility score of Sheng et al., section B.1.
+
+Each model point meets the depth pixel on its camera ray. On the surface it pays a Gaussian cost. Behind the
+surface it is occluded, and pays a small constant; in front of it, it floats where the camera saw nothing,
+and pays a large one. So a hand costs little and a misplaced model a lot. We round off the paper's switch
+between the labels, so that the score has a derivative everywhere.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...arrays import Floats, Mask
+from ...captures.capture import FARTHEST, Frame
+
+OCCLUDED = 3.0
+"""The cost of a point that is behind the surface, or on a hole in the depth."""
+FLOATING = 6.0
+
+_GRAZING = 0.25  # The cosine below which a sensor does not see a surface.
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """What the camera sees along the rays of P model points. All arrays are (..., P)."""
+
+    heights: Floats
+    """Metres that the measured surface lies outside the model, along the model's normal."""
+    facing: Floats
+    """From 0 for a point that faces away or is seen at a grazing angle, to 1."""
+    measured: Mask
+    """Whether the point is in the image, on a pixel that has a depth."""
+
+    @cached_property
+    def confidence(self) -> Floats:
+        return self.facing * self.measured
+
+    def costs(self, variances: Floats) -> Floats:
+        """Each point's share of the score, before it is weighed by `facing`."""
+        return np.where(self.measured, cost(self.heights, variances), OCCLUDED)
+
+    def score(self, variances: Floats, importance: Floats) -> Floats:
+        """(...): the mean cost of the points that face the camera. Lower is better."""
+        return self.mean_cost(self.costs(variances), importance)
+
+    def mean_cost(self, costs: Floats, importance: Floats) -> Floats:
+        """`score`, for costs that are at hand. A model of which nothing faces the camera has the worst."""
+        return self.share(costs - FLOATING, importance) + FLOATING
+
+    def share(self, values: Floats | Mask, importance: Floats) -> Floats:
+        """(...): the mean of values over the points that face the camera."""
+        return (self.facing * values) @ importance / np.maximum(self.facing @ importance, 1e-9)
+
+    def labels(self, variances: Floats) -> tuple[Mask, Mask, Mask]:
+        """The points that are on the surface, behind it, and in front of it."""
+        seen, near = self.confidence > 0, self.heights**2 < 2 * OCCLUDED * variances
+        return seen & near, seen & ~near & (self.heights > 0), seen & ~near & (self.heights < 0)
+
+
+def look(points: Floats, normals: Floats, poses: Floats, frame: Frame) -> Sight:
+    """Follow the rays of points and normals (3, P) in the head's space, for poses (..., 3, 4)."""
+    camera, poses = frame.camera, poses.astype(np.float32)
+    x, y, z = np.moveaxis(poses[..., :3] @ points + poses[..., 3:], -2, 0)
+    nx, ny, nz = np.moveaxis(poses[..., :3] @ normals, -2, 0)
+    fx, fy, cx, cy = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float32)
+    rows, columns = frame.depth.shape
+    nearness = 1 / np.maximum(z, np.float32(0.02))
+    u, v = np.rint(x * nearness * fx + cx), np.rint(y * nearness * fy + cy)
+    inside = (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
+    pixels = (v.astype(np.intp) * columns + u.astype(np.intp)) * inside
+    depth = frame.depth.take(pixels).astype(np.float32) * np.float32(frame.unit)
+    measured = inside & (depth > 0) & (depth < FARTHEST)
+
+    plane = nx * x + ny * y + nz * z
+    heights = (depth * (nx * (u - cx) / fx + ny * (v - cy) / fy + nz) - plane) * measured
+    cosine = -plane * nearness
+    return Sight(heights, np.minimum(1.5 * cosine, 1) * (cosine > _GRAZING), measured)
+
+
+def cost(heights: Floats, variances: Floats) -> Floats:
+    """height^2 / 2 variance near the surface, levelling off at `OCCLUDED` behind it and `FLOATING` before it."""
+    gaussian = heights * heights / (2 * variances)
+    return gaussian / (1 + gaussian * _inverse_limits(heights))
+
+
+def weights(heights: Floats, variances: Floats) -> Floats:
+    """The derivative of `cost`, over the height: each point's weight in a least-squares step."""
+    return variances / (variances + heights * heights * _inverse_limits(heights) / 2) ** 2
+
+
+def _inverse_limits(heights: Floats) -> Floats:
+    return np.float32(1 / FLOATING) + (heights > 0) * np.float32(1 / OCCLUDED - 1 / FLOATING)

@@ -1,0 +1,1 @@
+"""Pictures and points that show what the tracker saw."""

@@ -1,0 +1,245 @@
+"""What causes a face's animation: the activations of its keys, and of the channels. Nothing is changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from bpy.types import ID, Object, Scene
+
+from ...core.analysis.activations import take_activations
+from ...core.analysis.analysis import PRIORS
+from ...core.analysis.constrained import by_blocks, simulated_activations
+from ...core.analysis.geometry import ChannelFit, fit_channels, steadied
+from ...core.analysis.subject import standard_subject
+from ...core.arrays import Floats, Indices, Mask
+from ...core.channels import CHANNELS
+from ...core.checksum import checksum
+from ...core.dynamics.inverse import LEAST_FRAMES, find_activations
+from ...core.dynamics.rig import Role
+from ...core.dynamics.shot import STILL, Shot
+from ...core.errors import FaceDynamicsError
+from ...core.geometry.surface import lengths
+from ...core.takes.sheet import WEIGHTS
+from ..bakes import bake_record, baking
+from ..face.face import Face
+from ..properties.takes import current_take
+from ..properties.tissue import tissue_settings
+from ..retarget import linking, retargeting
+from ..retarget.targets import Targets
+from ..scene.animation import actions
+from ..scene.animation.playback import Playback
+from ..scene.armature.joints import Joint
+from ..scene.character import existing_keys, key_names, keys_of
+from ..scene.mesh import deformation
+from ..scene.mesh.reading import read_shapes
+from ..simulation import source
+from ..takes.take_record import read_sheet
+from ..takes.timing import take_timing
+
+_PROBED_FRAMES = 240  # Modifiers are taken to leave the face alone if they do at this many frames.
+_STIRRED = 0.002  # metres: skin that they move less than this only follows the neck
+_JAWLINE = 0.6  # head widths below its centre
+_EXPRESSIVE = 0.1  # Bending that changes no channel's evidence by this much is the neck's too.
+_PLAIN = 0.25  # The shape has to give this much of a channel that the take lacks, or that stays unmeasured.
+_WORTH_A_MAP = 0.02  # A fitted channel that stays below this gets no force.
+
+_last_fit: dict[str, ChannelFit | None] = {}  # by the checksum of what it was made from
+
+
+@dataclass(frozen=True, eq=False)
+class Causes:
+    """Over the F frames of the scene's range."""
+
+    muscles: list[tuple[str, Floats, Floats]]
+    """The name, shape (n, 3) on the skin and activation (F,) of each key or fitted channel that acts."""
+    channels: Floats
+    """(F, 52): NaN where not measured."""
+    evidence: Floats
+    """(F, 52): the same, weighed for the action units."""
+    sources: dict[str, Floats]
+    """The activation (F,) of each key that moves."""
+    bent: bool
+    """Whether modifiers were among the causes."""
+    notes: list[str]
+
+
+def sample_face(face: Face, scene: Scene) -> Shot:
+    """The face's sliders and skull as they play over the scene's range."""
+    return source.sample_shot(scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), [])[0]
+
+
+def check_analysable(obj: Object, scene: Scene) -> None:
+    """Raise what can be told without playing the animation."""
+    frames = scene.frame_end - scene.frame_start + 1
+    if frames < LEAST_FRAMES:
+        raise FaceDynamicsError(
+            f"The frame range is too short to analyse: forces need {LEAST_FRAMES} frames, and it has {frames}. "
+            "Lengthen it."
+        )
+    if obj.show_only_shape_key and key_names(obj):
+        raise FaceDynamicsError(
+            f'Shape Key Lock is on for "{obj.name}", which hides its animation. Turn off the pin under the shape keys.'
+        )
+
+
+def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
+    """Keys are read through the mapping. Other keys, bones and caches are read from the shape that they give."""
+    motion = _Motion(face, scene, shot)
+    bent = motion.is_bent()
+    if not (bent or motion.acting.any()):
+        raise FaceDynamicsError(
+            f'Nothing moves the face of "{face.obj.name}" in frames {scene.frame_start} to {scene.frame_end}. '
+            "Import a take or key a slider, and analyse again."
+        )
+    names = [name for name, acts in zip(motion.names, motion.acting, strict=True) if acts]
+    levels, shapes = motion.activations[:, motion.acting], read_shapes(face.obj, names)
+    nodes, sources = face.anatomy.skin.vertices, dict(zip(names, levels.T, strict=True))
+    muscles = list(zip(names, shapes[:, nodes], levels.T, strict=True))
+    channels, notes = motion.mapped_channels(), []
+    lost, lacking = motion.take_gaps()
+    if lacking.any() and motion.jiggles_every_key():
+        channels[:, lacking & ~motion.source_channels()] *= 0
+    lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
+    evidence = channels
+
+    mapped = {link.target for link in linking.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
+    unnamed = np.array([name not in mapped for name in names], bool)
+    if (bent or unnamed.any()) and not motion.fit:
+        if not muscles:
+            raise FaceDynamicsError(
+                f'Found no human face at the top of "{face.obj.name}", so its motion cannot be read. '
+                "Stand it upright, with the face at rest in its mesh."
+            )
+        notes.append("Found no human face on the mesh, so only keys that have a channel under Mapping give units.")
+    elif (bent or unnamed.any()) and (fit := motion.fit):
+        found = np.full_like(channels, np.nan)
+        if bent:
+            found = motion.bending_channels(fit)
+            lost |= np.isnan(found).all(axis=1, keepdims=True)
+            bends = np.nan_to_num(found)
+            strong = np.flatnonzero(bends.max(axis=0) > _WORTH_A_MAP)
+            muscles += [(CHANNELS[column], fit.shapes[column, nodes], bends[:, column]) for column in strong]
+        if unnamed.any():
+            found = np.fmax(found, fit.channels(levels[:, unnamed] @ fit.project(shapes[unnamed])))
+        channels, evidence = np.fmax(channels, found), np.fmax(channels, found * fit.salience)
+    empty = lost | (lacking & ~(evidence >= _PLAIN).any(axis=0))
+    channels[empty] = evidence[empty] = np.nan
+    return Causes(muscles, channels, evidence, sources, bent, notes)
+
+
+class _Motion:
+    """The face as it plays."""
+
+    def __init__(self, face: Face, scene: Scene, shot: Shot) -> None:
+        self.face, self.obj, self.scene, self.names = face, face.obj, scene, key_names(face.obj)
+        self.controls = baking.playing_controls(self.obj, tissue_settings(self.obj).controls())
+        self.fps, self.moving = shot.fps, shot.moving
+        self.played = self.activations = shot.values[: shot.last + 1 : shot.stride]
+        self.acting: Mask = self.moving
+        if self.moving.any():
+            rig = face.rig()
+            if bake_record.is_baked(self.obj):
+                self.activations = simulated_activations(rig, shot, self.controls)
+            else:  # Only a bake holds this tissue's answer to the head's motion.
+                still = replace(self.controls, inertia=0, gravity=0)
+                self.activations = by_blocks(shot, lambda part: find_activations(rig, part, still, PRIORS))
+            self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
+            active = np.abs(self.activations).max(axis=0) > STILL
+            self.acting = self.moving & active & np.array([role is not Role.SOFT for role in rig.roles])
+
+    @cached_property
+    def rest(self) -> Floats:
+        """(N, 3), with the keys that never move: they are the character's looks."""
+        held = np.flatnonzero(~self.moving & (self.played[0] != 0))
+        shapes = read_shapes(self.obj, [self.names[key] for key in held])
+        return self.face.anatomy.mesh.points + np.tensordot(self.played[0, held], shapes, 1)
+
+    @cached_property
+    def fit(self) -> ChannelFit | None:
+        anatomy = self.face.anatomy
+        given = self.rest, anatomy.mesh.triangles, anatomy.skin.head.up, forward_of(self.face)
+        if (digest := checksum(*given)) not in _last_fit:
+            _last_fit.clear()
+            _last_fit[digest] = fit_channels(*given)
+        return _last_fit[digest]
+
+    def is_bent(self) -> bool:
+        """Whether modifiers change the face's shape over time, other than by stretching the throat."""
+        if not deformation.is_deformed(self.obj):
+            return False
+        skin = self.face.anatomy.skin
+        arms = (skin.points - skin.head.centre) / skin.head.width
+        front = skin.vertices[(arms @ forward_of(self.face) > 0) & (arms @ skin.head.up > -_JAWLINE)]
+        rows = np.unique(np.linspace(0, len(self.played) - 1, _PROBED_FRAMES).round().astype(int))
+        offsets = np.array([each[front] for each in self._bending(rows)], np.float32)
+        shown = ~np.isnan(offsets).any(axis=(1, 2))
+        rows, offsets = rows[shown], offsets[shown]
+        if lengths(offsets - offsets[:1]).max(initial=0) <= _STIRRED * skin.head.metre:
+            return False
+        fit = self.fit
+        return not fit or bool((np.ptp(self._fitted(fit, rows), axis=0) * fit.salience > _EXPRESSIVE).any())
+
+    def bending_channels(self, fit: ChannelFit) -> Floats:
+        """(F, 52): the activations of the channels that would bend the face as its modifiers do."""
+        rows = np.arange(len(self.played))
+        return take_activations(rows / self.fps, self._fitted(fit, rows), standard_subject().rig, self.controls, PRIORS)
+
+    def mapped_channels(self) -> Floats:
+        """(F, 52): the activations through the mapping; NaN for a channel that has no target."""
+        frames, playback, keys = source.key_frames(self.scene), Playback(self.scene), keys_of(self.obj)
+        own = dict(zip(map(actions.value_path, self.names), self.activations.T, strict=True))
+
+        def evaluate(owner: ID, path: str, index: int, at: Floats) -> Floats:
+            return own[path] if owner == keys and path in own else playback.evaluate(owner, path, index, at)
+
+        return np.maximum(retargeting.read_channels(self.obj, frames, evaluate), 0, dtype=np.float32)
+
+    def jiggles_every_key(self) -> bool:
+        """Whether a bake plays in which the rig's keys carry the jiggle, and no painted muscle's pull."""
+        return self.controls.rig_keys_only and bake_record.is_baked(self.obj) and not self.face.muscles
+
+    def source_channels(self) -> Mask:
+        """(52,): the channels that the bake's source uses."""
+        with baking.source_shown(self.obj):
+            played = retargeting.read_channels(self.obj, source.key_frames(self.scene), Playback(self.scene).evaluate)
+        return np.asarray((played > 0).any(axis=0))
+
+    def take_gaps(self) -> tuple[Mask, Mask]:
+        """Of the take that plays: where it lost a channel (F, 52), and the channels (52,) that it never had."""
+        frames, listed = source.key_frames(self.scene), current_take(self.obj)
+        lost, lacking = np.zeros((len(frames), len(CHANNELS)), bool), np.zeros(len(CHANNELS), bool)
+        if listed and (sheet := read_sheet(listed.sheet)):
+            timing = take_timing(self.obj, listed.name)
+            between = timing.place((sheet.frames[1:] + sheet.frames[:-1]) / 2)
+            edges = np.r_[frames[0] - 1, between, frames[-1] + 1]
+            for column, first, stop in sheet.gaps[sheet.gaps[:, 0] < WEIGHTS.stop]:
+                if stop - first == len(sheet.times):
+                    lacking[column] = True
+                elif timing.is_linear:
+                    lost[slice(*np.searchsorted(frames, edges[[first, stop]])), column] = True
+            lost[~timing.plays(frames)] = False
+        return lost, lacking
+
+    def _fitted(self, fit: ChannelFit, rows: Indices) -> Floats:
+        """(R, 52): the weights of the channels that come nearest to the bending at each row."""
+        return fit.channels(np.array([fit.project(each) for each in self._bending(rows)]))
+
+    def _bending(self, rows: Indices) -> Iterator[Floats]:
+        """At each row: how far the vertices (N, 3) are from where the keys put them, with the head held still."""
+        skin, moving = self.face.anatomy.skin, np.flatnonzero(self.moving)
+        shapes = read_shapes(self.obj, [self.names[key] for key in moving])
+        frames = (self.scene.frame_start + rows).tolist()
+        for points, row in zip(deformation.deformed_points(self.obj, self.scene, frames), rows, strict=True):
+            keyed = self.rest + np.tensordot(self.played[row, moving].astype(np.float32), shapes, 1)
+            yield steadied(points, keyed, skin.vertices, skin.areas * skin.freedom, self.face.anatomy.crown)
+
+
+def forward_of(face: Face) -> Floats:
+    """(3,): where the face looks, in its mesh's space: towards the parts that its keys move or, with none, -Y."""
+    skin = face.anatomy.skin
+    axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
+    middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
+    stirring = lengths(face.anatomy.shapes).sum(axis=0) * skin.areas
+    lean = stirring @ (skin.points - middle) @ axis or -(Joint(face.obj).rest_matrix()[1, :3] @ axis)
+    return np.asarray(-axis if lean < 0 else axis)

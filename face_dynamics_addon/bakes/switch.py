@@ -1,0 +1,130 @@
+"""Switching one mesh between its bake and its source, with nothing of the source lost."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import bpy
+from bpy.types import Action, Key, Object
+
+from ..scene.animation import actions, nla
+from ..scene.animation.actions import Clip
+from ..scene.character import existing_keys
+from .bake_record import (
+    Record,
+    back_up,
+    erase_record,
+    is_baked,
+    protect_source,
+    pushed_tracks,
+    read_record,
+    source_of,
+    write_record,
+)
+from .ownership import own_bake, own_clip
+
+
+@dataclass
+class Bake:
+    """One mesh's bake, open for changes. Each method leaves the stored record up to date."""
+
+    obj: Object
+    clip: Clip
+    record: Record
+
+    @property
+    def action(self) -> Action:
+        return self.clip.action
+
+    @property
+    def keys(self) -> Key:
+        return existing_keys(self.obj)
+
+    @property
+    def source(self) -> Clip | None:
+        return source_of(self.obj).clip
+
+    def show(self) -> None:
+        """Remember the source as it now stands, and play the bake."""
+        if is_baked(self.obj) and self.record.showing:
+            return
+        self.hide()
+        record, blocks = self.record, self.keys.key_blocks
+        protect_source(self.action, record, actions.playing(self.keys))
+        record.sliders = {block.name: block.value for block in blocks}
+        animation, tracks = self.keys.animation_data_create(), actions.tracks(self.keys)
+        record.use_nla, top = animation.use_nla, tracks[len(tracks) - len(record.muted_tracks) :]
+        if top and [track.name for track in top] == record.muted_tracks:  # It plays as the user had pushed it down.
+            actions.play(self.keys, None)
+            animation.use_nla = True
+            for track in top:
+                track.mute = False
+        else:
+            actions.play(self.keys, self.clip)
+            animation.use_nla = not tracks  # With none to silence it stays on, so that Push Down works.
+        for name in actions.value_curves(self.clip):
+            driver = animation.drivers.find(actions.value_path(name))
+            if driver and not driver.mute:
+                driver.mute = True
+                record.muted_drivers.append(name)
+        for name in record.held.keys() & blocks.keys():
+            blocks[name].value = record.held[name]
+            record.held[name] = blocks[name].value
+        record.showing, record.muted_tracks = True, []
+        self.save()
+
+    def hide(self) -> None:
+        """Put the source back. An action that the user assigned in the bake's place stays, as the new source."""
+        record, keys = self.record, self.keys
+        if not (record.showing or is_baked(self.obj)):
+            return
+        source = source_of(self.obj)
+        if pushed_tracks(keys, self.action, record):
+            if (layer := actions.playing(keys)) and layer not in (self.clip, source.clip):
+                nla.push_down(keys, cast(tuple[float, float], self.action.frame_range))
+            pushed = pushed_tracks(keys, self.action, record)
+            for track in pushed:
+                track.mute = True
+            record.muted_tracks = [track.name for track in pushed]
+        actions.play(keys, source.clip)
+        if record.showing and (animation := actions.animation_of(keys)):
+            animation.use_nla = record.use_nla
+            for name in source.drivers:
+                if driver := animation.drivers.find(actions.value_path(name)):
+                    driver.mute = False
+        for block in keys.key_blocks:
+            if block.name in source.sliders:
+                block.value = source.sliders[block.name]
+            elif block.name in record.held:  # The user has moved it since.
+                record.held[block.name] = block.value
+        record.showing, record.muted_drivers = False, []
+        self.save()
+
+    def discard(self) -> None:
+        """Put the source back, and delete the action."""
+        self.hide()
+        erase_record(self.action, actions.playing(self.keys))
+        bpy.data.actions.remove(self.action)
+
+    def replace_source(self, clip: Clip) -> None:
+        """Put a copy of the source in its place."""
+        if actions.playing(self.keys) == self.source:
+            actions.play(self.keys, clip)
+        protect_source(self.action, self.record, clip)
+        self.save()
+
+    def own_source(self) -> Clip | None:
+        """The source, copied first if another mesh uses it."""
+        source = self.source
+        if source and (own := own_clip(self.keys, source)) != source:
+            self.replace_source(own)
+        return self.source
+
+    def save(self) -> None:
+        write_record(self.action, self.record)
+        back_up(self.obj, self.action)
+
+
+def open_bake(obj: Object) -> Bake:
+    """The object's bake, shared with no other mesh."""
+    action = own_bake(obj)
+    return Bake(obj, actions.first_clip(action), read_record(action))

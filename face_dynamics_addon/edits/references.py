@@ -1,0 +1,228 @@
+"""All that refers to a shape key or a bone by name, or holds vectors in a mesh's space, and bringing it up to date."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import bpy
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix
+
+from ...core.arrays import Floats
+from ...core.geometry import rotations
+from ...core.geometry.rotation_modes import from_channels, to_channels
+from ...core.renames import Signature
+from ...core.retarget import presets
+from ...core.skin.roles import Part, part_of
+from ..bakes import bake_record, rehearsal
+from ..bakes.switch import open_bake
+from ..face.muscle_records import name_record, read_force, write_force
+from ..face.soft_key_records import read_soft_keys, write_soft_keys
+from ..properties.mapping import mapping_settings
+from ..properties.muscles import muscles_of
+from ..properties.pose import pose_settings
+from ..properties.tissue import former_names, tissue_settings
+from ..scene import character
+from ..scene.animation import actions, data_paths
+from ..scene.animation.actions import Clip
+from ..scene.armature.joints import Joint
+from ..scene.character import armature_of, companions, key_names, mesh_of
+from ..scene.mesh import shape_keys
+from ..scene.mesh.up import transform_up
+from ..takes.parts import Player
+from ..takes.take_record import is_take, read_record, write_record
+from .inventory import holder_of
+
+
+@dataclass(frozen=True, eq=False)
+class Renaming:
+    """The renamed keys of a mesh, or bones of an armature."""
+
+    obj: Object
+    names: dict[str, str]
+    """Old to new."""
+    before: Mapping[str, Signature]
+    """All that there were."""
+    copies: dict[Object, dict[str, str]] = field(default_factory=dict)
+    """What `rename` has renamed on other meshes: their copies of muscles and soft keys."""
+
+    @property
+    def moves(self) -> dict[str, str]:
+        """The names, and another for each deleted key whose name a renamed one has taken."""
+        displaced = (new for new in self.names.values() if new in self.before and new not in self.names)
+        return {name: _deleted(name) for name in displaced} | self.names
+
+
+def sharers(obj: Object) -> list[Object]:
+    """The objects that use the same mesh or armature, itself included."""
+    data: Any = obj.data
+    return [each for each in bpy.data.objects if each.data == data] if data.users > 1 else [obj]
+
+
+def rename(renaming: Renaming, is_face: bool) -> None:
+    """Carry a renaming to all but the links, which may name keys of several meshes."""
+    obj, moves = renaming.obj, renaming.moves
+    if obj.type == "MESH":
+        if is_face and not shape_keys.library_of(obj):
+            _rename_our_keys(renaming)
+        for ruling in (ruling for user in sharers(obj) for ruling in tissue_settings(user).key_roles):
+            _move(ruling, "name", moves)
+        for user in (user for user in sharers(obj) if not user.library):
+            former = former_names(user)
+            former = _renamed({old: former.get(old, old) for old in (*former, *renaming.names)}, moves)
+            lost = {new: old for new, old in former.items() if part_of(new) is Part.UNKNOWN is not part_of(old)}
+            tissue_settings(user).former_names = json.dumps(lost)
+    for face, pose in ((each, pose_settings(each)) for each in bpy.data.objects if obj.type == "ARMATURE"):
+        for target in (pose.head, pose.neck, pose.left_eye, pose.right_eye):
+            if target.object in sharers(obj) or (not target.object and armature_of(face) == obj):
+                _move(target, "bone", moves)
+    done: set[Clip] = set()
+    for user in (user for user in sharers(obj) if not user.library):
+        _rename_curves(renaming, user, done)
+
+
+def rename_links(face: Object, renamings: list[Renaming]) -> None:
+    """Have links follow their keys and bones. A link to a key that several meshes had is split between them."""
+    for each in (each for each in renamings if each.names and each.obj.type == "ARMATURE"):
+        for user in (obj for obj in bpy.data.objects if armature_of(obj) in sharers(each.obj) and not obj.library):
+            for link in mapping_settings(user).links:
+                _move(link, "target" if link.kind == "JAW" else "bone", each.moves)
+    meshes = [each for each in renamings if each.obj.type == "MESH"]
+    moved = {old for each in meshes for old in each.moves}
+    for user in (user for user in sharers(face) if moved and not user.library):
+        settings = mapping_settings(user)
+        for index in [
+            index for index, link in enumerate(settings.links) if link.kind == "KEY" and link.target in moved
+        ]:
+            link = settings.links[index]
+            channel, old, weight = link.channel, link.target, link.weight
+            now = [each.moves.get(old, old) for each in meshes if old in each.before] or [old]
+            link.target, *others = dict.fromkeys(now)
+            for name in others:
+                added = settings.links.add()
+                added.channel, added.target, added.weight = channel, name, weight
+        if settings.offered:  # What was offered under a name that is gone must not pass for a link that was removed.
+            present = {name for each in meshes for name in key_names(each.obj)}
+            offered = presets.from_json(settings.offered, f'The mapping of "{user.name}"')
+            settings.offered = presets.to_json(link for link in offered if link.target not in moved - present)
+
+
+def unapply_pose(obj: Object, matrix: Floats) -> None:
+    """Take a matrix (4, 4), applied to the mesh while a take turned the object, out of the pose that it returns to."""
+    player, path = Player(obj, "OBJECT"), Joint(obj).rotation
+    unkeyed, channels = player.unkeyed(), [(path, index) for index in range(len(getattr(obj, path)))]
+    active, strips = player.source()
+    if not any(map(is_take, (active, *map(actions.clip_of, strips)))) or not unkeyed.keys() >= set(channels):
+        return
+    values = np.array([[unkeyed[channel] for channel in channels]])
+    applied = np.roll(Matrix(matrix[:3, :3].tolist()).to_quaternion()[:], -1)
+    rotation = rotations.multiply(from_channels(values, obj.rotation_mode), rotations.inverse(applied))
+    unkeyed |= zip(channels, to_channels(rotation, obj.rotation_mode, values)[0].tolist(), strict=True)
+    for index, shift in enumerate(rotations.rotate(rotation, np.multiply(obj.scale[:], matrix[:3, 3]))[0].tolist()):
+        if ("location", index) in unkeyed:
+            unkeyed["location", index] -= shift
+    player.set_unkeyed(unkeyed)
+
+
+def transform(face: Object, linear: Floats) -> None:
+    """Carry muscles and soft keys through a matrix (3, 3) that their shapes show to have been applied to the mesh."""
+    if shape_keys.library_of(face):
+        return
+
+    def applied(name: str, fingerprint: str) -> str:
+        """Edit Mode can move the whole basis too, but it leaves the keys' offsets as they were."""
+        if not fingerprint or not shape_keys.key_block(face, name) or shape_keys.has_shape(face, name, fingerprint):
+            return fingerprint
+        return shape_keys.transformed(fingerprint, linear)
+
+    for muscle in muscles_of(mesh_of(face)):
+        fingerprint = applied(muscle.key, muscle.fingerprint)
+        if fingerprint != muscle.fingerprint and muscle.attribute in mesh_of(face).attributes:
+            muscle.fingerprint = fingerprint
+            write_force(face, muscle, read_force(face, muscle) @ linear.T)
+    if (record := read_soft_keys(face)).in_use:
+        write_soft_keys(
+            face, replace(record, in_use={name: applied(name, each) for name, each in record.in_use.items()})
+        )
+    transform_up(face, linear)
+
+
+def _deleted(name: str) -> str:
+    return f"{name} (deleted)"
+
+
+def _move(group: Any, name: str, moves: Mapping[str, str]) -> None:
+    if getattr(group, name) in moves and not group.id_data.library:
+        setattr(group, name, moves[getattr(group, name)])
+
+
+def _renamed(table: Mapping[str, Any], moves: Mapping[str, str]) -> dict[str, Any]:
+    return {moves.get(name, name): value for name, value in table.items()}
+
+
+def _rename_our_keys(renaming: Renaming) -> None:
+    """The records of muscles and soft keys, and their copies on lashes and brows."""
+    face, moves = renaming.obj, renaming.moves
+    for muscle in muscles_of(mesh_of(face)):
+        if muscle.key in moves:
+            name_record(muscle, moves[muscle.key])
+    record = read_soft_keys(face)
+    if not moves.keys().isdisjoint([*record.in_use, *record.retired]):
+        retired = tuple(moves.get(name, name) for name in record.retired)
+        write_soft_keys(face, replace(record, in_use=_renamed(record.in_use, moves), retired=retired))
+    for obj in (obj for obj in companions(face) if not shape_keys.library_of(obj)):
+        carried = {old: new for old, new in renaming.names.items() if shape_keys.is_carried(obj, old)}
+        blocks = {old: character.existing_keys(obj).key_blocks[old] for old in carried}
+        for _ in range(2):  # Where names are exchanged, the first pass leaves some with a number.
+            for old, block in blocks.items():
+                block.name = carried[old]
+        renaming.copies[obj] = {old: block.name for old, block in blocks.items()}
+
+
+def _rename_curves(renaming: Renaming, obj: Object, done: set[Clip]) -> None:
+    """In the object's bakes, their source, its takes and its own animation under them. `done` is added to."""
+    holder, moves = holder_of(obj), renaming.moves
+    player = Player(obj, "KEYS" if obj.type == "MESH" else "OBJECT")
+    bake = open_bake(obj) if bake_record.find_bake(obj) else None
+    playing = {actions.playing(holder), *map(actions.clip_of, actions.strips(holder))}
+    kept = bake_record.kept_bakes(obj) if obj.type == "MESH" else []
+    ours = [actions.first_clip(action) for action in (bake and bake.action, *kept) if action]
+    for clip in dict.fromkeys([*ours, *player.clips(), bake.source if bake else None, *playing]):
+        if not clip or clip in done or (clip.action.library and (clip in ours or clip in playing)):
+            continue
+        wanted, record = _moves_in(clip, renaming, clip in playing), read_record(clip)
+        if (wanted or record) and clip not in ours and clip not in playing:
+            is_source = bake and bake.source == clip
+            clip = player.own(clip)
+            if bake and is_source:
+                bake.replace_source(clip)
+                clip = bake.own_source() or clip
+        done.add(clip)
+        data_paths.rename_curves(clip, wanted)
+        if record := read_record(clip):
+            record.channels = {
+                (data_paths.renamed(path, moves), i): each for (path, i), each in record.channels.items()
+            }
+            write_record(clip.action, record)
+        if bake and clip == bake.clip:
+            stored = bake.record
+            stored.baked, stored.muted_drivers = (
+                [*_renamed(dict.fromkeys(names), moves)] for names in (stored.baked, stored.muted_drivers)
+            )
+            stored.held, stored.sliders = _renamed(stored.held, moves), _renamed(stored.sliders, moves)
+            bake.save()
+            rehearsal.rename(bake.action, moves)
+    player.set_unkeyed({(data_paths.renamed(path, moves), i): value for (path, i), value in player.unkeyed().items()})
+
+
+def _moves_in(clip: Clip, renaming: Renaming, plays: bool) -> dict[str, str]:
+    """The moves that the clip lacks. Blender has made them already if the clip played at the time."""
+    names, has = renaming.names, data_paths.names_in(clip)
+    gone, fresh = names.keys() - names.values(), set(names.values()) - renaming.before.keys()
+    if plays or (has.isdisjoint(gone) and not has.isdisjoint(fresh)):
+        present = set(key_names(renaming.obj) if renaming.obj.type == "MESH" else renaming.obj.pose.bones.keys())
+        return {old: names[old] for old in gone - present if old in has and names[old] not in has}
+    moves = {new: _deleted(new) for old, new in names.items() if old in has} | renaming.moves
+    return {old: new for old, new in moves.items() if old in has}

@@ -1,0 +1,68 @@
+"""From a character's animation, as it now plays, to a take file."""
+
+from pathlib import Path
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...core.arrays import Floats
+from ...core.errors import FaceDynamicsError
+from ...core.geometry import rotations
+from ...core.takes import formats, sheet
+from ...core.takes.take import FACING_CAMERA, Take
+from ..bakes import bake_record
+from ..edits import follows_edits
+from ..properties.takes import current_take
+from ..retarget.performance import read_performance
+from ..scene.clock import frame_rate, time_stretch
+from ..simulation import update_bake
+from ..takes import take_list
+from ..takes.base_animation import TakePlayback
+from ..takes.take_record import read_sheet
+from ..takes.timing import take_timing
+
+
+def export_take(face: Object, scene: Scene, path: Path, file_format: str = "face_dynamics") -> Take:
+    """Write the face's animation, and return what was written."""
+    take = read_animation(face, scene)
+    formats.write_take(take, path, file_format)
+    return take
+
+
+@follows_edits
+def read_animation(face: Object, scene: Scene) -> Take:
+    """What plays, at the current take's own samples or, with no take, at each frame of the scene's range.
+
+    A take or a bake that is out of date is brought up to date first.
+    """
+    (update_bake if bake_record.is_baked(face) else take_list.update_takes)(face, scene)
+    listed = current_take(face)
+    kept = read_sheet(listed.sheet) if listed else None
+    stretch, playback = time_stretch(scene), TakePlayback(scene)
+    if not listed or not kept:
+        frames = np.arange(scene.frame_start, scene.frame_end + 1) * stretch
+        values = read_performance(face, frames, playback.evaluate, playback.rest)
+    elif (timing := take_timing(face, listed.name)).is_linear:
+        played = timing.plays(timing.place(kept.frames))
+        frames = timing.place(kept.frames).clip(timing.first, timing.last)
+        values = sheet.restore(kept, read_performance(face, frames, playback.evaluate, playback.base))
+        frames, values = frames[played], values[played]
+    else:
+        frames = np.arange(*np.add(take_list.frame_span(face, scene, listed.name), (0, 1))) * stretch
+        values = read_performance(face, frames, playback.evaluate, playback.base)
+    rotation: Floats = FACING_CAMERA
+    translation: Floats = np.zeros(3)
+    if kept:
+        rotation, translation = _known(kept.rest_rotation, rotation), _known(kept.rest_translation, translation)
+    if np.isnan(values).all():
+        raise FaceDynamicsError(f'No key of "{face.name}" stands for a channel. Add some to its mapping.')
+    return Take(
+        (frames - frames[0]) / (frame_rate(scene) * stretch),
+        values[:, sheet.WEIGHTS],
+        rotations.multiply(rotation, values[:, sheet.TURNS]),
+        translation + rotations.rotate(rotation, values[:, sheet.SHIFTS]),
+    )
+
+
+def _known(values: Floats, otherwise: Floats) -> Floats:
+    return otherwise if np.isnan(values).any() else values

@@ -1,0 +1,107 @@
+"""A face object's anatomy, kept for as long as its mesh stays the same, and keys made from its tissue."""
+
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Floats
+from ...core.checksum import checksum
+from ...core.dynamics.anatomy import Anatomy
+from ...core.dynamics.tissue import Tissue
+from ...core.errors import FaceDynamicsError
+from ...core.geometry.surface import Sparse, lengths
+from ...core.skin.riders import ride
+from ...core.skin.skin import Skin, find_welds
+from ..properties.tissue import tissue_settings
+from ..scene.armature.joints import Joint
+from ..scene.character import companions, key_names
+from ..scene.mesh import shape_keys
+from ..scene.mesh.reading import group_weights, read_mesh, require_whole
+from ..scene.mesh.up import likely_up, remember_up
+from .muscle_records import muscle_names
+from .soft_key_records import all_soft_key_names
+
+Riders = dict[Object, tuple[Sparse, Floats]]
+"""For each mesh on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
+
+_KEPT = 2  # faces; each holds its keys and a factored tissue
+_WORTH_CARRYING = 0.04  # Another mesh gets a key if it moves by this share of the skin's longest way.
+
+_anatomies: dict[str, Anatomy] = {}
+_rides: dict[tuple[Skin, str], Sparse] = {}
+
+
+def read_anatomy(face: Object) -> tuple[Anatomy, str]:
+    """The face's anatomy, and the checksum of all that it is made from."""
+    require_whole(face)
+    settings = tissue_settings(face)
+    made = {*muscle_names(face), *all_soft_key_names(face)}
+    mesh = read_mesh(face, [name for name in key_names(face) if name not in made])
+    wanted = (settings.softness_group, settings.mass_group)
+    groups = group_weights(face, wanted)
+    if missing := next((name for name in wanted if name and name not in groups), None):
+        raise FaceDynamicsError(f'"{face.name}" has no vertex group "{missing}". Choose another under Tissue.')
+    up = likely_up(face, mesh.points)
+    up = np.where(np.abs(up) == np.abs(up).max(), np.sign(up), 0).astype(float)  # the nearest axis
+    width = round(settings.head_width / (face.matrix_world.median_scale or 1), 5)
+    softness, mass = (groups.get(name) for name in wanted)
+
+    digest = checksum(
+        mesh.points, mesh.triangles, mesh.names, mesh.former_names, mesh.shapes, up, width, softness, mass
+    )
+    # Taken out and put back, so that the one used longest ago comes first.
+    anatomy = _anatomies[digest] = _anatomies.pop(digest, Anatomy(mesh, up, width, softness, mass))
+    if len(_anatomies) > _KEPT:
+        del _anatomies[next(iter(_anatomies))]
+        _rides.clear()
+    return anatomy, digest
+
+
+def painting_tissue(face: Object) -> Tissue:
+    """The tissue that gives muscles their shapes, factored once."""
+    return read_anatomy(face)[0].painting_tissue
+
+
+def write_tissue_key(
+    face: Object,
+    skin: Skin,
+    name: str,
+    displacement: Floats,
+    slider_range: tuple[float, float],
+    riders: Riders | None = None,
+) -> None:
+    """Make or rewrite a key from a displacement (n, 3) of the skin, on the face and on the meshes that lie on it.
+
+    Pass `riders` when writing many times.
+    """
+    if not shape_keys.key_block(face, name):
+        remember_up(face, skin.mesh.points, skin.head.up)
+    shape_keys.write_key(face, name, skin.spread @ displacement, slider_range)
+    for obj, (weights, to_local) in (find_riders(face, skin) if riders is None else riders).items():
+        carried, carries = weights @ displacement, shape_keys.is_carried(obj, name)
+        worth_it = lengths(carried).max() > _WORTH_CARRYING * lengths(displacement).max()
+        if carries or (worth_it and not shape_keys.key_block(obj, name)):
+            shape_keys.write_key(obj, name, carried @ to_local.T, slider_range)
+            if not carries:
+                shape_keys.carry(face, obj, name)
+
+
+def find_riders(face: Object, skin: Skin) -> Riders:
+    """The character's other meshes that lie on the skin and can take new keys."""
+    mesh = skin.mesh
+    riders = {}
+    for obj in companions(face):
+        if shape_keys.library_of(obj) or not shape_keys.takes_relative_keys(obj):
+            continue
+        other = read_mesh(obj, [name for name in key_names(obj) if name in mesh.names])
+        to_face = Joint(obj).rest_matrix_in(face)
+        linear = to_face[:, :3]
+        placing = to_face.round(4) + 0  # Adding 0 turns -0.0 into 0.0, which has other bytes.
+        known = skin, checksum(other.points, other.triangles, other.names, other.shapes, placing)
+        if known not in _rides and len(other.triangles):
+            placed = replace(other, points=other.points @ linear.T + to_face[:, 3], shapes=other.shapes @ linear.T)
+            _rides[known] = ride(skin, placed, find_welds(placed, skin.head))
+        if known in _rides and _rides[known].nnz:
+            riders[obj] = _rides[known], np.linalg.pinv(linear)
+    return riders

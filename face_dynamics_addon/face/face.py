@@ -1,0 +1,46 @@
+"""A face object made ready for the motion law: its tissue, the roles of its keys, and its soft keys."""
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Floats
+from ...core.dynamics.rig import Rig, Role, reduce_rig
+from ..properties.tissue import tissue_settings
+from ..scene.character import key_names
+from ..scene.mesh.reading import read_shapes
+from ..scene.mesh.shape_keys import slider_ranges
+from .anatomy import read_anatomy
+from .muscle_records import muscle_names
+from .soft_key_records import read_soft_keys
+
+
+class Face:
+    """Read once for one job. Making one changes nothing, and raises if the mesh cannot be simulated."""
+
+    def __init__(self, obj: Object) -> None:
+        self.obj = obj
+        self.anatomy, self.checksum = read_anatomy(obj)
+        self.muscles = muscle_names(obj)
+        self.muscle_shapes = self._on_nodes(self.muscles)
+        self.tissue = self.anatomy.moving_tissue(self.muscle_shapes)
+
+    def roles(self) -> dict[str, Role]:
+        """The role of every key, in the mesh's order."""
+        rulings = {ruling.name: Role[ruling.role] for ruling in tissue_settings(self.obj).key_roles}
+        roles = dict(zip(self.anatomy.mesh.names, self.anatomy.roles(rulings), strict=True))
+        roles |= {name: Role.EXACT if rulings.get(name) is Role.EXACT else Role.MUSCLE for name in self.muscles}
+        roles |= dict.fromkeys(read_soft_keys(self.obj).in_use, Role.SOFT)
+        return {name: roles.get(name, Role.APART) for name in key_names(self.obj)}
+
+    def rig(self) -> Rig:
+        """The tissue, reduced to the keys that the mesh has now."""
+        roles = self.roles()
+        shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))
+        shapes |= zip(self.muscles, self.muscle_shapes, strict=True)
+        soft = [name for name in roles if name not in shapes]
+        shapes |= zip(soft, self._on_nodes(soft), strict=True)
+        ordered = np.array([shapes[name] for name in roles]).reshape(-1, *self.anatomy.skin.points.shape)
+        return reduce_rig(self.tissue, self.anatomy.contacts, ordered, list(roles.values()), slider_ranges(self.obj))
+
+    def _on_nodes(self, names: list[str]) -> Floats:
+        return read_shapes(self.obj, names)[:, self.anatomy.skin.vertices].astype(float)

@@ -1,0 +1,229 @@
+"""From take files, or a tracked take, to curves on a character."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from pathlib import Path
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...core.arrays import Mask
+from ...core.channels import CHANNELS
+from ...core.errors import FaceDynamicsError
+from ...core.takes import formats, sheet
+from ...core.takes.cleanup import Performance, prepare
+from ...core.takes.options import Cleanup, TakeUnits
+from ...core.takes.rest import Rest, rest_of_whole, resting_weights
+from ...core.takes.take import SAME_MOMENT, Take
+from ..bakes import bake_record, baking
+from ..edits import follows_edits
+from ..retarget import retargeting
+from ..retarget.performance import performance_tracks
+from ..scene import sounds
+from ..scene.animation import actions, nla
+from ..scene.animation.tracks import Track
+from ..scene.clock import frame_rate, time_stretch
+from ..takes import strips, take_list
+from ..takes.base_animation import TakePlayback
+from ..takes.layering import joint_motion
+from ..takes.parts import Player, player_of
+from ..takes.writing import Keying, whole_span
+from .summary import Summary
+
+LAST_FRAME = 1_048_574  # Blender's timeline ends here.
+MOST_SAMPLES = 75_000
+"""A take with more is long, and may be keyed on whole frames only."""
+MOST_KEYFRAMES = 3_500_000
+"""A long take that needs more is stored as sampled points. Each takes 144 bytes, with the copy that Blender plays."""
+
+_FAINTEST = 0.005  # A channel that never reaches this has no signal.
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    """By default a take arrives as recorded, from the scene's first frame, with a key at each sample's own time."""
+
+    cleanup: Cleanup = field(default_factory=Cleanup)
+    neutral: str = "NONE"
+    """Where the resting face comes from: NONE, FRAME, FILE or ESTIMATE."""
+    neutral_frame: int = 0
+    """The take's sample, counted from 0."""
+    neutral_file: Path | None = None
+    """By default, the calibration recording beside the take."""
+    fps: float | None = None
+    """For a file that has no time base."""
+    flip: frozenset[str] = frozenset()
+    """Some of `formats.FLIPS`."""
+    start_frame: int | None = None
+    translation: bool = False
+    tolerance: float = 0.0
+    """How far the curves may miss a sample, so as to need fewer keys."""
+    whole_frames: bool = False
+    as_strip: bool = False
+    audio: bool = True
+    units: TakeUnits = field(default_factory=TakeUnits)
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A take, with what was found beside it."""
+
+    take: Take
+    name: str
+    neutral: Rest | None = None
+    audio: Path | None = None
+
+
+def import_takes(face: Object, scene: Scene, paths: Sequence[Path], options: ImportOptions) -> list[Summary]:
+    """Read all the files, then add each as a take over what plays now. The last one plays."""
+    return _apply(face, scene, [_read(path, options) for path in paths], options)
+
+
+def apply_take(
+    face: Object, scene: Scene, take: Take, name: str, options: ImportOptions, audio: Path | None = None
+) -> Summary:
+    """Add a take to the face's list, and play it. The summary's `lost` gives the frames where tracking failed."""
+    return _apply(face, scene, [Recording(take, name, _neutral(take, name, options), audio)], options)[0]
+
+
+@follows_edits
+def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
+    """Raise what `apply_take` would, and change nothing."""
+    with baking.source_shown(face):
+        recording = Recording(take, name, _neutral(take, name, options))
+        take_list.check_arrivals(face, [_plan(face, scene, recording, options, TakePlayback(scene))[0]])
+
+
+def _read(path: Path, options: ImportOptions) -> Recording:
+    take = formats.read_take(path, options.fps, options.flip, options.units)
+    if options.neutral == "FILE" and not options.neutral_file:
+        options = replace(options, neutral_file=formats.neutral_beside(path))
+    audio = formats.audio_beside(path) if options.audio else None
+    return Recording(take, path.stem, _neutral(take, path.name, options), audio)
+
+
+def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
+    if options.neutral == "ESTIMATE":
+        return Rest(resting_weights(take), np.full(4, np.nan), np.full(3, np.nan))
+    if options.neutral == "FRAME":
+        if not 0 <= options.neutral_frame < len(take.times) or not take.tracked[options.neutral_frame]:
+            raise FaceDynamicsError(
+                f"{name} has no face at frame {options.neutral_frame}. "
+                f"For the neutral, choose a tracked frame from 0 to {len(take.times) - 1}."
+            )
+        return rest_of_whole(take.rows(np.array([options.neutral_frame])))
+    if options.neutral == "FILE":
+        if not options.neutral_file:
+            raise FaceDynamicsError(f"No neutral recording lies beside {name}. Name one under Neutral.")
+        return rest_of_whole(formats.read_take(options.neutral_file, options.fps or 1.0, options.flip, options.units))
+    return None
+
+
+@follows_edits
+def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options: ImportOptions) -> list[Summary]:
+    take_list.update_takes(face, scene)
+    was_baked = bake_record.is_baked(face)
+    with baking.source_shown(face) as notes:
+        playback = TakePlayback(scene)
+        plans = [_plan(face, scene, recording, options, playback) for recording in recordings]
+        arrivals = [arrival for arrival, _ in plans]
+        take_list.check_arrivals(face, arrivals)
+
+    retargeting.remember_mapping(face)
+    names, changes = take_list.add_takes(face, scene, arrivals)
+    notes += changes + (["The take is now the source of the bake. Simulate again."] if was_baked else [])
+    summaries = []
+    for name, recording, (_, summary) in zip(names, recordings, plans, strict=True):
+        listed = take_list.find_take(face, name)
+        if recording.audio:
+            times = recording.take.times
+            skipped = times[np.searchsorted(times, options.cleanup.start - SAME_MOMENT)] * frame_rate(scene)
+            listed.sound = sounds.add_sound(scene, recording.audio, summary.name, summary.first - round(skipped))
+            if not listed.sound:
+                summary = summary.noting([f"Blender finds no audio in {recording.audio.name}."])
+        listed.summary = "\n".join([summary.extent, *summary.findings, *summary.notes])
+        summaries.append(summary)
+    notes += take_list.play_take(face, scene, names[-1])
+    return [*summaries[:-1], summaries[-1].noting(notes)]
+
+
+def _plan(
+    face: Object, scene: Scene, recording: Recording, options: ImportOptions, playback: TakePlayback
+) -> tuple[take_list.Arrival, Summary]:
+    """Work out all that a take would do to the character, and change nothing."""
+    take, cleanup, fps, stretch = recording.take, options.cleanup, frame_rate(scene), time_stretch(scene)
+    start = scene.frame_start if options.start_frame is None else options.start_frame
+    bridged = prepare(take, cleanup, recording.neutral)
+    length = bridged.times[-1] * fps  # frames
+    if (start + length) * max(1, stretch) > LAST_FRAME:
+        raise FaceDynamicsError(
+            f"{recording.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
+        )
+    motion = sheet.playable(bridged, cleanup.longest_gap)
+    long = not options.tolerance and len(motion.times) > MOST_SAMPLES
+    crowded = long and len(motion.times) > length + 2  # It has more samples than frames.
+    if options.whole_frames or crowded:
+        motion = sheet.resampled(motion, np.arange(whole_span(0, length)[1] + 1) / fps)
+    frames = (start + motion.times * fps) * stretch
+
+    tracks, used, notes = performance_tracks(face, motion, frames, options.translation, long, playback.base)
+    if not tracks:
+        cause = f'Nothing in {recording.name} moves "{face.name}".'
+        raise FaceDynamicsError(" ".join([cause, *notes, "Check the regions and the mapping."]))
+    if crowded and not options.whole_frames:
+        notes.append(f"{recording.name} has over {MOST_SAMPLES:,} samples, so it is keyed on whole frames.")
+    packed = long and stretch >= 1 and len(tracks) * len(frames) > MOST_KEYFRAMES
+    if packed:
+        notes.append(
+            f"To save memory, the curves of {recording.name} are samples, one on each frame. To edit one, use "
+            "Samples to Keys in the Graph Editor, or import again with Reduce Keys."
+        )
+    arrival = take_list.Arrival(
+        recording.name,
+        _by_player(face, tracks),
+        Keying(frames, stretch, options.tolerance, options.as_strip, packed),
+        sheet.make_sheet(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
+        joint_motion(face, frames, motion.weights, motion.turns, motion.shifts if options.translation else None),
+    )
+    return arrival, _summary(arrival, bridged, used).noting([*take.notes, *notes])
+
+
+def _by_player(face: Object, tracks: list[Track]) -> dict[Player, list[Track]]:
+    by_owner = defaultdict(list)
+    for track in tracks:
+        by_owner[track.owner].append(track)
+    return {player_of(face, owner): share for owner, share in by_owner.items()}
+
+
+def _summary(arrival: take_list.Arrival, motion: Performance, used: Mask) -> Summary:
+    """What the arrival will do, for a rig that plays the `used` columns (59,) of its performance."""
+    empty = sheet.empty_cells(motion)
+    measured, lost = ~empty.all(axis=0), sheet.runs(np.reshape(empty.all(axis=1), (-1, 1)))
+    frames = arrival.sheet.frames / arrival.keying.stretch
+
+    def named(chosen: Mask) -> tuple[str, ...]:
+        return tuple(compress(CHANNELS, chosen))
+
+    return Summary(
+        arrival.title,
+        *arrival.keying.scene_span,
+        seconds=float(motion.times[-1]),
+        matched=named(measured & used),
+        left=named(measured & ~used),
+        silent=named(np.fmax.reduce(motion.weights) < _FAINTEST),
+        head=bool(used[sheet.TURNS].any()),
+        replaced=_replaced(arrival.tracks),
+        lost=tuple((float(frames[first]), float(frames[stop - 1])) for _, first, stop in lost),
+    )
+
+
+def _replaced(shares: dict[Player, list[Track]]) -> tuple[str, ...]:
+    """The labels of the tracks whose channels are animated already."""
+    labels = []
+    for player, tracks in shares.items():
+        keyed = nla.channels_of(strips.live_strips(player.owner))
+        keyed.update(actions.live_curves(actions.playing(player.owner)))
+        labels += [track.label for track in tracks if (track.path, track.index) in keyed]
+    return tuple(dict.fromkeys(labels))

@@ -1,0 +1,1 @@
+"""What a .blend stores on objects, meshes and collections, with its format versions. Data only."""

@@ -1,0 +1,88 @@
+"""The mapping that an animator edits and saves with a face. It lives on the object, which overrides can edit."""
+
+from typing import Any, cast
+
+import bpy
+from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.types import Object
+
+from ...core.channels import CHANNELS
+from ...core.versions import require_readable
+from .callbacks import handlers, name_edited
+from .options import SAVED, SAVED_LIST
+
+FORMAT_VERSION = 1
+
+_CHANNEL_ITEMS = [(name, name, "", number) for number, name in enumerate(CHANNELS)]
+NO_CHANNEL = len(CHANNELS)
+
+
+class LinkSettings(bpy.types.PropertyGroup):
+    """One `core.retarget.links.Link`."""
+
+    channel: EnumProperty(
+        name="Channel", description="What the tracker measures. Left is the performer's", items=_CHANNEL_ITEMS, **SAVED
+    )
+    kind: EnumProperty(
+        name="Type",
+        items=[
+            ("KEY", "Shape Key", "A shape key or painted muscle, on every mesh that has it", "SHAPEKEY_DATA", 0),
+            ("PROPERTY", "Property", "A custom property of the face, its armature or a bone", "PROPERTIES", 1),
+            ("JAW", "Jaw Bone", "A bone that swings sideways for jawLeft and jawRight, or else opens", "BONE_DATA", 2),
+        ],
+        **SAVED,
+    )
+    target: StringProperty(
+        name="Target",
+        description="The shape key, custom property or bone that the channel moves",
+        search=lambda link, context, text: handlers["target_names"](link),
+        update=name_edited,
+        **SAVED,
+    )
+    bone: StringProperty(name="On Bone", description="The bone that holds the property, if a bone does", **SAVED)
+    weight: FloatProperty(
+        name="Weight",
+        description="The target's value when the channel is 1. Links to the same target add up",
+        default=1, soft_min=-2, soft_max=2, min=-100, max=100, **SAVED,
+    )  # fmt: skip
+
+
+class MappingSettings(bpy.types.PropertyGroup):
+    version: IntProperty(description="Format of the mapping; 0 until one is stored", **SAVED)
+    links: CollectionProperty(type=LinkSettings, **SAVED_LIST)
+    active_link: IntProperty(name="Active Link", min=0, **SAVED)
+    offered: StringProperty(description="The automatic links, as JSON, which tells the user's edits apart", **SAVED)
+    muscle_channel: EnumProperty(
+        name="Channel",
+        description="The channel of a take that plays the active muscle",
+        items=[("NONE", "None", "Takes leave this muscle alone", NO_CHANNEL), *_CHANNEL_ITEMS],
+        get=lambda settings: handlers["muscle_channel"](settings),
+        set=lambda settings, number: handlers["assign_muscle"](settings, number),
+        options=set(),
+    )
+
+
+def mapping_settings(face: Object) -> MappingSettings:
+    """The one typed way to a face's mapping."""
+    return cast(MappingSettings, cast(Any, face).face_dynamics_mapping)
+
+
+def active_link(face: Object) -> LinkSettings | None:
+    """The link that is highlighted in the list, if any is."""
+    settings = mapping_settings(face)
+    return settings.links[settings.active_link] if settings.active_link < len(settings.links) else None
+
+
+def require_known_format(face: Object) -> None:
+    require_readable(mapping_settings(face).version, FORMAT_VERSION, f'The mapping of "{face.name}"')
+
+
+CLASSES = (LinkSettings, MappingSettings)
+
+
+def register() -> None:
+    cast(Any, Object).face_dynamics_mapping = PointerProperty(type=MappingSettings, **SAVED)
+
+
+def unregister() -> None:
+    del cast(Any, Object).face_dynamics_mapping

@@ -1,0 +1,177 @@
+"""A face's tissue settings, and the pointer to its bake. They live on the object, which overrides can edit."""
+
+import json
+from typing import Any, cast
+
+import bpy
+from bpy.props import (
+    BoolProperty,
+    CollectionProperty,
+    EnumProperty,
+    FloatProperty,
+    IntProperty,
+    PointerProperty,
+    StringProperty,
+)
+
+from ...core.dynamics.controls import PRESETS, Controls
+from .callbacks import name_edited
+from .options import SAVED, SAVED_LIST
+
+FORMAT_VERSION = 1
+
+_DEFAULT = Controls()
+_PRESET_FIELDS = ("amount", "speed", "damping")
+
+
+def _matching_preset(settings: "TissueSettings") -> int:
+    for index, preset in enumerate(PRESETS):
+        if all(abs(getattr(settings, name) - getattr(preset.controls, name)) < 1e-4 for name in _PRESET_FIELDS):
+            return index
+    return len(PRESETS)
+
+
+def _apply_preset(settings: "TissueSettings", index: int) -> None:
+    if index < len(PRESETS):
+        for name in _PRESET_FIELDS:
+            setattr(settings, name, getattr(PRESETS[index].controls, name))
+
+
+class KeyRole(bpy.types.PropertyGroup):
+    """The animator's ruling on one shape key, whose name is `name`."""
+
+    name: StringProperty(name="Shape Key", update=name_edited, **SAVED)
+    role: EnumProperty(
+        name="Role",
+        description="How Simulate treats this shape key",
+        items=[
+            ("EXACT", "Exact", "Follows your animation unchanged, as blinks and the jaw do"),
+            ("SIMULATED", "Simulated", "Lags and overshoots with the tissue"),
+        ],
+        **SAVED,
+    )
+
+
+class BakeBackup(bpy.types.PropertyGroup):
+    """A copy of the record of the bake that shows, which leads back to the source if the bake's action is deleted."""
+
+    record: StringProperty(**SAVED)
+    source: PointerProperty(type=bpy.types.Action, **SAVED)
+
+
+class TissueSettings(bpy.types.PropertyGroup):
+    version: IntProperty(description="Format of these settings; 0 until the face is first simulated", **SAVED)
+    preset: EnumProperty(
+        name="Tissue",
+        description="A starting point for amount, speed and damping",
+        items=[
+            *((preset.name.upper(), preset.name, preset.description) for preset in PRESETS),
+            ("CUSTOM", "Custom", "Your own amount, speed and damping"),
+        ],
+        get=_matching_preset,
+        set=_apply_preset,
+        **SAVED,
+    )
+    amount: FloatProperty(
+        name="Amount",
+        description="How far the face lags and overshoots. 0 plays your animation as it is",
+        default=_DEFAULT.amount, min=0, max=5, soft_max=2, **SAVED,
+    )  # fmt: skip
+    speed: FloatProperty(
+        name="Speed",
+        description="Wobbles per second of a typical muscle. Lower is heavier and looser",
+        default=_DEFAULT.speed, min=1, max=30, soft_min=2, soft_max=12, precision=1, **SAVED,
+    )  # fmt: skip
+    damping: FloatProperty(
+        name="Damping",
+        description="How soon a wobble dies away. At 1 the face settles without swinging back",
+        default=_DEFAULT.damping, min=0.02, max=2, soft_max=1, **SAVED,
+    )  # fmt: skip
+    inertia: FloatProperty(
+        name="Head Inertia",
+        description="How much the cheeks trail when the head moves",
+        default=_DEFAULT.inertia, min=0, max=5, soft_max=2, **SAVED,
+    )  # fmt: skip
+    gravity: FloatProperty(
+        name="Gravity",
+        description="How much the face sags when the head tilts away from upright",
+        default=_DEFAULT.gravity, min=0, max=5, soft_max=2, **SAVED,
+    )  # fmt: skip
+    contact: BoolProperty(
+        name="Lip and Lid Contact",
+        description="Keep lips and eyelids from passing through each other",
+        default=_DEFAULT.contact,
+        **SAVED,
+    )
+    loop: BoolProperty(
+        name="Loop",
+        description="Carry the wobble from the last frame into the first. Cyclic animation does so by itself",
+        **SAVED,
+    )
+    rig_keys_only: BoolProperty(
+        name="Rig Keys Only",
+        description="Bake onto the rig's own shape keys, for engines with a fixed set. Some of the motion is lost",
+        **SAVED,
+    )
+    softness_group: StringProperty(
+        name="Softness",
+        description="Vertex group: 1 is loose flesh and 0 is bone. By default, flesh is where the shape keys move",
+        **SAVED,
+    )
+    mass_group: StringProperty(
+        name="Mass",
+        description="Vertex group: 0.5 is ordinary flesh, 1 is three times as heavy and 0 a third",
+        **SAVED,
+    )
+    head_width: FloatProperty(
+        name="Head Width",
+        description="Sets the scale of the tissue. Leave at 0 to measure it from the mesh",
+        min=0, subtype="DISTANCE", **SAVED,
+    )  # fmt: skip
+    former_names: StringProperty(description="The earlier names that tell what renamed keys move, as JSON", **SAVED)
+    key_roles: CollectionProperty(type=KeyRole, **SAVED_LIST)
+    active_key_role: IntProperty(name="Active Key", **SAVED)
+
+    def controls(self) -> Controls:
+        """The settings that the core needs."""
+        return Controls(
+            amount=self.amount,
+            speed=self.speed,
+            damping=self.damping,
+            inertia=self.inertia,
+            gravity=self.gravity,
+            contact=self.contact,
+            loop=self.loop,
+            rig_keys_only=self.rig_keys_only,
+        )
+
+
+def tissue_settings(face: bpy.types.Object) -> TissueSettings:
+    """The one typed way to a face's settings."""
+    return cast(TissueSettings, cast(Any, face).face_dynamics)
+
+
+def former_names(obj: bpy.types.Object) -> dict[str, str]:
+    """For each key whose name no longer tells which part of the face it moves, the earlier name that did."""
+    return dict(json.loads(tissue_settings(obj).former_names or "{}"))
+
+
+CLASSES = (KeyRole, BakeBackup, TissueSettings)
+
+
+def register() -> None:
+    cast(Any, bpy.types.Object).face_dynamics = PointerProperty(type=TissueSettings, override={"LIBRARY_OVERRIDABLE"})
+    cast(Any, bpy.types.Object).face_dynamics_bake = PointerProperty(
+        name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
+    )
+    cast(Any, bpy.types.Object).face_dynamics_bake_backup = PointerProperty(type=BakeBackup, **SAVED)
+    cast(Any, bpy.types.Object).face_dynamics_inventory = StringProperty(
+        description="The shape keys or bones as they were last seen, as JSON", **SAVED
+    )
+
+
+def unregister() -> None:
+    del cast(Any, bpy.types.Object).face_dynamics_inventory
+    del cast(Any, bpy.types.Object).face_dynamics_bake_backup
+    del cast(Any, bpy.types.Object).face_dynamics_bake
+    del cast(Any, bpy.types.Object).face_dynamics

@@ -1,0 +1,65 @@
+"""Channels as turns of a jaw bone, and back."""
+
+import numpy as np
+from bpy.types import Object
+
+from ...core.arrays import Floats
+from ...core.geometry.rotations import aimed, bearing, rotate
+from ...core.retarget.links import Feed, Link, mix
+from ...core.retarget.schemes.character_creator import JAW_BONE, JAW_OPENING
+from ...core.takes.gaze import AHEAD
+from ..scene.animation.tracks import Base, Track
+from ..scene.armature.joints import Joint
+from . import posing
+from .targets import Targets
+
+OPENING = np.radians(22)  # at a weight of 1
+SWING = np.radians(6)
+
+_SIDEWAYS = {"jawLeft": 1, "jawRight": -1}
+_ONLY_LIPS = 0.25  # A key that moves the jaw's skin by less than this share of the bone's turn leaves it to the bone.
+_ONLY_LIPS_EXPECTED = 0.5  # The same, on a rig whose keys are known to do so.
+
+
+def jaw_links(targets: Targets, shown: list[Link]) -> list[Link]:
+    """Links to the jaw bone, unless the links that move something already open the jaw."""
+    joint = targets.bone(targets.jaw_bone() or "")
+    if not joint:
+        return []
+    is_known = joint.bone.endswith(JAW_BONE)
+
+    def is_left(channel: str, angle: float) -> bool:
+        links = [link for link in shown if link.channel == channel]
+        if not links:
+            return True
+        if any(link.kind != "KEY" for link in links) or targets.drives(links, posing.turned_with(joint)):
+            return False
+        return targets.travel(joint, links) < angle * (_ONLY_LIPS_EXPECTED if is_known else _ONLY_LIPS)
+
+    weight = round(JAW_OPENING / float(np.degrees(OPENING)), 1) if is_known else 1
+    if not is_left("jawOpen", weight * OPENING):
+        return []
+    sideways = (Link(channel, joint.bone, kind="JAW") for channel in _SIDEWAYS if is_left(channel, SWING))
+    return [Link("jawOpen", joint.bone, weight, "JAW"), *sideways]
+
+
+def jaw_tracks(face: Object, jaw: Joint, feed: Feed, weights: Floats, frames: Floats, base: Base) -> list[Track]:
+    """Tracks that add the opening and swing in channel weights (S, 52) to the bone's animation `base`."""
+    angles = np.array([mix(part, weights) for part in _angle_feeds(feed)])
+    opening, swing = np.where(np.isnan(angles).all(axis=0), np.nan, np.nan_to_num(angles))
+    return posing.turn_tracks(jaw, posing.head_axes(face), frames, aimed(swing, -opening), base)
+
+
+def read_jaw(
+    face: Object, jaw: Joint, feed: Feed, frames: Floats, evaluate: Base, base: Base
+) -> list[tuple[Feed, Floats]]:
+    """The opening and the swing (S,) that `evaluate` adds to `base`, each with the channels that feed it."""
+    turns = posing.read_turns(jaw, posing.head_axes(face), frames, evaluate, base)
+    left, up = bearing(rotate(turns, AHEAD))
+    return list(zip(_angle_feeds(feed), (-up, left), strict=True))
+
+
+def _angle_feeds(feed: Feed) -> tuple[Feed, Feed]:
+    """Radians of opening, and of swing to the left, for each channel."""
+    opening = {channel: OPENING * weight for channel, weight in feed.items() if channel not in _SIDEWAYS}
+    return opening, {channel: side * SWING * feed[channel] for channel, side in _SIDEWAYS.items() if channel in feed}

@@ -1,0 +1,133 @@
+"""Trying values on a rig's controls, to see what Blender makes of them. The rig is left as it was."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Driver, Object, Scene
+
+from ...core.arrays import Floats
+from ..scene.animation import actions
+from ..scene.animation.playback import read_value, write_values
+from ..scene.animation.stepping import stage_for
+from ..scene.animation.tracks import Track
+from ..scene.character import mesh_of
+from ..scene.sliders import Slider
+
+_NOISE = 1e-5  # A vertex that moves by less than this share of the face's size has not moved.
+
+Setter = Callable[[Mapping[Slider, float]], Depsgraph]
+
+
+@contextmanager
+def driven_values(
+    face: Object, controls: Sequence[Slider], driven: Sequence[Slider]
+) -> Iterator[Callable[[Mapping[Slider, float]], Floats]]:
+    """A function from values of controls to the values (K,) that drivers then give. No mesh is deformed."""
+    with _stage(face, (slider.owner for slider in driven)) as (stage, probe):
+        driver = cast(Any, probe.driver_add("empty_display_size")).driver
+        driver.type = "SUM"
+        for slider in driven:  # Blender evaluates only what something visible depends on.
+            target = driver.variables.new().targets[0]
+            target.id_type, target.id, target.data_path = slider.owner.id_type, slider.owner, slider.path
+        with _trying(stage, controls) as evaluate:
+
+            def values(tried: Mapping[Slider, float]) -> Floats:
+                graph = evaluate(tried)
+                return np.array([read_value(each.owner.evaluated_get(graph), each.channel) for each in driven])
+
+            yield values
+
+
+def moves_meshes(meshes: Sequence[Object], tracks: Sequence[Track]) -> list[bool]:
+    """For each sample of the tracks but the first: whether the evaluated meshes differ from how that one has them.
+
+    The first mesh is the face.
+    """
+    noise = _NOISE * meshes[0].dimensions.length
+    sliders = [Slider(track.owner, track.path, track.index) for track in tracks]
+    with _stage(meshes[0], meshes) as (stage, _), _shown(stage, meshes), _trying(stage, sliders) as evaluate:
+
+        def points(values: Floats) -> Floats:
+            graph = evaluate(dict(zip(sliders, values, strict=True)))
+            return np.vstack([_world_points(obj.evaluated_get(graph)) for obj in meshes])
+
+        poses = map(points, np.column_stack([track.values for track in tracks]))
+        rest = next(poses)
+        return [pose.shape != rest.shape or bool(np.abs(pose - rest).max(initial=0) > noise) for pose in poses]
+
+
+def _world_points(evaluated: Object) -> Floats:
+    vertices, matrix = mesh_of(evaluated).vertices, np.array(evaluated.matrix_world, np.float32)
+    points = np.empty((len(vertices), 3), np.float32)
+    vertices.foreach_get("co", points.ravel())
+    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+@contextmanager
+def _stage(face: Object, owners: Iterable[bpy.types.ID]) -> Iterator[tuple[Scene, Object]]:
+    scene = cast(Scene, (face.users_scene or [bpy.context.scene])[0])
+    with stage_for(scene, owners) as (stage, probe):
+        if stage != scene:
+            stage.frame_current = scene.frame_current
+            stage.render.use_simplify, stage.render.simplify_subdivision = True, 0
+        yield stage, probe
+
+
+@contextmanager
+def _shown(stage: Scene, meshes: Sequence[Object]) -> Iterator[None]:
+    with ExitStack() as afterwards:
+        collection = bpy.data.collections.new("Face Dynamics")
+        afterwards.callback(bpy.data.collections.remove, collection)
+        stage.collection.children.link(collection)
+        for obj in meshes:
+            collection.objects.link(obj)
+            if obj.hide_viewport:
+                obj.hide_viewport = False
+                afterwards.callback(setattr, obj, "hide_viewport", True)
+        yield
+
+
+@contextmanager
+def _trying(stage: Scene, controls: Sequence[Slider]) -> Iterator[Setter]:
+    """A function that sets some of the controls and evaluates the stage. Their animation is off meanwhile."""
+    with ExitStack() as afterwards:
+        rigging = (*bpy.data.objects, *bpy.data.armatures, *bpy.data.meshes, *bpy.data.shape_keys)
+        drivers = (curve.driver for owner in rigging for curve in actions.drivers(owner))
+        afterwards.callback(_revive, [driver for driver in drivers if driver and driver.is_valid])
+        now = {slider: read_value(slider.owner, slider.channel) for slider in controls}
+        for owner in {slider.owner for slider in controls}:
+            animation = actions.animation_of(owner)
+            if animation and not animation.use_tweak_mode:
+                afterwards.callback(setattr, animation, "use_nla", animation.use_nla)
+                animation.use_nla = False
+                if clip := actions.playing(owner):
+                    afterwards.callback(actions.play, owner, clip)
+                    actions.play(owner, None)
+        stage.frame_set(stage.frame_current)
+        graph = stage.view_layers[0].depsgraph
+        assert graph
+
+        def put(values: Mapping[Slider, float]) -> None:
+            for slider, value in values.items():
+                if now[slider] != value:
+                    write_values(slider.owner, {slider.channel: value})
+                    now[slider] = value
+
+        def evaluate(values: Mapping[Slider, float]) -> Depsgraph:
+            put({slider: float(np.clip(value, *limits[slider])) for slider, value in values.items()})
+            graph.update()
+            return graph
+
+        limits = {slider: slider.limits for slider in controls}
+        afterwards.callback(put, dict(now))
+        yield evaluate
+
+
+def _revive(drivers: list[Driver]) -> None:
+    """Blender turns a driver off for good when a value makes it fail, as by a division by zero."""
+    for driver in drivers:
+        if not driver.is_valid:
+            driver.is_valid = True

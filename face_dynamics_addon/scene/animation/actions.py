@@ -1,0 +1,387 @@
+"""Reading and writing F-curves. The only module that knows how Blender's versions differ over actions."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, NlaTrack
+
+from ....core.arrays import Floats, Mask
+from ....core.checksum import digest
+
+SLOTTED = bpy.app.version >= (4, 4, 0)
+MOST_KEYED_FRAMES = 50_000
+"""Keyframes on so many frames take as much memory as an hour of sampled points at 60 frames a second."""
+
+Channel = tuple[str, int]
+"""The data path and array index of something that can be animated."""
+
+_KEY_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]\.(\w+)')
+_LINEAR = 1  # Keyframe.interpolation, as foreach_set takes it
+_FREE = 0  # Keyframe.handle_left_type, likewise
+_KEYFRAME_BYTES, _SAMPLE_BYTES = 72, 16
+_CURVE_SETTINGS = ("extrapolation", "mute", "auto_smoothing")
+_POINT_VECTORS = ("co", "handle_left", "handle_right")
+_POINT_NUMBERS = ("back", "amplitude", "period")
+_POINT_CHOICES = ("interpolation", "easing", "type", "handle_left_type", "handle_right_type")
+# Blender copies an array ten times faster if it has the very type that it stores.
+_STORED_AS: dict[str, Any] = {**dict.fromkeys(_POINT_CHOICES, np.int32), "interpolation": np.uint8}
+_LOOKS = {"active", "select", "show_expanded", "name", "is_override_data"}  # settings that move nothing
+
+
+@dataclass(frozen=True)
+class Clip:
+    """The curves that an action holds for one data-block: one slot's or, before Blender 4.4, all of them."""
+
+    action: Action
+    slot: int = 0  # The slot's handle, which outlasts renaming and copying. 0 is no slot.
+
+
+def key_path(key_name: str, setting: str) -> str:
+    """The data path, from a mesh's shape keys, to one setting of one key."""
+    return f'key_blocks["{bpy.utils.escape_identifier(key_name)}"].{setting}'
+
+
+def value_path(key_name: str) -> str:
+    """The data path of a shape key's slider."""
+    return key_path(key_name, "value")
+
+
+def split_key_path(path: str) -> tuple[str, str] | None:
+    """The key's name and the setting, if the path is one that `key_path` makes."""
+    match = _KEY_PATH.fullmatch(path)
+    return (bpy.utils.unescape_identifier(match[1]), match[2]) if match else None
+
+
+def animation_of(owner: ID | None) -> AnimData | None:
+    """The animation data of any data-block, if it has some."""
+    return cast(AnimData | None, getattr(owner, "animation_data", None))
+
+
+def clip_of(player: AnimData | NlaStrip | None) -> Clip | None:
+    """What an NLA strip plays, or a data-block's active action."""
+    if not player or not player.action:
+        return None
+    return Clip(player.action, cast(Any, player).action_slot_handle if SLOTTED else 0)
+
+
+def playing(owner: ID | None) -> Clip | None:
+    """A data-block's active action."""
+    return clip_of(animation_of(owner))
+
+
+def assign(player: AnimData | NlaStrip, clip: Clip | None) -> None:
+    """Make the clip what a strip or a data-block's animation data plays."""
+    player.action = clip.action if clip else None
+    if clip and SLOTTED:
+        cast(Any, player).action_slot = _slot(clip)
+
+
+def play(owner: ID, clip: Clip | None) -> None:
+    """Make the clip a data-block's active action."""
+    if clip or animation_of(owner):
+        assign(cast(Any, owner).animation_data_create(), clip)
+
+
+def tracks(owner: ID | None) -> list[NlaTrack]:
+    """The NLA tracks of a data-block, from the bottom up."""
+    animation = animation_of(owner)
+    return list(animation.nla_tracks) if animation else []
+
+
+def unmuted(among: list[NlaTrack]) -> list[NlaTrack]:
+    """Those of the tracks that play while the NLA is on."""
+    return [track for track in among if track.is_solo] or [track for track in among if not track.mute]
+
+
+def live_tracks(owner: ID | None) -> list[NlaTrack]:
+    """The NLA tracks that play."""
+    animation = animation_of(owner)
+    return unmuted(tracks(owner)) if animation and animation.use_nla else []
+
+
+def strips_in(among: Iterable[NlaTrack]) -> list[NlaStrip]:
+    """The tracks' strips that play an action, those inside meta strips too."""
+    found = [strip for track in among for strip in track.strips]
+    for strip in found:  # The list grows as it is walked.
+        found.extend(strip.strips)
+    return [strip for strip in found if strip.action]
+
+
+def strips(owner: ID | None) -> list[NlaStrip]:
+    """All of a data-block's `strips_in` its tracks."""
+    return strips_in(tracks(owner))
+
+
+def has_solo_track(owner: ID) -> bool:
+    """Whether an NLA track plays alone, which silences the active action too."""
+    animation = animation_of(owner)
+    return bool(animation and animation.use_nla and any(track.is_solo for track in animation.nla_tracks))
+
+
+def drivers(owner: ID | None) -> list[FCurve]:
+    """The drivers of a data-block."""
+    animation = animation_of(owner)
+    return list(animation.drivers) if animation else []
+
+
+def new_clip(owner: ID, name: str) -> Clip:
+    """An empty action that suits the data-block, not yet assigned to it."""
+    action: Any = bpy.data.actions.new(name)
+    if not SLOTTED:
+        action.id_root = owner.id_type
+        return Clip(action)
+    return Clip(action, action.slots.new(owner.id_type, owner.name).handle)
+
+
+def first_clip(action: Action) -> Clip:
+    """The clip of an action that `new_clip` made, whichever version of Blender saved it."""
+    slots = cast(Any, action).slots if SLOTTED else ()
+    return Clip(action, slots[0].handle if slots else 0)
+
+
+def saved_clip(action: Action | None, slot: int) -> Clip | None:
+    """The clip of a stored action and slot handle. A file from before Blender 4.4 gains one slot on opening."""
+    if not action:
+        return None
+    return Clip(action, slot) if slot and SLOTTED else first_clip(action)
+
+
+def copy_clip(clip: Clip) -> Clip:
+    """The same curves in a new, local action."""
+    action = cast(Action, clip.action.copy())
+    action.use_fake_user = False
+    return Clip(action, clip.slot)
+
+
+def curves(clip: Clip | None) -> list[FCurve]:
+    """The clip's curves."""
+    holder = _holder(clip) if clip else None
+    return list(holder.fcurves) if holder else []
+
+
+def curves_by_channel(clip: Clip | None) -> dict[Channel, FCurve]:
+    """The clip's curves, by channel."""
+    return {(curve.data_path, curve.array_index): curve for curve in curves(clip)}
+
+
+def live_curves(clip: Clip | None) -> dict[Channel, FCurve]:
+    """The clip's curves that have an effect, by channel."""
+    unmuted = (curve for curve in curves(clip) if not (curve.mute or (curve.group and curve.group.mute)))
+    return {(curve.data_path, curve.array_index): curve for curve in unmuted if not curve.is_empty}
+
+
+def value_curves(clip: Clip | None) -> dict[str, FCurve]:
+    """The clip's curves of shape-key sliders, by the key's name."""
+    paths = ((split_key_path(curve.data_path), curve) for curve in curves(clip))
+    return {path[0]: curve for path, curve in paths if path and path[1] == "value"}
+
+
+def new_curve(clip: Clip, path: str, index: int = 0, group: str = "") -> FCurve:
+    """An empty curve, in place of any that the clip has for that channel."""
+    holder = _holder(clip, create=True)
+    if old := holder.fcurves.find(path, index=index):
+        holder.fcurves.remove(old)
+    if not SLOTTED:
+        return cast(FCurve, holder.fcurves.new(path, index=index, action_group=group))
+    curve = holder.fcurves.new(path, index=index)
+    if group:
+        curve.group = holder.groups.get(group) or holder.groups.new(group)
+    return cast(FCurve, curve)
+
+
+def remove_curve(clip: Clip, curve: FCurve) -> None:
+    """Delete one of the clip's curves."""
+    _holder(clip).fcurves.remove(curve)
+
+
+def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
+    """A curve of straight lines through rising frames (F,) and values (F,), with no keys inside flat runs."""
+    points = np.empty((len(frames), 2), np.float32)
+    points[:, 0], points[:, 1] = frames, values
+    steps = points[1:, 1] != points[:-1, 1]
+    needed = np.ones(len(points), bool)
+    needed[1:-1] = steps[:-1] | steps[1:]
+    points = points.compress(needed, axis=0)
+    curve = new_curve(clip, path, index, group)
+    curve.auto_smoothing = "NONE"  # Straight lines use no handles, and smoothing them is most of the cost.
+    keyframes: Any = curve.keyframe_points
+    keyframes.add(len(points))
+    keyframes.foreach_set("co", points.ravel())
+    keyframes.foreach_set("interpolation", np.full(len(points), _LINEAR, _STORED_AS["interpolation"]))
+    keyframes.handles_recalc()
+    return curve
+
+
+def write_dense_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
+    """As `write_curve`, for a value at every frame of a range. A long one is packed, if that plays the same."""
+    curve = write_curve(clip, path, frames, values, index, group)
+    if len(frames) > MOST_KEYED_FRAMES and not (frames % 1).any():
+        pack_curve(curve)
+    return curve
+
+
+def pack_curve(curve: FCurve) -> None:
+    """Replace the keyframes with a sampled point on each whole frame, if those take less memory."""
+    first, last = cast(tuple[float, float], curve.range())
+    first, last = int(np.floor(first)), int(np.ceil(last))
+    if last > first and (last - first + 1) * _SAMPLE_BYTES < len(curve.keyframe_points) * _KEYFRAME_BYTES:
+        curve.convert_to_samples(first, last + 1)  # The end is left out.
+
+
+def read_points(curve: FCurve) -> Floats:
+    """The frame and value of each keyframe or sampled point, (P, 2)."""
+    return cast(Floats, _read(curve, "co").reshape(-1, 2))
+
+
+def polyline(curve: FCurve) -> Floats:
+    """Points (P, 2) between which straight lines give the curve's value at each whole frame of its range."""
+    points = read_points(curve)
+    if is_polyline(curve) or not len(points):
+        return points
+    frames = np.union1d(points[:, 0], np.arange(np.ceil(points[0, 0]), points[-1, 0]))
+    return np.column_stack([frames, evaluate_curve(curve, frames)]).astype(np.float32)
+
+
+def is_polyline(curve: FCurve) -> bool:
+    """Whether the curve is straight lines between its keyframes, and level beyond them."""
+    return is_plain(curve) and bool((_read(curve, "interpolation") == _LINEAR).all())
+
+
+def is_plain(curve: FCurve) -> bool:
+    """Whether the curve is its points and nothing more, and level beyond them."""
+    return (
+        bool(curve.keyframe_points or curve.sampled_points)
+        and not curve.modifiers
+        and curve.extrapolation == "CONSTANT"
+    )
+
+
+def evaluate_curve(curve: FCurve, frames: Floats) -> Floats:
+    """The curve's values (F,) at frames (F,)."""
+    if is_polyline(curve):
+        return cast(Floats, np.interp(frames.astype(np.float32), *read_points(curve).T))
+    return np.array([curve.evaluate(frame) for frame in frames.tolist()])
+
+
+def graft_keyframes(curve: FCurve, donor: FCurve, chosen: Mask, eased: Mask) -> None:
+    """Add the donor's chosen keyframes to a curve that `write_curve` made, in place of any at the same frames.
+
+    The `eased` ones keep their interpolation. Handles are freed, or their new neighbours would move them.
+    """
+    theirs = {name: _read(donor, name) for name in (*_POINT_CHOICES, *_POINT_NUMBERS, *_POINT_VECTORS)}
+    theirs["interpolation"][~eased] = _LINEAR
+    theirs["handle_left_type"][:] = theirs["handle_right_type"][:] = _FREE
+    frames, added = read_points(curve)[:, 0], read_points(donor)[chosen, 0]
+    kept = ~np.isin(frames, added)
+    order = np.argsort(np.concatenate([frames[kept], added]), kind="stable")
+    merged = {
+        name: np.concatenate([_read(curve, name).reshape(len(kept), -1)[kept], rows.reshape(len(chosen), -1)[chosen]])
+        for name, rows in theirs.items()
+    }
+    keyframes: Any = curve.keyframe_points
+    keyframes.add(len(order) - len(frames))
+    for name, rows in merged.items():
+        keyframes.foreach_set(name, rows[order].ravel())
+
+
+def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
+    """Copy a curve of another clip into this one, with its handles, group and modifiers."""
+    group = curve.group.name if curve.group else ""
+    if curve.sampled_points:  # They play as straight lines, and can only be made from keyframes.
+        frames, values = read_points(curve).T
+        copy = write_curve(clip, curve.data_path, frames, values, curve.array_index, group)
+        pack_curve(copy)
+    else:
+        copy = new_curve(clip, curve.data_path, curve.array_index, group)
+        keyframes: Any = copy.keyframe_points
+        keyframes.add(len(curve.keyframe_points))
+        for name in (*_POINT_CHOICES, *_POINT_NUMBERS, *_POINT_VECTORS):
+            keyframes.foreach_set(name, _read(curve, name))
+    for name in _CURVE_SETTINGS:
+        setattr(copy, name, getattr(curve, name))
+    for modifier in curve.modifiers:
+        twin: Any = copy.modifiers.new(modifier.type)
+        for _ in range(2):  # Some settings limit others, such as the two ends of a range.
+            for name, value in settings_of(modifier).items():
+                setattr(twin, name, value)
+        for point in getattr(modifier, "control_points", ()):
+            added = twin.control_points.add(point.frame)
+            added.min, added.max = point.min, point.max
+    return copy
+
+
+def curve_fingerprint(curve: FCurve) -> str:
+    """Text that changes when the curve is edited, but not when it is selected or its channel is renamed."""
+    interpolation = _read(curve, "interpolation").astype(np.int32)
+    digest = hashlib.sha1(_read(curve, "co").tobytes() + interpolation.tobytes(), usedforsecurity=False)
+    if (interpolation != _LINEAR).any():
+        for name in ("handle_left", "handle_right", "easing", *_POINT_NUMBERS):
+            digest.update(_read(curve, name).tobytes())
+    modifiers = [(modifier.type, settings_of(modifier)) for modifier in curve.modifiers]
+    digest.update(repr((curve.extrapolation, curve.mute, bool(curve.group and curve.group.mute), modifiers)).encode())
+    return digest.hexdigest()[:16]
+
+
+def clip_fingerprint(clip: Clip) -> str:
+    """Text that changes when any curve of the clip is edited, added or removed."""
+    prints = "".join(sorted(map(curve_fingerprint, curves(clip))))
+    return hashlib.sha1(prints.encode(), usedforsecurity=False).hexdigest()[:16]
+
+
+def named_fingerprint(clip: Clip | None) -> str:
+    """The same, but it also changes when a curve goes to another channel."""
+    return digest(sorted((curve.data_path, curve.array_index, curve_fingerprint(curve)) for curve in curves(clip)))
+
+
+def strip_fingerprint(strip: NlaStrip) -> str:
+    """Text that changes with a strip's place, timing and blending, but not with its action."""
+    settings = {name: value for name, value in settings_of(strip).items() if "slot" not in name and name != "action"}
+    for name, keyed in (("influence", strip.use_animated_influence), ("strip_time", strip.use_animated_time)):
+        curve = strip.fcurves.find(name) if keyed else None  # Otherwise Blender sets the value at each frame.
+        settings[name] = curve and curve_fingerprint(curve)
+    return digest(settings, [settings_of(modifier) for modifier in strip.modifiers])
+
+
+def settings_of(struct: Any) -> dict[str, Any]:
+    """What an animator can set on a curve's modifier, a strip, a constraint or a driver's target."""
+    names = (item.identifier for item in struct.bl_rna.properties if not item.is_readonly)
+    return {name: plain_value(getattr(struct, name)) for name in names if name not in _LOOKS}
+
+
+def plain_value(value: Any) -> Any:
+    """A property's value as Python's own types. A data-block stands as its name."""
+    if isinstance(value, bpy.types.bpy_struct):
+        return getattr(value, "name", None)
+    if isinstance(value, set):
+        return sorted(value)
+    return tuple(map(plain_value, value)) if hasattr(value, "__len__") and not isinstance(value, str) else value
+
+
+def _read(curve: FCurve, name: str) -> Any:
+    points: Any = (name == "co" and curve.sampled_points) or curve.keyframe_points
+    size = len(points) * (2 if name in _POINT_VECTORS else 1)
+    values = np.empty(size, _STORED_AS.get(name, np.float32))
+    points.foreach_get(name, values)
+    return values
+
+
+def _slot(clip: Clip) -> Any:
+    return next((slot for slot in cast(Any, clip.action).slots if slot.handle == clip.slot), None)
+
+
+def _holder(clip: Clip, create: bool = False) -> Any:
+    """What has the clip's `fcurves` and `groups`: the slot's channelbag, or the action itself before 4.4."""
+    action: Any = clip.action
+    if not SLOTTED:
+        return action
+    slot = _slot(clip)
+    if create:
+        layer = action.layers[0] if action.layers else action.layers.new("Layer")
+        strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+        return strip.channelbag(slot, ensure=True)
+    return action.layers[0].strips[0].channelbag(slot) if slot and action.layers and action.layers[0].strips else None

@@ -1,0 +1,1 @@
+"""Bones and objects as joints, and the constraints on them."""

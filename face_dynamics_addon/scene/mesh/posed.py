@@ -1,0 +1,102 @@
+"""The face as the animator sees it: posed, subdivided and in world space, with one muscle on show."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import DisplaceModifier, Object
+
+from ....core.arrays import Floats, Indices
+from ....core.errors import FaceDynamicsError
+from ..character import mesh_of
+from .shape_keys import driver_of
+
+_DEFORMERS = frozenset({
+    "ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM", "LATTICE",
+    "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "SURFACE_DEFORM", "WARP",
+})  # fmt: skip
+_SUBDIVIDERS = frozenset({"SUBSURF", "MULTIRES"})  # their output starts with the vertices that they were given
+
+
+def require_visible(face: Object) -> None:
+    """Blender does not evaluate the pose of what it does not show."""
+    if not face.visible_get():
+        raise FaceDynamicsError(f'"{face.name}" is hidden. Show it in the viewport.')
+
+
+def is_subdivided(face: Object) -> bool:
+    """Whether the viewport shows a smooth surface inside the mesh's cage."""
+    modifiers: list[Any] = [each for each in face.modifiers if each.show_viewport and each.type in _SUBDIVIDERS]
+    return any(each.levels and getattr(each, "subdivision_type", "") != "SIMPLE" for each in modifiers)
+
+
+def posed_points(face: Object, vertices: Indices) -> Floats:
+    """Where mesh vertices (n,) are in the world (n, 3), on the subdivided surface if there is one."""
+    with _only_modifiers(face, _DEFORMERS | _SUBDIVIDERS):
+        return _evaluated(face, vertices)
+
+
+def pose_jacobians(face: Object, vertices: Indices, step: float) -> Floats:
+    """The matrices (n, 3, 3) that turn a shape key's offsets into world motion, from shifts of `step` local units."""
+    require_visible(face)
+    active = face.modifiers.active
+    with _only_modifiers(face, _DEFORMERS):
+        start, columns = _evaluated(face, vertices), []
+        probe = cast(DisplaceModifier, face.modifiers.new("Face Dynamics Probe", "DISPLACE"))
+        try:
+            face.modifiers.move(face.modifiers.find(probe.name), 0)
+            probe.mid_level, probe.strength = 0, step
+            for axis in ("X", "Y", "Z"):
+                probe.direction = axis
+                columns.append(_evaluated(face, vertices) - start)
+        finally:
+            face.modifiers.remove(probe)
+            face.modifiers.active = active
+    jacobians = np.stack(columns, axis=2) / step
+    if not np.isfinite(jacobians).all() or not np.linalg.det(jacobians).any():
+        raise FaceDynamicsError(f'"{face.name}" is scaled to nothing in this pose. Give it a scale above zero.')
+    return jacobians
+
+
+@dataclass(frozen=True)
+class SliderState:
+    """All that decides whether a shape key shows. It holds no Blender data, so undo cannot make it stale."""
+
+    value: float = 1.0
+    muted: bool = False
+    driver_muted: bool = True
+    pinned: bool = False
+
+
+def swap_slider(face: Object, name: str, state: SliderState) -> SliderState:
+    """Put a key in a state, by default fully on show, and return the state that it had."""
+    key, driver = mesh_of(face).shape_keys.key_blocks[name], driver_of(face, name)
+    before = SliderState(key.value, key.mute, driver.mute if driver else True, face.show_only_shape_key)
+    if driver:
+        driver.mute = state.driver_muted
+    key.value, key.mute, face.show_only_shape_key = state.value, state.muted, state.pinned
+    return before
+
+
+@contextmanager
+def _only_modifiers(face: Object, kinds: frozenset[str]) -> Iterator[None]:
+    hidden = [modifier for modifier in face.modifiers if modifier.show_viewport and modifier.type not in kinds]
+    for modifier in hidden:
+        modifier.show_viewport = False
+    try:
+        yield
+    finally:
+        for modifier in hidden:
+            modifier.show_viewport = True
+
+
+def _evaluated(face: Object, vertices: Indices) -> Floats:
+    evaluated = face.evaluated_get(bpy.context.evaluated_depsgraph_get())
+    mesh = mesh_of(evaluated)
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    mesh.vertices.foreach_get("co", points.ravel())
+    matrix = np.array(evaluated.matrix_world)
+    return np.asarray(points[vertices] @ matrix[:3, :3].T + matrix[:3, 3])

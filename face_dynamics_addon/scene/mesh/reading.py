@@ -1,0 +1,85 @@
+"""A mesh object as arrays: its rest shape, its keys as they really act, and its vertex groups."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from bpy.types import Object
+
+from ....core.arrays import Floats
+from ....core.errors import FaceDynamicsError
+from ....core.geometry.surface import KeyedMesh
+from ...properties.tissue import former_names
+from ..character import mesh_of
+from .shape_keys import positions
+
+MOST_VERTICES = 2_000_000
+MOST_KEY_VERTICES = 200_000_000
+"""Vertices times keys."""
+
+
+def read_mesh(obj: Object, names: Sequence[str]) -> KeyedMesh:
+    """The mesh at rest, with the named keys."""
+    mesh = mesh_of(obj)
+    count = len(mesh.vertices)
+    if count > MOST_VERTICES or count * len(names) > MOST_KEY_VERTICES:
+        raise FaceDynamicsError(
+            f'"{obj.name}" has {count:,} vertices and {len(names)} keys. The limit is {MOST_VERTICES:,} vertices, '
+            f"and {MOST_KEY_VERTICES:,} vertices times keys. Work on a lighter mesh under a Subdivision modifier."
+        )
+    if mesh.shape_keys:
+        points = positions(mesh.shape_keys.reference_key)
+    else:
+        points = np.empty((count, 3), np.float32)
+        mesh.vertices.foreach_get("co", points.ravel())
+    _require_finite(points, f'"{obj.name}"')
+    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
+    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return KeyedMesh(points.astype(float), triangles, tuple(names), read_shapes(obj, names), former_names(obj))
+
+
+def read_shapes(obj: Object, names: Sequence[str]) -> Floats:
+    """(K, N, 3): what each key adds at a value of 1, given its relative key, vertex group and mute."""
+    mesh = mesh_of(obj)
+    shapes = np.zeros((len(names), len(mesh.vertices), 3), np.float32)
+    if not mesh.shape_keys:
+        return shapes
+    blocks = [mesh.shape_keys.key_blocks[name] for name in names]
+    masks = group_weights(obj, {block.vertex_group for block in blocks})
+    basis = mesh.shape_keys.reference_key
+    rest = positions(basis)
+    for shape, block in zip(shapes, blocks, strict=True):
+        if not block.mute:
+            np.subtract(positions(block), rest if block.relative_key == basis else positions(block.relative_key), shape)
+            _require_finite(shape, f'Shape key "{block.name}" of "{obj.name}"')
+            if block.vertex_group in masks:
+                shape *= masks[block.vertex_group][:, None]
+    return shapes
+
+
+def group_weights(obj: Object, names: Iterable[str]) -> dict[str, Floats]:
+    """The weights (N,) of those of the named vertex groups that exist."""
+    vertices = mesh_of(obj).vertices
+    groups = [obj.vertex_groups[name] for name in names if name in obj.vertex_groups]
+    weights = {group.index: np.zeros(len(vertices), np.float32) for group in groups}
+    if weights:
+        for vertex in vertices:
+            for entry in vertex.groups:
+                if entry.group in weights:
+                    weights[entry.group][vertex.index] = entry.weight
+    return {group.name: weights[group.index] for group in groups}
+
+
+def require_whole(obj: Object) -> None:
+    """Refuse half a face: its sides could not move apart, and its seam would open."""
+    for modifier in obj.modifiers:
+        if modifier.type == "MIRROR" and (modifier.show_viewport or modifier.show_render):
+            raise FaceDynamicsError(
+                f'"{obj.name}" is half a face under the modifier "{modifier.name}", so its sides cannot move apart. '
+                "Apply that modifier first."
+            )
+
+
+def _require_finite(vectors: Floats, what: str) -> None:
+    if not np.isfinite(vectors).all():
+        vertex = np.flatnonzero(~np.isfinite(vectors).all(axis=1))[0]
+        raise FaceDynamicsError(f"{what} has no finite position at vertex {vertex}. Move or delete that vertex.")

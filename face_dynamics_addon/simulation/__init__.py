@@ -1,0 +1,204 @@
+"""Simulate and Prepare Rig: from a face object and its source to soft keys and a bake."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...core.arrays import Floats
+from ...core.checksum import digest
+from ...core.dynamics import simulation
+from ...core.dynamics.rig import Role, imitate
+from ...core.dynamics.shot import Shot, head_is_loaded, rehearse
+from ...core.dynamics.soft_keys import COARSE, FINE
+from ...core.errors import FaceDynamicsError
+from ...core.phrases import counted
+from ..bakes import bake_record, baking, rehearsal
+from ..bakes.bake_record import find_bake, source_action, source_of
+from ..edits import follows_edits
+from ..face.face import Face
+from ..face.soft_key_records import read_soft_keys
+from ..muscles import drop_deleted_muscles
+from ..properties.tissue import FORMAT_VERSION, tissue_settings
+from ..scene.animation import actions
+from ..scene.character import key_names, key_parts
+from ..scene.clock import frame_rate
+from ..scene.mesh import shape_keys
+from ..scene.mesh.reading import read_shapes
+from ..takes import take_list
+from . import fingerprints, source
+from .followers import bake_curves, by_name, followers
+from .soft_keys import remove_soft_keys, update_soft_keys
+
+
+@dataclass(frozen=True)
+class Outcome:
+    summary: str
+    warnings: tuple[str, ...] = ()
+
+
+@follows_edits
+def prepare_rig(obj: Object) -> Outcome:
+    """Add the soft keys now, so that files which link this one can simulate with them."""
+    shape_keys.require_editable(obj)
+    face = Face(obj)
+    with baking.source_shown(obj) as notes:
+        notes += update_soft_keys(face, FINE)
+    return Outcome(f'"{obj.name}" has {len(read_soft_keys(obj).in_use)} soft keys, ready for linking', tuple(notes))
+
+
+@follows_edits
+def simulate(obj: Object, scene: Scene) -> Outcome:
+    """Bake the scene's frame range, on the face and on the meshes that share its keys."""
+    settings = tissue_settings(obj)
+    controls = settings.controls()
+    face = Face(obj)
+    baking.check_bakeable([obj, *followers(obj)])
+    if not shape_keys.library_of(obj):
+        drop_deleted_muscles(obj)
+    updates = take_list.update_takes(obj, scene)
+
+    with baking.source_shown(obj) as notes:
+        shot, sliders = _sample(face, scene)
+        motion = _motion_fingerprint(face, shot, sliders)
+        keyed = {mesh: by_name(mesh, values) for mesh, values in {obj: shot.values[shot.on_frames], **sliders}.items()}
+        names = key_names(obj)
+        if rehearsed := _needs_rehearsal(face, shot):
+            shot = rehearse(shot, np.array([names.index(name) for name in face.muscles]))
+        if not controls.rig_keys_only and (tolerance := _soft_keys_needed(face, shot)):
+            notes += _soften(face, tolerance)
+            shot = _with_keys(shot, names, key_names(obj))
+
+        rig = face.rig()
+        curves, held = bake_curves(obj, by_name(obj, simulation.simulate(rig, shot, controls)), keyed)
+        notes += baking.write_bake(obj, source.key_frames(scene), curves, held, controls)
+        if rehearsed and (bake := find_bake(obj)):
+            rehearsal.mark(bake)
+
+    if (bake := find_bake(obj)) and any(curve.sampled_points for curve in actions.curves(actions.first_clip(bake))):
+        notes.append(
+            "To save memory, the bake's curves are samples. To edit one, use Samples to Keys in the Graph Editor."
+        )
+    settings.version = FORMAT_VERSION
+    baking.set_made_from(obj, fingerprints.source_fingerprint(obj, scene), _inputs(face, scene, motion))
+    if controls.rig_keys_only:
+        obj["face_dynamics_kept_share"] = {name: imitate(rig, names.index(name))[1] for name in face.muscles}
+    return Outcome(_summary(len(curves[obj]), shot.frames, rehearsed), (*updates, *notes))
+
+
+@follows_edits
+def clear_bake(face: Object, remove_keys: bool = False) -> list[str]:
+    """Return to the source and, with `remove_keys`, remove the soft keys too. Returns notes for the user."""
+    if remove_keys:
+        shape_keys.require_editable(face)
+    return baking.clear_bake(face) + (remove_soft_keys(face) if remove_keys else [])
+
+
+def is_stale(face: Object, scene: Scene) -> bool:
+    """Whether the face has a bake, and something that it was simulated from has changed."""
+    if not (record := baking.record_of(face)):
+        return False
+    return record.made_from != fingerprints.source_fingerprint(face, scene) or take_list.is_stale(face, scene)
+
+
+def trust_edited_bake(face: Object, scene: Scene) -> None:
+    """Take an edited bake of format version 1 to be current, if its source is still the same action.
+
+    It cannot tell what it was made from, and simulating again would put the edits aside.
+    """
+    bake, record = find_bake(face), baking.record_of(face)
+    if bake and record and not record.made_from and any(map(baking.has_corrections, bake_record.baked_meshes(face))):
+        clip = source_of(face).clip
+        if source_action(bake) == (clip.action if clip else None):
+            baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
+
+
+@follows_edits
+def update_bake(face: Object, scene: Scene) -> list[str]:
+    """Bring the takes and the bake up to date, leaving the source or the bake on show. Returns notes for the user.
+
+    Raises rather than put aside the user's corrections to a bake.
+    """
+    trust_edited_bake(face, scene)
+    record = baking.record_of(face)
+    unchanged = record and record.made_from == fingerprints.source_fingerprint(face, scene)
+    trusted = unchanged and record and not record.inputs
+    takes_changed, notes = take_list.is_stale(face, scene), take_list.update_takes(face, scene)
+    if trusted and takes_changed:
+        baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
+    if not record or trusted or (unchanged and not takes_changed and fingerprints.is_complete(face)):
+        return notes
+    read = Face(face)
+    with baking.source_shown(face) as changes:
+        inputs = _inputs(read, scene, _motion_fingerprint(read, *_sample(read, scene)))
+    if inputs == record.inputs:
+        baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
+        return notes + changes
+    if corrected := next(filter(baking.has_corrections, bake_record.baked_meshes(face)), None):
+        raise FaceDynamicsError(
+            f'The animation has changed since Simulate, and you have edited the bake of "{corrected.name}". '
+            "Undo the change, or press Simulate, which keeps the edited bake as an action of its own."
+        )
+    was_baked = bake_record.is_baked(face)
+    changes += [*simulate(face, scene).warnings, *([] if was_baked else baking.show_source(face))]
+    return [*notes, "The bake was out of date, so the face was simulated again.", *changes]
+
+
+def _sample(face: Face, scene: Scene) -> tuple[Shot, dict[Object, Floats]]:
+    return source.sample_shot(scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), followers(face.obj))
+
+
+def _motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) -> str:
+    """Of the skull's poses and of the sliders that are not at 0, whatever their names and order."""
+    columns = by_name(face.obj, shot.values).items()
+    own = (digest(column, shape_keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
+    others = (digest(column) for values in sliders.values() for column in values.T if column.any())
+    return digest(shot.poses, sorted(own), sorted(others))
+
+
+def _inputs(face: Face, scene: Scene, motion: str) -> str:
+    """The fingerprint of all that the solver is given. An edit that leaves it the same needs no new bake."""
+    obj, anatomy = face.obj, face.anatomy
+    shapes = read_shapes(obj, key_names(obj))
+    rows = zip(shapes, face.roles().values(), key_parts(obj).values(), shape_keys.slider_ranges(obj), strict=True)
+    timing = source.key_frames(scene), frame_rate(scene)
+    tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass
+    return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
+
+
+def _needs_rehearsal(face: Face, shot: Shot) -> bool:
+    """Whether there are muscles, and nothing is animated."""
+    moves = shot.moving.any() or np.ptp(shot.poses[: shot.last + 1], axis=0).any()
+    return bool(face.muscles) and not moves and not any(source.is_keyed(face.obj, name) for name in face.muscles)
+
+
+def _soft_keys_needed(face: Face, shot: Shot) -> float | None:
+    """The tolerance that the shot asks of soft keys, or None if they would have nothing to carry."""
+    if head_is_loaded(shot, face.anatomy.skin.head):
+        return FINE
+    states = zip(face.roles().values(), shot.moving, np.abs(shot.values).max(axis=0) > 0, strict=True)
+    pulls = any(active if role is Role.MUSCLE else moving and role is not Role.APART for role, moving, active in states)
+    return COARSE if pulls else None
+
+
+def _soften(face: Face, tolerance: float) -> list[str]:
+    library = shape_keys.library_of(face.obj)
+    if not library:
+        return update_soft_keys(face, tolerance)
+    if read_soft_keys(face.obj).in_use:
+        return []
+    return [f"For jiggle beyond what the rig's own keys can show, press Prepare Rig in {library}."]
+
+
+def _with_keys(shot: Shot, old: list[str], new: list[str]) -> Shot:
+    """The shot after soft keys were added or removed."""
+    padded = np.pad(shot.values, ((0, 0), (0, 1)))
+    return replace(shot, values=padded[:, [old.index(name) if name in old else -1 for name in new]])
+
+
+def _summary(curves: int, frames: int, rehearsed: bool) -> str:
+    if not curves:
+        return "Nothing moves yet. Paint a muscle, key a slider or move the head, and simulate again"
+    if rehearsed:
+        return "Nothing is animated, so each muscle plays in turn. Key their sliders to time them yourself"
+    return f"Baked {counted(curves, 'key')} over {counted(frames, 'frame')}"

@@ -1,0 +1,164 @@
+"""Fingerprints of all that a face's motion depends on, which tell whether a bake or an analysis is out of date.
+
+They are taken from what is stored. No frame is evaluated, and the current frame makes no difference.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import ID, Key, Object, Scene
+
+from ...core.checksum import digest
+from ..bakes import bake_record
+from ..properties.tissue import tissue_settings
+from ..scene import character
+from ..scene.animation import actions
+from ..scene.animation.actions import Clip
+from ..scene.animation.stepping import dependencies, needs_own_scene
+from ..scene.character import companions, mesh_of
+from ..scene.clock import frame_rate, time_stretch
+from ..scene.mesh.reading import group_weights
+from ..scene.mesh.shape_keys import positions
+
+_TRANSFORM = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
+_PLACEMENT = (
+    *(f"delta_{name}" for name in _TRANSFORM if name != "rotation_axis_angle"),
+    *("parent_type", "parent_bone", "matrix_parent_inverse"),
+)
+_INHERITANCE = ("matrix_local", "tail_local", "use_connect", "use_deform", "use_inherit_rotation", "inherit_scale")
+_WEIGHED = 500  # vertices whose bone weights are compared; reading them all is slow
+_KEY_SETTINGS = ("slider_min", "slider_max", "mute", "vertex_group")
+
+
+def source_fingerprint(face: Object, scene: Scene) -> str:
+    """Text that changes with anything that Simulate reads. It is the same whether the source or the bake shows."""
+    settings = tissue_settings(face)
+    roles = [(ruling.name, ruling.role) for ruling in settings.key_roles]
+    timing = scene.frame_start, scene.frame_end, frame_rate(scene), time_stretch(scene)
+    keyed = [obj for obj in (face, *companions(face)) if character.keys_of(obj)]
+    meshes = {character.existing_keys(obj): obj for obj in keyed}
+    rigging = dependencies([face, *meshes])
+    states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
+    return digest(settings.controls(), settings.head_width, roles, timing, states, *_geometry(face))
+
+
+def animation_fingerprint(face: Object, scene: Scene) -> str:
+    """Text that changes with the source, and with the bake's curves while the bake shows."""
+    bake = bake_record.find_bake(face)
+    if bake and bake_record.is_baked(face):
+        return digest(source_fingerprint(face, scene), _state(character.existing_keys(face)))
+    return source_fingerprint(face, scene)
+
+
+def is_complete(face: Object) -> bool:
+    """Whether the fingerprints see all that moves the face. Physics, geometry and Python can move it unseen."""
+    rigging = dependencies([face, *companions(face)])
+    drivers = [curve.driver for each in rigging for curve in actions.drivers(each) if curve.driver]
+    objects = [each for each in rigging if isinstance(each, Object)]
+    parts: list[Any] = [*objects, *(bone for obj in objects if obj.pose for bone in obj.pose.bones)]
+    targets = (getattr(constraint, "target", None) for part in parts for constraint in part.constraints)
+    read = {target.id for driver in drivers for variable in driver.variables for target in variable.targets}
+    return not (
+        needs_own_scene(rigging)
+        or not read - {None} <= rigging
+        or any(driver.type == "SCRIPTED" and not driver.is_simple_expression for driver in drivers)
+        or any(target and target.type not in {"ARMATURE", "EMPTY"} for target in targets)
+        or any(obj.parent and obj.parent_type not in {"OBJECT", "BONE"} for obj in objects)
+    )
+
+
+def _geometry(face: Object) -> Iterator[object]:
+    mesh, settings = mesh_of(face), tissue_settings(face)
+    blocks = list(mesh.shape_keys.key_blocks) if mesh.shape_keys else []
+    yield len(mesh.vertices), len(mesh.polygons), [block.relative_key.name for block in blocks]
+    yield from map(positions, blocks)
+    groups = {settings.softness_group, settings.mass_group, *(block.vertex_group for block in blocks)}
+    yield from group_weights(face, sorted(groups)).values()
+    some = (mesh.vertices[index] for index in range(0, len(mesh.vertices), max(1, len(mesh.vertices) // _WEIGHED)))
+    yield face.vertex_groups.keys(), [[(each.group, each.weight) for each in vertex.groups] for vertex in some]
+    armatures = (cast(Any, each) for each in face.modifiers if each.type == "ARMATURE")
+    yield [(bool(each.object), each.show_viewport, each.show_render) for each in armatures]
+
+
+def _source_state(obj: Object) -> str:
+    """The state that the mesh's shape keys have while their source shows."""
+    keys, source = character.existing_keys(obj), bake_record.source_of(obj)
+    muted = {curve.data_path for curve in actions.drivers(keys) if curve.mute}
+    muted -= set(map(actions.value_path, source.drivers))
+    values = {actions.value_path(name): value for name, value in source.sliders.items()}
+    return _state(keys, (source.clip, source.tracks, muted, values))
+
+
+def _state(owner: ID, source: tuple[Clip | None, list[Any], Collection[str], dict[str, float]] | None = None) -> str:
+    """A fingerprint of the data-block's animation, and of each of its values that no animation overrides."""
+    curves = actions.drivers(owner)
+    muted_now = {curve.data_path for curve in curves if curve.mute}
+    clip, tracks, muted, values = source or (actions.playing(owner), actions.live_tracks(owner), muted_now, {})
+    curves = [curve for curve in curves if curve.data_path not in muted]
+    strips = actions.strips_in(tracks)
+    clips = [clip, *map(actions.clip_of, strips)]
+    animated = {channel for each in clips for channel in actions.live_curves(each)}
+    animated.update((curve.data_path, curve.array_index) for curve in curves)
+    paths = {path for path, _ in animated}
+
+    def still(path: str, value: Any) -> Any:
+        if path not in paths:
+            return values.get(path, value)
+        return [each for index, each in enumerate(np.ravel(value).tolist()) if (path, index) not in animated]
+
+    animation = actions.animation_of(owner)
+    mixing = [getattr(animation, f"action_{name}") for name in ("blend_type", "influence", "extrapolation") if tracks]
+    return digest(
+        list(map(actions.named_fingerprint, clips)),
+        mixing,
+        list(map(actions.strip_fingerprint, strips)),
+        [_driver(curve) for curve in curves],
+        [(path, still(path, value)) for path, value in _values(owner)],
+    )
+
+
+def _driver(curve: Any) -> object:
+    driver = curve.driver
+    variables = [(each.name, each.type, list(map(actions.settings_of, each.targets))) for each in driver.variables]
+    points = actions.read_points(curve).tolist(), [actions.settings_of(each) for each in curve.modifiers]
+    return curve.data_path, curve.array_index, driver.type, driver.expression, variables, points
+
+
+def _values(owner: ID) -> Iterator[tuple[str, Any]]:
+    """The data path and value of each property that can move a face."""
+    yield from _custom(owner, "")
+    if isinstance(owner, Key):
+        for block in owner.key_blocks:
+            yield from _named(block, actions.key_path(block.name, ""), ("value", *_KEY_SETTINGS))
+    elif isinstance(owner, Object):
+        yield from _named(owner, "", _PLACEMENT)
+        yield "parent", bool(owner.parent)
+        yield from _posed(owner, "")
+        for bone in owner.pose.bones if owner.pose else ():
+            path = bone.path_from_id()
+            yield from _custom(bone, path)
+            yield from _posed(bone, f"{path}.")
+    elif isinstance(owner, bpy.types.Armature):
+        yield "pose_position", owner.pose_position
+        for rest in owner.bones:
+            yield from _named(rest, f"{rest.parent.name if rest.parent else ''}/{rest.name}.", _INHERITANCE)
+
+
+def _posed(part: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    yield from _named(part, prefix, (*_TRANSFORM, "rotation_mode"))
+    for constraint in part.constraints:
+        path = constraint.path_from_id()
+        yield from ((f"{path}.{name}", value) for name, value in actions.settings_of(constraint).items())
+        yield path, [actions.settings_of(target) for target in getattr(constraint, "targets", ())]
+
+
+def _named(struct: Any, prefix: str, names: Collection[str]) -> Iterator[tuple[str, Any]]:
+    return ((prefix + name, actions.plain_value(getattr(struct, name))) for name in names)
+
+
+def _custom(struct: Any, prefix: str) -> Iterator[tuple[str, Any]]:
+    for name, value in struct.items():
+        if isinstance(value, int | float) and not name.startswith("face_dynamics"):
+            yield f'{prefix}["{bpy.utils.escape_identifier(name)}"]', value

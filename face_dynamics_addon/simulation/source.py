@@ -1,0 +1,188 @@
+"""Sampling the source: sliders and head motion as Blender evaluates them, through NLA, drivers and constraints.
+
+One empty depends only on the skull, and on sliders that are more than plain curves. Wherever a scratch scene
+will do (see `stepping`), Blender evaluates those and no geometry.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...core.arrays import Floats, Indices
+from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
+from ...core.errors import FaceDynamicsError
+from ..scene.animation import actions
+from ..scene.animation.playback import Playback
+from ..scene.animation.stepping import go_to, stage_for
+from ..scene.character import existing_keys, key_names, mesh_of
+from ..scene.clock import frame_rate, time_stretch
+from ..scene.mesh.shape_keys import driver_of, slider_ranges
+from ..scene.sliders import copied_by
+
+MOST_SECONDS = 3600
+MOST_FRAMES = 60 * MOST_SECONDS  # after the first
+
+
+def key_frames(scene: Scene) -> Floats:
+    """(F,): where curves are read at each frame of the scene's range, which differs under Time Stretching."""
+    return np.arange(scene.frame_start, scene.frame_end + 1) * time_stretch(scene)
+
+
+def is_animated(obj: Object) -> bool:
+    """Whether a curve, a strip or a driver acts on the object's shape keys."""
+    keys = mesh_of(obj).shape_keys
+    animation = keys.animation_data if keys else None
+    return bool(animation and (actions.curves(actions.playing(keys)) or animation.nla_tracks or animation.drivers))
+
+
+def is_keyed(obj: Object, name: str) -> bool:
+    """Whether the artist has put a curve, a driver or any strip in charge of a key's value."""
+    keys = existing_keys(obj)
+    strips = any(True for _ in actions.strips(keys))
+    return strips or name in actions.value_curves(actions.playing(keys)) or driver_of(obj, name) is not None
+
+
+def skull_bones(face: Object, vertices: Indices) -> dict[str, float]:
+    """The share that each deforming bone has in moving the given vertices."""
+    armature = _deformer(face)
+    if not armature:
+        return {}
+    bones = cast(bpy.types.Armature, armature.data).bones
+    deforming = {group.index: group.name for group in face.vertex_groups if group.name in bones}
+    totals: Counter[str] = Counter()
+    for vertex in vertices.tolist():
+        for entry in mesh_of(face).vertices[vertex].groups:
+            if entry.group in deforming and bones[deforming[entry.group]].use_deform:
+                totals[deforming[entry.group]] += entry.weight
+    return {name: weight / totals.total() for name, weight in totals.items() if weight}
+
+
+def sample_shot(
+    scene: Scene, face: Object, skull: Mapping[str, float], others: Sequence[Object]
+) -> tuple[Shot, dict[Object, Floats]]:
+    """The face's shot over the scene's frame range, and the sliders (F, K) of the other meshes at each frame."""
+    fps, frames = frame_rate(scene), scene.frame_end - scene.frame_start + 1
+    if (frames - 1) / fps > MOST_SECONDS:
+        raise FaceDynamicsError(
+            f"The frame range lasts {frames / fps / 60:.0f} minutes, and the limit is {MOST_SECONDS // 60}. Shorten it."
+        )
+    if frames - 1 > MOST_FRAMES:
+        raise FaceDynamicsError(
+            f"The frame range has {frames:,} frames, and the limit is {MOST_FRAMES:,}. "
+            "Shorten it, or lower the frame rate."
+        )
+    stride = samples_per_frame(fps)
+    times = scene.frame_start + np.arange((frames + max(2, round(LOOKAHEAD * fps))) * stride) / stride
+    on_frames = slice(0, frames * stride, stride)
+    sliders = {obj: _resting_sliders(obj, len(times) if obj == face else frames) for obj in (face, *others)}
+    copies = {obj: columns for obj in others if (columns := _copied_columns(obj, face))}
+    playback, stepped = Playback(scene), {}
+    for obj in (obj for obj in sliders if is_animated(obj) and obj not in copies):
+        if not playback.is_direct(existing_keys(obj)):
+            stepped[obj] = sliders[obj], 1 if obj == face else stride
+            continue
+        at = (times if obj == face else times[on_frames]) * time_stretch(scene)
+        for column, name in enumerate(key_names(obj), 1):
+            sliders[obj][:, column] = playback.evaluate(existing_keys(obj), actions.value_path(name), 0, at)
+    poses = _step(scene, face, skull, times, stepped)
+
+    for obj, columns in copies.items():
+        ranges = slider_ranges(obj)
+        for own, followed in columns.items():
+            sliders[obj][:, own] = sliders[face][on_frames, followed].clip(*ranges[own - 1])
+    if not (np.isfinite(poses).all() and all(np.isfinite(values).all() for values in sliders.values())):
+        raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
+    return Shot(fps, frames, sliders.pop(face)[:, 1:], poses), {obj: values[:, 1:] for obj, values in sliders.items()}
+
+
+def _step(
+    scene: Scene, face: Object, skull: Mapping[str, float], times: Floats, sliders: Mapping[Object, tuple[Floats, int]]
+) -> Floats:
+    """The skull's poses (T, 3, 4) at times (T,) in frames. Fills each mesh's table with a row every so many times."""
+    matrices = np.empty((len(times), 4, 4))
+    with _following(scene, face, skull, list(sliders)) as (stage, probe):
+        stage.frame_set(scene.frame_start)
+        graph = stage.view_layers[0].depsgraph
+        assert graph
+        tables = [(existing_keys(obj).evaluated_get(graph).key_blocks, *table) for obj, table in sliders.items()]
+        skull_matrix = cast(Floats, probe.evaluated_get(graph).matrix_world)  # a live view
+        for sample, time in enumerate(times.tolist()):
+            go_to(stage, time)
+            matrices[sample] = skull_matrix
+            for blocks, values, every in tables:
+                if not sample % every and sample // every < len(values):
+                    blocks.foreach_get("value", values[sample // every])
+    return matrices[:, :3]
+
+
+def _copied_columns(obj: Object, face: Object) -> dict[int, int]:
+    """From the index of each driven key to that of the face's key which it copies; empty if anything else acts on them.
+
+    Such a mesh is not sampled: to evaluate a driver that reads through an object, Blender deforms that object's mesh.
+    """
+    keys, face_keys = mesh_of(obj).shape_keys, mesh_of(face).shape_keys
+    animation = keys.animation_data if keys else None
+    if not keys or not face_keys or not animation or animation.nla_tracks or actions.curves(actions.playing(keys)):
+        return {}
+    columns = {}
+    for own, name in enumerate(key_names(obj), 1):
+        curve = driver_of(obj, name)
+        source = copied_by(curve) if curve and not curve.mute else None
+        if source and source.owner == face_keys and source.key:
+            columns[own] = face_keys.key_blocks.find(source.name)
+    return columns if len(columns) == len(animation.drivers) else {}
+
+
+def _resting_sliders(obj: Object, count: int) -> Floats:
+    values = [block.value for block in existing_keys(obj).key_blocks] if key_names(obj) else [0]
+    return np.tile(np.array(values, np.float32), (count, 1))
+
+
+def _deformer(face: Object) -> Object | None:
+    modifiers = (each for each in face.modifiers if isinstance(each, bpy.types.ArmatureModifier))
+    return next((each.object for each in modifiers if each.object and (each.show_viewport or each.show_render)), None)
+
+
+@contextmanager
+def _following(
+    scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
+) -> Iterator[tuple[Scene, Object]]:
+    with stage_for(scene, [face, *keyed]) as (stage, probe), _without_keys(face) as place:
+        cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
+        if skull:
+            skinning = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE"))
+            for bone, weight in skull.items():
+                target = skinning.targets.new()
+                target.target, target.subtarget, target.weight = _deformer(face), bone, weight
+        driver = cast(Any, probe.driver_add("empty_display_size")).driver
+        driver.type = "SUM"
+        for obj in keyed:  # Blender evaluates only what something visible depends on.
+            driven = [curve.data_path for curve in cast(bpy.types.AnimData, existing_keys(obj).animation_data).drivers]
+            for path in ("eval_time", *driven):
+                target = driver.variables.new().targets[0]
+                target.id_type, target.id, target.data_path = "KEY", existing_keys(obj), path
+        yield stage, probe
+
+
+@contextmanager
+def _without_keys(face: Object) -> Iterator[Object]:
+    """An object that moves as the face does. To follow the face itself, Blender would evaluate all its sliders.
+
+    It has to where a driver may read the mesh, and where a copy would outdate the rigid bodies' cache.
+    """
+    if actions.drivers(face) or face.rigid_body or face.rigid_body_constraint:
+        yield face
+        return
+    twin, nothing = cast(Object, face.copy()), bpy.data.meshes.new("Face Dynamics")
+    try:
+        for _ in face.material_slots:  # A slot that is dropped would leave its material a user too many.
+            nothing.materials.append(None)
+        twin.data = nothing
+        yield twin
+    finally:
+        bpy.data.batch_remove([twin, nothing])

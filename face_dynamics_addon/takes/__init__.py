@@ -1,0 +1,1 @@
+"""A character's take list, and each take's actions over the user's own animation."""

@@ -1,0 +1,76 @@
+"""The base animation: what channels would do without any take."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from itertools import dropwhile
+
+import numpy as np
+from bpy.types import ID, Scene
+
+from ...core.arrays import Floats
+from ..scene.animation import actions, nla
+from ..scene.animation.actions import Channel, Clip
+from ..scene.animation.playback import Playback, read_value
+from . import strips
+from .take_record import chain, is_take, read_record
+
+
+class TakePlayback(Playback):
+    """A `Playback` that can also look under takes."""
+
+    def __init__(self, scene: Scene, over: Mapping[ID, Clip] | None = None) -> None:
+        """`over` gives data-blocks a take's action to look under, in place of their active one."""
+        super().__init__(scene)
+        self._over = over or {}
+        self._curves, self._record, self._chain = cache(actions.live_curves), cache(read_record), cache(chain)
+
+    def base(self, owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        """(F,): the channel without any take. See `tracks.Base`."""
+        channel, active = (path, index), self._active(owner)
+        if self.stack(owner).mixed and not is_take(active) and channel in self._curves(active):
+            return self.below(owner, None, channel, frames)
+        for top in (active, *reversed(strips.live_takes(owner))):
+            for clip in self._chain(top):
+                curves, record = self._curves(clip), self._record(clip)
+                if channel not in curves:
+                    break
+                if not record or channel not in record.unkeyed:
+                    return actions.evaluate_curve(curves[channel], frames)
+        own = [strip for strip in strips.live_strips(owner) if not is_take(actions.clip_of(strip))]
+        if channel in nla.channels_of(own):
+            return self.below(owner, None, channel, frames)
+        return np.full(len(frames), self.unkeyed(owner, channel))
+
+    def below(self, owner: ID, clip: Clip | None, channel: Channel, frames: Floats) -> Floats:
+        """(F,): the channel with a take's action muted, and all takes above it. With no clip, all takes are."""
+        stack = self.stack(owner)
+        with _takes_muted(owner, clip):
+            return stack.sample(channel, frames, state=(clip,))
+
+    def unkeyed(self, owner: ID, channel: Channel) -> float:
+        """The value that the channel had before any take moved it."""
+        records = map(self._record, (self._active(owner), *strips.live_takes(owner)))
+        known = (record.channels[channel].unkeyed for record in records if record and channel in record.channels)
+        return next((value for value in known if value is not None), read_value(owner, channel))
+
+    def _active(self, owner: ID) -> Clip | None:
+        return self._over.get(owner) or self.stack(owner).active
+
+
+@contextmanager
+def _takes_muted(owner: ID, lowest: Clip | None) -> Iterator[None]:
+    active = actions.playing(owner)
+    above = dropwhile(lambda each: lowest and each[0] != lowest, strips.switches(owner))
+    muted = [switch for _, switch in above if not switch.mute]
+    try:
+        for switch in muted:
+            switch.mute = True
+        if is_take(active):
+            actions.play(owner, None)
+        yield
+    finally:
+        for switch in muted:
+            switch.mute = False
+        if is_take(active):
+            actions.play(owner, active)

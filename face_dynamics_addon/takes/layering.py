@@ -1,0 +1,69 @@
+"""Laying the takes that play over the user's animation again, where that has changed."""
+
+from functools import partial
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...core.arrays import Floats
+from ...core.channels import CHANNELS
+from ...core.errors import FaceDynamicsError
+from ...core.takes import sheet
+from ...core.takes.cleanup import Performance
+from ...core.takes.gaze import IS_GAZE
+from ...core.takes.take import unmeasured
+from ..retarget import posing, retargeting
+from ..retarget.performance import performance_tracks
+from ..scene.animation.tracks import Base, Track, is_joint
+from .parts import Player, players
+from .take_record import JointMotion
+from .writing import playing_actions
+
+
+def update_actions(face: Object, scene: Scene, take: str, reach: tuple[int, int]) -> list[str]:
+    """Bring the strips and actions of the take that shows up to date. Returns notes for the user.
+
+    `reach` is the range of frames over which animation that has no end, such as a cycle, is carried over.
+    """
+    notes = []
+    for player in players(face):
+        for _ in range(2):  # An update can bring in channels, for which the strips have to be arranged again.
+            notes += player.arrange_strips(take, reach)
+            if not _update_pile(face, scene, player, reach):
+                break
+    return notes
+
+
+def _update_pile(face: Object, scene: Scene, player: Player, reach: tuple[int, int]) -> bool:
+    """Update each stale action from the bottom up, and return whether there was one."""
+    pile, updated = playing_actions(player), False
+    for place in range(len(pile)):
+        if pile[place].is_stale():
+            if player.own(pile[place].clip) != pile[place].clip:
+                pile = playing_actions(player)
+            if pile[place].joints:  # Objects are measured where they stand.
+                scene.view_layers[0].update()
+            pile[place].update(scene, reach, partial(joint_tracks, face))
+            updated = True
+    return updated
+
+
+def joint_motion(face: Object, frames: Floats, weights: Floats, turns: Floats, shifts: Floats | None) -> JointMotion:
+    """What may turn a bone or an object, of weights (S, 52), turns (S, 4) and shifts (S, 3)."""
+    turning = IS_GAZE | np.isin(CHANNELS, list(retargeting.joint_channels(face)))
+    table = {int(column): weights[:, column] for column in np.flatnonzero(turning)}
+    table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, sheet.TURNS.start)
+    return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T)
+
+
+def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) -> list[Track]:
+    """The tracks that add the motion, at frames (S,), to the bones' and objects' animation `base`."""
+    table = unmeasured(len(frames), sheet.SHIFTS.stop)
+    table[:, motion.columns] = motion.values
+    parts = table[:, sheet.WEIGHTS], table[:, sheet.TURNS], table[:, sheet.SHIFTS]
+    performance = Performance(frames, *parts, np.full(4, np.nan), np.full(3, np.nan))
+    try:
+        tracks = performance_tracks(face, performance, frames, True, False, base)[0]
+    except FaceDynamicsError:  # The rig has nothing for the jaw or the gaze, so only the head is left.
+        tracks = posing.pose_tracks(face, frames, *parts[1:], None, base).tracks
+    return [track for track in tracks if is_joint(track.path)]

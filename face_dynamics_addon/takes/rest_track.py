@@ -1,0 +1,79 @@
+"""The NLA track under a data-block's takes, which holds the values that their channels have outside them.
+
+Where no strip covers a channel that the NLA animates, Blender gives it the property's default. That is not the value
+that the user set, and for a shape key in Blender 5 it is 1.
+"""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import ID, Action, NlaTrack
+
+from ..scene.animation import actions, nla
+from ..scene.animation.actions import Channel, Clip
+from .strips import REST, holds_take, is_rest, live_strips
+from .take_record import is_take
+
+_NAME = "Rest"
+
+
+def ensure(owner: ID) -> NlaTrack | None:
+    """The rest track, added under the lowest take if there is none. None if a library's take lies in the way."""
+    tracks = actions.tracks(owner)
+    if found := _find(tracks):
+        return found
+    lowest = next((index for index, track in enumerate(tracks) if holds_take(track)), len(tracks))
+    if tracks and not lowest and not nla.can_lift(tracks[0]):
+        return None
+    strip = nla.add_strip(owner, _new_clip(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
+    strip.extrapolation = "HOLD"
+    if tracks and not lowest:
+        nla.lift(owner, tracks[0], actions.tracks(owner)[1])
+    return _find(actions.tracks(owner))
+
+
+def is_missing(tracks: list[NlaTrack]) -> bool:
+    """Whether a take plays in these live tracks, and their data-block lacks a rest track that it could be given."""
+    every = actions.tracks(tracks[0].id_data) if tracks else []
+    blocked = every and holds_take(every[0]) and not nla.can_lift(every[0])
+    return any(map(holds_take, tracks)) and not _find(every) and not blocked
+
+
+def update(owner: ID, unkeyed: Mapping[Channel, float]) -> None:
+    """Have the track hold the channels that only takes animate. It goes when the last of their strips does."""
+    has_takes = any(map(holds_take, actions.tracks(owner)))
+    track = ensure(owner) if has_takes and actions.live_tracks(owner) else _find(actions.tracks(owner))
+    if not track:
+        return
+    tracks = actions.tracks(owner)  # `ensure` may have replaced one.
+    (strip,) = filter(is_rest, track.strips)
+    old, strips = cast(Action, strip.action), actions.strips_in(track for track in tracks if not track.mute)
+    of_takes = nla.channels_of([each for each in strips if is_take(actions.clip_of(each))])
+    own = nla.channels_of([each for each in live_strips(owner) if not is_take(actions.clip_of(each))])
+    values = {channel: np.float32(unkeyed[channel]) for channel in sorted(of_takes - own) if channel in unkeyed}
+    track.mute = not values
+    if old.library:
+        return
+    held = {channel: curve.evaluate(1) for channel, curve in actions.live_curves(actions.clip_of(strip)).items()}
+    if not has_takes:
+        actions.animation_of(owner).nla_tracks.remove(track)
+    elif values and values != held:  # A new action, since a copy of the character may share the old one.
+        actions.assign(strip, _new_clip(owner, values))
+    if not old.users:
+        bpy.data.actions.remove(old)
+        for each in filter(is_rest, actions.strips(owner)):
+            each.action.name = _NAME
+
+
+def _find(tracks: list[NlaTrack]) -> NlaTrack | None:
+    return next((track for track in tracks if any(map(is_rest, track.strips))), None)
+
+
+def _new_clip(owner: ID, values: Mapping[Channel, Any]) -> Clip:
+    clip = actions.new_clip(owner, _NAME)
+    clip.action[REST] = True
+    for (path, index), value in values.items():
+        actions.write_curve(clip, path, np.ones(1), np.array([value]), index)
+    return clip

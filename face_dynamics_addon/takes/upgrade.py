@@ -1,0 +1,132 @@
+"""Giving the take actions of format version 1 what they need to be laid over changed animation."""
+
+import bpy
+import numpy as np
+from bpy.types import ID, FCurve, Object, Scene
+
+from ...core.arrays import Floats
+from ...core.takes import sheet
+from ..retarget.performance import read_performance
+from ..scene.animation import actions
+from ..scene.animation.actions import Channel, Clip
+from .base_animation import TakePlayback
+from .layering import joint_motion
+from .parts import players
+from .take_record import (
+    ChannelRecord,
+    Record,
+    earlier_clip,
+    first_animated,
+    read_record,
+    read_sheet,
+    write_motion,
+    write_record,
+)
+from .writing import TakeAction, whole_span
+
+
+def upgrade_takes(face: Object, scene: Scene) -> None:
+    """Upgrade the records of the face's takes. No curve changes. The action of a library is replaced by a copy."""
+    for player in (player for player in players(face) if not player.obj.library):
+        for place in reversed(range(len(player.clips()))):
+            clip = player.clips()[place]
+            if (record := read_record(clip)) and not record.span:
+                record.in_strip = any(
+                    part.in_strip and part.action == clip.action for part in player.parts(record.take)
+                )
+                record.span = _span(clip, record)
+                _upgrade(TakeAction(player, player.own(clip) if clip.action.library else clip, record), face, scene)
+                player.update_rest()
+
+
+def _span(clip: Clip, record: Record) -> tuple[int, int]:
+    for action in bpy.data.actions:
+        if (
+            (kept := read_sheet(action))
+            and (its := read_record(actions.first_clip(action)))
+            and its.take == record.take
+        ):
+            return whole_span(kept.frames[0], kept.frames[-1])
+    return whole_span(clip.action.frame_range[0], clip.action.frame_range[1])
+
+
+def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
+    record, earlier = take.record, earlier_clip(take.clip, take.record)
+    edited = actions.clip_fingerprint(take.clip) != record.fingerprint
+    inherited = under.unkeyed if (under := read_record(earlier)) else {}
+    curves, earlier_curves = actions.curves_by_channel(take.clip), actions.curves_by_channel(earlier)
+    ours, theirs = (
+        {channel: actions.curve_fingerprint(curve) for channel, curve in each.items()}
+        for each in (curves, earlier_curves)
+    )
+    changed: dict[Channel, Floats] = {}
+    under_now, bare = take.under(), first_animated(take.clip.action) - inherited.keys()
+    for channel in dict.fromkeys([*ours, *theirs]):
+        each = record.channels.setdefault(channel, ChannelRecord())
+        each.driven = each.unkeyed is not None and (
+            channel not in inherited or ours.get(channel) != theirs.get(channel)
+        )
+        if each.driven and channel in curves:
+            each.under, each.written = theirs.get(channel, under_now(channel)), take.outside(curves[channel])
+            if channel in theirs and (
+                channel in bare or not _repeats(curves[channel], earlier_curves[channel], record)
+            ):
+                each.under = ""
+                edges = actions.evaluate_curve(curves[channel], _edges(record))
+                changed[channel] = np.full(2, each.unkeyed) if channel in bare else edges
+        else:  # In an action that was never edited, a copy that differs from the earlier curve is out of date.
+            each.under = each.written = (theirs if edited else ours).get(channel, "")
+    if points := take.joint_points():
+        _recover_motion(
+            take,
+            face,
+            scene,
+            changed,
+            np.unique(np.vstack(list(points.values()))[:, 0].clip(*record.span or ())),
+        )
+    take.seal(edited, points)
+    if any(each.under != theirs.get(channel, "") for channel, each in record.channels.items() if not each.driven):
+        record.made_from = ""
+        write_record(take.clip.action, record)
+
+
+def _edges(record: Record) -> Floats:
+    """The frames on either side of the take."""
+    return np.add(record.span or (0, 0), (-1.0, 1.0))
+
+
+def _repeats(curve: FCurve, earlier: FCurve, record: Record) -> bool:
+    """Whether the curve is still the earlier one outside the take."""
+    frames, (before, after) = actions.read_points(earlier)[:, 0], _edges(record)
+    frames = np.r_[frames[(frames < before) | (frames > after)], before, after]
+    return np.allclose(actions.evaluate_curve(curve, frames), actions.evaluate_curve(earlier, frames), atol=1e-4)
+
+
+def _recover_motion(
+    take: TakeAction, face: Object, scene: Scene, changed: dict[Channel, Floats], frames: Floats
+) -> None:
+    """Read back what the action adds to the joints.
+
+    `changed` has the channels whose own curves were edited after the import, with their old values at the take's edges.
+    A straight line between those is all that is known of what the take was added to.
+    """
+    clips = {
+        player.owner: clip
+        for player in players(face)
+        for clip in player.clips()
+        if (record := read_record(clip)) and record.take == take.record.take
+    }
+    playback, curves = TakePlayback(scene, clips), {owner: actions.live_curves(clip) for owner, clip in clips.items()}
+
+    def base(owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        if owner == take.player.owner and (path, index) in changed:
+            return np.interp(frames, _edges(take.record), changed[path, index])
+        return playback.base(owner, path, index, frames)
+
+    def evaluate(owner: ID, path: str, index: int, frames: Floats) -> Floats:
+        curve = curves.get(owner, {}).get((path, index))
+        return actions.evaluate_curve(curve, frames) if curve else playback.base(owner, path, index, frames)
+
+    table = read_performance(face, frames.astype(float), evaluate, base)
+    parts = table[:, sheet.WEIGHTS], table[:, sheet.TURNS], table[:, sheet.SHIFTS]
+    write_motion(take.clip.action, joint_motion(face, frames.astype(float), *parts))

@@ -1,0 +1,60 @@
+"""From a depth capture to curves on a character, in two halves: the long one runs in another process."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...core.batch.job import Progress
+from ...core.channels import CHANNELS
+from ...core.takes.take import FACING_CAMERA, Take, unmeasured
+from ...core.tracking.depth.probes import SEEN
+from ...core.tracking.exchange import Request as Request
+from ...core.tracking.exchange import Tracked
+from ..importing import ImportOptions, apply_take, check_take
+from ..importing.summary import Summary
+from ..scene.clock import frame_rate, time_stretch
+from ..scene.markers import mark_losses
+from . import performer
+from .point_cloud import add_cloud
+from .process import Job
+
+_GLANCE = 0.1  # seconds between looks at the progress
+
+
+def check_rig(face: Object, scene: Scene, options: ImportOptions) -> None:
+    """Raise if the character could not play a tracked take, by planning one that moves all that depth can see."""
+    weights = unmeasured(2, len(CHANNELS))
+    weights[:, SEEN] = [[0], [1]]
+    trial = Take(np.array([0, 1 / frame_rate(scene)]), weights, np.tile(FACING_CAMERA, (2, 1)), np.zeros((2, 3)))
+    untrimmed = replace(options, cleanup=replace(options.cleanup, start=0, end=0), neutral_frame=0)
+    check_take(face, scene, trial, "the capture", untrimmed)
+
+
+def track_request(request: Request, progress: Progress) -> Tracked:
+    """Wait for the long half. `progress` may raise, to cancel."""
+    with closing(Job(request)) as job:
+        told = job.progress
+        while not job.wait(_GLANCE):
+            if job.progress != told:
+                progress(*(told := job.progress))
+        return job.result()
+
+
+def apply_tracked(face: Object, scene: Scene, tracked: Tracked, options: ImportOptions) -> Summary:
+    """Key the character, mark where the face was lost, and add the performer's head and points if asked."""
+    take, name = tracked.take, tracked.name
+    summary = apply_take(face, scene, take, name, options, tracked.audio if options.audio else None)
+    mark_losses(scene, summary.lost)
+    if tracked.head:
+        start = take.times[np.searchsorted(take.times, options.cleanup.start - 1e-6)]
+        rate, stretch = frame_rate(scene), time_stretch(scene)
+        frames = (summary.first + (take.times - start) * rate) * stretch
+        head = performer.add_head(scene, face, name, *tracked.head)
+        performer.key_head(head, take, frames)
+        if tracked.cloud:
+            points, seconds = tracked.cloud
+            spans = (summary.first + (seconds - start) * rate) * stretch
+            add_cloud(head, f"{name} Points", performer.to_blender(points), spans)
+    return summary

@@ -1,0 +1,1 @@
+"""Operators, panels and viewport tools: thin layers over the features."""

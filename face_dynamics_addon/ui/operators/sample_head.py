@@ -1,0 +1,48 @@
+"""Add Sample Head, and its entry in the Add menu."""
+
+from math import radians
+
+import bpy
+from mathutils import Euler
+
+from .base import ReportingOperator, Status
+
+_NEARLY_FRONT = Euler((radians(90), 0, radians(5)))
+
+
+class AddSampleHead(ReportingOperator):
+    bl_idname = "face_dynamics.add_sample_head"
+    bl_label = "Add Sample Head"
+    bl_description = "Add a rigged head with eyes, teeth and the 52 ARKit shape keys at the 3D cursor"
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ...sample_head import add_sample_head
+
+        add_sample_head(context)
+
+    def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> Status:
+        """From a button: a head is small in a new scene, and seen from the side, so go to meet it."""
+        from ...sample_head import stand_clear
+        from ..tools.viewport import frame_selected
+
+        status = self.execute(context)
+        if "FINISHED" in status and context.area and context.area.type == "VIEW_3D" and context.active_object:
+            stand_clear(context, context.active_object)
+            frame_selected(context, _NEARLY_FRONT)
+        return status
+
+
+def _draw_in_add_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None:
+    menu.layout.operator_context = "INVOKE_REGION_WIN"
+    menu.layout.operator(AddSampleHead.bl_idname, text="Sample Head", icon="USER")
+
+
+CLASSES = (AddSampleHead,)
+
+
+def register() -> None:
+    bpy.types.VIEW3D_MT_mesh_add.append(_draw_in_add_menu)  # type: ignore[arg-type]  # the stubs leave out `menu`
+
+
+def unregister() -> None:
+    bpy.types.VIEW3D_MT_mesh_add.remove(_draw_in_add_menu)  # type: ignore[arg-type]

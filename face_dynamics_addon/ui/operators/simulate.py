@@ -1,0 +1,74 @@
+"""Simulate, Prepare Rig, and the list of keys whose role the animator has set."""
+
+import bpy
+
+from ...properties.tissue import tissue_settings
+from ...scene.character import find_face
+from ...scene.mesh.shape_keys import require_editable
+from .base import FaceOperator
+
+
+class Simulate(FaceOperator):
+    """Give the face weight over the scene's frame range. Your own animation is kept, and Clear Bake returns to it"""
+
+    bl_idname = "face_dynamics.simulate"
+    bl_label = "Simulate"
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ...simulation import simulate
+
+        assert context.scene
+        outcome = simulate(find_face(context), context.scene)
+        self.tell(outcome.summary, outcome.warnings)
+
+
+class PrepareRig(FaceOperator):
+    """Add the soft keys that carry jiggle, so that shots which link this character can use them"""
+
+    bl_idname = "face_dynamics.prepare_rig"
+    bl_label = "Prepare Rig"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        return cls.passes(lambda: require_editable(find_face(context)))
+
+    def run(self, context: bpy.types.Context) -> None:
+        from ...simulation import prepare_rig
+
+        outcome = prepare_rig(find_face(context))
+        self.tell(outcome.summary, outcome.warnings)
+
+
+class AddKeyRole(FaceOperator):
+    """Choose for yourself whether a shape key is exact or simulated"""
+
+    bl_idname = "face_dynamics.add_key_role"
+    bl_label = "Add Key Role"
+
+    def run(self, context: bpy.types.Context) -> None:
+        face = find_face(context)
+        settings = tissue_settings(face)
+        ruling = settings.key_roles.add()
+        if face.active_shape_key and face.active_shape_key_index:
+            ruling.name = face.active_shape_key.name
+        settings.active_key_role = len(settings.key_roles) - 1
+
+
+class RemoveKeyRole(FaceOperator):
+    """Give the highlighted shape key its usual role again"""
+
+    bl_idname = "face_dynamics.remove_key_role"
+    bl_label = "Remove Key Role"
+
+    @classmethod
+    def poll(cls, context: bpy.types.Context) -> bool:
+        cls.poll_message_set("No shape key is listed.")
+        return super().poll(context) and len(tissue_settings(find_face(context)).key_roles) > 0
+
+    def run(self, context: bpy.types.Context) -> None:
+        settings = tissue_settings(find_face(context))
+        settings.key_roles.remove(settings.active_key_role)
+        settings.active_key_role = max(0, min(settings.active_key_role, len(settings.key_roles) - 1))
+
+
+CLASSES = (Simulate, PrepareRig, AddKeyRole, RemoveKeyRole)

@@ -1,0 +1,234 @@
+"""Track Depth Capture. A script waits for it; in a window it runs beside the user's work."""
+
+from pathlib import Path
+from typing import Any, cast
+
+import bpy
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
+from bpy.types import Context, Event, Menu, Object, Scene, Timer
+
+from ....core.captures.options import QUESTIONS, RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions
+from ....core.errors import FaceDynamicsError
+from ....core.tracking.exchange import Request, Tracked
+from ...scene.character import find_face
+from ...tracking.process import Job
+from ..panels.base import why_no_face
+from ..panels.capture_dialog import draw_capture_options, draw_capture_question
+from ..panels.import_dialog import DIALOG_WIDTH
+from ..panels.job_progress import draw_status, jobs, redraw_progress
+from .base import FaceOperator, Status
+from .takes import FRESH, TakeOptions
+
+_TICK = 0.1  # seconds between looks at the job
+_SENSORS = [
+    ("NONE", "From the Capture", "The capture holds its own intrinsics and unit"),
+    *((name, sensor.label, "Typical figures, for what the capture lacks") for name, sensor in SENSORS.items()),
+]
+_TIME_UNITS = [
+    ("AUTO", "From the Names", "Tell it from the size and the steps of the numbers"),
+    ("s", "Seconds", "The names hold timestamps in seconds"),
+    ("ms", "Milliseconds", "The names hold timestamps in milliseconds"),
+    ("us", "Microseconds", "The names hold timestamps in microseconds"),
+    ("ns", "Nanoseconds", "The names hold timestamps in nanoseconds"),
+    ("frames", "Frames", "The names hold no timestamps, and the images play at the Rate"),
+]
+_MIRRORED = [
+    ("AUTO", "As the Sensor Gives Them", "Mirrored for the Kinect v2, and for no other"),
+    ("YES", "Mirrored", "The frames are mirror images, and are flipped back"),
+    ("NO", "Not Mirrored", "The frames show the performer as another person sees them"),
+]
+
+
+class TrackCapture(TakeOptions, FaceOperator):
+    """Track the face in a depth camera's recording, and play it on the active character. Your own animation is kept"""
+
+    bl_idname = "face_dynamics.track_capture"
+    bl_label = "Track Depth Capture"
+    bl_options = {"UNDO"}  # noqa: RUF012
+
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    sensor: EnumProperty(name="Sensor", description="The camera that recorded it", items=_SENSORS, **FRESH)
+    intrinsics_file: StringProperty(
+        name="Calibration", description="An Open3D, ROS or OpenCV file: its name beside the capture, or its path",
+        **FRESH,
+    )  # fmt: skip
+    focal_length: FloatVectorProperty(
+        name="Focal Length", description="fx and fy, in pixels. 0 leaves them to the capture", size=2, min=0, **FRESH
+    )
+    centre: FloatVectorProperty(
+        name="Centre", description="cx and cy, in pixels. 0 means the middle of the image", size=2, **FRESH
+    )
+    depth_unit: FloatProperty(
+        name="Depth Unit", description="Metres for each count: 0.001 for millimetres. 0 leaves it to the capture",
+        min=0, max=10, step=0.01, precision=6, **FRESH,
+    )  # fmt: skip
+    fps: FloatProperty(
+        name="Rate",
+        description="Frames per second, for images with no timestamps. 0 means 30",
+        min=0,
+        max=1000,
+        **FRESH,
+    )
+    time_unit: EnumProperty(
+        name="Time Unit", description="What the numbers in the names of the frames count", items=_TIME_UNITS, **FRESH
+    )
+    mirrored: EnumProperty(name="Frames", description="Whether the frames are mirror images", items=_MIRRORED, **FRESH)
+    model: StringProperty(name="Face Model", description="The path of a model built from your own scans", **FRESH)
+    add_head: BoolProperty(
+        name="Fitted Head", description="Add the performer's own head, with 52 shape keys, playing the take", **FRESH
+    )
+    add_points: BoolProperty(
+        name="Point Cloud", description="Add the fitted head with the depth around it, to check the fit", **FRESH
+    )
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        if jobs:
+            cls.poll_message_set("A capture is being tracked. Wait for it, or press Esc.")
+        return not jobs and super().poll(context)
+
+    def invoke(self, context: Context, event: Event) -> Status:
+        self.interactive = not bpy.app.background
+        if not self.interactive:
+            return self.execute(context)
+        if reason := why_no_face(context):
+            self.report({"ERROR"}, reason)
+            return {"CANCELLED"}
+        if not self.properties.is_property_set("start_frame"):
+            self.start_frame = context.scene.frame_start
+        if not self.filepath:
+            context.window_manager.fileselect_add(self)
+            return {"RUNNING_MODAL"}
+        title = Path(self.filepath).name
+        return context.window_manager.invoke_props_dialog(self, width=DIALOG_WIDTH, title=title, confirm_text="Track")
+
+    def draw(self, context: Context) -> None:
+        assert self.layout
+        (draw_capture_question if self.question else draw_capture_options)(self.layout, self)
+
+    def execute(self, context: Context) -> Status:
+        status = super().execute(context)
+        return {"RUNNING_MODAL"} if self.interactive and "FINISHED" in status else status
+
+    def run(self, context: Context) -> None:
+        from ...tracking.applying import check_rig, track_request
+
+        assert context.scene
+        face, request = find_face(context), self._request()
+        check_rig(face, context.scene, self.import_options(request.path))
+        if not self.interactive:
+            self._apply(face, context.scene, track_request(request, lambda *_: None))
+            return
+        # Undo and renaming leave these as they are, and every reference to the data invalid.
+        self._face_id, self._scene_id = face.session_uid, context.scene.session_uid
+        self._job = Job(request)
+        self._tracked: Tracked | None = None
+        jobs.append(self._job)
+        self._timer: Timer | None = context.window_manager.event_timer_add(_TICK, window=context.window)
+        context.window_manager.modal_handler_add(self)
+
+    def modal(self, context: Context, event: Event) -> Status:
+        if self._job.closed or (event.type, event.value) == ("ESC", "PRESS"):
+            self.cancel(context)
+            self.report({"INFO"}, "Tracking was cancelled. Nothing has changed.")
+            return {"CANCELLED"}
+        if event.type != "TIMER":
+            return {"PASS_THROUGH"}
+        try:
+            return self._advance(context)
+        except FaceDynamicsError as error:
+            self.cancel(context)
+            if isinstance(error, QUESTIONS):
+                choices = self.as_keywords(ignore=("question",))
+                cast(Any, bpy.ops).face_dynamics.track_capture("INVOKE_DEFAULT", **choices, question=str(error))
+            else:
+                self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+    def cancel(self, context: Context) -> None:
+        """Blender calls this too: before it loads another file or closes the window, and when the dialog is left."""
+        if timer := getattr(self, "_timer", None):
+            context.window_manager.event_timer_remove(timer)
+            self._timer = None
+            self._job.close()
+            jobs.clear()
+        redraw_progress(context)
+
+    def _advance(self, context: Context) -> Status:
+        if not self._tracked and self._job.wait():
+            self._tracked = self._job.result()
+            self._job.progress = ("Tracked. Waiting for you to finish editing", 0, None)
+        face = next((obj for obj in bpy.data.objects if obj.session_uid == self._face_id and obj.users_scene), None)
+        if not self._tracked or _is_busy(context, face):
+            redraw_progress(context)
+            return {"PASS_THROUGH"}
+        self.cancel(context)
+        scene = next((scene for scene in bpy.data.scenes if scene.session_uid == self._scene_id), None)
+        if not face or not scene:
+            raise FaceDynamicsError("The face was deleted while its capture was tracked. Select one, and try again.")
+        with context.temp_override(scene=scene):
+            self._apply(face, scene, self._tracked)
+        return {"FINISHED"}
+
+    def _apply(self, face: Object, scene: Scene, tracked: Tracked) -> None:
+        from ...tracking.applying import apply_tracked
+
+        summary = apply_tracked(face, scene, tracked, self.import_options(self._request().path))
+        self.tell(str(summary), summary.notes)
+
+    def _request(self) -> Request:
+        if not self.filepath:
+            raise FaceDynamicsError("No capture was chosen. Choose its file, its folder, or any file in its folder.")
+        path = Path(bpy.path.abspath(self.filepath))
+        folder = path if path.is_dir() else path.parent
+        centre = self.centre if any(self.centre) else ()
+        figures = (*self.focal_length, *centre) if any(self.focal_length) else None
+        intrinsics = folder / bpy.path.abspath(self.intrinsics_file) if self.intrinsics_file else figures
+        sensor = None if self.sensor == "NONE" else self.sensor
+        time_unit = None if self.time_unit == "AUTO" else self.time_unit
+        mirrored = None if self.mirrored == "AUTO" else self.mirrored == "YES"
+        options = CaptureOptions(self.depth_unit or None, self.fps or None, intrinsics, sensor, time_unit, mirrored)
+        model = Path(bpy.path.abspath(self.model)) if self.model else None
+        return Request(path, options, model, self.add_head, self.add_points)
+
+
+def _is_busy(context: Context, face: Object | None) -> bool:
+    """Whether keying now would cut into the user's edit, drag, stroke or render, or its undo step."""
+    running = (operator for window in context.window_manager.windows for operator in window.modal_operators)
+    others = (operator for operator in running if not isinstance(operator, TrackCapture))
+    return (
+        any(operator.bl_options & {"UNDO", "BLOCKING"} for operator in others)
+        or context.mode.startswith(("EDIT", "SCULPT", "PAINT"))
+        or bool(face and face.mode == "EDIT")
+        or bpy.app.is_job_running("RENDER")
+    )
+
+
+class DropCapture(bpy.types.FileHandler):
+    bl_idname = "FACE_DYNAMICS_FH_capture"
+    bl_label = "Depth Capture"
+    bl_import_operator = TrackCapture.bl_idname
+    bl_file_extensions = ";".join(RECORDING_SUFFIXES)  # Dropped images and tables have other meanings.
+
+    @classmethod
+    def poll_drop(cls, context: Context | None) -> bool:
+        return bool(context and context.area and context.area.type == "VIEW_3D")
+
+
+def _import_entry(menu: Menu, context: Context) -> None:
+    menu.layout.operator(TrackCapture.bl_idname, text="Face Depth Capture")
+
+
+CLASSES = (TrackCapture, DropCapture)
+
+
+def register() -> None:
+    cast(Any, bpy.types.TOPBAR_MT_file_import).append(_import_entry)
+    cast(Any, bpy.types.STATUSBAR_HT_header).prepend(draw_status)
+
+
+def unregister() -> None:
+    while jobs:
+        jobs.pop().close()
+    cast(Any, bpy.types.STATUSBAR_HT_header).remove(draw_status)
+    cast(Any, bpy.types.TOPBAR_MT_file_import).remove(_import_entry)

@@ -1,0 +1,1 @@
+"""What runs in the viewport: the brush, its overlay and the landmark picker."""

@@ -1,0 +1,112 @@
+"""Noticing what happens in Blender itself: a file is opened, a key is renamed, or the scene changes.
+
+Nothing that plays depends on this. Each job also follows the user's edits before it starts.
+"""
+
+from contextlib import suppress
+from typing import Any, cast
+
+import bpy
+from bpy.app.handlers import persistent
+from bpy.types import Object
+
+from ...core.errors import FaceDynamicsError
+from ..bakes.bake_record import pointed_bake
+from ..face import cache
+from ..properties.muscles import muscles_of
+from ..properties.takes import take_settings
+from ..properties.tissue import tissue_settings
+from ..scene.character import find_face
+
+CLASSES = ()
+
+_SETTLING = 0.25  # seconds without a change after which the sidebar checks again what is out of date
+
+
+def follow_quietly(face: Object) -> None:
+    from ..edits import catch_up
+
+    with suppress(FaceDynamicsError):  # The next operator reports it.
+        catch_up(face)
+
+
+def _key_renamed() -> None:
+    """Follow it at once, so that the muscle list shows the new name."""
+    with suppress(FaceDynamicsError):
+        if _is_in_use(face := find_face(bpy.context)):
+            follow_quietly(face)
+
+
+def _is_in_use(obj: Any) -> bool:
+    """Whether the object is a face that has anything of ours."""
+    if obj.type != "MESH":
+        return False
+    lists = (
+        take_settings(obj).takes,
+        muscles_of(obj.data),
+        tissue_settings(obj).key_roles,
+        obj.face_dynamics_mapping.links,
+    )
+    return bool(pointed_bake(obj) or any(map(len, lists)) or obj.face_dynamics_pose.version)
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _file_opened(*_: object) -> None:
+    """Bring what the first release stored up to date, before the user edits anything that it depends on."""
+    _subscribe()
+    _forget()
+    for face in [obj for obj in bpy.data.objects if not obj.library and obj.users_scene and _is_in_use(obj)]:
+        if not cast(Any, face).face_dynamics_inventory:
+            from ..simulation import trust_edited_bake
+            from ..takes.upgrade import upgrade_takes
+
+            follow_quietly(face)
+            with suppress(FaceDynamicsError):
+                upgrade_takes(face, face.users_scene[0])
+                trust_edited_bake(face, face.users_scene[0])
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _scene_changed(*_: object) -> None:
+    """Wait for a drag to end: on a large rig, checking takes longer than drawing."""
+    if bpy.app.background:
+        _forget()
+        return
+    if bpy.app.timers.is_registered(_forget):
+        bpy.app.timers.unregister(_forget)
+    bpy.app.timers.register(_forget, first_interval=_SETTLING)
+
+
+def _forget() -> None:
+    if cache.clear():
+        for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
+            if area.type == "VIEW_3D":
+                area.tag_redraw()
+
+
+def _subscribe() -> None:
+    """Opening a file ends all subscriptions."""
+    bpy.msgbus.clear_by_owner(_key_renamed)
+    bpy.msgbus.subscribe_rna(
+        key=cast(Any, (bpy.types.ShapeKey, "name")), owner=_key_renamed, args=(), notify=_key_renamed
+    )
+
+
+def _handlers() -> list[tuple[Any, Any]]:
+    lists = bpy.app.handlers
+    changes = lists.depsgraph_update_post, lists.undo_post, lists.redo_post
+    return [(lists.load_post, _file_opened), *((each, _scene_changed) for each in changes)]
+
+
+def register() -> None:
+    for handlers, handler in _handlers():
+        handlers.append(handler)
+    _subscribe()
+
+
+def unregister() -> None:
+    bpy.msgbus.clear_by_owner(_key_renamed)
+    for handlers, handler in _handlers():
+        handlers.remove(handler)
+    if bpy.app.timers.is_registered(_forget):
+        bpy.app.timers.unregister(_forget)
