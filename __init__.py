@@ -6,13 +6,13 @@ Nothing is imported here, so that `core` and the command line work without Blend
 
 def register() -> None:
     """Enable the operators, settings and sidebar."""
-    from .face_dynamics_addon.ui import registration
+    from .face_dynamics_addon.ui import enabling
 
-    registration.register()
+    enabling.register()
 
 
 def unregister() -> None:
     """Undo `register`."""
-    from .face_dynamics_addon.ui import registration
+    from .face_dynamics_addon.ui import enabling
 
-    registration.unregister()
+    enabling.unregister()

@@ -63,7 +63,7 @@ def _rest(take: "Take", arguments: argparse.Namespace) -> "Floats | None":
 
     from ..core.analysis.resting import resting_face
     from ..core.channels import CHANNELS
-    from ..core.takes.rest import usual
+    from ..core.takes.rest import column_medians
 
     if arguments.estimate_neutral:
         return resting_face(take)
@@ -72,4 +72,4 @@ def _rest(take: "Take", arguments: argparse.Namespace) -> "Floats | None":
     neutral = read_take(arguments.neutral, arguments.fps or 1.0, units=take_units(arguments))
     if not neutral.measured.any():
         raise FaceDynamicsError(f"{arguments.neutral} has no expression channels. Give --neutral a take of the face.")
-    return usual(neutral.weights)
+    return column_medians(neutral.weights)

@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ..core.batch.report import Row
+    from ..core.batch.report import ReportRow
 
 _BAR = 24  # characters
 _OPEN_ENDED = 500  # things done for each line of a log, when their number is not known
@@ -34,7 +34,7 @@ class BatchProgress:
         self._jobs, self._finished = jobs, 0
         self._running: dict[str, tuple[str, int]] = {}
 
-    def advance(self, row: "Row", step: str, done: int, total: int | None) -> None:
+    def advance(self, row: "ReportRow", step: str, done: int, total: int | None) -> None:
         mark = step, done * 10 // total if total else done // _OPEN_ENDED
         earlier, self._running[row.name] = self._running.get(row.name), mark
         line = f"{row.name}: {_line(step, done, total)}"
@@ -45,7 +45,7 @@ class BatchProgress:
             line = f"[{len(self._running)} running] {line}"
             print(f"\r{line[-_WIDEST:]:<{_WIDEST}}", end="", file=sys.stderr, flush=True)
 
-    def finish(self, row: "Row") -> None:
+    def finish(self, row: "ReportRow") -> None:
         self._finished += 1
         self._running.pop(row.name, None)
         end_progress()

@@ -32,7 +32,7 @@ class Finish(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class SampleMesh:
     """A mesh of N vertices and Q quads. Metres, facing -Y, Z up."""
 
     name: str
@@ -55,7 +55,7 @@ class Part:
 
 @dataclass(frozen=True)
 class SampleHead:
-    parts: list[Part]
+    parts: list[SampleMesh]
     """The face comes first."""
     bones: list[Bone]
     """Parents come before their children."""
@@ -100,9 +100,9 @@ def read_head(path: Path = SAMPLE_HEAD) -> SampleHead:
     return SampleHead(parts, [Bone(*bone) for bone in contents["bones"]])
 
 
-def _read_part(arrays: Any, entry: dict[str, Any]) -> Part:
+def _read_part(arrays: Any, entry: dict[str, Any]) -> SampleMesh:
     name = entry["name"]
-    return Part(
+    return SampleMesh(
         name=name,
         points=arrays[f"{name}.points"],
         quads=arrays[f"{name}.quads"],

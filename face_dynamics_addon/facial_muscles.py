@@ -21,7 +21,7 @@ from .face.anatomy import painting_tissue, read_anatomy
 from .retarget.linking import links_of, refresh
 from .retarget.targets import Targets
 from .scene.armature.joints import Joint
-from .scene.character import companions, key_names, mesh_of
+from .scene.character import character_meshes, key_names, mesh_of
 from .scene.mesh import shape_keys
 from .scene.mesh.head_parts import head_parts
 from .scene.mesh.posed import posed_points, require_visible
@@ -121,7 +121,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
         raise FaceDynamicsError("A landmark is NaN or infinite. Give points on the face, in world space.")
     fitted, spans = _fit([face, *parts], figure.at_rest(landmarks))
     read_anatomy(face)  # Whatever would stop the muscles stops the job before its first key.
-    for obj in companions(face):
+    for obj in character_meshes(face):
         read_mesh(obj, key_names(obj))
 
     muscles.drop_deleted_muscles(face)

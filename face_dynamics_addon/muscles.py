@@ -15,7 +15,7 @@ from ..core.skin.skin import Skin
 from . import edits
 from .bakes import baking
 from .edits import follows_edits
-from .face.anatomy import find_riders, painting_tissue, write_tissue_key
+from .face.anatomy import find_bound_meshes, painting_tissue, write_tissue_key
 from .face.muscle_records import add_record, find_muscle, orphaned_copies, read_force, remove_record, write_force
 from .mapping import unlink_muscle
 from .properties.muscles import Muscle, muscles_of
@@ -114,7 +114,7 @@ def rename_muscle(face: Object, name: str, new_name: str) -> None:
     muscle = _editable_muscle(face, name)
     if new_name != muscle.key:
         require_free(face, new_name)
-        baking.check_bakeable([face, *shape_keys.carriers(face, muscle.key)])
+        baking.check_bakeable([face, *shape_keys.driven_meshes(face, muscle.key)])
         rename_key(face, muscle.key, new_name)
 
 
@@ -123,7 +123,7 @@ def remove_muscle(face: Object, name: str = "") -> str:
     """Remove a muscle with its key, the key's copies and their curves, and return its name."""
     shape_keys.require_editable(face)
     name = str(find_muscle(face, name).key)
-    _remove(face, name, [*shape_keys.carriers(face, name), face])
+    _remove(face, name, [*shape_keys.driven_meshes(face, name), face])
     return name
 
 
@@ -180,7 +180,7 @@ def _editable_muscle(face: Object, name: str) -> Muscle:
 
 
 def _create(face: Object, tissue: Tissue, name: str, density: Floats, strength: float = 1) -> Muscle:
-    find_riders(face, tissue.skin)  # a broken companion is refused here, before there is a record
+    find_bound_meshes(face, tissue.skin)  # a broken companion is refused here, before there is a record
     muscle = add_record(face, name)
     muscle.key_strength = strength
     muscle.strength = strength
@@ -205,7 +205,7 @@ def _remove(face: Object, name: str, holders: list[Object]) -> None:
 @follows_edits
 def rename_key(obj: Object, old: str, new: str) -> None:
     """Rename a shape key, with its curves in the source, the bakes and the takes of this mesh, and of no other."""
-    for holder in (obj, *shape_keys.carriers(obj, old)):
+    for holder in (obj, *shape_keys.driven_meshes(obj, old)):
         baking.open_for_key(holder, old)
     block = existing_keys(obj).key_blocks[old]
     block.name = new

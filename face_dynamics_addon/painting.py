@@ -9,7 +9,7 @@ from ..core.errors import FaceDynamicsError
 from ..core.painting.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
 from . import edits
 from .bakes import bake_record, baking
-from .face.anatomy import find_riders, painting_tissue, write_tissue_key
+from .face.anatomy import find_bound_meshes, painting_tissue, write_tissue_key
 from .face.muscle_records import find_muscle, read_force
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
 from .properties.muscles import Muscle, muscles_of
@@ -58,7 +58,7 @@ class PaintSession:
         skin = tissue.skin
         jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
         density = force[skin.vertices]
-        self._riders = {obj.name: ride for obj, ride in find_riders(face, skin).items()}
+        self._riders = {obj.name: ride for obj, ride in find_bound_meshes(face, skin).items()}
         self.canvas = Canvas(
             tissue, density, tissue.respond(density), skin.points, jacobians, muscle.strength, is_subdivided(face)
         )

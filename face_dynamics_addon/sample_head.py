@@ -8,7 +8,7 @@ from bpy.types import Armature, Collection, Context, Material, Mesh, Object
 from mathutils import Vector
 
 from ..core.arrays import Floats
-from ..core.sample_head import Bone, Finish, Part, read_head
+from ..core.sample_head import Bone, Finish, SampleMesh, read_head
 from .scene.character import key_names
 from .scene.mesh.shape_keys import drive
 from .scene.shaders import shader_of
@@ -73,7 +73,7 @@ def _add_rig(context: Context, collection: Collection, bones: list[Bone]) -> Obj
     return rig
 
 
-def _add_part(collection: Collection, part: Part, rig: Object) -> Object:
+def _add_part(collection: Collection, part: SampleMesh, rig: Object) -> Object:
     obj = bpy.data.objects.new(part.name, _make_mesh(part))
     obj.parent = rig
     collection.objects.link(obj)
@@ -94,7 +94,7 @@ def _add_group(obj: Object, name: str, weights: Floats) -> None:
         group.add(np.flatnonzero(weights == weight).tolist(), float(weight), "REPLACE")
 
 
-def _make_mesh(part: Part) -> Mesh:
+def _make_mesh(part: SampleMesh) -> Mesh:
     mesh = bpy.data.meshes.new(part.name)
     mesh.vertices.add(len(part.points))
     mesh.vertices.foreach_set("co", part.points.ravel())

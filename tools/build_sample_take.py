@@ -7,7 +7,7 @@ from scipy.interpolate import PchipInterpolator
 
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.takes.formats import write_take
-from face_dynamics.core.takes.formats.gaze import set_gaze
+from face_dynamics.core.takes.formats.gaze_angles import set_gaze
 from face_dynamics.core.takes.formats.head_pose import from_angles
 from face_dynamics.core.takes.take import Take
 

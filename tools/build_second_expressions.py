@@ -19,7 +19,7 @@ from face_dynamics.core.analysis.second_expressions import SHIPPED, save_second_
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.geometry.surface import fade
+from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.model.building import fit_similarity
 from face_dynamics.core.model.face_model import load_model
 
@@ -59,7 +59,7 @@ def build(assets: MakeHuman) -> Floats:
     shapes = np.zeros((len(CHANNELS), len(mean), 3))
     for channel, unit in UNITS.items():
         for side, sign in SIDES.items():
-            share = 1 if "*" in unit else fade(-sign * mean[:count, :1], -BLEND, BLEND)
+            share = 1 if "*" in unit else smoothstep(-sign * mean[:count, :1], -BLEND, BLEND)
             offsets = skin.keys[unit.replace("*", side.lower())] @ to_model
             shapes[INDEX[channel.replace("*", side)], :count] += share * offsets
     return shapes

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Floats
 from ..dynamics.controls import Controls
 from ..dynamics.inverse import LEAST_FRAMES, Priors, find_activations
-from ..dynamics.rig import Rig, Role
+from ..dynamics.reduced_model import ReducedModel, Role
 from ..dynamics.shot import Shot, samples_per_frame
 
 _MEMORY = 1.0  # seconds in which the tissue forgets. Longer gaps are cut to this, and blocks overlap by it.
@@ -14,7 +14,7 @@ _MOST_FRAMES_A_ROW = 4  # keeps the work in proportion to the rows, however they
 _BLOCK = 8192  # frames solved at once
 
 
-def take_activations(times: Floats, weights: Floats, rig: Rig, controls: Controls, priors: Priors) -> Floats:
+def take_activations(times: Floats, weights: Floats, rig: ReducedModel, controls: Controls, priors: Priors) -> Floats:
     """The activations (T, K) that would cause the weights (T, K), with the head still. NaN stays NaN."""
     clock = np.concatenate([[0], np.cumsum(np.minimum(np.diff(times), _MEMORY))])
     frames = _even_times(clock)

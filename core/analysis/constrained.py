@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..dynamics.controls import Controls
 from ..dynamics.inverse import LEAST_FRAMES, Priors, find_activations
-from ..dynamics.rig import Rig
+from ..dynamics.reduced_model import ReducedModel
 from ..dynamics.shot import Shot
 from ..dynamics.simulation import simulate
 
@@ -19,7 +19,7 @@ _BLOCK = 16384  # frames solved at once
 _OVERLAP = 5.0  # seconds added at each end of a block, in which the tissue forgets how it began
 
 
-def simulated_activations(rig: Rig, motion: Shot, controls: Controls) -> Floats:
+def simulated_activations(rig: ReducedModel, motion: Shot, controls: Controls) -> Floats:
     """The source (F, K) of a motion that was simulated on this rig."""
     return by_blocks(
         motion,
@@ -41,7 +41,7 @@ def by_blocks(motion: Shot, find: Callable[[Shot], Floats]) -> Floats:
     return found
 
 
-def _block_activations(rig: Rig, motion: Shot, controls: Controls) -> Floats:
+def _block_activations(rig: ReducedModel, motion: Shot, controls: Controls) -> Floats:
     """The linear law takes a stop for a muscle's doing. So each pass simulates the source so far with and without the
     constraints, and takes what they did out of the motion.
     """

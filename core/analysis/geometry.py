@@ -18,7 +18,7 @@ from ..channels import CHANNELS
 from ..errors import FaceDynamicsError
 from ..fitting.registration import find_landmarks, fit_face
 from ..geometry.raster import outer_vertices
-from ..geometry.surface import fade, lengths, unit
+from ..geometry.surface import lengths, smoothstep, unit
 from ..model.building import NOSE_TIP, face_weights, fit_similarity
 from .second_expressions import second_expressions
 
@@ -103,7 +103,7 @@ def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats
         return None
     skin = face.skin
     areas = face_weights(skin.points, skin.triangles, outer_vertices(skin.points, skin.triangles))
-    areas *= fade((skin.points - NOSE_TIP) @ _THROATWARDS, *_JAWLINE)
+    areas *= smoothstep((skin.points - NOSE_TIP) @ _THROATWARDS, *_JAWLINE)
     visible = areas > 0
     vertices, areas = skin.vertices[visible], areas[visible]
     shapes = np.array([face.offsets(channel).astype(np.float32) for channel in CHANNELS])

@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..channels import CHANNELS
 from ..geometry.camera import Camera
 from ..geometry.raster import paint
-from ..geometry.surface import KeyedMesh, fade, lengths, vertex_normals
+from ..geometry.surface import KeyedMesh, lengths, smoothstep, vertex_normals
 from ..model.face_model import triangulated
 from ..sample_head import read_head
 from .forces import heat_colours, muscle_forces
@@ -35,7 +35,7 @@ def portrait(weights: Floats, forces: Floats, most: float, size: tuple[int, int]
     points = (head.points + np.tensordot(np.nan_to_num(weights), head.shapes, 1) - skin.head.centre) @ _TO_CAMERA
     points[:, 2] += _DISTANCE
     shares = (skin.spread @ lengths(forces) / most)[:, None]
-    tint = fade(shares, _FAINT, 0)
+    tint = smoothstep(shares, _FAINT, 0)
     colours = greys[:, None].repeat(3, axis=1)
     colours[: len(shares)] = _CLAY * (1 - tint) + tint * heat_colours(shares[:, 0])
     light = _AMBIENT + (1 - _AMBIENT) * np.maximum(vertex_normals(points, head.triangles) @ _LIGHT, 0)

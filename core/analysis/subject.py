@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Floats
 from ..channels import CHANNELS
 from ..dynamics.anatomy import Anatomy
-from ..dynamics.rig import Rig, Role, reduce_rig
+from ..dynamics.reduced_model import ReducedModel, Role, reduce_model
 from ..dynamics.tissue import Tissue
 from ..geometry.surface import KeyedMesh
 from ..model.face_model import triangulated
@@ -22,7 +22,7 @@ class Subject:
     tissue: Tissue
     shapes: Floats
     """(52, n, 3): the channels on the skin's nodes."""
-    rig: Rig
+    rig: ReducedModel
 
 
 @cache
@@ -33,4 +33,4 @@ def standard_subject() -> Subject:
     tissue, ranges = anatomy.moving_tissue(anatomy.shapes[:0]), np.tile([0.0, 1.0], (len(CHANNELS), 1))
     # A take's other channels do not record how the jaw shakes the flesh, so there is no such shaking to take off.
     roles = [Role.APART if role is Role.EXACT else role for role in anatomy.roles({})]
-    return Subject(tissue, anatomy.shapes, reduce_rig(tissue, anatomy.contacts, anatomy.shapes, roles, ranges))
+    return Subject(tissue, anatomy.shapes, reduce_model(tissue, anatomy.contacts, anatomy.shapes, roles, ranges))

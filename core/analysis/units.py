@@ -8,8 +8,8 @@ import numpy as np
 from ..action_units import FULL_INTENSITY, UNITS, Side, level_of
 from ..arrays import Floats, Mask
 from ..channels import CHANNELS, INDEX, opposite
-from ..geometry.surface import fade
-from ..takes.sheet import runs
+from ..geometry.surface import smoothstep
+from ..takes.metadata import runs
 
 SIDES: tuple[Side, ...] = ("Left", "Right")
 NUMBERS = tuple(number for number in UNITS if number != 43)
@@ -127,7 +127,7 @@ def code_of(number: int, side: Side = "") -> str:
 def _level(activations: Floats, number: int, side: Side) -> Floats:
     level = level_of(activations, number, side)
     if number in _SEALING:
-        return level * fade(np.nan_to_num(activations[:, INDEX["cheekPuff"]]), *_PUFFED)
+        return level * smoothstep(np.nan_to_num(activations[:, INDEX["cheekPuff"]]), *_PUFFED)
     if number == _LIPS_PART:  # by the lower lip, or by the jaw
         dropped = activations[:, INDEX["jawOpen"]] - np.nan_to_num(activations[:, INDEX["mouthClose"]])
         return np.fmax(UNITS[number].weight * level, dropped)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..errors import FaceDynamicsError
 from .job import Job
-from .processes import Outcome, Submit, cores, run_process
+from .processes import JobOutcome, Submit, cores, run_process
 
 _PATIENCE = 10  # seconds for the scheduler to answer
 
@@ -31,7 +31,7 @@ def dask_workers(address: str) -> Iterator[Submit]:
         yield lambda job, folder: executor.submit(render_job, job.to_json(), str(folder))
 
 
-def render_job(job: str, folder: str) -> Outcome:
+def render_job(job: str, folder: str) -> JobOutcome:
     """The task. A worker runs one for each of its threads, and each in a process, so that a crash spares the worker."""
     from distributed import get_worker
 

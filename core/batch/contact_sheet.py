@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageOps
 
 from ..pictures.fonts import font
-from .report import Row, tally
+from .report import ReportRow, tally
 
 MOST_TILES = 400  # 6,400 pixels across
 _WIDTH, _HEIGHT, _CAPTION, _GAP, _HEADING = 304, 228, 48, 16, 56  # pixels
@@ -18,7 +18,7 @@ _LINE, _LINES = 38, 10  # characters and lines of a message
 _PAPER, _TILE, _FAILED, _INK, _FAINT, _ALARM = "#14161c", "#1f232d", "#3d2227", "#e8eaf0", "#939aab", "#ff8f87"
 
 
-def write_contact_sheet(rows: Sequence[Row], folder: Path, path: Path) -> None:
+def write_contact_sheet(rows: Sequence[ReportRow], folder: Path, path: Path) -> None:
     """The rows' paths start at `folder`. Of a batch too large for one sheet, it shows the failures first."""
     shown = rows if len(rows) <= MOST_TILES else sorted(rows, key=lambda row: row.status != "failed")[:MOST_TILES]
     columns = min(len(shown), max(_FEWEST_COLUMNS, math.ceil(math.sqrt(len(shown)))))
@@ -31,7 +31,7 @@ def write_contact_sheet(rows: Sequence[Row], folder: Path, path: Path) -> None:
     sheet.save(path, compress_level=3)
 
 
-def _tile(row: Row, folder: Path) -> Image.Image:
+def _tile(row: ReportRow, folder: Path) -> Image.Image:
     failed = row.status == "failed"
     tile = Image.new("RGB", (_WIDTH, _HEIGHT + _CAPTION), _FAILED if failed else _TILE)
     draw, small = ImageDraw.Draw(tile), font(14)

@@ -38,7 +38,7 @@ class State(Enum):
 
 
 @dataclass
-class Record:
+class JobRecord:
     """The past of one job."""
 
     key: str
@@ -80,7 +80,7 @@ class Ledger:
                 f"Cannot lock {self.folder} ({error}). If a batch is running there, wait or choose another folder."
             ) from error
 
-    def record_of(self, key: str, stem: str, endings: Iterable[str]) -> Record:
+    def record_of(self, key: str, stem: str, endings: Iterable[str]) -> JobRecord:
         """The job's record. A new job gets `stem`, or else `stem-2` and so on, and keeps that from then on."""
         key = digest(key)
         if key not in self._records:
@@ -92,12 +92,12 @@ class Ledger:
                 if self._claimed.isdisjoint(_claims(name))
                 and self._present.isdisjoint(_folded(name + ending) for ending in endings)
             )
-            self._records[key] = Record(key, free)
+            self._records[key] = JobRecord(key, free)
             self._claimed |= _claims(free)
             self._save(self._records[key])
         return self._records[key]
 
-    def state(self, record: Record, name: str, recipe: str) -> State:
+    def state(self, record: JobRecord, name: str, recipe: str) -> State:
         """`recipe` is a digest of all that the output would be made from now."""
         if not os.path.lexists(self.folder / name):
             return State.DUE
@@ -105,7 +105,7 @@ class Ledger:
             return State.CURRENT if version[1] == recipe else State.DUE
         return State.EDITED if name in record.files and record.files[name][-1][1] == recipe else State.BLOCKED
 
-    def publish(self, record: Record, outputs: list[Path], recipe: str) -> None:
+    def publish(self, record: JobRecord, outputs: list[Path], recipe: str) -> None:
         """Move files and folders from `scratch` into place, each in one step. Raises rather than replace the user's."""
         versions = {}
         for output in outputs:
@@ -121,11 +121,11 @@ class Ledger:
                 place.rename(output.with_name(f".{output.name}"))
             output.replace(place)
 
-    def keepsake(self, record: Record, suffix: str) -> Path:
+    def keepsake(self, record: JobRecord, suffix: str) -> Path:
         """Where a job's record, thumbnail, log or unfinished frames are kept."""
         return self.folder / STATE / f"{record.stem}{suffix}"
 
-    def _version(self, record: Record, name: str) -> list[str] | None:
+    def _version(self, record: JobRecord, name: str) -> list[str] | None:
         path = self.folder / name
         if name not in record.files or path.is_symlink() or not path.exists():
             return None
@@ -138,7 +138,7 @@ class Ledger:
         self._present = {_folded(item.name) for item in self.folder.glob("*")}
         self._untried: dict[tuple[str, tuple[str, ...]], Iterator[str]] = {}  # the numbers left to each stem
 
-    def _save(self, record: Record) -> None:
+    def _save(self, record: JobRecord) -> None:
         fields = {"version": FORMAT_VERSION, **asdict(record)}
         del fields["stem"]
         with atomic_path(self.keepsake(record, ".json")) as path:
@@ -164,11 +164,11 @@ def in_the_way(path: Path) -> FaceDynamicsError:
     )
 
 
-def _records_in(folder: Path) -> list[Record]:
+def _records_in(folder: Path) -> list[JobRecord]:
     return [_load(path) for path in sorted((folder / STATE).glob("*.json"))]
 
 
-def _load(path: Path) -> Record:
+def _load(path: Path) -> JobRecord:
     try:
         fields = json.loads(path.read_bytes())
         version = fields.pop("version")
@@ -176,7 +176,7 @@ def _load(path: Path) -> Record:
             fields["key"] = digest(fields["key"])
         elif version != FORMAT_VERSION:
             raise ValueError("it is from another version of Face Dynamics")
-        return Record(stem=path.name.removesuffix(".json"), **fields)
+        return JobRecord(stem=path.name.removesuffix(".json"), **fields)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise FaceDynamicsError(f"Cannot read the record {path}: {error}. Delete it, or use another folder.") from error
 

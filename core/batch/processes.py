@@ -25,7 +25,7 @@ from ..errors import FaceDynamicsError
 from ..files import new_folder
 from .job import Job, Progress, Result
 
-Submit: TypeAlias = Callable[[Job, Path], "Future[Outcome]"]
+Submit: TypeAlias = Callable[[Job, Path], "Future[JobOutcome]"]
 """Queues a job, which works in the folder given."""
 
 JOB_COMMAND = "render-job"
@@ -37,7 +37,7 @@ _PYTHON_ENTRY = "from face_dynamics.cli import main; raise SystemExit(main())"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JobOutcome:
     """How a job's process ended: with a result, or with an error."""
 
     attempt: Path
@@ -71,7 +71,7 @@ def local_processes(at_once: int, blender: str | None = None) -> Iterator[Submit
 
 def run_process(
     job: Job, folder: Path, threads: int, unwanted: Callable[[], bool], blender: str | None = None
-) -> Outcome:
+) -> JobOutcome:
     """Start the job, and wait until it ends or is unwanted. Each attempt has its own folder inside `folder`."""
     start, attempt = perf_counter(), new_folder(folder)
     attempt.chmod(folder.stat().st_mode)  # A farm's workers may be another user than the one who publishes.
@@ -103,10 +103,10 @@ def run_process(
     try:
         answer = json.loads((attempt / _ANSWER).read_bytes())
     except (OSError, ValueError):
-        return Outcome(attempt, seconds, error=_crash(process.returncode, progress_of(folder)))
+        return JobOutcome(attempt, seconds, error=_crash(process.returncode, progress_of(folder)))
     if "error" in answer:
-        return Outcome(attempt, seconds, error=answer["error"])
-    return Outcome(attempt, seconds, Result(**answer["result"]))
+        return JobOutcome(attempt, seconds, error=answer["error"])
+    return JobOutcome(attempt, seconds, Result(**answer["result"]))
 
 
 def progress_of(folder: Path) -> tuple[str, int, int | None] | None:

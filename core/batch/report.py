@@ -13,7 +13,7 @@ STATUSES = ("done", "current", "failed", "unfinished")
 
 
 @dataclass
-class Row:
+class ReportRow:
     """One job of a run."""
 
     name: str
@@ -33,7 +33,7 @@ class Row:
     thumbnail: Path | None = None
 
 
-def for_sharing(row: Row, folder: Path, others: Sequence[Path]) -> Row:
+def for_sharing(row: ReportRow, folder: Path, others: Sequence[Path]) -> ReportRow:
     """The row with its paths as they are `shown_from` the output folder. Its messages may also name `others`."""
     named = [path for path in (row.source, row.rig, *others) if isinstance(path, Path)]
     paths = {name: Path(shown_from(folder, path)) for name, path in vars(row).items() if isinstance(path, Path)}
@@ -42,17 +42,17 @@ def for_sharing(row: Row, folder: Path, others: Sequence[Path]) -> Row:
     return replace(row, notes=notes, error=error, **cast(Any, paths))
 
 
-def counts(rows: Sequence[Row]) -> dict[str, int]:
+def counts(rows: Sequence[ReportRow]) -> dict[str, int]:
     """How many jobs have each status."""
     return {status: sum(row.status == status for row in rows) for status in STATUSES}
 
 
-def tally(rows: Sequence[Row]) -> str:
+def tally(rows: Sequence[ReportRow]) -> str:
     """As "2 done, 1 failed"."""
     return ", ".join(f"{number} {status}" for status, number in counts(rows).items() if number)
 
 
-def write_report(rows: Sequence[Row], seconds: float, path: Path) -> None:
+def write_report(rows: Sequence[ReportRow], seconds: float, path: Path) -> None:
     """`seconds` is how long the run took."""
     report = {"version": FORMAT_VERSION, "seconds": seconds, **counts(rows), "jobs": [asdict(row) for row in rows]}
     path.write_text(json.dumps(report, indent=2, default=Path.as_posix) + "\n", encoding="utf-8")

@@ -17,10 +17,10 @@ from ..errors import FaceDynamicsError
 from ..takes.formats import audio_beside
 from .contact_sheet import write_contact_sheet
 from .job import OUTPUTS, Job, is_capture
-from .ledger import Ledger, Record, State, in_the_way, outputs_in
+from .ledger import JobRecord, Ledger, State, in_the_way, outputs_in
 from .paths import seen_from, without_folders
-from .processes import LOG, Outcome, Submit, progress_of
-from .report import Row, for_sharing, write_report
+from .processes import LOG, JobOutcome, Submit, progress_of
+from .report import ReportRow, for_sharing, write_report
 from .signatures import content_digest, digest, signature
 from .sources import extent_of, inputs_of, shared_inputs
 
@@ -30,10 +30,10 @@ _STILLS = ".stills"
 
 
 @dataclass(frozen=True)
-class Summary:
+class BatchSummary:
     """What a run did, and where it says so."""
 
-    rows: list[Row]
+    rows: list[ReportRow]
     report: Path
     contact_sheet: Path
 
@@ -42,8 +42,8 @@ class Summary:
 class _Task:
     job: Job
     """With only the outputs that are due."""
-    record: Record
-    row: Row
+    record: JobRecord
+    row: ReportRow
     inputs: str
     """A digest of the settings and of the files read, taken before the job starts."""
     folder: Path
@@ -53,9 +53,9 @@ def run_batch(
     jobs: Sequence[Job],
     folder: Path,
     workers: Callable[[int], AbstractContextManager[Submit]],
-    on_progress: Callable[[Row, str, int, int | None], None] = lambda *_: None,
-    on_finish: Callable[[Row], None] = lambda _: None,
-) -> Summary:
+    on_progress: Callable[[ReportRow, str, int, int | None], None] = lambda *_: None,
+    on_finish: Callable[[ReportRow], None] = lambda _: None,
+) -> BatchSummary:
     """Bring the jobs' outputs in `folder` up to date. A job that fails costs nothing but its own row.
 
     All paths are absolute, and a job's stem is the name that it asks for. `workers` is told how many jobs are due.
@@ -74,11 +74,11 @@ def run_batch(
                 sheet = _publish_own(ledger, "contact-sheet.png", lambda to: write_contact_sheet(rows, folder, to))
     except OSError as error:
         raise FaceDynamicsError(f"Cannot write in {folder}: {error.strerror}. Choose another folder.") from error
-    return Summary(batch.rows, report, sheet)
+    return BatchSummary(batch.rows, report, sheet)
 
 
 class _Batch:
-    def __init__(self, ledger: Ledger, jobs: Sequence[Job], on_finish: Callable[[Row], None]) -> None:
+    def __init__(self, ledger: Ledger, jobs: Sequence[Job], on_finish: Callable[[ReportRow], None]) -> None:
         self._ledger, self._on_finish = ledger, on_finish
         self._named = {path.resolve() for job in jobs for path in (job.rig, job.source) if isinstance(path, Path)}
         self._written = cache(outputs_in)
@@ -91,10 +91,10 @@ class _Batch:
             key = f"{seen_from(ledger.folder, job.source)}|{job.stem}"
             repeats[key] += 1
             record = ledger.record_of(f"{key}|{repeats[key]}", job.stem, (OUTPUTS[kind] for kind in job.outputs))
-            self._jobs.append((replace(job, stem=record.stem), record, Row(record.stem, job.source, job.rig)))
+            self._jobs.append((replace(job, stem=record.stem), record, ReportRow(record.stem, job.source, job.rig)))
         self.rows = [row for _, _, row in self._jobs]
 
-    def rows_for_sharing(self) -> list[Row]:
+    def rows_for_sharing(self) -> list[ReportRow]:
         return [for_sharing(row, self._ledger.folder, self._paths(job, record)) for job, record, row in self._jobs]
 
     def plan(self) -> list[_Task]:
@@ -117,9 +117,9 @@ class _Batch:
         return tasks
 
     def follow(
-        self, tasks: dict[Future[Outcome], _Task], on_progress: Callable[[Row, str, int, int | None], None]
+        self, tasks: dict[Future[JobOutcome], _Task], on_progress: Callable[[ReportRow, str, int, int | None], None]
     ) -> None:
-        pending, finished = OrderedDict(tasks), SimpleQueue[Future[Outcome]]()
+        pending, finished = OrderedDict(tasks), SimpleQueue[Future[JobOutcome]]()
         for future in tasks:
             future.add_done_callback(finished.put)
         while pending:
@@ -152,12 +152,12 @@ class _Batch:
         files = (*self._shared_inputs(rig, intrinsics), *inputs_of(extent))
         return signature([file for file in files if file != rig and not self._is_output(file)], self._content)
 
-    def _paths(self, job: Job, record: Record) -> list[Path]:
+    def _paths(self, job: Job, record: JobRecord) -> list[Path]:
         """Those that the job's messages may name."""
         linked = (Path(normpath(self._ledger.folder / path)) for path in record.linked)
         return [path for path in (job.source, job.rig, job.capture.intrinsics, *linked) if isinstance(path, Path)]
 
-    def _placed(self, job: Job, record: Record, inputs: str) -> Job:
+    def _placed(self, job: Job, record: JobRecord, inputs: str) -> Job:
         """The job as a worker gets it. Frames that an earlier run rendered from other inputs are thrown away."""
         stills = self._ledger.keepsake(record, _STILLS) / inputs
         for stale in set(stills.parent.glob("*")) - {stills}:
@@ -171,11 +171,11 @@ class _Batch:
         written = any(path in self._written(path.parent) for path in (file, file.parent))
         return written and file.resolve() not in self._named
 
-    def _recipe(self, inputs: str, record: Record) -> str:
+    def _recipe(self, inputs: str, record: JobRecord) -> str:
         linked = [self._shared_signature((self._ledger.folder / path).resolve()) for path in record.linked]
         return digest(inputs, *linked)
 
-    def _due(self, job: Job, record: Record, row: Row, recipe: str) -> tuple[str, ...]:
+    def _due(self, job: Job, record: JobRecord, row: ReportRow, recipe: str) -> tuple[str, ...]:
         due = []
         for kind in job.outputs:
             path = self._ledger.folder / job.name_of(kind)
@@ -192,7 +192,7 @@ class _Batch:
                 row.notes.append(f"{path.name} was edited, and is kept.")
         return tuple(due)
 
-    def _collect(self, task: _Task, outcome: Outcome) -> None:
+    def _collect(self, task: _Task, outcome: JobOutcome) -> None:
         ledger, record, row, result = self._ledger, task.record, task.row, outcome.result
         if result:
             record.linked = sorted({seen_from(ledger.folder, Path(path)) for path in result.linked})
@@ -214,7 +214,7 @@ class _Batch:
         row.outputs += task.job.names
         self._succeed(row, record)
 
-    def _succeed(self, row: Row, record: Record) -> None:
+    def _succeed(self, row: ReportRow, record: JobRecord) -> None:
         shutil.rmtree(self._ledger.keepsake(record, _STILLS), ignore_errors=True)
         row.frames, row.seconds = record.result["frames"], record.result["seconds"]
         row.notes += record.result["notes"]
@@ -222,7 +222,7 @@ class _Batch:
         row.thumbnail = thumbnail if thumbnail.exists() else None
         self._on_finish(row)
 
-    def _fail(self, row: Row, error: str) -> None:
+    def _fail(self, row: ReportRow, error: str) -> None:
         row.status, row.error = "failed", error
         self._on_finish(row)
 

@@ -16,12 +16,12 @@ from .calibration import Calibration, read_calibration
 from .capture import Capture, Frame, Skipped
 from .checks import check_frames, reading
 from .clocks import named_seconds
+from .depth_scale import check_unit, plain_depth, unit_note, usual_unit
 from .lens import Lens, fitted, flipped, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
 from .prefetch import side_by_side
 from .recording import Exposure, Recording
 from .timing import USUAL_FPS, timed
-from .units import check_unit, plain_depth, unit_note, usual_unit
 
 _MOST_BAD_AT_START = 100  # frames
 _UNIT_SAMPLES = 12  # frames

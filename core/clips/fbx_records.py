@@ -17,18 +17,18 @@ _FOOTER_END = 140  # bytes after it
 
 
 @dataclass(eq=False)
-class Record:
+class FbxNode:
     name: bytes
     properties: list[bytes]
     """Each is a type code and a value."""
-    children: list["Record"] = field(default_factory=list)
+    children: list["FbxNode"] = field(default_factory=list)
     closed: bool = False
     """Whether a null record follows the children. Readers expect one after some records that have none."""
 
-    def all(self, name: bytes) -> list["Record"]:
+    def all(self, name: bytes) -> list["FbxNode"]:
         return [child for child in self.children if child.name == name]
 
-    def child(self, name: bytes) -> "Record":
+    def child(self, name: bytes) -> "FbxNode":
         return self.all(name)[0]
 
     def number(self, index: int = 0) -> int:
@@ -37,12 +37,12 @@ class Record:
     def text(self, index: int = 0) -> bytes:
         return self.properties[index][5:]
 
-    def settings(self) -> dict[bytes, "Record"]:
+    def settings(self) -> dict[bytes, "FbxNode"]:
         """The entries of its Properties70, by name. Their values start at the fifth property."""
         return {entry.text(): entry for block in self.all(b"Properties70") for entry in block.children}
 
-    def copy(self) -> "Record":
-        return Record(self.name, list(self.properties), [child.copy() for child in self.children], self.closed)
+    def copy(self) -> "FbxNode":
+        return FbxNode(self.name, list(self.properties), [child.copy() for child in self.children], self.closed)
 
 
 def int32(value: int) -> bytes:
@@ -62,9 +62,9 @@ def array(values: NDArray[Any]) -> bytes:
     return _ARRAY_CODES[values.dtype.name] + struct.pack("<3I", len(values), 1, len(packed)) + packed
 
 
-def parse(data: bytes) -> Record:
+def parse(data: bytes) -> FbxNode:
     """A nameless record that holds the file's, and has the bytes before and after them as its properties."""
-    root, at = Record(b"", [data[:_PREAMBLE]]), _PREAMBLE
+    root, at = FbxNode(b"", [data[:_PREAMBLE]]), _PREAMBLE
     while not data.startswith(_END, at):
         record, at = _parse_record(data, at)
         root.children.append(record)
@@ -72,7 +72,7 @@ def parse(data: bytes) -> Record:
     return root
 
 
-def encode(root: Record) -> bytearray:
+def encode(root: FbxNode) -> bytearray:
     """The inverse of `parse`."""
     preamble, footer_id, footer_end = root.properties
     data = bytearray(preamble)
@@ -83,10 +83,10 @@ def encode(root: Record) -> bytearray:
     return data
 
 
-def _parse_record(data: bytes, at: int) -> tuple[Record, int]:
+def _parse_record(data: bytes, at: int) -> tuple[FbxNode, int]:
     end, count, _, name_bytes = _HEADER.unpack_from(data, at)
     at += _HEADER.size + name_bytes
-    record = Record(data[at - name_bytes : at], [])
+    record = FbxNode(data[at - name_bytes : at], [])
     for _ in range(count):
         code = chr(data[at])
         size = _SCALAR_BYTES.get(code)
@@ -102,7 +102,7 @@ def _parse_record(data: bytes, at: int) -> tuple[Record, int]:
     return record, end
 
 
-def _encode_record(record: Record, data: bytearray) -> None:
+def _encode_record(record: FbxNode, data: bytearray) -> None:
     start, properties = len(data), b"".join(record.properties)
     data += _END + record.name + properties
     for child in record.children:

@@ -12,7 +12,7 @@ from ..skin.head import find_head
 from ..skin.roles import EXACT_PARTS, Part, key_part
 from ..skin.skin import Skin, find_skin
 from .contact import Contacts, find_contacts
-from .rig import Role
+from .reduced_model import Role
 from .softness import face_keys, moving_softness, painting_softness
 from .tissue import Tissue
 

@@ -16,7 +16,7 @@ from scipy import fft
 from ..arrays import Floats
 from .controls import Controls
 from .motion import Modes
-from .rig import Rig, Role
+from .reduced_model import ReducedModel, Role
 from .shot import Shot
 from .simulation import secondary_motion, tissue_modes
 
@@ -37,7 +37,7 @@ class Priors:
     """Seconds that a muscle takes to respond: the least smoothing, for motion that this very tissue did not make."""
 
 
-def find_activations(rig: Rig, motion: Shot, controls: Controls, priors: Priors | None = None) -> Floats:
+def find_activations(rig: ReducedModel, motion: Shot, controls: Controls, priors: Priors | None = None) -> Floats:
     """The source (F, K) that, simulated, gives the sliders of `motion`. Exact keys are their own source.
 
     An activation is never negative, unless it is of a rig key whose slider goes below 0.

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask
-from ..geometry.surface import fade
+from ..geometry.surface import smoothstep
 from ..skin.head import Head
 from .inertia import gravity_change, head_acceleration
 
@@ -110,5 +110,5 @@ def rehearse(shot: Shot, muscles: Indices) -> Shot:
     values = shot.values.copy()
     for turn, muscle in enumerate(muscles):
         own = times - turn * gap
-        values[:, muscle] = fade(own, beats[1], beats[0]) * fade(own, beats[2], beats[3])
+        values[:, muscle] = smoothstep(own, beats[1], beats[0]) * smoothstep(own, beats[2], beats[3])
     return replace(shot, values=values)

@@ -14,7 +14,7 @@ from ..arrays import Floats, Indices, Mask
 from .contact import GIVE
 from .controls import Controls
 from .motion import Constraints, Modes, find_modes, integrate
-from .rig import Rig, Role, imitate
+from .reduced_model import ReducedModel, Role, imitate
 from .shot import STILL, Shot, find_period, head_loads
 from .tissue import TYPICAL_STIFFNESS
 
@@ -24,7 +24,7 @@ _DRAG = 0.2  # The share of a typical muscle's damping that goes with mass, so t
 _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at most this many seconds.
 
 
-def simulate(rig: Rig, shot: Shot, controls: Controls) -> Floats:
+def simulate(rig: ReducedModel, shot: Shot, controls: Controls) -> Floats:
     """The sliders (F, K) at each frame."""
     source, free = _aim(rig, shot, controls)
     if not free.any():
@@ -36,7 +36,7 @@ def simulate(rig: Rig, shot: Shot, controls: Controls) -> Floats:
     return result
 
 
-def secondary_motion(rig: Rig, shot: Shot, source: Floats, free: Mask, controls: Controls) -> Floats:
+def secondary_motion(rig: ReducedModel, shot: Shot, source: Floats, free: Mask, controls: Controls) -> Floats:
     """c - a (F, free keys) at each frame, where the keys are drawn to `source` (T, K)."""
     period = find_period(shot, controls.loop)
     modes = tissue_modes(rig, free, controls)
@@ -61,7 +61,7 @@ def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
     return ringing**2 / TYPICAL_STIFFNESS, loss * _DRAG * ringing, loss * (1 - _DRAG) / ringing
 
 
-def _aim(rig: Rig, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
+def _aim(rig: ReducedModel, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
     """The values (T, K) that the keys are drawn to, and the keys (K,) that may leave them."""
     source = shot.values
     muscles = rig.keys(Role.MUSCLE) & (np.abs(source).max(axis=0) > STILL)
@@ -74,7 +74,7 @@ def _aim(rig: Rig, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
     return source, rig.keys(Role.SIMULATED)
 
 
-def tissue_modes(rig: Rig, free: Mask, controls: Controls) -> Modes:
+def tissue_modes(rig: ReducedModel, free: Mask, controls: Controls) -> Modes:
     """The modes of the free keys (K,)."""
     mass, stiffness = rig.mass[np.ix_(free, free)], rig.stiffness[np.ix_(free, free)]
     penalty = np.where(rig.keys(Role.SOFT)[free], _RIDGE, _PENALTY)
@@ -87,7 +87,14 @@ class _Forces:
     """The forces on the free keys at each of `samples`, worked out a run at a time: an hour's would fill the memory."""
 
     def __init__(
-        self, rig: Rig, shot: Shot, source: Floats, free: Mask, controls: Controls, period: int | None, samples: Indices
+        self,
+        rig: ReducedModel,
+        shot: Shot,
+        source: Floats,
+        free: Mask,
+        controls: Controls,
+        period: int | None,
+        samples: Indices,
     ) -> None:
         self._source, self._samples = source, samples
         self._end, self._cyclic = period or shot.last, period is not None
@@ -113,7 +120,7 @@ class _Forces:
 
 
 def _constraints(
-    rig: Rig, keyed: Floats, source: Floats, free: Mask, controls: Controls, samples: Indices
+    rig: ReducedModel, keyed: Floats, source: Floats, free: Mask, controls: Controls, samples: Indices
 ) -> Constraints | None:
     """Slider ranges, and lips and lids that cross no further than the rig's own keys, as `keyed`, push them."""
     limited = free & controls.limits

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..geometry.surface import fade, lengths
+from ..geometry.surface import lengths, smoothstep
 from ..skin.roles import EXACT_PARTS, Part, key_part
 from ..skin.skin import Skin
 
@@ -56,8 +56,8 @@ def moving_softness(skin: Skin, muscles: Floats) -> Floats:
             key_part(name, skin.mesh.former_names) is Part.EYELID
             and (way := lengths(shape[skin.vertices])).max() > 0.004 * skin.head.metre
         ):
-            softness = np.minimum(softness, _EYELID + fade(way / way.max(), 0.05, 0.3))
+            softness = np.minimum(softness, _EYELID + smoothstep(way / way.max(), 0.05, 0.3))
     for way in lengths(muscles):
         if way.any():
-            softness = np.maximum(softness, fade(way / way.max(), *_PULLED))
+            softness = np.maximum(softness, smoothstep(way / way.max(), *_PULLED))
     return softness

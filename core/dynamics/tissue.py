@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Floats
-from ..geometry.surface import Sparse, area_vectors, lengths, links, scale_rows, sides, unit
+from ..geometry.surface import Sparse, adjacency, area_vectors, lengths, scale_rows, sides, unit
 from ..skin.skin import Skin
 
 STRETCH_LENGTH = 0.017
@@ -96,8 +96,8 @@ def _laplacian(skin: Skin) -> Sparse:
     areas = np.maximum(lengths(area_vectors(skin.points, skin.triangles)), 1e-12 * skin.areas.mean())
     pairs, count = sides(skin.triangles), len(skin.points)
     least, most = _COTANGENT_RANGE
-    weights = links(pairs, count, np.clip(dots / (4 * areas[:, None]), -most, most).ravel())
-    weights = Sparse(weights.maximum(least * links(pairs, count)))
+    weights = adjacency(pairs, count, np.clip(dots / (4 * areas[:, None]), -most, most).ravel())
+    weights = Sparse(weights.maximum(least * adjacency(pairs, count)))
     return Sparse(sparse.diags_array(weights.sum(axis=1)) - weights)
 
 

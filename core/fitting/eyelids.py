@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Floats
-from ..geometry.surface import averaging, fade, lengths
+from ..geometry.surface import averaging, lengths, smoothstep
 from ..skin.skin import Skin
 from .front_view import FrontView
 from .sheets import pin
@@ -33,10 +33,10 @@ def close_lid(skin: Skin, sides: Floats, blink: Floats, corners: Floats, rims: F
         return np.interp(points[:, 0], columns, np.r_[0, values, 0])
 
     width = float(lengths(corners[0] - corners[1]))
-    near = fade(lengths(points - corners.mean(axis=0)), 0.8 * width, 1.2 * width)
+    near = smoothstep(lengths(points - corners.mean(axis=0)), 0.8 * width, 1.2 * width)
     blink = blink * (_SIDEWAYS, 1, 1)
     on_rim = np.maximum(along(-(upper @ blink)[:, 1]), 0.001)
-    share = (-blink[:, 1] / on_rim).clip(0, 1) * fade(sides, 0.1, -0.1) * near
+    share = (-blink[:, 1] / on_rim).clip(0, 1) * smoothstep(sides, 0.1, -0.1) * near
     for _ in range(_ROUNDS):
         gaps = lower @ (points + blink) + _OVERLAP - upper @ (points + blink)
         blink = blink + share[:, None] * np.column_stack([0 * share, along(gaps[:, 1]), along(gaps[:, 2])])
@@ -49,4 +49,4 @@ def close_lid(skin: Skin, sides: Floats, blink: Floats, corners: Floats, rims: F
     lift, blur = needed, averaging(skin.edges)
     for _ in range(min(1 + int(_LIFT_WIDTH**2 / np.average(skin.areas, weights=share + 1e-9)), _MOST_BLURS)):
         lift = np.maximum(blur @ lift, needed)
-    return blink + np.outer(lift * fade(share, 0.15, 0), (0, 0, 1))
+    return blink + np.outer(lift * smoothstep(share, 0.15, 0), (0, 0, 1))

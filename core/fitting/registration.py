@@ -20,7 +20,7 @@ from .eyelids import close_lid
 from .finding import find_landmarks
 from .front_view import CORNER_REACH, FrontView, front_view
 from .landmarks import EYES, LANDMARKS, MOUTH, NOSE
-from .parts import Parts, find_parts
+from .loose_parts import Parts, find_parts
 from .sheets import pin
 from .template import Target, bend_template, head_skin, load_template
 from .transfer import JAW, Motions, swing, transfer

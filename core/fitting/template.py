@@ -13,11 +13,11 @@ from ..geometry.orientation import REAL_WIDTH
 from ..geometry.surface import (
     KeyedMesh,
     Sparse,
-    fade,
+    components,
     lengths,
-    pieces,
     scale_rows,
     sides,
+    smoothstep,
     unit,
     vertex_areas,
     vertex_normals,
@@ -61,7 +61,7 @@ class Template:
 def load_template() -> Template:
     model = load_model()
     points = model.mean.astype(float)
-    labels = pieces(sides(model.triangles), len(points))
+    labels = components(sides(model.triangles), len(points))
     skin = labels == np.bincount(labels).argmax()
     triangles = model.triangles[skin[model.triangles[:, 0]]]
     view = front_view(points, triangles)
@@ -100,7 +100,7 @@ def bend_template(target: Target, pins: Sparse, places: Floats) -> tuple[Floats,
     template = load_template()
     mean = template.model.mean.astype(float)
     areas = vertex_areas(mean, template.triangles)
-    weights = areas * template.outer * fade(lengths(mean - NOSE_TIP), *_FACE)
+    weights = areas * template.outer * smoothstep(lengths(mean - NOSE_TIP), *_FACE)
     points, identity = _fit_identity(target, weights, pins, places)
 
     used, start = weights > 0, points

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX, region_of
-from ..geometry.surface import Sparse, fade, lengths, nearest_points, vertex_areas
+from ..geometry.surface import Sparse, lengths, nearest_points, smoothstep, vertex_areas
 from ..model.building import fit_similarity
 from .front_view import FrontView, front_view
 from .landmarks import CHIN, EYES, MOUTH
@@ -74,12 +74,12 @@ def transfer(points: Floats, triangles: Indices, view: FrontView, fitted: Floats
     jawbone = _jawbone(fitted, expressions, marks[CHIN])
     distances = lengths(source[nearest[:, 0], :3] - points)
     inside = in_mouth(points, marks)
-    flesh = np.where(inside, fade(distances, *_DEEP), fade(distances, *_OFF_THE_MODEL))
+    flesh = np.where(inside, smoothstep(distances, *_DEEP), smoothstep(distances, *_OFF_THE_MODEL))
     shapes *= flesh[:, None]
-    shapes[JAW] += swing(jawbone, points) * (inside * (1 - flesh) * fade(own, -0.3, 0.3))[:, None]
+    shapes[JAW] += swing(jawbone, points) * (inside * (1 - flesh) * smoothstep(own, -0.3, 0.3))[:, None]
 
     # Hidden skin has no place of its own on the model, and mostly follows the skin that it is joined to.
-    trust = np.maximum(fade(distances, *_MATCHED), _HIDDEN_TRUST)
+    trust = np.maximum(smoothstep(distances, *_MATCHED), _HIDDEN_TRUST)
     hold = np.maximum(vertex_areas(points, triangles), 1e-10) * trust
     of_eyes = np.array([region_of(channel) == "EYES" for channel in CHANNELS])
     for chosen, length in zip((of_eyes, ~of_eyes), _SMOOTHING, strict=True):
@@ -98,8 +98,8 @@ def in_mouth(points: Floats, marks: Floats) -> Mask:
 def _hold_upper_lip(shapes: Floats, points: Floats, sides: Floats, marks: Floats) -> None:
     """The model's jaw draws its upper lip down a little. Leave that to mouthClose, so that the two still close."""
     middle, half = marks[MOUTH].mean(axis=0), float(lengths(marks[MOUTH[0]] - marks[MOUTH[1]])) / 2
-    on_lip = fade(np.abs(points[:, 0] - middle[0]) / half, 0.4, 1.3) * fade(sides, 0.6, 0.1)
-    drawn = shapes[INDEX["jawOpen"]] * (_HELD * on_lip * fade(points[:, 1] - middle[1], half, 2 * half))[:, None]
+    on_lip = smoothstep(np.abs(points[:, 0] - middle[0]) / half, 0.4, 1.3) * smoothstep(sides, 0.6, 0.1)
+    drawn = shapes[INDEX["jawOpen"]] * (_HELD * on_lip * smoothstep(points[:, 1] - middle[1], half, 2 * half))[:, None]
     shapes[INDEX["jawOpen"]] -= drawn
     shapes[INDEX["mouthClose"]] += drawn
 
@@ -126,7 +126,8 @@ def _with_sides(points: Floats, sides: Floats, marks: Floats) -> Floats:
     """(n, 4): places, with their sides as a fourth coordinate around the mouth and the eyes."""
     openings = [marks[pair] for pair in (MOUTH, *EYES)]
     near = [
-        fade(lengths(points - ends.mean(axis=0)) / lengths(ends[0] - ends[1]), *_AROUND_OPENING) for ends in openings
+        smoothstep(lengths(points - ends.mean(axis=0)) / lengths(ends[0] - ends[1]), *_AROUND_OPENING)
+        for ends in openings
     ]
     return np.column_stack([points, _SIDE_LENGTH * np.max(near, axis=0) * np.tanh(2 * sides)])
 
@@ -134,6 +135,6 @@ def _with_sides(points: Floats, sides: Floats, marks: Floats) -> Floats:
 def _jawbone(fitted: Floats, expressions: Floats, chin: Floats) -> Floats:
     on_chin = (lengths(fitted - chin) < 2 * _CHIN) & load_template().outer
     points = fitted[on_chin]
-    weights = fade(lengths(points - chin), _CHIN, 2 * _CHIN)
+    weights = smoothstep(lengths(points - chin), _CHIN, 2 * _CHIN)
     moves = (fit_similarity(points, points + shape[on_chin], weights, scale=False) for shape in expressions[JAW])
     return np.array([np.vstack([move.matrix - np.eye(3), move.shift]) for move in moves])

@@ -33,12 +33,12 @@ def about(axis: int, angles: Floats) -> Floats:
     return np.sin(halves) * np.eye(4)[axis] + np.cos(halves) * np.eye(4)[3]
 
 
-def aimed(left: Floats, up: Floats) -> Floats:
+def from_yaw_and_pitch(left: Floats, up: Floats) -> Floats:
     """(..., 4): the turns that point a head's +Z these radians to its left and up, with no roll."""
     return multiply(about(1, left), about(0, -up))
 
 
-def bearing(directions: Floats) -> tuple[Floats, Floats]:
+def yaw_and_pitch(directions: Floats) -> tuple[Floats, Floats]:
     """The radians to the left and up (T,) of directions (T, 3) in a head's axes."""
     x, y, z = directions.T
     return np.arctan2(x, z), np.arctan2(y, np.hypot(x, z))

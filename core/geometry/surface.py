@@ -38,7 +38,7 @@ def unit(vectors: Floats) -> Floats:
     return vectors / np.maximum(lengths(vectors), 1e-30)[..., None]
 
 
-def fade(values: Floats, full: float, none: float) -> Floats:
+def smoothstep(values: Floats, full: float, none: float) -> Floats:
     """A smooth step from 1 at `full` to 0 at `none`."""
     share = np.clip((values - none) / (full - none), 0, 1)
     return share * share * (3 - 2 * share)
@@ -78,7 +78,7 @@ def sides(triangles: Indices) -> Indices:
     return triangles[:, [1, 2, 2, 0, 0, 1]].reshape(-1, 2)
 
 
-def links(pairs: Indices, count: int, weights: Floats | None = None) -> Sparse:
+def adjacency(pairs: Indices, count: int, weights: Floats | None = None) -> Sparse:
     """(N, N), symmetric: the summed weights, or the number, of the pairs that join two vertices."""
     one_way = Sparse((np.ones(len(pairs)) if weights is None else weights, tuple(pairs.T)), shape=(count, count))
     return Sparse(one_way + one_way.T)
@@ -86,20 +86,20 @@ def links(pairs: Indices, count: int, weights: Floats | None = None) -> Sparse:
 
 def edge_lengths(points: Floats, triangles: Indices) -> Sparse:
     """(N, N), symmetric: the length of each edge."""
-    edges = links(sides(triangles), len(points)).tocoo()
+    edges = adjacency(sides(triangles), len(points)).tocoo()
     spans = lengths(points[edges.row] - points[edges.col])
     return Sparse((np.maximum(spans, 1e-30), (edges.row, edges.col)), shape=edges.shape)
 
 
 def on_border(triangles: Indices, count: int) -> Mask:
     """(N,): the vertices of edges that have one triangle."""
-    edges = links(sides(triangles), count).tocoo()
+    edges = adjacency(sides(triangles), count).tocoo()
     return np.bincount(edges.row[edges.data == 1], minlength=count) > 0
 
 
-def pieces(pairs: Indices, count: int) -> Indices:
+def components(pairs: Indices, count: int) -> Indices:
     """(N,): a label, counting from 0, that vertices share when a chain of pairs joins them."""
-    return connected_components(links(pairs, count), directed=False)[1]
+    return connected_components(adjacency(pairs, count), directed=False)[1]
 
 
 def relabel(triangles: Indices, labels: Indices) -> Indices:

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX
 from ..geometry.raster import outer_vertices
-from ..geometry.surface import fade, lengths, vertex_areas
+from ..geometry.surface import lengths, smoothstep, vertex_areas
 from .face_model import FaceModel, triangulated
 
 NOSE_TIP = np.array([0, 0, 0.1])
@@ -47,7 +47,7 @@ def fit_similarity(points: Floats, targets: Floats, weights: Floats, scale: bool
 
 def face_weights(points: Floats, triangles: Indices, outer: Mask) -> Floats:
     """(N,): the area of visible face that each vertex of a head stands for, in the head's space."""
-    on_face = fade(lengths(points - NOSE_TIP), *_FACE)
+    on_face = smoothstep(lengths(points - NOSE_TIP), *_FACE)
     return vertex_areas(points, triangles) * outer * on_face
 
 

@@ -11,7 +11,7 @@ from ..arrays import Floats, Indices
 from ..channels import CHANNELS, opposite
 from ..errors import FaceDynamicsError
 from ..geometry.raster import outer_vertices
-from ..geometry.surface import fade, lengths, vertex_normals
+from ..geometry.surface import lengths, smoothstep, vertex_normals
 from .building import NOSE_TIP, STILL, build_model, face_weights, fit_similarity
 from .face_model import FaceModel, triangulated
 from .head_space import to_head_space
@@ -160,7 +160,7 @@ def _read_sitter(sitter: Sitter, layout: _Layout) -> tuple[Floats, dict[str, Flo
 
     if swapped := _sides_are_swapped(expressions, layout):
         expressions = {opposite(channel): offsets for channel, offsets in expressions.items()}
-    left = fade(layout.points[:, :1], _MIDLINE, -_MIDLINE)
+    left = smoothstep(layout.points[:, :1], _MIDLINE, -_MIDLINE)
     for channel in [channel for channel in expressions if channel.endswith("Left")]:
         if np.array_equal(half := expressions[channel], expressions.get(opposite(channel), [])):  # one file for both
             expressions[channel], expressions[opposite(channel)] = 2 * half * left, 2 * half * (1 - left)

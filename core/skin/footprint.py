@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import Sparse, fade, lengths
+from ..geometry.surface import Sparse, lengths, smoothstep
 from .skin import Skin
 
 _MIRROR_NEIGHBOURS = 6
@@ -89,7 +89,7 @@ def mirror_map(skin: Skin) -> Sparse:
 
 
 def _falloff(distances: Floats, spot: Spot, radius: float) -> Floats:
-    weights = fade(distances, 0, radius)
+    weights = smoothstep(distances, 0, radius)
     weights[spot.corners] = np.maximum(weights[spot.corners], spot.weights)  # a brush smaller than a triangle
     return weights
 

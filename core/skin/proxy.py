@@ -4,7 +4,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import Sparse, averaging, lengths, links, pieces, scale_rows, selection, sides, vertex_areas
+from ..geometry.surface import (
+    Sparse,
+    adjacency,
+    averaging,
+    components,
+    lengths,
+    scale_rows,
+    selection,
+    sides,
+    vertex_areas,
+)
 
 _FAINT = 0.004  # Weights below this are dropped, which keeps about ten nodes to a vertex.
 
@@ -19,7 +29,7 @@ def coarsen(points: Floats, triangles: Indices, most: int) -> tuple[Indices, Ind
     cell = 0.5 * np.sqrt(vertex_areas(points, triangles).sum() / most)
     for _ in range(12):  # A mesh of many scraps has at least a node for each, whatever the cell.
         cells = np.floor(points / cell).astype(np.int64)
-        labels = pieces(pairs[(cells[pairs[:, 0]] == cells[pairs[:, 1]]).all(axis=1)], len(points))
+        labels = components(pairs[(cells[pairs[:, 0]] == cells[pairs[:, 1]]).all(axis=1)], len(points))
         count = int(labels.max()) + 1
         if count <= most:
             break
@@ -29,7 +39,7 @@ def coarsen(points: Floats, triangles: Indices, most: int) -> tuple[Indices, Ind
     off_centre = lengths(points - (members.T @ points / sizes[:, None])[labels])
     seats = np.lexsort((off_centre, labels))[np.cumsum(sizes) - sizes]
 
-    blur, weights = averaging(links(pairs, len(points))), members
+    blur, weights = averaging(adjacency(pairs, len(points))), members
     for _ in range(int(np.clip(np.percentile(sizes, 90) / 2, 1, 40))):
         weights = Sparse(blur @ weights)
         weights.data[weights.data < _FAINT] = 0

@@ -14,22 +14,22 @@ from ..errors import FaceDynamicsError
 from ..geometry.surface import (
     KeyedMesh,
     Sparse,
+    components,
     edge_lengths,
-    fade,
     lengths,
     nearest_points,
     on_border,
-    pieces,
     relabel,
     scale_rows,
     selection,
     sides,
+    smoothstep,
     vertex_areas,
     vertex_normals,
 )
 from .head import Head
 from .proxy import coarsen
-from .riders import ride
+from .surface_binding import bind_to_skin
 
 MOST_NODES = 7000
 """Denser skins are solved on a proxy. This many nodes solve fast enough to follow a brush."""
@@ -78,7 +78,7 @@ def find_skin(mesh: KeyedMesh, head: Head, flesh: Mask | None = None, most_nodes
     """The skin of the head, and of any other vertices that the animator marked as `flesh` (N,)."""
     count = len(mesh.points)
     welds = find_welds(mesh, head)
-    twins = pieces(welds, count)
+    twins = components(welds, count)
     first_twin = np.unique(twins, return_index=True)[1][twins]
     welded = relabel(mesh.triangles, first_twin)
 
@@ -102,7 +102,7 @@ def find_skin(mesh: KeyedMesh, head: Head, flesh: Mask | None = None, most_nodes
         rest = replace(
             mesh, points=mesh.points[loose], triangles=relabel(mesh.triangles, kept), shapes=mesh.shapes[:, loose]
         )
-        spread = Sparse(spread + selection(kept, len(rest.points)) @ ride(skin, rest, relabel(welds, kept)))
+        spread = Sparse(spread + selection(kept, len(rest.points)) @ bind_to_skin(skin, rest, relabel(welds, kept)))
     return replace(skin, spread=scale_rows(spread, freedom))
 
 
@@ -127,12 +127,12 @@ def _freedom(points: Floats, head: Head, flesh: Mask | None) -> Floats:
         outside = beyond > 0
         to_flesh = nearest_points(points[flesh], points[outside], 1, _RIM * head.metre)[0][:, 0]
         beyond[outside] = np.minimum(beyond[outside], to_flesh)
-    return fade(beyond / head.metre, 0, _RIM)
+    return smoothstep(beyond / head.metre, 0, _RIM)
 
 
 def _face_piece(mesh: KeyedMesh, triangles: Indices, wanted: Floats, head: Head) -> Mask:
     """(N,): the connected piece that is most like a face: large, finely made, and moved by the most keys."""
-    labels = pieces(sides(triangles), len(mesh.points))
+    labels = components(sides(triangles), len(mesh.points))
     areas = vertex_areas(mesh.points, triangles)
     stirring = sum(lengths(shape) > 0.001 * head.metre for shape in mesh.shapes) + 0.1
     weights = (wanted + 1e-3) * stirring

@@ -41,13 +41,13 @@ def eye_turns(weights: Floats, side: str, full: float) -> Floats:
     """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
     looks = weights[:, columns(side)]
     left, right, down, up = full * np.nan_to_num(looks).T
-    turns = rotations.aimed(left - right, up - down)
+    turns = rotations.from_yaw_and_pitch(left - right, up - down)
     return np.where(np.isnan(looks).all(axis=1, keepdims=True), np.nan, turns)
 
 
 def eye_weights(turns: Floats, full: float) -> Floats:
     """(S, 4): the weights of an eye's `columns` that look the same way as turns (S, 4)."""
-    left, up = rotations.bearing(rotations.rotate(turns, AHEAD))
+    left, up = rotations.yaw_and_pitch(rotations.rotate(turns, AHEAD))
     return np.maximum(np.column_stack([left, -left, -up, up]) / full, 0)
 
 
@@ -60,4 +60,4 @@ def turns_between(sights: Floats, turned: Floats) -> Floats:
     depth = np.sqrt(reach**2 - height**2)
     up = np.arctan2(height, depth) - np.arctan2(y, z)
     left = np.arctan2(turned[:, 0], turned[:, 2]) - np.arctan2(x, depth)
-    return rotations.aimed(left, up)
+    return rotations.from_yaw_and_pitch(left, up)

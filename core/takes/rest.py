@@ -24,24 +24,24 @@ class Rest:
     """(3,)"""
 
 
-def usual(values: Floats) -> Floats:
+def column_medians(values: Floats) -> Floats:
     """(C,): the median of each column of (T, C), over the samples that have a value."""
     return np.array([np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in values.T])
 
 
 def rest_of_whole(take: Take) -> Rest:
     """The rest of a take that shows nothing else, such as a calibration recording or one sample."""
-    rotation = rotations.normalised(usual(rotations.unflipped(take.rotations)))
-    return Rest(usual(take.weights), rotation, usual(take.translations))
+    rotation = rotations.normalised(column_medians(rotations.unflipped(take.rotations)))
+    return Rest(column_medians(take.weights), rotation, column_medians(take.translations))
 
 
 def resting_weights(take: Take) -> Floats:
     """(52,): an estimate of the resting face: each channel's usual value where the whole face is calmest."""
     seen = take.weights[~np.isnan(take.weights).all(axis=1)]
     if not len(seen):
-        return usual(seen)
+        return column_medians(seen)
     effort = np.nansum(np.where(IS_GAZE, 0, seen), axis=1)
-    return np.minimum(usual(seen[effort <= np.quantile(effort, _CALM)]), usual(seen))
+    return np.minimum(column_medians(seen[effort <= np.quantile(effort, _CALM)]), column_medians(seen))
 
 
 def resting_pose(take: Take) -> tuple[Floats, Floats]:
@@ -51,13 +51,13 @@ def resting_pose(take: Take) -> tuple[Floats, Floats]:
     more squarely into the camera is taken, however the camera was held.
     """
     placed = take.translations[~np.isnan(take.translations[:, 0])]
-    first_place = placed[0] if len(placed) else usual(placed)
+    first_place = placed[0] if len(placed) else column_medians(placed)
     if not take.posed.any():
-        return usual(take.rotations), first_place
+        return column_medians(take.rotations), first_place
     first = take.rotations[take.posed][0]
-    overall = rotations.normalised(usual(rotations.unflipped(take.rotations)))
+    overall = rotations.normalised(column_medians(rotations.unflipped(take.rotations)))
     # Facing the camera: upright, on either side, or upside down.
     square = rotations.multiply(rotations.about(2, np.arange(4) * np.pi / 2), FACING_CAMERA)
     if np.abs(square @ first).max() >= np.abs(square @ overall).max():
         return first, first_place
-    return overall, usual(placed)
+    return overall, column_medians(placed)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..captures.capture import Skipped
-from ..takes.sheet import runs
+from ..takes.metadata import runs
 from ..takes.take import Take
 
 _MOST_NAMED = 20

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..geometry.surface import fade, nearest_points
+from ..geometry.surface import nearest_points, smoothstep
 from .depth.identity import identity_slopes
 from .depth.person import NOISE, Person, relief_prior, size_of
 
@@ -29,4 +29,4 @@ def fitted_head(person: Person) -> tuple[Floats, Floats]:
     shares = np.exp(-0.5 * (distances**2 - distances[:, :1] ** 2) / _SMOOTHING**2)
     lifts = (left * person.normals).T[around]  # as vectors, so that both sides of a lip or a lid move together
     lift = np.einsum("nk,nki->ni", shares / shares.sum(axis=1, keepdims=True), lifts)
-    return points + lift * fade(distances[:, 0], *_REACH)[:, None], size * model.expressions(identity[1:])
+    return points + lift * smoothstep(distances[:, 0], *_REACH)[:, None], size * model.expressions(identity[1:])

@@ -9,8 +9,8 @@ from typing import TypeVar
 from threadpoolctl import threadpool_limits
 
 from ..captures.capture import Capture, Frame, Skipped
+from ..captures.depth_scale import unit_hint
 from ..captures.prefetch import prefetched
-from ..captures.units import unit_hint
 from ..errors import FaceDynamicsError
 from ..model.face_model import FaceModel
 from ..takes.take import Take
@@ -18,10 +18,10 @@ from .depth import acquaintance
 from .depth.detection import find_faces
 from .depth.fitting import USUAL, Fit, fit_afresh
 from .depth.following import Follower, find_again, holds, resembles
+from .depth.frame_log import FrameLog
 from .depth.identity import Relief
 from .depth.person import Person, make_person
 from .depth.probes import place_probes
-from .depth.record import Record
 from .options import Terms
 
 Progress = Callable[[int, int | None], None]
@@ -52,7 +52,7 @@ class Tracking:
 
 def track(capture: Capture, model: FaceModel, progress: Progress | None = None, terms: Terms | None = None) -> Tracking:
     """Find the nearest face in the capture, and follow it through every frame that shows it."""
-    terms, record = terms or Terms(), Record()
+    terms, record = terms or Terms(), FrameLog()
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
         frames = _readable(items, record, capture, progress)
         search = _Search()
@@ -88,7 +88,7 @@ def _first_sight(
 
 
 def _readable(
-    items: Iterable[Frame | Skipped], record: Record, capture: Capture, progress: Progress | None
+    items: Iterable[Frame | Skipped], record: FrameLog, capture: Capture, progress: Progress | None
 ) -> Iterator[Frame]:
     for item in items:
         record.note(item)
@@ -132,7 +132,7 @@ class _Search:
 class _Run:
     """Follows a known person, records each fit, and goes on learning their relief."""
 
-    def __init__(self, relief: Relief, first: Fit, record: Record, terms: Terms) -> None:
+    def __init__(self, relief: Relief, first: Fit, record: FrameLog, terms: Terms) -> None:
         self.person, self._relief, self._last, self._record, self._terms = first.person, relief, first, record, terms
         self._misfits: deque[float] = deque(maxlen=_RECENT)
 

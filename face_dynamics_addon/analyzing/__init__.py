@@ -21,14 +21,21 @@ from ...core.dynamics.shot import Shot
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import nearest_points, unit
 from ...core.phrases import counted
-from ...core.takes import formats, sheet
+from ...core.takes import formats, metadata
 from ...core.takes.cleanup import prepare
 from ...core.takes.options import Cleanup
 from ...core.takes.take import Take, unmeasured
 from ..bakes import bake_record, baking
 from ..edits import follows_edits
 from ..face.face import Face
-from ..properties.analysis import Options, Record, find_record, new_collection, require_record, write_record
+from ..properties.analysis import (
+    AnalysisOptions,
+    AnalysisRecord,
+    find_record,
+    new_collection,
+    require_record,
+    write_record,
+)
 from ..properties.takes import current_take
 from ..retarget.linking import links_of
 from ..retarget.targets import Targets
@@ -42,11 +49,11 @@ from ..scene.clock import frame_rate, time_stretch
 from ..scene.mesh import deformation
 from ..scene.sliders import Slider
 from ..simulation import Outcome, fingerprints, source, update_bake
-from ..simulation.followers import followers
+from ..simulation.key_sharing import key_sharing_meshes
 from ..takes import take_list
-from ..takes.parts import Player
+from ..takes.animated import AnimatedID
 from ..takes.writing import Keying
-from .causes import Causes, check_analysable, find_causes, forward_of, sample_face
+from .activations import Causes, check_analysable, find_causes, forward_of, sample_face
 from .heat_map import Heat, add_heat_map
 
 _LEGEND_ASIDE = 0.72  # head widths from the middle of the head
@@ -73,7 +80,7 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutra
     channels = dict(zip(CHANNELS, causes.channels.T, strict=True))
     evidence = dict(zip(CHANNELS, causes.evidence.T, strict=True))
     tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
-    options = Options(mark_onsets, estimate_neutral)
+    options = AnalysisOptions(mark_onsets, estimate_neutral)
     timing = frame_rate(scene), time_stretch(scene)
     write_record(collection, obj, scene, timing, tables, made, marks, options, _fingerprint(obj, scene), causes.bent)
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
@@ -145,19 +152,21 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
     title = f"{listed.title.removesuffix(' Activations')} Activations" if listed else "Activations"
     keying = Keying((record.first_frame + np.arange(record.frames)) * stretch, stretch, 0, in_strip=False)
     with baking.source_shown(face) as notes:
-        tracks = {Player(obj, "KEYS"): own for obj in (face, *followers(face)) if (own := _tracks(obj, sources))}
-        written = {track.label for track in tracks.get(Player(face, "KEYS"), ())}
+        tracks = {
+            AnimatedID(obj, "KEYS"): own for obj in (face, *key_sharing_meshes(face)) if (own := _tracks(obj, sources))
+        }
+        written = {track.label for track in tracks.get(AnimatedID(face, "KEYS"), ())}
         if not written:
             raise FaceDynamicsError(
                 f'The analysed keys of "{face.name}" are driven. Mute any drivers, and analyse again.'
             )
         take = _take(_channels(record), record.fps)
-        used = np.ones(sheet.SHIFTS.stop, bool)
-        kept = sheet.make_sheet(
+        used = np.ones(metadata.SHIFTS.stop, bool)
+        kept = metadata.make_metadata(
             take, Cleanup(), prepare(take, Cleanup()), used, keying.frames[0], record.fps * stretch, 0
         )
-        arrivals = [take_list.Arrival(title, tracks, keying, kept)]
-        take_list.check_arrivals(face, arrivals)
+        arrivals = [take_list.ImportPlan(title, tracks, keying, kept)]
+        take_list.check_plans(face, arrivals)
     (name,), changes = take_list.add_takes(face, scene, arrivals)
     take_list.play_take(face, scene, name)
     if left := sorted(sources.keys() - written):
@@ -177,7 +186,7 @@ def _tracks(obj: Object, sources: dict[str, Floats]) -> list[Track]:
     return [Track(each.owner, each.path, 0, sources[each.name], "", each.name) for each in sliders if not each.driver]
 
 
-def _channels(record: Record, table: str = "channels") -> Floats:
+def _channels(record: AnalysisRecord, table: str = "channels") -> Floats:
     return np.array(list(record.table(table).values())).T
 
 

@@ -12,7 +12,7 @@ from ...core.errors import FaceDynamicsError
 from ...core.versions import require_readable
 from ..scene.animation import actions
 from ..scene.animation.actions import Clip
-from ..scene.character import companions, existing_keys, keys_of, mesh_of
+from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of
 
 FORMAT_VERSION = 2
 
@@ -22,7 +22,7 @@ _KEPT = "face_dynamics_kept"
 
 
 @dataclass
-class Record:
+class BakeRecord:
     """All that is needed to go from a bake to its source and back."""
 
     fingerprints: list[str]  # of the curves as they were baked, sorted
@@ -77,7 +77,7 @@ def is_unlinked(obj: Object) -> bool:
     return record.showing and not pushed_tracks(keys, bake, record)
 
 
-def pushed_tracks(keys: Key, bake: Action, record: Record) -> list[NlaTrack]:
+def pushed_tracks(keys: Key, bake: Action, record: BakeRecord) -> list[NlaTrack]:
     """The unmuted NLA tracks that hold the bake and, if it was pushed down as it played, the user's layers above."""
 
     def holds_bake(track: NlaTrack) -> bool:
@@ -149,13 +149,13 @@ def is_bake(action: Action) -> bool:
     return action.get(_RECORD) is not None
 
 
-def read_record(bake: Action) -> Record:
+def read_record(bake: Action) -> BakeRecord:
     """The bake's record, which must be one that this version understands."""
     try:
         fields = json.loads(bake[_RECORD])
         require_readable(fields.pop("version"), FORMAT_VERSION, f'The bake "{bake.name}"')
         fields.pop("keys", None)  # see `released_keys`
-        return Record(**fields)
+        return BakeRecord(**fields)
     except (ValueError, TypeError, KeyError, AttributeError) as error:
         raise FaceDynamicsError(
             f'The custom property "{_RECORD}" of the action "{bake.name}" is damaged. Delete that action, and '
@@ -163,7 +163,7 @@ def read_record(bake: Action) -> Record:
         ) from error
 
 
-def write_record(bake: Action, record: Record) -> None:
+def write_record(bake: Action, record: BakeRecord) -> None:
     """Store the record on the bake."""
     bake[_RECORD] = json.dumps({"version": FORMAT_VERSION, **vars(record)})
 
@@ -179,7 +179,7 @@ def source_action(bake: Action) -> Action | None:
     return cast(Action | None, bake.get(_SOURCE))
 
 
-def source_clip(bake: Action, record: Record) -> Clip | None:
+def source_clip(bake: Action, record: BakeRecord) -> Clip | None:
     """The source action with its slot. A file from before Blender 4.4 gains one slot on opening."""
     action = source_action(bake)
     if action is None:
@@ -187,7 +187,7 @@ def source_clip(bake: Action, record: Record) -> Clip | None:
     return Clip(action, record.source_slot) if record.source_slot >= 0 else actions.first_clip(action)
 
 
-def protect_source(bake: Action, record: Record, source: Clip | None) -> None:
+def protect_source(bake: Action, record: BakeRecord, source: Clip | None) -> None:
     """Make the clip the bake's source, with a fake user. An earlier source keeps the one that it was given."""
     if source is None:
         bake.pop(_SOURCE, None)
@@ -243,4 +243,4 @@ def has_bake(obj: Object) -> bool:
 
 def baked_meshes(face: Object) -> list[Object]:
     """Those of the face and its companions that have a bake, leaving out companions that cannot be changed."""
-    return [obj for obj in (face, *companions(face)) if has_bake(obj) and (obj == face or not obj.library)]
+    return [obj for obj in (face, *character_meshes(face)) if has_bake(obj) and (obj == face or not obj.library)]

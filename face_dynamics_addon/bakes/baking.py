@@ -14,10 +14,10 @@ from ...core.dynamics.controls import Controls
 from ...core.errors import FaceDynamicsError
 from ..scene.animation import actions, data_paths, nla
 from ..scene.animation.playback import Playback
-from ..scene.character import companions, existing_keys, keys_of, mesh_of
+from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of
 from ..scene.copies import own_meshes, swap_meshes
-from . import bake_record, rehearsal
-from .bake_record import Record, baked_meshes, find_bake, has_bake, is_baked, point_to_bake, read_record
+from . import bake_record, muscle_preview
+from .bake_record import BakeRecord, baked_meshes, find_bake, has_bake, is_baked, point_to_bake, read_record
 from .ownership import own_clip
 from .switch import Bake, open_bake
 
@@ -41,7 +41,7 @@ def has_corrections(obj: Object) -> bool:
     return is_edited(obj) or any(layer and layer.action != bake for layer in layers)
 
 
-def record_of(face: Object) -> Record | None:
+def record_of(face: Object) -> BakeRecord | None:
     """The record of the face's bake, if it has one."""
     bake = find_bake(face)
     return read_record(bake) if bake else None
@@ -104,7 +104,7 @@ def clear_bake(face: Object) -> list[str]:
 @contextmanager
 def source_shown(face: Object) -> Iterator[list[str]]:
     """Show the source inside the block, which is given notes for the user. Bakes that played then play again."""
-    character = [face, *companions(face)]
+    character = [face, *character_meshes(face)]
     meshes = {obj: mesh_of(obj) for obj in character}
     bakes = {obj: find_bake(obj) for obj in baked_meshes(face)}
     played = [obj for obj in bakes if is_baked(obj)]
@@ -188,7 +188,7 @@ def _prepare(face: Object) -> list[str]:
 def _hide(obj: Object) -> Bake:
     bake = open_bake(obj)
     bake.hide()
-    rehearsal.adopt_keyframes(bake)
+    muscle_preview.adopt_keyframes(bake)
     return bake
 
 
@@ -214,7 +214,7 @@ def _write(
         if (setting := actions.split_key_path(path)) and setting[1] != "value" and setting[0] in keys.key_blocks:
             actions.write_dense_curve(clip, path, frames, playback.evaluate(keys, path, index, frames))
     values_held = {name: float(value) for name, value in held.items()}
-    record = Record(
+    record = BakeRecord(
         bake_record.fingerprints(clip.action), list(curves), values_held, asdict(controls) if controls else {}
     )
     Bake(obj, clip, record).show()

@@ -10,7 +10,7 @@ from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.character import existing_keys
 from .bake_record import (
-    Record,
+    BakeRecord,
     back_up,
     erase_record,
     is_baked,
@@ -29,7 +29,7 @@ class Bake:
 
     obj: Object
     clip: Clip
-    record: Record
+    record: BakeRecord
 
     @property
     def action(self) -> Action:

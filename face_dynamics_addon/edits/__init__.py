@@ -19,7 +19,7 @@ from ..bakes.bake_record import is_unlinked, point_to_bake, stand_in
 from ..bakes.switch import open_bake
 from ..scene.animation import actions
 from ..scene.animation.data_paths import names_in
-from ..scene.character import armature_of, companions
+from ..scene.character import armature_of, character_meshes
 from . import references
 from .inventory import Inventory, holder_of, read_inventory, store_inventory, take_inventory
 from .references import Renaming
@@ -109,7 +109,9 @@ def _running(face: Object) -> Iterator[None]:
 
 def _character(face: Object) -> list[Object]:
     """The face, and the other objects that have keys or bones."""
-    others = (obj for obj in (*companions(face), armature_of(face)) if obj and holder_of(obj) and obj.mode != "EDIT")
+    others = (
+        obj for obj in (*character_meshes(face), armature_of(face)) if obj and holder_of(obj) and obj.mode != "EDIT"
+    )
     return [face, *others]
 
 

@@ -16,7 +16,7 @@ from ...core.geometry.rotation_modes import from_channels, to_channels
 from ...core.renames import Signature
 from ...core.retarget import presets
 from ...core.skin.roles import Part, part_of
-from ..bakes import bake_record, rehearsal
+from ..bakes import bake_record, muscle_preview
 from ..bakes.switch import open_bake
 from ..face.muscle_records import name_record, read_force, write_force
 from ..face.soft_key_records import read_soft_keys, write_soft_keys
@@ -28,10 +28,10 @@ from ..scene import character
 from ..scene.animation import actions, data_paths
 from ..scene.animation.actions import Clip
 from ..scene.armature.joints import Joint
-from ..scene.character import armature_of, companions, key_names, mesh_of
+from ..scene.character import armature_of, character_meshes, key_names, mesh_of
 from ..scene.mesh import shape_keys
 from ..scene.mesh.up import transform_up
-from ..takes.parts import Player
+from ..takes.animated import AnimatedID
 from ..takes.take_record import is_take, read_record, write_record
 from .inventory import holder_of
 
@@ -111,7 +111,7 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
 
 def unapply_pose(obj: Object, matrix: Floats) -> None:
     """Take a matrix (4, 4), applied to the mesh while a take turned the object, out of the pose that it returns to."""
-    player, path = Player(obj, "OBJECT"), Joint(obj).rotation
+    player, path = AnimatedID(obj, "OBJECT"), Joint(obj).rotation
     unkeyed, channels = player.unkeyed(), [(path, index) for index in range(len(getattr(obj, path)))]
     active, strips = player.source()
     if not any(map(is_take, (active, *map(actions.clip_of, strips)))) or not unkeyed.keys() >= set(channels):
@@ -172,8 +172,8 @@ def _rename_our_keys(renaming: Renaming) -> None:
     if not moves.keys().isdisjoint([*record.in_use, *record.retired]):
         retired = tuple(moves.get(name, name) for name in record.retired)
         write_soft_keys(face, replace(record, in_use=_renamed(record.in_use, moves), retired=retired))
-    for obj in (obj for obj in companions(face) if not shape_keys.library_of(obj)):
-        carried = {old: new for old, new in renaming.names.items() if shape_keys.is_carried(obj, old)}
+    for obj in (obj for obj in character_meshes(face) if not shape_keys.library_of(obj)):
+        carried = {old: new for old, new in renaming.names.items() if shape_keys.is_driven_copy(obj, old)}
         blocks = {old: character.existing_keys(obj).key_blocks[old] for old in carried}
         for _ in range(2):  # Where names are exchanged, the first pass leaves some with a number.
             for old, block in blocks.items():
@@ -184,7 +184,7 @@ def _rename_our_keys(renaming: Renaming) -> None:
 def _rename_curves(renaming: Renaming, obj: Object, done: set[Clip]) -> None:
     """In the object's bakes, their source, its takes and its own animation under them. `done` is added to."""
     holder, moves = holder_of(obj), renaming.moves
-    player = Player(obj, "KEYS" if obj.type == "MESH" else "OBJECT")
+    player = AnimatedID(obj, "KEYS" if obj.type == "MESH" else "OBJECT")
     bake = open_bake(obj) if bake_record.find_bake(obj) else None
     playing = {actions.playing(holder), *map(actions.clip_of, actions.strips(holder))}
     kept = bake_record.kept_bakes(obj) if obj.type == "MESH" else []
@@ -213,7 +213,7 @@ def _rename_curves(renaming: Renaming, obj: Object, done: set[Clip]) -> None:
             )
             stored.held, stored.sliders = _renamed(stored.held, moves), _renamed(stored.sliders, moves)
             bake.save()
-            rehearsal.rename(bake.action, moves)
+            muscle_preview.rename(bake.action, moves)
     player.set_unkeyed({(data_paths.renamed(path, moves), i): value for (path, i), value in player.unkeyed().items()})
 
 

@@ -8,7 +8,7 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from ...core.geometry import rotations
-from ...core.takes import formats, sheet
+from ...core.takes import formats, metadata
 from ...core.takes.take import FACING_CAMERA, Take
 from ..bakes import bake_record
 from ..edits import follows_edits
@@ -18,8 +18,8 @@ from ..scene.clock import frame_rate, time_stretch
 from ..simulation import update_bake
 from ..takes import take_list
 from ..takes.base_animation import TakePlayback
-from ..takes.take_record import read_sheet
-from ..takes.timing import take_timing
+from ..takes.placement import take_timing
+from ..takes.take_record import read_metadata
 
 
 def export_take(face: Object, scene: Scene, path: Path, file_format: str = "face_dynamics") -> Take:
@@ -37,7 +37,7 @@ def read_animation(face: Object, scene: Scene) -> Take:
     """
     (update_bake if bake_record.is_baked(face) else take_list.update_takes)(face, scene)
     listed = current_take(face)
-    kept = read_sheet(listed.sheet) if listed else None
+    kept = read_metadata(listed.sheet) if listed else None
     stretch, playback = time_stretch(scene), TakePlayback(scene)
     if not listed or not kept:
         frames = np.arange(scene.frame_start, scene.frame_end + 1) * stretch
@@ -45,7 +45,7 @@ def read_animation(face: Object, scene: Scene) -> Take:
     elif (timing := take_timing(face, listed.name)).is_linear:
         played = timing.plays(timing.place(kept.frames))
         frames = timing.place(kept.frames).clip(timing.first, timing.last)
-        values = sheet.restore(kept, read_performance(face, frames, playback.evaluate, playback.base))
+        values = metadata.restore(kept, read_performance(face, frames, playback.evaluate, playback.base))
         frames, values = frames[played], values[played]
     else:
         frames = np.arange(*np.add(take_list.frame_span(face, scene, listed.name), (0, 1))) * stretch
@@ -58,9 +58,9 @@ def read_animation(face: Object, scene: Scene) -> Take:
         raise FaceDynamicsError(f'No key of "{face.name}" stands for a channel. Add some to its mapping.')
     return Take(
         (frames - frames[0]) / (frame_rate(scene) * stretch),
-        values[:, sheet.WEIGHTS],
-        rotations.multiply(rotation, values[:, sheet.TURNS]),
-        translation + rotations.rotate(rotation, values[:, sheet.SHIFTS]),
+        values[:, metadata.WEIGHTS],
+        rotations.multiply(rotation, values[:, metadata.TURNS]),
+        translation + rotations.rotate(rotation, values[:, metadata.SHIFTS]),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bpy.types import Object
 
-from ...core.clips.skeleton import ROOT, ancestors
+from ...core.clips.bone_tree import ROOT, ancestors
 
 
 def bone_parents(armature: Object) -> dict[str, str]:

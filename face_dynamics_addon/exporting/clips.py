@@ -8,7 +8,7 @@ from typing import cast
 import bpy
 from bpy.types import Context, Mesh, Object, Scene
 
-from ...core.clips.targets import would_be_clamped
+from ...core.clips.morph_targets import would_be_clamped
 from ...core.files import atomic_path
 from ...core.phrases import counted, listing
 from ..bakes import bake_record, baking
@@ -17,12 +17,12 @@ from ..edits import followed
 from ..properties.takes import current_take, take_settings
 from ..properties.tissue import tissue_settings
 from ..scene.animation.stepping import frame_kept
-from ..scene.character import armature_of, companions, mesh_of
+from ..scene.character import armature_of, character_meshes, mesh_of
 from ..scene.copies import swap_meshes
 from ..scene.mesh.shape_keys import library_of
 from ..simulation import simulate, update_bake
 from ..takes import take_list
-from .model import Model, build_model, moves_off_its_armature
+from .contents import Model, build_model, moves_off_its_armature
 from .sampling import Recorder
 from .writers import check_format, write_model
 
@@ -81,7 +81,10 @@ def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
 
 def _character(context: Context, face: Object) -> list[Object]:
     """The meshes that render, their armatures, and all that they hang from."""
-    found = [face, *(obj for obj in companions(face) if not obj.hide_render and obj.name in context.view_layer.objects)]
+    found = [
+        face,
+        *(obj for obj in character_meshes(face) if not obj.hide_render and obj.name in context.view_layer.objects),
+    ]
     for obj in found:  # The list grows as it is walked.
         found.extend(above for above in (obj.parent, armature_of(obj)) if above and above not in found)
     return found
@@ -138,7 +141,7 @@ def _frame_range(scene: Scene, first: int, last: int) -> Iterator[None]:
 @contextmanager
 def _bake_set_aside(face: Object) -> Iterator[None]:
     """Give a character whose source shows no bake, and copies of its meshes, so that Simulate leaves no trace."""
-    character = [obj for obj in (face, *companions(face)) if not obj.library]
+    character = [obj for obj in (face, *character_meshes(face)) if not obj.library]
     baked = {obj: pointed_bake(obj) for obj in character}
     meshes = {} if library_of(face) else {obj: mesh_of(obj) for obj in character}  # A linked face is given no keys.
     copies = {mesh: cast(Mesh, mesh.copy()) for mesh in set(meshes.values())}

@@ -10,10 +10,10 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...core.arrays import Floats
-from ...core.clips.fbx_records import Record, array, encode, int32, int64, parse, string
+from ...core.clips.fbx_records import FbxNode, array, encode, int32, int64, parse, string
 from ...core.numbering import numbered
 from ..scene.clock import frame_rate
-from .model import Model, Span
+from .contents import Model, Span
 from .stand_in import StandIns
 from .transforms import Y_UP, decompose, euler_degrees
 
@@ -51,28 +51,28 @@ def write_fbx(scene: Scene, model: Model, stand_ins: StandIns, path: Path) -> No
 class _Links:
     """The file's objects, and what each is connected to."""
 
-    def __init__(self, root: Record) -> None:
+    def __init__(self, root: FbxNode) -> None:
         objects = {record.number(): record for record in root.child(b"Objects").children}
-        self._owners: dict[Record, list[tuple[Record, bytes]]] = {record: [] for record in objects.values()}
-        self._parts: dict[Record, list[tuple[Record, bytes]]] = {record: [] for record in objects.values()}
+        self._owners: dict[FbxNode, list[tuple[FbxNode, bytes]]] = {record: [] for record in objects.values()}
+        self._parts: dict[FbxNode, list[tuple[FbxNode, bytes]]] = {record: [] for record in objects.values()}
         for link in root.child(b"Connections").children:
             if (part := objects.get(link.number(1))) and (owner := objects.get(link.number(2))):
                 setting = link.text(3) if link.text() == b"OP" else b""
                 self._owners[part].append((owner, setting))
                 self._parts[owner].append((part, setting))
 
-    def all(self, kind: bytes) -> list[Record]:
+    def all(self, kind: bytes) -> list[FbxNode]:
         return [record for record in self._owners if record.name == kind]
 
-    def owners(self, record: Record, kind: bytes) -> list[Record]:
+    def owners(self, record: FbxNode, kind: bytes) -> list[FbxNode]:
         return [owner for owner, _ in self._owners[record] if owner.name == kind]
 
-    def parts(self, record: Record, kind: bytes) -> list[tuple[Record, bytes]]:
+    def parts(self, record: FbxNode, kind: bytes) -> list[tuple[FbxNode, bytes]]:
         """Each with the setting of the record that it is connected to."""
         return [(part, setting) for part, setting in self._parts[record] if part.name == kind]
 
 
-def _name(record: Record) -> str:
+def _name(record: FbxNode) -> str:
     return record.text(1).partition(_CLASS)[0].decode()
 
 
@@ -99,7 +99,7 @@ def _curves(links: _Links, model: Model, stand_ins: StandIns, to_file: Floats) -
             yield from _weight_curves(links, geometry, model, node.obj)
 
 
-def _weight_curves(links: _Links, geometry: Record, model: Model, obj: Object) -> Iterator[tuple[int, Floats]]:
+def _weight_curves(links: _Links, geometry: FbxNode, model: Model, obj: Object) -> Iterator[tuple[int, Floats]]:
     """The exporter animates each target twice: as a channel of a deformer, and as a setting of the geometry."""
     percents = {target.name: 100 * target.weights for target in model.targets[obj]}
     named = [(curve_node, setting.decode()) for curve_node, setting in links.parts(geometry, b"AnimationCurveNode")]
@@ -111,7 +111,7 @@ def _weight_curves(links: _Links, geometry: Record, model: Model, obj: Object) -
             yield curve.number(), percents[name]
 
 
-def _write_takes(root: Record, clips: list[Span], curves: dict[int, Floats], fps: float) -> None:
+def _write_takes(root: FbxNode, clips: list[Span], curves: dict[int, Floats], fps: float) -> None:
     objects, connections, takes = (root.child(name) for name in (b"Objects", b"Connections", b"Takes"))
     fresh = count(max(record.number() for record in objects.children) + 1)
     still = {record.number(): record for record in objects.children if record.name in _ANIMATION}
@@ -151,7 +151,7 @@ def _write_takes(root: Record, clips: list[Span], curves: dict[int, Floats], fps
     definitions.child(b"Count").properties = [int32(total)]
 
 
-def _remove_paths(root: Record, links: _Links) -> None:
+def _remove_paths(root: FbxNode, links: _Links) -> None:
     """The header names the .blend file. Textures are embedded, so a name of its own is all that each needs."""
     for setting, entry in root.child(b"FBXHeaderExtension").child(b"SceneInfo").settings().items():
         if setting.endswith(b"ApplicationNativeFile"):

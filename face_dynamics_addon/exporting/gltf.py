@@ -11,7 +11,7 @@ from bpy.types import Scene
 from ...core.arrays import Floats
 from ...core.clips.glb import Document
 from ..scene.clock import frame_rate
-from .model import Model, Node, Span
+from .contents import Model, Node, Span
 from .stand_in import StandIns
 from .transforms import Y_UP, decompose
 

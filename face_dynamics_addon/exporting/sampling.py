@@ -10,7 +10,7 @@ import numpy as np
 from bpy.types import ID, Mesh, Object, Scene
 
 from ...core.arrays import Floats
-from ...core.clips.targets import Key, Origin
+from ...core.clips.morph_targets import Key, Origin
 from ...core.errors import FaceDynamicsError
 from ..face.muscle_records import muscle_names
 from ..face.soft_key_records import all_soft_key_names
@@ -18,14 +18,14 @@ from ..scene.animation import actions
 from ..scene.animation.stepping import dependencies, needs_own_scene, stage_for
 from ..scene.character import existing_keys, key_names, keys_of, mesh_of
 from ..scene.mesh.reading import read_shapes
-from ..scene.mesh.shape_keys import is_carried
+from ..scene.mesh.shape_keys import is_driven_copy
 from .bones import bones_to_sample
 
 _THROUGH_OBJECT = "data.shape_keys."
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class SampledClip:
     """One clip of F frames."""
 
     name: str
@@ -43,7 +43,7 @@ class Recorder:
 
     def __init__(self, face: Object, objects: Sequence[Object]) -> None:
         self.face, self.objects = face, objects
-        self.recordings: list[Recording] = []
+        self.recordings: list[SampledClip] = []
         self._seen: dict[tuple[Object, str], list[Key]] = {}
 
     def record(self, scene: Scene, name: str) -> None:
@@ -60,12 +60,12 @@ class Recorder:
                 raise FaceDynamicsError(
                     f'The animation of "{obj.name}" is not a number at some frame. Check its curves and drivers.'
                 )
-        self.recordings.append(Recording(name, frames, places, poses, weights))
+        self.recordings.append(SampledClip(name, frames, places, poses, weights))
 
     def _keys(self, obj: Object, twin: Object) -> Iterator[Key]:
         soft, muscles = all_soft_key_names(self.face), muscle_names(self.face)
         for name in key_names(obj):
-            ours = name in (*soft, *muscles) if obj == self.face else is_carried(obj, name)
+            ours = name in (*soft, *muscles) if obj == self.face else is_driven_copy(obj, name)
             origin = Origin.RIG if not ours else Origin.SOFT if name in soft else Origin.MUSCLE
             yield self._key(obj, twin, name, origin)
 

@@ -12,7 +12,7 @@ from mathutils import Matrix
 
 from ..scene.character import keys_of, mesh_of
 from ..scene.mesh.shape_keys import positions, write_key
-from .model import Model, Node, skin_of
+from .contents import Model, Node, skin_of
 
 
 class StandIns:

@@ -6,9 +6,9 @@ from typing import cast
 from bpy.types import Context, Scene
 
 from ...core.errors import FaceDynamicsError
+from .contents import Model
 from .fbx import write_fbx
 from .gltf import write_gltf
-from .model import Model
 from .stand_in import standing_in
 
 _WRITERS = {

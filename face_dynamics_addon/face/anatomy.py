@@ -11,18 +11,18 @@ from ...core.dynamics.anatomy import Anatomy
 from ...core.dynamics.tissue import Tissue
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import Sparse, lengths
-from ...core.skin.riders import ride
 from ...core.skin.skin import Skin, find_welds
+from ...core.skin.surface_binding import bind_to_skin
 from ..properties.tissue import tissue_settings
 from ..scene.armature.joints import Joint
-from ..scene.character import companions, key_names
+from ..scene.character import character_meshes, key_names
 from ..scene.mesh import shape_keys
 from ..scene.mesh.reading import group_weights, read_mesh, require_whole
 from ..scene.mesh.up import likely_up, remember_up
 from .muscle_records import muscle_names
 from .soft_key_records import all_soft_key_names
 
-Riders = dict[Object, tuple[Sparse, Floats]]
+BoundMeshes = dict[Object, tuple[Sparse, Floats]]
 """For each mesh on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
 
 _KEPT = 2  # faces; each holds its keys and a factored tissue
@@ -69,7 +69,7 @@ def write_tissue_key(
     name: str,
     displacement: Floats,
     slider_range: tuple[float, float],
-    riders: Riders | None = None,
+    riders: BoundMeshes | None = None,
 ) -> None:
     """Make or rewrite a key from a displacement (n, 3) of the skin, on the face and on the meshes that lie on it.
 
@@ -78,8 +78,8 @@ def write_tissue_key(
     if not shape_keys.key_block(face, name):
         remember_up(face, skin.mesh.points, skin.head.up)
     shape_keys.write_key(face, name, skin.spread @ displacement, slider_range)
-    for obj, (weights, to_local) in (find_riders(face, skin) if riders is None else riders).items():
-        carried, carries = weights @ displacement, shape_keys.is_carried(obj, name)
+    for obj, (weights, to_local) in (find_bound_meshes(face, skin) if riders is None else riders).items():
+        carried, carries = weights @ displacement, shape_keys.is_driven_copy(obj, name)
         worth_it = lengths(carried).max() > _WORTH_CARRYING * lengths(displacement).max()
         if carries or (worth_it and not shape_keys.key_block(obj, name)):
             shape_keys.write_key(obj, name, carried @ to_local.T, slider_range)
@@ -87,11 +87,11 @@ def write_tissue_key(
                 shape_keys.carry(face, obj, name)
 
 
-def find_riders(face: Object, skin: Skin) -> Riders:
+def find_bound_meshes(face: Object, skin: Skin) -> BoundMeshes:
     """The character's other meshes that lie on the skin and can take new keys."""
     mesh = skin.mesh
     riders = {}
-    for obj in companions(face):
+    for obj in character_meshes(face):
         if shape_keys.library_of(obj) or not shape_keys.takes_relative_keys(obj):
             continue
         other = read_mesh(obj, [name for name in key_names(obj) if name in mesh.names])
@@ -101,7 +101,7 @@ def find_riders(face: Object, skin: Skin) -> Riders:
         known = skin, checksum(other.points, other.triangles, other.names, other.shapes, placing)
         if known not in _rides and len(other.triangles):
             placed = replace(other, points=other.points @ linear.T + to_face[:, 3], shapes=other.shapes @ linear.T)
-            _rides[known] = ride(skin, placed, find_welds(placed, skin.head))
+            _rides[known] = bind_to_skin(skin, placed, find_welds(placed, skin.head))
         if known in _rides and _rides[known].nnz:
             riders[obj] = _rides[known], np.linalg.pinv(linear)
     return riders

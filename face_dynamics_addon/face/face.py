@@ -4,7 +4,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
-from ...core.dynamics.rig import Rig, Role, reduce_rig
+from ...core.dynamics.reduced_model import ReducedModel, Role, reduce_model
 from ..properties.tissue import tissue_settings
 from ..scene.character import key_names
 from ..scene.mesh.reading import read_shapes
@@ -32,7 +32,7 @@ class Face:
         roles |= dict.fromkeys(read_soft_keys(self.obj).in_use, Role.SOFT)
         return {name: roles.get(name, Role.APART) for name in key_names(self.obj)}
 
-    def rig(self) -> Rig:
+    def rig(self) -> ReducedModel:
         """The tissue, reduced to the keys that the mesh has now."""
         roles = self.roles()
         shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))
@@ -40,7 +40,7 @@ class Face:
         soft = [name for name in roles if name not in shapes]
         shapes |= zip(soft, self._on_nodes(soft), strict=True)
         ordered = np.array([shapes[name] for name in roles]).reshape(-1, *self.anatomy.skin.points.shape)
-        return reduce_rig(self.tissue, self.anatomy.contacts, ordered, list(roles.values()), slider_ranges(self.obj))
+        return reduce_model(self.tissue, self.anatomy.contacts, ordered, list(roles.values()), slider_ranges(self.obj))
 
     def _on_nodes(self, names: list[str]) -> Floats:
         return read_shapes(self.obj, names)[:, self.anatomy.skin.vertices].astype(float)

@@ -11,7 +11,7 @@ from ...core.versions import require_readable
 from ..properties.muscles import FORMAT_VERSION, Muscle, active_muscle, muscles_of, set_active_muscle
 from ..scene.animation.actions import value_path
 from ..scene.character import key_names, mesh_of
-from ..scene.mesh.shape_keys import carriers, driver_of
+from ..scene.mesh.shape_keys import driven_meshes, driver_of
 
 # The dot hides it from Blender's lists. The glTF exporter writes only attributes that start with an underscore.
 _ATTRIBUTE = ".face_dynamics_force"
@@ -25,7 +25,7 @@ def muscle_names(face: Object) -> list[str]:
 
 def orphaned_copies(face: Object, name: str) -> list[Object]:
     """The meshes with a copy of the face's deleted key `name`. A copy that follows a renamed key is no orphan."""
-    followed = {obj: driver_of(obj, name).driver.variables[0].targets[0].data_path for obj in carriers(face, name)}
+    followed = {obj: driver_of(obj, name).driver.variables[0].targets[0].data_path for obj in driven_meshes(face, name)}
     return [obj for obj, path in followed.items() if path.endswith(value_path(name))]
 
 

@@ -12,7 +12,7 @@ from bpy.types import Object, Scene
 from ...core.arrays import Mask
 from ...core.channels import CHANNELS
 from ...core.errors import FaceDynamicsError
-from ...core.takes import formats, sheet
+from ...core.takes import formats, metadata
 from ...core.takes.cleanup import Performance, prepare
 from ...core.takes.options import Cleanup, TakeUnits
 from ...core.takes.rest import Rest, rest_of_whole, resting_weights
@@ -26,11 +26,11 @@ from ..scene.animation import actions, nla
 from ..scene.animation.tracks import Track
 from ..scene.clock import frame_rate, time_stretch
 from ..takes import strips, take_list
+from ..takes.animated import AnimatedID, animated_id_of
 from ..takes.base_animation import TakePlayback
 from ..takes.layering import joint_motion
-from ..takes.parts import Player, player_of
 from ..takes.writing import Keying, whole_span
-from .summary import Summary
+from .summary import ImportSummary
 
 LAST_FRAME = 1_048_574  # Blender's timeline ends here.
 MOST_SAMPLES = 75_000
@@ -67,7 +67,7 @@ class ImportOptions:
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class TakeInput:
     """A take, with what was found beside it."""
 
     take: Take
@@ -76,32 +76,32 @@ class Recording:
     audio: Path | None = None
 
 
-def import_takes(face: Object, scene: Scene, paths: Sequence[Path], options: ImportOptions) -> list[Summary]:
+def import_takes(face: Object, scene: Scene, paths: Sequence[Path], options: ImportOptions) -> list[ImportSummary]:
     """Read all the files, then add each as a take over what plays now. The last one plays."""
     return _apply(face, scene, [_read(path, options) for path in paths], options)
 
 
 def apply_take(
     face: Object, scene: Scene, take: Take, name: str, options: ImportOptions, audio: Path | None = None
-) -> Summary:
+) -> ImportSummary:
     """Add a take to the face's list, and play it. The summary's `lost` gives the frames where tracking failed."""
-    return _apply(face, scene, [Recording(take, name, _neutral(take, name, options), audio)], options)[0]
+    return _apply(face, scene, [TakeInput(take, name, _neutral(take, name, options), audio)], options)[0]
 
 
 @follows_edits
 def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
     """Raise what `apply_take` would, and change nothing."""
     with baking.source_shown(face):
-        recording = Recording(take, name, _neutral(take, name, options))
-        take_list.check_arrivals(face, [_plan(face, scene, recording, options, TakePlayback(scene))[0]])
+        recording = TakeInput(take, name, _neutral(take, name, options))
+        take_list.check_plans(face, [_plan(face, scene, recording, options, TakePlayback(scene))[0]])
 
 
-def _read(path: Path, options: ImportOptions) -> Recording:
+def _read(path: Path, options: ImportOptions) -> TakeInput:
     take = formats.read_take(path, options.fps, options.flip, options.units)
     if options.neutral == "FILE" and not options.neutral_file:
         options = replace(options, neutral_file=formats.neutral_beside(path))
     audio = formats.audio_beside(path) if options.audio else None
-    return Recording(take, path.stem, _neutral(take, path.name, options), audio)
+    return TakeInput(take, path.stem, _neutral(take, path.name, options), audio)
 
 
 def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
@@ -122,14 +122,14 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
 
 
 @follows_edits
-def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options: ImportOptions) -> list[Summary]:
+def _apply(face: Object, scene: Scene, recordings: Sequence[TakeInput], options: ImportOptions) -> list[ImportSummary]:
     take_list.update_takes(face, scene)
     was_baked = bake_record.is_baked(face)
     with baking.source_shown(face) as notes:
         playback = TakePlayback(scene)
         plans = [_plan(face, scene, recording, options, playback) for recording in recordings]
         arrivals = [arrival for arrival, _ in plans]
-        take_list.check_arrivals(face, arrivals)
+        take_list.check_plans(face, arrivals)
 
     retargeting.remember_mapping(face)
     names, changes = take_list.add_takes(face, scene, arrivals)
@@ -150,8 +150,8 @@ def _apply(face: Object, scene: Scene, recordings: Sequence[Recording], options:
 
 
 def _plan(
-    face: Object, scene: Scene, recording: Recording, options: ImportOptions, playback: TakePlayback
-) -> tuple[take_list.Arrival, Summary]:
+    face: Object, scene: Scene, recording: TakeInput, options: ImportOptions, playback: TakePlayback
+) -> tuple[take_list.ImportPlan, ImportSummary]:
     """Work out all that a take would do to the character, and change nothing."""
     take, cleanup, fps, stretch = recording.take, options.cleanup, frame_rate(scene), time_stretch(scene)
     start = scene.frame_start if options.start_frame is None else options.start_frame
@@ -161,11 +161,11 @@ def _plan(
         raise FaceDynamicsError(
             f"{recording.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
         )
-    motion = sheet.playable(bridged, cleanup.longest_gap)
+    motion = metadata.playable(bridged, cleanup.longest_gap)
     long = not options.tolerance and len(motion.times) > MOST_SAMPLES
     crowded = long and len(motion.times) > length + 2  # It has more samples than frames.
     if options.whole_frames or crowded:
-        motion = sheet.resampled(motion, np.arange(whole_span(0, length)[1] + 1) / fps)
+        motion = metadata.resampled(motion, np.arange(whole_span(0, length)[1] + 1) / fps)
     frames = (start + motion.times * fps) * stretch
 
     tracks, used, notes = performance_tracks(face, motion, frames, options.translation, long, playback.base)
@@ -180,46 +180,46 @@ def _plan(
             f"To save memory, the curves of {recording.name} are samples, one on each frame. To edit one, use "
             "Samples to Keys in the Graph Editor, or import again with Reduce Keys."
         )
-    arrival = take_list.Arrival(
+    arrival = take_list.ImportPlan(
         recording.name,
         _by_player(face, tracks),
         Keying(frames, stretch, options.tolerance, options.as_strip, packed),
-        sheet.make_sheet(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
+        metadata.make_metadata(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
         joint_motion(face, frames, motion.weights, motion.turns, motion.shifts if options.translation else None),
     )
     return arrival, _summary(arrival, bridged, used).noting([*take.notes, *notes])
 
 
-def _by_player(face: Object, tracks: list[Track]) -> dict[Player, list[Track]]:
+def _by_player(face: Object, tracks: list[Track]) -> dict[AnimatedID, list[Track]]:
     by_owner = defaultdict(list)
     for track in tracks:
         by_owner[track.owner].append(track)
-    return {player_of(face, owner): share for owner, share in by_owner.items()}
+    return {animated_id_of(face, owner): share for owner, share in by_owner.items()}
 
 
-def _summary(arrival: take_list.Arrival, motion: Performance, used: Mask) -> Summary:
+def _summary(arrival: take_list.ImportPlan, motion: Performance, used: Mask) -> ImportSummary:
     """What the arrival will do, for a rig that plays the `used` columns (59,) of its performance."""
-    empty = sheet.empty_cells(motion)
-    measured, lost = ~empty.all(axis=0), sheet.runs(np.reshape(empty.all(axis=1), (-1, 1)))
+    empty = metadata.empty_cells(motion)
+    measured, lost = ~empty.all(axis=0), metadata.runs(np.reshape(empty.all(axis=1), (-1, 1)))
     frames = arrival.sheet.frames / arrival.keying.stretch
 
     def named(chosen: Mask) -> tuple[str, ...]:
         return tuple(compress(CHANNELS, chosen))
 
-    return Summary(
+    return ImportSummary(
         arrival.title,
         *arrival.keying.scene_span,
         seconds=float(motion.times[-1]),
         matched=named(measured & used),
         left=named(measured & ~used),
         silent=named(np.fmax.reduce(motion.weights) < _FAINTEST),
-        head=bool(used[sheet.TURNS].any()),
+        head=bool(used[metadata.TURNS].any()),
         replaced=_replaced(arrival.tracks),
         lost=tuple((float(frames[first]), float(frames[stop - 1])) for _, first, stop in lost),
     )
 
 
-def _replaced(shares: dict[Player, list[Track]]) -> tuple[str, ...]:
+def _replaced(shares: dict[AnimatedID, list[Track]]) -> tuple[str, ...]:
     """The labels of the tracks whose channels are animated already."""
     labels = []
     for player, tracks in shares.items():

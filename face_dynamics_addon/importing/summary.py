@@ -7,7 +7,7 @@ from ...core.phrases import listing
 
 
 @dataclass(frozen=True)
-class Summary:
+class ImportSummary:
     name: str
     first: int
     last: int
@@ -42,7 +42,7 @@ class Summary:
         }
         return [f"{heading}: {listing(names)}." for heading, names in lists.items() if names]
 
-    def noting(self, notes: Iterable[str]) -> "Summary":
+    def noting(self, notes: Iterable[str]) -> "ImportSummary":
         return replace(self, notes=(*self.notes, *notes))
 
     def __str__(self) -> str:

@@ -15,14 +15,14 @@ FORMAT_VERSION = 1
 _RECORD = "face_dynamics_analysis"
 
 
-class Options(NamedTuple):
+class AnalysisOptions(NamedTuple):
     """What Analyze was asked for."""
 
     mark_onsets: bool = True
     estimate_neutral: bool = False
 
 
-class Record:
+class AnalysisRecord:
     """A face's stored analysis. Its tables have a row for each frame, and are read where they lie."""
 
     def __init__(self, collection: Collection) -> None:
@@ -56,8 +56,8 @@ class Record:
         return [(marker["name"], marker["frame"]) for marker in self._fields.get("markers", ())]
 
     @property
-    def options(self) -> Options:
-        return Options(*map(bool, self._fields.get("options", ())))
+    def options(self) -> AnalysisOptions:
+        return AnalysisOptions(*map(bool, self._fields.get("options", ())))
 
     @property
     def less_neutral(self) -> bool:
@@ -119,15 +119,15 @@ def analysed_face(obj: Object) -> Object | None:
     return next((fields.get("face") for fields in records if obj in fields.get("made", {}).values()), None)
 
 
-def find_record(face: Object, scene: Scene) -> Record | None:
+def find_record(face: Object, scene: Scene) -> AnalysisRecord | None:
     """The face's analysis in a scene, if it has one. Cheap enough for a panel."""
     for collection in (*scene.collection.children, *scene.collection.children_recursive):  # A new one is a child.
         if (fields := collection.get(_RECORD)) and fields.get("face") == face and not collection.library:
-            return Record(collection)
+            return AnalysisRecord(collection)
     return None
 
 
-def require_record(face: Object, scene: Scene) -> Record:
+def require_record(face: Object, scene: Scene) -> AnalysisRecord:
     record = find_record(face, scene)
     if not record:
         raise FaceDynamicsError(f'"{face.name}" has not been analysed. Press Analyze first.')
@@ -150,7 +150,7 @@ def write_record(
     tables: Mapping[str, Mapping[str, Floats]],
     made: Iterable[ID],
     markers: Iterable[tuple[str, int]],
-    options: Options,
+    options: AnalysisOptions,
     made_from: str,
     reads_shape: bool,
 ) -> None:

@@ -9,7 +9,7 @@ from bpy.types import Object
 from ...core.channels import CHANNELS
 from ...core.versions import require_readable
 from .callbacks import handlers, name_edited
-from .options import SAVED, SAVED_LIST
+from .flags import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 

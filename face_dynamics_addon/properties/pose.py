@@ -10,7 +10,7 @@ from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from ...core.versions import require_readable
 from .callbacks import name_edited
-from .options import SAVED
+from .flags import SAVED
 
 FORMAT_VERSION = 1
 

@@ -5,7 +5,7 @@ from typing import Any, cast
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
-from .options import SAVED, SAVED_LIST
+from .flags import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 

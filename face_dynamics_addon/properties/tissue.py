@@ -16,7 +16,7 @@ from bpy.props import (
 
 from ...core.dynamics.controls import PRESETS, Controls
 from .callbacks import name_edited
-from .options import SAVED, SAVED_LIST
+from .flags import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 

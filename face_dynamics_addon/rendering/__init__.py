@@ -18,7 +18,7 @@ from ...core.files import scratch_folder
 from ..bakes import bake_record, baking
 from ..exporting.clips import export_clip
 from ..importing import LAST_FRAME, ImportOptions, import_takes
-from ..importing.summary import Summary
+from ..importing.summary import ImportSummary
 from ..properties.analysis import require_record
 from ..properties.takes import take_settings
 from ..properties.tissue import tissue_settings
@@ -124,7 +124,7 @@ class _Run:
         self.notes += [summary.extent, *summary.findings, *summary.notes]
         return range(summary.first, summary.last + 1)
 
-    def _track(self, face: Object, scene: Scene, source: Path, options: ImportOptions) -> Summary:
+    def _track(self, face: Object, scene: Scene, source: Path, options: ImportOptions) -> ImportSummary:
         from ..tracking import applying  # A job with a take is spared the capture readers' libraries.
 
         applying.check_rig(face, scene, options)

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 from ...core.arrays import Floats
 from ...core.dynamics.inertia import least_scales
 from ...core.geometry.surface import lengths, unit
-from ..analyzing.causes import forward_of
+from ..analyzing.activations import forward_of
 from ..face.face import Face
 from ..scene.armature.joints import Joint
-from ..scene.character import companions
+from ..scene.character import character_meshes
 from ..scene.clock import frame_rate
 from ..scene.mesh.reading import read_mesh
 from ..simulation import source
@@ -90,7 +90,7 @@ def _outline(face: Face) -> Floats:
     """(M, 3): the outermost points of the head and what it wears, in the face's space."""
     anatomy, head = face.anatomy, face.anatomy.skin.head
     clouds = [anatomy.mesh.points]
-    for obj in companions(face.obj):
+    for obj in character_meshes(face.obj):
         if not obj.hide_render:
             to_face = Joint(obj).rest_matrix_in(face.obj)
             clouds.append(read_mesh(obj, []).points @ to_face[:, :3].T + to_face[:, 3])

@@ -11,7 +11,7 @@ from ...core.errors import FaceDynamicsError
 from ...core.phrases import listing
 from ...core.skin.roles import Part
 from ..sample_head import add_sample_head
-from ..scene.character import companions, find_face, key_names, key_parts
+from ..scene.character import character_meshes, find_face, key_names, key_parts
 from ..scene.console import quietly
 
 _IMPORTERS = {".glb": "gltf", ".gltf": "gltf", ".fbx": "fbx"}
@@ -83,7 +83,7 @@ def choose_face(name: str | None) -> Object:
 
 def rival_notes(face: Object) -> list[str]:
     """Say which face was chosen, if another character has about as many expressions."""
-    own, expressions = {face, *companions(face)}, _expressions(face)
+    own, expressions = {face, *character_meshes(face)}, _expressions(face)
     others = (obj for obj in _keyed_meshes() if obj not in own and not obj.hide_render)
     rivals = [obj for obj in others if 2 * _expressions(obj) > expressions]
     return [f'The take plays on "{face.name}", not {_listed(rivals)}. Choose with --face.'] if rivals else []

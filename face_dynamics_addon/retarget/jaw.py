@@ -4,7 +4,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
-from ...core.geometry.rotations import aimed, bearing, rotate
+from ...core.geometry.rotations import from_yaw_and_pitch, rotate, yaw_and_pitch
 from ...core.retarget.links import Feed, Link, mix
 from ...core.retarget.schemes.character_creator import JAW_BONE, JAW_OPENING
 from ...core.takes.gaze import AHEAD
@@ -47,7 +47,7 @@ def jaw_tracks(face: Object, jaw: Joint, feed: Feed, weights: Floats, frames: Fl
     """Tracks that add the opening and swing in channel weights (S, 52) to the bone's animation `base`."""
     angles = np.array([mix(part, weights) for part in _angle_feeds(feed)])
     opening, swing = np.where(np.isnan(angles).all(axis=0), np.nan, np.nan_to_num(angles))
-    return posing.turn_tracks(jaw, posing.head_axes(face), frames, aimed(swing, -opening), base)
+    return posing.turn_tracks(jaw, posing.head_axes(face), frames, from_yaw_and_pitch(swing, -opening), base)
 
 
 def read_jaw(
@@ -55,7 +55,7 @@ def read_jaw(
 ) -> list[tuple[Feed, Floats]]:
     """The opening and the swing (S,) that `evaluate` adds to `base`, each with the channels that feed it."""
     turns = posing.read_turns(jaw, posing.head_axes(face), frames, evaluate, base)
-    left, up = bearing(rotate(turns, AHEAD))
+    left, up = yaw_and_pitch(rotate(turns, AHEAD))
     return list(zip(_angle_feeds(feed), (-up, left), strict=True))
 
 

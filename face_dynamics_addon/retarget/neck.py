@@ -43,10 +43,12 @@ class _Neck:
         """The values (S, 3 or 4) of each joint's rotation property."""
         return [handle.read(handle.joint.rotation, frames, source) for handle in self.handles]
 
-    def posed(self, values: list[Floats]) -> list[chain.Vertebra]:
+    def posed(self, values: list[Floats]) -> list[chain.ChainJoint]:
         """The chain as it stands with the values that `read` gives."""
         joints = zip(self.handles, values, self.follows, strict=True)
-        return [chain.Vertebra(each.moves.pivot() @ each.axes, each.turns(held), share) for each, held, share in joints]
+        return [
+            chain.ChainJoint(each.moves.pivot() @ each.axes, each.turns(held), share) for each, held, share in joints
+        ]
 
     def slider(self) -> int | None:
         """The joint nearest to the head whose location moves it."""
@@ -131,7 +133,9 @@ def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> HeadPose:
     return HeadPose(attitudes[-1], places)
 
 
-def _pinning(skeleton: Skeleton, neck: _Neck, body: list[chain.Vertebra], bent: list[chain.Vertebra]) -> Floats | None:
+def _pinning(
+    skeleton: Skeleton, neck: _Neck, body: list[chain.ChainJoint], bent: list[chain.ChainJoint]
+) -> Floats | None:
     """The slides (S, 3) that keep a head in place as it turns, if it is an object with its origin far away."""
     head, orientation = neck.handles[-1], skeleton.orientation
     if head.joint.bone or len(body) > 1 or neck.slider() is None:

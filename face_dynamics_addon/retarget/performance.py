@@ -5,7 +5,7 @@ from bpy.types import Object
 
 from ...core.arrays import Floats, Mask
 from ...core.channels import CHANNELS
-from ...core.takes import sheet
+from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE, columns
 from ..scene.animation.tracks import Base, Track
@@ -16,20 +16,20 @@ def performance_tracks(
     face: Object, motion: Performance, frames: Floats, translation: bool, long: bool, base: Base
 ) -> tuple[list[Track], Mask, list[str]]:
     """The tracks, which columns of the performance's table (59,) they play, and notes for the user."""
-    used = np.zeros(sheet.SHIFTS.stop, bool)
+    used = np.zeros(metadata.SHIFTS.stop, bool)
     tracks: list[Track] = []
     notes: list[str] = []
     if not np.isnan(motion.weights[0]).all():
         retargeted = retargeting.channel_tracks(face, motion.weights, frames, base, sparing=long)
         tracks += retargeted.tracks
         notes += retargeted.notes
-        used[sheet.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)
+        used[metadata.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)
 
     looks = not np.isnan(motion.weights[0, IS_GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face)
     shifts, gaze = motion.shifts if translation else None, motion.weights if looks else None
     posed = posing.pose_tracks(face, frames, motion.turns, shifts, gaze, base)
-    used[sheet.TURNS] = bool(posed.head) and not np.isnan(motion.turns[0]).any()
-    used[sheet.SHIFTS] = translation and any(track.path.endswith("location") for track in posed.head)
+    used[metadata.TURNS] = bool(posed.head) and not np.isnan(motion.turns[0]).any()
+    used[metadata.SHIFTS] = translation and any(track.path.endswith("location") for track in posed.head)
     for side in posed.sides:
         used[columns(side)] = True
 

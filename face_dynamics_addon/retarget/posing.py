@@ -11,7 +11,7 @@ from bpy.types import ID, Object
 
 from ...core.arrays import Floats
 from ...core.channels import CHANNELS
-from ...core.geometry.rotations import aimed, inverse, multiply, rotate
+from ...core.geometry.rotations import from_yaw_and_pitch, inverse, multiply, rotate
 from ...core.takes import gaze as looking
 from ...core.takes.take import unmeasured
 from ..properties.pose import pose_settings
@@ -81,7 +81,7 @@ def _moving_eyes(face: Object, eyes: dict[str, Joint], axes: Floats) -> list[str
     frames, tracks = np.zeros(len(eyes) + 1), []
     for sample, eye in enumerate(eyes.values(), 1):
         angles = _GLANCE * (np.arange(len(frames)) == sample)
-        tracks += turn_tracks(eye, axes, frames, aimed(angles, angles), base)
+        tracks += turn_tracks(eye, axes, frames, from_yaw_and_pitch(angles, angles), base)
     return list(compress(eyes, moves_meshes(shown_meshes(face), tracks))) if tracks else []
 
 

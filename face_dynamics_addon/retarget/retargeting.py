@@ -21,7 +21,7 @@ from . import jaw, posing
 from .linking import links_of, no_match, one_way_keys, refresh
 from .targets import Targets
 from .trials import moves_meshes
-from .wiring import Controls, Wiring
+from .wiring import RigControls, Wiring
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def channel_tracks(face: Object, weights: Floats, frames: Floats, base: Base, sp
     links = [link for link in links if link.target in wanted]
     wiring = Wiring(targets, links)
     with _both_ways(one_way_keys(targets)) as widened:  # as `remember_mapping` will leave them
-        controls = Controls(targets, wiring, frames, base)
+        controls = RigControls(targets, wiring, frames, base)
         written = measured & controls.channels
         matched = _moving(targets, wiring, controls, written, frames[0])
         keyed = [link for link in links if link.channel in written and targets.has(link)]
@@ -117,7 +117,7 @@ def _both_ways(keys: list[ShapeKey]) -> Iterator[list[str]]:
         yield [key.name for key in keys]
 
 
-def _moving(targets: Targets, wiring: Wiring, controls: Controls, written: set[str], frame: float) -> set[str]:
+def _moving(targets: Targets, wiring: Wiring, controls: RigControls, written: set[str], frame: float) -> set[str]:
     """The channels that move the evaluated character. Only those that no plain shape key vouches for are tried.
 
     Each is tried alone and, since some act only with another, on top of half of all the rest.
@@ -152,7 +152,7 @@ def _read_sliders(feeds: dict[Slider, Feed], frames: Floats, evaluate: Base) -> 
     return [(dict(feed), evaluate(slider.owner, slider.path, 0, frames)) for feed, slider in sources.items()]
 
 
-def _unwritten(wiring: Wiring, controls: Controls) -> list[str]:
+def _unwritten(wiring: Wiring, controls: RigControls) -> list[str]:
     """Notes on targets that get no track."""
     replaced = {
         each for each in controls.unreachable if is_broken(each) and controls.channels >= set(wiring.driven[each])

@@ -17,7 +17,7 @@ from ..properties.takes import take_settings
 from ..scene.armature.constraints import aim_of, control_of, is_attached, is_machinery, rides_on
 from ..scene.armature.joints import Joint, joint_at
 from ..scene.character import armature_of, loose_parts
-from .landmarks import features, rest_points, skin_weights
+from .face_features import features, rest_points, skin_weights
 
 _HEAD = re.compile(r"\bhead\b|^頭$")
 _NECK = re.compile(r"\bneck|^首")

@@ -17,11 +17,11 @@ from ..face.soft_key_records import all_soft_key_names
 from ..scene.animation.actions import drivers, value_path
 from ..scene.armature.constraints import is_machinery
 from ..scene.armature.joints import Joint
-from ..scene.character import armature_of, companions, is_another_face, key_names, mesh_of, shown_meshes
+from ..scene.character import armature_of, character_meshes, is_another_face, key_names, mesh_of, shown_meshes
 from ..scene.mesh.reading import group_weights
 from ..scene.mesh.shape_keys import positions
 from ..scene.sliders import Slider, is_broken, read_by, slider_at, upstream
-from .landmarks import carried_shares, rest_points
+from .face_features import carried_shares, rest_points
 
 _JAW = re.compile(r"\b(lower)?jaw(bone|root)?\b|^(あご|顎)$")
 _BESIDE_JAW = re.compile(r"\b(upper|end|tip|nub|l|r|left|right)\b")
@@ -38,7 +38,7 @@ class Targets:
         self.face = face
         self.armature = armature_of(face)
         soft = set(all_soft_key_names(face))
-        others = companions(face)
+        others = character_meshes(face)
         self.helpers = _helpers(face, others)
         """Meshes that only hold sliders for the others' drivers."""
         self.meshes = [obj for obj in shown_meshes(face) if obj not in self.helpers]

@@ -53,7 +53,7 @@ class Wiring:
         """Those of the driven sliders that follow another target of their channels."""
 
 
-class Controls:
+class RigControls:
     """What has to be keyed to play a wiring. Drivers are measured by trying the sliders and bones that they read."""
 
     def __init__(self, targets: Targets, wiring: Wiring, frames: Floats, base: Base) -> None:

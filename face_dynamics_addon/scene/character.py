@@ -71,7 +71,7 @@ def armature_of(obj: Object) -> Object | None:
     return obj if obj.type == "ARMATURE" else None
 
 
-def companions(face: Object) -> list[Object]:
+def character_meshes(face: Object) -> list[Object]:
     """The character's other meshes, such as teeth, brows, lashes and body, in order of name.
 
     A copy of the face, and a mesh with muscles of its own, is another character. A mesh with no vertices only holds
@@ -86,7 +86,7 @@ def companions(face: Object) -> list[Object]:
 
 def shown_meshes(face: Object) -> list[Object]:
     """The face, and those of its companions that render."""
-    return [face, *(obj for obj in companions(face) if not obj.hide_render)]
+    return [face, *(obj for obj in character_meshes(face) if not obj.hide_render)]
 
 
 def loose_parts(face: Object) -> list[Object]:

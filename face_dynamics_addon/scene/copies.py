@@ -7,7 +7,7 @@ import bpy
 from bpy.types import ID, DriverTarget, Mesh, Object
 
 from .animation import actions
-from .character import companions, keys_of, mesh_of
+from .character import character_meshes, keys_of, mesh_of
 
 
 def own_meshes(face: Object, others: Iterable[Object] = ()) -> list[str]:
@@ -15,7 +15,7 @@ def own_meshes(face: Object, others: Iterable[Object] = ()) -> list[str]:
 
     A mesh that another object uses is copied, and one that is linked gets an override. Returns notes for the user.
     """
-    character = [face, *companions(face)]
+    character = [face, *character_meshes(face)]
     wanted = {face, *others, *filter(keys_of, character)}
     notes = []
     swaps: dict[Object, Mesh] = {}

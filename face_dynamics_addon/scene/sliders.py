@@ -8,7 +8,7 @@ from typing import Any, cast
 import bpy
 from bpy.types import ID, DriverVariable, FCurve, Key, Object, PoseBone, ShapeKey
 
-from .animation.actions import Channel, animation_of, split_key_path
+from .animation.actions import CurvePath, animation_of, split_key_path
 from .armature.joints import Joint, joint_at
 
 _LAST_STEP = re.compile(r'(.*?)(\.value|\["(?:[^"\\]|\\.)*"\])')
@@ -24,7 +24,7 @@ class Slider:
     index: int = 0
 
     @property
-    def channel(self) -> Channel:
+    def channel(self) -> CurvePath:
         return self.path, self.index
 
     @property

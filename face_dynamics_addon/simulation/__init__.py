@@ -8,12 +8,12 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.checksum import digest
 from ...core.dynamics import simulation
-from ...core.dynamics.rig import Role, imitate
+from ...core.dynamics.reduced_model import Role, imitate
 from ...core.dynamics.shot import Shot, head_is_loaded, rehearse
 from ...core.dynamics.soft_keys import COARSE, FINE
 from ...core.errors import FaceDynamicsError
 from ...core.phrases import counted
-from ..bakes import bake_record, baking, rehearsal
+from ..bakes import bake_record, baking, muscle_preview
 from ..bakes.bake_record import find_bake, source_action, source_of
 from ..edits import follows_edits
 from ..face.face import Face
@@ -27,7 +27,7 @@ from ..scene.mesh import shape_keys
 from ..scene.mesh.reading import read_shapes
 from ..takes import take_list
 from . import fingerprints, source
-from .followers import bake_curves, by_name, followers
+from .key_sharing import bake_curves, by_name, key_sharing_meshes
 from .soft_keys import remove_soft_keys, update_soft_keys
 
 
@@ -53,7 +53,7 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
     settings = tissue_settings(obj)
     controls = settings.controls()
     face = Face(obj)
-    baking.check_bakeable([obj, *followers(obj)])
+    baking.check_bakeable([obj, *key_sharing_meshes(obj)])
     if not shape_keys.library_of(obj):
         drop_deleted_muscles(obj)
     updates = take_list.update_takes(obj, scene)
@@ -73,7 +73,7 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
         curves, held = bake_curves(obj, by_name(obj, simulation.simulate(rig, shot, controls)), keyed)
         notes += baking.write_bake(obj, source.key_frames(scene), curves, held, controls)
         if rehearsed and (bake := find_bake(obj)):
-            rehearsal.mark(bake)
+            muscle_preview.mark(bake)
 
     if (bake := find_bake(obj)) and any(curve.sampled_points for curve in actions.curves(actions.first_clip(bake))):
         notes.append(
@@ -145,7 +145,9 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
 
 
 def _sample(face: Face, scene: Scene) -> tuple[Shot, dict[Object, Floats]]:
-    return source.sample_shot(scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), followers(face.obj))
+    return source.sample_shot(
+        scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), key_sharing_meshes(face.obj)
+    )
 
 
 def _motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) -> str:

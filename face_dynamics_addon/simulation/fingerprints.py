@@ -17,7 +17,7 @@ from ..scene import character
 from ..scene.animation import actions
 from ..scene.animation.actions import Clip
 from ..scene.animation.stepping import dependencies, needs_own_scene
-from ..scene.character import companions, mesh_of
+from ..scene.character import character_meshes, mesh_of
 from ..scene.clock import frame_rate, time_stretch
 from ..scene.mesh.reading import group_weights
 from ..scene.mesh.shape_keys import positions
@@ -37,7 +37,7 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     settings = tissue_settings(face)
     roles = [(ruling.name, ruling.role) for ruling in settings.key_roles]
     timing = scene.frame_start, scene.frame_end, frame_rate(scene), time_stretch(scene)
-    keyed = [obj for obj in (face, *companions(face)) if character.keys_of(obj)]
+    keyed = [obj for obj in (face, *character_meshes(face)) if character.keys_of(obj)]
     meshes = {character.existing_keys(obj): obj for obj in keyed}
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
@@ -54,7 +54,7 @@ def animation_fingerprint(face: Object, scene: Scene) -> str:
 
 def is_complete(face: Object) -> bool:
     """Whether the fingerprints see all that moves the face. Physics, geometry and Python can move it unseen."""
-    rigging = dependencies([face, *companions(face)])
+    rigging = dependencies([face, *character_meshes(face)])
     drivers = [curve.driver for each in rigging for curve in actions.drivers(each) if curve.driver]
     objects = [each for each in rigging if isinstance(each, Object)]
     parts: list[Any] = [*objects, *(bone for obj in objects if obj.pose for bone in obj.pose.bones)]

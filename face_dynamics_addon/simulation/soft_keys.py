@@ -9,11 +9,11 @@ from ...core.dynamics import soft_keys
 from ...core.phrases import counted
 from ..bakes import baking
 from ..bakes.bake_record import source_of
-from ..face.anatomy import find_riders, write_tissue_key
+from ..face.anatomy import find_bound_meshes, write_tissue_key
 from ..face.face import Face
 from ..face.soft_key_records import SoftKeyRecord, is_sculpted, read_soft_keys, write_soft_keys
 from ..scene.animation.data_paths import names_in
-from ..scene.character import companions, key_names
+from ..scene.character import character_meshes, key_names
 from ..scene.copies import own_meshes
 from ..scene.mesh import shape_keys
 
@@ -30,11 +30,11 @@ def update_soft_keys(face: Face, tolerance: float) -> list[str]:
     if current or not face.tissue.softness.any():
         return []
     shapes = soft_keys.find_soft_keys(face.tissue, anatomy.jaws, face.muscle_shapes, anatomy.contacts, tolerance)
-    riders = find_riders(obj, anatomy.skin)
+    riders = find_bound_meshes(obj, anatomy.skin)
     notes = own_meshes(obj, riders)
     protected = _protected(obj, record)
     reusable = [name for name in present if name not in protected]
-    taken = {name for mesh in (obj, *companions(obj)) for name in key_names(mesh)}
+    taken = {name for mesh in (obj, *character_meshes(obj)) for name in key_names(mesh)}
     fresh = (name for number in count(1) if (name := f"Soft {number:02}") not in taken)
     names = list(islice(chain(reusable, fresh), len(shapes)))
 
@@ -70,7 +70,7 @@ def _protected(obj: Object, record: SoftKeyRecord) -> list[str]:
 
 def _remove(obj: Object, names: list[str]) -> None:
     for name in names:
-        for mesh in (*shape_keys.carriers(obj, name), obj):
+        for mesh in (*shape_keys.driven_meshes(obj, name), obj):
             baking.drop_key_curves(mesh, name)
             shape_keys.remove_key(mesh, name)
 

@@ -10,7 +10,7 @@ from bpy.types import ID, Scene
 
 from ...core.arrays import Floats
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Channel, Clip
+from ..scene.animation.actions import Clip, CurvePath
 from ..scene.animation.playback import Playback, read_value
 from . import strips
 from .take_record import chain, is_take, read_record
@@ -42,13 +42,13 @@ class TakePlayback(Playback):
             return self.below(owner, None, channel, frames)
         return np.full(len(frames), self.unkeyed(owner, channel))
 
-    def below(self, owner: ID, clip: Clip | None, channel: Channel, frames: Floats) -> Floats:
+    def below(self, owner: ID, clip: Clip | None, channel: CurvePath, frames: Floats) -> Floats:
         """(F,): the channel with a take's action muted, and all takes above it. With no clip, all takes are."""
         stack = self.stack(owner)
         with _takes_muted(owner, clip):
             return stack.sample(channel, frames, state=(clip,))
 
-    def unkeyed(self, owner: ID, channel: Channel) -> float:
+    def unkeyed(self, owner: ID, channel: CurvePath) -> float:
         """The value that the channel had before any take moved it."""
         records = map(self._record, (self._active(owner), *strips.live_takes(owner)))
         known = (record.channels[channel].unkeyed for record in records if record and channel in record.channels)

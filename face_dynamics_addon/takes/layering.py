@@ -8,14 +8,14 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.channels import CHANNELS
 from ...core.errors import FaceDynamicsError
-from ...core.takes import sheet
+from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
 from ...core.takes.take import unmeasured
 from ..retarget import posing, retargeting
 from ..retarget.performance import performance_tracks
 from ..scene.animation.tracks import Base, Track, is_joint
-from .parts import Player, players
+from .animated import AnimatedID, animated_ids
 from .take_record import JointMotion
 from .writing import playing_actions
 
@@ -26,7 +26,7 @@ def update_actions(face: Object, scene: Scene, take: str, reach: tuple[int, int]
     `reach` is the range of frames over which animation that has no end, such as a cycle, is carried over.
     """
     notes = []
-    for player in players(face):
+    for player in animated_ids(face):
         for _ in range(2):  # An update can bring in channels, for which the strips have to be arranged again.
             notes += player.arrange_strips(take, reach)
             if not _update_pile(face, scene, player, reach):
@@ -34,7 +34,7 @@ def update_actions(face: Object, scene: Scene, take: str, reach: tuple[int, int]
     return notes
 
 
-def _update_pile(face: Object, scene: Scene, player: Player, reach: tuple[int, int]) -> bool:
+def _update_pile(face: Object, scene: Scene, player: AnimatedID, reach: tuple[int, int]) -> bool:
     """Update each stale action from the bottom up, and return whether there was one."""
     pile, updated = playing_actions(player), False
     for place in range(len(pile)):
@@ -52,15 +52,15 @@ def joint_motion(face: Object, frames: Floats, weights: Floats, turns: Floats, s
     """What may turn a bone or an object, of weights (S, 52), turns (S, 4) and shifts (S, 3)."""
     turning = IS_GAZE | np.isin(CHANNELS, list(retargeting.joint_channels(face)))
     table = {int(column): weights[:, column] for column in np.flatnonzero(turning)}
-    table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, sheet.TURNS.start)
+    table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, metadata.TURNS.start)
     return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T)
 
 
 def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) -> list[Track]:
     """The tracks that add the motion, at frames (S,), to the bones' and objects' animation `base`."""
-    table = unmeasured(len(frames), sheet.SHIFTS.stop)
+    table = unmeasured(len(frames), metadata.SHIFTS.stop)
     table[:, motion.columns] = motion.values
-    parts = table[:, sheet.WEIGHTS], table[:, sheet.TURNS], table[:, sheet.SHIFTS]
+    parts = table[:, metadata.WEIGHTS], table[:, metadata.TURNS], table[:, metadata.SHIFTS]
     performance = Performance(frames, *parts, np.full(4, np.nan), np.full(3, np.nan))
     try:
         tracks = performance_tracks(face, performance, frames, True, False, base)[0]

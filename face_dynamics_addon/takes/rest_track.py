@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import ID, Action, NlaTrack
 
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Channel, Clip
+from ..scene.animation.actions import Clip, CurvePath
 from .strips import REST, holds_take, is_rest, live_strips
 from .take_record import is_take
 
@@ -41,7 +41,7 @@ def is_missing(tracks: list[NlaTrack]) -> bool:
     return any(map(holds_take, tracks)) and not _find(every) and not blocked
 
 
-def update(owner: ID, unkeyed: Mapping[Channel, float]) -> None:
+def update(owner: ID, unkeyed: Mapping[CurvePath, float]) -> None:
     """Have the track hold the channels that only takes animate. It goes when the last of their strips does."""
     has_takes = any(map(holds_take, actions.tracks(owner)))
     track = ensure(owner) if has_takes and actions.live_tracks(owner) else _find(actions.tracks(owner))
@@ -71,7 +71,7 @@ def _find(tracks: list[NlaTrack]) -> NlaTrack | None:
     return next((track for track in tracks if any(map(is_rest, track.strips))), None)
 
 
-def _new_clip(owner: ID, values: Mapping[Channel, Any]) -> Clip:
+def _new_clip(owner: ID, values: Mapping[CurvePath, Any]) -> Clip:
     clip = actions.new_clip(owner, _NAME)
     clip.action[REST] = True
     for (path, index), value in values.items():

@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 
 from ...core.errors import FaceDynamicsError
 from ...core.numbering import numbered
-from ...core.takes.sheet import Sheet
+from ...core.takes.metadata import TakeMetadata
 from ..bakes import bake_record, baking
 from ..properties.takes import FORMAT_VERSION, ListedTake, take_settings
 from ..scene import sounds
@@ -19,31 +19,31 @@ from ..scene.animation.tracks import Track
 from ..scene.clock import time_stretch
 from ..scene.copies import own_meshes
 from . import rest_track
+from .animated import NO_TAKE, AnimatedID, animated_ids, carries_animation, clip_of_part, new_name, require_local
 from .base_animation import TakePlayback
 from .layering import update_actions
-from .parts import NO_TAKE, Player, carries_animation, clip_of_part, new_name, players, require_local
+from .placement import take_timing
 from .strips import live_takes
-from .take_record import JointMotion, is_take, read_record, read_sheet, write_sheet
-from .timing import take_timing
+from .take_record import JointMotion, is_take, read_metadata, read_record, write_metadata
 from .upgrade import upgrade_takes
 from .writing import Keying, playing_actions, whole_span, write_action
 
 
 @dataclass(frozen=True, eq=False)
-class Arrival:
+class ImportPlan:
     """A take that is ready to be written."""
 
     title: str
-    tracks: dict[Player, list[Track]]
+    tracks: dict[AnimatedID, list[Track]]
     keying: Keying
-    sheet: Sheet
+    sheet: TakeMetadata
     motion: JointMotion | None = None
 
 
 def is_stale(face: Object, _scene: Scene) -> bool:
     """Whether the animation under the takes that play has changed since they were laid over it."""
-    found = (each for player in players(face) for each in playing_actions(player))
-    misplaced = (player.is_out_of_place(take_settings(face).current) for player in players(face))
+    found = (each for player in animated_ids(face) for each in playing_actions(player))
+    misplaced = (player.is_out_of_place(take_settings(face).current) for player in animated_ids(face))
     return any(misplaced) or any(each.record.span and each.is_stale() for each in found)
 
 
@@ -52,14 +52,14 @@ def update_takes(face: Object, scene: Scene) -> list[str]:
     upgrade_takes(face, scene)
     if not is_stale(face, scene):
         return []
-    for player in players(face):
+    for player in animated_ids(face):
         player.check()
     with baking.source_shown(face) as notes:
         notes += own_meshes(face)
-        for player in players(face):
+        for player in animated_ids(face):
             player.remember(take_settings(face).current)
         current = take_settings(face).current
-        for player in players(face):
+        for player in animated_ids(face):
             if player.is_out_of_place(current):
                 player.show(current, current)
         notes += update_actions(face, scene, current, _reach(scene))
@@ -69,21 +69,21 @@ def update_takes(face: Object, scene: Scene) -> list[str]:
 def frame_span(face: Object, scene: Scene, name: str) -> tuple[int, int]:
     """The whole frames of the scene between which a take plays now."""
     listed = find_take(face, name)
-    sheet = read_sheet(listed.sheet)
+    sheet = read_metadata(listed.sheet)
     if not sheet:
         return scene.frame_start, scene.frame_end
     first, last = take_timing(face, listed.name).extent(sheet.frames)
     return whole_span(first / time_stretch(scene), last / time_stretch(scene))
 
 
-def check_arrivals(face: Object, arrivals: Sequence[Arrival]) -> None:
+def check_plans(face: Object, arrivals: Sequence[ImportPlan]) -> None:
     """Raise if `add_takes` could not do all of its work."""
     require_local(face)
-    for player in (*players(face), *_driven(arrivals)):
+    for player in (*animated_ids(face), *_driven(arrivals)):
         player.check()
 
 
-def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[list[str], list[str]]:
+def add_takes(face: Object, scene: Scene, arrivals: Sequence[ImportPlan]) -> tuple[list[str], list[str]]:
     """List the takes, each laid over what plays now. Returns their names for `show_take`, and notes for the user."""
     driven = _driven(arrivals)
     meshes = [player.obj for player in driven if player.kind != "OBJECT" and player.obj.type == "MESH"]
@@ -91,7 +91,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
     scene.frame_start = min(scene.frame_start, *(arrival.keying.scene_span[0] for arrival in arrivals))
     scene.frame_end = max(scene.frame_end, *(arrival.keying.scene_span[1] for arrival in arrivals))
     reach = _reach(scene)
-    everyone = list(dict.fromkeys([*players(face), *driven]))
+    everyone = list(dict.fromkeys([*animated_ids(face), *driven]))
     for player in everyone:
         player.remember(take_settings(face).current)
     for player in driven:
@@ -121,7 +121,7 @@ def add_takes(face: Object, scene: Scene, arrivals: Sequence[Arrival]) -> tuple[
                 player.add_part(name, each, in_strip=True)
         listed = settings.takes.add()
         listed.name, listed.title, listed.sheet = name, title, next(iter(clips.values())).action
-        write_sheet(listed.sheet, arrival.sheet)
+        write_metadata(listed.sheet, arrival.sheet)
         names.append(name)
     for player, clip, span in strips:
         rest_track.ensure(player.owner)
@@ -142,11 +142,11 @@ def show_take(face: Object, scene: Scene, name: str) -> list[str]:
     """Play one take, or the animation without any if `name` is empty. Returns notes for the user."""
     name = name and find_take(face, name).name
     was_baked = bake_record.is_baked(face)
-    for player in players(face):
+    for player in animated_ids(face):
         player.check()
     upgrade_takes(face, scene)
     notes = baking.show_source(face) + own_meshes(face)
-    for player in players(face):
+    for player in animated_ids(face):
         player.remember(take_settings(face).current)
     notes += play_take(face, scene, name)
     return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
@@ -155,7 +155,7 @@ def show_take(face: Object, scene: Scene, name: str) -> list[str]:
 def play_take(face: Object, scene: Scene, name: str) -> list[str]:
     """The switch itself, for a face whose source shows and whose players have remembered what they play."""
     settings = take_settings(face)
-    for player in players(face):
+    for player in animated_ids(face):
         player.show(name, settings.current)
     notes = update_actions(face, scene, name, _reach(scene))
     settings.current, settings.highlighted = name, settings.takes.find(name)
@@ -171,7 +171,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
     reference = cast(Object, face.override_library.reference) if face.override_library else None
     if reference and name in take_settings(reference).takes:
         raise FaceDynamicsError(f"This take is in the library file {reference.library.filepath}. Remove it there.")
-    everyone = players(face)
+    everyone = animated_ids(face)
     for player in everyone:
         player.check()
     notes = show_take(face, scene, NO_TAKE) if settings.current == name else []
@@ -210,11 +210,11 @@ def _release(clip: Clip) -> list[str]:
     return []
 
 
-def _driven(arrivals: Iterable[Arrival]) -> list[Player]:
+def _driven(arrivals: Iterable[ImportPlan]) -> list[AnimatedID]:
     return list(dict.fromkeys(player for arrival in arrivals for player in arrival.tracks))
 
 
-def _make_room(player: Player, arrivals: Sequence[Arrival], reach: tuple[int, int]) -> list[str]:
+def _make_room(player: AnimatedID, arrivals: Sequence[ImportPlan], reach: tuple[int, int]) -> list[str]:
     """Push the active action down if it is a blended layer, or would hide a take that comes as a strip."""
     for data in (player.obj, player.owner):
         if data.override_library and player.kind != "KEYS":  # Blender resets a system override on opening.

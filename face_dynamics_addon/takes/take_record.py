@@ -9,10 +9,10 @@ from bpy.types import Action
 
 from ...core.arrays import Floats, Indices
 from ...core.errors import FaceDynamicsError
-from ...core.takes.sheet import Sheet
+from ...core.takes.metadata import TakeMetadata
 from ...core.versions import require_readable
 from ..scene.animation import actions
-from ..scene.animation.actions import Channel, Clip
+from ..scene.animation.actions import Clip, CurvePath
 
 FORMAT_VERSION = 2
 SHEET_VERSION = 1
@@ -37,13 +37,13 @@ class ChannelRecord:
 
 
 @dataclass
-class Record:
+class TakeRecord:
     """What is needed to tell a take from the animation under it, and to lay it over that again."""
 
     take: str
     earlier_slot: int = 0
     fingerprint: str = ""  # of the curves as they were written
-    channels: dict[Channel, ChannelRecord] = field(default_factory=dict)
+    channels: dict[CurvePath, ChannelRecord] = field(default_factory=dict)
     span: tuple[int, int] | None = None  # the frames of the take. Version 1 has none, nor any of what follows.
     in_strip: bool = False  # whether it was written for an NLA strip, and so carries nothing over
     tolerance: float = 0.0
@@ -51,7 +51,7 @@ class Record:
     made_from: str = ""  # the fingerprint of all that was under it
 
     @property
-    def unkeyed(self) -> dict[Channel, float]:
+    def unkeyed(self) -> dict[CurvePath, float]:
         """The channels that this take or an earlier one drives, with the values that they have without any."""
         return {channel: each.unkeyed for channel, each in self.channels.items() if each.unkeyed is not None}
 
@@ -75,7 +75,7 @@ def is_take(clip: Clip | None) -> bool:
     return not clip.slot or clip == actions.first_clip(clip.action)
 
 
-def read_record(clip: Clip | None) -> Record | None:
+def read_record(clip: Clip | None) -> TakeRecord | None:
     """The record of a take's action, which must be one that this version understands; None for any other action."""
     if not clip or not is_take(clip):
         return None
@@ -83,7 +83,7 @@ def read_record(clip: Clip | None) -> Record | None:
         fields = json.loads(clip.action[_RECORD])
         require_readable(fields["version"], FORMAT_VERSION, f'The action "{clip.action.name}"')
         version, rows = fields.pop("version"), fields.pop("channels")
-        record = Record(**fields)
+        record = TakeRecord(**fields)
         record.span = record.span and (record.span[0], record.span[1])
         for path, index, *row in rows:
             record.channels[path, index] = ChannelRecord(*row[: 1 if version == 1 else None])
@@ -92,18 +92,18 @@ def read_record(clip: Clip | None) -> Record | None:
     return record
 
 
-def first_animated(action: Action) -> set[Channel]:
+def first_animated(action: Action) -> set[CurvePath]:
     """From a record of version 1: the channels that had no curve when a take first drove them."""
     return {(path, index) for path, index, _, spans in json.loads(action[_RECORD])["channels"] if spans[0][1] >= 1e9}
 
 
-def write_record(action: Action, record: Record) -> None:
+def write_record(action: Action, record: TakeRecord) -> None:
     """Store the record on the action."""
     rows = [(*channel, *vars(each).values()) for channel, each in record.channels.items()]
     action[_RECORD] = json.dumps({"version": FORMAT_VERSION, **vars(record), "channels": rows})
 
 
-def set_earlier(action: Action, record: Record, earlier: Clip | None) -> None:
+def set_earlier(action: Action, record: TakeRecord, earlier: Clip | None) -> None:
     """Store the record, with the clip whose curves the action carries over."""
     record.earlier_slot = earlier.slot if earlier else 0
     write_record(action, record)
@@ -113,7 +113,7 @@ def set_earlier(action: Action, record: Record, earlier: Clip | None) -> None:
         action.pop(_EARLIER, None)
 
 
-def earlier_clip(clip: Clip, record: Record) -> Clip | None:
+def earlier_clip(clip: Clip, record: TakeRecord) -> Clip | None:
     """The action that the take is laid over: another take's, or the user's own."""
     return actions.saved_clip(clip.action.get(_EARLIER), record.earlier_slot)
 
@@ -140,7 +140,7 @@ def read_motion(action: Action) -> JointMotion | None:
     return JointMotion(frames, np.array(stored["columns"], int), np.array(stored["values"]).reshape(len(frames), -1))
 
 
-def write_points(action: Action, record: Record, points: dict[Channel, Floats]) -> None:
+def write_points(action: Action, record: TakeRecord, points: dict[CurvePath, Floats]) -> None:
     """Store the frames and values (P, 2) that each joint's curve was given, and their counts in the record."""
     for channel, each in record.channels.items():
         each.points = len(points.get(channel, ()))
@@ -149,20 +149,20 @@ def write_points(action: Action, record: Record, points: dict[Channel, Floats]) 
         action[_POINTS] = _floats(np.vstack([points[channel] for channel in record.channels if channel in points]))
 
 
-def read_points(action: Action, record: Record) -> dict[Channel, Floats]:
+def read_points(action: Action, record: TakeRecord) -> dict[CurvePath, Floats]:
     """What `write_points` stored."""
     counts = {channel: each.points for channel, each in record.channels.items() if each.points}
     rows = np.array(action.get(_POINTS, ()), np.float32).reshape(-1, 2)
     return dict(zip(counts, np.split(rows, np.cumsum(list(counts.values()), dtype=int)), strict=False))
 
 
-def write_sheet(action: Action, sheet: Sheet) -> None:
+def write_metadata(action: Action, sheet: TakeMetadata) -> None:
     """Store the take's sheet on one of its actions."""
     fields = {name: np.ravel(value) if np.ndim(value) else value for name, value in vars(sheet).items()}
     action[_SHEET] = {"version": SHEET_VERSION, **{name: value for name, value in fields.items() if np.size(value)}}
 
 
-def read_sheet(action: Action | None) -> Sheet | None:
+def read_metadata(action: Action | None) -> TakeMetadata | None:
     """The sheet that the action holds, if any."""
     stored: Any = action.get(_SHEET) if action else None
     if not action or stored is None:
@@ -170,7 +170,7 @@ def read_sheet(action: Action | None) -> Sheet | None:
     try:
         require_readable(stored["version"], SHEET_VERSION, f'The action "{action.name}"')
         times = np.array(stored["times"])
-        return Sheet(
+        return TakeMetadata(
             times,
             stored["start_frame"],
             stored["fps"],

@@ -5,20 +5,20 @@ import numpy as np
 from bpy.types import ID, FCurve, Object, Scene
 
 from ...core.arrays import Floats
-from ...core.takes import sheet
+from ...core.takes import metadata
 from ..retarget.performance import read_performance
 from ..scene.animation import actions
-from ..scene.animation.actions import Channel, Clip
+from ..scene.animation.actions import Clip, CurvePath
+from .animated import animated_ids
 from .base_animation import TakePlayback
 from .layering import joint_motion
-from .parts import players
 from .take_record import (
     ChannelRecord,
-    Record,
+    TakeRecord,
     earlier_clip,
     first_animated,
+    read_metadata,
     read_record,
-    read_sheet,
     write_motion,
     write_record,
 )
@@ -27,7 +27,7 @@ from .writing import TakeAction, whole_span
 
 def upgrade_takes(face: Object, scene: Scene) -> None:
     """Upgrade the records of the face's takes. No curve changes. The action of a library is replaced by a copy."""
-    for player in (player for player in players(face) if not player.obj.library):
+    for player in (player for player in animated_ids(face) if not player.obj.library):
         for place in reversed(range(len(player.clips()))):
             clip = player.clips()[place]
             if (record := read_record(clip)) and not record.span:
@@ -39,10 +39,10 @@ def upgrade_takes(face: Object, scene: Scene) -> None:
                 player.update_rest()
 
 
-def _span(clip: Clip, record: Record) -> tuple[int, int]:
+def _span(clip: Clip, record: TakeRecord) -> tuple[int, int]:
     for action in bpy.data.actions:
         if (
-            (kept := read_sheet(action))
+            (kept := read_metadata(action))
             and (its := read_record(actions.first_clip(action)))
             and its.take == record.take
         ):
@@ -59,7 +59,7 @@ def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
         {channel: actions.curve_fingerprint(curve) for channel, curve in each.items()}
         for each in (curves, earlier_curves)
     )
-    changed: dict[Channel, Floats] = {}
+    changed: dict[CurvePath, Floats] = {}
     under_now, bare = take.under(), first_animated(take.clip.action) - inherited.keys()
     for channel in dict.fromkeys([*ours, *theirs]):
         each = record.channels.setdefault(channel, ChannelRecord())
@@ -90,12 +90,12 @@ def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
         write_record(take.clip.action, record)
 
 
-def _edges(record: Record) -> Floats:
+def _edges(record: TakeRecord) -> Floats:
     """The frames on either side of the take."""
     return np.add(record.span or (0, 0), (-1.0, 1.0))
 
 
-def _repeats(curve: FCurve, earlier: FCurve, record: Record) -> bool:
+def _repeats(curve: FCurve, earlier: FCurve, record: TakeRecord) -> bool:
     """Whether the curve is still the earlier one outside the take."""
     frames, (before, after) = actions.read_points(earlier)[:, 0], _edges(record)
     frames = np.r_[frames[(frames < before) | (frames > after)], before, after]
@@ -103,7 +103,7 @@ def _repeats(curve: FCurve, earlier: FCurve, record: Record) -> bool:
 
 
 def _recover_motion(
-    take: TakeAction, face: Object, scene: Scene, changed: dict[Channel, Floats], frames: Floats
+    take: TakeAction, face: Object, scene: Scene, changed: dict[CurvePath, Floats], frames: Floats
 ) -> None:
     """Read back what the action adds to the joints.
 
@@ -112,7 +112,7 @@ def _recover_motion(
     """
     clips = {
         player.owner: clip
-        for player in players(face)
+        for player in animated_ids(face)
         for clip in player.clips()
         if (record := read_record(clip)) and record.take == take.record.take
     }
@@ -128,5 +128,5 @@ def _recover_motion(
         return actions.evaluate_curve(curve, frames) if curve else playback.base(owner, path, index, frames)
 
     table = read_performance(face, frames.astype(float), evaluate, base)
-    parts = table[:, sheet.WEIGHTS], table[:, sheet.TURNS], table[:, sheet.SHIFTS]
+    parts = table[:, metadata.WEIGHTS], table[:, metadata.TURNS], table[:, metadata.SHIFTS]
     write_motion(take.clip.action, joint_motion(face, frames.astype(float), *parts))

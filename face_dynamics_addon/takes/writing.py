@@ -12,15 +12,15 @@ from ...core.arrays import Floats
 from ...core.checksum import digest
 from ...core.takes.cleanup import needed_keys
 from ..scene.animation import actions, nla, splice
-from ..scene.animation.actions import Channel, Clip
+from ..scene.animation.actions import Clip, CurvePath
 from ..scene.animation.data_paths import name_in
 from ..scene.animation.tracks import Base, Track, is_joint
 from ..scene.character import mesh_of
 from . import take_record
+from .animated import AnimatedID, carries_animation
 from .base_animation import TakePlayback
-from .parts import Player, carries_animation
-from .take_record import ChannelRecord, JointMotion, Record, earlier_clip, is_take, read_record
-from .timing import strip_timing
+from .placement import strip_timing
+from .take_record import ChannelRecord, JointMotion, TakeRecord, earlier_clip, is_take, read_record
 
 JointTracks = Callable[[JointMotion, Floats, Base], list[Track]]
 """The tracks that add a motion, at the given frames, to the given animation."""
@@ -62,9 +62,9 @@ def whole_span(first: float, last: float) -> tuple[int, int]:
 class TakeAction:
     """A take's action, open for changes."""
 
-    player: Player
+    player: AnimatedID
     clip: Clip
-    record: Record
+    record: TakeRecord
 
     @property
     def earlier(self) -> Clip | None:
@@ -80,7 +80,7 @@ class TakeAction:
         return list(takewhile(lambda strip: actions.clip_of(strip) != self.clip, self.player.source()[1]))
 
     @property
-    def joints(self) -> list[Channel]:
+    def joints(self) -> list[CurvePath]:
         """The channels of bones and objects that it drives."""
         return [channel for channel, each in self.record.channels.items() if each.driven and is_joint(channel[0])]
 
@@ -127,7 +127,7 @@ class TakeAction:
                 each.under = under(channel)
         self.seal(edited, points)
 
-    def under(self) -> Callable[[Channel], str]:
+    def under(self) -> Callable[[CurvePath], str]:
         """A function that gives the fingerprint of what is under a channel now."""
         curves, strips = actions.live_curves(self.earlier), [] if self.record.in_strip else self.strips
         in_strips, stamp = nla.channels_of(strips), _strips_fingerprint(strips)
@@ -138,12 +138,12 @@ class TakeAction:
         points, (first, last) = actions.read_points(curve), self._span
         return digest(points[(points[:, 0] < first) | (points[:, 0] > last)])
 
-    def joint_points(self) -> dict[Channel, Floats]:
+    def joint_points(self) -> dict[CurvePath, Floats]:
         """The joints' curves as polylines (P, 2)."""
         curves = actions.live_curves(self.clip)
         return {channel: actions.polyline(curves[channel]) for channel in self.joints if channel in curves}
 
-    def seal(self, edited: bool, points: dict[Channel, Floats]) -> None:
+    def seal(self, edited: bool, points: dict[CurvePath, Floats]) -> None:
         """Store the record as up to date. `points` are the joints' curves without the user's edits."""
         if not edited:
             self.record.fingerprint = actions.clip_fingerprint(self.clip)
@@ -220,7 +220,7 @@ class TakeAction:
 
     def _update_joints(
         self, lay: Callable[[Track, splice.Points], FCurve], playback: TakePlayback, joint_tracks: JointTracks
-    ) -> dict[Channel, Floats]:
+    ) -> dict[CurvePath, Floats]:
         """Add the take's motion to the joints' animation as it is now, and then the user's edits to that."""
         record, owner = self.record, self.player.owner
         written, motion = take_record.read_points(self.clip.action, record), take_record.read_motion(self.clip.action)
@@ -255,7 +255,7 @@ class TakeAction:
 
 
 def write_action(
-    player: Player,
+    player: AnimatedID,
     take: str,
     title: str,
     tracks: list[Track],
@@ -267,7 +267,9 @@ def write_action(
     """A new action for the tracks, not yet playing."""
     clip = actions.new_clip(player.owner, f"{title} {player.obj.name}{' Keys' if player.kind == 'KEYS' else ''}")
     clip.action.use_fake_user = True
-    record = Record(take, span=keying.span, in_strip=keying.in_strip, tolerance=keying.tolerance, packed=keying.packed)
+    record = TakeRecord(
+        take, span=keying.span, in_strip=keying.in_strip, tolerance=keying.tolerance, packed=keying.packed
+    )
     take_record.set_earlier(clip.action, record, None if keying.in_strip else actions.playing(player.owner))
     if motion and any(is_joint(track.path) for track in tracks):
         take_record.write_motion(clip.action, motion)
@@ -275,7 +277,7 @@ def write_action(
     return clip
 
 
-def playing_actions(player: Player) -> list[TakeAction]:
+def playing_actions(player: AnimatedID) -> list[TakeAction]:
     """The takes' actions that play on a data-block, and those that they are laid over, each after what is under it."""
     active, strips = player.source()
     chains = (reversed(take_record.chain(top)) for top in (*map(actions.clip_of, strips), active))

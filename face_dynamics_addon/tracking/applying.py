@@ -13,12 +13,12 @@ from ...core.tracking.depth.probes import SEEN
 from ...core.tracking.exchange import Request as Request
 from ...core.tracking.exchange import Tracked
 from ..importing import ImportOptions, apply_take, check_take
-from ..importing.summary import Summary
+from ..importing.summary import ImportSummary
 from ..scene.clock import frame_rate, time_stretch
 from ..scene.markers import mark_losses
 from . import performer
 from .point_cloud import add_cloud
-from .process import Job
+from .process import TrackingProcess
 
 _GLANCE = 0.1  # seconds between looks at the progress
 
@@ -34,7 +34,7 @@ def check_rig(face: Object, scene: Scene, options: ImportOptions) -> None:
 
 def track_request(request: Request, progress: Progress) -> Tracked:
     """Wait for the long half. `progress` may raise, to cancel."""
-    with closing(Job(request)) as job:
+    with closing(TrackingProcess(request)) as job:
         told = job.progress
         while not job.wait(_GLANCE):
             if job.progress != told:
@@ -42,7 +42,7 @@ def track_request(request: Request, progress: Progress) -> Tracked:
         return job.result()
 
 
-def apply_tracked(face: Object, scene: Scene, tracked: Tracked, options: ImportOptions) -> Summary:
+def apply_tracked(face: Object, scene: Scene, tracked: Tracked, options: ImportOptions) -> ImportSummary:
     """Key the character, mark where the face was lost, and add the performer's head and points if asked."""
     take, name = tracked.take, tracked.name
     summary = apply_take(face, scene, take, name, options, tracked.audio if options.audio else None)

@@ -28,7 +28,7 @@ serve(pathlib.Path(folder))
 """
 
 
-class Job:
+class TrackingProcess:
     """Starts at once, and has to be closed."""
 
     def __init__(self, request: Request) -> None:

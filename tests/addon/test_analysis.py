@@ -13,7 +13,7 @@ from face_dynamics.core.takes import formats
 from face_dynamics.face_dynamics_addon import analyzing
 from face_dynamics.face_dynamics_addon.properties.analysis import find_record
 from face_dynamics.face_dynamics_addon.scene.animation import actions
-from face_dynamics.face_dynamics_addon.scene.character import companions
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes
 
 ops = bpy.ops.face_dynamics
 TAKE = Path(face_dynamics.__file__).parent / "samples" / "take.csv"
@@ -118,12 +118,12 @@ def test_the_heat_map_plays_after_reopening_without_the_extension(smiling, tmp_p
 
 def test_analysing_twice_and_removing_leaves_the_scene_as_it_was(smiling, scene):
     scene.timeline_markers.new("AU12_L", frame=29)
-    before, surface, character = census(), vertices(smiling), companions(smiling)
+    before, surface, character = census(), vertices(smiling), character_meshes(smiling)
     ops.analyze()
     once = census()
     assert len(scene.timeline_markers) == 2
     assert [marker.frame for marker in scene.timeline_markers if marker.name == "AU12_L"][1] in range(6, 10)
-    assert companions(smiling) == character
+    assert character_meshes(smiling) == character
     ops.analyze()
     assert census() == once
     ops.toggle_heat_map()
@@ -191,7 +191,7 @@ def test_activations_as_the_source_keep_the_take_its_head_motion_and_the_teeth(f
     ops.import_take(filepath=str(TAKE))
     frames, teeth = (
         (30, 60, 100),
-        next(obj for obj in companions(face) if obj.data.shape_keys and "jawOpen" in blocks(obj)),
+        next(obj for obj in character_meshes(face) if obj.data.shape_keys and "jawOpen" in blocks(obj)),
     )
     before, jaw = vertices(face, frames), sliders(teeth, frames)["jawOpen"]
     ops.analyze()

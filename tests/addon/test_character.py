@@ -9,7 +9,7 @@ from posed import TURNS, carried_by, import_motion, points_at
 from taking import load, read_csv, write_csv, yawed
 
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.face_dynamics_addon.scene.character import companions, find_face
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes, find_face
 
 ops = bpy.ops.face_dynamics
 
@@ -146,7 +146,7 @@ def test_a_head_takes_its_eyes_teeth_and_hair_along_and_nothing_else(face, scene
     ops.export_take(filepath=str(tmp_path / "out.csv"))
     written = read_csv(tmp_path / "out.csv")
     np.testing.assert_allclose(abs(sum(written[f"q{x}"] * yaws[:, i] for i, x in enumerate("xyzw"))), 1, atol=1e-5)
-    assert set(parts) <= set(companions(face))
+    assert set(parts) <= set(character_meshes(face))
 
 
 def test_a_loose_part_keeps_its_own_animation_and_gets_it_back(face, tmp_path):

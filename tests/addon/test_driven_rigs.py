@@ -10,7 +10,7 @@ from taking import load, read_csv, write_csv
 from face_dynamics.core.channels import INDEX
 from face_dynamics.face_dynamics_addon.retarget import retargeting
 from face_dynamics.face_dynamics_addon.scene.animation import actions
-from face_dynamics.face_dynamics_addon.scene.character import companions, find_face
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes, find_face
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets, write_key
 from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
@@ -25,7 +25,7 @@ class Head:
 
     def __init__(self, face, folder):
         self.face, self.rig, self.folder = face, face.parent, folder
-        bpy.data.batch_remove(companions(face))
+        bpy.data.batch_remove(character_meshes(face))
         self.rest = points_at(face, 1)
         self.left, self.right, self.jaw = (read_offsets(face, name) for name in TAKE)
         self.left, self.right = self.left * (self.rest[:, :1] > 0), self.right * (self.rest[:, :1] < 0)

@@ -9,7 +9,7 @@ from taking import load, nose_yaws, read_csv, write_csv, yawed
 from face_dynamics.face_dynamics_addon.bakes import bake_record
 from face_dynamics.face_dynamics_addon.painting import PaintSession
 from face_dynamics.face_dynamics_addon.scene.character import key_names
-from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import carriers, read_offsets
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import driven_meshes, read_offsets
 
 ops = bpy.ops.face_dynamics
 SECOND = np.arange(25) / 24
@@ -160,10 +160,10 @@ def test_muscles_and_soft_keys_outlast_an_applied_transform(simulated, transform
 
 def test_a_renamed_soft_key_is_still_one_with_its_copies(simulated):
     played, count = vertices(simulated), len(key_names(simulated))
-    name = next(name for name in key_names(simulated) if name.startswith("Soft") and carriers(simulated, name))
+    name = next(name for name in key_names(simulated) if name.startswith("Soft") and driven_meshes(simulated, name))
     blocks(simulated)[name].name = "Wobble"
     ops.simulate()
-    assert len(key_names(simulated)) == count and carriers(simulated, "Wobble")
+    assert len(key_names(simulated)) == count and driven_meshes(simulated, "Wobble")
     assert vertices(simulated) == pytest.approx(played, abs=1e-6)
 
 
@@ -201,7 +201,7 @@ def test_a_bake_that_is_pushed_down_never_feeds_the_source(simulated, nla, layer
 @pytest.mark.parametrize("showing", ["show_bake", "edit_source"])
 def test_deleting_the_bakes_action_brings_the_source_back(simulated, showing):
     ops.edit_source()
-    lashes = carriers(simulated, "Lift")[0]
+    lashes = driven_meshes(simulated, "Lift")[0]
     source = vertices(simulated), vertices(lashes)
     getattr(ops, showing)()
     bpy.data.batch_remove([action for action in bpy.data.actions if action.name.endswith("Bake")])

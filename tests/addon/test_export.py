@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
 from face_dynamics.face_dynamics_addon.scene.animation import actions
-from face_dynamics.face_dynamics_addon.scene.character import companions
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes
 from face_dynamics.face_dynamics_addon.simulation import fingerprints
 
 ops = bpy.ops.face_dynamics
@@ -26,7 +26,7 @@ def baked(face, scene):
     scene.frame_start, scene.frame_end = FRAMES[0], FRAMES[-1]
     for block in blocks(face)[1:]:  # Each key takes time to export.
         if block.name not in {"jawOpen", "mouthSmileLeft"}:
-            for obj in (*companions(face), face):
+            for obj in (*character_meshes(face), face):
                 if obj.data.shape_keys and block.name in blocks(obj):
                     blocks(obj)[block.name].driver_remove("value")
                     obj.shape_key_remove(blocks(obj)[block.name])
@@ -43,7 +43,7 @@ def baked(face, scene):
 
 
 def jaw_followers(face):
-    found = [obj.name for obj in companions(face) if obj.data.shape_keys and "jawOpen" in blocks(obj)]
+    found = [obj.name for obj in character_meshes(face) if obj.data.shape_keys and "jawOpen" in blocks(obj)]
     assert found
     return found
 

@@ -11,7 +11,7 @@ from taking import load, write_csv, yawed
 from face_dynamics.face_dynamics_addon.bakes import bake_record
 from face_dynamics.face_dynamics_addon.exporting import clips
 from face_dynamics.face_dynamics_addon.scene.animation import actions
-from face_dynamics.face_dynamics_addon.scene.character import companions
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes
 
 ops = bpy.ops.face_dynamics
 SPANS = {"Shake": range(1, 11), "Talk": range(5, 13)}
@@ -30,7 +30,7 @@ def add_takes(folder, **options):
 @pytest.fixture
 def performer(face, tmp_path):
     """The sample head with few keys, since each takes time to export."""
-    for obj in (*companions(face), face):
+    for obj in (*character_meshes(face), face):
         for block in blocks(obj)[1:]:
             if block.name not in {"jawOpen", "mouthSmileLeft", "mouthSmileRight", "eyeBlinkLeft", "eyeBlinkRight"}:
                 block.driver_remove("value")

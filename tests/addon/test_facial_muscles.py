@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from taking import load, write_csv
 
 from face_dynamics.core.channels import CHANNELS, opposite
-from face_dynamics.core.dynamics.rig import Role
+from face_dynamics.core.dynamics.reduced_model import Role
 from face_dynamics.core.geometry.surface import lengths
 from face_dynamics.face_dynamics_addon import mapping, muscles
 from face_dynamics.face_dynamics_addon.face.face import Face

@@ -14,7 +14,7 @@ from face_dynamics.face_dynamics_addon.face.muscle_records import muscle_names
 from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import armature_of, key_names
-from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import carriers
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import driven_meshes
 
 ops = bpy.ops.face_dynamics
 PULL = np.array([0.004, 0.002, 0.006])
@@ -89,7 +89,7 @@ def ball():
 def brow(face):
     """The face, with a muscle "Lift" that other meshes carry."""
     dab(face, peak(face, "browOuterUpLeft"), "Lift")
-    assert carriers(face, "Lift")
+    assert driven_meshes(face, "Lift")
     return face
 
 
@@ -193,7 +193,7 @@ def test_the_painted_force_is_saved_and_stays_out_of_gltf(ball, tmp_path):
 def test_renaming_keeps_carriers_source_and_bake_in_step(brow, scene, how):
     animate(brow, "Lift")
     ops.simulate()
-    rider, name = carriers(brow, "Lift")[0], 'Raise "up"'
+    rider, name = driven_meshes(brow, "Lift")[0], 'Raise "up"'
     scene.frame_set(6)
     before = world_points(brow), world_points(rider)
     if how == "operator":
@@ -239,7 +239,7 @@ def test_a_muscle_whose_key_was_deleted_is_dropped_with_its_copies(brow):
 
 
 def test_strength_scales_the_face_and_what_rides_on_it(brow):
-    meshes = [brow, *carriers(brow, "Lift")]
+    meshes = [brow, *driven_meshes(brow, "Lift")]
     before = [motion(brow, "Lift", obj) for obj in meshes]
     brow.data.face_dynamics_muscles[0].strength = 0.5
     for obj, moved in zip(meshes, before, strict=True):

@@ -10,7 +10,7 @@ from mathutils import Vector
 from real.rigs import world_points
 
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.face_dynamics_addon.scene.character import companions, key_names
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes, key_names
 
 SIDES = {"Left": 1, "Right": -1}
 
@@ -48,7 +48,7 @@ def test_the_face_is_active_with_every_channel_at_rest(face):
     assert bpy.context.selected_objects == [face]
     assert key_names(face) == list(CHANNELS)
     assert all(key.value == 0 for key in face.data.shape_keys.key_blocks[1:])
-    assert [obj.name for obj in companions(face)] == ["Brows", "Eyes", "Gums", "Lashes", "Teeth", "Tongue"]
+    assert [obj.name for obj in character_meshes(face)] == ["Brows", "Eyes", "Gums", "Lashes", "Teeth", "Tongue"]
 
 
 def test_the_head_is_life_size_and_faces_minus_y(face):
@@ -65,7 +65,7 @@ def test_the_skin_is_one_closed_outward_surface(face):
     assert all(edge.is_contiguous for edge in mesh.edges)
     assert mesh.calc_volume(signed=True) > 0
     assert min(quad.calc_area() for quad in mesh.faces) > 1e-9
-    assert not any(obj.data.validate() for obj in (face, *companions(face)))
+    assert not any(obj.data.validate() for obj in (face, *character_meshes(face)))
 
 
 def test_every_key_moves_the_skin_on_its_own_side(face):
@@ -123,7 +123,7 @@ def test_an_eye_bone_turns_its_eyeball(face):
 
 
 def test_the_head_bone_turns_all_but_the_neck(face):
-    meshes = (face, *companions(face))
+    meshes = (face, *character_meshes(face))
     before = [world_points(obj) for obj in meshes]
     bone = face.parent.pose.bones["head"]
     bone.rotation_mode, bone.rotation_euler.y = "XYZ", math.pi / 2
@@ -141,9 +141,9 @@ def test_a_second_head_stands_at_the_cursor_and_is_independent(scene, face):
     bpy.ops.face_dynamics.add_sample_head()
     second = bpy.context.object
     np.testing.assert_allclose(world_points(second), np.add(world_points(face), (1, 2, 3)), atol=1e-5)
-    for obj in (face, *companions(face)):
+    for obj in (face, *character_meshes(face)):
         assert not motion(second, obj, **dict.fromkeys(CHANNELS, 1)).any()
-    for obj in (second, *companions(second)):
+    for obj in (second, *character_meshes(second)):
         assert motion(second, obj, **dict.fromkeys(CHANNELS, 1)).any()
 
 

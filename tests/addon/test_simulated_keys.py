@@ -7,7 +7,7 @@ from baking import blocks, key, sliders, vertices
 from performing import SHAKE, all_frames, curves_of, dab, secondary, turn_head
 
 from face_dynamics.face_dynamics_addon.scene.animation import actions
-from face_dynamics.face_dynamics_addon.scene.character import companions, key_names
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes, key_names
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 ops = bpy.ops.face_dynamics
@@ -47,11 +47,11 @@ def test_rig_keys_only_shows_a_muscle_with_the_keys_that_exist(face):
 
 
 def test_teeth_with_no_animation_of_their_own_follow_the_face(face):
-    for other in companions(face):
+    for other in character_meshes(face):
         other.data.shape_keys.animation_data_clear()
     key(face, "jawOpen", {3: 0, 6: 1})
     ops.simulate()
-    followers = [other for other in companions(face) if "jawOpen" in blocks(other)]
+    followers = [other for other in character_meshes(face) if "jawOpen" in blocks(other)]
     assert followers
     for other in followers:
         assert sliders(other)["jawOpen"] == pytest.approx(sliders(face)["jawOpen"])
@@ -82,12 +82,12 @@ def test_a_sculpted_soft_key_is_never_rewritten(face):
 
 
 def test_a_copy_of_the_face_alone_does_not_claim_the_teeth_and_lashes(scene, face):
-    own = companions(face)
+    own = character_meshes(face)
     copy = face.copy()
     copy.data = face.data.copy()
     scene.collection.objects.link(copy)
-    assert companions(face) == own
-    assert not companions(copy)
+    assert character_meshes(face) == own
+    assert not character_meshes(copy)
 
 
 def test_keyframes_added_while_the_first_press_plays_become_the_source(face):

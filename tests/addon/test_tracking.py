@@ -204,7 +204,8 @@ def test_a_cancelled_or_killed_tracking_leaves_no_process_and_no_file(endless):
 
 def test_tracking_ends_when_blender_crashes(endless):
     code = (
-        "import bpy, sys, pathlib; from face_dynamics.face_dynamics_addon.tracking.applying import Request, track_request;"
+        "import bpy, sys, pathlib;"
+        "from face_dynamics.face_dynamics_addon.tracking.applying import Request, track_request;"
         "from face_dynamics.core.captures.options import CaptureOptions;"
         "track_request(Request(pathlib.Path(sys.argv[1]), CaptureOptions()), lambda *_: print(bpy.app.tempdir))"
     )

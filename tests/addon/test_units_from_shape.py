@@ -9,13 +9,13 @@ from baking import activate, blocks, key, vertices
 from heat_maps import HOLD, PEAK, heat, strongest, units
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.face_dynamics_addon.scene.character import companions
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes
 
 ops = bpy.ops.face_dynamics
 
 
 def test_keys_with_other_names_are_read_from_their_shapes(smiling):
-    bpy.data.batch_remove(companions(smiling))
+    bpy.data.batch_remove(character_meshes(smiling))
     for number, block in enumerate(blocks(smiling)[1:]):
         block.name = f"Key {number}"
     ops.analyze()

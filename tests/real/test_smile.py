@@ -6,7 +6,7 @@ import pytest
 from real.rigs import RIGS, load_rig, world_points
 from scipy.spatial import KDTree
 
-from face_dynamics.face_dynamics_addon.scene.character import companions
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 SMILE = ("Smile.L", "Smile.R")
@@ -59,7 +59,7 @@ def test_lashes_stay_with_the_lid(rig, pulls):
     lid, pull = rest[reach > 0.7 * reach.max()].mean(axis=0), np.array([0, 0, 0.05 * rig.mouth_width])
     bpy.ops.face_dynamics.add_muscle(name="Lid", location=lid, pull=pull, radius=0.6 * rig.mouth_width)
     checked = 0
-    for obj in (rig.face, *companions(rig.face)):
+    for obj in (rig.face, *character_meshes(rig.face)):
         if obj.data.shape_keys and rig.blink in obj.data.shape_keys.key_blocks:
             points, closing = motion(obj, [rig.blink])
             near = np.linalg.norm(points - lid, axis=1) < 0.2 * rig.mouth_width

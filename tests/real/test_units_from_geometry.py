@@ -11,7 +11,7 @@ from face_dynamics.core.analysis.units import NUMBERS
 from face_dynamics.core.channel_names import channel_of
 from face_dynamics.core.channels import INDEX
 from face_dynamics.face_dynamics_addon import analyzing
-from face_dynamics.face_dynamics_addon.scene.character import companions, key_names
+from face_dynamics.face_dynamics_addon.scene.character import character_meshes, key_names
 from face_dynamics.face_dynamics_addon.scene.mesh import shape_keys
 
 LISTED = {1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 16, 17, 18, 20, 22, 23, 24, 26, 28, 45}
@@ -33,7 +33,7 @@ def test_a_sculpted_unit_is_among_the_two_strongest_found(registered, shared, ri
     face, scene = load_rig(shared, rig).face, bpy.context.scene
     scene.frame_start, scene.frame_end = 1, max(HOLD)
     sculpts = {name: shape_keys.read_offsets(face, name) for name in key_names(face) if units_of(name)}
-    bpy.data.batch_remove([*companions(face), *bpy.data.actions])
+    bpy.data.batch_remove([*character_meshes(face), *bpy.data.actions])
     face.shape_key_clear()
     shape_keys.write_key(face, "Key", 0 * next(iter(sculpts.values())), (0, 1))
     block = shape_keys.key_block(face, "Key")

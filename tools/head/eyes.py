@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.arrays import Floats
-from face_dynamics.core.sample_head import Finish, Part
+from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
 from .modelling import Surface, ball_rings, join, linear, loft, paint, ramp
@@ -15,7 +15,7 @@ TURNS = {"Up": (-15, 0, 0), "Down": (20, 0, 0), "In": (0, 0, -25), "Out": (0, 0,
 WHITE, GREEN, BLACK = "dcd3cd", "48615c", "060505"
 
 
-def model_eyes(figure: Figure) -> Part:
+def model_eyes(figure: Figure) -> SampleMesh:
     ball = _eyeball()
     left = ball._replace(points=ball.points + figure.joint("l-eye"))
     keys = {}

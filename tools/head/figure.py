@@ -7,7 +7,7 @@ from makehuman import MakeHuman
 
 from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.core.sample_head import Finish, Part
+from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .modelling import Surface
 
@@ -63,9 +63,9 @@ def make_part(
     slots: Indices | None = None,
     weights: dict[str, Floats] | None = None,
     uvs: Floats | None = None,
-) -> Part:
+) -> SampleMesh:
     """A part in metres, with only the keys that move it. By default it has one finish and rides on the head bone."""
-    return Part(
+    return SampleMesh(
         name=name,
         points=surface.points * MM,
         quads=surface.quads,

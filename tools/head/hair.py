@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.sample_head import Finish, Part
+from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
 from .modelling import MIRROR, Surface, bridge, linear, ramp
@@ -33,7 +33,7 @@ def brow_cover(points: Floats) -> Floats:
     return ramp(np.abs(z - height) - thickness, 1.5, -1.5) * ramp(x, 8, 16) * ramp(x, 59, 50) * (y < -60)
 
 
-def model_brows(figure: Figure) -> Part:
+def model_brows(figure: Figure) -> SampleMesh:
     random = np.random.default_rng(2)
     x = BROW.x[0] + 43 * np.linspace(0, 1, BROW_HAIRS) ** 1.05
     height, thickness, angle = BROW(x).T
@@ -57,7 +57,7 @@ def model_brows(figure: Figure) -> Part:
     return _ribbons("Brows", points, {name: blend(offsets) for name, offsets in figure.keys.items()}, BROW_COLOUR)
 
 
-def model_lashes(figure: Figure) -> Part:
+def model_lashes(figure: Figure) -> SampleMesh:
     fields = np.stack([figure.points, *figure.keys.values()], axis=1)
     strips = []
     for side in "lr":
@@ -84,7 +84,7 @@ def _swung(strip: Floats) -> Floats:
     return np.concatenate([points, roots + swing], axis=2)
 
 
-def _ribbons(name: str, points: Floats, keys: dict[str, Floats], colour: str) -> Part:
+def _ribbons(name: str, points: Floats, keys: dict[str, Floats], colour: str) -> SampleMesh:
     quads = bridge(np.arange(len(points)).reshape(-1, *TAPER.shape))
     surface = Surface(points, quads, np.tile(linear(colour), (len(points), 1)))
     return make_part(name, surface, keys, [Finish(name, linear(colour).tolist(), roughness=0.6, specular=0.15)])

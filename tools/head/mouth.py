@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from face_dynamics.core.arrays import Floats
-from face_dynamics.core.sample_head import Finish, Part
+from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
 from .modelling import Surface, following, join, linear, loft, paint, ramp
@@ -79,15 +79,15 @@ LOWER = Jaw(
 )
 
 
-def model_teeth(figure: Figure) -> Part:
+def model_teeth(figure: Figure) -> SampleMesh:
     return _both_jaws(figure, "Teeth", _teeth(UPPER), _teeth(LOWER), Finish("Enamel", linear(ENAMEL).tolist(), 0.22))
 
 
-def model_gums(figure: Figure) -> Part:
+def model_gums(figure: Figure) -> SampleMesh:
     return _both_jaws(figure, "Gums", _gum(UPPER), _gum(LOWER), Finish("Gums", linear(GUM).tolist(), 0.3))
 
 
-def model_tongue(figure: Figure) -> Part:
+def model_tongue(figure: Figure) -> SampleMesh:
     used, quads = np.unique(figure.quads_of("helper-tongue"), return_inverse=True)
     points = figure.points[used] - 2 * UP
     colours = paint(linear(TONGUE), "5c2228", ramp(points[:, 1], -85, -35))
@@ -96,7 +96,7 @@ def model_tongue(figure: Figure) -> Part:
     return make_part("Tongue", Surface(points, quads.reshape(-1, 4), colours), keys, [finish])
 
 
-def _both_jaws(figure: Figure, name: str, upper: Surface, lower: Surface, finish: Finish) -> Part:
+def _both_jaws(figure: Figure, name: str, upper: Surface, lower: Surface, finish: Finish) -> SampleMesh:
     """The upper surface stays on the skull; the lower takes the affine motion of MakeHuman's lower teeth."""
     guide = figure.assets.group("helper-lower-teeth")
     follow = following(lower.points, figure.points[guide])

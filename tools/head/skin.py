@@ -5,7 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.sample_head import Finish, Part
+from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
 from .hair import brow_cover
@@ -16,7 +16,7 @@ THROAT = (0, -33, -8)  # the cut follows the edge loop through the vertex neares
 RIM = ((1.02, 4), (1.015, 5.2), (0.99, 6), (0.95, 6))  # rings under the cut: scale, and depth below it
 
 
-def model_skin(figure: Figure) -> Part:
+def model_skin(figure: Figure) -> SampleMesh:
     mesh = figure.assets.mesh
     loop = _neck_loop(figure)
     kept = _quads_above(figure, loop)

@@ -2,12 +2,12 @@
 
 from ...phrases import excerpt, listing
 from ..take import Take, unmeasured
-from . import head_pose, units
+from . import head_pose, table_units
 from .curves import CURVES, channel_weights
 from .table import Table
 from .timing import times_of
 
-COLUMNS = {*CURVES, *units.COLUMNS}
+COLUMNS = {*CURVES, *table_units.COLUMNS}
 
 
 def recognises(table: Table) -> bool:
@@ -17,10 +17,10 @@ def recognises(table: Table) -> bool:
 def read(table: Table, fps: float | None, angle_unit: str | None = None) -> Take:
     """`angle_unit` is the one that is usual in a format that is built on this one."""
     keys = table.movements
-    scale = units.weight_scale(table, table.stack(keys))
+    scale = table_units.weight_scale(table, table.stack(keys))
     columns = table.columns if scale == 1 else {key: table.columns[key] / scale for key in keys}
     weights = channel_weights(columns, len(table))
-    poses = head_pose.from_angles(units.head_angles(table, angle_unit))
+    poses = head_pose.from_angles(table_units.head_angles(table, angle_unit))
     if table.unread:
         names = listing([excerpt(name) for name in table.unread])
         table.notes.append(f"Columns that are not channels were left out: {names}.")

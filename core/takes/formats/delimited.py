@@ -15,8 +15,8 @@ from ...arrays import Floats
 from ...phrases import excerpt
 from . import face_cap
 from .table import COUNT, MAX_RECORD, Table, Wanted, check_length, fault, key_of
+from .table_units import HEAD
 from .timing import TIME_KEYS
-from .units import HEAD
 
 _DELIMITERS = ",;\t| "
 _HEADER_WITHIN = 100  # lines

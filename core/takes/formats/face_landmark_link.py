@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ..take import Take
-from . import mediapipe, timing, units
+from . import mediapipe, table_units, timing
 from .table import COUNT, Table
 
 COLUMNS = {COUNT}
@@ -25,13 +25,13 @@ def read(table: Table, fps: float | None) -> Take:
     if not np.any(table.stack(["tongueOut"]) > 0):
         columns.pop("tongueOut", None)
     # The program's mark is the irises' places in the picture, from 0 to 1, where the eyes' angles belong.
-    irises = table.stack(units.EYES)
-    if table.has(*units.HEAD) and ((irises > 0) & (irises < 1)).all():
+    irises = table.stack(table_units.EYES)
+    if table.has(*table_units.HEAD) and ((irises > 0) & (irises < 1)).all():
         columns["headyaw"], columns["headpitch"] = columns["headpitch"], columns["headyaw"]
         table.notes.append("Swapped HeadYaw with HeadPitch, which Face Landmark Link writes in each other's columns.")
     if table.clock and (times := _counted_times(table)) is not None:
         table, columns = replace(table, clock=[]), columns | {"times": times}
-    return mediapipe.read(replace(units.as_fractions(table), columns=columns, unread=()), fps, "radians")
+    return mediapipe.read(replace(table_units.as_fractions(table), columns=columns, unread=()), fps, "radians")
 
 
 def _counted_times(table: Table) -> Floats | None:

@@ -13,14 +13,16 @@ STILL = 1e-3  # radians; columns that stay within it were filled in, not recorde
 def from_angles(angles: Floats) -> Floats:
     """(T, 4) from radians (T, 3): yaw to the performer's left, then pitch up, then roll to the right shoulder."""
     yaw, pitch, roll = angles.T
-    return rotations.multiply(FACING_CAMERA, rotations.multiply(rotations.aimed(yaw, pitch), rotations.about(2, roll)))
+    return rotations.multiply(
+        FACING_CAMERA, rotations.multiply(rotations.from_yaw_and_pitch(yaw, pitch), rotations.about(2, roll))
+    )
 
 
 def to_angles(poses: Floats) -> Floats:
     """(T, 3): the inverse of `from_angles`."""
     turns = rotations.multiply(rotations.inverse(FACING_CAMERA), poses)
     left, up, nose = (rotations.rotate(turns, axis) for axis in np.eye(3))
-    return np.column_stack([*rotations.bearing(nose), np.arctan2(left[:, 1], up[:, 1])])
+    return np.column_stack([*rotations.yaw_and_pitch(nose), np.arctan2(left[:, 1], up[:, 1])])
 
 
 def from_matrices(matrices: Floats) -> Floats:

@@ -10,9 +10,9 @@ from ...arrays import Floats, Mask
 from ...channels import CHANNELS, INDEX, opposite
 from ...phrases import counted
 from ..take import Take
-from . import channel_table, head_pose, timing, units
+from . import channel_table, head_pose, table_units, timing
 from .delimited import blocks_of, write_rows
-from .gaze import gaze_angles
+from .gaze_angles import gaze_angles
 from .table import COUNT, Table
 
 COLUMNS = {COUNT}
@@ -49,7 +49,7 @@ def read(table: Table, fps: float | None) -> Take:
     elif pairs:
         swapped = " and ".join(f"{left} with {right}" for right, left in pairs)
         table.notes.append(f"Swapped {swapped}, which Live Link Face labels the wrong way round.")
-    return channel_table.read(replace(units.as_fractions(table), columns=columns, unread=()), fps, "radians")
+    return channel_table.read(replace(table_units.as_fractions(table), columns=columns, unread=()), fps, "radians")
 
 
 def _mislabelled(table: Table) -> list[tuple[str, str]]:

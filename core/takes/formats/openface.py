@@ -7,10 +7,10 @@ import numpy as np
 from ...action_units import FULL_INTENSITY, UNITS, Side, weights_of
 from ...arrays import Floats
 from ...geometry import rotations
-from ..rest import usual
+from ..rest import column_medians
 from ..take import FACING_CAMERA, Take
 from . import head_pose
-from .gaze import set_gaze
+from .gaze_angles import set_gaze
 from .table import Table
 from .timing import times_of
 
@@ -59,5 +59,5 @@ def _gaze(table: Table, poses: Floats) -> Floats:
     sight = table.vectors(_GAZES[0]) + table.vectors(_GAZES[1])
     sight[~sight.any(axis=1) | (table.columns.get("success", np.ones(len(table))) == 0)] = np.nan
     in_head = rotations.rotate(rotations.inverse(poses if table.has(*_EULER) else FACING_CAMERA), sight)
-    angles = np.column_stack(rotations.bearing(in_head))
-    return angles - np.array([0, usual(angles)[1]])
+    angles = np.column_stack(rotations.yaw_and_pitch(in_head))
+    return angles - np.array([0, column_medians(angles)[1]])

@@ -10,7 +10,7 @@ from ...action_units import FULL_INTENSITY, weights_of
 from ...arrays import Floats
 from ...phrases import excerpt, listing
 from ..take import Take, unmeasured
-from . import mediapipe, units
+from . import mediapipe, table_units
 from .openface import UNIT_KEYS, sided_levels
 from .table import Table, key_of
 from .timing import times_of
@@ -47,7 +47,7 @@ def _scale(table: Table, scores: Floats) -> float:
     if not np.any(scores > 1):
         return 1
     if np.any(scores > FULL_INTENSITY + 1):
-        return units.weight_scale(table, scores)
+        return table_units.weight_scale(table, scores)
     table.notes.append("The action units pass 1, so they were read as intensities from 0 to 5.")
     return FULL_INTENSITY
 

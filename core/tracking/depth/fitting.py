@@ -34,15 +34,15 @@ _APPROACH = (0.008, 0.005, 0.003, 0.002)  # metres of blur
 
 
 @dataclass(frozen=True)
-class Prior:
+class FramePrior:
     """The cost of an expression w is sparsity * w + stiffness * w^2 / 2, for each channel."""
 
     sparsity: float
     stiffness: float
 
 
-USUAL = Prior(2.5, 7)
-WARY = Prior(40, 150)
+USUAL = FramePrior(2.5, 7)
+WARY = FramePrior(40, 150)
 """For a face that is not yet known, whose own shape must not pass for an expression."""
 
 
@@ -87,7 +87,7 @@ def fit_frame(
     pose: Floats,
     weights: Floats,
     frame: Frame,
-    prior: Prior,
+    prior: FramePrior,
     terms: Terms,
     earlier: Fit | None = None,
     steps: int = 4,
@@ -129,7 +129,7 @@ def slopes_at(surface: Surface, shapes: Floats) -> Floats:
     return np.vstack([of_pose, np.einsum("kip,ip->kp", shapes, surface.normals)])
 
 
-def fit_afresh(person: Person, pose: Floats, frame: Frame, prior: Prior, terms: Terms) -> Fit:
+def fit_afresh(person: Person, pose: Floats, frame: Frame, prior: FramePrior, terms: Terms) -> Fit:
     """The best fit from a rough pose with nothing known of the expression."""
     fits = []
     for opening in _JAW_GUESSES:

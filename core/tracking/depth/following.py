@@ -11,7 +11,7 @@ from ..options import Terms
 from .alignment import STEP_SIZES, align
 from .detection import find_faces
 from .expression import MOST
-from .fitting import COARSE, Fit, Prior, fit_afresh, fit_frame
+from .fitting import COARSE, Fit, FramePrior, fit_afresh, fit_frame
 from .person import Person
 
 _LEAST_MATCH = 0.15  # A face that shows less of itself than this is lost.
@@ -56,7 +56,7 @@ def resembles(fit: Fit, misfits: Collection[float]) -> bool:
 class Follower:
     """Carries a fit through successive frames, forwards or backwards."""
 
-    def __init__(self, fit: Fit, prior: Prior, terms: Terms) -> None:
+    def __init__(self, fit: Fit, prior: FramePrior, terms: Terms) -> None:
         self.fit, self._prior, self._terms = fit, prior, terms
         self._velocity = np.zeros(6)
         self._trend = np.zeros_like(fit.weights)
@@ -97,7 +97,7 @@ class Follower:
         return found[scores.argmin()]
 
 
-def find_again(person: Person, frame: Frame, prior: Prior, terms: Terms) -> list[Fit]:
+def find_again(person: Person, frame: Frame, prior: FramePrior, terms: Terms) -> list[Fit]:
     """Fits of the person to each face in the frame, the best first."""
     faces = (pose for pose in find_faces(frame, person) if abs(np.log(poses.scale_of(pose))) < _OTHER_SIZE)
     fits = (fit_afresh(person, poses.unscaled(pose), frame, prior, terms) for pose in faces)

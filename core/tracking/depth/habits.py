@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ...arrays import Floats, Mask
 from ...channels import CHANNELS, opposite
-from ...geometry.surface import fade
+from ...geometry.surface import smoothstep
 from .expression import Evidence, bounded_minimum
 from .probes import SEEN
 
@@ -81,4 +81,4 @@ def _faintness(deviations: Floats, clear: float) -> Floats:
     sided = np.arange(len(_TWINS)) != _TWINS
     evidence = deviations + _SYMMETRY * sided * np.minimum(deviations, deviations[:, _TWINS])
     nearby = uniform_filter1d(maximum_filter1d(evidence, 2 * REACH + 1, axis=0), REACH + 1, axis=0)
-    return fade(np.maximum(nearby, nearby[:, _VOUCHERS]), clear / 2, 3 * clear / 2)
+    return smoothstep(np.maximum(nearby, nearby[:, _VOUCHERS]), clear / 2, 3 * clear / 2)

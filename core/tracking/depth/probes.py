@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ...channels import CHANNELS
-from ...geometry.surface import Sparse, area_vectors, fade, lengths, nearest_points, unit, vertex_normals
+from ...geometry.surface import Sparse, area_vectors, lengths, nearest_points, smoothstep, unit, vertex_normals
 from ...model.face_model import FaceModel
 
 COUNT = 1400
@@ -88,7 +88,7 @@ def place_probes(model: FaceModel) -> Probes:
     face, triangles = model.neutral(), model.triangles
     nose = face[face[:, 2].argmax()]
     x, y, z = (face[triangles].mean(axis=1) - nose).T
-    on_face = fade(np.sqrt(x**2 + y**2 + (0.8 * z) ** 2), *_FACE)
+    on_face = smoothstep(np.sqrt(x**2 + y**2 + (0.8 * z) ** 2), *_FACE)
     slope, height = _JAWLINE
     allowed = model.outer[triangles].all(axis=1) & (y + slope * z > height) & (z > -_BEHIND_THE_EARS)
     density = _SCALP_DENSITY + (1 - _SCALP_DENSITY) * on_face

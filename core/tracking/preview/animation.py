@@ -14,7 +14,7 @@ from ...captures.capture import Capture, Frame, Skipped
 from ...captures.prefetch import side_by_side
 from ...pictures.fonts import font
 from ...pictures.movies import write_movie
-from ...takes.poses import poses_of
+from ...takes.head_matrices import poses_of
 from ..fitted_head import fitted_head
 from ..tracker import Progress, Tracking
 from .closeup import SIDE, Closeup, follow_head

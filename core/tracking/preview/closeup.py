@@ -9,8 +9,8 @@ from ...arrays import Floats, Indices
 from ...captures.capture import FARTHEST, Frame
 from ...geometry.camera import Camera
 from ...geometry.raster import paint
-from ...geometry.surface import area_vectors, fade, unit, vertex_normals
-from ...takes.poses import poses_of
+from ...geometry.surface import area_vectors, smoothstep, unit, vertex_normals
+from ...takes.head_matrices import poses_of
 from ...takes.take import Take
 
 SIDE = 320  # pixels
@@ -55,7 +55,7 @@ class Closeup:
         down, right = (np.gradient(np.pad(behind, 1, "edge"), axis=axis)[1:-1, 1:-1] for axis in (0, 1))
         pixel = np.full_like(behind, self.centre[2])
         normals = unit(np.dstack([right * camera.fx, down * camera.fy, -pixel]))
-        brightness = self._lit(normals) * known * (0.25 + 0.75 * fade(behind, *_DEPTH_CUE))
+        brightness = self._lit(normals) * known * (0.25 + 0.75 * smoothstep(behind, *_DEPTH_CUE))
         return map_coordinates(brightness, places - first[:, None, None], order=1)
 
     def shade_mesh(self, points: Floats, triangles: Indices, albedo: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Floats, Indices
 from ...captures.capture import Capture, Frame
 from ...geometry.surface import lengths
-from ...takes.poses import poses_of
+from ...takes.head_matrices import poses_of
 from ...takes.take import Take
 from ..tracker import Progress
 

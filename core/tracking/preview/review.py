@@ -4,7 +4,7 @@ import numpy as np
 
 from ...arrays import Floats, Mask
 from ...captures.capture import Frame
-from ...takes.poses import poses_of
+from ...takes.head_matrices import poses_of
 from ..depth import visibility
 from ..depth.probes import SEEN
 from ..tracker import Tracking

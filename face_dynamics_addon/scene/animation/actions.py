@@ -17,7 +17,7 @@ SLOTTED = bpy.app.version >= (4, 4, 0)
 MOST_KEYED_FRAMES = 50_000
 """Keyframes on so many frames take as much memory as an hour of sampled points at 60 frames a second."""
 
-Channel = tuple[str, int]
+CurvePath = tuple[str, int]
 """The data path and array index of something that can be animated."""
 
 _KEY_PATH = re.compile(r'key_blocks\["((?:[^"\\]|\\.)*)"\]\.(\w+)')
@@ -164,12 +164,12 @@ def curves(clip: Clip | None) -> list[FCurve]:
     return list(holder.fcurves) if holder else []
 
 
-def curves_by_channel(clip: Clip | None) -> dict[Channel, FCurve]:
+def curves_by_channel(clip: Clip | None) -> dict[CurvePath, FCurve]:
     """The clip's curves, by channel."""
     return {(curve.data_path, curve.array_index): curve for curve in curves(clip)}
 
 
-def live_curves(clip: Clip | None) -> dict[Channel, FCurve]:
+def live_curves(clip: Clip | None) -> dict[CurvePath, FCurve]:
     """The clip's curves that have an effect, by channel."""
     unmuted = (curve for curve in curves(clip) if not (curve.mute or (curve.group and curve.group.mute)))
     return {(curve.data_path, curve.array_index): curve for curve in unmuted if not curve.is_empty}

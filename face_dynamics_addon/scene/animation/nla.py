@@ -6,7 +6,7 @@ from typing import Any, cast
 from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack
 
 from . import actions
-from .actions import Channel, Clip
+from .actions import Clip, CurvePath
 
 _STRIP_SETTINGS = (
     "use_sync_length", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "use_reverse",
@@ -14,7 +14,7 @@ _STRIP_SETTINGS = (
 )  # fmt: skip
 
 
-def channels_of(strips: list[NlaStrip]) -> set[Channel]:
+def channels_of(strips: list[NlaStrip]) -> set[CurvePath]:
     """All that the strips animate."""
     return {channel for strip in strips for channel in actions.live_curves(actions.clip_of(strip))}
 
@@ -113,6 +113,6 @@ def playing_strips(tracks: list[NlaTrack]) -> list[NlaStrip]:
     return [strip for track in tracks for strip in _unmuted(track)]
 
 
-def animated_channels(owner: ID) -> set[Channel]:
+def animated_channels(owner: ID) -> set[CurvePath]:
     """All that the data-block's NLA animates."""
     return channels_of(playing_strips(actions.live_tracks(owner)))

@@ -13,17 +13,17 @@ from bpy.types import ID, Key, PoseBone, Scene
 from ....core.arrays import Floats
 from ..clock import time_stretch
 from . import actions, nla
-from .actions import Channel
+from .actions import CurvePath
 from .stepping import go_to, stage_for
 
 
-def read_value(owner: ID, channel: Channel) -> float:
+def read_value(owner: ID, channel: CurvePath) -> float:
     """What a channel is now."""
     value: Any = owner.path_resolve(channel[0])
     return float(value[channel[1]] if hasattr(value, "__len__") else value)
 
 
-def write_values(owner: ID, values: dict[Channel, float]) -> None:
+def write_values(owner: ID, values: dict[CurvePath, float]) -> None:
     """Set channels, other than those whose key, bone or property is gone."""
     for (path, index), value in values.items():
         try:
@@ -98,9 +98,9 @@ class Stack:
         self.mixed = nla.is_blended(owner) or bool(animation and animation.use_tweak_mode)
         self.driven = {(curve.data_path, curve.array_index) for curve in actions.drivers(owner) if not curve.mute}
         self.in_strips = nla.animated_channels(owner)
-        self._samples: dict[tuple[Channel, Hashable, int], Floats] = {}
+        self._samples: dict[tuple[CurvePath, Hashable, int], Floats] = {}
 
-    def sample(self, channel: Channel, frames: Floats, state: Hashable = None) -> Floats:
+    def sample(self, channel: CurvePath, frames: Floats, state: Hashable = None) -> Floats:
         """Step through the frames once for the channel and its kin: all the sliders, or all of one bone.
 
         A caller that has muted part of the stack names that `state`, so that its samples are kept apart.
@@ -115,7 +115,7 @@ class Stack:
         return self._samples[channel, state, stamp]
 
 
-def _step(scene: Scene, owner: ID, channels: list[Channel], frames: Floats) -> Floats:
+def _step(scene: Scene, owner: ID, channels: list[CurvePath], frames: Floats) -> Floats:
     """(F, C): the channels as Blender evaluates them."""
     values = np.empty((len(frames), len(channels)))
     with stage_for(scene, [owner]) as (stage, probe):
@@ -135,7 +135,7 @@ def _step(scene: Scene, owner: ID, channels: list[Channel], frames: Floats) -> F
     return values
 
 
-def _exists(owner: ID, channel: Channel) -> bool:
+def _exists(owner: ID, channel: CurvePath) -> bool:
     try:
         read_value(owner, channel)
     except (ValueError, TypeError, IndexError):

@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Object
 
 from ....core.errors import FaceDynamicsError
-from ..character import companions, key_names, mesh_of
+from ..character import character_meshes, key_names, mesh_of
 
 _LONGEST_NAME = 63  # bytes; Blender cuts a key's name short there
 
@@ -35,6 +35,6 @@ def other_side(name: str) -> str:
 
 def _taken_names(face: Object) -> dict[str, str]:
     """The key names in use on the character, each with an object that has it."""
-    taken = {name: obj.name for obj in (*companions(face), face) for name in key_names(obj)}
+    taken = {name: obj.name for obj in (*character_meshes(face), face) for name in key_names(obj)}
     shape_keys = mesh_of(face).shape_keys
     return {**taken, shape_keys.reference_key.name if shape_keys else "Basis": face.name}

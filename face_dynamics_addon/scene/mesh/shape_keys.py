@@ -7,7 +7,7 @@ from bpy.types import FCurve, Object, ShapeKey
 from ....core.arrays import Floats
 from ....core.errors import FaceDynamicsError
 from ..animation.actions import value_path
-from ..character import companions, mesh_of
+from ..character import character_meshes, mesh_of
 
 _CARRIER_VARIABLE = "face_dynamics"
 _SUMS = 3  # weighted sums in a fingerprint, for each axis
@@ -135,15 +135,15 @@ def carry(face: Object, obj: Object, name: str) -> None:
     drive(face, obj, name, _CARRIER_VARIABLE)
 
 
-def is_carried(obj: Object, name: str) -> bool:
+def is_driven_copy(obj: Object, name: str) -> bool:
     """Whether the object's key is a driven copy that we made."""
     curve = driver_of(obj, name)
     return bool(key_block(obj, name) and curve and curve.driver and _CARRIER_VARIABLE in curve.driver.variables)
 
 
-def carriers(face: Object, name: str) -> list[Object]:
+def driven_meshes(face: Object, name: str) -> list[Object]:
     """The character's other meshes that hold a driven copy of the face's key."""
-    return [obj for obj in companions(face) if is_carried(obj, name)]
+    return [obj for obj in character_meshes(face) if is_driven_copy(obj, name)]
 
 
 def takes_relative_keys(obj: Object) -> bool:

@@ -8,7 +8,7 @@ from bpy.types import Context, Object
 from ...properties.analysis import require_record
 from ...scene.character import find_face
 from .base import FaceOperator
-from .files import CsvWriter, beside_blend
+from .file_browser import CsvWriter, beside_blend
 
 _CONTENTS = [
     ("UNITS", "Action Units", "Intensity and presence of each unit and side, in OpenFace's columns"),

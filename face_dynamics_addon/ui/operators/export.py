@@ -12,8 +12,8 @@ from ....core.takes.formats import changes_on_writing
 from ...properties.takes import current_take, take_settings
 from ...scene.character import find_face
 from .base import Status
-from .files import CsvWriter, FileWriter, beside_blend
-from .takes import FRESH
+from .file_browser import CsvWriter, FileWriter, beside_blend
+from .take_options import FRESH
 
 _CLIP_FORMATS = [
     ("GLB", "glTF Binary (.glb)", "One compact file, for the web and most engines"),

@@ -15,7 +15,7 @@ from ...scene.character import find_face
 from ..panels.base import why_no_face
 from ..panels.import_dialog import DIALOG_WIDTH, draw_options, draw_take_question
 from .base import FaceOperator, Status
-from .takes import FRESH, HIDDEN, TakeOptions
+from .take_options import FRESH, HIDDEN, TakeOptions
 
 if TYPE_CHECKING:
     from ...importing import ImportOptions

@@ -10,7 +10,7 @@ from ....core.channels import CHANNELS
 from ...properties.mapping import active_link
 from ...scene.character import find_face
 from .base import FaceOperator
-from .files import FileOperator, FileWriter
+from .file_browser import FileOperator, FileWriter
 
 
 class AutoMap(FaceOperator):

@@ -7,7 +7,7 @@ from bpy.types import Context
 
 from ...scene.character import find_face
 from .base import FaceOperator
-from .takes import FRESH
+from .take_options import FRESH
 
 
 class ShowTake(FaceOperator):

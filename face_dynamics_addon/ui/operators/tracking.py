@@ -11,13 +11,13 @@ from ....core.captures.options import QUESTIONS, RECORDING_SUFFIXES, SENSORS, SU
 from ....core.errors import FaceDynamicsError
 from ....core.tracking.exchange import Request, Tracked
 from ...scene.character import find_face
-from ...tracking.process import Job
+from ...tracking.process import TrackingProcess
 from ..panels.base import why_no_face
 from ..panels.capture_dialog import draw_capture_options, draw_capture_question
 from ..panels.import_dialog import DIALOG_WIDTH
 from ..panels.job_progress import draw_status, jobs, redraw_progress
 from .base import FaceOperator, Status
-from .takes import FRESH, TakeOptions
+from .take_options import FRESH, TakeOptions
 
 _TICK = 0.1  # seconds between looks at the job
 _SENSORS = [
@@ -121,7 +121,7 @@ class TrackCapture(TakeOptions, FaceOperator):
             return
         # Undo and renaming leave these as they are, and every reference to the data invalid.
         self._face_id, self._scene_id = face.session_uid, context.scene.session_uid
-        self._job = Job(request)
+        self._job = TrackingProcess(request)
         self._tracked: Tracked | None = None
         jobs.append(self._job)
         self._timer: Timer | None = context.window_manager.event_timer_add(_TICK, window=context.window)

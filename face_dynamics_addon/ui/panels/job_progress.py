@@ -2,9 +2,9 @@
 
 from bpy.types import Context, Header, UILayout
 
-from ...tracking.process import Job
+from ...tracking.process import TrackingProcess
 
-jobs: list[Job] = []
+jobs: list[TrackingProcess] = []
 """Holds the job while there is one."""
 
 

@@ -16,7 +16,7 @@ import pytest
 from face_dynamics.core.batch import contact_sheet
 from face_dynamics.core.batch.job import Job, Result
 from face_dynamics.core.batch.ledger import STATE, Ledger
-from face_dynamics.core.batch.processes import LOG, Outcome
+from face_dynamics.core.batch.processes import LOG, JobOutcome
 from face_dynamics.core.batch.runner import run_batch
 from face_dynamics.core.batch.sources import find_sources
 from face_dynamics.core.errors import FaceDynamicsError
@@ -42,7 +42,7 @@ class Studio:
         made = []
 
         def copy(job, folder):
-            outcome = Outcome(folder, 1.0, Result(1, {}, (self.said,), None, self.linked))
+            outcome = JobOutcome(folder, 1.0, Result(1, {}, (self.said,), None, self.linked))
             outcome.made.mkdir()
             (folder / LOG).write_text(self.said)
             for name in job.names:

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from face_dynamics.core.captures.depth_scale import unit_hint
 from face_dynamics.core.captures.options import SENSORS, CaptureOptions, NeedsIntrinsics, NeedsUnit
 from face_dynamics.core.captures.readers import open_capture
-from face_dynamics.core.captures.units import unit_hint
 from face_dynamics.core.errors import FaceDynamicsError
 
 SCENE = files.scene()

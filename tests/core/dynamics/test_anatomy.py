@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.dynamics.anatomy import Anatomy
 from face_dynamics.core.dynamics.tissue import Tissue
-from face_dynamics.core.geometry.surface import KeyedMesh, fade, lengths
+from face_dynamics.core.geometry.surface import KeyedMesh, lengths, smoothstep
 from face_dynamics.core.sample_head import read_head
 from face_dynamics.core.skin.head import find_head
 from face_dynamics.core.skin.roles import Part, part_of
@@ -85,7 +85,7 @@ def test_a_proxy_responds_as_the_whole_skin_does():
         skin = find_skin(FACE, find_head(FACE, UP), most_nodes=most_nodes)
         assert len(skin.points) <= most_nodes
         cheek = FACE.points[lengths(FACE.shapes[FACE.names.index("cheekPuff")]).argmax()]
-        pull = np.outer(fade(lengths(skin.points - cheek), 0, 0.04), [1, 0, 1])
+        pull = np.outer(smoothstep(lengths(skin.points - cheek), 0, 0.04), [1, 0, 1])
         found.append(skin.spread @ Tissue(skin, *np.ones((2, len(skin.points)))).respond(pull))
     assert np.linalg.norm(found[0] - found[1]) < 0.1 * np.linalg.norm(found[0])
 
@@ -96,7 +96,7 @@ def test_squeezed_skin_bulges():
     node = int(lengths(skin.points - [0, -0.13, 0.2]).argmin())
     inward = skin.points[node] - skin.points
     inward -= skin.normals * np.einsum("ni,ni->n", inward, skin.normals)[:, None]
-    response = tissue.respond(inward * fade(lengths(skin.points - skin.points[node]), 0, 0.035)[:, None])
+    response = tissue.respond(inward * smoothstep(lengths(skin.points - skin.points[node]), 0, 0.035)[:, None])
     assert response[node] @ skin.normals[node] > 0.2 * lengths(response).max()
 
 

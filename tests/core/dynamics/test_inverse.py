@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from face_dynamics.core.dynamics.anatomy import Anatomy
 from face_dynamics.core.dynamics.controls import PRESETS, Controls
 from face_dynamics.core.dynamics.inverse import Priors, find_activations
-from face_dynamics.core.dynamics.rig import Role, reduce_rig
+from face_dynamics.core.dynamics.reduced_model import Role, reduce_model
 from face_dynamics.core.dynamics.shot import Shot
 from face_dynamics.core.dynamics.simulation import simulate
 from face_dynamics.core.dynamics.soft_keys import FINE, find_soft_keys
@@ -29,7 +29,9 @@ def sample_rig(soft):
     tissue = anatomy.moving_tissue(none)
     added = find_soft_keys(tissue, anatomy.jaws, none, anatomy.contacts, FINE) if soft else none
     roles, ranges = anatomy.roles({}) + [Role.SOFT] * len(added), [(0, 1)] * 52 + [(-3, 3)] * len(added)
-    return reduce_rig(tissue, anatomy.contacts, np.concatenate([anatomy.shapes, added]), roles, np.array(ranges, float))
+    return reduce_model(
+        tissue, anatomy.contacts, np.concatenate([anatomy.shapes, added]), roles, np.array(ranges, float)
+    )
 
 
 def steps(rig, seed):

@@ -10,7 +10,7 @@ from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.raster import rasterise
-from face_dynamics.core.geometry.surface import lengths, on_border, pieces, sides
+from face_dynamics.core.geometry.surface import components, lengths, on_border, sides
 from face_dynamics.core.model.face_model import SHIPPED_MODEL, load_model, save_model
 from face_dynamics.core.sample_head import read_head
 
@@ -23,7 +23,7 @@ def model():
 @pytest.fixture(scope="module")
 def parts(model):
     """0 for the skin, and 1 and 2 for the left and right eyeballs."""
-    return pieces(sides(model.triangles), len(model.mean))
+    return components(sides(model.triangles), len(model.mean))
 
 
 def test_the_mean_head_is_an_adults_in_the_heads_space(model, parts):

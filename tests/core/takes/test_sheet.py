@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from face_dynamics.core.takes import sheet
+from face_dynamics.core.takes import metadata
 from face_dynamics.core.takes.cleanup import prepare
 from face_dynamics.core.takes.options import Cleanup
 from face_dynamics.core.takes.take import Take, unmeasured
@@ -16,9 +16,9 @@ def test_a_sheet_restores_every_empty_cell_and_unplayed_channel(seed, count, los
     take, cleanup = Take(times, weights, unmeasured(count, 4), unmeasured(count, 3)), Cleanup(longest_gap=longest)
     used = random.random(59) < 0.7
     motion = prepare(take, cleanup)
-    keyed = sheet.playable(motion, longest)
+    keyed = metadata.playable(motion, longest)
     assert (np.diff(keyed.times) > 0).all()
 
     played = np.where(used, np.hstack([keyed.weights, keyed.turns, keyed.shifts]), np.nan)[np.isin(keyed.times, times)]
-    restored = sheet.restore(sheet.make_sheet(take, cleanup, motion, used, 1, 24, 0), played)
-    np.testing.assert_allclose(restored[:, sheet.WEIGHTS], weights, atol=1e-6)
+    restored = metadata.restore(metadata.make_metadata(take, cleanup, motion, used, 1, 24, 0), played)
+    np.testing.assert_allclose(restored[:, metadata.WEIGHTS], weights, atol=1e-6)

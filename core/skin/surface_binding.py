@@ -8,14 +8,14 @@ from ..arrays import Floats, Indices, Mask
 from ..geometry.surface import (
     KeyedMesh,
     Sparse,
-    fade,
+    components,
     lengths,
     nearest_points,
     on_border,
-    pieces,
     scale_rows,
     selection,
     sides,
+    smoothstep,
     unit,
     vertex_areas,
     vertex_normals,
@@ -35,7 +35,7 @@ _TELLING = 0.003  # Unless some key moves the skin beside a piece this far, the 
 _STIRRED = 0.0005  # A key that moves a piece less than this says nothing about it.
 
 
-def ride(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
+def bind_to_skin(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
     """(N, n): carries displacements of the skin's nodes to the vertices of `other` that lie on it.
 
     `other` is in the skin's space. Each connected piece of it, with the
@@ -49,7 +49,7 @@ def ride(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
     rows = np.repeat(np.arange(count), nearest.shape[1])
     weights = Sparse((closeness.ravel(), (rows, nearest.ravel())), shape=(count, len(skin.points)))
 
-    labels = pieces(np.vstack([sides(other.triangles), welds]), count)
+    labels = components(np.vstack([sides(other.triangles), welds]), count)
     members = Sparse(selection(labels, int(labels.max()) + 1).T)
     mean = scale_rows(members, 1 / members.sum(axis=1))
     height = np.abs(np.einsum("ni,ni->n", other.points - skin.points[nearest[:, 0]], skin.normals[nearest[:, 0]]))
@@ -61,7 +61,7 @@ def ride(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
     sewn = (members @ seam.astype(float) >= 3) & outside
     keyed, following = _evidence(skin, other, weights, mean)
     rides = np.where(keyed, following, lying | sewn)
-    carried = scale_rows(weights, rides[labels] * fade(height / metre, *_CARRIED))
+    carried = scale_rows(weights, rides[labels] * smoothstep(height / metre, *_CARRIED))
     carried.eliminate_zeros()
     return carried
 
@@ -90,7 +90,7 @@ def _evidence(skin: "Skin", other: KeyedMesh, weights: Sparse, mean: Sparse) -> 
 def _depth(skin: "Skin", points: Floats) -> Floats:
     """(N,): how far each point lies under the outermost skin, as seen from where the skin's normals meet."""
     head = skin.head
-    weights = skin.areas * fade(lengths(skin.points - head.centre), 0.5 * head.width, head.width)
+    weights = skin.areas * smoothstep(lengths(skin.points - head.centre), 0.5 * head.width, head.width)
     across = (np.eye(3) - skin.normals[:, :, None] * skin.normals[:, None]) * weights[:, None, None]
     shift = np.linalg.lstsq(across.sum(axis=0), np.einsum("nij,nj->i", across, skin.points - head.centre), 0.01)[0]
     arms, rays = skin.points - head.centre - shift, points - head.centre - shift

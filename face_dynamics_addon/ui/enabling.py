@@ -25,7 +25,7 @@ from .operators import (
     take_list,
     tracking,
 )
-from .panels import playback, sidebar
+from .panels import redrawing, sidebar
 
 # Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
 MODULES = (
@@ -47,7 +47,7 @@ MODULES = (
     analysis,
     export,
     sidebar,
-    playback,
+    redrawing,
     watching,
     fields,
     command,

@@ -30,7 +30,7 @@ class Key:
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class MorphTarget:
     """A key's offsets times `scale`, with weights (F,)."""
 
     name: str
@@ -39,7 +39,7 @@ class Target:
     weights: Floats
 
 
-def morph_targets(played: Sequence[tuple[Key, Floats]], clamp_safe: bool) -> list[Target]:
+def morph_targets(played: Sequence[tuple[Key, Floats]], clamp_safe: bool) -> list[MorphTarget]:
     """Targets that add up to the keys at their weights (F,). Muscles and soft keys that stay at 0 get none.
 
     If `clamp_safe`, every weight lies in 0..1, and further targets at the end of the list carry the rest. They are
@@ -62,13 +62,13 @@ def morph_targets(played: Sequence[tuple[Key, Floats]], clamp_safe: bool) -> lis
         if weights.max() > reach + _NEGLIGIBLE:
             further.append((f"{stem}_above", key, greatest - reach, (weights - reach) / (greatest - reach)))
 
-    targets: dict[str, Target] = {}
+    targets: dict[str, MorphTarget] = {}
     for wanted, key, scale, weights in own + further:
         name = next(name for name in numbered(wanted) if name not in targets)
-        targets[name] = Target(name, key, float(scale), weights.clip(0, 1) if clamp_safe else weights)
+        targets[name] = MorphTarget(name, key, float(scale), weights.clip(0, 1) if clamp_safe else weights)
     return list(targets.values())
 
 
-def would_be_clamped(target: Target) -> bool:
+def would_be_clamped(target: MorphTarget) -> bool:
     """Whether any of the target's weights lies outside 0..1."""
     return bool(target.weights.min() < -_NEGLIGIBLE or target.weights.max() > 1 + _NEGLIGIBLE)

@@ -8,11 +8,11 @@ import numpy as np
 from bpy.types import ArmatureModifier, Object
 
 from ...core.arrays import Floats
-from ...core.clips.skeleton import ROOT, engine_skeleton, relative
-from ...core.clips.targets import Target, morph_targets
+from ...core.clips.bone_tree import ROOT, engine_skeleton, relative
+from ...core.clips.morph_targets import MorphTarget, morph_targets
 from ...core.numbering import numbered
 from .bones import bone_parents, parent_bone, wanted_bones
-from .sampling import Recording
+from .sampling import SampledClip
 
 
 class Node(NamedTuple):
@@ -38,14 +38,14 @@ class Model:
     parents: dict[Node, Node | None]
     transforms: dict[Node, Floats]
     """Matrices (F, 4, 4) in the parent's space, which for a bone starts at its head."""
-    targets: dict[Object, list[Target]]
+    targets: dict[Object, list[MorphTarget]]
 
     @property
     def objects(self) -> list[Object]:
         return [node.obj for node in self.parents if not node.bone]
 
 
-def build_model(recordings: Sequence[Recording], clamp_safe: bool) -> Model:
+def build_model(recordings: Sequence[SampledClip], clamp_safe: bool) -> Model:
     """Join recordings of the same objects."""
     objects = list(recordings[0].places)
     places = {obj: np.concatenate([each.places[obj] for each in recordings]) for obj in objects}
@@ -94,7 +94,7 @@ def _parent(obj: Object, objects: Sequence[Object]) -> Node | None:
     return Node(obj.parent, parent_bone(obj)) if obj.parent else None
 
 
-def _spans(recordings: Sequence[Recording]) -> Iterator[Span]:
+def _spans(recordings: Sequence[SampledClip]) -> Iterator[Span]:
     names, row = set(), 0
     for each in recordings:
         names.add(name := next(name for name in numbered(each.name, " ") if name not in names))

@@ -8,8 +8,8 @@ from bpy.types import NlaStrip, Object
 from ...core.arrays import Floats, Mask
 from ..scene.animation import actions
 from ..scene.animation.actions import Clip
-from .parts import clip_of_part, players
-from .take_record import Record, read_record
+from .animated import animated_ids, clip_of_part
+from .take_record import TakeRecord, read_record
 
 _SAME_FRAME = 1e-3
 
@@ -53,7 +53,7 @@ def strip_timing(among: list[NlaStrip], clip: Clip) -> Timing | None:
 
 def take_timing(face: Object, take: str) -> Timing:
     """The timing of a take on the face's shape keys or, if it has no part there, on what it does move."""
-    for player in sorted(players(face), key=lambda each: (each.kind != "KEYS", each.obj != face)):
+    for player in sorted(animated_ids(face), key=lambda each: (each.kind != "KEYS", each.obj != face)):
         for part in player.parts(take):
             if (clip := clip_of_part(part)) and (record := read_record(clip)) and record.take == take:
                 in_strip = part.in_strip or actions.playing(player.owner) != clip
@@ -62,7 +62,7 @@ def take_timing(face: Object, take: str) -> Timing:
     return Timing()
 
 
-def _keyframe_timing(clip: Clip, record: Record) -> Timing:
+def _keyframe_timing(clip: Clip, record: TakeRecord) -> Timing:
     """How all of the take's keyframes were moved or scaled together, as told by curves that hold nothing else."""
     curves = actions.live_curves(clip)
     pure = [

@@ -16,9 +16,9 @@ from ...core.versions import require_readable
 from ..bakes.bake_record import source_of
 from ..properties.takes import FORMAT_VERSION, TakePart, take_settings
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Channel, Clip
+from ..scene.animation.actions import Clip, CurvePath
 from ..scene.animation.playback import read_value, write_values
-from ..scene.character import armature_of, companions, keys_of
+from ..scene.character import armature_of, character_meshes, keys_of
 from . import rest_track
 from .strips import holds_take, live_strips, live_takes, switches, unmuted_strips
 from .take_record import chain, earlier_clip, is_take, read_record, set_earlier
@@ -27,7 +27,7 @@ NO_TAKE = ""
 
 
 @dataclass(frozen=True)
-class Player:
+class AnimatedID:
     """An object, its data or its shape keys. It is known by the object, which may be given another mesh."""
 
     obj: Object
@@ -84,18 +84,18 @@ class Player:
         depths = {clip: depth for each in chains for depth, clip in enumerate(reversed(each))}
         return sorted(depths, key=lambda clip: -depths[clip])
 
-    def unkeyed(self) -> dict[Channel, float]:
+    def unkeyed(self) -> dict[CurvePath, float]:
         """The values that channels had when the user's own animation last showed."""
         stored = (row for part in self.parts(NO_TAKE) for row in json.loads(part.unkeyed or "[]"))
         return {(path, index): value for path, index, value in stored}
 
-    def set_unkeyed(self, values: dict[Channel, float]) -> None:
+    def set_unkeyed(self, values: dict[CurvePath, float]) -> None:
         for part in self.parts(NO_TAKE):
             part.unkeyed = json.dumps([(*channel, value) for channel, value in values.items()])
 
     def own(self, clip: Clip) -> Clip:
         """The clip, or a copy in its place if it is linked or another data-block has a use for it."""
-        others = (Player(obj, self.kind) for obj in bpy.data.objects if obj.users)
+        others = (AnimatedID(obj, self.kind) for obj in bpy.data.objects if obj.users)
         others = (other for other in others if other.owner and other.owner != self.owner)
         if not clip.action.library and not any(clip in (actions.playing(each.owner), *each.clips()) for each in others):
             return clip
@@ -208,7 +208,7 @@ class Player:
         unlinked = not self.source()[0] and any(is_take(clip) and clip not in in_strips for clip in actives)
         return unlinked or rest_track.is_missing(tracks)
 
-    def _hidden(self, clip: Clip | None) -> set[Channel]:
+    def _hidden(self, clip: Clip | None) -> set[CurvePath]:
         """The channels of a take's strip that the user's action or a higher strip of theirs animates too."""
         strips = dropwhile(lambda each: each != clip, map(actions.clip_of, live_strips(self.owner)))
         above = (each for each in (*strips, actions.playing(self.owner)) if not is_take(each))
@@ -237,28 +237,28 @@ def clip_of_part(part: TakePart) -> Clip | None:
     return actions.saved_clip(part.action, part.slot)
 
 
-def player_of(face: Object, owner: ID) -> Player:
+def animated_id_of(face: Object, owner: ID) -> AnimatedID:
     """The player of a data-block, through an object of the face's character if several use it."""
     if isinstance(owner, Object):
-        return Player(owner, "OBJECT")
+        return AnimatedID(owner, "OBJECT")
     kind = "KEYS" if isinstance(owner, Key) else "DATA"
 
     def candidates() -> Iterator[Object]:
         yield face
-        yield from filter(None, (armature_of(face), *companions(face), *bpy.data.objects))
+        yield from filter(None, (armature_of(face), *character_meshes(face), *bpy.data.objects))
 
-    return next(player for obj in candidates() if (player := Player(obj, kind)).owner == owner)
+    return next(player for obj in candidates() if (player := AnimatedID(obj, kind)).owner == owner)
 
 
-def players(face: Object) -> list[Player]:
+def animated_ids(face: Object) -> list[AnimatedID]:
     """All that has a part in any of the face's takes. A copy of the character lists the same takes, and is left out."""
     names = set(take_settings(face).takes.keys())
     found = [obj for obj in bpy.data.objects if any(part.take in names for part in take_settings(obj).parts)]
     copies = [obj for obj in bpy.data.objects if obj != face and names.intersection(take_settings(obj).takes.keys())]
     if copies:
-        ours = _character(face) - {obj for copy in copies for obj in (copy, *companions(copy))}
-        found = [obj for obj in found if obj in ours or obj == face or obj in companions(face)]
-    kinds = (Player(obj, part.kind) for obj in found for part in take_settings(obj).parts)
+        ours = _character(face) - {obj for copy in copies for obj in (copy, *character_meshes(copy))}
+        found = [obj for obj in found if obj in ours or obj == face or obj in character_meshes(face)]
+    kinds = (AnimatedID(obj, part.kind) for obj in found for part in take_settings(obj).parts)
     return [player for player in dict.fromkeys(kinds) if player.owner]
 
 

@@ -6,7 +6,7 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.dynamics.shot import STILL
 from ...core.skin.roles import Part, part_of
-from ..scene.character import companions, key_names
+from ..scene.character import character_meshes, key_names
 from ..scene.mesh import shape_keys
 from ..scene.mesh.shape_keys import slider_ranges
 
@@ -16,11 +16,13 @@ Curves = dict[str, Floats]
 _ZERO = np.zeros(1)  # the source of a soft key that is newer than the samples
 
 
-def followers(face: Object) -> list[Object]:
+def key_sharing_meshes(face: Object) -> list[Object]:
     """The character's other meshes that share a key with the face."""
     names = set(key_names(face))
     return [
-        obj for obj in companions(face) if names.intersection(key_names(obj)) and shape_keys.takes_relative_keys(obj)
+        obj
+        for obj in character_meshes(face)
+        if names.intersection(key_names(obj)) and shape_keys.takes_relative_keys(obj)
     ]
 
 
@@ -35,7 +37,7 @@ def bake_curves(
     """For each mesh: the curves of the keys that move, and the values of those that stay as the source holds them."""
     moved = {name: values for name, values in simulated.items() if _differ(values, source[face].get(name, _ZERO)[:1])}
     curves = {face: moved}
-    for obj in followers(face):
+    for obj in key_sharing_meshes(face):
         curves[obj] = {}
         for name, (least, greatest) in zip(key_names(obj), slider_ranges(obj), strict=True):
             own = source.get(obj, {}).get(name, _ZERO)

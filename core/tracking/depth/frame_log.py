@@ -20,7 +20,7 @@ _DROPPED = 2.5  # usual intervals between frames, past which the recorder has dr
 _JITTER_MARGIN = 2.5  # A pose is moved by at most this many times the usual jitter, so that real jolts stay.
 
 
-class Record:
+class FrameLog:
     """About 6 kB a frame."""
 
     def __init__(self) -> None:

@@ -27,7 +27,7 @@ class Role(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Rig:
+class ReducedModel:
     head: Head
     roles: tuple[Role, ...]
     ranges: Floats
@@ -48,16 +48,18 @@ class Rig:
         return np.array([role in roles for role in self.roles], bool) & (np.diag(self.mass) > 0)
 
 
-def reduce_rig(tissue: Tissue, contacts: Contacts, shapes: Floats, roles: Sequence[Role], ranges: Floats) -> Rig:
+def reduce_model(
+    tissue: Tissue, contacts: Contacts, shapes: Floats, roles: Sequence[Role], ranges: Floats
+) -> ReducedModel:
     """Project the tissue on shapes (K, n, 3)."""
     skin, head = tissue.skin, tissue.skin.head
     mass, stiffness = tissue.project(shapes)
     inertia = generalised_force(shapes, acceleration_fields(skin.points, head) * tissue.masses[:, None])
     gaps, openings = (contacts.openings(fields) / head.metre for fields in (skin.points, shapes))
-    return Rig(head, tuple(roles), ranges, mass, stiffness, inertia.T.reshape(-1, 3, 4), gaps, openings)
+    return ReducedModel(head, tuple(roles), ranges, mass, stiffness, inertia.T.reshape(-1, 3, 4), gaps, openings)
 
 
-def imitate(rig: Rig, muscle: int) -> tuple[Floats, float]:
+def imitate(rig: ReducedModel, muscle: int) -> tuple[Floats, float]:
     """The values (K,) of the rig's own keys that come nearest to a muscle, and the share of its energy they hold."""
     values, own = np.zeros(len(rig.roles)), rig.keys(Role.SIMULATED) & (rig.ranges[:, 0] < rig.ranges[:, 1])
     energy = rig.mass[muscle, muscle]

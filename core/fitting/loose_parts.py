@@ -10,15 +10,15 @@ from scipy.sparse.csgraph import dijkstra
 from ..arrays import Floats, Indices, Mask
 from ..geometry.surface import (
     Sparse,
+    adjacency,
+    components,
     edge_lengths,
-    fade,
     lengths,
-    links,
     nearest_points,
-    pieces,
     relabel,
     scale_rows,
     sides,
+    smoothstep,
     vertex_areas,
 )
 from ..skin.skin import Skin, find_welds
@@ -58,7 +58,7 @@ def find_parts(skin: Skin, marks: Floats, rims: Floats) -> Parts:
     """Sort the pieces of the skin's mesh, given its landmarks and places (R, 3) along the rims of its lids."""
     points, triangles = skin.mesh.points, skin.mesh.triangles
     welds = find_welds(skin.mesh, skin.head)
-    labels = pieces(np.vstack([sides(triangles), welds]), len(points))
+    labels = components(np.vstack([sides(triangles), welds]), len(points))
     loose = labels != labels[skin.vertices[0]]
     areas = vertex_areas(points, triangles) + 1e-14
     middles = np.column_stack([_mean(labels, areas, axis) for axis in points.T])[labels]
@@ -69,7 +69,7 @@ def find_parts(skin: Skin, marks: Floats, rims: Floats) -> Parts:
     inside &= middles[:, 2] < _front_of_teeth(skin, marks, middles)
     on_jaw = np.zeros(len(points))
     if inside.any():
-        _, kept, twins = np.unique(pieces(welds, len(points))[inside], return_index=True, return_inverse=True)
+        _, kept, twins = np.unique(components(welds, len(points))[inside], return_index=True, return_inverse=True)
         nodes, kept = np.full(len(points), -1), np.flatnonzero(inside)[kept]
         nodes[inside] = twins
         arms = points[kept] - marks[MOUTH].mean(axis=0)
@@ -139,7 +139,7 @@ def _below_bite(arms: Floats, triangles: Indices, labels: Indices, areas: Floats
     bite = min(_BITES, key=cut)
     upper, lower = surely(bite, _CLEAR_OF_BITE)
     stiffness = tension(arms, triangles) + sparse.diags_array((upper | lower) + 1e-9)
-    along_surface = fade(settle(Sparse(stiffness), lower.astype(float)), 0.7, 0.3)
+    along_surface = smoothstep(settle(Sparse(stiffness), lower.astype(float)), 0.7, 0.3)
     return np.where(both, along_surface, share(over(bite) < 0) > 0.5)
 
 
@@ -152,6 +152,6 @@ def _roots(skin: Skin, welds: Indices, riding: Mask, middles: Floats, rims: Floa
     roots = np.flatnonzero(riding & (to_rims < _LASH_ROOT) & np.isfinite(from_middles))
     if not len(roots):
         return own
-    graph = edge_lengths(points, skin.mesh.triangles) + 1e-9 * links(welds, len(points))
+    graph = edge_lengths(points, skin.mesh.triangles) + 1e-9 * adjacency(welds, len(points))
     sources = dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
     return np.where(sources >= 0, sources, own)

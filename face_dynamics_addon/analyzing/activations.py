@@ -16,11 +16,11 @@ from ...core.arrays import Floats, Indices, Mask
 from ...core.channels import CHANNELS
 from ...core.checksum import checksum
 from ...core.dynamics.inverse import LEAST_FRAMES, find_activations
-from ...core.dynamics.rig import Role
+from ...core.dynamics.reduced_model import Role
 from ...core.dynamics.shot import STILL, Shot
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import lengths
-from ...core.takes.sheet import WEIGHTS
+from ...core.takes.metadata import WEIGHTS
 from ..bakes import bake_record, baking
 from ..face.face import Face
 from ..properties.takes import current_take
@@ -34,8 +34,8 @@ from ..scene.character import existing_keys, key_names, keys_of
 from ..scene.mesh import deformation
 from ..scene.mesh.reading import read_shapes
 from ..simulation import source
-from ..takes.take_record import read_sheet
-from ..takes.timing import take_timing
+from ..takes.placement import take_timing
+from ..takes.take_record import read_metadata
 
 _PROBED_FRAMES = 240  # Modifiers are taken to leave the face alone if they do at this many frames.
 _STIRRED = 0.002  # metres: skin that they move less than this only follows the neck
@@ -209,7 +209,7 @@ class _Motion:
         """Of the take that plays: where it lost a channel (F, 52), and the channels (52,) that it never had."""
         frames, listed = source.key_frames(self.scene), current_take(self.obj)
         lost, lacking = np.zeros((len(frames), len(CHANNELS)), bool), np.zeros(len(CHANNELS), bool)
-        if listed and (sheet := read_sheet(listed.sheet)):
+        if listed and (sheet := read_metadata(listed.sheet)):
             timing = take_timing(self.obj, listed.name)
             between = timing.place((sheet.frames[1:] + sheet.frames[:-1]) / 2)
             edges = np.r_[frames[0] - 1, between, frames[-1] + 1]

@@ -22,7 +22,7 @@ _NOTICED = 1e-3  # A value that is further than this from what the import keyed 
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class TakeMetadata:
     """All of an imported take that its curves do not hold."""
 
     times: Floats
@@ -56,9 +56,9 @@ def empty_cells(motion: Performance) -> Mask:
     return np.hstack([np.isnan(part) for part in (motion.weights, motion.turns, motion.shifts)])
 
 
-def make_sheet(
+def make_metadata(
     take: Take, cleanup: Cleanup, motion: Performance, used: Mask, start_frame: float, fps: float, tolerance: float
-) -> Sheet:
+) -> TakeMetadata:
     """The sheet of a take, whose clean-up gave `motion`, for a rig that plays the `used` columns (59,)."""
     empty = empty_cells(motion)
     spare_columns = np.flatnonzero(~empty.all(axis=0) & ~used).astype(np.int32)
@@ -68,7 +68,7 @@ def make_sheet(
     spare = np.array([columns[column] for column in spare_columns], np.float32).reshape(-1, len(empty)).T
     spare[empty[:, spare_columns]] = np.nan
     rest = motion.rest_rotation, motion.rest_translation
-    return Sheet(
+    return TakeMetadata(
         motion.times, start_frame, fps, cleanup.longest_gap, tolerance, *rest, runs(empty), spare_columns, spare
     )
 
@@ -110,7 +110,7 @@ def resampled(motion: Performance, times: Floats) -> Performance:
     return replace(motion, times=times, weights=weights, turns=rotations.normalised(turns), shifts=shifts)
 
 
-def restore(sheet: Sheet, played: Floats) -> Floats:
+def restore(sheet: TakeMetadata, played: Floats) -> Floats:
     """The table (T, 59) that a rig plays, with the sheet's spare columns, and empty where the take was.
 
     What the artist has animated in a place that the take left empty stays.
@@ -129,7 +129,7 @@ def restore(sheet: Sheet, played: Floats) -> Floats:
     return restored
 
 
-def _as_keyed(sheet: Sheet, blanked: Floats, played: Floats) -> Floats:
+def _as_keyed(sheet: TakeMetadata, blanked: Floats, played: Floats) -> Floats:
     """(T, 59): the table with its empty cells filled as the import fills them. Turns have the signs of `played`."""
     take = fill_gaps(Take(sheet.times, blanked[:, WEIGHTS], blanked[:, TURNS], blanked[:, SHIFTS]), sheet.longest_gap)
     keyed = held(np.hstack([take.weights, take.rotations, take.translations]))
