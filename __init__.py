@@ -6,13 +6,21 @@ Nothing is imported here, so that `core` and the command line work without Blend
 
 def register() -> None:
     """Enable the operators, settings and sidebar."""
-    from .face_dynamics_addon.ui import enabling
+    from .face_dynamics_addon.ui import command, enabling
 
     enabling.register()
+    command.register(_run_command)
 
 
 def unregister() -> None:
     """Undo `register`."""
-    from .face_dynamics_addon.ui import enabling
+    from .face_dynamics_addon.ui import command, enabling
 
+    command.unregister()
     enabling.unregister()
+
+
+def _run_command(argv: list[str]) -> int:
+    from .cli import main
+
+    return main(argv, prog="blender --command face_dynamics")

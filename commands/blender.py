@@ -15,7 +15,7 @@ def start_blender() -> None:
     except ImportError as error:
         raise FaceDynamicsError(f"This command needs Blender, which did not load ({error}). {_REMEDY}") from error
     if not hasattr(bpy.types.Object, "face_dynamics"):
-        from .. import register
+        from ..face_dynamics_addon.ui.enabling import register
 
         register()
 

@@ -10,8 +10,8 @@ from ..core.arrays import Floats
 from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
 from ..core.fitting.registration import FittedFace, find_landmarks, fit_face
-from ..core.fitting.sheets import pin
 from ..core.geometry.surface import KeyedMesh, lengths, unit
+from ..core.geometry.surface_fields import pin
 from ..core.model.building import fit_similarity
 from ..core.retarget.schemes.facial_muscles import MUSCLES
 from ..core.skin.head import find_head

@@ -8,9 +8,10 @@ from bpy.types import Object
 from ..core.arrays import Floats
 from ..core.dynamics.tissue import Tissue
 from ..core.errors import FaceDynamicsError
+from ..core.geometry.surface_points import closest_point
 from ..core.painting.brush import mirrored, take_grip
+from ..core.painting.footprint import falloff_along_skin, mirror_map
 from ..core.painting.strokes import world_scale
-from ..core.skin.footprint import falloff_along_skin, mirror_map, nearest_spot
 from ..core.skin.skin import Skin
 from . import edits
 from .bakes import baking
@@ -54,7 +55,7 @@ def add_muscle(
 
     jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
     points = posed_points(face, skin.vertices)
-    spot = nearest_spot(points, skin.triangles, place)
+    spot = closest_point(points, skin.triangles, place)
     start = spot.sample(points)
     scale = world_scale(spot.sample(jacobians))
     width = scale * skin.head.width

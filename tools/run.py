@@ -119,7 +119,7 @@ def with_blender(wanted: str | None) -> Path:
 
 
 def lint() -> None:
-    """Ruff on all code, and mypy on the source."""
+    """Ruff on all code, and mypy and the import layers on the source."""
     folder = ROOT / ".venv-lint"
     python = environment(folder, choose_blender(None)[1], ["--editable", f"{ROOT}[lint]"])
     call(python, "-m", "ruff", "check", cwd=ROOT)
@@ -130,6 +130,7 @@ def lint() -> None:
         package.symlink_to(ROOT, target_is_directory=True)
         options = ["--config-file", package / "pyproject.toml", "--cache-dir", folder / "mypy"]
         call(python, "-m", "mypy", *options, cwd=Path(scratch))
+        call(python.with_name("lint-imports"), package / "pyproject.toml", "--no-cache", cwd=Path(scratch))
 
 
 def main() -> None:

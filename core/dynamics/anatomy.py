@@ -8,9 +8,10 @@ import numpy as np
 
 from ..arrays import Floats, Indices, Mask
 from ..geometry.surface import KeyedMesh
+from ..skin.extraction import find_skin
 from ..skin.head import find_head
 from ..skin.roles import EXACT_PARTS, Part, key_part
-from ..skin.skin import Skin, find_skin
+from ..skin.skin import Skin
 from .contact import Contacts, find_contacts
 from .reduced_model import Role
 from .softness import face_keys, moving_softness, painting_softness

@@ -5,9 +5,9 @@ from scipy import ndimage
 
 from ..arrays import Floats
 from ..geometry.surface import averaging, lengths, smoothstep
+from ..geometry.surface_fields import pin
 from ..skin.skin import Skin
 from .front_view import FrontView
-from .sheets import pin
 
 _OVERLAP = np.array([0, -0.001, 0.0003])  # The upper lid comes to rest a little below and before the lower one's rim.
 _SIDEWAYS = 0.3  # The model's lid also slides towards the nose, which crumples the corner of another eye.

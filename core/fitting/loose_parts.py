@@ -21,9 +21,10 @@ from ..geometry.surface import (
     smoothstep,
     vertex_areas,
 )
-from ..skin.skin import Skin, find_welds
+from ..geometry.surface_fields import settle, tension
+from ..skin.extraction import find_welds
+from ..skin.skin import Skin
 from .landmarks import EYES, MOUTH
-from .sheets import settle, tension
 from .transfer import in_mouth
 
 _EYEBALL_RADIUS = (0.3, 1.2)  # widths of the eye's opening

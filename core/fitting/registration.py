@@ -13,6 +13,7 @@ from ..arrays import Floats, Indices
 from ..channels import CHANNELS, INDEX
 from ..errors import FaceDynamicsError
 from ..geometry.surface import Sparse, lengths
+from ..geometry.surface_fields import pin
 from ..model.building import Similarity, fit_similarity
 from ..skin.skin import Skin
 from ..takes import gaze
@@ -21,7 +22,6 @@ from .finding import find_landmarks
 from .front_view import CORNER_REACH, FrontView, front_view
 from .landmarks import EYES, LANDMARKS, MOUTH, NOSE
 from .loose_parts import Parts, find_parts
-from .sheets import pin
 from .template import Target, bend_template, head_skin, load_template
 from .transfer import JAW, Motions, swing, transfer
 

@@ -22,13 +22,14 @@ from ..geometry.surface import (
     vertex_areas,
     vertex_normals,
 )
+from ..geometry.surface_fields import pin, scatter, settle, tension
 from ..model.building import NOSE_TIP
 from ..model.face_model import FaceModel, load_model
+from ..skin.extraction import find_skin
 from ..skin.head import Head
-from ..skin.skin import Skin, find_skin
+from ..skin.skin import Skin
 from .front_view import CORNER_REACH, front_view
 from .landmarks import EYES, LANDMARKS
-from .sheets import pin, scatter, settle, tension
 
 _MOST_NODES = 30_000
 _HEAD = Head(np.array([0, 0.01, 0]), REAL_WIDTH, np.array([0, 1.0, 0]), 0, 0)

@@ -12,10 +12,10 @@ from scipy import sparse
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX, region_of
 from ..geometry.surface import Sparse, lengths, nearest_points, smoothstep, vertex_areas
+from ..geometry.surface_fields import pin, scatter, settle, tension
 from ..model.building import fit_similarity
 from .front_view import FrontView, front_view
 from .landmarks import CHIN, EYES, MOUTH
-from .sheets import pin, scatter, settle, tension
 from .template import load_template
 
 JAW = [INDEX[name] for name in CHANNELS if name.startswith("jaw")]

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, Indices
 from ..channels import INDEX
-from ..fitting.sheets import scatter
 from ..geometry.surface import lengths, unit, vertex_areas
+from ..geometry.surface_fields import scatter
 from .building import NOSE_TIP, Similarity, fit_similarity
 from .face_model import load_model
 

@@ -8,8 +8,9 @@ import numpy as np
 from ..arrays import Floats
 from ..dynamics.tissue import Tissue
 from ..geometry.surface import Sparse, unit
-from ..skin.footprint import Spot, falloff_along_skin, falloff_through_space
+from ..geometry.surface_points import SurfacePoint
 from ..skin.skin import Skin
+from .footprint import falloff_along_skin, falloff_through_space
 
 _TRIAL_LENGTH = 0.02  # head widths: far above rounding, and small enough for a rig to act linearly
 _WEAKEST_GAIN = 0.08  # share of the easiest direction's gain below which a grip gives way
@@ -68,7 +69,7 @@ def mirrored(skin: Skin, mirror: Sparse, density: Floats) -> Floats:
 class Dab:
     """One touch of the brush. `amount` is strength times travel in radii; below 0, it inverts a push or a pinch."""
 
-    spot: Spot
+    spot: SurfacePoint
     radius: float
     amount: float
     mirror: Sparse | None = None

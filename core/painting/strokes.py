@@ -10,8 +10,9 @@ import numpy as np
 from ..arrays import Floats
 from ..dynamics.tissue import Tissue
 from ..geometry.surface import Sparse, averaging, unit
-from ..skin.footprint import Spot, falloff_along_skin, mirror_map, spot_on_ray
+from ..geometry.surface_points import SurfacePoint, ray_hit
 from .brush import Dab, erase, mean_normal, pinch, push, slide, smooth, take_grip
+from .footprint import falloff_along_skin, mirror_map
 
 Mode = Literal["PULL", "PUSH", "PINCH", "SMOOTH", "ERASE"]
 
@@ -90,17 +91,17 @@ class Canvas:
         self.points = self.points + self.to_world(response - self.response)
         self.density, self.response = density, response
 
-    def spot_under(self, pointer: Pointer) -> Spot | None:
-        return spot_on_ray(self.points, self.tissue.skin.triangles, pointer.origin, pointer.direction)
+    def spot_under(self, pointer: Pointer) -> SurfacePoint | None:
+        return ray_hit(self.points, self.tissue.skin.triangles, pointer.origin, pointer.direction)
 
-    def radius_on_skin(self, pointer: Pointer, spot: Spot) -> float:
+    def radius_on_skin(self, pointer: Pointer, spot: SurfacePoint) -> float:
         return pointer.radius_at(spot.sample(self.points)) / world_scale(spot.sample(self.jacobians))
 
 
 class PullStroke:
     """Holds the skin where the stroke began, and moves that place with the pointer. An update solves nothing."""
 
-    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, spot: Spot) -> None:
+    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, spot: SurfacePoint) -> None:
         skin, jacobian = canvas.tissue.skin, spot.sample(canvas.jacobians)
         weights = falloff_along_skin(skin, spot, canvas.radius_on_skin(pointer, spot))
         mirror = canvas.mirror if brush.mirror else None
@@ -121,7 +122,7 @@ class PullStroke:
 class DabStroke:
     """Lays dabs along the pointer's path. They add up by distance, not by how often the mouse reports."""
 
-    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, spot: Spot) -> None:
+    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, spot: SurfacePoint) -> None:
         self._canvas, self._brush, self._pointer = canvas, brush, pointer
         self._touched = spot.sample(canvas.points)
         self._lay([pointer], _SPACING)

@@ -1,6 +1,5 @@
 """Lashes, brows and beards ride on the skin. Eyeballs, teeth and spectacles do not."""
 
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,9 +20,7 @@ from ..geometry.surface import (
     vertex_normals,
 )
 from .roles import Part, key_part
-
-if TYPE_CHECKING:
-    from .skin import Skin
+from .skin import Skin
 
 # Metres on a real head.
 _LYING_ON = 0.007  # The mean height of a brow or a lash above the skin is less.
@@ -35,7 +32,7 @@ _TELLING = 0.003  # Unless some key moves the skin beside a piece this far, the 
 _STIRRED = 0.0005  # A key that moves a piece less than this says nothing about it.
 
 
-def bind_to_skin(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
+def bind_to_skin(skin: Skin, other: KeyedMesh, welds: Indices) -> Sparse:
     """(N, n): carries displacements of the skin's nodes to the vertices of `other` that lie on it.
 
     `other` is in the skin's space. Each connected piece of it, with the
@@ -66,7 +63,7 @@ def bind_to_skin(skin: "Skin", other: KeyedMesh, welds: Indices) -> Sparse:
     return carried
 
 
-def _evidence(skin: "Skin", other: KeyedMesh, weights: Sparse, mean: Sparse) -> tuple[Mask, Mask]:
+def _evidence(skin: Skin, other: KeyedMesh, weights: Sparse, mean: Sparse) -> tuple[Mask, Mask]:
     """Per piece: whether the keys can tell, and whether it goes with most of what they do to the skin nearby."""
     stirred = (_STIRRED * skin.head.metre) ** 2
     keyed, tested, fleshy = np.zeros((3, mean.shape[0]), bool)
@@ -87,7 +84,7 @@ def _evidence(skin: "Skin", other: KeyedMesh, weights: Sparse, mean: Sparse) -> 
     return keyed & tested & (following | ~fleshy), following  # Cartoon brows slide over skin that stays still.
 
 
-def _depth(skin: "Skin", points: Floats) -> Floats:
+def _depth(skin: Skin, points: Floats) -> Floats:
     """(N,): how far each point lies under the outermost skin, as seen from where the skin's normals meet."""
     head = skin.head
     weights = skin.areas * smoothstep(lengths(skin.points - head.centre), 0.5 * head.width, head.width)

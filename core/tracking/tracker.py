@@ -20,9 +20,9 @@ from .depth.fitting import USUAL, Fit, fit_afresh
 from .depth.following import Follower, find_again, holds, resembles
 from .depth.frame_log import FrameLog
 from .depth.identity import Relief
+from .depth.options import Terms
 from .depth.person import Person, make_person
 from .depth.probes import place_probes
-from .options import Terms
 
 Progress = Callable[[int, int | None], None]
 """Is given the frames read and, if known, their number. It may raise, to cancel."""

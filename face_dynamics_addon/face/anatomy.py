@@ -11,7 +11,8 @@ from ...core.dynamics.anatomy import Anatomy
 from ...core.dynamics.tissue import Tissue
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import Sparse, lengths
-from ...core.skin.skin import Skin, find_welds
+from ...core.skin.extraction import find_welds
+from ...core.skin.skin import Skin
 from ...core.skin.surface_binding import bind_to_skin
 from ..properties.tissue import tissue_settings
 from ..scene.armature.joints import Joint

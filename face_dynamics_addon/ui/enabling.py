@@ -10,7 +10,7 @@ from ..properties import muscles as muscle_settings
 from ..properties import pose as pose_settings
 from ..properties import takes as take_settings
 from ..properties import tissue as settings
-from . import command, fields, watching
+from . import fields, watching
 from .operators import (
     analysis,
     bake,
@@ -50,7 +50,6 @@ MODULES = (
     redrawing,
     watching,
     fields,
-    command,
 )
 
 

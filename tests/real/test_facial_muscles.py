@@ -6,10 +6,10 @@ import pytest
 from bare_heads import channel_motions, cosine, first_hits, landmarks_at, strip_keys, triangles_of
 from real.rigs import load_rig, world_points
 
-from face_dynamics.core.fitting.sheets import pin
 from face_dynamics.core.fitting.template import head_skin, load_template
 from face_dynamics.core.geometry.raster import outer_vertices
 from face_dynamics.core.geometry.surface import lengths, vertex_areas
+from face_dynamics.core.geometry.surface_fields import pin
 from face_dynamics.core.model.building import fit_similarity
 
 pytestmark = pytest.mark.usefixtures("registered")

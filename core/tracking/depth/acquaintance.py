@@ -7,10 +7,10 @@ import numpy as np
 from ...arrays import Floats
 from ...captures.capture import Frame
 from ...geometry import poses
-from ..options import Terms
 from .fitting import USUAL, WARY, Fit, fit_afresh, fit_frame
 from .following import Follower, find_again, resembles
 from .identity import Relief, adapt_identity
+from .options import Terms
 from .person import SIZE_SPREAD, Person, make_person
 
 FRAMES = 90

@@ -9,10 +9,10 @@ from ...arrays import Floats, Mask
 from ...captures.capture import Frame
 from ...channels import CHANNELS
 from ...geometry import poses
-from ..options import Terms
 from . import visibility
 from .alignment import align
 from .expression import bounded_minimum, weigh
+from .options import Terms
 from .person import Person, Surface
 from .probes import SEEN
 from .visibility import Sight

@@ -7,11 +7,11 @@ import numpy as np
 from ...arrays import Floats
 from ...captures.capture import Frame
 from ...geometry import poses
-from ..options import Terms
 from .alignment import STEP_SIZES, align
 from .detection import find_faces
 from .expression import MOST
 from .fitting import COARSE, Fit, FramePrior, fit_afresh, fit_frame
+from .options import Terms
 from .person import Person
 
 _LEAST_MATCH = 0.15  # A face that shows less of itself than this is lost.

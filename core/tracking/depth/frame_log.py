@@ -8,8 +8,8 @@ from ...captures.capture import Frame, Skipped
 from ...channels import CHANNELS
 from ...geometry import poses, rotations
 from ...takes.take import Take, unmeasured
-from ..options import Terms
 from .fitting import Fit
+from .options import Terms
 from .person import Person
 from .probes import SEEN
 from .refinement import Heights, refine

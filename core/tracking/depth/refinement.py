@@ -15,9 +15,9 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ...arrays import Floats, Indices, Mask
-from ..options import Terms
 from .expression import POSE_STEADINESS, Evidence, weigh
 from .habits import CLEAR, REACH, STRONG, solve_smoothly
+from .options import Terms
 from .person import NOISE, Person, relief_prior
 from .resting import settle_rest, truer_rest
 

@@ -12,9 +12,9 @@ from face_dynamics.core.dynamics.anatomy import Anatomy
 from face_dynamics.core.dynamics.tissue import Tissue
 from face_dynamics.core.geometry.surface import KeyedMesh, lengths, smoothstep
 from face_dynamics.core.sample_head import read_head
+from face_dynamics.core.skin.extraction import find_skin
 from face_dynamics.core.skin.head import find_head
 from face_dynamics.core.skin.roles import Part, part_of
-from face_dynamics.core.skin.skin import find_skin
 
 UP = np.array([0.0, 0, 1])
 PARTS = {part.name: part for part in read_head().parts}

@@ -9,10 +9,11 @@ from scipy.spatial import Delaunay
 
 from face_dynamics.core.dynamics.tissue import Tissue
 from face_dynamics.core.geometry.surface import selection, unit
+from face_dynamics.core.geometry.surface_points import closest_point, ray_hit
 from face_dynamics.core.painting.brush import mirrored, slide
+from face_dynamics.core.painting.footprint import falloff_along_skin, mirror_map
 from face_dynamics.core.painting.glyphs import arrow_lines, arrow_nodes, heat_triangles
 from face_dynamics.core.painting.strokes import Brush, Canvas, Pointer, begin_stroke
-from face_dynamics.core.skin.footprint import falloff_along_skin, mirror_map, nearest_spot, spot_on_ray
 from face_dynamics.core.skin.head import Head
 from face_dynamics.core.skin.skin import Skin
 
@@ -50,7 +51,7 @@ def paint(canvas, brush, start, end, steps=5, radius=0.02, pressure=1.0):
 
 def moved(canvas, x, y):
     skin = canvas.tissue.skin
-    return nearest_spot(skin.points, skin.triangles, np.array([x, y, 0])).sample(canvas.points - skin.points)
+    return closest_point(skin.points, skin.triangles, np.array([x, y, 0])).sample(canvas.points - skin.points)
 
 
 @given(st.integers(0, 1000))
@@ -58,7 +59,7 @@ def test_the_nearest_spot_is_the_least_squares_one(seed):
     rng = np.random.default_rng(seed)
     points, location, triangles = rng.normal(size=(9, 3)), rng.normal(size=3), np.arange(9).reshape(3, 3)
     gaps = [nnls(np.vstack([points[t].T, [1e5] * 3]), [*location, 1e5])[1] for t in triangles]
-    found = nearest_spot(points, triangles, location).sample(points)
+    found = closest_point(points, triangles, location).sample(points)
     assert np.linalg.norm(found - location) == pytest.approx(min(gaps), abs=1e-6)
 
 
@@ -66,14 +67,14 @@ def test_a_ray_meets_the_nearer_of_two_surfaces_and_nothing_behind_it():
     skin = FLAT.skin
     points = np.vstack([skin.points, skin.points + np.array([0, 0, 0.1])])
     triangles = np.vstack([skin.triangles, skin.triangles + len(skin.points)])
-    spot = spot_on_ray(points, triangles, np.array([-0.09, 0.013, 1.1]), unit(np.array([0.1, 0, -1])))
+    spot = ray_hit(points, triangles, np.array([-0.09, 0.013, 1.1]), unit(np.array([0.1, 0, -1])))
     assert spot.sample(points) == pytest.approx([0.01, 0.013, 0.1])
-    assert spot_on_ray(points, triangles, np.array([0, 0, 1.0]), -VIEW) is None
+    assert ray_hit(points, triangles, np.array([0, 0, 1.0]), -VIEW) is None
 
 
 def test_falloff_does_not_jump_from_one_lip_to_the_other():
     skin = sheet(mouth=True).skin
-    weights = falloff_along_skin(skin, nearest_spot(skin.points, skin.triangles, np.zeros(3)), 0.03)
+    weights = falloff_along_skin(skin, closest_point(skin.points, skin.triangles, np.zeros(3)), 0.03)
     assert weights.max() == 1
     assert not weights[skin.points[:, 1] > 0.001].any()
 

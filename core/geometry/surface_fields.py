@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import Sparse, area_vectors, edge_lengths, lengths, nearest_points, vertex_areas
-from ..skin.footprint import nearest_spot
+from .surface import Sparse, area_vectors, edge_lengths, lengths, nearest_points, vertex_areas
+from .surface_points import closest_point
 
 _NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
 
@@ -26,7 +26,7 @@ def pin(points: Floats, triangles: Indices, places: Floats) -> Sparse:
     used = np.unique(triangles)
     around = used[nearest_points(points[used], places, _NEARBY)[1]]
     nearby = triangles[np.isin(triangles, around).any(axis=1)]
-    spots = [nearest_spot(points, nearby, place) for place in places]
+    spots = [closest_point(points, nearby, place) for place in places]
     return _weights(np.array([spot.corners for spot in spots]), np.array([spot.weights for spot in spots]), len(points))
 
 

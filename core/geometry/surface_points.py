@@ -1,21 +1,14 @@
-"""Where a brush touches the skin: the spot under it, its falloff, and the same place on the other side."""
+"""Points on a triangle mesh: the nearest to a place, and the first on a ray."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import Sparse, lengths, smoothstep
-from .skin import Skin
-
-_MIRROR_NEIGHBOURS = 6
-_FACING_PENALTY = 5.0  # makes skin that faces another way seem further: it tells an upper lip from the lower
 
 
 @dataclass(frozen=True)
-class Spot:
+class SurfacePoint:
     """A place on the skin, in any pose: three nodes (3,) and their barycentric weights (3,)."""
 
     corners: Indices
@@ -26,7 +19,7 @@ class Spot:
         return np.tensordot(self.weights, field[self.corners], axes=1)
 
 
-def nearest_spot(points: Floats, triangles: Indices, location: Floats) -> Spot:
+def closest_point(points: Floats, triangles: Indices, location: Floats) -> SurfacePoint:
     """The closest place to `location` (3,) on a surface of points (n, 3) and triangles (t, 3)."""
     corners = points[triangles] - location
     sides = np.roll(corners, -1, axis=1) - corners
@@ -42,10 +35,10 @@ def nearest_spot(points: Floats, triangles: Indices, location: Floats) -> Spot:
 
     gaps = np.linalg.norm(candidates @ corners, axis=2)
     triangle, candidate = np.unravel_index(gaps.argmin(), gaps.shape)
-    return Spot(triangles[triangle], candidates[triangle, candidate])
+    return SurfacePoint(triangles[triangle], candidates[triangle, candidate])
 
 
-def spot_on_ray(points: Floats, triangles: Indices, origin: Floats, direction: Floats) -> Spot | None:
+def ray_hit(points: Floats, triangles: Indices, origin: Floats, direction: Floats) -> SurfacePoint | None:
     """The first place at which a ray meets the surface, from either side, or None if it misses."""
     across = np.linalg.svd(direction[None])[2][1:]
     x, y = across @ (points - origin).T
@@ -61,37 +54,7 @@ def spot_on_ray(points: Floats, triangles: Indices, origin: Floats, direction: F
     if not len(hits):
         return None
     first = hits[depths[hits].argmin()]
-    return Spot(near[first], weights[first])
-
-
-def falloff_along_skin(skin: Skin, spot: Spot, radius: float) -> Floats:
-    """Weights (n,), from 1 at the spot to 0 at `radius` along the surface, so that one lip leaves the other."""
-    to_corners = np.linalg.norm(skin.points[spot.corners] - spot.sample(skin.points), axis=1)
-    from_corners = dijkstra(skin.edges, indices=spot.corners, limit=radius)
-    return _falloff((from_corners + to_corners[:, None]).min(axis=0), spot, radius)
-
-
-def falloff_through_space(skin: Skin, spot: Spot, radius: float) -> Floats:
-    """Weights (n,) by straight distance, which reach across a mouth or an eye as a ring muscle does."""
-    return _falloff(np.linalg.norm(skin.points - spot.sample(skin.points), axis=1), spot, radius)
-
-
-def mirror_map(skin: Skin) -> Sparse:
-    """The matrix (n, n) that gives each node a field's value at its mirror image, whatever the topology."""
-    head, count = skin.head, len(skin.points)
-    neighbours = min(_MIRROR_NEIGHBOURS, count)
-    gaps, nodes = map(np.asarray, KDTree(skin.points).query(head.mirror(skin.points), k=neighbours))
-    turns = lengths(skin.normals[nodes] - head.mirror_vectors(skin.normals)[:, None])
-    weights = ((gaps / head.width + 1e-9) * (1 + _FACING_PENALTY * turns**2)) ** -3.0
-    weights /= weights.sum(axis=1, keepdims=True)
-    rows = np.repeat(np.arange(count), neighbours)
-    return Sparse((weights.ravel(), (rows, nodes.ravel())), shape=(count, count))
-
-
-def _falloff(distances: Floats, spot: Spot, radius: float) -> Floats:
-    weights = smoothstep(distances, 0, radius)
-    weights[spot.corners] = np.maximum(weights[spot.corners], spot.weights)  # a brush smaller than a triangle
-    return weights
+    return SurfacePoint(near[first], weights[first])
 
 
 def _dot(first: Floats, second: Floats) -> Floats:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
-from .depth import visibility
+from ...arrays import Floats
+from . import visibility
 
 _GATE = 0.03  # metres; plain ICP counts every point that is nearer than this, in full
 
