@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 
 from face_dynamics.face_dynamics_addon.bakes import baking
+from face_dynamics.face_dynamics_addon.edits import followed
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 FRAMES = range(1, 13)
@@ -86,7 +87,7 @@ def sliders(obj, frames=FRAMES):
 
 def bake(obj):
     """Bake a motion that is easy to foretell: moving sliders a frame late, and a wobble on a key named Soft."""
-    with baking.source_shown(obj) as notes:
+    with followed(obj), baking.source_shown(obj) as notes:
         source = sliders(obj)
         curves = {name: np.r_[values[0], values[:-1]] for name, values in source.items() if np.ptp(values)}
         if "Soft" in source:

@@ -1,6 +1,5 @@
 """Where a brush touches the skin: the spot under it, its falloff, and the same place on the other side."""
 
-
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import KDTree

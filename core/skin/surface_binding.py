@@ -1,6 +1,5 @@
 """Lashes, brows and beards ride on the skin. Eyeballs, teeth and spectacles do not."""
 
-
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask

@@ -188,7 +188,7 @@ def _travel(obj: Object, *parts: Part) -> Floats:
     if not names or not _size(obj)[0]:
         return np.zeros(1)
     blocks = mesh_of(obj).shape_keys.key_blocks
-    places = np.empty((len(names[:_ENOUGH_KEYS]) + 1, 3 * _size(obj)[0]), np.float32)
+    places = np.empty((len(names[:_ENOUGH_KEYS]) + 1, 3 * len(blocks[0].points)), np.float32)
     for row, block in zip(places, (blocks[0], *(blocks[name] for name in names)), strict=False):
         block.points.foreach_get("co", row)
     return np.asarray(np.maximum.reduce(np.abs(places[1:] - places[0]).max(axis=0).reshape(-1, 3).T))

@@ -199,7 +199,7 @@ def test_activations_as_the_source_keep_the_take_its_head_motion_and_the_teeth(f
     assert [take.title for take in face.face_dynamics_takes.takes] == ["take", "take Activations"]
     assert 0 < np.abs(vertices(face, frames) - before).max() < 0.005
     assert sliders(teeth, frames)["jawOpen"] == pytest.approx(jaw, abs=1e-4)
-    analyzing.takes.show_take(face, scene, "take")
+    bpy.ops.face_dynamics.show_take(take="take")
     assert np.array_equal(vertices(face, frames), before)
 
 
