@@ -9,7 +9,7 @@ from pathlib import Path
 
 import bpy
 import pytest
-from bare_heads import strip_keys
+from support.bare_heads import strip_keys
 
 from face_dynamics import cli
 from face_dynamics.core.takes.formats import read_take, write_take

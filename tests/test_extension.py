@@ -8,9 +8,9 @@ import tomllib
 import zipfile
 from pathlib import Path
 
-import depth_files
 import pytest
 from packaging.version import Version
+from support import depth_files
 
 ROOT = Path(__file__).parents[1]
 BUILD = runpy.run_path(str(ROOT / "tools" / "build_extension.py"))

@@ -15,7 +15,7 @@ from face_dynamics.core.takes.take import Take
 
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
-from depth_scenes import Performer, hand, head_pose, render, torso  # noqa: E402
+from support.depth_scenes import Performer, hand, head_pose, render, torso  # noqa: E402
 
 TIMES = np.arange(90) / 30
 SHAPE, CAMERA = (240, 240), Camera(fx=330.0, fy=330.0, cx=119.5, cy=119.5)

@@ -1,7 +1,7 @@
 import bpy
 import pytest
-from baking import key
-from heat_maps import HOLD
+from support.baking import key
+from support.heat_maps import HOLD
 
 
 @pytest.fixture(autouse=True)

@@ -4,11 +4,11 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from bare_heads import channel_motions, cosine, first_hits, motion, strip_keys, triangles_of
 from mathutils import Matrix
-from real.rigs import world_points
 from scipy.ndimage import gaussian_filter
-from taking import load, write_csv
+from support.bare_heads import channel_motions, cosine, first_hits, motion, strip_keys, triangles_of
+from support.rigs import world_points
+from support.taking import load, write_csv
 
 from face_dynamics.core.channels import CHANNELS, opposite
 from face_dynamics.core.dynamics.reduced_model import Role

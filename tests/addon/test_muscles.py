@@ -5,7 +5,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from real.rigs import world_points
+from support.rigs import world_points
 
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.painting.strokes import Brush, Pointer

@@ -5,9 +5,9 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from baking import blocks, key, reopen, sliders, world
-from clip_files import import_clamped, meshes_played, worst_error
-from taking import load, read_csv, write_csv
+from support.baking import blocks, key, reopen, sliders, world
+from support.clip_files import import_clamped, meshes_played, worst_error
+from support.taking import load, read_csv, write_csv
 
 from face_dynamics.face_dynamics_addon import analyzing
 from face_dynamics.face_dynamics_addon.bakes import baking

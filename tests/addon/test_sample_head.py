@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
-from real.rigs import world_points
+from support.rigs import world_points
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.face_dynamics_addon.scene.character import character_meshes, key_names

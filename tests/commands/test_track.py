@@ -6,10 +6,10 @@ import sys
 import av
 import numpy as np
 import pytest
-from capturing import FRAMES, GONE, YAW, write_capture, write_mirrored
-from depth_scenes import CAMERA, shipped_model
 from PIL import Image, ImageFont
 from scipy.spatial.transform import Rotation
+from support.capturing import FRAMES, GONE, YAW, write_capture, write_mirrored
+from support.depth_scenes import CAMERA, shipped_model
 
 from face_dynamics.cli import main
 from face_dynamics.commands.job_file import read_job_file

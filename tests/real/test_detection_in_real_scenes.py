@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from depth_scenes import MILLIMETRE, Performer, head_pose, render, shipped_model
 from scipy.spatial.transform import Rotation
+from support.depth_scenes import MILLIMETRE, Performer, head_pose, render, shipped_model
 
 from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.captures.readers import open_capture

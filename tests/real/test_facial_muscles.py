@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 import pytest
-from bare_heads import channel_motions, cosine, first_hits, landmarks_at, strip_keys, triangles_of
-from real.rigs import load_rig, world_points
+from support.bare_heads import channel_motions, cosine, first_hits, landmarks_at, strip_keys, triangles_of
+from support.rigs import load_rig, world_points
 
 from face_dynamics.core.fitting.template import head_skin, load_template
 from face_dynamics.core.geometry.raster import outer_vertices

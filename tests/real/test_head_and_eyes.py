@@ -3,8 +3,8 @@ import re
 import bpy
 import numpy as np
 import pytest
-from posed import TURNS, carried_by, degrees_apart, import_motion, in_world, looks, points_at, turn_between
-from real.rigs import RIGS, load_rig
+from support.posed import TURNS, carried_by, degrees_apart, import_motion, in_world, looks, points_at, turn_between
+from support.rigs import RIGS, load_rig
 
 # The object and vertex group of each rig's left eyeball, and the radians that it turns with and without the rig's
 # gaze keys. Keys that move an eyeball turn it as far as they were sculpted to; VRoid's iris is flat.

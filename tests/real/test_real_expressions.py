@@ -1,7 +1,7 @@
 """Expression from real Kinects, whose errors last for many frames and look like movements."""
 
 import numpy as np
-from depth_scenes import shipped_model
+from support.depth_scenes import shipped_model
 
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.channels import INDEX

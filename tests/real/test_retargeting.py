@@ -6,8 +6,8 @@ import bpy
 import numpy as np
 import pytest
 from numpy.linalg import norm
-from real.rigs import RIGS, load_rig, world_points
-from taking import load, write_csv
+from support.rigs import RIGS, load_rig, world_points
+from support.taking import load, write_csv
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.retarget.matching import match_names

@@ -3,8 +3,8 @@
 import bpy
 import numpy as np
 import pytest
-from real.rigs import RIGS, load_rig, world_points
 from scipy.spatial import KDTree
+from support.rigs import RIGS, load_rig, world_points
 
 from face_dynamics.face_dynamics_addon.scene.character import character_meshes
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from real.rigs import RIGS, load_rig, world_points
+from support.rigs import RIGS, load_rig, world_points
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.takes.formats import read_take

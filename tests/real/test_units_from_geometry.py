@@ -4,7 +4,7 @@ import re
 
 import bpy
 import pytest
-from real.rigs import load_rig
+from support.rigs import load_rig
 
 from face_dynamics.core.action_units import UNITS
 from face_dynamics.core.analysis.units import NUMBERS

@@ -1,6 +1,6 @@
-import depth_files
 import pytest
 from PIL import Image
+from support import depth_files
 
 from face_dynamics.core.batch.sources import find_sources
 

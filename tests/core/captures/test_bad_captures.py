@@ -11,11 +11,11 @@ import zipfile
 import zlib
 from contextlib import closing
 
-import depth_files as files
 import lzfse
 import numpy as np
 import pytest
 from PIL import Image
+from support import depth_files as files
 
 from face_dynamics.core.captures import checks
 from face_dynamics.core.captures.capture import Frame, Skipped

@@ -1,8 +1,8 @@
 from datetime import datetime, timedelta
 
-import depth_files as files
 import numpy as np
 import pytest
+from support import depth_files as files
 
 from face_dynamics.core.captures.clocks import named_seconds
 from face_dynamics.core.captures.options import CaptureOptions, NeedsTimeUnit

@@ -6,10 +6,10 @@ import shutil
 import sys
 from dataclasses import astuple
 
-import depth_files as files
 import numpy as np
 import pytest
 from PIL import Image
+from support import depth_files as files
 
 from face_dynamics.core.captures.capture import Frame, Skipped
 from face_dynamics.core.captures.codecs import exr

@@ -2,10 +2,10 @@
 
 from dataclasses import astuple
 
-import depth_files as files
 import numpy as np
 import pytest
 from PIL import Image
+from support import depth_files as files
 
 from face_dynamics.core.captures.depth_scale import unit_hint
 from face_dynamics.core.captures.options import SENSORS, CaptureOptions, NeedsIntrinsics, NeedsUnit

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import depth_files as files
 import numpy as np
 import pytest
 from PIL import Image
+from support import depth_files as files
 
 from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.captures.readers import open_capture

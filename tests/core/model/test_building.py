@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from depth_scenes import Performer, shipped_model
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
+from support.depth_scenes import Performer, shipped_model
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.model.building import build_model, fit_similarity

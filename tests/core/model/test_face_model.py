@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from depth_scenes import Performer, head_pose, shipped_model
+from support.depth_scenes import Performer, head_pose, shipped_model
 
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError

@@ -5,8 +5,8 @@ import struct
 
 import numpy as np
 import pytest
-from depth_scenes import Performer, capture_of, head_pose, render, shipped_model, torso
 from scipy.spatial.transform import Rotation
+from support.depth_scenes import Performer, capture_of, head_pose, render, shipped_model, torso
 
 from face_dynamics.cli import main
 from face_dynamics.core.channels import INDEX

@@ -3,9 +3,9 @@ import random
 
 import numpy as np
 import pytest
-from damaging import damaged
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support.damaging import damaged
 
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError

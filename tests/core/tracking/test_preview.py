@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from depth_scenes import CAMERA, SHAPE, Performer, capture_of, hand, head_pose, render, shipped_model
 from PIL import Image, ImageSequence
+from support.depth_scenes import CAMERA, SHAPE, Performer, capture_of, hand, head_pose, render, shipped_model
 
 from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.surface import nearest_points

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from depth_scenes import CAMERA, Performer, capture_of, hand, head_pose, render, shipped_model, torso
 from PIL import Image
 from scipy.spatial.transform import Rotation
+from support.depth_scenes import CAMERA, Performer, capture_of, hand, head_pose, render, shipped_model, torso
 
 from face_dynamics.core.captures.capture import Capture, Skipped
 from face_dynamics.core.captures.options import CaptureOptions

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 import pytest
-from damaging import damaged
+from support.damaging import damaged
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.errors import FaceDynamicsError
