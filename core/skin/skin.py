@@ -10,13 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import (
-    KeyedMesh,
-    Sparse,
-    edge_lengths,
-    vertex_areas,
-    vertex_normals,
-)
+from ..geometry.surface import KeyedMesh, Sparse, edge_lengths, vertex_areas, vertex_normals
 from .head import Head
 
 

@@ -25,6 +25,7 @@ from ...core.takes import formats, metadata
 from ...core.takes.cleanup import prepare
 from ...core.takes.options import Cleanup
 from ...core.takes.take import Take, unmeasured
+from .. import takes
 from ..bakes import bake_record, baking
 from ..edits import follows_edits
 from ..face.face import Face
@@ -50,7 +51,6 @@ from ..scene.mesh import deformation
 from ..scene.sliders import Slider
 from ..simulation import Outcome, fingerprints, source, update_bake
 from ..simulation.key_sharing import key_sharing_meshes
-from ..takes import take_list
 from ..takes.animated import AnimatedID
 from ..takes.writing import Keying
 from .activations import Causes, check_analysable, find_causes, forward_of, sample_face
@@ -68,7 +68,7 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutra
     date is brought up to date first.
     """
     check_analysable(obj, scene)
-    updates = update_bake(obj, scene) if bake_record.is_baked(obj) else take_list.update_takes(obj, scene)
+    updates = update_bake(obj, scene) if bake_record.is_baked(obj) else takes.update_takes(obj, scene)
     causes, heat, top, legend = _examine(obj, scene)
     bars, onsets, notes = _highlights(causes.evidence, frame_rate(scene), estimate_neutral)
     marks = [(name, scene.frame_start + row) for name, row in onsets if mark_onsets]
@@ -90,7 +90,7 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutra
 
 def is_stale(face: Object, scene: Scene) -> bool:
     """Whether something that the face's analysis was made from has changed."""
-    return require_record(face, scene).made_from != _fingerprint(face, scene) or take_list.is_stale(face, scene)
+    return require_record(face, scene).made_from != _fingerprint(face, scene) or takes.is_stale(face, scene)
 
 
 @follows_edits
@@ -165,10 +165,10 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
         kept = metadata.make_metadata(
             take, Cleanup(), prepare(take, Cleanup()), used, keying.frames[0], record.fps * stretch, 0
         )
-        arrivals = [take_list.ImportPlan(title, tracks, keying, kept)]
-        take_list.check_plans(face, arrivals)
-    (name,), changes = take_list.add_takes(face, scene, arrivals)
-    take_list.play_take(face, scene, name)
+        arrivals = [takes.ImportPlan(title, tracks, keying, kept)]
+        takes.check_plans(face, arrivals)
+    (name,), changes = takes.add_takes(face, scene, arrivals)
+    takes.play_take(face, scene, name)
     if left := sorted(sources.keys() - written):
         changes.append(f"These keys are driven, and stay as they are: {', '.join(left)}.")
     return Outcome(f'"{title}" is now the source. Choose a tissue, and simulate', (*updates, *notes, *changes))

@@ -10,7 +10,7 @@ from bpy.types import Action, Key, NlaTrack, Object
 
 from ...core.errors import FaceDynamicsError
 from ...core.versions import require_readable
-from ..scene.animation import actions
+from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of
 
@@ -64,7 +64,7 @@ def find_bake(obj: Object) -> Action | None:
 def is_baked(obj: Object) -> bool:
     """Whether the object's bake is what plays, as the active action or pushed down. Cheap enough for a panel."""
     bake, keys = find_bake(obj), keys_of(obj)
-    strips = actions.strips_in(actions.live_tracks(keys))
+    strips = nla.strips_in(nla.live_tracks(keys))
     return bake is not None and any(each and each.action == bake for each in (actions.playing(keys), *strips))
 
 
@@ -81,9 +81,9 @@ def pushed_tracks(keys: Key, bake: Action, record: BakeRecord) -> list[NlaTrack]
     """The unmuted NLA tracks that hold the bake and, if it was pushed down as it played, the user's layers above."""
 
     def holds_bake(track: NlaTrack) -> bool:
-        return any(strip.action == bake for strip in actions.strips_in([track]))
+        return any(strip.action == bake for strip in nla.strips_in([track]))
 
-    tracks = [track for track in actions.tracks(keys) if not track.mute]
+    tracks = [track for track in nla.tracks(keys) if not track.mute]
     return list(
         dropwhile(lambda track: not holds_bake(track), tracks) if record.showing else filter(holds_bake, tracks)
     )
@@ -94,12 +94,12 @@ def source_of(obj: Object) -> Source:
     keys, bake = existing_keys(obj), find_bake(obj)
     active, animation = actions.playing(keys), actions.animation_of(keys)
     if not bake or not ((record := read_record(bake)).showing or is_baked(obj)):
-        return Source(active, actions.live_tracks(keys), [], {})
+        return Source(active, nla.live_tracks(keys), [], {})
     pushed = pushed_tracks(keys, bake, record)
     # An action that the user assigns in the bake's place is the new source. One over a pushed-down bake is a layer.
     replaced = active.action != bake and not (pushed and record.showing) if active else not record.showing
     use_nla = record.use_nla if record.showing else bool(animation and animation.use_nla)
-    layers = [None if replaced else active, *map(actions.clip_of, actions.strips_in(pushed))]
+    layers = [None if replaced else active, *map(actions.clip_of, nla.strips_in(pushed))]
     shown = (name for clip in (actions.first_clip(bake), *layers) for name in actions.value_curves(clip))
     baked = {*record.baked, *shown}  # The user may have added curves, or deleted some.
     moved = (
@@ -107,7 +107,7 @@ def source_of(obj: Object) -> Source:
     )
     return Source(
         active if replaced else source_clip(bake, record),
-        actions.unmuted([track for track in actions.tracks(keys) if use_nla and track not in pushed]),
+        nla.unmuted([track for track in nla.tracks(keys) if use_nla and track not in pushed]),
         record.muted_drivers,
         {name: record.sliders.get(name, 0.0) for name in moved},
     )

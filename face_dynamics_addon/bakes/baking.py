@@ -37,7 +37,7 @@ def has_corrections(obj: Object) -> bool:
         return False
     record = read_record(bake)
     pushed = bake_record.pushed_tracks(keys, bake, record)
-    layers = [*actions.strips_in(pushed), actions.playing(keys) if pushed and record.showing else None]
+    layers = [*nla.strips_in(pushed), actions.playing(keys) if pushed and record.showing else None]
     return is_edited(obj) or any(layer and layer.action != bake for layer in layers)
 
 
@@ -206,7 +206,7 @@ def _write(
     for name, values in curves.items():
         actions.write_dense_curve(clip, actions.value_path(name), frames, values, group=GROUP)
     replaced = {actions.value_path(name) for name in (*curves, *held)}
-    for curve in actions.curves(None if actions.has_solo_track(keys) else actions.playing(keys)):
+    for curve in actions.curves(None if nla.has_solo_track(keys) else actions.playing(keys)):
         if curve.data_path not in replaced:
             actions.copy_curve(curve, clip)
     playback = Playback(cast(Scene, bpy.context.scene))
@@ -246,7 +246,7 @@ def _retire(obj: Object) -> list[str]:
 
 
 def _in_a_strip(action: bpy.types.Action) -> bool:
-    return any(strip.action == action for keys in bpy.data.shape_keys for strip in actions.strips(keys))
+    return any(strip.action == action for keys in bpy.data.shape_keys for strip in nla.strips(keys))
 
 
 def open_for_key(obj: Object, name: str) -> Bake | None:
@@ -255,10 +255,10 @@ def open_for_key(obj: Object, name: str) -> Bake | None:
     keys = existing_keys(obj)
     bake = open_bake(obj) if has_bake(obj) else None
     copies: dict[actions.Clip, actions.Clip] = {}
-    for player in (actions.animation_of(keys), *actions.strips(keys)):
-        clip = actions.clip_of(player)
-        if player and clip and data_paths.mentions(clip, {name}):
+    for user in (actions.animation_of(keys), *nla.strips(keys)):
+        clip = actions.clip_of(user)
+        if user and clip and data_paths.mentions(clip, {name}):
             copies[clip] = copies.get(clip) or own_clip(keys, clip)
             if copies[clip] != clip:
-                actions.assign(player, copies[clip])
+                actions.assign(user, copies[clip])
     return bake

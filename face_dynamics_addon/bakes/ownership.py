@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Action, Key, Object
 
-from ..scene.animation import actions
+from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.character import keys_of
 from .bake_record import find_bake, point_to_bake, pointed_bake, read_record, source_clip
@@ -31,7 +31,7 @@ def own_clip(keys: Key, clip: Clip) -> Clip:
     """The clip if only these shape keys use it, and otherwise a copy, for the caller to put in its place."""
     others = [other for other in bpy.data.shape_keys if other != keys and other.user.users]
     used = [actions.playing(other) for other in others]
-    used += [actions.clip_of(strip) for other in others for strip in actions.strips(other)]
+    used += [actions.clip_of(strip) for other in others for strip in nla.strips(other)]
     bakes = (find_bake(obj) for obj in bpy.data.objects if keys_of(obj) != keys)
     used += [source_clip(bake, read_record(bake)) for bake in bakes if bake]
     return actions.copy_clip(clip) if clip.action.library or clip in used else clip

@@ -51,7 +51,7 @@ class Bake:
         record, blocks = self.record, self.keys.key_blocks
         protect_source(self.action, record, actions.playing(self.keys))
         record.sliders = {block.name: block.value for block in blocks}
-        animation, tracks = self.keys.animation_data_create(), actions.tracks(self.keys)
+        animation, tracks = self.keys.animation_data_create(), nla.tracks(self.keys)
         record.use_nla, top = animation.use_nla, tracks[len(tracks) - len(record.muted_tracks) :]
         if top and [track.name for track in top] == record.muted_tracks:  # It plays as the user had pushed it down.
             actions.play(self.keys, None)

@@ -25,7 +25,7 @@ from ..properties.muscles import muscles_of
 from ..properties.pose import pose_settings
 from ..properties.tissue import former_names, tissue_settings
 from ..scene import character
-from ..scene.animation import actions, data_paths
+from ..scene.animation import actions, data_paths, nla
 from ..scene.animation.actions import Clip
 from ..scene.armature.joints import Joint
 from ..scene.character import armature_of, character_meshes, key_names, mesh_of
@@ -111,9 +111,9 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
 
 def unapply_pose(obj: Object, matrix: Floats) -> None:
     """Take a matrix (4, 4), applied to the mesh while a take turned the object, out of the pose that it returns to."""
-    player, path = AnimatedID(obj, "OBJECT"), Joint(obj).rotation
-    unkeyed, channels = player.unkeyed(), [(path, index) for index in range(len(getattr(obj, path)))]
-    active, strips = player.source()
+    animated, path = AnimatedID(obj, "OBJECT"), Joint(obj).rotation
+    unkeyed, channels = animated.unkeyed(), [(path, index) for index in range(len(getattr(obj, path)))]
+    active, strips = animated.source()
     if not any(map(is_take, (active, *map(actions.clip_of, strips)))) or not unkeyed.keys() >= set(channels):
         return
     values = np.array([[unkeyed[channel] for channel in channels]])
@@ -123,7 +123,7 @@ def unapply_pose(obj: Object, matrix: Floats) -> None:
     for index, shift in enumerate(rotations.rotate(rotation, np.multiply(obj.scale[:], matrix[:3, 3]))[0].tolist()):
         if ("location", index) in unkeyed:
             unkeyed["location", index] -= shift
-    player.set_unkeyed(unkeyed)
+    animated.set_unkeyed(unkeyed)
 
 
 def transform(face: Object, linear: Floats) -> None:
@@ -184,18 +184,18 @@ def _rename_our_keys(renaming: Renaming) -> None:
 def _rename_curves(renaming: Renaming, obj: Object, done: set[Clip]) -> None:
     """In the object's bakes, their source, its takes and its own animation under them. `done` is added to."""
     holder, moves = holder_of(obj), renaming.moves
-    player = AnimatedID(obj, "KEYS" if obj.type == "MESH" else "OBJECT")
+    animated = AnimatedID(obj, "KEYS" if obj.type == "MESH" else "OBJECT")
     bake = open_bake(obj) if bake_record.find_bake(obj) else None
-    playing = {actions.playing(holder), *map(actions.clip_of, actions.strips(holder))}
+    playing = {actions.playing(holder), *map(actions.clip_of, nla.strips(holder))}
     kept = bake_record.kept_bakes(obj) if obj.type == "MESH" else []
     ours = [actions.first_clip(action) for action in (bake and bake.action, *kept) if action]
-    for clip in dict.fromkeys([*ours, *player.clips(), bake.source if bake else None, *playing]):
+    for clip in dict.fromkeys([*ours, *animated.clips(), bake.source if bake else None, *playing]):
         if not clip or clip in done or (clip.action.library and (clip in ours or clip in playing)):
             continue
         wanted, record = _moves_in(clip, renaming, clip in playing), read_record(clip)
         if (wanted or record) and clip not in ours and clip not in playing:
             is_source = bake and bake.source == clip
-            clip = player.own(clip)
+            clip = animated.own(clip)
             if bake and is_source:
                 bake.replace_source(clip)
                 clip = bake.own_source() or clip
@@ -214,7 +214,9 @@ def _rename_curves(renaming: Renaming, obj: Object, done: set[Clip]) -> None:
             stored.held, stored.sliders = _renamed(stored.held, moves), _renamed(stored.sliders, moves)
             bake.save()
             muscle_preview.rename(bake.action, moves)
-    player.set_unkeyed({(data_paths.renamed(path, moves), i): value for (path, i), value in player.unkeyed().items()})
+    animated.set_unkeyed(
+        {(data_paths.renamed(path, moves), i): value for (path, i), value in animated.unkeyed().items()}
+    )
 
 
 def _moves_in(clip: Clip, renaming: Renaming, plays: bool) -> dict[str, str]:

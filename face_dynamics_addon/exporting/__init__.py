@@ -10,13 +10,13 @@ from ...core.errors import FaceDynamicsError
 from ...core.geometry import rotations
 from ...core.takes import formats, metadata
 from ...core.takes.take import FACING_CAMERA, Take
+from .. import takes
 from ..bakes import bake_record
 from ..edits import follows_edits
 from ..properties.takes import current_take
 from ..retarget.performance import read_performance
 from ..scene.clock import frame_rate, time_stretch
 from ..simulation import update_bake
-from ..takes import take_list
 from ..takes.base_animation import TakePlayback
 from ..takes.placement import take_timing
 from ..takes.take_record import read_metadata
@@ -35,7 +35,7 @@ def read_animation(face: Object, scene: Scene) -> Take:
 
     A take or a bake that is out of date is brought up to date first.
     """
-    (update_bake if bake_record.is_baked(face) else take_list.update_takes)(face, scene)
+    (update_bake if bake_record.is_baked(face) else takes.update_takes)(face, scene)
     listed = current_take(face)
     kept = read_metadata(listed.sheet) if listed else None
     stretch, playback = time_stretch(scene), TakePlayback(scene)
@@ -48,7 +48,7 @@ def read_animation(face: Object, scene: Scene) -> Take:
         values = metadata.restore(kept, read_performance(face, frames, playback.evaluate, playback.base))
         frames, values = frames[played], values[played]
     else:
-        frames = np.arange(*np.add(take_list.frame_span(face, scene, listed.name), (0, 1))) * stretch
+        frames = np.arange(*np.add(takes.frame_span(face, scene, listed.name), (0, 1))) * stretch
         values = read_performance(face, frames, playback.evaluate, playback.base)
     rotation: Floats = FACING_CAMERA
     translation: Floats = np.zeros(3)

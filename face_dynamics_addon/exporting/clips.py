@@ -11,6 +11,7 @@ from bpy.types import Context, Mesh, Object, Scene
 from ...core.clips.morph_targets import would_be_clamped
 from ...core.files import atomic_path
 from ...core.phrases import counted, listing
+from .. import takes
 from ..bakes import bake_record, baking
 from ..bakes.bake_record import point_to_bake, pointed_bake
 from ..edits import followed
@@ -21,7 +22,6 @@ from ..scene.character import armature_of, character_meshes, mesh_of
 from ..scene.copies import swap_meshes
 from ..scene.mesh.shape_keys import library_of
 from ..simulation import simulate, update_bake
-from ..takes import take_list
 from .contents import Model, build_model, moves_off_its_armature
 from .sampling import Recorder
 from .writers import check_format, write_model
@@ -61,10 +61,10 @@ def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
     with ExitStack() as afterwards:
         afterwards.enter_context(_showing(face, bake=False))
         afterwards.callback(setattr, settings, "highlighted", settings.highlighted)
-        afterwards.callback(take_list.show_take, face, scene, shown)
+        afterwards.callback(takes.show_take, face, scene, shown)
         for name, title in [(take.name, take.title) for take in settings.takes]:
-            notes += take_list.show_take(face, scene, name)
-            first, last = take_list.frame_span(face, scene, name)
+            notes += takes.show_take(face, scene, name)
+            first, last = takes.frame_span(face, scene, name)
             keeps_edits = corrected and name == shown
             if keeps_edits and not scene.frame_start <= first <= last <= scene.frame_end:
                 keeps_edits = False

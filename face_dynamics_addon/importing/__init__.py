@@ -17,6 +17,7 @@ from ...core.takes.cleanup import Performance, prepare
 from ...core.takes.options import Cleanup, TakeUnits
 from ...core.takes.rest import Rest, rest_of_whole, resting_weights
 from ...core.takes.take import SAME_MOMENT, Take
+from .. import takes
 from ..bakes import bake_record, baking
 from ..edits import follows_edits
 from ..retarget import retargeting
@@ -25,7 +26,7 @@ from ..scene import sounds
 from ..scene.animation import actions, nla
 from ..scene.animation.tracks import Track
 from ..scene.clock import frame_rate, time_stretch
-from ..takes import strips, take_list
+from ..takes import strips
 from ..takes.animated import AnimatedID, animated_id_of
 from ..takes.base_animation import TakePlayback
 from ..takes.layering import joint_motion
@@ -93,7 +94,7 @@ def check_take(face: Object, scene: Scene, take: Take, name: str, options: Impor
     """Raise what `apply_take` would, and change nothing."""
     with baking.source_shown(face):
         recording = TakeInput(take, name, _neutral(take, name, options))
-        take_list.check_plans(face, [_plan(face, scene, recording, options, TakePlayback(scene))[0]])
+        takes.check_plans(face, [_plan(face, scene, recording, options, TakePlayback(scene))[0]])
 
 
 def _read(path: Path, options: ImportOptions) -> TakeInput:
@@ -123,20 +124,20 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
 
 @follows_edits
 def _apply(face: Object, scene: Scene, recordings: Sequence[TakeInput], options: ImportOptions) -> list[ImportSummary]:
-    take_list.update_takes(face, scene)
+    takes.update_takes(face, scene)
     was_baked = bake_record.is_baked(face)
     with baking.source_shown(face) as notes:
         playback = TakePlayback(scene)
         plans = [_plan(face, scene, recording, options, playback) for recording in recordings]
-        arrivals = [arrival for arrival, _ in plans]
-        take_list.check_plans(face, arrivals)
+        plans_ = [plan for plan, _ in plans]
+        takes.check_plans(face, plans_)
 
     retargeting.remember_mapping(face)
-    names, changes = take_list.add_takes(face, scene, arrivals)
+    names, changes = takes.add_takes(face, scene, plans_)
     notes += changes + (["The take is now the source of the bake. Simulate again."] if was_baked else [])
     summaries = []
     for name, recording, (_, summary) in zip(names, recordings, plans, strict=True):
-        listed = take_list.find_take(face, name)
+        listed = takes.find_take(face, name)
         if recording.audio:
             times = recording.take.times
             skipped = times[np.searchsorted(times, options.cleanup.start - SAME_MOMENT)] * frame_rate(scene)
@@ -145,13 +146,13 @@ def _apply(face: Object, scene: Scene, recordings: Sequence[TakeInput], options:
                 summary = summary.noting([f"Blender finds no audio in {recording.audio.name}."])
         listed.summary = "\n".join([summary.extent, *summary.findings, *summary.notes])
         summaries.append(summary)
-    notes += take_list.play_take(face, scene, names[-1])
+    notes += takes.play_take(face, scene, names[-1])
     return [*summaries[:-1], summaries[-1].noting(notes)]
 
 
 def _plan(
     face: Object, scene: Scene, recording: TakeInput, options: ImportOptions, playback: TakePlayback
-) -> tuple[take_list.ImportPlan, ImportSummary]:
+) -> tuple[takes.ImportPlan, ImportSummary]:
     """Work out all that a take would do to the character, and change nothing."""
     take, cleanup, fps, stretch = recording.take, options.cleanup, frame_rate(scene), time_stretch(scene)
     start = scene.frame_start if options.start_frame is None else options.start_frame
@@ -180,41 +181,41 @@ def _plan(
             f"To save memory, the curves of {recording.name} are samples, one on each frame. To edit one, use "
             "Samples to Keys in the Graph Editor, or import again with Reduce Keys."
         )
-    arrival = take_list.ImportPlan(
+    plan = takes.ImportPlan(
         recording.name,
-        _by_player(face, tracks),
+        _by_animated_id(face, tracks),
         Keying(frames, stretch, options.tolerance, options.as_strip, packed),
         metadata.make_metadata(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
         joint_motion(face, frames, motion.weights, motion.turns, motion.shifts if options.translation else None),
     )
-    return arrival, _summary(arrival, bridged, used).noting([*take.notes, *notes])
+    return plan, _summary(plan, bridged, used).noting([*take.notes, *notes])
 
 
-def _by_player(face: Object, tracks: list[Track]) -> dict[AnimatedID, list[Track]]:
+def _by_animated_id(face: Object, tracks: list[Track]) -> dict[AnimatedID, list[Track]]:
     by_owner = defaultdict(list)
     for track in tracks:
         by_owner[track.owner].append(track)
     return {animated_id_of(face, owner): share for owner, share in by_owner.items()}
 
 
-def _summary(arrival: take_list.ImportPlan, motion: Performance, used: Mask) -> ImportSummary:
+def _summary(plan: takes.ImportPlan, motion: Performance, used: Mask) -> ImportSummary:
     """What the arrival will do, for a rig that plays the `used` columns (59,) of its performance."""
     empty = metadata.empty_cells(motion)
     measured, lost = ~empty.all(axis=0), metadata.runs(np.reshape(empty.all(axis=1), (-1, 1)))
-    frames = arrival.sheet.frames / arrival.keying.stretch
+    frames = plan.metadata.frames / plan.keying.stretch
 
     def named(chosen: Mask) -> tuple[str, ...]:
         return tuple(compress(CHANNELS, chosen))
 
     return ImportSummary(
-        arrival.title,
-        *arrival.keying.scene_span,
+        plan.title,
+        *plan.keying.scene_span,
         seconds=float(motion.times[-1]),
         matched=named(measured & used),
         left=named(measured & ~used),
         silent=named(np.fmax.reduce(motion.weights) < _FAINTEST),
         head=bool(used[metadata.TURNS].any()),
-        replaced=_replaced(arrival.tracks),
+        replaced=_replaced(plan.tracks),
         lost=tuple((float(frames[first]), float(frames[stop - 1])) for _, first, stop in lost),
     )
 
@@ -222,8 +223,8 @@ def _summary(arrival: take_list.ImportPlan, motion: Performance, used: Mask) -> 
 def _replaced(shares: dict[AnimatedID, list[Track]]) -> tuple[str, ...]:
     """The labels of the tracks whose channels are animated already."""
     labels = []
-    for player, tracks in shares.items():
-        keyed = nla.channels_of(strips.live_strips(player.owner))
-        keyed.update(actions.live_curves(actions.playing(player.owner)))
+    for animated, tracks in shares.items():
+        keyed = nla.channels_of(strips.live_strips(animated.owner))
+        keyed.update(actions.live_curves(actions.playing(animated.owner)))
         labels += [track.label for track in tracks if (track.path, track.index) in keyed]
     return tuple(dict.fromkeys(labels))

@@ -13,6 +13,7 @@ from ...core.dynamics.shot import Shot, head_is_loaded, rehearse
 from ...core.dynamics.soft_keys import COARSE, FINE
 from ...core.errors import FaceDynamicsError
 from ...core.phrases import counted
+from .. import takes
 from ..bakes import bake_record, baking, muscle_preview
 from ..bakes.bake_record import find_bake, source_action, source_of
 from ..edits import follows_edits
@@ -25,7 +26,6 @@ from ..scene.character import key_names, key_parts
 from ..scene.clock import frame_rate
 from ..scene.mesh import shape_keys
 from ..scene.mesh.reading import read_shapes
-from ..takes import take_list
 from . import fingerprints, source
 from .key_sharing import bake_curves, by_name, key_sharing_meshes
 from .soft_keys import remove_soft_keys, update_soft_keys
@@ -56,7 +56,7 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
     baking.check_bakeable([obj, *key_sharing_meshes(obj)])
     if not shape_keys.library_of(obj):
         drop_deleted_muscles(obj)
-    updates = take_list.update_takes(obj, scene)
+    updates = takes.update_takes(obj, scene)
 
     with baking.source_shown(obj) as notes:
         shot, sliders = _sample(face, scene)
@@ -98,7 +98,7 @@ def is_stale(face: Object, scene: Scene) -> bool:
     """Whether the face has a bake, and something that it was simulated from has changed."""
     if not (record := baking.record_of(face)):
         return False
-    return record.made_from != fingerprints.source_fingerprint(face, scene) or take_list.is_stale(face, scene)
+    return record.made_from != fingerprints.source_fingerprint(face, scene) or takes.is_stale(face, scene)
 
 
 def trust_edited_bake(face: Object, scene: Scene) -> None:
@@ -123,7 +123,7 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     record = baking.record_of(face)
     unchanged = record and record.made_from == fingerprints.source_fingerprint(face, scene)
     trusted = unchanged and record and not record.inputs
-    takes_changed, notes = take_list.is_stale(face, scene), take_list.update_takes(face, scene)
+    takes_changed, notes = takes.is_stale(face, scene), takes.update_takes(face, scene)
     if trusted and takes_changed:
         baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
     if not record or trusted or (unchanged and not takes_changed and fingerprints.is_complete(face)):

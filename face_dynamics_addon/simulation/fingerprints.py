@@ -14,7 +14,7 @@ from ...core.checksum import digest
 from ..bakes import bake_record
 from ..properties.tissue import tissue_settings
 from ..scene import character
-from ..scene.animation import actions
+from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.animation.stepping import dependencies, needs_own_scene
 from ..scene.character import character_meshes, mesh_of
@@ -95,9 +95,9 @@ def _state(owner: ID, source: tuple[Clip | None, list[Any], Collection[str], dic
     """A fingerprint of the data-block's animation, and of each of its values that no animation overrides."""
     curves = actions.drivers(owner)
     muted_now = {curve.data_path for curve in curves if curve.mute}
-    clip, tracks, muted, values = source or (actions.playing(owner), actions.live_tracks(owner), muted_now, {})
+    clip, tracks, muted, values = source or (actions.playing(owner), nla.live_tracks(owner), muted_now, {})
     curves = [curve for curve in curves if curve.data_path not in muted]
-    strips = actions.strips_in(tracks)
+    strips = nla.strips_in(tracks)
     clips = [clip, *map(actions.clip_of, strips)]
     animated = {channel for each in clips for channel in actions.live_curves(each)}
     animated.update((curve.data_path, curve.array_index) for curve in curves)
@@ -113,7 +113,7 @@ def _state(owner: ID, source: tuple[Clip | None, list[Any], Collection[str], dic
     return digest(
         list(map(actions.named_fingerprint, clips)),
         mixing,
-        list(map(actions.strip_fingerprint, strips)),
+        list(map(nla.strip_fingerprint, strips)),
         [_driver(curve) for curve in curves],
         [(path, still(path, value)) for path, value in _values(owner)],
     )

@@ -16,7 +16,7 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats, Indices
 from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
-from ..scene.animation import actions
+from ..scene.animation import actions, nla
 from ..scene.animation.playback import Playback
 from ..scene.animation.stepping import go_to, stage_for
 from ..scene.character import existing_keys, key_names, mesh_of
@@ -43,7 +43,7 @@ def is_animated(obj: Object) -> bool:
 def is_keyed(obj: Object, name: str) -> bool:
     """Whether the artist has put a curve, a driver or any strip in charge of a key's value."""
     keys = existing_keys(obj)
-    strips = any(True for _ in actions.strips(keys))
+    strips = any(True for _ in nla.strips(keys))
     return strips or name in actions.value_curves(actions.playing(keys)) or driver_of(obj, name) is not None
 
 

@@ -1,1 +1,232 @@
-"""A character's take list, and each take's actions over the user's own animation."""
+"""A character's takes: adding some, switching between them, and removing one."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import bpy
+from bpy.types import Object, Scene
+
+from ...core.errors import FaceDynamicsError
+from ...core.numbering import numbered
+from ...core.takes.metadata import TakeMetadata
+from ..bakes import bake_record, baking
+from ..properties.takes import FORMAT_VERSION, ListedTake, take_settings
+from ..scene import sounds
+from ..scene.animation import actions, nla
+from ..scene.animation.actions import Clip
+from ..scene.animation.tracks import Track
+from ..scene.clock import time_stretch
+from ..scene.copies import own_meshes
+from . import rest_track
+from .animated import NO_TAKE, AnimatedID, animated_ids, carries_animation, clip_of_part, new_name, require_local
+from .base_animation import TakePlayback
+from .layering import update_actions
+from .placement import take_timing
+from .strips import live_takes
+from .take_record import JointMotion, is_take, read_metadata, read_record, write_metadata
+from .upgrade import upgrade_takes
+from .writing import Keying, playing_actions, whole_span, write_action
+
+
+@dataclass(frozen=True, eq=False)
+class ImportPlan:
+    """A take that is ready to be written."""
+
+    title: str
+    tracks: dict[AnimatedID, list[Track]]
+    keying: Keying
+    metadata: TakeMetadata
+    motion: JointMotion | None = None
+
+
+def is_stale(face: Object, _scene: Scene) -> bool:
+    """Whether the animation under the takes that play has changed since they were laid over it."""
+    found = (each for animated in animated_ids(face) for each in playing_actions(animated))
+    misplaced = (animated.is_out_of_place(take_settings(face).current) for animated in animated_ids(face))
+    return any(misplaced) or any(each.record.span and each.is_stale() for each in found)
+
+
+def update_takes(face: Object, scene: Scene) -> list[str]:
+    """Lay the takes that play over the user's animation as it is now. Returns notes for the user."""
+    upgrade_takes(face, scene)
+    if not is_stale(face, scene):
+        return []
+    for animated in animated_ids(face):
+        animated.check()
+    with baking.source_shown(face) as notes:
+        notes += own_meshes(face)
+        for animated in animated_ids(face):
+            animated.remember(take_settings(face).current)
+        current = take_settings(face).current
+        for animated in animated_ids(face):
+            if animated.is_out_of_place(current):
+                animated.show(current, current)
+        notes += update_actions(face, scene, current, _reach(scene))
+    return notes
+
+
+def frame_span(face: Object, scene: Scene, name: str) -> tuple[int, int]:
+    """The whole frames of the scene between which a take plays now."""
+    listed = find_take(face, name)
+    metadata = read_metadata(listed.sheet)
+    if not metadata:
+        return scene.frame_start, scene.frame_end
+    first, last = take_timing(face, listed.name).extent(metadata.frames)
+    return whole_span(first / time_stretch(scene), last / time_stretch(scene))
+
+
+def check_plans(face: Object, plans: Sequence[ImportPlan]) -> None:
+    """Raise if `add_takes` could not do all of its work."""
+    require_local(face)
+    for animated in (*animated_ids(face), *_driven(plans)):
+        animated.check()
+
+
+def add_takes(face: Object, scene: Scene, plans: Sequence[ImportPlan]) -> tuple[list[str], list[str]]:
+    """List the takes, each laid over what plays now. Returns their names for `show_take`, and notes for the user."""
+    driven = _driven(plans)
+    meshes = [animated.obj for animated in driven if animated.kind != "OBJECT" and animated.obj.type == "MESH"]
+    notes = baking.show_source(face) + own_meshes(face, meshes)
+    scene.frame_start = min(scene.frame_start, *(plan.keying.scene_span[0] for plan in plans))
+    scene.frame_end = max(scene.frame_end, *(plan.keying.scene_span[1] for plan in plans))
+    reach = _reach(scene)
+    everyone = list(dict.fromkeys([*animated_ids(face), *driven]))
+    for animated in everyone:
+        animated.remember(take_settings(face).current)
+    for animated in driven:
+        notes += _make_room(animated, plans, reach)
+    state = {animated: (actions.playing(animated.owner), live_takes(animated.owner)) for animated in everyone}
+
+    playback, settings = TakePlayback(scene), take_settings(face)
+    settings.version = FORMAT_VERSION
+    names, strips = [], []
+    for plan in plans:
+        name, titles = new_name(), {take.title for take in settings.takes}
+        title = next(title for title in numbered(plan.title, " ") if title not in titles)
+        clips = {
+            animated: write_action(animated, name, title, tracks, plan.keying, plan.motion, playback, reach)
+            for animated, tracks in plan.tracks.items()
+        }
+        for animated, (active, layered) in state.items():
+            clip = clips.get(animated)
+            if clip and plan.keying.in_strip:
+                strips.append((animated, clip, plan.keying.span))
+                layered = [*layered, clip]
+            elif clip:
+                active = clip
+            if is_take(active) or carries_animation(layered):
+                animated.add_part(name, active)
+            for each in layered:
+                animated.add_part(name, each, in_strip=True)
+        listed = settings.takes.add()
+        listed.name, listed.title, listed.sheet = name, title, next(iter(clips.values())).action
+        write_metadata(listed.sheet, plan.metadata)
+        names.append(name)
+    for animated, clip, span in strips:
+        rest_track.ensure(animated.owner)
+        nla.add_strip(animated.owner, clip, *span)
+    return names, notes
+
+
+def find_take(face: Object, name: str) -> ListedTake:
+    """The listed take that has this name or, failing that, this title."""
+    listed = take_settings(face).takes
+    found: ListedTake | None = listed.get(name) or next((take for take in listed if take.title == name), None)
+    if not found:
+        raise FaceDynamicsError(f'"{face.name}" has no take named "{name}". Choose one from its take list.')
+    return found
+
+
+def show_take(face: Object, scene: Scene, name: str) -> list[str]:
+    """Play one take, or the animation without any if `name` is empty. Returns notes for the user."""
+    name = name and find_take(face, name).name
+    was_baked = bake_record.is_baked(face)
+    for animated in animated_ids(face):
+        animated.check()
+    upgrade_takes(face, scene)
+    notes = baking.show_source(face) + own_meshes(face)
+    for animated in animated_ids(face):
+        animated.remember(take_settings(face).current)
+    notes += play_take(face, scene, name)
+    return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
+
+
+def play_take(face: Object, scene: Scene, name: str) -> list[str]:
+    """The switch itself, for a face whose source shows and whose players have remembered what they play."""
+    settings = take_settings(face)
+    for animated in animated_ids(face):
+        animated.show(name, settings.current)
+    notes = update_actions(face, scene, name, _reach(scene))
+    settings.current, settings.highlighted = name, settings.takes.find(name)
+    for listed in settings.takes:
+        if listed.sound:
+            sounds.mute_sound(scene, listed.sound, listed.name != name)
+    return notes
+
+
+def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
+    """Take one off the list. Its actions are deleted, unless they were edited or something else needs them."""
+    name, settings = find_take(face, name).name, take_settings(face)
+    reference = cast(Object, face.override_library.reference) if face.override_library else None
+    if reference and name in take_settings(reference).takes:
+        raise FaceDynamicsError(f"This take is in the library file {reference.library.filepath}. Remove it there.")
+    everyone = animated_ids(face)
+    for animated in everyone:
+        animated.check()
+    notes = show_take(face, scene, NO_TAKE) if settings.current == name else []
+    if sound := find_take(face, name).sound:
+        sounds.remove_sound(scene, sound)
+    settings.takes.remove(settings.takes.find(name))
+    settings.highlighted = settings.takes.find(settings.current)
+
+    clips: list[Clip] = []
+    for animated in everyone:
+        dropped = [clip for clip in map(clip_of_part, animated.parts(name)) if clip]
+        parts = take_settings(animated.obj).parts
+        for part_name in [part.name for part in animated.parts(name)]:
+            parts.remove(parts.find(part_name))
+        for clip in dropped:
+            if is_take(clip) and all(part.action != clip.action for part in parts):
+                clips.append(clip)
+                if animation := actions.animation_of(animated.owner):
+                    nla.remove_strips(animation, clip)
+        animated.update_rest()
+    for clip in dict.fromkeys(clips):
+        notes += _release(clip)
+    return notes
+
+
+def _release(clip: Clip) -> list[str]:
+    """Delete a take's action, unless it was edited or is still in use. Returns a note if edits were kept."""
+    record = read_record(clip)
+    if clip.action.library or not record:
+        return []
+    if actions.clip_fingerprint(clip) != record.fingerprint:
+        return [f'Your edits to the take are kept in the action "{clip.action.name}".']
+    clip.action.use_fake_user = False
+    if not clip.action.users:
+        bpy.data.actions.remove(clip.action)
+    return []
+
+
+def _driven(plans: Iterable[ImportPlan]) -> list[AnimatedID]:
+    return list(dict.fromkeys(animated for plan in plans for animated in plan.tracks))
+
+
+def _make_room(animated: AnimatedID, plans: Sequence[ImportPlan], reach: tuple[int, int]) -> list[str]:
+    """Push the active action down if it is a blended layer, or would hide a take that comes as a strip."""
+    for data in (animated.obj, animated.owner):
+        if data.override_library and animated.kind != "KEYS":  # Blender resets a system override on opening.
+            data.override_library.is_system_override = False
+    active = actions.playing(animated.owner)
+    tracks = (track for each in plans if each.keying.in_strip for track in each.tracks.get(animated, ()))
+    hidden = actions.live_curves(active).keys() & {(track.path, track.index) for track in tracks}
+    if not hidden and not nla.is_blended(animated.owner):
+        return []
+    return animated.push_down(reach)
+
+
+def _reach(scene: Scene) -> tuple[int, int]:
+    """The scene's range, in frames of the curves."""
+    return whole_span(scene.frame_start * time_stretch(scene), scene.frame_end * time_stretch(scene))

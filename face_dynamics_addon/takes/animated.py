@@ -60,7 +60,7 @@ class AnimatedID:
         animation = actions.animation_of(self.owner)
         if animation and animation.use_tweak_mode:
             raise FaceDynamicsError(f"NLA tweak mode is on for {where}. Press Tab in the NLA editor to leave it.")
-        if actions.has_solo_track(self.owner):
+        if nla.has_solo_track(self.owner):
             raise FaceDynamicsError(f"A solo NLA track of {where} would silence the take. Turn off its star.")
         saved = [clip_of_part(part) for part in take_settings(self.obj).parts]
         for clip in (actions.playing(self.owner), *live_takes(self.owner), *saved):
@@ -107,7 +107,7 @@ class AnimatedID:
         for part in take_settings(self.obj).parts:
             if part.kind == self.kind and clip_of_part(part) == clip:
                 _point(part, copy)
-        for user in (actions.animation_of(self.owner), *actions.strips(self.owner)):
+        for user in (actions.animation_of(self.owner), *nla.strips(self.owner)):
             if user and actions.clip_of(user) == clip:
                 actions.assign(user, copy)
         return copy
@@ -161,14 +161,14 @@ class AnimatedID:
         actions.play(owner, self.own_clip() if is_own or not active else clip_of_part(active))
         for clip in in_strips:  # The user may have deleted its strip.
             its = read_record(clip)
-            if its and its.span and clip not in map(actions.clip_of, actions.strips(owner)):
+            if its and its.span and clip not in map(actions.clip_of, nla.strips(owner)):
                 nla.add_strip(owner, clip, *its.span).extrapolation = "NOTHING" if its.in_strip else "HOLD"
         for clip, switch in switches(owner):
             switch.mute = clip not in in_strips
 
     def push_down(self, reach: tuple[int, int]) -> list[str]:
         """Make the active action a strip. The user's own goes under the takes, unless it is blended with them."""
-        active, tracks = actions.playing(self.owner), actions.tracks(self.owner)
+        active, tracks = actions.playing(self.owner), nla.tracks(self.owner)
         is_own = active is not None and active == self.own_clip()
         lower = [track for track in tracks if is_own and not holds_take(track)]
         nla.push_down(self.owner, reach, None if nla.is_blended(self.owner) or not lower else lower[-1])
@@ -189,8 +189,8 @@ class AnimatedID:
             if actions.playing(owner) == self.own_clip() and hidden & actions.live_curves(self.own_clip()).keys():
                 notes = self.push_down(reach)
             if any(map(self._hidden, wanted)):
-                for track in filter(nla.can_lift, filter(holds_take, actions.tracks(owner))):
-                    nla.lift(owner, track, actions.tracks(owner)[-1])
+                for track in filter(nla.can_lift, filter(holds_take, nla.tracks(owner))):
+                    nla.lift(owner, track, nla.tracks(owner)[-1])
             self.update_rest()
         return notes
 
@@ -202,8 +202,8 @@ class AnimatedID:
 
     def is_out_of_place(self, take: str) -> bool:
         """Whether the take that shows has lost its rest track, or had its action unlinked here."""
-        tracks = source_of(self.obj).tracks if self.kind == "KEYS" else actions.live_tracks(self.owner)
-        in_strips = set(map(actions.clip_of, actions.strips(self.owner)))
+        tracks = source_of(self.obj).tracks if self.kind == "KEYS" else nla.live_tracks(self.owner)
+        in_strips = set(map(actions.clip_of, nla.strips(self.owner)))
         actives = (clip_of_part(part) for part in self.parts(take) if not part.in_strip)
         unlinked = not self.source()[0] and any(is_take(clip) and clip not in in_strips for clip in actives)
         return unlinked or rest_track.is_missing(tracks)
@@ -247,7 +247,7 @@ def animated_id_of(face: Object, owner: ID) -> AnimatedID:
         yield face
         yield from filter(None, (armature_of(face), *character_meshes(face), *bpy.data.objects))
 
-    return next(player for obj in candidates() if (player := AnimatedID(obj, kind)).owner == owner)
+    return next(animated for obj in candidates() if (animated := AnimatedID(obj, kind)).owner == owner)
 
 
 def animated_ids(face: Object) -> list[AnimatedID]:
@@ -259,7 +259,7 @@ def animated_ids(face: Object) -> list[AnimatedID]:
         ours = _character(face) - {obj for copy in copies for obj in (copy, *character_meshes(copy))}
         found = [obj for obj in found if obj in ours or obj == face or obj in character_meshes(face)]
     kinds = (AnimatedID(obj, part.kind) for obj in found for part in take_settings(obj).parts)
-    return [player for player in dict.fromkeys(kinds) if player.owner]
+    return [animated for animated in dict.fromkeys(kinds) if animated.owner]
 
 
 def _linked(data: ID) -> FaceDynamicsError:

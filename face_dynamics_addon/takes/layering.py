@@ -26,21 +26,21 @@ def update_actions(face: Object, scene: Scene, take: str, reach: tuple[int, int]
     `reach` is the range of frames over which animation that has no end, such as a cycle, is carried over.
     """
     notes = []
-    for player in animated_ids(face):
+    for animated in animated_ids(face):
         for _ in range(2):  # An update can bring in channels, for which the strips have to be arranged again.
-            notes += player.arrange_strips(take, reach)
-            if not _update_pile(face, scene, player, reach):
+            notes += animated.arrange_strips(take, reach)
+            if not _update_pile(face, scene, animated, reach):
                 break
     return notes
 
 
-def _update_pile(face: Object, scene: Scene, player: AnimatedID, reach: tuple[int, int]) -> bool:
+def _update_pile(face: Object, scene: Scene, animated: AnimatedID, reach: tuple[int, int]) -> bool:
     """Update each stale action from the bottom up, and return whether there was one."""
-    pile, updated = playing_actions(player), False
+    pile, updated = playing_actions(animated), False
     for place in range(len(pile)):
         if pile[place].is_stale():
-            if player.own(pile[place].clip) != pile[place].clip:
-                pile = playing_actions(player)
+            if animated.own(pile[place].clip) != pile[place].clip:
+                pile = playing_actions(animated)
             if pile[place].joints:  # Objects are measured where they stand.
                 scene.view_layers[0].update()
             pile[place].update(scene, reach, partial(joint_tracks, face))

@@ -6,7 +6,7 @@ import numpy as np
 from bpy.types import NlaStrip, Object
 
 from ...core.arrays import Floats, Mask
-from ..scene.animation import actions
+from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from .animated import animated_ids, clip_of_part
 from .take_record import TakeRecord, read_record
@@ -53,11 +53,11 @@ def strip_timing(among: list[NlaStrip], clip: Clip) -> Timing | None:
 
 def take_timing(face: Object, take: str) -> Timing:
     """The timing of a take on the face's shape keys or, if it has no part there, on what it does move."""
-    for player in sorted(animated_ids(face), key=lambda each: (each.kind != "KEYS", each.obj != face)):
-        for part in player.parts(take):
+    for animated in sorted(animated_ids(face), key=lambda each: (each.kind != "KEYS", each.obj != face)):
+        for part in animated.parts(take):
             if (clip := clip_of_part(part)) and (record := read_record(clip)) and record.take == take:
-                in_strip = part.in_strip or actions.playing(player.owner) != clip
-                strips = actions.strips(player.owner) if part.in_strip else player.source()[1]
+                in_strip = part.in_strip or actions.playing(animated.owner) != clip
+                strips = nla.strips(animated.owner) if part.in_strip else animated.source()[1]
                 return (in_strip and strip_timing(strips, clip)) or _keyframe_timing(clip, record)
     return Timing()
 

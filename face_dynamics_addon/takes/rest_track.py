@@ -21,7 +21,7 @@ _NAME = "Rest"
 
 def ensure(owner: ID) -> NlaTrack | None:
     """The rest track, added under the lowest take if there is none. None if a library's take lies in the way."""
-    tracks = actions.tracks(owner)
+    tracks = nla.tracks(owner)
     if found := _find(tracks):
         return found
     lowest = next((index for index, track in enumerate(tracks) if holds_take(track)), len(tracks))
@@ -30,26 +30,26 @@ def ensure(owner: ID) -> NlaTrack | None:
     strip = nla.add_strip(owner, _new_clip(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
     strip.extrapolation = "HOLD"
     if tracks and not lowest:
-        nla.lift(owner, tracks[0], actions.tracks(owner)[1])
-    return _find(actions.tracks(owner))
+        nla.lift(owner, tracks[0], nla.tracks(owner)[1])
+    return _find(nla.tracks(owner))
 
 
 def is_missing(tracks: list[NlaTrack]) -> bool:
     """Whether a take plays in these live tracks, and their data-block lacks a rest track that it could be given."""
-    every = actions.tracks(tracks[0].id_data) if tracks else []
+    every = nla.tracks(tracks[0].id_data) if tracks else []
     blocked = every and holds_take(every[0]) and not nla.can_lift(every[0])
     return any(map(holds_take, tracks)) and not _find(every) and not blocked
 
 
 def update(owner: ID, unkeyed: Mapping[CurvePath, float]) -> None:
     """Have the track hold the channels that only takes animate. It goes when the last of their strips does."""
-    has_takes = any(map(holds_take, actions.tracks(owner)))
-    track = ensure(owner) if has_takes and actions.live_tracks(owner) else _find(actions.tracks(owner))
+    has_takes = any(map(holds_take, nla.tracks(owner)))
+    track = ensure(owner) if has_takes and nla.live_tracks(owner) else _find(nla.tracks(owner))
     if not track:
         return
-    tracks = actions.tracks(owner)  # `ensure` may have replaced one.
+    tracks = nla.tracks(owner)  # `ensure` may have replaced one.
     (strip,) = filter(is_rest, track.strips)
-    old, strips = cast(Action, strip.action), actions.strips_in(track for track in tracks if not track.mute)
+    old, strips = cast(Action, strip.action), nla.strips_in(track for track in tracks if not track.mute)
     of_takes = nla.channels_of([each for each in strips if is_take(actions.clip_of(each))])
     own = nla.channels_of([each for each in live_strips(owner) if not is_take(actions.clip_of(each))])
     values = {channel: np.float32(unkeyed[channel]) for channel in sorted(of_takes - own) if channel in unkeyed}
@@ -63,7 +63,7 @@ def update(owner: ID, unkeyed: Mapping[CurvePath, float]) -> None:
         actions.assign(strip, _new_clip(owner, values))
     if not old.users:
         bpy.data.actions.remove(old)
-        for each in filter(is_rest, actions.strips(owner)):
+        for each in filter(is_rest, nla.strips(owner)):
             each.action.name = _NAME
 
 

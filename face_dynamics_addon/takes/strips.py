@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bpy.types import ID, NlaStrip, NlaTrack
 
-from ..scene.animation import actions
+from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.animation.nla import playing_strips
 from .take_record import is_take
@@ -14,7 +14,7 @@ REST = "face_dynamics_rest"
 
 def live_strips(owner: ID) -> list[NlaStrip]:
     """The strips that have a say in what plays, from the bottom up, without that of the rest values."""
-    return unmuted_strips(actions.live_tracks(owner))
+    return unmuted_strips(nla.live_tracks(owner))
 
 
 def unmuted_strips(tracks: list[NlaTrack]) -> list[NlaStrip]:

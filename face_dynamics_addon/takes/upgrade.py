@@ -27,16 +27,16 @@ from .writing import TakeAction, whole_span
 
 def upgrade_takes(face: Object, scene: Scene) -> None:
     """Upgrade the records of the face's takes. No curve changes. The action of a library is replaced by a copy."""
-    for player in (player for player in animated_ids(face) if not player.obj.library):
-        for place in reversed(range(len(player.clips()))):
-            clip = player.clips()[place]
+    for animated in (animated for animated in animated_ids(face) if not animated.obj.library):
+        for place in reversed(range(len(animated.clips()))):
+            clip = animated.clips()[place]
             if (record := read_record(clip)) and not record.span:
                 record.in_strip = any(
-                    part.in_strip and part.action == clip.action for part in player.parts(record.take)
+                    part.in_strip and part.action == clip.action for part in animated.parts(record.take)
                 )
                 record.span = _span(clip, record)
-                _upgrade(TakeAction(player, player.own(clip) if clip.action.library else clip, record), face, scene)
-                player.update_rest()
+                _upgrade(TakeAction(animated, animated.own(clip) if clip.action.library else clip, record), face, scene)
+                animated.update_rest()
 
 
 def _span(clip: Clip, record: TakeRecord) -> tuple[int, int]:
@@ -111,15 +111,15 @@ def _recover_motion(
     A straight line between those is all that is known of what the take was added to.
     """
     clips = {
-        player.owner: clip
-        for player in animated_ids(face)
-        for clip in player.clips()
+        animated.owner: clip
+        for animated in animated_ids(face)
+        for clip in animated.clips()
         if (record := read_record(clip)) and record.take == take.record.take
     }
     playback, curves = TakePlayback(scene, clips), {owner: actions.live_curves(clip) for owner, clip in clips.items()}
 
     def base(owner: ID, path: str, index: int, frames: Floats) -> Floats:
-        if owner == take.player.owner and (path, index) in changed:
+        if owner == take.animated.owner and (path, index) in changed:
             return np.interp(frames, _edges(take.record), changed[path, index])
         return playback.base(owner, path, index, frames)
 

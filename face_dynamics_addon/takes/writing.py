@@ -62,7 +62,7 @@ def whole_span(first: float, last: float) -> tuple[int, int]:
 class TakeAction:
     """A take's action, open for changes."""
 
-    player: AnimatedID
+    animated: AnimatedID
     clip: Clip
     record: TakeRecord
 
@@ -72,12 +72,12 @@ class TakeAction:
         stored = earlier_clip(self.clip, self.record)
         if self.record.in_strip or is_take(stored) or carries_animation(map(actions.clip_of, self.strips)):
             return stored
-        return self.player.own_clip()
+        return self.animated.own_clip()
 
     @property
     def strips(self) -> list[NlaStrip]:
         """The live strips under it."""
-        return list(takewhile(lambda strip: actions.clip_of(strip) != self.clip, self.player.source()[1]))
+        return list(takewhile(lambda strip: actions.clip_of(strip) != self.clip, self.animated.source()[1]))
 
     @property
     def joints(self) -> list[CurvePath]:
@@ -94,7 +94,7 @@ class TakeAction:
     def write(self, tracks: list[Track], keying: Keying, playback: TakePlayback, reach: tuple[int, int]) -> None:
         """Fill a new action with the tracks and, unless it is for a strip, with all else that plays."""
         for track in tracks:
-            unkeyed = playback.unkeyed(self.player.owner, (track.path, track.index))
+            unkeyed = playback.unkeyed(self.animated.owner, (track.path, track.index))
             self.record.channels[track.path, track.index] = ChannelRecord(unkeyed, driven=True)
         self._carry()
         lay = self._layer(playback, reach)
@@ -104,9 +104,9 @@ class TakeAction:
 
     def update(self, scene: Scene, reach: tuple[int, int], joint_tracks: JointTracks) -> None:
         """Lay the take over what is under it now. The user's edits to the take stay."""
-        owner, record = self.player.owner, self.record
+        owner, record = self.animated.owner, self.record
         edited = actions.clip_fingerprint(self.clip) != record.fingerprint
-        unkeyed = self.player.unkeyed()
+        unkeyed = self.animated.unkeyed()
         for channel in record.unkeyed.keys() & unkeyed.keys():
             record.channels[channel].unkeyed = unkeyed[channel]
         take_record.set_earlier(self.clip.action, record, self.earlier)
@@ -157,11 +157,11 @@ class TakeAction:
         return self.record.span
 
     def _made_from(self) -> str:
-        obj, earlier, joints = self.player.obj, self.earlier, self.joints
+        obj, earlier, joints = self.animated.obj, self.earlier, self.joints
         if self.record.in_strip and not joints:
             return ""
         animated = actions.live_curves(earlier).keys() | nla.channels_of(self.strips)
-        unkeyed = self.record.unkeyed | self.player.unkeyed()
+        unkeyed = self.record.unkeyed | self.animated.unkeyed()
         rest: list[object] = [np.array(unkeyed[channel], np.float32) for channel in joints if channel not in animated]
         for name in dict.fromkeys(name_in(path) for path, _ in joints):
             if name and (bone := obj.pose.bones.get(name)):
@@ -169,7 +169,7 @@ class TakeAction:
             elif not name:  # A vertex shows a transform that was applied, or a new origin.
                 rest += [obj.rotation_mode, np.array(obj.matrix_parent_inverse, np.float32)]
                 rest += [vertex.co[:] for vertex in mesh_of(obj).vertices[:1]] if obj.type == "MESH" else []
-        timing = strip_timing(self.player.source()[1], self.clip) if self.record.in_strip else None
+        timing = strip_timing(self.animated.source()[1], self.clip) if self.record.in_strip else None
         return digest(earlier and actions.clip_fingerprint(earlier), _strips_fingerprint(self.strips), timing, *rest)
 
     def _carry(self) -> None:
@@ -206,7 +206,7 @@ class TakeAction:
                 around = np.r_[
                     splice.whole_frames(min(ends) - 1, first - 1), splice.whole_frames(last + 1, max(ends) + 1)
                 ]
-                values = playback.below(self.player.owner, self.clip, channel, around)
+                values = playback.below(self.animated.owner, self.clip, channel, around)
                 curve = splice.write_between(self.clip, track, keys, (around, values))
             else:
                 curve = actions.write_curve(self.clip, track.path, *keys, track.index, track.group)
@@ -222,11 +222,11 @@ class TakeAction:
         self, lay: Callable[[Track, splice.Points], FCurve], playback: TakePlayback, joint_tracks: JointTracks
     ) -> dict[CurvePath, Floats]:
         """Add the take's motion to the joints' animation as it is now, and then the user's edits to that."""
-        record, owner = self.record, self.player.owner
+        record, owner = self.record, self.animated.owner
         written, motion = take_record.read_points(self.clip.action, record), take_record.read_motion(self.clip.action)
         if not motion:
             return written
-        timing = strip_timing(self.player.source()[1], self.clip) if record.in_strip else None
+        timing = strip_timing(self.animated.source()[1], self.clip) if record.in_strip else None
         found = joint_tracks(motion, timing.place(motion.frames) if timing else motion.frames, playback.base)
         holders = {name_in(path) for path, _ in self.joints}
         tracks = [track for track in found if track.owner == owner and name_in(track.path) in holders]
@@ -255,7 +255,7 @@ class TakeAction:
 
 
 def write_action(
-    player: AnimatedID,
+    animated: AnimatedID,
     take: str,
     title: str,
     tracks: list[Track],
@@ -265,24 +265,24 @@ def write_action(
     reach: tuple[int, int],
 ) -> Clip:
     """A new action for the tracks, not yet playing."""
-    clip = actions.new_clip(player.owner, f"{title} {player.obj.name}{' Keys' if player.kind == 'KEYS' else ''}")
+    clip = actions.new_clip(animated.owner, f"{title} {animated.obj.name}{' Keys' if animated.kind == 'KEYS' else ''}")
     clip.action.use_fake_user = True
     record = TakeRecord(
         take, span=keying.span, in_strip=keying.in_strip, tolerance=keying.tolerance, packed=keying.packed
     )
-    take_record.set_earlier(clip.action, record, None if keying.in_strip else actions.playing(player.owner))
+    take_record.set_earlier(clip.action, record, None if keying.in_strip else actions.playing(animated.owner))
     if motion and any(is_joint(track.path) for track in tracks):
         take_record.write_motion(clip.action, motion)
-    TakeAction(player, clip, record).write(tracks, keying, playback, reach)
+    TakeAction(animated, clip, record).write(tracks, keying, playback, reach)
     return clip
 
 
-def playing_actions(player: AnimatedID) -> list[TakeAction]:
+def playing_actions(animated: AnimatedID) -> list[TakeAction]:
     """The takes' actions that play on a data-block, and those that they are laid over, each after what is under it."""
-    active, strips = player.source()
+    active, strips = animated.source()
     chains = (reversed(take_record.chain(top)) for top in (*map(actions.clip_of, strips), active))
     clips = dict.fromkeys(clip for each in chains for clip in each)
-    return [TakeAction(player, clip, record) for clip in clips if (record := read_record(clip))]
+    return [TakeAction(animated, clip, record) for clip in clips if (record := read_record(clip))]
 
 
 def _fingerprint(curve: FCurve | None) -> str:
@@ -291,7 +291,7 @@ def _fingerprint(curve: FCurve | None) -> str:
 
 def _strips_fingerprint(strips: list[NlaStrip]) -> str:
     clips = (cast(Clip, actions.clip_of(strip)) for strip in strips)
-    return digest(*map(actions.strip_fingerprint, strips), *map(actions.clip_fingerprint, clips))
+    return digest(*map(nla.strip_fingerprint, strips), *map(actions.clip_fingerprint, clips))
 
 
 def _keys(track: Track, keying: Keying) -> splice.Points:

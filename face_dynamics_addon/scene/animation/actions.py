@@ -2,13 +2,12 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, AnimData, FCurve, NlaStrip, NlaTrack
+from bpy.types import ID, Action, AnimData, FCurve, NlaStrip
 
 from ....core.arrays import Floats, Mask
 from ....core.checksum import digest
@@ -62,11 +61,11 @@ def animation_of(owner: ID | None) -> AnimData | None:
     return cast(AnimData | None, getattr(owner, "animation_data", None))
 
 
-def clip_of(player: AnimData | NlaStrip | None) -> Clip | None:
+def clip_of(user: AnimData | NlaStrip | None) -> Clip | None:
     """What an NLA strip plays, or a data-block's active action."""
-    if not player or not player.action:
+    if not user or not user.action:
         return None
-    return Clip(player.action, cast(Any, player).action_slot_handle if SLOTTED else 0)
+    return Clip(user.action, cast(Any, user).action_slot_handle if SLOTTED else 0)
 
 
 def playing(owner: ID | None) -> Clip | None:
@@ -74,53 +73,17 @@ def playing(owner: ID | None) -> Clip | None:
     return clip_of(animation_of(owner))
 
 
-def assign(player: AnimData | NlaStrip, clip: Clip | None) -> None:
+def assign(user: AnimData | NlaStrip, clip: Clip | None) -> None:
     """Make the clip what a strip or a data-block's animation data plays."""
-    player.action = clip.action if clip else None
+    user.action = clip.action if clip else None
     if clip and SLOTTED:
-        cast(Any, player).action_slot = _slot(clip)
+        cast(Any, user).action_slot = _slot(clip)
 
 
 def play(owner: ID, clip: Clip | None) -> None:
     """Make the clip a data-block's active action."""
     if clip or animation_of(owner):
         assign(cast(Any, owner).animation_data_create(), clip)
-
-
-def tracks(owner: ID | None) -> list[NlaTrack]:
-    """The NLA tracks of a data-block, from the bottom up."""
-    animation = animation_of(owner)
-    return list(animation.nla_tracks) if animation else []
-
-
-def unmuted(among: list[NlaTrack]) -> list[NlaTrack]:
-    """Those of the tracks that play while the NLA is on."""
-    return [track for track in among if track.is_solo] or [track for track in among if not track.mute]
-
-
-def live_tracks(owner: ID | None) -> list[NlaTrack]:
-    """The NLA tracks that play."""
-    animation = animation_of(owner)
-    return unmuted(tracks(owner)) if animation and animation.use_nla else []
-
-
-def strips_in(among: Iterable[NlaTrack]) -> list[NlaStrip]:
-    """The tracks' strips that play an action, those inside meta strips too."""
-    found = [strip for track in among for strip in track.strips]
-    for strip in found:  # The list grows as it is walked.
-        found.extend(strip.strips)
-    return [strip for strip in found if strip.action]
-
-
-def strips(owner: ID | None) -> list[NlaStrip]:
-    """All of a data-block's `strips_in` its tracks."""
-    return strips_in(tracks(owner))
-
-
-def has_solo_track(owner: ID) -> bool:
-    """Whether an NLA track plays alone, which silences the active action too."""
-    animation = animation_of(owner)
-    return bool(animation and animation.use_nla and any(track.is_solo for track in animation.nla_tracks))
 
 
 def drivers(owner: ID | None) -> list[FCurve]:
@@ -336,15 +299,6 @@ def clip_fingerprint(clip: Clip) -> str:
 def named_fingerprint(clip: Clip | None) -> str:
     """The same, but it also changes when a curve goes to another channel."""
     return digest(sorted((curve.data_path, curve.array_index, curve_fingerprint(curve)) for curve in curves(clip)))
-
-
-def strip_fingerprint(strip: NlaStrip) -> str:
-    """Text that changes with a strip's place, timing and blending, but not with its action."""
-    settings = {name: value for name, value in settings_of(strip).items() if "slot" not in name and name != "action"}
-    for name, keyed in (("influence", strip.use_animated_influence), ("strip_time", strip.use_animated_time)):
-        curve = strip.fcurves.find(name) if keyed else None  # Otherwise Blender sets the value at each frame.
-        settings[name] = curve and curve_fingerprint(curve)
-    return digest(settings, [settings_of(modifier) for modifier in strip.modifiers])
 
 
 def settings_of(struct: Any) -> dict[str, Any]:

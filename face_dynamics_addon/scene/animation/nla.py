@@ -1,12 +1,13 @@
 """Reading and arranging NLA tracks and strips."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, cast
 
 from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack
 
+from ....core.checksum import digest
 from . import actions
-from .actions import Clip, CurvePath
+from .actions import Clip, CurvePath, animation_of, curve_fingerprint, settings_of
 
 _STRIP_SETTINGS = (
     "use_sync_length", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "use_reverse",
@@ -115,4 +116,49 @@ def playing_strips(tracks: list[NlaTrack]) -> list[NlaStrip]:
 
 def animated_channels(owner: ID) -> set[CurvePath]:
     """All that the data-block's NLA animates."""
-    return channels_of(playing_strips(actions.live_tracks(owner)))
+    return channels_of(playing_strips(live_tracks(owner)))
+
+
+def tracks(owner: ID | None) -> list[NlaTrack]:
+    """The NLA tracks of a data-block, from the bottom up."""
+    animation = animation_of(owner)
+    return list(animation.nla_tracks) if animation else []
+
+
+def unmuted(among: list[NlaTrack]) -> list[NlaTrack]:
+    """Those of the tracks that play while the NLA is on."""
+    return [track for track in among if track.is_solo] or [track for track in among if not track.mute]
+
+
+def live_tracks(owner: ID | None) -> list[NlaTrack]:
+    """The NLA tracks that play."""
+    animation = animation_of(owner)
+    return unmuted(tracks(owner)) if animation and animation.use_nla else []
+
+
+def strips_in(among: Iterable[NlaTrack]) -> list[NlaStrip]:
+    """The tracks' strips that play an action, those inside meta strips too."""
+    found = [strip for track in among for strip in track.strips]
+    for strip in found:  # The list grows as it is walked.
+        found.extend(strip.strips)
+    return [strip for strip in found if strip.action]
+
+
+def strips(owner: ID | None) -> list[NlaStrip]:
+    """All of a data-block's `strips_in` its tracks."""
+    return strips_in(tracks(owner))
+
+
+def has_solo_track(owner: ID) -> bool:
+    """Whether an NLA track plays alone, which silences the active action too."""
+    animation = animation_of(owner)
+    return bool(animation and animation.use_nla and any(track.is_solo for track in animation.nla_tracks))
+
+
+def strip_fingerprint(strip: NlaStrip) -> str:
+    """Text that changes with a strip's place, timing and blending, but not with its action."""
+    settings = {name: value for name, value in settings_of(strip).items() if "slot" not in name and name != "action"}
+    for name, keyed in (("influence", strip.use_animated_influence), ("strip_time", strip.use_animated_time)):
+        curve = strip.fcurves.find(name) if keyed else None  # Otherwise Blender sets the value at each frame.
+        settings[name] = curve and curve_fingerprint(curve)
+    return digest(settings, [settings_of(modifier) for modifier in strip.modifiers])

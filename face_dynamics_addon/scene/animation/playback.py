@@ -93,7 +93,7 @@ class Stack:
     def __init__(self, scene: Scene, owner: ID) -> None:
         self.scene, self.owner = scene, owner
         animation = actions.animation_of(owner)
-        self.active = None if actions.has_solo_track(owner) else actions.playing(owner)
+        self.active = None if nla.has_solo_track(owner) else actions.playing(owner)
         self.curves = actions.live_curves(self.active)
         self.mixed = nla.is_blended(owner) or bool(animation and animation.use_tweak_mode)
         self.driven = {(curve.data_path, curve.array_index) for curve in actions.drivers(owner) if not curve.mute}

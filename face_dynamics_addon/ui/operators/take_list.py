@@ -24,7 +24,7 @@ class ShowTake(FaceOperator):
         return "" if properties.take else "Play your own animation, without any take"
 
     def run(self, context: Context) -> None:
-        from ...takes.take_list import show_take
+        from ...takes import show_take
 
         assert context.scene
         self.warn(show_take(find_face(context), context.scene, self.take))
@@ -40,7 +40,7 @@ class RemoveTake(FaceOperator):
     take: StringProperty(name="Take", description="Its name in the take list", **FRESH)
 
     def run(self, context: Context) -> None:
-        from ...takes.take_list import remove_take
+        from ...takes import remove_take
 
         assert context.scene
         self.warn(remove_take(find_face(context), context.scene, self.take))

@@ -44,7 +44,7 @@ class TakesPanel(FacePanel):
         row.alignment = "LEFT"
         _choice(row, "", settings.current, text="No Take")
         if take := current_take(face):
-            from ...takes.take_list import is_stale
+            from ...takes import is_stale
 
             if is_out_of_date(is_stale, context, face):
                 alert(layout, "Your animation has changed")

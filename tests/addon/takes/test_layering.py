@@ -6,8 +6,9 @@ import pytest
 from support.baking import activate, add_cube, blocks, key, link_with_overrides, push_down, reopen, sliders, world
 from support.taking import load, read_csv, write_csv, yawed
 
+from face_dynamics.face_dynamics_addon import takes
 from face_dynamics.face_dynamics_addon.scene.animation import actions, nla
-from face_dynamics.face_dynamics_addon.takes import strips, take_list
+from face_dynamics.face_dynamics_addon.takes import strips
 
 ops = bpy.ops.face_dynamics
 SECOND = np.arange(25) / 24
@@ -77,7 +78,7 @@ def test_an_edit_to_the_own_animation_shows_under_the_take(face, scene, take, ed
     own = world(face, FRAMES)
     ops.show_take(take="take")
     played = world(face, FRAMES)
-    assert not take_list.is_stale(face, scene)
+    assert not takes.is_stale(face, scene)
     ops.remove_take(take="take")
     assert np.abs(world(face, FRAMES) - own).max() < 1e-6
     load(take, **options)
@@ -145,10 +146,10 @@ def test_an_edited_strip_under_a_take_is_noticed_and_exports_the_same_performanc
     nod(face)
     nla.push_down(face.parent, (1, 40))
     load(take)
-    assert not take_list.is_stale(face, scene)
+    assert not takes.is_stale(face, scene)
     before = world(face, FRAMES)
-    actions.strips(face.parent)[0].frame_start_ui += 10
-    assert take_list.is_stale(face, scene)
+    nla.strips(face.parent)[0].frame_start_ui += 10
+    assert takes.is_stale(face, scene)
     ops.export_take(filepath=str(tmp_path / "out.csv"))
     assert np.abs(world(face, FRAMES) - before).max() > 0.005
     assert read_csv(tmp_path / "out.csv")["qz"] == pytest.approx(read_csv(take)["qz"], abs=1e-3)
