@@ -165,10 +165,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
         kept = metadata.make_metadata(
             take, Cleanup(), prepare(take, Cleanup()), used, keying.frames[0], record.fps * stretch, 0
         )
-        arrivals = [takes.ImportPlan(title, tracks, keying, kept)]
-        takes.check_plans(face, arrivals)
-    (name,), changes = takes.add_takes(face, scene, arrivals)
-    takes.play_take(face, scene, name)
+    _, changes = takes.add(face, scene, [takes.ImportPlan(title, tracks, keying, kept)])
     if left := sorted(sources.keys() - written):
         changes.append(f"These keys are driven, and stay as they are: {', '.join(left)}.")
     return Outcome(f'"{title}" is now the source. Choose a tissue, and simulate', (*updates, *notes, *changes))

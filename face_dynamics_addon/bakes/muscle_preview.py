@@ -1,4 +1,4 @@
-"""A rehearsal is the bake of a face that has no animation yet. Keyframes added to one are the first of its source."""
+"""A muscle preview is the bake of a face with no animation yet. Keyframes added to it start the source."""
 
 from collections.abc import Mapping
 
@@ -25,7 +25,7 @@ def rename(bake: Action, names: Mapping[str, str]) -> None:
 
 
 def adopt_keyframes(bake: Bake) -> None:
-    """With the source showing, copy to it what the user keyed while a rehearsal played."""
+    """With the source showing, copy to it what the user keyed while a preview played."""
     if bake.action.get(_POINTS) is None or bake_record.fingerprints(bake.action) == bake.record.fingerprints:
         return
     baked, adopted = bake.action[_POINTS], False

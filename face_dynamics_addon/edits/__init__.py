@@ -72,8 +72,7 @@ def follow(face: Object, known: Mapping[str, str] | None = None) -> None:
         unlinked = is_unlinked(obj)
         if deleted := stand_in(obj):  # It follows renames as the bake would have.
             point_to_bake(obj, deleted)
-        comparable = before.vertices == after.vertices
-        transform = fit_transform(before.anchors, after.anchors) if comparable else np.eye(4)
+        transform = _transform(before, after)
         copied = {old: new for each in renamings[:1] for old, new in each.copies.get(obj, {}).items()}
         names = _recognise(obj, before, after, transform, dict(known or {}) if obj == face else copied)
         renaming = Renaming(obj, names, before.items)
@@ -90,6 +89,12 @@ def follow(face: Object, known: Mapping[str, str] | None = None) -> None:
         renamings.append(renaming)
         _store(obj, take_inventory(obj) if names or deleted or unlinked else after)
     references.rename_links(face, renamings)
+
+
+def has_renames(face: Object) -> bool:
+    """Whether keys or bones were renamed that `follow` has yet to follow. It changes nothing."""
+    pairs = ((obj, read_inventory(obj), take_inventory(obj)) for obj in _character(face))
+    return face.name_full not in _jobs and any(_recognise(*each, _transform(*each[1:]), {}) for each in pairs)
 
 
 def remember(face: Object) -> None:
@@ -113,6 +118,10 @@ def _character(face: Object) -> list[Object]:
         obj for obj in (*character_meshes(face), armature_of(face)) if obj and holder_of(obj) and obj.mode != "EDIT"
     )
     return [face, *others]
+
+
+def _transform(before: Inventory, after: Inventory) -> Floats:
+    return fit_transform(before.anchors, after.anchors) if before.vertices == after.vertices else np.eye(4)
 
 
 def _recognise(

@@ -10,9 +10,8 @@ from ...core.errors import FaceDynamicsError
 from ...core.geometry import rotations
 from ...core.takes import formats, metadata
 from ...core.takes.take import FACING_CAMERA, Take
-from .. import takes
+from .. import edits, takes
 from ..bakes import bake_record
-from ..edits import follows_edits
 from ..properties.takes import current_take
 from ..retarget.performance import read_performance
 from ..scene.clock import frame_rate, time_stretch
@@ -22,20 +21,30 @@ from ..takes.placement import take_timing
 from ..takes.take_record import read_metadata
 
 
+@edits.follows_edits
 def export_take(face: Object, scene: Scene, path: Path, file_format: str = "face_dynamics") -> Take:
-    """Write the face's animation, and return what was written."""
+    """Bring the takes and a playing bake up to date, write what plays to `path`, and return that.
+
+    `file_format` is "face_dynamics" or "live_link_face". Raises FaceDynamicsError if no key stands for a channel, if
+    the file cannot be written, or if an edited bake is out of date.
+    """
+    (update_bake if bake_record.is_baked(face) else takes.update_takes)(face, scene)
     take = read_animation(face, scene)
     formats.write_take(take, path, file_format)
     return take
 
 
-@follows_edits
 def read_animation(face: Object, scene: Scene) -> Take:
-    """What plays, at the current take's own samples or, with no take, at each frame of the scene's range.
+    """What plays now, at the current take's own samples or, with no take, at each frame of the scene's range.
 
-    A take or a bake that is out of date is brought up to date first.
+    It changes nothing. Raises FaceDynamicsError if no key stands for a channel, or if the result would be wrong
+    because the rig or the animation under a take was edited since our last job.
     """
-    (update_bake if bake_record.is_baked(face) else takes.update_takes)(face, scene)
+    if edits.has_renames(face) or takes.joints_are_stale(face):
+        raise FaceDynamicsError(
+            f'The rig of "{face.name}", or the animation under its take, has been edited. '
+            "Press the take again, or use export_take, which brings it up to date."
+        )
     listed = current_take(face)
     kept = read_metadata(listed.sheet) if listed else None
     stretch, playback = time_stretch(scene), TakePlayback(scene)

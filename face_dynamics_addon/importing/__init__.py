@@ -89,12 +89,10 @@ def apply_take(
     return _apply(face, scene, [TakeInput(take, name, _neutral(take, name, options), audio)], options)[0]
 
 
-@follows_edits
 def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
     """Raise what `apply_take` would, and change nothing."""
-    with baking.source_shown(face):
-        recording = TakeInput(take, name, _neutral(take, name, options))
-        takes.check_plans(face, [_plan(face, scene, recording, options, TakePlayback(scene))[0]])
+    given = TakeInput(take, name, _neutral(take, name, options))
+    takes.check_plans(face, [_plan(face, scene, given, options, TakePlayback(scene))[0]])
 
 
 def _read(path: Path, options: ImportOptions) -> TakeInput:
@@ -123,44 +121,41 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
 
 
 @follows_edits
-def _apply(face: Object, scene: Scene, recordings: Sequence[TakeInput], options: ImportOptions) -> list[ImportSummary]:
+def _apply(face: Object, scene: Scene, inputs: Sequence[TakeInput], options: ImportOptions) -> list[ImportSummary]:
     takes.update_takes(face, scene)
     was_baked = bake_record.is_baked(face)
     with baking.source_shown(face) as notes:
         playback = TakePlayback(scene)
-        plans = [_plan(face, scene, recording, options, playback) for recording in recordings]
-        plans_ = [plan for plan, _ in plans]
-        takes.check_plans(face, plans_)
-
+        plans, planned = zip(*(_plan(face, scene, each, options, playback) for each in inputs), strict=True)
+    rows, changes = takes.add(face, scene, plans)
     retargeting.remember_mapping(face)
-    names, changes = takes.add_takes(face, scene, plans_)
     notes += changes + (["The take is now the source of the bake. Simulate again."] if was_baked else [])
     summaries = []
-    for name, recording, (_, summary) in zip(names, recordings, plans, strict=True):
-        listed = takes.find_take(face, name)
-        if recording.audio:
-            times = recording.take.times
+    for listed, given, summary in zip(rows, inputs, planned, strict=True):
+        if given.audio:
+            times = given.take.times
             skipped = times[np.searchsorted(times, options.cleanup.start - SAME_MOMENT)] * frame_rate(scene)
-            listed.sound = sounds.add_sound(scene, recording.audio, summary.name, summary.first - round(skipped))
-            if not listed.sound:
-                summary = summary.noting([f"Blender finds no audio in {recording.audio.name}."])
+            listed.sound = sounds.add_sound(scene, given.audio, summary.name, summary.first - round(skipped))
+            if listed.sound:
+                sounds.mute_sound(scene, listed.sound, listed != rows[-1])
+            else:
+                summary = summary.noting([f"Blender finds no audio in {given.audio.name}."])
         listed.summary = "\n".join([summary.extent, *summary.findings, *summary.notes])
         summaries.append(summary)
-    notes += takes.play_take(face, scene, names[-1])
     return [*summaries[:-1], summaries[-1].noting(notes)]
 
 
 def _plan(
-    face: Object, scene: Scene, recording: TakeInput, options: ImportOptions, playback: TakePlayback
+    face: Object, scene: Scene, given: TakeInput, options: ImportOptions, playback: TakePlayback
 ) -> tuple[takes.ImportPlan, ImportSummary]:
     """Work out all that a take would do to the character, and change nothing."""
-    take, cleanup, fps, stretch = recording.take, options.cleanup, frame_rate(scene), time_stretch(scene)
+    take, cleanup, fps, stretch = given.take, options.cleanup, frame_rate(scene), time_stretch(scene)
     start = scene.frame_start if options.start_frame is None else options.start_frame
-    bridged = prepare(take, cleanup, recording.neutral)
+    bridged = prepare(take, cleanup, given.neutral)
     length = bridged.times[-1] * fps  # frames
     if (start + length) * max(1, stretch) > LAST_FRAME:
         raise FaceDynamicsError(
-            f"{recording.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
+            f"{given.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
         )
     motion = metadata.playable(bridged, cleanup.longest_gap)
     long = not options.tolerance and len(motion.times) > MOST_SAMPLES
@@ -171,18 +166,18 @@ def _plan(
 
     tracks, used, notes = performance_tracks(face, motion, frames, options.translation, long, playback.base)
     if not tracks:
-        cause = f'Nothing in {recording.name} moves "{face.name}".'
+        cause = f'Nothing in {given.name} moves "{face.name}".'
         raise FaceDynamicsError(" ".join([cause, *notes, "Check the regions and the mapping."]))
     if crowded and not options.whole_frames:
-        notes.append(f"{recording.name} has over {MOST_SAMPLES:,} samples, so it is keyed on whole frames.")
+        notes.append(f"{given.name} has over {MOST_SAMPLES:,} samples, so it is keyed on whole frames.")
     packed = long and stretch >= 1 and len(tracks) * len(frames) > MOST_KEYFRAMES
     if packed:
         notes.append(
-            f"To save memory, the curves of {recording.name} are samples, one on each frame. To edit one, use "
+            f"To save memory, the curves of {given.name} are samples, one on each frame. To edit one, use "
             "Samples to Keys in the Graph Editor, or import again with Reduce Keys."
         )
     plan = takes.ImportPlan(
-        recording.name,
+        given.name,
         _by_animated_id(face, tracks),
         Keying(frames, stretch, options.tolerance, options.as_strip, packed),
         metadata.make_metadata(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
@@ -199,7 +194,7 @@ def _by_animated_id(face: Object, tracks: list[Track]) -> dict[AnimatedID, list[
 
 
 def _summary(plan: takes.ImportPlan, motion: Performance, used: Mask) -> ImportSummary:
-    """What the arrival will do, for a rig that plays the `used` columns (59,) of its performance."""
+    """What the plan will do, for a rig that plays the `used` columns (59,) of its performance."""
     empty = metadata.empty_cells(motion)
     measured, lost = ~empty.all(axis=0), metadata.runs(np.reshape(empty.all(axis=1), (-1, 1)))
     frames = plan.metadata.frames / plan.keying.stretch

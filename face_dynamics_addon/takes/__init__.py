@@ -1,4 +1,4 @@
-"""A character's takes: adding some, switching between them, and removing one."""
+"""A character's take list: adding takes over the user's own animation, switching between them, and removing one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -47,6 +47,12 @@ def is_stale(face: Object, _scene: Scene) -> bool:
     return any(misplaced) or any(each.record.span and each.is_stale() for each in found)
 
 
+def joints_are_stale(face: Object) -> bool:
+    """Whether a take's head or eye motion was added to animation that has since changed, and cannot be told from it."""
+    found = (each for animated in animated_ids(face) for each in playing_actions(animated))
+    return any(each.record.span and each.joints and each.has_new_base() for each in found)
+
+
 def update_takes(face: Object, scene: Scene) -> list[str]:
     """Lay the takes that play over the user's animation as it is now. Returns notes for the user."""
     upgrade_takes(face, scene)
@@ -56,10 +62,9 @@ def update_takes(face: Object, scene: Scene) -> list[str]:
         animated.check()
     with baking.source_shown(face) as notes:
         notes += own_meshes(face)
-        for animated in animated_ids(face):
-            animated.remember(take_settings(face).current)
         current = take_settings(face).current
         for animated in animated_ids(face):
+            animated.remember(current)
             if animated.is_out_of_place(current):
                 animated.show(current, current)
         notes += update_actions(face, scene, current, _reach(scene))
@@ -77,17 +82,29 @@ def frame_span(face: Object, scene: Scene, name: str) -> tuple[int, int]:
 
 
 def check_plans(face: Object, plans: Sequence[ImportPlan]) -> None:
-    """Raise if `add_takes` could not do all of its work."""
+    """Raise if `add` could not do all of its work."""
     require_local(face)
     for animated in (*animated_ids(face), *_driven(plans)):
         animated.check()
 
 
-def add_takes(face: Object, scene: Scene, plans: Sequence[ImportPlan]) -> tuple[list[str], list[str]]:
-    """List the takes, each laid over what plays now. Returns their names for `show_take`, and notes for the user."""
+def add(face: Object, scene: Scene, plans: Sequence[ImportPlan]) -> tuple[list[ListedTake], list[str]]:
+    """Check the plans, write each as a take over what plays now, and play the last. Every take arrives this way.
+
+    Returns the new rows of the take list, and notes for the user. If it raises, nothing has changed.
+    """
+    with baking.source_shown(face) as notes:
+        check_plans(face, plans)
+    names = _write(face, scene, plans, notes)
+    notes += _play(face, scene, names[-1])
+    return [find_take(face, name) for name in names], notes
+
+
+def _write(face: Object, scene: Scene, plans: Sequence[ImportPlan], notes: list[str]) -> list[str]:
+    """Write the plans' actions, strips and rows, and return the takes' names. `notes` is added to."""
     driven = _driven(plans)
     meshes = [animated.obj for animated in driven if animated.kind != "OBJECT" and animated.obj.type == "MESH"]
-    notes = baking.show_source(face) + own_meshes(face, meshes)
+    notes += baking.show_source(face) + own_meshes(face, meshes)
     scene.frame_start = min(scene.frame_start, *(plan.keying.scene_span[0] for plan in plans))
     scene.frame_end = max(scene.frame_end, *(plan.keying.scene_span[1] for plan in plans))
     reach = _reach(scene)
@@ -126,7 +143,7 @@ def add_takes(face: Object, scene: Scene, plans: Sequence[ImportPlan]) -> tuple[
     for animated, clip, span in strips:
         rest_track.ensure(animated.owner)
         nla.add_strip(animated.owner, clip, *span)
-    return names, notes
+    return names
 
 
 def find_take(face: Object, name: str) -> ListedTake:
@@ -148,12 +165,12 @@ def show_take(face: Object, scene: Scene, name: str) -> list[str]:
     notes = baking.show_source(face) + own_meshes(face)
     for animated in animated_ids(face):
         animated.remember(take_settings(face).current)
-    notes += play_take(face, scene, name)
+    notes += _play(face, scene, name)
     return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
 
 
-def play_take(face: Object, scene: Scene, name: str) -> list[str]:
-    """The switch itself, for a face whose source shows and whose players have remembered what they play."""
+def _play(face: Object, scene: Scene, name: str) -> list[str]:
+    """The switch itself, for a face whose source shows and whose animated IDs have remembered what they play."""
     settings = take_settings(face)
     for animated in animated_ids(face):
         animated.show(name, settings.current)

@@ -87,9 +87,12 @@ class TakeAction:
     def is_stale(self) -> bool:
         """Whether anything under it has changed since it was written."""
         known = {channel for channel, each in self.record.channels.items() if each.under}
-        if self.earlier != earlier_clip(self.clip, self.record):
-            return True
-        return not known.issuperset(actions.live_curves(self.earlier)) or self.record.made_from != self._made_from()
+        moved = self.earlier != earlier_clip(self.clip, self.record)
+        return moved or not known.issuperset(actions.live_curves(self.earlier)) or self.has_new_base()
+
+    def has_new_base(self) -> bool:
+        """Whether the curves, strips or rest pose under it have changed."""
+        return self.record.made_from != self._made_from()
 
     def write(self, tracks: list[Track], keying: Keying, playback: TakePlayback, reach: tuple[int, int]) -> None:
         """Fill a new action with the tracks and, unless it is for a strip, with all else that plays."""

@@ -6,7 +6,10 @@ import pytest
 from support.baking import activate, add_cube, blocks, key, link_with_overrides, push_down, reopen, sliders, world
 from support.taking import load, read_csv, write_csv, yawed
 
+from face_dynamics.core.channels import CHANNELS
+from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon import takes
+from face_dynamics.face_dynamics_addon.exporting import read_animation
 from face_dynamics.face_dynamics_addon.scene.animation import actions, nla
 from face_dynamics.face_dynamics_addon.takes import strips
 
@@ -211,3 +214,14 @@ def test_export_take_follows_the_take_along_the_timeline(face, take, tmp_path, h
     assert found["time"][-1] == pytest.approx({"scaled": 2, "scaled keys": 2, "trimmed": 19 / 24}.get(how, 1), abs=1e-4)
     for column in ("jawOpen", "qz"):
         assert found[column] == pytest.approx(read_csv(take)[column][rows or slice(None)], abs=1e-3), column
+
+
+def test_reading_the_animation_changes_nothing_and_refuses_what_it_would_get_wrong(face, scene, take):
+    nod(face)
+    load(take)
+    assert read_animation(face, scene).weights[-1, CHANNELS.index("jawOpen")] == pytest.approx(1)
+    face.parent.data.bones["head"].name = "Skull"
+    records = [action.get("face_dynamics_take") for action in bpy.data.actions]
+    with pytest.raises(FaceDynamicsError, match="has been edited"):
+        read_animation(face, scene)
+    assert records == [action.get("face_dynamics_take") for action in bpy.data.actions]
