@@ -128,6 +128,9 @@ def test_layers_bake_as_blender_evaluates_them(keyed, layering):
     key(keyed, "cheekPuff", {1: 0.5})
     push_down(keyed).strips[0].blend_type = "ADD"
     key(keyed, "eyeBlinkLeft", {1: 0, 6: 1})
+    # A solo track resets each slider of the active action to its default, which is 1 in Blender 5.0. So the slider
+    # that is keyed after Clear Bake has its curve from the start.
+    key(keyed, "tongueOut", {12: 0})
     lower.is_solo = layering == "solo"
     source = vertices(keyed)
     assert sliders(keyed)[MUSCLE][-1] == pytest.approx(1 if layering == "solo" else 1.4)
@@ -136,6 +139,7 @@ def test_layers_bake_as_blender_evaluates_them(keyed, layering):
     assert bake_record.is_baked(keyed) and apart(vertices(keyed), source) < 0.01
     ops.clear_bake()
     key(keyed, "tongueOut", {1: 0})
+    assert len(actions.value_curves(actions.playing(keyed.data.shape_keys))["tongueOut"].keyframe_points) == 2
     assert_array_equal(vertices(keyed), source)
 
 
