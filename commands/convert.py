@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 from ..core.errors import FaceDynamicsError
-from ..core.takes.formats import FLIPS, WRITTEN, changes_on_writing, read_take, write_take
+from ..core.takes.formats import changes_on_writing, read_take, write_take
+from ..core.takes.options import FLIPS, WRITTEN
 from .arguments import Subparsers, add_unit_options, take_units
 
 

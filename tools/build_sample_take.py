@@ -7,8 +7,8 @@ from scipy.interpolate import PchipInterpolator
 
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.takes.formats import write_take
-from face_dynamics.core.takes.formats.gaze_angles import set_gaze
-from face_dynamics.core.takes.formats.head_pose import from_angles
+from face_dynamics.core.takes.gaze import set_gaze
+from face_dynamics.core.takes.tables.head_pose import from_angles
 from face_dynamics.core.takes.take import Take
 
 OUTPUT = Path(__file__).parents[1] / "samples" / "take.csv"

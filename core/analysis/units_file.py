@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..files import atomic_path
-from ..takes.formats.delimited import blocks_of, write_rows
+from ..takes.tables.delimited import blocks_of, write_rows
 from .analysis import Analysis
 from .units import LABELS, code_of
 

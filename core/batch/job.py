@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from ..captures.options import CaptureOptions
 from ..dynamics.controls import PRESETS
 from ..errors import FaceDynamicsError
-from ..takes.formats import SUFFIXES as TAKE_SUFFIXES
+from ..takes.options import SUFFIXES as TAKE_SUFFIXES
 from ..takes.options import TakeUnits
 
 FORMAT_VERSION = 1

@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 from time import perf_counter
 
 from ..errors import FaceDynamicsError
-from ..takes.formats import audio_beside
+from ..takes.sidecars import audio_beside
 from .contact_sheet import write_contact_sheet
 from .job import OUTPUTS, Job, is_capture
 from .ledger import JobRecord, Ledger, State, in_the_way, outputs_in

@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from ..captures.options import IMAGE_SUFFIXES, RECORDING_SUFFIXES
 from ..captures.options import SUFFIXES as CAPTURE_SUFFIXES
 from ..errors import FaceDynamicsError
-from ..takes.formats import SUFFIXES as TAKE_SUFFIXES
-from ..takes.formats import audio_beside, neutral_beside
+from ..takes.options import SUFFIXES as TAKE_SUFFIXES
+from ..takes.sidecars import audio_beside, neutral_beside
 from .job import is_capture
 from .ledger import STATE, outputs_in
 from .signatures import visible

@@ -61,3 +61,16 @@ def turns_between(sights: Floats, turned: Floats) -> Floats:
     up = np.arctan2(height, depth) - np.arctan2(y, z)
     left = np.arctan2(turned[:, 0], turned[:, 2]) - np.arctan2(x, depth)
     return rotations.from_yaw_and_pitch(left, up)
+
+
+def gaze_angles(weights: Floats, side: str) -> Floats:
+    """(T, 2): radians to the performer's left, and up, of the Left or Right eye."""
+    left, right, down, up = weights[:, columns(side)].T
+    return FULL_TURN * np.column_stack([left - right, up - down])
+
+
+def set_gaze(weights: Floats, angles: Floats) -> None:
+    """Turn both eyes in `weights` by radians (T, 2) to the performer's left, and up."""
+    left, up = angles.T / FULL_TURN
+    for side in SIDES:
+        weights[:, columns(side)] = np.column_stack([left, -left, -up, up]).clip(0, 1)

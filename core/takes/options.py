@@ -42,3 +42,46 @@ class Cleanup:
     regions: frozenset[str] = frozenset(REGIONS)
     gains: Mapping[str, float] = field(default_factory=dict)
     """By region; 1 where none is given."""
+
+
+SUFFIXES = (".csv", ".tsv", ".txt", ".json", ".jsonl")
+"""For file browsers only: a format is recognised by its content."""
+
+WRITTEN = ("face_dynamics", "live_link_face")
+
+FLIPS = {
+    "mouth": "Swap mouthLeft and mouthRight",
+    "jaw": "Swap jawLeft and jawRight",
+    "yaw": "Reverse the head's turning left and right",
+    "pitch": "Reverse the head's nodding",
+    "roll": "Reverse the head's tilting to the side",
+}
+"""Switches for the directions that trackers leave undocumented."""
+
+
+class NeedsOption(FaceDynamicsError):
+    """The file does not say something that reading it needs, and the option that says it was not given."""
+
+    option: str
+    """Its name in Python, in the operator and in a job file."""
+    example: str
+
+    @property
+    def question(self) -> str:
+        """The message, without the command line's advice."""
+        return str(self.args[0])
+
+    def __str__(self) -> str:
+        return f"{self.question} For example: --{self.option.replace('_', '-')} {self.example}"
+
+
+class NeedsRate(NeedsOption):
+    option, example = "fps", "30"
+
+
+class NeedsAngleUnit(NeedsOption):
+    option, example = "angle_unit", "degrees"
+
+
+class NeedsWeightScale(NeedsOption):
+    option, example = "weight_scale", "100"

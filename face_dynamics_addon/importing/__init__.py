@@ -12,7 +12,7 @@ from bpy.types import Object, Scene
 from ...core.arrays import Mask
 from ...core.channels import CHANNELS
 from ...core.errors import FaceDynamicsError
-from ...core.takes import formats, metadata
+from ...core.takes import formats, metadata, sidecars
 from ...core.takes.cleanup import Performance, prepare
 from ...core.takes.options import Cleanup, TakeUnits
 from ...core.takes.rest import Rest, rest_of_whole, resting_weights
@@ -98,8 +98,8 @@ def check_take(face: Object, scene: Scene, take: Take, name: str, options: Impor
 def _read(path: Path, options: ImportOptions) -> TakeInput:
     take = formats.read_take(path, options.fps, options.flip, options.units)
     if options.neutral == "FILE" and not options.neutral_file:
-        options = replace(options, neutral_file=formats.neutral_beside(path))
-    audio = formats.audio_beside(path) if options.audio else None
+        options = replace(options, neutral_file=sidecars.neutral_beside(path))
+    audio = sidecars.audio_beside(path) if options.audio else None
     return TakeInput(take, path.stem, _neutral(take, path.name, options), audio)
 
 

@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.cli import main
 from face_dynamics.core.channels import INDEX
-from face_dynamics.core.takes.formats import NeedsRate, read_take
+from face_dynamics.core.takes.formats import read_take
+from face_dynamics.core.takes.options import NeedsRate
 
 # Samples, and seconds worked out from each file's first and last row.
 TIMED = {

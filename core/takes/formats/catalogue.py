@@ -13,25 +13,11 @@ import numpy as np
 from ...channels import CHANNELS, INDEX
 from ...errors import FaceDynamicsError
 from ...files import atomic_path
-from ..options import TakeUnits
+from ..options import FLIPS, TakeUnits
+from ..tables import delimited, head_pose, json_frames, timing
+from ..tables.table import COUNT, Table, fault
 from ..take import Take
-from . import (
-    FLIPS,
-    channel_table,
-    delimited,
-    face_cap,
-    face_landmark_link,
-    head_pose,
-    json_frames,
-    libreface,
-    live_link_face,
-    mediapipe,
-    openface,
-    own,
-    py_feat,
-    timing,
-)
-from .table import COUNT, Table, fault
+from . import channel_table, face_cap, face_landmark_link, libreface, live_link_face, mediapipe, openface, own, py_feat
 
 MAX_GIGABYTES = 4
 _RATES = (0.01, 1000)  # fps
@@ -108,9 +94,10 @@ def _load(path: Path) -> Table:
             opening = start.decode(encoding, errors="replace").lstrip()
             _refuse_other_kinds(path, opening)
             own.refuse_newer(path, opening)
-            reader = json_frames if _JSON.search(opening) else delimited
             with io.TextIOWrapper(file, encoding, errors="replace") as text:
-                return reader.read_table(path, text, _WANTED.__contains__)
+                if _JSON.search(opening):
+                    return json_frames.read_table(path, text, _WANTED.__contains__)
+                return delimited.read_table(path, text, _WANTED.__contains__, face_cap.expand_header)
     except OSError as error:
         raise FaceDynamicsError(f"Cannot read {path}: {error.strerror or error}.") from error
 

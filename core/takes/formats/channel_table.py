@@ -1,11 +1,11 @@
 """Any table whose columns are channels or a tracker's own curves, such as Audio2Face's, BEAT's and MetaHuman's."""
 
 from ...phrases import excerpt, listing
+from ..tables import head_pose, table_units
+from ..tables.curves import CURVES, channel_weights
+from ..tables.table import Table
+from ..tables.timing import times_of
 from ..take import Take, unmeasured
-from . import head_pose, table_units
-from .curves import CURVES, channel_weights
-from .table import Table
-from .timing import times_of
 
 COLUMNS = {*CURVES, *table_units.COLUMNS}
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ...geometry import rotations
+from ..tables import head_pose
+from ..tables.table import Table
+from ..tables.timing import times_of
 from ..take import FACING_CAMERA, Take
-from . import head_pose
-from .table import Table
-from .timing import times_of
 
 _POSITION = ("facecapx", "facecapy", "facecapz")
 _EULER = ("facecappitch", "facecapyaw", "facecaproll")

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Floats
+from ..tables import table_units, timing
+from ..tables.table import COUNT, Table
 from ..take import Take
-from . import mediapipe, table_units, timing
-from .table import COUNT, Table
+from . import mediapipe
 
 COLUMNS = {COUNT}
 

@@ -1,9 +1,9 @@
 """LibreFace's CSV: action units as intensities from 0 to 5, beside flags that say only whether a unit is there."""
 
 from ...action_units import FULL_INTENSITY, UNITS
+from ..tables.table import Table
 from ..take import Take
 from . import py_feat
-from .table import Table
 
 _INTENSITIES = {f"au{number:02}intensity": f"au{number:02}" for number in UNITS}
 COLUMNS = set(_INTENSITIES)

@@ -9,11 +9,12 @@ import numpy as np
 from ...arrays import Floats, Mask
 from ...channels import CHANNELS, INDEX, opposite
 from ...phrases import counted
+from ..gaze import gaze_angles
+from ..tables import head_pose, table_units, timing
+from ..tables.delimited import blocks_of, write_rows
+from ..tables.table import COUNT, Table
 from ..take import Take
-from . import channel_table, head_pose, table_units, timing
-from .delimited import blocks_of, write_rows
-from .gaze_angles import gaze_angles
-from .table import COUNT, Table
+from . import channel_table
 
 COLUMNS = {COUNT}
 

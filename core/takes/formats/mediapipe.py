@@ -7,11 +7,11 @@ import numpy as np
 from ...arrays import Floats
 from ...channels import CHANNELS, INDEX
 from ...geometry import rotations
+from ..tables import head_pose
+from ..tables.table import MATRIX, Table
 from ..take import FACING_CAMERA, Take
-from . import channel_table, head_pose
-from .table import Table
+from . import channel_table
 
-MATRIX = tuple(f"m{row}{column}" for row in range(4) for column in range(4))
 _AFFINE = MATRIX[:12]  # the last row is often left out
 _QUATERNION = tuple(f"headrotation{axis}" for axis in "xyzw")
 COLUMNS = {"_neutral", *MATRIX, *_QUATERNION}

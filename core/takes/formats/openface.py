@@ -7,12 +7,12 @@ import numpy as np
 from ...action_units import FULL_INTENSITY, UNITS, Side, weights_of
 from ...arrays import Floats
 from ...geometry import rotations
+from ..gaze import set_gaze
 from ..rest import column_medians
+from ..tables import head_pose
+from ..tables.table import Table
+from ..tables.timing import times_of
 from ..take import FACING_CAMERA, Take
-from . import head_pose
-from .gaze_angles import set_gaze
-from .table import Table
-from .timing import times_of
 
 _SIDES: dict[str, Side] = {"": "", "l": "Left", "r": "Right"}
 UNIT_KEYS = {f"au{number:02}{mark}": (number, side) for number in UNITS for mark, side in _SIDES.items()}

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TextIO
 
 from ...channels import CHANNELS
+from ..tables import head_pose
+from ..tables.delimited import blocks_of, write_rows
+from ..tables.table import Table, fault
+from ..tables.timing import times_of
 from ..take import Take
-from . import head_pose
-from .delimited import blocks_of, write_rows
-from .table import Table, fault
-from .timing import times_of
 
 VERSION = 1
 _VERSION_LINE = re.compile(r"#\W{0,9}face.?dynamics take[a-z ,]*(\d{1,9})", re.IGNORECASE)

@@ -9,11 +9,12 @@ import numpy as np
 from ...action_units import FULL_INTENSITY, weights_of
 from ...arrays import Floats
 from ...phrases import excerpt, listing
+from ..tables import table_units
+from ..tables.table import Table, key_of
+from ..tables.timing import times_of
 from ..take import Take, unmeasured
-from . import mediapipe, table_units
+from . import mediapipe
 from .openface import UNIT_KEYS, sided_levels
-from .table import Table, key_of
-from .timing import times_of
 
 COLUMNS = set(UNIT_KEYS)
 

@@ -9,8 +9,7 @@ from bpy.props import CollectionProperty, EnumProperty, FloatProperty, StringPro
 from bpy.types import Context, Event, Menu
 
 from ....core.errors import FaceDynamicsError
-from ....core.takes.formats import FLIPS, SUFFIXES, NeedsOption
-from ....core.takes.options import ANGLE_UNITS, LARGEST_SCALE, TakeUnits
+from ....core.takes.options import ANGLE_UNITS, FLIPS, LARGEST_SCALE, SUFFIXES, NeedsOption, TakeUnits
 from ...scene.character import find_face
 from ..panels.base import why_no_face
 from ..panels.import_dialog import DIALOG_WIDTH, draw_options, draw_take_question

@@ -10,7 +10,8 @@ from support.damaging import damaged
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.takes.formats import catalogue, mediapipe, read_take
+from face_dynamics.core.takes.formats import catalogue, read_take
+from face_dynamics.core.takes.tables.table import MATRIX
 
 FRAME = {"b": [{"categoryName": "jawOpen", "score": 0.5}], "matrix": np.eye(4).tolist(), "has_face": True}
 TURN = {"x": 0, "y": 0.1, "z": 0, "w": 1}
@@ -26,7 +27,7 @@ SEEDS = [
     json.dumps({"names": ["jawOpen"], "frames": [{"weights": [0.1], "time": 0}, {"weights": [0], "time": 0.1}]}),
     json.dumps([{"timestamp": 0, **FRAME}, {"timestamp": 33, **FRAME}]),
     "".join(json.dumps({"time": row / 30, "jawOpen": 0.1, "headRotation": TURN}) + "\n" for row in range(3)),
-    "timestamp_ms,_neutral,jawOpen," + ",".join(mediapipe.MATRIX) + "\n0,0.1,0.2,1,0,0,0,0,1,0,0,0,0,1,-40,0,0,0,1\n",
+    "timestamp_ms,_neutral,jawOpen," + ",".join(MATRIX) + "\n0,0.1,0.2,1,0,0,0,0,1,0,0,0,0,1,-40,0,0,0,1\n",
     "frame,AU12,Pitch,_neutral,jawOpen\n0,0.1,3,0.1,0.2\n1,0.2,3,0.1,0.3\n",
     "Timecode,BlendShapeCount,JawOpen\n00:00:00:23.023,51,0.1\n00:00:01:00.024,51,0.2\n00:00:01:01.025,0\n",
     "frame_idx,frame_time_in_ms,au_1,au_7,au_1_intensity\n0,0,1,0,2.5\n1,0.04,1,1,3\n",

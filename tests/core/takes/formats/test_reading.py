@@ -9,8 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.takes.formats import NeedsRate, audio_beside, catalogue, neutral_beside, table
-from face_dynamics.core.takes.options import TakeUnits
+from face_dynamics.core.takes.formats import catalogue
+from face_dynamics.core.takes.options import NeedsRate, TakeUnits
+from face_dynamics.core.takes.sidecars import audio_beside, neutral_beside
+from face_dynamics.core.takes.tables import table
 
 PLAIN = "time,jawOpen,eyeBlinkLeft\n0,0.25,0\n0.04,0.5,\n0.08,0.75,1\n"
 FACING = Rotation.from_euler("x", 180, degrees=True)

@@ -5,8 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.takes.formats import NeedsAngleUnit, NeedsRate, NeedsWeightScale
-from face_dynamics.core.takes.options import TakeUnits
+from face_dynamics.core.takes.options import NeedsAngleUnit, NeedsRate, NeedsWeightScale, TakeUnits
 
 HEAD = "jawOpen,HeadYaw,HeadPitch,HeadRoll"
 

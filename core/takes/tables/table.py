@@ -20,6 +20,7 @@ MAX_SAMPLES = 500_000  # two and a quarter hours at 60 fps
 MAX_RECORD = 1_000_000  # characters in one line of a table, or one frame of JSON
 _MAX_NUMBER = 1e30  # far above a clock in nanoseconds, and far from overflowing
 COUNT = "blendshapecount"  # Live Link Face's: how many values follow in the row
+MATRIX = tuple(f"m{row}{column}" for row in range(4) for column in range(4))  # keys of a 4 x 4 pose
 
 Wanted: TypeAlias = Callable[[str], bool]
 """Whether the column with this key is read. The rest, such as landmarks, is never held in memory."""

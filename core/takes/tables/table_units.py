@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Floats
-from . import NeedsAngleUnit, NeedsWeightScale, head_pose
+from ..options import NeedsAngleUnit, NeedsWeightScale
+from . import head_pose
 from .table import Table
 
 HEAD = tuple(f"head{angle}" for angle in head_pose.ANGLES)

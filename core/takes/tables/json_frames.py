@@ -12,8 +12,7 @@ from ...channels import INDEX
 from ...phrases import excerpt
 from .curves import CURVES
 from .json_stream import JsonStream
-from .mediapipe import MATRIX
-from .table import Table, Wanted, check_length, fault, key_of
+from .table import MATRIX, Table, Wanted, check_length, fault, key_of
 
 _NAMES = {"facsnames", "names", "blendshapenames"}
 _MATRICES = {"weightmat", "weights", "frames"}

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -13,7 +13,6 @@ import numpy as np
 
 from ...arrays import Floats
 from ...phrases import excerpt
-from . import face_cap
 from .table import COUNT, MAX_RECORD, Table, Wanted, check_length, fault, key_of
 from .table_units import HEAD
 from .timing import TIME_KEYS
@@ -32,6 +31,8 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*([.,]\
 
 Line = tuple[int, str]
 """A line's number, from 1, and its text."""
+Expand = Callable[[list[str]], list[str]]
+"""From a header's cells to the names of all columns, for a format whose header leaves some out."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,11 @@ class _Layout:
     """The columns that are read as numbers."""
 
 
-def read_table(path: Path, text: TextIO, wanted: Wanted) -> Table:
+def read_table(path: Path, text: TextIO, wanted: Wanted, expand: Expand) -> Table:
     """The wanted columns of the table in `text`, which may lie below titles and comments."""
     lines = _lines(path, text)
     top = list(islice(lines, _HEADER_WITHIN))
-    start, delimiter, names = _header(path, top, wanted)
+    start, delimiter, names = _header(path, top, wanted, expand)
     header_line, header = top[start]
     rows = (row for row in chain(top[start + 1 :], lines) if _is_row(row[1], header))
     block = list(islice(rows, _BLOCK))
@@ -123,14 +124,14 @@ def _cell(path: Path, line: Line, delimiter: str, index: int) -> str:
     return "".join(_cells(path, line, delimiter)[index : index + 1])
 
 
-def _header(path: Path, top: list[Line], wanted: Wanted) -> tuple[int, str, list[str]]:
+def _header(path: Path, top: list[Line], wanted: Wanted, expand: Expand) -> tuple[int, str, list[str]]:
     """The index, delimiter and names of the line that has the most known names, above the first row of numbers."""
     best, found = (0, 0), None
     for index, line in enumerate(top):
         if found and _DATA_ROW.fullmatch(line[1][:_PEEK]):
             break
         for delimiter in (mark for mark in _DELIMITERS if mark in line[1] or mark == ","):
-            names = face_cap.expand_header(_cells(path, line, delimiter))
+            names = expand(_cells(path, line, delimiter))
             known = sum(wanted(key_of(name)) for name in names if not _NUMBER.fullmatch(name))
             if known and (score := (known, index)) > best:
                 best, found = score, (index, delimiter, names)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from ...arrays import Floats
-from . import NeedsRate
+from ..options import NeedsRate
 from .table import Table
 
 TIMECODE_RATE = 60  # Live Link Face counts 60ths at any rate of rows
