@@ -78,7 +78,7 @@ def unmix(controls: Iterable[tuple[Feed, Floats]], samples: int) -> Floats:
     return weights
 
 
-def catch_up(edited: Sequence[Link], offered: Sequence[Link], automatic: Sequence[Link]) -> list[Link]:
+def merge_edits(edited: Sequence[Link], offered: Sequence[Link], automatic: Sequence[Link]) -> list[Link]:
     """Carry a user's edits over to a changed rig: `edited` began as `offered`, and the rig now gives `automatic`."""
     withdrawn = set(offered) - set(automatic)
     kept = [link for link in edited if link not in withdrawn]

@@ -28,9 +28,9 @@ class Performance:
     """(T,): seconds from 0."""
     weights: Floats
     """(T, 52); NaN where the rig is to be left alone, here and below."""
-    turns: Floats
+    rotations: Floats
     """(T, 4): quaternions."""
-    shifts: Floats
+    translations: Floats
     """(T, 3): metres."""
     rest_rotation: Floats
     """(4,): the take's rotation is this times the turn."""

@@ -14,10 +14,10 @@ from .take import SAME_MOMENT, Take
 
 # The columns of a performance as one table.
 WEIGHTS = slice(0, len(CHANNELS))
-TURNS = slice(WEIGHTS.stop, WEIGHTS.stop + 4)
-SHIFTS = slice(TURNS.stop, TURNS.stop + 3)
+ROTATIONS = slice(WEIGHTS.stop, WEIGHTS.stop + 4)
+TRANSLATIONS = slice(ROTATIONS.stop, ROTATIONS.stop + 3)
 
-_AT_REST = np.eye(SHIFTS.stop)[TURNS.stop - 1]  # All zero but the quaternion's w.
+_AT_REST = np.eye(TRANSLATIONS.stop)[ROTATIONS.stop - 1]  # All zero but the quaternion's w.
 _NOTICED = 1e-3  # A value that is further than this from what the import keyed has been edited.
 
 
@@ -53,7 +53,7 @@ class TakeMetadata:
 
 def empty_cells(motion: Performance) -> Mask:
     """(T, 59): where weights, turns and shifts, side by side, have no value."""
-    return np.hstack([np.isnan(part) for part in (motion.weights, motion.turns, motion.shifts)])
+    return np.hstack([np.isnan(part) for part in (motion.weights, motion.rotations, motion.translations)])
 
 
 def make_metadata(
@@ -64,7 +64,7 @@ def make_metadata(
     spare_columns = np.flatnonzero(~empty.all(axis=0) & ~used).astype(np.int32)
     if any(len(_patchy(part)) for part in (take.weights, take.rotations, take.translations)):
         empty = empty_cells(prepare(take, replace(cleanup, longest_gap=0, smoothing=0)))  # Bridged is not measured.
-    columns = [*motion.weights.T, *motion.turns.T, *motion.shifts.T]
+    columns = [*motion.weights.T, *motion.rotations.T, *motion.translations.T]
     spare = np.array([columns[column] for column in spare_columns], np.float32).reshape(-1, len(empty)).T
     spare[empty[:, spare_columns]] = np.nan
     rest = motion.rest_rotation, motion.rest_translation
@@ -91,57 +91,59 @@ def held(values: Floats) -> Floats:
 
 def playable(motion: Performance, longest_gap: float) -> Performance:
     """The performance, holding still wherever cells are empty or rows are missing, for lines to be drawn through."""
-    times, parts = motion.times, [held(part) for part in (motion.weights, motion.turns, motion.shifts)]
+    times, parts = motion.times, [held(part) for part in (motion.weights, motion.rotations, motion.translations)]
     steps = np.diff(times)
     interval = float(np.median(steps)) if len(steps) else 0.0
     breaks = np.flatnonzero(steps > max(longest_gap, interval) + interval + SAME_MOMENT)
     if len(breaks):
         times = np.insert(times, breaks + 1, times[breaks + 1] - interval)
         parts = [np.insert(part, breaks + 1, part[breaks], axis=0) for part in parts]
-    return replace(motion, times=times, weights=parts[0], turns=parts[1], shifts=parts[2])
+    return replace(motion, times=times, weights=parts[0], rotations=parts[1], translations=parts[2])
 
 
 def resampled(motion: Performance, times: Floats) -> Performance:
     """The performance at other times."""
     weights, turns, shifts = (
         np.column_stack([np.interp(times, motion.times, column) for column in part.T])
-        for part in (motion.weights, motion.turns, motion.shifts)
+        for part in (motion.weights, motion.rotations, motion.translations)
     )
-    return replace(motion, times=times, weights=weights, turns=rotations.normalised(turns), shifts=shifts)
+    return replace(motion, times=times, weights=weights, rotations=rotations.normalised(turns), translations=shifts)
 
 
-def restore(sheet: TakeMetadata, played: Floats) -> Floats:
+def restore(metadata: TakeMetadata, played: Floats) -> Floats:
     """The table (T, 59) that a rig plays, with the sheet's spare columns, and empty where the take was.
 
     What the artist has animated in a place that the take left empty stays.
     """
     empty = np.zeros(played.shape, bool)
-    for column, first, stop in sheet.gaps:
+    for column, first, stop in metadata.gaps:
         empty[first:stop, column] = True
     blanked = np.where(empty, np.nan, played)
-    edited = _by_vector(np.abs(played - _as_keyed(sheet, blanked, played)) > _NOTICED + 2 * sheet.tolerance)
-    edited[:, sheet.spare_columns] = False
+    edited = _by_vector(np.abs(played - _as_keyed(metadata, blanked, played)) > _NOTICED + 2 * metadata.tolerance)
+    edited[:, metadata.spare_columns] = False
     edited[:, empty.all(axis=0) & edited.any(axis=0)] = True
     restored = np.where(edited, played, blanked)
 
-    idle = ~_by_vector(np.abs(played - _AT_REST).max(axis=0) > _NOTICED)[sheet.spare_columns]
-    restored[:, sheet.spare_columns[idle]] = sheet.spare[:, idle]
+    idle = ~_by_vector(np.abs(played - _AT_REST).max(axis=0) > _NOTICED)[metadata.spare_columns]
+    restored[:, metadata.spare_columns[idle]] = metadata.spare[:, idle]
     return restored
 
 
-def _as_keyed(sheet: TakeMetadata, blanked: Floats, played: Floats) -> Floats:
+def _as_keyed(metadata: TakeMetadata, blanked: Floats, played: Floats) -> Floats:
     """(T, 59): the table with its empty cells filled as the import fills them. Turns have the signs of `played`."""
-    take = fill_gaps(Take(sheet.times, blanked[:, WEIGHTS], blanked[:, TURNS], blanked[:, SHIFTS]), sheet.longest_gap)
+    take = fill_gaps(
+        Take(metadata.times, blanked[:, WEIGHTS], blanked[:, ROTATIONS], blanked[:, TRANSLATIONS]), metadata.longest_gap
+    )
     keyed = held(np.hstack([take.weights, take.rotations, take.translations]))
     keyed = np.where(np.isnan(keyed), _AT_REST, keyed)
-    keyed[:, TURNS] *= np.copysign(1, (keyed[:, TURNS] * played[:, TURNS]).sum(axis=1, keepdims=True))
+    keyed[:, ROTATIONS] *= np.copysign(1, (keyed[:, ROTATIONS] * played[:, ROTATIONS]).sum(axis=1, keepdims=True))
     return keyed
 
 
 def _by_vector(marked: Mask) -> Mask:
     """(..., 59), with the whole of a turn or a shift marked wherever a part of it is."""
     whole = marked.copy()
-    for vector in (TURNS, SHIFTS):
+    for vector in (ROTATIONS, TRANSLATIONS):
         whole[..., vector] = marked[..., vector].any(axis=-1, keepdims=True)
     return whole
 

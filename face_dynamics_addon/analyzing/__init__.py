@@ -161,7 +161,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
                 f'The analysed keys of "{face.name}" are driven. Mute any drivers, and analyse again.'
             )
         take = _take(_channels(record), record.fps)
-        used = np.ones(metadata.SHIFTS.stop, bool)
+        used = np.ones(metadata.TRANSLATIONS.stop, bool)
         kept = metadata.make_metadata(
             take, Cleanup(), prepare(take, Cleanup()), used, keying.frames[0], record.fps * stretch, 0
         )

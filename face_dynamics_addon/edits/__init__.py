@@ -57,7 +57,7 @@ def follows_edits(job: Callable[Concatenate[Object, P], T]) -> Callable[Concaten
     return run
 
 
-def catch_up(face: Object) -> None:
+def merge_edits(face: Object) -> None:
     """Follow the user's edits now, unless a job is running: then the edits are that job's."""
     if not _jobs and face.type == "MESH" and face.mode != "EDIT":
         with _running(face):

@@ -68,8 +68,8 @@ def read_animation(face: Object, scene: Scene) -> Take:
     return Take(
         (frames - frames[0]) / (frame_rate(scene) * stretch),
         values[:, metadata.WEIGHTS],
-        rotations.multiply(rotation, values[:, metadata.TURNS]),
-        translation + rotations.rotate(rotation, values[:, metadata.SHIFTS]),
+        rotations.multiply(rotation, values[:, metadata.ROTATIONS]),
+        translation + rotations.rotate(rotation, values[:, metadata.TRANSLATIONS]),
     )
 
 

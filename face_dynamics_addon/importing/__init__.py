@@ -181,7 +181,9 @@ def _plan(
         _by_animated_id(face, tracks),
         Keying(frames, stretch, options.tolerance, options.as_strip, packed),
         metadata.make_metadata(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
-        joint_motion(face, frames, motion.weights, motion.turns, motion.shifts if options.translation else None),
+        joint_motion(
+            face, frames, motion.weights, motion.rotations, motion.translations if options.translation else None
+        ),
     )
     return plan, _summary(plan, bridged, used).noting([*take.notes, *notes])
 
@@ -209,7 +211,7 @@ def _summary(plan: takes.ImportPlan, motion: Performance, used: Mask) -> ImportS
         matched=named(measured & used),
         left=named(measured & ~used),
         silent=named(np.fmax.reduce(motion.weights) < _FAINTEST),
-        head=bool(used[metadata.TURNS].any()),
+        head=bool(used[metadata.ROTATIONS].any()),
         replaced=_replaced(plan.tracks),
         lost=tuple((float(frames[first]), float(frames[stop - 1])) for _, first, stop in lost),
     )

@@ -32,12 +32,12 @@ class Handle:
 
     def turns(self, values: Floats) -> Floats:
         """The turns that values of the rotation property stand for."""
-        own = multiply(inverse(self.joint.rest_turn()), from_channels(values, self.joint.part.rotation_mode))
+        own = multiply(inverse(self.joint.rest_rotation()), from_channels(values, self.joint.part.rotation_mode))
         return own @ self._to_own()
 
     def turn_tracks(self, turns: Floats, near: Floats) -> list[Track]:
         """Tracks that hold the turns, and run on from the values `near` of the rotation property."""
-        own = multiply(self.joint.rest_turn(), turns @ self._to_own().T)
+        own = multiply(self.joint.rest_rotation(), turns @ self._to_own().T)
         return self._tracks(self.joint.rotation, to_channels(own, self.joint.part.rotation_mode, near))
 
     def slides(self, locations: Floats) -> Floats:
@@ -60,7 +60,7 @@ class Handle:
 
     def _to_own(self) -> Floats:
         """(4, 4): takes a quaternion from the head's axes to the joint's. A mirror reverses the sense of a turn."""
-        change = nearest_rotation(self.moves.turned_frame()).T @ self.axes
+        change = nearest_rotation(self.moves.rotation_frame()).T @ self.axes
         matrix = np.eye(4)
         matrix[:3, :3] = change * np.sign(np.linalg.det(change))
         return matrix

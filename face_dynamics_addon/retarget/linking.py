@@ -9,7 +9,7 @@ from bpy.types import Object, ShapeKey
 from ...core.channel_names import channel_of
 from ...core.errors import FaceDynamicsError
 from ...core.retarget import presets
-from ...core.retarget.links import Link, catch_up
+from ...core.retarget.links import Link, merge_edits
 from ...core.retarget.matching import match_meshes, match_names
 from ...core.retarget.pairs import complete_pairs, place_winks
 from ...core.retarget.sides import correct_sides
@@ -78,7 +78,7 @@ def no_match(face: Object) -> FaceDynamicsError:
 
 def edited_links(face: Object, automatic: list[Link]) -> list[Link]:
     require_known_format(face)
-    return catch_up([_read(row) for row in mapping_settings(face).links], offered_links(face), automatic)
+    return merge_edits([_read(row) for row in mapping_settings(face).links], offered_links(face), automatic)
 
 
 def offered_links(face: Object) -> list[Link]:

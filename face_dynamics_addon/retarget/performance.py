@@ -16,7 +16,7 @@ def performance_tracks(
     face: Object, motion: Performance, frames: Floats, translation: bool, long: bool, base: Base
 ) -> tuple[list[Track], Mask, list[str]]:
     """The tracks, which columns of the performance's table (59,) they play, and notes for the user."""
-    used = np.zeros(metadata.SHIFTS.stop, bool)
+    used = np.zeros(metadata.TRANSLATIONS.stop, bool)
     tracks: list[Track] = []
     notes: list[str] = []
     if not np.isnan(motion.weights[0]).all():
@@ -26,10 +26,10 @@ def performance_tracks(
         used[metadata.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)
 
     looks = not np.isnan(motion.weights[0, IS_GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face)
-    shifts, gaze = motion.shifts if translation else None, motion.weights if looks else None
-    posed = posing.pose_tracks(face, frames, motion.turns, shifts, gaze, base)
-    used[metadata.TURNS] = bool(posed.head) and not np.isnan(motion.turns[0]).any()
-    used[metadata.SHIFTS] = translation and any(track.path.endswith("location") for track in posed.head)
+    shifts, gaze = motion.translations if translation else None, motion.weights if looks else None
+    posed = posing.pose_tracks(face, frames, motion.rotations, shifts, gaze, base)
+    used[metadata.ROTATIONS] = bool(posed.head) and not np.isnan(motion.rotations[0]).any()
+    used[metadata.TRANSLATIONS] = translation and any(track.path.endswith("location") for track in posed.head)
     for side in posed.sides:
         used[columns(side)] = True
 

@@ -17,7 +17,7 @@ from ...core.takes.take import unmeasured
 from ..properties.pose import pose_settings
 from ..scene.animation.playback import read_value
 from ..scene.animation.tracks import Base, Track, laid_over
-from ..scene.armature.constraints import aim_of, control_of, obstacle, rides_on
+from ..scene.armature.constraints import aim_of, control_of, hangs_from, obstacle
 from ..scene.armature.joints import Joint, hides_pose, joint_at
 from ..scene.character import shown_meshes
 from .carrying import carry_tracks
@@ -169,7 +169,7 @@ def turn_obstacle(joint: Joint) -> str | None:
 def _eye_obstacle(eye: Joint, head: Joint | None) -> str | None:
     """Gaze is measured against the head, so a target that stays behind when the head turns cannot play it."""
     target = aim_of(control_of(eye))
-    if target and head and not rides_on(target, head) and not any(each.part.constraints for each in target.lineage()):
+    if target and head and not hangs_from(target, head) and not any(each.part.constraints for each in target.lineage()):
         return f'"{eye.name}" looks at "{target.name}", which does not move with the head'
     return turn_obstacle(eye)
 

@@ -14,7 +14,7 @@ from ...core.skin.roles import Part, part_of, words
 from ...core.takes.gaze import FULL_TURN, SIDES, full_turn
 from ..properties.pose import pose_settings, require_known_format
 from ..properties.takes import take_settings
-from ..scene.armature.constraints import aim_of, control_of, is_attached, is_machinery, rides_on
+from ..scene.armature.constraints import aim_of, control_of, hangs_from, is_attached, is_mechanism
 from ..scene.armature.joints import Joint, joint_at
 from ..scene.character import armature_of, loose_parts
 from .face_features import features, rest_points, skin_weights
@@ -58,7 +58,7 @@ def find_skeleton(face: Object) -> Skeleton:
         raise FaceDynamicsError(f'"{face.name}" has no size. Give it vertices, and a scale above zero.')
     lids, mouth = features(face)
     head = _chosen(face, "head") or _find_head(face, np.concatenate([lids, mouth]), skin)
-    if head and is_machinery(head):
+    if head and is_mechanism(head):
         head = control_of(head)
     necks = [neck] if (neck := _chosen(face, "neck")) else _find_necks(head) if head else []
     pair = _find_eyes(face, head, skin[lids]) if head else []
@@ -145,10 +145,10 @@ def _find_head(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
     armature = carrier.owner if carrier else face.find_armature()
     if not armature:
         return _holder(face)
-    named = [bone for bone in _bones(armature, "head|頭") if _is_named(bone, _HEAD) and not is_machinery(bone)]
+    named = [bone for bone in _bones(armature, "head|頭") if _is_named(bone, _HEAD) and not is_mechanism(bone)]
     if above := [bone for bone in (carrier.lineage() if carrier else ()) if bone in named]:
         return min(reversed(above), key=lambda bone: len(words(bone.name)))
-    if named and (not carrier or is_machinery(carrier)):
+    if named and (not carrier or is_mechanism(carrier)):
         return min(named, key=lambda bone: len(bone.name))
     return carrier
 
@@ -164,7 +164,7 @@ def _carrier(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
                 for above in bone.lineage():
                     loads[above] += weight
         most = [joint for joint, load in loads.items() if joint.bone and load >= _MOST_OF_FACE * max(loads.values())]
-        if bones := most or [joint for joint in loads if joint.bone and is_machinery(joint)]:
+        if bones := most or [joint for joint in loads if joint.bone and is_mechanism(joint)]:
             return max(bones, key=lambda bone: len(list(bone.lineage())))
     return next((joint for joint in Joint(face).lineage() if joint.bone), None)
 
@@ -196,7 +196,7 @@ def _plays_takes(obj: Object) -> bool:
 def _find_necks(head: Joint) -> list[Joint]:
     """From the base upwards: the joints named neck or, above an unnamed head, a parent that has no other child."""
     above = [
-        joint for joint in list(head.lineage())[1:] if not is_machinery(joint) and bool(joint.bone) == bool(head.bone)
+        joint for joint in list(head.lineage())[1:] if not is_mechanism(joint) and bool(joint.bone) == bool(head.bone)
     ]
     necks: list[Joint] = []
     for joint in above[:_NECK_WITHIN]:
@@ -216,16 +216,16 @@ def _find_eyes(face: Object, head: Joint, lids: Floats) -> list[Joint]:
     named = [
         joint for joint in (*_bones(face.find_armature() or head.owner, "eye|目"), *objects) if _is_named(joint, _EYE)
     ]
-    aims = {joint: aim for joint in named if (aim := aim_of(joint)) and not is_machinery(aim)}
+    aims = {joint: aim for joint in named if (aim := aim_of(joint)) and not is_mechanism(aim)}
     pairs: defaultdict[tuple[bool, int, str], list[Joint]] = defaultdict(list)
     for joint in named:
-        if (joint in aims or not is_machinery(joint)) and joint not in aims.values() and rides_on(joint, head):
+        if (joint in aims or not is_mechanism(joint)) and joint not in aims.values() and hangs_from(joint, head):
             stem = " ".join(_SIDE.sub("", _spelling(joint)).split())
             pairs[not joint.bone, len(list(joint.lineage())), stem].append(joint)
     if pair := next((pairs[rank] for rank in sorted(pairs) if len(pairs[rank]) == 2), None):
         return pair
     bones = [Joint(head.owner, bone.name) for bone in head.part.children if bone.bone.use_deform] if head.bone else []
-    balls = [joint for joint in objects if _is_ball(joint) and rides_on(joint, head)]
+    balls = [joint for joint in objects if _is_ball(joint) and hangs_from(joint, head)]
     unnamed = [bone for bone in bones if part_of(bone.name) is Part.UNKNOWN]
     found = ([joint for joint in kind if _is_behind(joint, lids)] for kind in (unnamed, balls))
     return next((pair for pair in found if len(pair) == 2), [])

@@ -15,7 +15,7 @@ from ...core.retarget.sides import Movement, movement
 from ...core.skin.roles import words
 from ..face.soft_key_records import all_soft_key_names
 from ..scene.animation.actions import drivers, value_path
-from ..scene.armature.constraints import is_machinery
+from ..scene.armature.constraints import is_mechanism
 from ..scene.armature.joints import Joint
 from ..scene.character import armature_of, character_meshes, is_another_face, key_names, mesh_of, shown_meshes
 from ..scene.mesh.reading import group_weights
@@ -73,7 +73,7 @@ class Targets:
         named = (
             self.bone(name) for name, text in spelled.items() if _JAW.search(text) and not _BESIDE_JAW.search(text)
         )
-        jaws = [joint for joint in named if joint and not is_machinery(joint)]
+        jaws = [joint for joint in named if joint and not is_mechanism(joint)]
         return min(jaws, key=lambda joint: len(list(joint.lineage()))).bone if jaws else None
 
     def bone(self, name: str) -> Joint | None:

@@ -52,15 +52,15 @@ def joint_motion(face: Object, frames: Floats, weights: Floats, turns: Floats, s
     """What may turn a bone or an object, of weights (S, 52), turns (S, 4) and shifts (S, 3)."""
     turning = IS_GAZE | np.isin(CHANNELS, list(retargeting.joint_channels(face)))
     table = {int(column): weights[:, column] for column in np.flatnonzero(turning)}
-    table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, metadata.TURNS.start)
+    table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, metadata.ROTATIONS.start)
     return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T)
 
 
 def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) -> list[Track]:
     """The tracks that add the motion, at frames (S,), to the bones' and objects' animation `base`."""
-    table = unmeasured(len(frames), metadata.SHIFTS.stop)
+    table = unmeasured(len(frames), metadata.TRANSLATIONS.stop)
     table[:, motion.columns] = motion.values
-    parts = table[:, metadata.WEIGHTS], table[:, metadata.TURNS], table[:, metadata.SHIFTS]
+    parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
     performance = Performance(frames, *parts, np.full(4, np.nan), np.full(3, np.nan))
     try:
         tracks = performance_tracks(face, performance, frames, True, False, base)[0]

@@ -128,5 +128,5 @@ def _recover_motion(
         return actions.evaluate_curve(curve, frames) if curve else playback.base(owner, path, index, frames)
 
     table = read_performance(face, frames.astype(float), evaluate, base)
-    parts = table[:, metadata.WEIGHTS], table[:, metadata.TURNS], table[:, metadata.SHIFTS]
+    parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
     write_motion(take.clip.action, joint_motion(face, frames.astype(float), *parts))

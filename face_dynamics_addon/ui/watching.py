@@ -24,10 +24,10 @@ _SETTLING = 0.25  # seconds without a change after which the sidebar checks agai
 
 
 def follow_quietly(face: Object) -> None:
-    from ..edits import catch_up
+    from ..edits import merge_edits
 
     with suppress(FaceDynamicsError):  # The next operator reports it.
-        catch_up(face)
+        merge_edits(face)
 
 
 def _key_renamed() -> None:

@@ -14,7 +14,7 @@ _MACHINERY = ("DEF-", "ORG-", "MCH-", "VIS_")
 _WHOLE = 0.999  # The influence from which a constraint leaves nothing of the joint's own channels.
 
 
-def is_machinery(joint: Joint) -> bool:
+def is_mechanism(joint: Joint) -> bool:
     """Whether it is one of the bones that a generated Rigify rig keeps from the animator."""
     return joint.bone.startswith(_MACHINERY) and "rig_id" in joint.part.bone.id_data
 
@@ -27,7 +27,7 @@ def control_of(joint: Joint) -> Joint:
     return seen[-1]
 
 
-def rides_on(joint: Joint, head: Joint) -> bool:
+def hangs_from(joint: Joint, head: Joint) -> bool:
     """Whether the joint hangs from the head, or from something that copies it."""
     control = control_of(head)
     return any(control_of(above) == control for above in list(joint.lineage())[1:])
@@ -58,7 +58,7 @@ def follows(joint: Joint) -> float:
 
 def obstacle(joint: Joint, channel: str) -> str | None:
     """Why keys on the joint's location or rotation channel would not play as they are, if they would not."""
-    if is_machinery(joint):
+    if is_mechanism(joint):
         return f'"{joint.name}" is part of Rigify\'s machinery, not a control'
     path = joint.path(channel)
     if any(curve.data_path == path and not curve.mute for curve in drivers(joint.owner)):

@@ -83,13 +83,13 @@ class Joint:
         """(3,): the size of the object's bounding box in the world."""
         return np.array(self.owner.dimensions)
 
-    def rest_turn(self) -> Floats:
+    def rest_rotation(self) -> Floats:
         """(4,): the rotation that its channels hold at rest."""
         if self.bone:
             return IDENTITY
         return np.asarray(from_channels(np.array([getattr(self.owner, self.rotation)]), self.owner.rotation_mode)[0])
 
-    def turned_frame(self) -> Floats:
+    def rotation_frame(self) -> Floats:
         """(3, 3): its axes at rest in the world, after its own rotation and before its own scale."""
         frame = self.rest_matrix()[:3, :3]
         return frame if self.bone else frame * np.copysign(1, np.array(self.owner.scale) * self.owner.delta_scale)

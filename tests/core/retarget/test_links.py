@@ -10,7 +10,7 @@ from support.damaging import damaged
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.retarget import presets
-from face_dynamics.core.retarget.links import Link, catch_up, mix, unmix
+from face_dynamics.core.retarget.links import Link, merge_edits, mix, unmix
 from face_dynamics.core.retarget.matching import match_meshes, match_names
 from face_dynamics.core.retarget.schemes import ROWS
 
@@ -66,8 +66,8 @@ def test_vrm_presets_map():
 @SEEDED
 @given(LINKS, LINKS)
 def test_an_unedited_list_becomes_the_new_automatic_one_and_edits_outlast_an_unchanged_rig(first, second):
-    assert set(catch_up(first, first, second)) == set(second)
-    assert catch_up(first, second, second) == first
+    assert set(merge_edits(first, first, second)) == set(second)
+    assert merge_edits(first, second, second) == first
 
 
 @SEEDED

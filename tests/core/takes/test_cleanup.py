@@ -35,7 +35,7 @@ def turning(angles, camera=SQUARE):
 
 
 def angles_of(performance):
-    return Rotation.from_quat(performance.turns).as_euler("YXZ")
+    return Rotation.from_quat(performance.rotations).as_euler("YXZ")
 
 
 @given(seeds)
@@ -54,8 +54,10 @@ def test_by_default_weights_arrive_as_recorded_and_the_pose_can_be_rebuilt(seed)
     found = prepare(take, Cleanup())
     rest = Rotation.from_quat(found.rest_rotation)
     assert (found.weights == take.weights).all()
-    assert (rest * Rotation.from_quat(found.turns) * Rotation.from_quat(take.rotations).inv()).magnitude().max() < 1e-7
-    assert found.rest_translation + rest.apply(found.shifts) == pytest.approx(take.translations)
+    assert (
+        rest * Rotation.from_quat(found.rotations) * Rotation.from_quat(take.rotations).inv()
+    ).magnitude().max() < 1e-7
+    assert found.rest_translation + rest.apply(found.translations) == pytest.approx(take.translations)
 
 
 @given(seeds)
@@ -73,7 +75,7 @@ def test_mirroring_swaps_pairs_and_negates_yaw_roll_and_x():
     plain, mirrored = prepare(take, Cleanup()), prepare(take, Cleanup(mirror=True))
     assert set(np.flatnonzero(mirrored.weights[0])) == {INDEX["eyeBlinkRight"], INDEX["mouthRight"], JAW}
     assert angles_of(mirrored) == pytest.approx(angles_of(plain) * [-1, 1, -1])
-    assert mirrored.shifts == pytest.approx(plain.shifts * [-1, 1, 1])
+    assert mirrored.translations == pytest.approx(plain.translations * [-1, 1, 1])
 
 
 @pytest.mark.parametrize("camera", [(0, 0, 0), (0.3, 0, 0), (0, 0, np.pi / 2)])
@@ -126,7 +128,7 @@ def test_regions_outside_the_request_are_unmeasured_and_gains_scale_the_rest():
     take = restless(0)
     found = prepare(take, Cleanup(regions=frozenset({"MOUTH"}), gains={"MOUTH": 2}))
     assert found.weights[:, JAW] == pytest.approx(2 * take.weights[:, JAW])
-    assert np.isnan(found.weights[:, BLINK]).all() and np.isnan(found.turns).all()
+    assert np.isnan(found.weights[:, BLINK]).all() and np.isnan(found.rotations).all()
 
 
 def test_trimming_starts_time_again_and_refuses_to_leave_nothing():

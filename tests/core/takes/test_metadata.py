@@ -19,6 +19,8 @@ def test_a_sheet_restores_every_empty_cell_and_unplayed_channel(seed, count, los
     keyed = metadata.playable(motion, longest)
     assert (np.diff(keyed.times) > 0).all()
 
-    played = np.where(used, np.hstack([keyed.weights, keyed.turns, keyed.shifts]), np.nan)[np.isin(keyed.times, times)]
+    played = np.where(used, np.hstack([keyed.weights, keyed.rotations, keyed.translations]), np.nan)[
+        np.isin(keyed.times, times)
+    ]
     restored = metadata.restore(metadata.make_metadata(take, cleanup, motion, used, 1, 24, 0), played)
     np.testing.assert_allclose(restored[:, metadata.WEIGHTS], weights, atol=1e-6)
