@@ -11,7 +11,7 @@ from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
 from ..core.fitting.registration import FittedFace, find_landmarks, fit_face
 from ..core.geometry.surface import KeyedMesh, lengths, unit
-from ..core.geometry.surface_fields import pin
+from ..core.geometry.surface_fields import barycentric_weights
 from ..core.model.building import fit_similarity
 from ..core.retarget.schemes.facial_muscles import MUSCLES
 from ..core.skin.head import find_head
@@ -78,12 +78,12 @@ class Figure:
     def mirrored(self, place: Floats) -> Floats:
         """(3,): the same place on the other side of the posed face."""
         points, triangles = self.mesh.points, self.mesh.triangles
-        local = pin(self.posed, triangles, place[None]) @ points
-        return np.asarray(pin(points, triangles, self.head.mirror(local)) @ self.posed)[0]
+        local = barycentric_weights(self.posed, triangles, place[None]) @ points
+        return np.asarray(barycentric_weights(points, triangles, self.head.mirror(local)) @ self.posed)[0]
 
     def _carry(self, places: Floats, start: Floats, end: Floats) -> Floats:
         """Places keep their offsets from the surface, since a corner of an eye may be marked over its opening."""
-        pins = pin(start, self.mesh.triangles, places)
+        pins = barycentric_weights(start, self.mesh.triangles, places)
         before, after = pins @ start, pins @ end
         if not (np.ptp(before, axis=0).any() and np.ptp(after, axis=0).any()):
             return places

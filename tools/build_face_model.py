@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from head.population import Template, local_stretch, make_template
+from head.population import BaseHead, local_stretch, make_base_head
 from makehuman import MakeHuman
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial.distance import cdist
@@ -31,7 +31,7 @@ REACH = 0.015  # metres of face whose proportions shape an expression
 AROUND_THE_EYES = 0.045  # metres from an eyeball's centre
 
 
-def sample_people(template: Template, count: int, seed: int) -> tuple[Floats, float]:
+def sample_people(template: BaseHead, count: int, seed: int) -> tuple[Floats, float]:
     """Neutral faces (count, N, 3), aligned and of one size in the head's space; and their scale over the template's."""
     faces = template.sample(count, np.random.default_rng(seed))
     mean = faces.mean(axis=0)
@@ -44,7 +44,7 @@ def sample_people(template: Template, count: int, seed: int) -> tuple[Floats, fl
     return aligned, np.cbrt(np.linalg.det(fit_similarity(template.points, mean, weights).matrix))
 
 
-def build(template: Template) -> FaceModel:
+def build(template: BaseHead) -> FaceModel:
     neutrals, scale = sample_people(template, PEOPLE, seed=0)
     points, triangles = scale * template.points, triangulated(template.quads)
     stretch = local_stretch(points, neutrals, vertex_areas(points, triangles), REACH)
@@ -77,7 +77,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, default=SHIPPED_MODEL)
     arguments = parser.parse_args()
     try:
-        model = build(make_template(MakeHuman(arguments.source)))
+        model = build(make_base_head(MakeHuman(arguments.source)))
         save_model(model, arguments.output)
     except FaceDynamicsError as error:
         sys.exit(str(error))

@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..files import atomic_path
 from ..fitting.front_view import front_view
 from ..fitting.registration import FittedFace
-from ..fitting.template import Target, bend_template, load_template
+from ..fitting.template import TargetSurface, bend_template, load_template
 from ..fitting.transfer import transfer
 from ..model.face_model import SHIPPED_MODEL
 
@@ -29,6 +29,8 @@ def second_expressions(face: FittedFace, landmarks: Floats) -> Floats:
     with np.load(SHIPPED, allow_pickle=False) as stored:
         offsets = stored["offsets"].astype(float) * _MM
     points, triangles = face.skin.points, face.skin.triangles
-    fitted, _ = bend_template(Target(points, triangles), load_template().landmarks, face.to_head.apply(landmarks))
+    fitted, _ = bend_template(
+        TargetSurface(points, triangles), load_template().landmarks, face.to_head.apply(landmarks)
+    )
     shapes = transfer(points, triangles, front_view(points, triangles), fitted, offsets).shapes
     return np.asarray(shapes @ np.linalg.inv(face.to_head.matrix) * offsets.any(axis=(1, 2))[:, None, None])

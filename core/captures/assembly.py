@@ -20,64 +20,66 @@ from .depth_scale import check_unit, plain_depth, unit_note, usual_unit
 from .lens import Lens, fitted, flipped, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
 from .prefetch import side_by_side
-from .recording import Exposure, Recording
+from .stored import StoredCapture, StoredFrame
 from .timing import USUAL_FPS, timed
 
 _MOST_BAD_AT_START = 100  # frames
 _UNIT_SAMPLES = 12  # frames
 
 
-def assemble(recording: Recording, options: CaptureOptions) -> Capture:
-    name = recording.path.name
-    check_frames(name, recording.count or 0)
-    exposure, first = _first_readable(recording)
+def assemble(container: StoredCapture, options: CaptureOptions) -> Capture:
+    name = container.path.name
+    check_frames(name, container.count or 0)
+    stored_frame, first = _first_readable(container)
     size = first.shape[1], first.shape[0]
-    stated, notes = _calibration(recording, options, size), list(recording.notes)
-    lens = _lens(recording, options, stated, size, exposure, notes)
-    unit = _unit(recording, options, stated, first, notes)
-    mirrored = _mirrored(recording, options, notes)
-    seconds = named_seconds(recording.names, options.time_unit, options.fps is not None)
-    fps = _rate(options, stated, bool(seconds) or exposure.time is not None, notes)
+    stated, notes = _calibration(container, options, size), list(container.notes)
+    lens = _lens(container, options, stated, size, stored_frame, notes)
+    unit = _unit(container, options, stated, first, notes)
+    mirrored = _mirrored(container, options, notes)
+    seconds = named_seconds(container.names, options.time_unit, options.fps is not None)
+    fps = _rate(options, stated, bool(seconds) or stored_frame.time is not None, notes)
     if seconds:
-        recording = replace(recording, exposures=partial(_stamped, recording, seconds))
+        container = replace(container, stored_frames=partial(_stamped, container, seconds))
 
-    def frame(index: int, time: float, exposure: Exposure) -> Frame:
-        depth = _decoded(exposure)
+    def frame(index: int, time: float, stored_frame: StoredFrame) -> Frame:
+        depth = _decoded(stored_frame)
         if depth.shape != first.shape or (depth.dtype.kind == "f") != (first.dtype.kind == "f"):
-            raise FaceDynamicsError(f"{exposure.name} is {_layout(depth)}, but the first frame is {_layout(first)}.")
-        own = exposure.camera if options.intrinsics is None else None
-        seen_by = fitted(replace(lens, source=exposure.name, camera=own) if own else lens, *size)
+            raise FaceDynamicsError(
+                f"{stored_frame.name} is {_layout(depth)}, but the first frame is {_layout(first)}."
+            )
+        own = stored_frame.camera if options.intrinsics is None else None
+        seen_by = fitted(replace(lens, source=stored_frame.name, camera=own) if own else lens, *size)
         depth, camera = undistorted(plain_depth(depth, unit), seen_by), seen_by.camera
         if mirrored:
             depth, camera = flipped(depth, camera)
         return Frame(index, time, depth, unit, camera)
 
-    def item(index: int, time: float, repeated: bool, exposure: Exposure) -> Frame | Skipped:
+    def item(index: int, time: float, repeated: bool, stored_frame: StoredFrame) -> Frame | Skipped:
         check_frames(name, index + 1)
         try:
             if repeated:
-                raise FaceDynamicsError(f"{exposure.name} has the same timestamp as the frame before it.")
-            return frame(index, time, exposure)
+                raise FaceDynamicsError(f"{stored_frame.name} has the same timestamp as the frame before it.")
+            return frame(index, time, stored_frame)
         except MissingLibrary:
             raise
         except FaceDynamicsError as error:
             return Skipped(index, time, str(error))
 
     def frames() -> Iterator[Frame | Skipped]:
-        jobs = (partial(item, index, *moment) for index, moment in enumerate(timed(_exposures(recording), fps)))
-        return side_by_side(jobs) if recording.in_files else (job() for job in jobs)
+        jobs = (partial(item, index, *moment) for index, moment in enumerate(timed(_stored_frames(container), fps)))
+        return side_by_side(jobs) if container.in_files else (job() for job in jobs)
 
-    title = name if recording.path.is_dir() else recording.path.stem
-    return Capture(title, recording.count, frames, recording.audio, tuple(notes))
+    title = name if container.path.is_dir() else container.path.stem
+    return Capture(title, container.count, frames, container.audio, tuple(notes))
 
 
-def _exposures(recording: Recording) -> Iterator[Exposure]:
+def _stored_frames(container: StoredCapture) -> Iterator[StoredFrame]:
     """A file that breaks off gives the frames before the break, and then one that cannot be decoded."""
-    name, count = recording.path.name, 0
+    name, count = container.path.name, 0
     try:
         with reading(name):
-            for exposure in recording.exposures():
-                yield exposure
+            for stored_frame in container.stored_frames():
+                yield stored_frame
                 count += 1
     except FaceDynamicsError as error:
         if not count:
@@ -87,45 +89,45 @@ def _exposures(recording: Recording) -> Iterator[Exposure]:
         def fail() -> NDArray[Any]:
             raise FaceDynamicsError(reason)
 
-        yield Exposure(name, fail, np.nan)
+        yield StoredFrame(name, fail, np.nan)
 
 
-def _stamped(recording: Recording, seconds: list[float]) -> Iterator[Exposure]:
+def _stamped(container: StoredCapture, seconds: list[float]) -> Iterator[StoredFrame]:
     """In order of time, which is not that of the names where 9.95 lies between 9.9 and 10.1."""
-    for time, exposure in sorted(zip(seconds, recording.exposures(), strict=True), key=lambda pair: pair[0]):
-        yield replace(exposure, time=time)
+    for time, stored_frame in sorted(zip(seconds, container.stored_frames(), strict=True), key=lambda pair: pair[0]):
+        yield replace(stored_frame, time=time)
 
 
-def _decoded(exposure: Exposure) -> NDArray[Any]:
-    with reading(exposure.name):
-        return exposure.decode()
+def _decoded(stored_frame: StoredFrame) -> NDArray[Any]:
+    with reading(stored_frame.name):
+        return stored_frame.decode()
 
 
-def _first_readable(recording: Recording) -> tuple[Exposure, NDArray[Any]]:
+def _first_readable(container: StoredCapture) -> tuple[StoredFrame, NDArray[Any]]:
     reason = "It has no frames. Check that depth was recorded."
-    for index, exposure in enumerate(islice(_exposures(recording), _MOST_BAD_AT_START)):
+    for index, stored_frame in enumerate(islice(_stored_frames(container), _MOST_BAD_AT_START)):
         try:
-            return exposure, _decoded(exposure)
+            return stored_frame, _decoded(stored_frame)
         except MissingLibrary:
             raise
         except FaceDynamicsError as error:
             reason = reason if index else str(error)
-    raise FaceDynamicsError(f"No depth can be read from {recording.path.name}. {reason}")
+    raise FaceDynamicsError(f"No depth can be read from {container.path.name}. {reason}")
 
 
-def _samples(recording: Recording) -> Iterator[NDArray[Any]]:
+def _samples(container: StoredCapture) -> Iterator[NDArray[Any]]:
     """Frames from all over the capture: it may begin before the performer walks in."""
-    for exposure in islice(_exposures(recording), 1, None, max(1, (recording.count or 0) // _UNIT_SAMPLES)):
+    for stored_frame in islice(_stored_frames(container), 1, None, max(1, (container.count or 0) // _UNIT_SAMPLES)):
         try:
-            yield _decoded(exposure)
+            yield _decoded(stored_frame)
         except FaceDynamicsError:
             continue  # It is named when its turn comes.
 
 
-def _calibration(recording: Recording, options: CaptureOptions, size: tuple[int, int]) -> Calibration:
+def _calibration(container: StoredCapture, options: CaptureOptions, size: tuple[int, int]) -> Calibration:
     try:
-        with reading(f"The calibration of {recording.path.name}"):
-            own = recording.calibration(size)
+        with reading(f"The calibration of {container.path.name}"):
+            own = container.calibration(size)
     except FaceDynamicsError:
         if options.intrinsics is None:
             raise
@@ -141,19 +143,19 @@ def _calibration(recording: Recording, options: CaptureOptions, size: tuple[int,
 
 
 def _lens(
-    recording: Recording,
+    container: StoredCapture,
     options: CaptureOptions,
     stated: Calibration,
     size: tuple[int, int],
-    first: Exposure,
+    first: StoredFrame,
     notes: list[str],
 ) -> Lens:
     lens = stated.lens
     if lens is None:
-        sensor = options.sensor or recording.sensor
+        sensor = options.sensor or container.sensor
         if sensor is None:
             raise NeedsIntrinsics(
-                f"{recording.path.name} has no camera intrinsics (fx, fy, cx, cy). Put an Open3D, ROS or OpenCV "
+                f"{container.path.name} has no camera intrinsics (fx, fy, cx, cy). Put an Open3D, ROS or OpenCV "
                 "calibration file beside the frames, give one with --intrinsics, or name the camera with --sensor: "
                 f"{', '.join(SENSORS)}."
             )
@@ -166,24 +168,24 @@ def _lens(
 
 
 def _unit(
-    recording: Recording, options: CaptureOptions, stated: Calibration, first: NDArray[Any], notes: list[str]
+    container: StoredCapture, options: CaptureOptions, stated: Calibration, first: NDArray[Any], notes: list[str]
 ) -> float:
-    if known := options.depth_unit or recording.unit:
+    if known := options.depth_unit or container.unit:
         return known
-    unit, sensor, counts = usual_unit(first), options.sensor or recording.sensor, first.dtype.kind != "f"
+    unit, sensor, counts = usual_unit(first), options.sensor or container.sensor, first.dtype.kind != "f"
     if counts and stated.unit:  # It is checked too: programs mean different things by a depth scale.
         unit = stated.unit
     else:
         unit = SENSORS[sensor].unit if counts and sensor else unit
         notes.append(unit_note(unit))
-    check_unit(recording.path.name, unit, chain([first], _samples(recording)))
+    check_unit(container.path.name, unit, chain([first], _samples(container)))
     return unit
 
 
-def _mirrored(recording: Recording, options: CaptureOptions, notes: list[str]) -> bool:
+def _mirrored(container: StoredCapture, options: CaptureOptions, notes: list[str]) -> bool:
     if options.mirrored is not None:
         return options.mirrored
-    if mirrored := bool(options.sensor and SENSORS[options.sensor].mirrored and recording.any_camera):
+    if mirrored := bool(options.sensor and SENSORS[options.sensor].mirrored and container.any_camera):
         notes.append(
             "This sensor's frames are mirror images, and were flipped back. If your recorder had done that already, "
             "give --no-mirrored (Frames: Not Mirrored in Blender)."

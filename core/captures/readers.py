@@ -10,16 +10,16 @@ from .capture import Capture
 from .checks import NotDepth, reading
 from .containers import azure_kinect, biwi, image_folder, realsense_bag, realsense_db3, record3d, tum
 from .options import IMAGE_SUFFIXES, RECORDING_SUFFIXES, CaptureOptions
-from .recording import Recording
 from .sequences import files_in
+from .stored import StoredCapture
 
-_FILES: dict[bytes, Callable[[Path], Recording]] = {  # by their first bytes
+_FILES: dict[bytes, Callable[[Path], StoredCapture]] = {  # by their first bytes
     b"#ROSBAG V": realsense_bag.read,
     b"SQLite format 3": realsense_db3.read,
     b"\x1a\x45\xdf\xa3": azure_kinect.read,
     b"PK\x03\x04": record3d.read_archive,
 }
-_FOLDERS: tuple[Callable[[Path], Recording | None], ...] = (record3d.read, tum.read, biwi.read, image_folder.read)
+_FOLDERS: tuple[Callable[[Path], StoredCapture | None], ...] = (record3d.read, tum.read, biwi.read, image_folder.read)
 _VIDEO_SUFFIXES = (".mp4", ".mov", ".avi", ".webm")
 _LIVE_LINK = "depth_data.bin"
 _KINDS = "depth images (16-bit PNG or TIFF, EXR, NPY), a TUM or Biwi folder, or a .r3d, .bag, .db3 or .mkv recording"
@@ -32,10 +32,10 @@ def open_capture(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Captu
     with reading(path.name):
         if not path.exists():
             raise FaceDynamicsError(f"There is no file or folder at {path}. Check the path.")
-        return assemble(_recording(path), options)
+        return assemble(_container(path), options)
 
 
-def _recording(path: Path) -> Recording:
+def _container(path: Path) -> StoredCapture:
     refusal = None
     if read_file := _file_reader(path):
         try:
@@ -56,8 +56,8 @@ def _recording(path: Path) -> Recording:
         )
     try:
         for read_folder in _FOLDERS:
-            if recording := read_folder(path):
-                return recording
+            if container := read_folder(path):
+                return container
     except NotDepth as error:  # Those may be a recording's thumbnails.
         refusal = refusal or error
 
@@ -65,14 +65,14 @@ def _recording(path: Path) -> Recording:
     if len(files) > 1:
         raise FaceDynamicsError(f"{folder.name} holds {len(files)} recordings, such as {files[0]}. Choose one of them.")
     if files:
-        return _recording(folder / files[0])
+        return _container(folder / files[0])
     inside = [item for item in folder.iterdir() if not item.name.startswith((".", "__MACOSX"))]
     if len(inside) == 1 and inside[0].is_dir():  # as unpacking a zip leaves it
-        return _recording(inside[0])
+        return _container(inside[0])
     raise refusal or NotDepth(f"{path.name} is not a depth capture. Choose {_KINDS}.")
 
 
-def _file_reader(path: Path) -> Callable[[Path], Recording] | None:
+def _file_reader(path: Path) -> Callable[[Path], StoredCapture] | None:
     if not path.is_file():
         return None
     with path.open("rb") as file:

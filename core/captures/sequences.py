@@ -13,7 +13,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .checks import check_frames
-from .recording import Exposure
+from .stored import StoredFrame
 
 _DIGITS = re.compile("([0-9]+)")
 _LABEL = re.compile("(?<=[a-z])[ ._-]?[0-9]+(?=[^0-9]+[0-9])")  # a number that follows a word, and is not the last
@@ -39,13 +39,13 @@ def sequences(names: Sequence[str]) -> list[list[str]]:
     return found
 
 
-def exposures(
+def stored_frames(
     folder: Path, names: Sequence[str], read: Callable[[Path], NDArray[Any]], *, numbered: bool = False
-) -> Iterator[Exposure]:
+) -> Iterator[StoredFrame]:
     """`numbered` says that the names hold frame numbers, however far apart; otherwise most have to be consecutive."""
     numbers = frame_numbers(names, numbered)
     for index, name in enumerate(names):
-        yield Exposure(name, partial(read, folder / name), number=numbers[index] - numbers[0] if numbers else None)
+        yield StoredFrame(name, partial(read, folder / name), number=numbers[index] - numbers[0] if numbers else None)
 
 
 def _grouped(names: Sequence[str], key: Callable[[str], Hashable]) -> list[list[str]]:

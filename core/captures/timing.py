@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from .recording import Exposure
+from .stored import StoredFrame
 
 USUAL_FPS = 30.0
 
@@ -11,16 +11,16 @@ _LONGEST_PAUSE = 600.0  # seconds; a longer one is a clock that was set
 _REPEAT_DELAY = 1e-4  # seconds
 
 
-def timed(exposures: Iterable[Exposure], fps: float) -> Iterator[tuple[float, bool, Exposure]]:
-    """Each exposure's time from 0, and whether it repeats the last. Where the clock jumps, time goes on by a frame."""
+def timed(stored_frames: Iterable[StoredFrame], fps: float) -> Iterator[tuple[float, bool, StoredFrame]]:
+    """Each frame's time from 0, and whether it repeats the last. Where the clock jumps, time goes on by a frame."""
     origin, last_stamp, time = math.nan, math.nan, -1 / fps
-    for index, exposure in enumerate(exposures):
-        number = index if exposure.number is None else exposure.number
-        stamp = number / fps if exposure.time is None else exposure.time
+    for index, stored_frame in enumerate(stored_frames):
+        number = index if stored_frame.number is None else stored_frame.number
+        stamp = number / fps if stored_frame.time is None else stored_frame.time
         if not 0 <= stamp - last_stamp <= _LONGEST_PAUSE:
             time += 1 / fps
             origin = stamp - time
         else:
             time = max(stamp - origin, time + _REPEAT_DELAY)
-        yield time, stamp == last_stamp, exposure
+        yield time, stamp == last_stamp, stored_frame
         last_stamp = stamp

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from ..arrays import Floats
 from ..geometry.surface import averaging, lengths, smoothstep
-from ..geometry.surface_fields import pin
+from ..geometry.surface_fields import barycentric_weights
 from ..skin.skin import Skin
 from .front_view import FrontView
 
@@ -26,7 +26,7 @@ def close_lid(skin: Skin, sides: Floats, blink: Floats, corners: Floats, rims: F
     `sides` (n,) are positive on the upper lid.
     """
     points, rims = skin.points, rims[:, np.argsort(rims[0, :, 0])]
-    upper, lower = (pin(points, skin.triangles, rim) for rim in rims)
+    upper, lower = (barycentric_weights(points, skin.triangles, rim) for rim in rims)
     columns = np.r_[corners[:, 0].min() - _BEYOND_CORNER, rims[0, :, 0], corners[:, 0].max() + _BEYOND_CORNER]
 
     def along(values: Floats) -> Floats:

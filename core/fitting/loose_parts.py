@@ -21,7 +21,7 @@ from ..geometry.surface import (
     smoothstep,
     vertex_areas,
 )
-from ..geometry.surface_fields import settle, tension
+from ..geometry.surface_fields import graph_laplacian, solve_spd
 from ..skin.extraction import find_welds
 from ..skin.skin import Skin
 from .landmarks import EYES, MOUTH
@@ -42,7 +42,7 @@ _STRADDLING = 0.05  # A piece with this share of its area surely in each jaw hol
 
 
 @dataclass(frozen=True, eq=False)
-class Parts:
+class PartBindings:
     """How each of a mesh's N vertices is moved."""
 
     spread: Sparse
@@ -55,7 +55,7 @@ class Parts:
     """(2, 3)"""
 
 
-def find_parts(skin: Skin, marks: Floats, rims: Floats) -> Parts:
+def find_parts(skin: Skin, marks: Floats, rims: Floats) -> PartBindings:
     """Sort the pieces of the skin's mesh, given its landmarks and places (R, 3) along the rims of its lids."""
     points, triangles = skin.mesh.points, skin.mesh.triangles
     welds = find_welds(skin.mesh, skin.head)
@@ -79,7 +79,7 @@ def find_parts(skin: Skin, marks: Floats, rims: Floats) -> Parts:
 
     riding = loose & ~inside & ~eyeballs.any(axis=0)
     spread = scale_rows(skin.spread, (riding | ~loose).astype(float))
-    return Parts(Sparse(spread[_roots(skin, welds, riding, middles, rims)]), on_jaw, eyeballs, centres)
+    return PartBindings(Sparse(spread[_roots(skin, welds, riding, middles, rims)]), on_jaw, eyeballs, centres)
 
 
 def _mean(labels: Indices, areas: Floats, values: Floats | Mask) -> Floats:
@@ -139,8 +139,8 @@ def _below_bite(arms: Floats, triangles: Indices, labels: Indices, areas: Floats
 
     bite = min(_BITES, key=cut)
     upper, lower = surely(bite, _CLEAR_OF_BITE)
-    stiffness = tension(arms, triangles) + sparse.diags_array((upper | lower) + 1e-9)
-    along_surface = smoothstep(settle(Sparse(stiffness), lower.astype(float)), 0.7, 0.3)
+    stiffness = graph_laplacian(arms, triangles) + sparse.diags_array((upper | lower) + 1e-9)
+    along_surface = smoothstep(solve_spd(Sparse(stiffness), lower.astype(float)), 0.7, 0.3)
     return np.where(both, along_surface, share(over(bite) < 0) > 0.5)
 
 

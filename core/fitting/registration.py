@@ -13,17 +13,17 @@ from ..arrays import Floats, Indices
 from ..channels import CHANNELS, INDEX
 from ..errors import FaceDynamicsError
 from ..geometry.surface import Sparse, lengths
-from ..geometry.surface_fields import pin
+from ..geometry.surface_fields import barycentric_weights
 from ..model.building import Similarity, fit_similarity
 from ..skin.skin import Skin
 from ..takes import gaze
 from .eyelids import close_lid
-from .finding import find_landmarks
 from .front_view import CORNER_REACH, FrontView, front_view
+from .landmark_detection import find_landmarks
 from .landmarks import EYES, LANDMARKS, MOUTH, NOSE
-from .loose_parts import Parts, find_parts
-from .template import Target, bend_template, head_skin, load_template
-from .transfer import JAW, Motions, swing, transfer
+from .loose_parts import PartBindings, find_parts
+from .template import TargetSurface, bend_template, head_skin, load_template
+from .transfer import JAW, TransferredShapes, jaw_offsets, transfer
 
 __all__ = ["FittedFace", "find_landmarks", "fit_face"]
 
@@ -44,8 +44,8 @@ class FittedFace:
     to_head: Similarity
     """From the mesh's space to the head's, which the other fields are in."""
     skin: Skin
-    parts: Parts
-    motions: Motions
+    parts: PartBindings
+    motions: TransferredShapes
     sealed: tuple[str, ...]
     """Those of "mouth", "left eye" and "right eye" that have no opening, so that their skin stretches."""
 
@@ -54,7 +54,7 @@ class FittedFace:
         index, points, parts = INDEX[channel], self.skin.mesh.points, self.parts
         moves = parts.spread @ self.motions.shapes[index]
         if index in JAW:
-            moves += parts.on_jaw[:, None] * swing(self.motions.jawbone[JAW.index(index)], points)
+            moves += parts.on_jaw[:, None] * jaw_offsets(self.motions.jawbone[JAW.index(index)], points)
         for side, eyeball, centre in zip(gaze.SIDES, parts.eyeballs, parts.eye_centres, strict=True):
             if index in gaze.columns(side) and eyeball.any():
                 turn = Rotation.from_quat(gaze.eye_turns(np.eye(len(CHANNELS))[[index]], side, gaze.FULL_TURN)[0])
@@ -78,7 +78,7 @@ def fit_face(points: Floats, triangles: Indices, landmarks: Floats) -> FittedFac
 
     pins = Sparse(sparse.vstack([template.landmarks, *(template.rims[eye] for eye in rims)]))
     places = np.vstack([marks, *(rim.reshape(-1, 3) for rim in rims.values())])
-    fitted, identity = bend_template(Target(skin.points, skin.triangles), pins, places)
+    fitted, identity = bend_template(TargetSurface(skin.points, skin.triangles), pins, places)
     expressions = template.model.expressions(identity.clip(-_UNUSUAL, _UNUSUAL))
     motions = transfer(skin.points, skin.triangles, view, fitted, expressions)
 
@@ -118,7 +118,7 @@ def _align(landmarks: Floats) -> Similarity:
 
 
 def _require_on_skin(skin: Skin, marks: Floats) -> None:
-    gaps = lengths(pin(skin.points, skin.triangles, marks) @ skin.points - marks)
+    gaps = lengths(barycentric_weights(skin.points, skin.triangles, marks) @ skin.points - marks)
     if gaps.max() > _OFF_THE_SKIN:
         raise FaceDynamicsError(
             f'The landmark "{LANDMARKS[gaps.argmax()].name}" is not on the skin. '
@@ -126,7 +126,9 @@ def _require_on_skin(skin: Skin, marks: Floats) -> None:
         )
 
 
-def _lips_part(skin: Skin, view: FrontView, motions: Motions, marks: Floats) -> bool:
+def _lips_part(skin: Skin, view: FrontView, motions: TransferredShapes, marks: Floats) -> bool:
     """Whether the side jumps somewhere down the middle of the lips, as it cannot along unbroken skin."""
     column = view.foremost(marks[MOUTH].mean(axis=0) + np.outer(np.linspace(-0.008, 0.008, 17), (0, 1, 0)), 0)
-    return bool(np.abs(np.diff(pin(skin.points, skin.triangles, column) @ motions.sides)).max() > _PARTED)
+    return bool(
+        np.abs(np.diff(barycentric_weights(skin.points, skin.triangles, column) @ motions.sides)).max() > _PARTED
+    )

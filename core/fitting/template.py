@@ -22,7 +22,7 @@ from ..geometry.surface import (
     vertex_areas,
     vertex_normals,
 )
-from ..geometry.surface_fields import pin, scatter, settle, tension
+from ..geometry.surface_fields import barycentric_weights, graph_laplacian, sample_surface, solve_spd
 from ..model.building import NOSE_TIP
 from ..model.face_model import FaceModel, load_model
 from ..skin.extraction import find_skin
@@ -69,8 +69,10 @@ def load_template() -> Template:
     marks = view.foremost(np.array([(*mark.on_model, 0) for mark in LANDMARKS]), CORNER_REACH)
     for eye in EYES:
         marks[eye] = view.eye_corners(marks[eye])
-    rims = tuple(pin(points, triangles, np.reshape(np.array(view.eye_rims(marks[eye])), (-1, 3))) for eye in EYES)
-    return Template(model, triangles, skin & model.outer, pin(points, triangles, marks), rims)
+    rims = tuple(
+        barycentric_weights(points, triangles, np.reshape(np.array(view.eye_rims(marks[eye])), (-1, 3))) for eye in EYES
+    )
+    return Template(model, triangles, skin & model.outer, barycentric_weights(points, triangles, marks), rims)
 
 
 def head_skin(points: Floats, triangles: Indices, nose: Floats) -> Skin:
@@ -81,12 +83,12 @@ def head_skin(points: Floats, triangles: Indices, nose: Floats) -> Skin:
     return find_skin(KeyedMesh(points, triangles, (), np.empty((0, len(points), 3))), _HEAD, on_nose, _MOST_NODES)
 
 
-class Target:
+class TargetSurface:
     """A surface to be fitted to, wound outward."""
 
     def __init__(self, points: Floats, triangles: Indices) -> None:
         near = triangles[(lengths(points - NOSE_TIP) < 1.2 * _FACE[1])[triangles].any(axis=1)]
-        samples = scatter(points, near, _SAMPLES)
+        samples = sample_surface(points, near, _SAMPLES)
         self._places, self._normals = samples @ points, unit(samples @ vertex_normals(points, triangles))
         self._tree = KDTree(np.hstack([self._places, _NORMAL_LENGTH * self._normals]))
 
@@ -96,7 +98,7 @@ class Target:
         return self._places[found] - points, self._normals[found], np.asarray(1 + (distances / reach) ** 2) ** -2
 
 
-def bend_template(target: Target, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:
+def bend_template(target: TargetSurface, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:
     """The model's vertices (N, 3) laid on the target, with `pins` (P, N) at `places` (P, 3); and its identity."""
     template = load_template()
     mean = template.model.mean.astype(float)
@@ -105,7 +107,7 @@ def bend_template(target: Target, pins: Sparse, places: Floats) -> tuple[Floats,
     points, identity = _fit_identity(target, weights, pins, places)
 
     used, start = weights > 0, points
-    laplacian = tension(mean, template.triangles)
+    laplacian = graph_laplacian(mean, template.triangles)
     bending = laplacian @ scale_rows(laplacian, 1 / np.maximum(areas, 1e-6))
     pinned, pulled = _PIN_AREA * (pins.T @ pins), _PIN_AREA * (pins.T @ (places - pins @ start))
     for length in _BENDING_LENGTHS:
@@ -116,11 +118,11 @@ def bend_template(target: Target, pins: Sparse, places: Floats) -> tuple[Floats,
         hold[used] += weights[used] * trust
         aims[used] += normals * (way * normals).sum(axis=1, keepdims=True)
         stiffness = sparse.diags_array(hold) + pinned + length**4 * bending + 0.1 * length**2 * laplacian
-        points = start + settle(Sparse(stiffness), hold[:, None] * aims + pulled)
+        points = start + solve_spd(Sparse(stiffness), hold[:, None] * aims + pulled)
     return points, identity
 
 
-def likeness(target: Target, fitted: Floats) -> float:
+def match_quality(target: TargetSurface, fitted: Floats) -> float:
     """From 0 to 1: how closely the features of the fitted model (N, 3) lie on the target."""
     template = load_template()
     features = template.outer & (lengths(template.model.mean - NOSE_TIP) < _FEATURES)
@@ -128,7 +130,7 @@ def likeness(target: Target, fitted: Floats) -> float:
     return float(target.match(fitted[features], normals[features], _BENDING_REACH)[2].mean())
 
 
-def _fit_identity(target: Target, weights: Floats, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:
+def _fit_identity(target: TargetSurface, weights: Floats, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:
     """Iterate closest points over the identity modes, and a small turn, shift and scale."""
     template = load_template()
     mean, modes = template.model.mean.astype(float), len(template.model.identity_basis)

@@ -12,7 +12,7 @@ from scipy import sparse
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX, region_of
 from ..geometry.surface import Sparse, lengths, nearest_points, smoothstep, vertex_areas
-from ..geometry.surface_fields import pin, scatter, settle, tension
+from ..geometry.surface_fields import barycentric_weights, graph_laplacian, sample_surface, solve_spd
 from ..model.building import fit_similarity
 from .front_view import FrontView, front_view
 from .landmarks import CHIN, EYES, MOUTH
@@ -37,7 +37,7 @@ _CHIN = 0.014  # the radius of the patch that moves as the jawbone does
 
 
 @dataclass(frozen=True, eq=False)
-class Motions:
+class TransferredShapes:
     shapes: Floats
     """(52, n, 3): each channel on the skin's nodes."""
     jawbone: Floats
@@ -46,24 +46,29 @@ class Motions:
     """(n,): from +1 above the nearest opening to -1 below it."""
 
 
-def swing(jawbone: Floats, points: Floats) -> Floats:
+def jaw_offsets(jawbone: Floats, points: Floats) -> Floats:
     """(..., P, 3): how moves (..., 4, 3) of the jawbone carry points (P, 3) on it."""
     return points @ jawbone[..., :3, :] + jawbone[..., 3:, :]
 
 
-def transfer(points: Floats, triangles: Indices, view: FrontView, fitted: Floats, expressions: Floats) -> Motions:
+def transfer(
+    points: Floats, triangles: Indices, view: FrontView, fitted: Floats, expressions: Floats
+) -> TransferredShapes:
     """For a skin of n nodes, given the model's vertices (N, 3) laid on it and their expressions (52, N, 3)."""
     template = load_template()
     marks = template.landmarks @ fitted
     seeds, signs = _seeds(fitted)
-    laplacian = tension(points, triangles)
+    laplacian = graph_laplacian(points, triangles)
     own = _sides(points, triangles, laplacian, view.foremost(seeds, 0), signs)
     model_seeds = front_view(fitted, template.triangles).foremost(seeds, 0)
-    on_model = _sides(fitted, template.triangles, tension(fitted, template.triangles), model_seeds, signs)
+    on_model = _sides(fitted, template.triangles, graph_laplacian(fitted, template.triangles), model_seeds, signs)
 
     outer = template.triangles[template.outer[template.triangles].any(axis=1)]
     stirred = lengths(expressions).max(axis=0)[outer].max(axis=1) > 0.001
-    finely, coarsely = scatter(fitted, outer[stirred], _SAMPLES), scatter(fitted, outer[~stirred], _SAMPLES // 10)
+    finely, coarsely = (
+        sample_surface(fitted, outer[stirred], _SAMPLES),
+        sample_surface(fitted, outer[~stirred], _SAMPLES // 10),
+    )
     samples = Sparse(sparse.vstack([finely, coarsely]))
     source, probes = samples @ _with_sides(fitted, on_model, marks), _with_sides(points, own, marks)
     _, nearest = nearest_points(source, probes, _BLENDED)
@@ -76,7 +81,7 @@ def transfer(points: Floats, triangles: Indices, view: FrontView, fitted: Floats
     inside = in_mouth(points, marks)
     flesh = np.where(inside, smoothstep(distances, *_DEEP), smoothstep(distances, *_OFF_THE_MODEL))
     shapes *= flesh[:, None]
-    shapes[JAW] += swing(jawbone, points) * (inside * (1 - flesh) * smoothstep(own, -0.3, 0.3))[:, None]
+    shapes[JAW] += jaw_offsets(jawbone, points) * (inside * (1 - flesh) * smoothstep(own, -0.3, 0.3))[:, None]
 
     # Hidden skin has no place of its own on the model, and mostly follows the skin that it is joined to.
     trust = np.maximum(smoothstep(distances, *_MATCHED), _HIDDEN_TRUST)
@@ -84,9 +89,9 @@ def transfer(points: Floats, triangles: Indices, view: FrontView, fitted: Floats
     of_eyes = np.array([region_of(channel) == "EYES" for channel in CHANNELS])
     for chosen, length in zip((of_eyes, ~of_eyes), _SMOOTHING, strict=True):
         stiffness = Sparse(sparse.diags_array(hold) + length**2 * laplacian)
-        shapes[chosen] = settle(stiffness, shapes[chosen].swapaxes(0, 1) * hold[:, None, None]).swapaxes(0, 1)
+        shapes[chosen] = solve_spd(stiffness, shapes[chosen].swapaxes(0, 1) * hold[:, None, None]).swapaxes(0, 1)
     _hold_upper_lip(shapes, points, own, marks)
-    return Motions(shapes, jawbone, own)
+    return TransferredShapes(shapes, jawbone, own)
 
 
 def in_mouth(points: Floats, marks: Floats) -> Mask:
@@ -117,9 +122,9 @@ def _seeds(fitted: Floats) -> tuple[Floats, Floats]:
 
 def _sides(points: Floats, triangles: Indices, laplacian: Sparse, seeds: Floats, signs: Floats) -> Floats:
     """(n,): the harmonic field that has the given signs at the seeds."""
-    pins = 10 * pin(points, triangles, seeds)
+    pins = 10 * barycentric_weights(points, triangles, seeds)
     stiffness = laplacian + pins.T @ pins + 1e-9 * sparse.eye_array(len(points))
-    return settle(Sparse(stiffness), 10 * (pins.T @ signs)).clip(-1, 1)
+    return solve_spd(Sparse(stiffness), 10 * (pins.T @ signs)).clip(-1, 1)
 
 
 def _with_sides(points: Floats, sides: Floats, marks: Floats) -> Floats:

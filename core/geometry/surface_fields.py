@@ -11,7 +11,7 @@ from .surface_points import closest_point
 _NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
 
 
-def scatter(points: Floats, triangles: Indices, count: int) -> Sparse:
+def sample_surface(points: Floats, triangles: Indices, count: int) -> Sparse:
     """(count, N): weights that give places spread evenly over the triangles."""
     areas = lengths(area_vectors(points, triangles)).cumsum()
     steps = np.arange(count) + 0.5
@@ -21,7 +21,7 @@ def scatter(points: Floats, triangles: Indices, count: int) -> Sparse:
     return _weights(chosen, np.column_stack([u, v, 1 - u - v]), len(points))
 
 
-def pin(points: Floats, triangles: Indices, places: Floats) -> Sparse:
+def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> Sparse:
     """(P, N): weights that give the surface's nearest place to each of a few places (P, 3)."""
     used = np.unique(triangles)
     around = used[nearest_points(points[used], places, _NEARBY)[1]]
@@ -30,7 +30,7 @@ def pin(points: Floats, triangles: Indices, places: Floats) -> Sparse:
     return _weights(np.array([spot.corners for spot in spots]), np.array([spot.weights for spot in spots]), len(points))
 
 
-def tension(points: Floats, triangles: Indices) -> Sparse:
+def graph_laplacian(points: Floats, triangles: Indices) -> Sparse:
     """(N, N): a Laplacian with positive weights, whose form is about the integral of |grad u|^2."""
     edges, areas = edge_lengths(points, triangles).tocoo(), vertex_areas(points, triangles)
     weights = np.clip((areas[edges.row] + areas[edges.col]) / (3 * edges.data**2 + 1e-30), 0.02, 20)
@@ -38,7 +38,7 @@ def tension(points: Floats, triangles: Indices) -> Sparse:
     return Sparse(sparse.diags_array(graph.sum(axis=1)) - graph)
 
 
-def settle(stiffness: Sparse, loads: Floats) -> Floats:
+def solve_spd(stiffness: Sparse, loads: Floats) -> Floats:
     """Solve a symmetric, positive definite system (N, N) for loads (N, ...)."""
     factors = splu(stiffness.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
     columns = loads.reshape(len(loads), -1)

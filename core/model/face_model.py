@@ -26,7 +26,7 @@ _HALVED = ("identity_basis", "mean_offsets", "vertex_modes")  # stored as half f
 _MM = np.float32(0.001)
 
 
-class Prior(NamedTuple):
+class Gaussian(NamedTuple):
     """A normal distribution."""
 
     mean: Floats
@@ -91,12 +91,12 @@ class FaceModel:
         return shapes.reshape(*self.moved.shape, 3)
 
     @property
-    def identity_prior(self) -> Prior:
+    def identity_prior(self) -> Gaussian:
         """The prior of w_id (1 + I,)."""
         return _prior(self.identity_factors)
 
     @property
-    def expression_prior(self) -> Prior:
+    def expression_prior(self) -> Gaussian:
         """The prior of w_exp (E,)."""
         return _prior(self.expression_factors)
 
@@ -111,10 +111,10 @@ class FaceModel:
         return self.mean + mean_offset + label.sum() * at_rest + np.tensordot(label[1:], own, 1)
 
 
-def _prior(factors: Floats) -> Prior:
+def _prior(factors: Floats) -> Gaussian:
     """Section A.2: the mean and covariance of U^T x, where x is the one-hot label of a training face."""
     mean = factors.mean(axis=0)
-    return Prior(mean, factors.T @ factors / len(factors) - np.outer(mean, mean))
+    return Gaussian(mean, factors.T @ factors / len(factors) - np.outer(mean, mean))
 
 
 def triangulated(polygons: Indices) -> Indices:

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from ..arrays import Floats, Indices
 from ..channels import INDEX
 from ..geometry.surface import lengths, unit, vertex_areas
-from ..geometry.surface_fields import scatter
+from ..geometry.surface_fields import sample_surface
 from .building import NOSE_TIP, Similarity, fit_similarity
 from .face_model import load_model
 
@@ -29,13 +29,13 @@ def to_head_space(points: Floats, triangles: Indices, jaw_open: Floats) -> Simil
     """
     model = load_model()
     on_face = (model.outer & (lengths(model.mean - NOSE_TIP) < _FACE))[model.triangles].all(axis=1)
-    face = scatter(model.mean, model.triangles[on_face], _FACE_SAMPLES) @ model.mean
+    face = sample_surface(model.mean, model.triangles[on_face], _FACE_SAMPLES) @ model.mean
     own_chin, own_size, own_down = _jaw(model.mean, model.triangles, model.expressions()[INDEX["jawOpen"]])
     chin, size, down = _jaw(points, triangles, jaw_open)
     near = (lengths(points - chin) < 6 * size)[triangles].any(axis=1)
     if not near.any():
         return None
-    surface = scatter(points, triangles[near], _SCAN_SAMPLES) @ points
+    surface = sample_surface(points, triangles[near], _SCAN_SAMPLES) @ points
 
     few, coarse = face[::_THINNING], KDTree(surface[::_THINNING])
     level = Rotation.align_vectors(own_down, down)[0]
@@ -43,12 +43,12 @@ def to_head_space(points: Floats, triangles: Indices, jaw_open: Floats) -> Simil
     for turn, scale in product(range(_TURNS), _SCALES):
         rotation = Rotation.from_rotvec(2 * np.pi * turn / _TURNS * own_down) * level
         matrix = scale * own_size / size * rotation.as_matrix().T
-        guesses.append(_settle(Similarity(matrix, own_chin - chin @ matrix), coarse, few, _FIRST_STEPS))
-    distance, onto = _settle(min(guesses, key=lambda guess: guess[0])[1], KDTree(surface), face, _LAST_STEPS)
+        guesses.append(_icp(Similarity(matrix, own_chin - chin @ matrix), coarse, few, _FIRST_STEPS))
+    distance, onto = _icp(min(guesses, key=lambda guess: guess[0])[1], KDTree(surface), face, _LAST_STEPS)
     return onto if distance < _FURTHEST else None
 
 
-def _settle(onto: Similarity, scan: KDTree, face: Floats, steps: int) -> tuple[float, Similarity]:
+def _icp(onto: Similarity, scan: KDTree, face: Floats, steps: int) -> tuple[float, Similarity]:
     """Improve a map from the scan to the face; and say how far the face's points then lie from the scan."""
     for _ in range(steps):
         nearest = scan.data[scan.query((face - onto.shift) @ np.linalg.inv(onto.matrix))[1]]

@@ -16,7 +16,7 @@ _PLY_PROPERTY = re.compile(r"^property (.+?) +(\S+)\s*$", re.MULTILINE)
 _PLY_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 
 
-class Scan(NamedTuple):
+class _Mesh(NamedTuple):
     points: Floats
     """(N, 3)"""
     faces: Iterator[list[int]]
@@ -42,17 +42,17 @@ def read_mesh(path: Path) -> tuple[Floats, Indices]:
 
 def _read(path: Path, with_faces: bool) -> tuple[Floats, list[list[int]]]:
     try:
-        scan = READERS[path.suffix.lower()](path.read_bytes())
-        if scan.points.shape[1:] != (3,) or not np.isfinite(scan.points).all():
+        mesh = READERS[path.suffix.lower()](path.read_bytes())
+        if mesh.points.shape[1:] != (3,) or not np.isfinite(mesh.points).all():
             raise ValueError("no vertices, or one that is not a number")
-        return scan.points, list(scan.faces) if with_faces else []
+        return mesh.points, list(mesh.faces) if with_faces else []
     except OSError as error:
         raise FaceDynamicsError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (ValueError, LookupError, TypeError, OverflowError) as error:
         raise FaceDynamicsError(f"{path} is not a readable mesh ({error}). Export it again.") from error
 
 
-def _obj(data: bytes) -> Scan:
+def _obj(data: bytes) -> _Mesh:
     points = np.array(re.findall(rb"^v[ \t]+(\S+)[ \t]+(\S+)[ \t]+(\S+)", data, re.MULTILINE), float)
 
     def faces() -> Iterator[list[int]]:
@@ -60,10 +60,10 @@ def _obj(data: bytes) -> Scan:
             numbers = (int(corner.partition(b"/")[0]) for corner in line.split())
             yield [number - 1 if number >= 0 else len(points) + number for number in numbers]
 
-    return Scan(points, faces())
+    return _Mesh(points, faces())
 
 
-def _ply(data: bytes) -> Scan:
+def _ply(data: bytes) -> _Mesh:
     header, body = re.split(rb"end_header\r?\n", data, maxsplit=1)
     preamble, *blocks = re.split(r"^element ", header.decode("latin-1"), flags=re.MULTILINE)
     order = _PLY_ORDERS[re.findall(r"^format (\S+)", preamble, re.MULTILINE)[0]]
@@ -81,15 +81,15 @@ def _ply(data: bytes) -> Scan:
 
     def faces() -> Iterator[list[int]]:
         for _, number, columns in (element for element in others[:1] if element[0] == "face"):
-            layout = [([dtype(word) for word in kind.split() if word != "list"], name) for kind, name in columns]
+            topology = [([dtype(word) for word in kind.split() if word != "list"], name) for kind, name in columns]
             for _ in range(number):
-                for kinds, name in layout:
+                for kinds, name in topology:
                     values = take(kinds[-1], int(take(kinds[0])[0]) if len(kinds) > 1 else 1)
                     if name.startswith("vertex_ind"):
                         yield list(map(int, values))
 
     vertices = take(np.dtype([(name, dtype(kind)) for kind, name in properties]), count)
-    return Scan(np.column_stack([vertices[axis] for axis in "xyz"]).astype(float), faces())
+    return _Mesh(np.column_stack([vertices[axis] for axis in "xyz"]).astype(float), faces())
 
 
 READERS = {".obj": _obj, ".ply": _ply}

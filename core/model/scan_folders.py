@@ -30,7 +30,7 @@ FACEWAREHOUSE = [
 ]
 
 
-class Sitter(NamedTuple):
+class PersonScans(NamedTuple):
     """One person's scans."""
 
     neutral: Path
@@ -40,25 +40,25 @@ class Sitter(NamedTuple):
     """From channels to those stems."""
 
 
-def find_sitters(folder: Path) -> list[Sitter]:
+def find_people(folder: Path) -> list[PersonScans]:
     """One for each folder in `folder` that holds meshes, at any depth."""
     if not folder.is_dir():
         raise FaceDynamicsError(f"{folder} is not a folder. Give the one that holds a folder of scans for each person.")
-    people = {person: _meshes(person) for person in sorted(folder.glob("[!.]*")) if person.is_dir()}
-    sitters = [_sitter(person, meshes) for person, meshes in people.items() if meshes]
-    if len(sitters) < 2:
+    folders = {person: _meshes(person) for person in sorted(folder.glob("[!.]*")) if person.is_dir()}
+    people = [_person_scans(person, meshes) for person, meshes in folders.items() if meshes]
+    if len(people) < 2:
         raise FaceDynamicsError(
-            f"{folder} holds scans of {'one person' if sitters else 'nobody'}. A model needs two people or more, "
+            f"{folder} holds scans of {'one person' if people else 'nobody'}. A model needs two people or more, "
             "each in a folder of their own, as OBJ or PLY."
         )
-    return sitters
+    return people
 
 
 def _meshes(person: Path) -> list[Path]:
     return sorted(path for path in person.rglob("[!.]*") if path.suffix.lower() in READERS)
 
 
-def _sitter(person: Path, meshes: list[Path]) -> Sitter:
+def _person_scans(person: Path, meshes: list[Path]) -> PersonScans:
     neutrals = [path for path in meshes if _NEUTRAL.search(path.stem)]
     if not neutrals:
         raise FaceDynamicsError(f"{person} has no neutral scan. Name the face at rest neutral.obj or neutral.ply.")
@@ -67,10 +67,10 @@ def _sitter(person: Path, meshes: list[Path]) -> Sitter:
     (neutral,) = neutrals
     files = {path.stem: path for path in meshes if path.parent == neutral.parent and path != neutral}
     if neutral.stem != "shape_0":
-        return Sitter(neutral, files, match_names(list(files)))
+        return PersonScans(neutral, files, match_names(list(files)))
     if "shape_46" not in files or "shape_47" in files:
         raise FaceDynamicsError(
             f"{neutral.parent} is numbered, but not from shape_0 to shape_46 as FaceWarehouse is. "
             "Name each file after its channel, as jawOpen.obj."
         )
-    return Sitter(neutral, files, [link for link in FACEWAREHOUSE if link.target in files])
+    return PersonScans(neutral, files, [link for link in FACEWAREHOUSE if link.target in files])

@@ -16,7 +16,7 @@ from .building import NOSE_TIP, STILL, build_model, face_weights, fit_similarity
 from .face_model import FaceModel, triangulated
 from .head_space import to_head_space
 from .mesh_files import read_mesh, read_points
-from .scan_folders import Sitter, find_sitters
+from .scan_folders import PersonScans, find_people
 
 MOST_VERTICES = 50_000
 MOST_PEOPLE_TIMES_VERTICES = 3_000_000  # each costs 312 bytes for 52 channels
@@ -27,13 +27,13 @@ _NOSE = 0.025  # metres within which the foremost vertex counts as the nose tip
 _LEAST_JAW = 1e-3  # the share of a scan's extent that an opening jaw moves
 _MIDLINE = 0.012  # metres each side of it, over which a shape of both sides is split
 _SKULL = 0.35  # the share of the upper face that any expression leaves where it was
-_STEADYING_STEPS = 10
+_STABILISING_STEPS = 10
 _UNREGISTERED = 0.02  # metres, root mean square, that no face lies from another, nor an expression from its neutral
 _SAME_ORDER = "Scans must be registered: the same vertices, in the same order, in every file."
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _Topology:
     """What all the scans share, taken from the first neutral."""
 
     source: Path
@@ -59,16 +59,16 @@ def model_from_scans(
     folder: Path, progress: Callable[[int, int], None] = lambda done, total: None
 ) -> tuple[FaceModel, list[str]]:
     """The model, and what the user should know of it. `progress` counts people."""
-    sitters = find_sitters(folder)
-    layout = _lay_out(sitters)
-    neutrals = np.empty((len(sitters), *layout.points.shape), np.float32)
+    people = find_people(folder)
+    topology = _topology_of(people)
+    neutrals = np.empty((len(people), *topology.points.shape), np.float32)
     scanned: dict[str, dict[int, Floats]] = defaultdict(dict)
-    swapped = np.zeros(len(sitters), bool)
-    for person, sitter in enumerate(sitters):
-        neutrals[person], expressions, swapped[person] = _read_sitter(sitter, layout)
+    swapped = np.zeros(len(people), bool)
+    for index, person in enumerate(people):
+        neutrals[index], expressions, swapped[index] = _read_person(person, topology)
         for channel, offsets in expressions.items():
-            scanned[channel][person] = offsets.astype(np.float16)
-        progress(person + 1, len(sitters))
+            scanned[channel][index] = offsets.astype(np.float16)
+        progress(index + 1, len(people))
     if neutrals.std(axis=0).max() < STILL:
         raise FaceDynamicsError(f"Everybody in {folder} has the same face. A model needs people who differ.")
 
@@ -76,41 +76,41 @@ def model_from_scans(
     neutrals += (NOSE_TIP - mean[mean[:, 2].argmax()]) * (0, 1, 1)
 
     def offsets_of(channel: str) -> Floats:
-        people, offsets = list(scanned[channel]), np.array(list(scanned[channel].values()), np.float32)
-        everybody = np.tile(offsets.mean(axis=0), (len(sitters), 1, 1))
-        everybody[people] = offsets
+        present, offsets = list(scanned[channel]), np.array(list(scanned[channel].values()), np.float32)
+        everybody = np.tile(offsets.mean(axis=0), (len(people), 1, 1))
+        everybody[present] = offsets
         return everybody
 
-    model = build_model(layout.polygons, neutrals, list(scanned), offsets_of)
+    model = build_model(topology.polygons, neutrals, list(scanned), offsets_of)
     gaps = {
         "Not in the scans, so not tracked": [c for c, has in zip(CHANNELS, model.has_channel, strict=True) if not has],
-        "Some people lack these, and get the others' average": [c for c in scanned if len(scanned[c]) < len(sitters)],
+        "Some people lack these, and get the others' average": [c for c in scanned if len(scanned[c]) < len(people)],
         "Files left out, as their names are no channel": sorted(
-            {stem for sitter in sitters for stem in sitter.files.keys() - {link.target for link in sitter.links}}
+            {stem for person in people for stem in person.files.keys() - {link.target for link in person.links}}
         ),
     }
     notes = [f"{heading}: {', '.join(names)}." for heading, names in gaps.items() if names]
     if swapped.any():
         notes.append(f"The Left shapes of {swapped.sum()} people were on their right, so their sides are swapped.")
-    if len(sitters) < FEW_PEOPLE:
-        notes.append(f"A model of {len(sitters)} people suits those people. The shipped one fits strangers better.")
+    if len(people) < FEW_PEOPLE:
+        notes.append(f"A model of {len(people)} people suits those people. The shipped one fits strangers better.")
     return model, notes
 
 
-def _lay_out(sitters: list[Sitter]) -> _Layout:
-    jaws = [(sitter, link) for sitter in sitters for link in sitter.links if link.channel == "jawOpen"]
+def _topology_of(people: list[PersonScans]) -> _Topology:
+    jaws = [(person, link) for person in people for link in person.links if link.channel == "jawOpen"]
     if not jaws:
         raise FaceDynamicsError("Nobody has a jawOpen scan, which shows where the face is. Add one, as jawOpen.obj.")
-    sitter, link = jaws[0]
-    source, jaw = sitter.neutral, sitter.files[link.target]
+    person, link = jaws[0]
+    source, jaw = person.neutral, person.files[link.target]
     points, polygons = read_mesh(source)
-    most = min(MOST_VERTICES, MOST_PEOPLE_TIMES_VERTICES // len(sitters))
+    most = min(MOST_VERTICES, MOST_PEOPLE_TIMES_VERTICES // len(people))
     if len(points) > most:
         raise FaceDynamicsError(
-            f"{source} has {len(points):,} vertices, and the limit for {len(sitters)} people is {most:,}. "
+            f"{source} has {len(points):,} vertices, and the limit for {len(people)} people is {most:,}. "
             "Register the scans to a coarser mesh."
         )
-    opening = _steadied(_read_like(jaw, source, len(points)), points, np.ones(len(points))) - points
+    opening = _stabilised(_read_like(jaw, source, len(points)), points, np.ones(len(points))) - points
     if lengths(opening).max() <= _LEAST_JAW * np.ptp(points, axis=0).max():
         raise FaceDynamicsError(f"{jaw} does not differ from {source}. Export it with the jaw open.")
     onto = to_head_space(points, triangulated(polygons), opening)
@@ -131,7 +131,7 @@ def _lay_out(sitters: list[Sitter]) -> _Layout:
     triangles = triangulated(polygons)
     weights = face_weights(points, triangles, outer_vertices(points, triangles))
     outward = weights @ vertex_normals(points, triangles)[:, 2] > 0
-    return _Layout(source, len(inside), kept, polygons if outward else polygons[:, ::-1], points, weights)
+    return _Topology(source, len(inside), kept, polygons if outward else polygons[:, ::-1], points, weights)
 
 
 def _read_like(path: Path, source: Path, count: int) -> Floats:
@@ -143,49 +143,49 @@ def _read_like(path: Path, source: Path, count: int) -> Floats:
     return points
 
 
-def _read_sitter(sitter: Sitter, layout: _Layout) -> tuple[Floats, dict[str, Floats], bool]:
+def _read_person(person: PersonScans, topology: _Topology) -> tuple[Floats, dict[str, Floats], bool]:
     """A person's neutral and offsets by channel, in the head's space; and whether their sides had to be swapped."""
-    points = layout.read(sitter.neutral)
-    onto = fit_similarity(points, layout.points, layout.weights)
+    points = topology.read(person.neutral)
+    onto = fit_similarity(points, topology.points, topology.weights)
     neutral = onto.apply(points)
-    layout.check(sitter.neutral, neutral - layout.points)
-    upper_face = layout.weights * (layout.points[:, 1] > NOSE_TIP[1])
+    topology.check(person.neutral, neutral - topology.points)
+    upper_face = topology.weights * (topology.points[:, 1] > NOSE_TIP[1])
 
     expressions: dict[str, Floats] = {}
-    for link in sitter.links:
-        path = sitter.files[link.target]
-        offsets = _steadied(onto.apply(layout.read(path)), neutral, upper_face) - neutral
-        layout.check(path, offsets)
+    for link in person.links:
+        path = person.files[link.target]
+        offsets = _stabilised(onto.apply(topology.read(path)), neutral, upper_face) - neutral
+        topology.check(path, offsets)
         expressions[link.channel] = expressions.get(link.channel, 0) + link.weight * offsets
 
-    if swapped := _sides_are_swapped(expressions, layout):
+    if swapped := _sides_are_swapped(expressions, topology):
         expressions = {opposite(channel): offsets for channel, offsets in expressions.items()}
-    left = smoothstep(layout.points[:, :1], _MIDLINE, -_MIDLINE)
+    left = smoothstep(topology.points[:, :1], _MIDLINE, -_MIDLINE)
     for channel in [channel for channel in expressions if channel.endswith("Left")]:
         if np.array_equal(half := expressions[channel], expressions.get(opposite(channel), [])):  # one file for both
             expressions[channel], expressions[opposite(channel)] = 2 * half * left, 2 * half * (1 - left)
     return neutral, expressions, swapped
 
 
-def _steadied(points: Floats, neutral: Floats, weights: Floats) -> Floats:
+def _stabilised(points: Floats, neutral: Floats, weights: Floats) -> Floats:
     """An expression with the head's own movement taken out: the part that changed least is laid on the neutral."""
     counted = np.flatnonzero(weights)
     if np.mean((points == neutral)[counted].all(axis=1)) > _SKULL:
         return points
     still = counted
-    for _ in range(_STEADYING_STEPS):
+    for _ in range(_STABILISING_STEPS):
         points = fit_similarity(points[still], neutral[still], weights[still], scale=False).apply(points)
         misses = lengths(points[counted] - neutral[counted])
         still = counted[misses <= np.quantile(misses, _SKULL)]
     return points
 
 
-def _sides_are_swapped(expressions: dict[str, Floats], layout: _Layout) -> bool:
+def _sides_are_swapped(expressions: dict[str, Floats], topology: _Topology) -> bool:
     """Whether the sided channels mostly move the other side, as with left-handed axes or the viewer's names."""
     votes = 0
     for channel, offsets in expressions.items():
         if opposite(channel) != channel:
-            moves = lengths(offsets) * layout.weights
-            if abs(leftward := moves @ layout.points[:, 0]) > _MIDLINE * moves.sum():
+            moves = lengths(offsets) * topology.weights
+            if abs(leftward := moves @ topology.points[:, 0]) > _MIDLINE * moves.sum():
                 votes += 1 if (leftward > 0) == channel.endswith("Left") else -1
     return votes < 0

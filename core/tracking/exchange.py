@@ -25,7 +25,7 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Tracked:
+class Answer:
     name: str
     take: Take
     """Its notes include the capture's, and the skipped frames."""
@@ -59,7 +59,7 @@ def read_progress(folder: Path) -> tuple[str, int, int | None] | None:
     return step, done, total
 
 
-def write_tracked(folder: Path, tracked: Tracked) -> None:
+def write_answer(folder: Path, tracked: Answer) -> None:
     take = tracked.take
     groups = (take.times, take.weights, take.rotations, take.translations), tracked.head or (), tracked.cloud or ()
     np.savez(folder / _ARRAYS, *(array for group in groups for array in group))
@@ -71,7 +71,7 @@ def write_error(folder: Path, error: FaceDynamicsError) -> None:
     _write(folder / _ANSWER, {"error": str(error), "kind": type(error).__name__})
 
 
-def read_answer(folder: Path) -> Tracked:
+def read_answer(folder: Path) -> Answer:
     """Raises the error that was written, as its own kind if an option can cure it."""
     answer = json.loads((folder / _ANSWER).read_bytes())
     if "error" in answer:
@@ -81,7 +81,7 @@ def read_answer(folder: Path) -> Tracked:
         take, head, cloud = (tuple(next(arrays) for _ in range(size)) for size in answer["sizes"])
     times, weights, rotations, translations = take
     whole = Take(times, weights, rotations, translations, tuple(answer["notes"]))
-    return Tracked(answer["name"], whole, answer["audio"] and Path(answer["audio"]), head or None, cloud or None)
+    return Answer(answer["name"], whole, answer["audio"] and Path(answer["audio"]), head or None, cloud or None)
 
 
 def _write(path: Path, document: object) -> None:

@@ -5,14 +5,14 @@ import numpy as np
 from ..arrays import Floats
 from ..geometry.surface import nearest_points, smoothstep
 from .depth.identity import identity_slopes
-from .depth.person import NOISE, Person, relief_prior, size_of
+from .depth.personal_model import NOISE, PersonalModel, relief_prior, size_of
 
 _SMOOTHING = 0.006  # metres over which the relief is spread, which takes out the sensor's noise
 _REACH = (0.008, 0.03)  # metres from the nearest probe at which the relief begins to fade, and is gone
 _NEIGHBOURS = 12
 
 
-def fitted_head(person: Person) -> tuple[Floats, Floats]:
+def fitted_head(person: PersonalModel) -> tuple[Floats, Floats]:
     """The neutral vertices (N, 3) and the 52 channels' offsets (52, N, 3), on the model's topology.
 
     The identity takes up as much of the relief as it can, which keeps ears, lids and lips in shape. The rest is

@@ -11,14 +11,14 @@ from ..arrays import Floats, Indices
 from ..channels import CHANNELS
 from ..files import atomic_path
 from ..geometry.surface import vertex_normals
-from .depth.person import Person
+from .depth.personal_model import PersonalModel
 from .fitted_head import fitted_head
 
 _FLOAT, _UNSIGNED = 5126, 5125  # glTF's component types
 _VERTICES, _INDICES = 34962, 34963  # and its buffer targets
 
 
-def write_head(person: Person, path: Path) -> None:
+def write_head(person: PersonalModel, path: Path) -> None:
     """An .obj of the neutral face, or a .glb that has the 52 channels as morph targets too."""
     (points, shapes), model = fitted_head(person), person.probes.model
     with atomic_path(path) as scratch, scratch.open("wb") as file:

@@ -16,13 +16,13 @@ from ..model.face_model import FaceModel
 from ..takes.take import Take
 from .depth import acquaintance
 from .depth.detection import find_faces
-from .depth.fitting import USUAL, Fit, fit_afresh
 from .depth.following import Follower, find_again, holds, resembles
+from .depth.frame_fit import USUAL, Fit, fit_afresh
 from .depth.frame_log import FrameLog
 from .depth.identity import Relief
 from .depth.options import Terms
-from .depth.person import Person, make_person
-from .depth.probes import place_probes
+from .depth.personal_model import PersonalModel, personalise
+from .depth.surface_samples import place_samples
 
 Progress = Callable[[int, int | None], None]
 """Is given the frames read and, if known, their number. It may raise, to cancel."""
@@ -46,7 +46,7 @@ class NoFace(FaceDynamicsError):
 class Tracking:
     take: Take
     """One sample for each frame of the capture."""
-    person: Person
+    person: PersonalModel
     skipped: tuple[Skipped, ...]
 
 
@@ -56,7 +56,7 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
         frames = _readable(items, record, capture, progress)
         search = _Search()
-        start = _first_sight(make_person(place_probes(model)), search, frames, terms)
+        start = _first_sight(personalise(place_samples(model)), search, frames, terms)
         if not start:
             count = len(record.times) - len(record.skipped)
             raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
@@ -68,7 +68,7 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
 
 
 def _first_sight(
-    stranger: Person, search: "_Search", frames: Iterator[Frame], terms: Terms
+    stranger: PersonalModel, search: "_Search", frames: Iterator[Frame], terms: Terms
 ) -> tuple[Relief, Fit, deque[Frame]] | None:
     """The nearest person at first sight: their relief, their best early fit, and the frames read from that one on."""
     while found := search.until_found(frames, lambda frame: find_faces(frame, stranger)):

@@ -9,7 +9,7 @@ from ..captures.readers import open_capture
 from ..child_process import end_with_starter
 from ..errors import FaceDynamicsError
 from ..model.face_model import load_model
-from .exchange import Tracked, read_request, write_error, write_progress, write_tracked
+from .exchange import Answer, read_request, write_answer, write_error, write_progress
 from .findings import skipped_frames
 from .fitted_head import fitted_head
 from .preview.cloud import gather_cloud
@@ -20,16 +20,16 @@ def serve(folder: Path) -> None:
     """Answer the request in `folder`."""
     end_with_starter(partial(shutil.rmtree, folder, ignore_errors=True))
     try:
-        write_tracked(folder, _tracked(folder))
+        write_answer(folder, _answer(folder))
     except FaceDynamicsError as error:
         write_error(folder, error)
 
 
-def _tracked(folder: Path) -> Tracked:
+def _answer(folder: Path) -> Answer:
     request = read_request(folder)
     capture, model = open_capture(request.path, request.options), load_model(request.model)
     tracking = track(capture, model, partial(write_progress, folder, "Tracking"))
     take = replace(tracking.take, notes=(*capture.notes, *tracking.take.notes, *skipped_frames(tracking.skipped)))
     head = (*fitted_head(tracking.person), model.polygons) if request.head or request.cloud else None
     cloud = gather_cloud(capture, take, partial(write_progress, folder, "Gathering points")) if request.cloud else None
-    return Tracked(capture.name, take, capture.audio, head, (cloud.points, cloud.spans) if cloud else None)
+    return Answer(capture.name, take, capture.audio, head, (cloud.points, cloud.spans) if cloud else None)

@@ -9,9 +9,9 @@ from bpy.types import Object, Scene
 from ...core.batch.job import Progress
 from ...core.channels import CHANNELS
 from ...core.takes.take import FACING_CAMERA, Take, unmeasured
-from ...core.tracking.depth.probes import SEEN
+from ...core.tracking.depth.surface_samples import TRACKED_CHANNELS
+from ...core.tracking.exchange import Answer
 from ...core.tracking.exchange import Request as Request
-from ...core.tracking.exchange import Tracked
 from ..importing import ImportOptions, apply_take, check_take
 from ..importing.summary import ImportSummary
 from ..scene.clock import frame_rate, time_stretch
@@ -26,13 +26,13 @@ _GLANCE = 0.1  # seconds between looks at the progress
 def check_rig(face: Object, scene: Scene, options: ImportOptions) -> None:
     """Raise if the character could not play a tracked take, by planning one that moves all that depth can see."""
     weights = unmeasured(2, len(CHANNELS))
-    weights[:, SEEN] = [[0], [1]]
+    weights[:, TRACKED_CHANNELS] = [[0], [1]]
     trial = Take(np.array([0, 1 / frame_rate(scene)]), weights, np.tile(FACING_CAMERA, (2, 1)), np.zeros((2, 3)))
     untrimmed = replace(options, cleanup=replace(options.cleanup, start=0, end=0), neutral_frame=0)
     check_take(face, scene, trial, "the capture", untrimmed)
 
 
-def track_request(request: Request, progress: Progress) -> Tracked:
+def track_request(request: Request, progress: Progress) -> Answer:
     """Wait for the long half. `progress` may raise, to cancel."""
     with closing(TrackingProcess(request)) as job:
         told = job.progress
@@ -42,7 +42,7 @@ def track_request(request: Request, progress: Progress) -> Tracked:
         return job.result()
 
 
-def apply_tracked(face: Object, scene: Scene, tracked: Tracked, options: ImportOptions) -> ImportSummary:
+def apply_tracked(face: Object, scene: Scene, tracked: Answer, options: ImportOptions) -> ImportSummary:
     """Key the character, mark where the face was lost, and add the performer's head and points if asked."""
     take, name = tracked.take, tracked.name
     summary = apply_take(face, scene, take, name, options, tracked.audio if options.audio else None)

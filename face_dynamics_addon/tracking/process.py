@@ -13,7 +13,7 @@ import bpy
 
 from ...core.errors import FaceDynamicsError
 from ...core.files import new_folder
-from ...core.tracking.exchange import Request, Tracked, read_answer, read_progress, write_request
+from ...core.tracking.exchange import Answer, Request, read_answer, read_progress, write_request
 
 _LOG = "log.txt"
 # The package is loaded by its place: the name that it has in Blender means nothing outside.
@@ -51,7 +51,7 @@ class TrackingProcess:
         self.progress = read_progress(self._folder) or self.progress
         return self._process.returncode is not None
 
-    def result(self) -> Tracked:
+    def result(self) -> Answer:
         """Of a job that has ended. Raises what went wrong."""
         try:
             if not (status := self._process.returncode):

@@ -11,8 +11,8 @@ from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.geometry.poses import scale_of
 from face_dynamics.core.tracking.depth.detection import find_faces
-from face_dynamics.core.tracking.depth.person import make_person
-from face_dynamics.core.tracking.depth.probes import place_probes
+from face_dynamics.core.tracking.depth.personal_model import personalise
+from face_dynamics.core.tracking.depth.surface_samples import place_samples
 
 SCENES = {
     "azure_kinect/recording.mkv": CaptureOptions(),
@@ -25,7 +25,7 @@ SCENES = {
 
 @pytest.fixture(scope="module")
 def stranger():
-    return make_person(place_probes(shipped_model()))
+    return personalise(place_samples(shipped_model()))
 
 
 @pytest.fixture(params=SCENES)

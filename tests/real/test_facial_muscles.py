@@ -9,7 +9,7 @@ from support.rigs import load_rig, world_points
 from face_dynamics.core.fitting.template import head_skin, load_template
 from face_dynamics.core.geometry.raster import outer_vertices
 from face_dynamics.core.geometry.surface import lengths, vertex_areas
-from face_dynamics.core.geometry.surface_fields import pin
+from face_dynamics.core.geometry.surface_fields import barycentric_weights
 from face_dynamics.core.model.building import fit_similarity
 
 pytestmark = pytest.mark.usefixtures("registered")
@@ -58,7 +58,7 @@ def test_expressions_match_the_sculpted_ones(shared, name, clicked):
     grid = np.stack(np.meshgrid(np.linspace(-0.35, 0.35, 15), np.linspace(-0.3, 0.3, 31)), axis=-1).reshape(-1, 2)
     of_skin, places = skin.vertices[skin.triangles], middle[[0, 2]] + width * grid
     before, after = (first_hits(points, of_skin, places)[:, 1] for points in (rest, rest + made["eyeBlinkLeft"]))
-    corners = (pin(rest, of_skin, marks[2:4]) @ rest)[:, 1].mean()
+    corners = (barycentric_weights(rest, of_skin, marks[2:4]) @ rest)[:, 1].mean()
     opening, left = (np.count_nonzero(~(depth < corners + 0.16 * width)) for depth in (before, after))
     print(f"\n{name}: cosine {median:.3f} of {len(moving)}, drag {dragged:.2f}, eye {left} of {opening} still open")
 

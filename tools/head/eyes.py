@@ -7,7 +7,7 @@ from face_dynamics.core.arrays import Floats
 from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
-from .modelling import Surface, ball_rings, join, linear, loft, paint, ramp
+from .modelling import QuadMesh, ball_rings, join, linear, loft, paint, ramp
 
 RADIUS, IRIS, PUPIL = 14.4, 6.2, 2.4
 SEGMENTS = 40
@@ -39,7 +39,7 @@ def _from_axis(points: Floats) -> Floats:
     return np.where(points[..., 1] < 0, np.hypot(points[..., 0], points[..., 2]), RADIUS)
 
 
-def _eyeball() -> Surface:
+def _eyeball() -> QuadMesh:
     """A ball about the origin that looks along -Y, with close rings wherever its colour changes."""
     front = np.array([0.6, PUPIL - 0.1, PUPIL + 0.15, 3.2, 4.2, IRIS - 0.8, IRIS - 0.15, IRIS + 0.4, 8.5, 11])
     polar = np.concatenate([np.arcsin(front / RADIUS), np.radians([68, 90, 120, 150, 172])])

@@ -9,7 +9,7 @@ from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.sample_head import Finish, SampleMesh
 
-from .modelling import Surface
+from .modelling import QuadMesh
 
 MM = 0.001
 ORIGIN = np.array([0, -40, 570])  # the front of the neck's base, in MakeHuman's figure
@@ -56,7 +56,7 @@ def shape_figure(assets: MakeHuman) -> Figure:
 
 def make_part(
     name: str,
-    surface: Surface,
+    surface: QuadMesh,
     keys: dict[str, Floats],
     finishes: list[Finish],
     *,

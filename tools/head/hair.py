@@ -12,7 +12,7 @@ from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
-from .modelling import MIRROR, Surface, bridge, linear, ramp
+from .modelling import MIRROR, QuadMesh, bridge, linear, ramp
 
 BROW_COLOUR, LASH_COLOUR = "4a3326", "1c1411"
 BROW_HAIRS = 200
@@ -86,7 +86,7 @@ def _swung(strip: Floats) -> Floats:
 
 def _ribbons(name: str, points: Floats, keys: dict[str, Floats], colour: str) -> SampleMesh:
     quads = bridge(np.arange(len(points)).reshape(-1, *TAPER.shape))
-    surface = Surface(points, quads, np.tile(linear(colour), (len(points), 1)))
+    surface = QuadMesh(points, quads, np.tile(linear(colour), (len(points), 1)))
     return make_part(name, surface, keys, [Finish(name, linear(colour).tolist(), roughness=0.6, specular=0.15)])
 
 

@@ -10,7 +10,7 @@ from face_dynamics.core.arrays import Floats, Indices
 MIRROR = np.array([-1, 1, 1])
 
 
-class Surface(NamedTuple):
+class QuadMesh(NamedTuple):
     points: Floats
     """(N, 3)"""
     quads: Indices
@@ -18,13 +18,13 @@ class Surface(NamedTuple):
     colours: Floats
     """(N, 3), linear RGB."""
 
-    def mirrored(self) -> "Surface":
-        return Surface(self.points * MIRROR, self.quads[:, ::-1], self.colours)
+    def mirrored(self) -> "QuadMesh":
+        return QuadMesh(self.points * MIRROR, self.quads[:, ::-1], self.colours)
 
 
-def join(surfaces: Sequence[Surface]) -> Surface:
+def join(surfaces: Sequence[QuadMesh]) -> QuadMesh:
     starts = np.cumsum([0, *(len(surface.points) for surface in surfaces[:-1])])
-    return Surface(
+    return QuadMesh(
         np.concatenate([surface.points for surface in surfaces]),
         np.concatenate([surface.quads + start for surface, start in zip(surfaces, starts, strict=True)]),
         np.concatenate([surface.colours for surface in surfaces]),
@@ -42,13 +42,13 @@ def capped_tube(rings: Indices) -> Indices:
     return np.concatenate([bridge(np.hstack([rings, rings[:, :1]])), _cap(rings[-1])])
 
 
-def loft(rings: Floats, colours: Floats) -> Surface:
+def loft(rings: Floats, colours: Floats) -> QuadMesh:
     """A closed surface through rings (R, S, 3), with its normals outward."""
     index = np.arange(rings.size // 3).reshape(rings.shape[:2])
     quads = np.concatenate([capped_tube(index), _cap(index[0])[:, ::-1]])
     points = rings.reshape(-1, 3)
     volume = np.linalg.det((points - points.mean(axis=0))[quads[:, :3]]).sum()
-    return Surface(
+    return QuadMesh(
         points, quads if volume > 0 else quads[:, ::-1], np.broadcast_to(colours, rings.shape).reshape(-1, 3)
     )
 

@@ -9,7 +9,7 @@ from face_dynamics.core.arrays import Floats
 from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
-from .modelling import Surface, following, join, linear, loft, paint, ramp
+from .modelling import QuadMesh, following, join, linear, loft, paint, ramp
 
 ENAMEL, GUM, TONGUE = "ece4d2", "c0666a", "bd6268"
 UP = np.array([0, 0, 1])
@@ -93,10 +93,10 @@ def model_tongue(figure: Figure) -> SampleMesh:
     colours = paint(linear(TONGUE), "5c2228", ramp(points[:, 1], -85, -35))
     keys = {name: offsets[used] for name, offsets in figure.keys.items()}
     finish = Finish("Tongue", linear(TONGUE).tolist(), 0.35)
-    return make_part("Tongue", Surface(points, quads.reshape(-1, 4), colours), keys, [finish])
+    return make_part("Tongue", QuadMesh(points, quads.reshape(-1, 4), colours), keys, [finish])
 
 
-def _both_jaws(figure: Figure, name: str, upper: Surface, lower: Surface, finish: Finish) -> SampleMesh:
+def _both_jaws(figure: Figure, name: str, upper: QuadMesh, lower: QuadMesh, finish: Finish) -> SampleMesh:
     """The upper surface stays on the skull; the lower takes the affine motion of MakeHuman's lower teeth."""
     guide = figure.assets.group("helper-lower-teeth")
     follow = following(lower.points, figure.points[guide])
@@ -104,14 +104,14 @@ def _both_jaws(figure: Figure, name: str, upper: Surface, lower: Surface, finish
     return make_part(name, join([upper, lower]), keys, [finish])
 
 
-def _teeth(jaw: Jaw) -> Surface:
+def _teeth(jaw: Jaw) -> QuadMesh:
     widths = np.array([tooth.width for tooth in jaw.teeth])
     middles = np.cumsum(widths) - widths / 2
     left = join([_tooth(jaw, tooth, middle) for tooth, middle in zip(jaw.teeth, middles, strict=True)])
     return join([left, left.mirrored()])
 
 
-def _tooth(jaw: Jaw, tooth: Tooth, along: Floats) -> Surface:
+def _tooth(jaw: Jaw, tooth: Tooth, along: Floats) -> QuadMesh:
     """Rounded-square sections from the biting edge to the neck."""
     heights = tooth.height * np.array([0, 0.04, 0.25, 0.55, 0.8, 1.1])
     widths = tooth.width / 2 * np.array([0.85 * tooth.point, (1 + tooth.point) / 2, 1.03, 1.0, 0.85, 0.6])
@@ -122,7 +122,7 @@ def _tooth(jaw: Jaw, tooth: Tooth, along: Floats) -> Surface:
     return loft(rings, paint(linear(ENAMEL), "dcc8a4", ramp(heights / tooth.height, 0.3, 1.1))[:, None])
 
 
-def _gum(jaw: Jaw) -> Surface:
+def _gum(jaw: Jaw) -> QuadMesh:
     """A ridge over the roots, which reaches down between each tooth and the next."""
     gaps = np.cumsum([0, *(tooth.width for tooth in jaw.teeth)])
     half = np.interp(np.arange(0, len(jaw.teeth) + 0.1, 0.25), np.arange(len(gaps)), gaps)

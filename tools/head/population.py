@@ -27,7 +27,7 @@ TO_HEAD_SPACE = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])  # from Blender's a
 
 
 @dataclass(frozen=True)
-class Template:
+class BaseHead:
     """MakeHuman's base head and the ways that it changes: N vertices, in metres, on the axes of the head's space."""
 
     points: Floats
@@ -50,7 +50,7 @@ class Template:
         return self.points + builds + np.tensordot(sliders, self.features, 1)
 
 
-def make_template(assets: MakeHuman) -> Template:
+def make_base_head(assets: MakeHuman) -> BaseHead:
     figure = shape_figure(assets)
     builds = {name: assets.target(f"macrodetails/{name}") for name in map("-".join, product(ANCESTRIES, SEXES, AGES))}
     features: dict[str, Floats] = defaultdict(float)
@@ -68,7 +68,7 @@ def make_template(assets: MakeHuman) -> Template:
         return np.vstack([skin.keys.get(name, 0 * skin.points), on_eyes]) @ TO_HEAD_SPACE
 
     shapes = {name: whole(name, follow @ shape) for name, shape in targets.items()}
-    return Template(
+    return BaseHead(
         points=np.vstack([skin.points, balls * MM]) @ TO_HEAD_SPACE - shapes["looks"],
         quads=np.vstack([skin.quads, quads + len(skin.points)]),
         eyeballs=len(skin.points) + np.arange(len(balls)).reshape(2, -1),

@@ -9,7 +9,7 @@ from face_dynamics.core.sample_head import Finish, SampleMesh
 
 from .figure import Figure, make_part
 from .hair import brow_cover
-from .modelling import Surface, capped_tube, linear, paint, ramp
+from .modelling import QuadMesh, capped_tube, linear, paint, ramp
 
 SKIN, SKIN_IN_SOLID_VIEW = "cf9c80", "f4c0a4"  # Solid view is lit dimly
 THROAT = (0, -33, -8)  # the cut follows the edge loop through the vertex nearest to this
@@ -35,7 +35,7 @@ def model_skin(figure: Figure) -> SampleMesh:
     on_head = ramp(points[:, 2] - 0.5 * points[:, 1], 22, 70).round(2)  # rises across the line of the jaw
     return make_part(
         "Face",
-        Surface(points, np.concatenate([quads, base]), _complexion(figure)[source]),
+        QuadMesh(points, np.concatenate([quads, base]), _complexion(figure)[source]),
         {name: offsets[source] for name, offsets in figure.keys.items()},
         [Finish("Skin", linear(SKIN_IN_SOLID_VIEW).tolist(), roughness=0.48, specular=0.35)],
         weights={"neck": 1 - on_head, "head": on_head},

@@ -1,1 +1,1 @@
-"""One module for each container. `read(path)` gives a Recording, or None if the path is not of its kind."""
+"""One module for each container. `read(path)` gives a StoredCapture, or None if the path is not of its kind."""

@@ -14,13 +14,13 @@ from ...errors import FaceDynamicsError
 from ...libraries import library
 from ..calibration import Calibration, azure_lens, find_calibration
 from ..checks import NotDepth, check_pixels, text_of
-from ..recording import Exposure, Recording
+from ..stored import StoredCapture, StoredFrame
 
 _SLACK = 1.0  # seconds by which other tracks may outlast the depth
 _MICROSECONDS = 1e6  # in a second
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> StoredCapture:
     with _opened(path) as video:
         _depth_track(path, video)
         attached = next((item.data for item in video.streams.attachments if item.name == "calibration.json"), None)
@@ -30,7 +30,7 @@ def read(path: Path) -> Recording:
             return find_calibration([path.parent], size)
         return Calibration(azure_lens(path.name, json.loads(text_of(attached).rstrip("\0")), size))
 
-    return Recording(path, None, partial(_exposures, path), calibration, unit=0.001)
+    return StoredCapture(path, None, partial(_stored_frames, path), calibration, unit=0.001)
 
 
 @contextmanager
@@ -51,7 +51,7 @@ def _depth_track(path: Path, video: Any) -> Any:
     )
 
 
-def _exposures(path: Path) -> Iterator[Exposure]:
+def _stored_frames(path: Path) -> Iterator[StoredFrame]:
     with _opened(path) as video:
         track = _depth_track(path, video)
         shape = track.codec_context.height, track.codec_context.width
@@ -59,7 +59,7 @@ def _exposures(path: Path) -> Iterator[Exposure]:
         time = np.nan
         for index, packet in enumerate(packets):
             time = np.nan if packet.pts is None else float(packet.pts * track.time_base)
-            yield Exposure(f"Frame {index} of {path.name}", partial(_image, packet, *shape), time)
+            yield StoredFrame(f"Frame {index} of {path.name}", partial(_image, packet, *shape), time)
         if time + _SLACK < (length := (video.duration or 0) / _MICROSECONDS):  # FFmpeg ends a cut file in silence.
             raise FaceDynamicsError(f"{path.name} breaks off at {time:.1f} of its {length:.1f} seconds. Copy it again.")
 

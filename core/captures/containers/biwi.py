@@ -10,19 +10,19 @@ from numpy.typing import NDArray
 
 from ..calibration import find_calibration
 from ..checks import check_pixels, contents
-from ..recording import Recording
-from ..sequences import exposures, files_in
+from ..sequences import files_in, stored_frames
+from ..stored import StoredCapture
 
 _PAIR = struct.Struct("<ii")
 
 
-def read(path: Path) -> Recording | None:
+def read(path: Path) -> StoredCapture | None:
     folder = path if path.is_dir() else path.parent
     names = files_in(folder, ("_depth.bin",))
     if not names:
         return None
-    frames = partial(exposures, folder, names, _decode, numbered=True)
-    return Recording(folder, len(names), frames, partial(find_calibration, [folder]), unit=0.001)
+    frames = partial(stored_frames, folder, names, _decode, numbered=True)
+    return StoredCapture(folder, len(names), frames, partial(find_calibration, [folder]), unit=0.001)
 
 
 def _decode(path: Path) -> NDArray[Any]:

@@ -10,8 +10,8 @@ from ..calibration import find_calibration
 from ..checks import NotDepth, reading
 from ..codecs.images import read_image
 from ..options import IMAGE_SUFFIXES
-from ..recording import Recording
-from ..sequences import exposures, files_in, sequences
+from ..sequences import files_in, sequences, stored_frames
+from ..stored import StoredCapture
 
 _PHOTOGRAPHS = (".jpg", ".jpeg", ".bmp", ".gif", ".webp")
 _IMAGES = IMAGE_SUFFIXES + _PHOTOGRAPHS
@@ -20,7 +20,7 @@ _MOST_SEQUENCES = 32  # that are looked into
 _PROBES = 3  # frames of each
 
 
-def read(path: Path) -> Recording | None:
+def read(path: Path) -> StoredCapture | None:
     """The picked file's sequence if that is depth; otherwise the likeliest in the folder, or in its depth folder."""
     home = path if path.is_dir() else path.parent
     if _OTHER_STREAM.match(home.name.lower()) and (home.parent / "depth").is_dir():
@@ -46,10 +46,10 @@ def read(path: Path) -> Recording | None:
         named_after = root if folder != home or folder.name.lower() == "depth" else folder
         others = sum(len(rest) for _, rest in found) - len(names)
         notes = (f"The frames are {names[0]} to {names[-1]}; {others} other images are left out.",) if others else ()
-        return Recording(
+        return StoredCapture(
             named_after,
             len(names),
-            partial(exposures, folder, names, read_image),
+            partial(stored_frames, folder, names, read_image),
             partial(find_calibration, list(dict.fromkeys((folder, root)))),
             in_files=True,
             any_camera=True,

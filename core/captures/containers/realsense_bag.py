@@ -19,13 +19,13 @@ from ..calibration import Calibration, matrix_lens
 from ..checks import check_bytes
 from ..codecs.ros_messages import NO_DEPTH, Message
 from ..options import CaptureOptions
-from ..recording import Exposure, Recording
+from ..stored import StoredCapture, StoredFrame
 
 _DEPTH_TOPIC = re.compile(r"(/device_\d+/sensor_\d+)(/Depth_\d+)/image/data")
 _PIECE = 4 << 20  # bytes decompressed at a time
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> StoredCapture:
     with _opened(path) as bag:
         topics = sorted({connection.topic for connection in bag.connections})
         found = next(filter(None, map(_DEPTH_TOPIC.fullmatch, topics)), None)
@@ -36,7 +36,7 @@ def read(path: Path) -> Recording:
         units = _first(bag, f"{sensor}/option/Depth Units/value")
     # It is stored as float32, in which a millimetre is not quite 0.001.
     unit = CaptureOptions(float(f"{Message(units).numbers('f')[0]:.6g}")).depth_unit if units else None
-    return Recording(path, count, partial(_exposures, path, topic), partial(_calibration, path, stream), unit)
+    return StoredCapture(path, count, partial(_stored_frames, path, topic), partial(_calibration, path, stream), unit)
 
 
 class _LimitedFile(io.BufferedReader):
@@ -92,7 +92,7 @@ def _calibration(path: Path, stream: str, size: tuple[int, int]) -> Calibration:
     return Calibration(matrix_lens(path.name, message.numbers("9d"), (width, height), distortion, model))
 
 
-def _exposures(path: Path, topic: str) -> Iterator[Exposure]:
+def _stored_frames(path: Path, topic: str) -> Iterator[StoredFrame]:
     """Times are the camera's. The bag's own, taken as each frame arrives, stand in where those are missing."""
     with _opened(path) as bag:
         connections = _connections(bag, topic)
@@ -106,10 +106,10 @@ def _exposures(path: Path, topic: str) -> Iterator[Exposure]:
                 message = Message(next(bag.messages([connection]))[2])
                 time = message.header() or arrival
             except Exception as error:
-                yield Exposure(name, partial(_fail, error), arrival + offset)
+                yield StoredFrame(name, partial(_fail, error), arrival + offset)
             else:
                 offset = time - arrival
-                yield Exposure(name, partial(message.depth_image, name), time)
+                yield StoredFrame(name, partial(message.depth_image, name), time)
 
 
 def _fail(error: Exception) -> NDArray[Any]:

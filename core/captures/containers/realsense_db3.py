@@ -19,7 +19,7 @@ from ..checks import MOST_FRAME_BYTES, MOST_FRAMES, check_bytes, reading
 from ..codecs.images import decode_png
 from ..codecs.ros_messages import NO_DEPTH, Ros2Message
 from ..options import CaptureOptions
-from ..recording import Exposure, Recording
+from ..stored import StoredCapture, StoredFrame
 
 _AS_PNG = "/compressedDepth"
 _DEPTH_TOPIC = re.compile(rf"(/device_\d+/sensor_\d+)(/Depth_\d+)/image/data({_AS_PNG})?")
@@ -27,7 +27,7 @@ _BEFORE_PNG = 12  # bytes
 _ZSTD = b"\x28\xb5\x2f\xfd"  # Version 2.58 compresses every message with it.
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> StoredCapture:
     with _opened(path) as bag:
         topics = sorted(name for (name,) in bag.execute("SELECT name FROM topics"))
         found = next(filter(None, map(_DEPTH_TOPIC.fullmatch, topics)), None)
@@ -38,7 +38,7 @@ def read(path: Path) -> Recording:
         details = {arrival: row for row, arrival in _index(bag, f"{stream}/image/metadata")}
         units = _first_text(bag, f"{sensor}/option/Depth_Units/value")
 
-    def exposures() -> Iterator[Exposure]:
+    def stored_frames() -> Iterator[StoredFrame]:
         """Times are the camera's. The bag's own, taken as each frame arrives, stand in where those are missing."""
         with _opened(path) as bag:
             offset = 0.0
@@ -47,10 +47,12 @@ def read(path: Path) -> Recording:
                 with suppress(FaceDynamicsError), reading(name):
                     stamp = _fields(_message(bag, details[arrival]).text())["timestamp"]
                     offset = float(stamp) * 1e-3 - arrival * 1e-9
-                yield Exposure(name, partial(_image, name, bag, row, topic.endswith(_AS_PNG)), arrival * 1e-9 + offset)
+                yield StoredFrame(
+                    name, partial(_image, name, bag, row, topic.endswith(_AS_PNG)), arrival * 1e-9 + offset
+                )
 
     unit = CaptureOptions(float(units)).depth_unit if units else None
-    return Recording(path, len(frames), exposures, partial(_calibration, path, stream), unit)
+    return StoredCapture(path, len(frames), stored_frames, partial(_calibration, path, stream), unit)
 
 
 @contextmanager

@@ -18,8 +18,8 @@ from ..checks import MOST_INDEX_BYTES, MOST_PIXELS, check_bytes, check_pixels, c
 from ..codecs import lzfse_blocks
 from ..codecs.images import read_image
 from ..options import CaptureOptions
-from ..recording import Exposure, Recording
 from ..sequences import files_in
+from ..stored import StoredCapture, StoredFrame
 
 _FRAME = re.compile(r"([0-9]{1,9})\.(depth|exr)", re.IGNORECASE)
 _OLD_SIZES = {480 * 640: (480, 640), 192 * 256: (192, 256)}  # TrueDepth and LiDAR, by their number of pixels
@@ -27,7 +27,7 @@ _SOUND = "sound.m4a"
 _MOST_DEPTH_BYTES = 4 * MOST_PIXELS
 
 
-def read_archive(path: Path) -> Recording:
+def read_archive(path: Path) -> StoredCapture:
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
         indexes = [name for name in names if PurePosixPath(name).name == "metadata"]
@@ -36,15 +36,17 @@ def read_archive(path: Path) -> Recording:
         metadata = json.loads(text_of(_member(archive, indexes[0], MOST_INDEX_BYTES)))
     frames = _numbered([name for name in names if name.endswith(".depth")])
 
-    def exposures() -> Iterator[Exposure]:
+    def stored_frames() -> Iterator[StoredFrame]:
         with zipfile.ZipFile(path) as archive:
-            yield from _exposures(metadata, frames, lambda name: _depth(name, _member(archive, name), metadata))
+            yield from _stored_frames(metadata, frames, lambda name: _depth(name, _member(archive, name), metadata))
 
     notes = (f"Its sound is not used. Unzip {path.name}, and choose the folder, to use it.",) if _SOUND in names else ()
-    return Recording(path, len(frames), exposures, partial(_calibration, path.name, metadata), unit=1.0, notes=notes)
+    return StoredCapture(
+        path, len(frames), stored_frames, partial(_calibration, path.name, metadata), unit=1.0, notes=notes
+    )
 
 
-def read(path: Path) -> Recording | None:
+def read(path: Path) -> StoredCapture | None:
     """The EXR export, or an archive that was unpacked."""
     folder = path if path.is_dir() else path.parent
     if folder.name in ("depth", "rgb", "rgbd"):
@@ -57,7 +59,7 @@ def read(path: Path) -> Recording | None:
     return None
 
 
-def _read_folder(folder: Path, index: str, frames: list[tuple[int, str]]) -> Recording | None:
+def _read_folder(folder: Path, index: str, frames: list[tuple[int, str]]) -> StoredCapture | None:
     with reading(index):
         metadata = json.loads(text_of(contents(folder / index, MOST_INDEX_BYTES)))
         if not {"K", "w", "h"} <= set(metadata):
@@ -67,10 +69,10 @@ def _read_folder(folder: Path, index: str, frames: list[tuple[int, str]]) -> Rec
         is_image = name.lower().endswith(".exr")
         return read_image(folder / name) if is_image else _depth(name, contents(folder / name), metadata)
 
-    return Recording(
+    return StoredCapture(
         folder,
         len(frames),
-        partial(_exposures, metadata, frames, decode),
+        partial(_stored_frames, metadata, frames, decode),
         partial(_calibration, index, metadata),
         unit=1.0,
         audio=folder / _SOUND if (folder / _SOUND).is_file() else None,
@@ -91,16 +93,16 @@ def _calibration(source: str, metadata: Any, size: tuple[int, int]) -> Calibrati
     return Calibration(matrix_lens(source, metadata["K"], _colour_size(metadata)), fps=fps)
 
 
-def _exposures(
+def _stored_frames(
     metadata: Any, frames: list[tuple[int, str]], decode: Callable[[str], NDArray[Any]]
-) -> Iterator[Exposure]:
+) -> Iterator[StoredFrame]:
     # Old versions of the app write neither list. One that is too short cannot be matched to the frames.
     last = frames[-1][0] if frames else 0
     lists = (metadata.get(key) or () for key in ("frameTimestamps", "perFrameIntrinsicCoeffs"))
     times, cameras = (values if len(values) > last else None for values in lists)
     for number, name in frames:
         camera = Camera(*map(float, cameras[number])) if cameras else None
-        yield Exposure(name, partial(decode, name), float(times[number]) if times else None, number, camera)
+        yield StoredFrame(name, partial(decode, name), float(times[number]) if times else None, number, camera)
 
 
 def _member(archive: zipfile.ZipFile, name: str, most: int = _MOST_DEPTH_BYTES) -> bytes:

@@ -10,13 +10,13 @@ from ...errors import FaceDynamicsError
 from ..calibration import find_calibration
 from ..checks import MOST_INDEX_BYTES, check_frames, contents, text_of
 from ..codecs.images import read_image
-from ..recording import Exposure, Recording
+from ..stored import StoredCapture, StoredFrame
 
 _INDEX = "depth.txt"
 _ROW = re.compile(r'"?([-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?)"?[\s,;]+"?([^\s,;"][^"]*)["\s,;]*')
 
 
-def read(path: Path) -> Recording | None:
+def read(path: Path) -> StoredCapture | None:
     folder = path if path.is_dir() else path.parent
     if folder.name.lower() in ("depth", "rgb") and not (folder / _INDEX).is_file():
         folder = folder.parent
@@ -26,13 +26,13 @@ def read(path: Path) -> Recording | None:
     if not rows:
         return None
 
-    def exposures() -> Iterator[Exposure]:
+    def stored_frames() -> Iterator[StoredFrame]:
         for time, name in rows:
-            yield Exposure(name, partial(read_image, folder / name), time)
+            yield StoredFrame(name, partial(read_image, folder / name), time)
 
     # Other programs borrow the layout, so the benchmark's own camera and unit are no more than likely.
     calibration = partial(find_calibration, [folder])
-    return Recording(folder, len(rows), exposures, calibration, in_files=True, sensor="tum", any_camera=True)
+    return StoredCapture(folder, len(rows), stored_frames, calibration, in_files=True, sensor="tum", any_camera=True)
 
 
 def _rows(index: Path) -> list[tuple[float, str]]:

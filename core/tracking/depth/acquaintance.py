@@ -7,11 +7,11 @@ import numpy as np
 from ...arrays import Floats
 from ...captures.capture import Frame
 from ...geometry import poses
-from .fitting import USUAL, WARY, Fit, fit_afresh, fit_frame
 from .following import Follower, find_again, resembles
+from .frame_fit import USUAL, WARY, Fit, fit_afresh, fit_frame
 from .identity import Relief, adapt_identity
 from .options import Terms
-from .person import SIZE_SPREAD, Person, make_person
+from .personal_model import SIZE_SPREAD, PersonalModel, personalise
 
 FRAMES = 90
 _KEY_INTERVAL = 6  # frames between those that the identity is fitted to
@@ -21,11 +21,13 @@ _KEYS_PER_UPDATE = 5
 Keys = list[tuple[Frame, Fit]]
 
 
-def get_acquainted(stranger: Person, pose: Floats, frames: Sequence[Frame], terms: Terms) -> tuple[Relief, Frame, Fit]:
+def get_acquainted(
+    stranger: PersonalModel, pose: Floats, frames: Sequence[Frame], terms: Terms
+) -> tuple[Relief, Frame, Fit]:
     """Learn the person whom a scaled pose finds in the first frame: their relief, their best frame and its fit."""
     identity = np.zeros_like(stranger.identity)
     identity[0] = np.log(poses.scale_of(pose)) / SIZE_SPREAD
-    person = make_person(stranger.probes, identity)
+    person = personalise(stranger.probes, identity)
     keys = [(frames[0], fit_afresh(person, poses.unscaled(pose), frames[0], WARY, terms))]
     for _ in range(2):
         person, keys = _adapt(person, keys, terms, afresh=True)
@@ -51,7 +53,7 @@ def get_acquainted(stranger: Person, pose: Floats, frames: Sequence[Frame], term
     return relief, frame, fit_frame(relief.applied_to(person), fit.pose, fit.weights, frame, USUAL, terms)
 
 
-def _adapt(person: Person, keys: Keys, terms: Terms, afresh: bool = False) -> tuple[Person, Keys]:
+def _adapt(person: PersonalModel, keys: Keys, terms: Terms, afresh: bool = False) -> tuple[PersonalModel, Keys]:
     """One update of the identity, and the key frames fitted again to it."""
     if not terms.identity:
         return person, keys

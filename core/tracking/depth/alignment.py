@@ -8,7 +8,7 @@ from ...arrays import Floats
 from ...captures.capture import Frame
 from ...geometry import poses as pose_maths
 from . import visibility
-from .person import Surface
+from .personal_model import Surface
 
 STEP_SIZES = np.array([0.1, 0.1, 0.1, 0.01, 0.01, 0.01, 0.05])
 """The radians, metres and log scale that count as one unit of a step."""

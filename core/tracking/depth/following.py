@@ -9,10 +9,10 @@ from ...captures.capture import Frame
 from ...geometry import poses
 from .alignment import STEP_SIZES, align
 from .detection import find_faces
-from .expression import MOST
-from .fitting import COARSE, Fit, FramePrior, fit_afresh, fit_frame
+from .frame_fit import COARSE, Fit, FramePrior, fit_afresh, fit_frame
+from .least_squares import MOST
 from .options import Terms
-from .person import Person
+from .personal_model import PersonalModel
 
 _LEAST_MATCH = 0.15  # A face that shows less of itself than this is lost.
 _MOST_FLOATING = 0.17
@@ -62,7 +62,7 @@ class Follower:
         self._trend = np.zeros_like(fit.weights)
         self._calm = False
 
-    def advance(self, person: Person, frame: Frame) -> Fit | None:
+    def advance(self, person: PersonalModel, frame: Frame) -> Fit | None:
         """The fit to the next frame, or None if the person is not near where they were."""
         last = self.fit
         pose = poses.moved(last.pose, self._velocity)
@@ -90,14 +90,14 @@ class Follower:
         self.fit, self._velocity = fit, velocity * (not jumped or change < 1)
         return fit
 
-    def _search(self, person: Person, frame: Frame) -> Floats:
+    def _search(self, person: PersonalModel, frame: Frame) -> Floats:
         """The best of many poses around the last one."""
         starts = poses.moved(self.fit.pose[None], np.vstack([_AROUND, 2 * self._velocity]))
         found, scores = align(person.surface(0 * self.fit.weights).coarse(_SEARCHED), starts, frame, _SEARCH)
         return found[scores.argmin()]
 
 
-def find_again(person: Person, frame: Frame, prior: FramePrior, terms: Terms) -> list[Fit]:
+def find_again(person: PersonalModel, frame: Frame, prior: FramePrior, terms: Terms) -> list[Fit]:
     """Fits of the person to each face in the frame, the best first."""
     faces = (pose for pose in find_faces(frame, person) if abs(np.log(poses.scale_of(pose))) < _OTHER_SIZE)
     fits = (fit_afresh(person, poses.unscaled(pose), frame, prior, terms) for pose in faces)

@@ -8,11 +8,11 @@ from ...captures.capture import Frame, Skipped
 from ...channels import CHANNELS
 from ...geometry import poses, rotations
 from ...takes.take import Take, unmeasured
-from .fitting import Fit
+from .frame_fit import Fit
 from .options import Terms
-from .person import Person
-from .probes import SEEN
+from .personal_model import PersonalModel
 from .refinement import Heights, refine
+from .surface_samples import TRACKED_CHANNELS
 
 _TALLEST = 0.1  # metres; heights beyond this are of something else, and would overflow a half float's precision
 _SMOOTHING = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # Savitzky and Golay's: keeps cubics, so has no lag.
@@ -44,7 +44,7 @@ class FrameLog:
             weights,
         )
 
-    def finish(self, person: Person, terms: Terms) -> tuple[Take, Floats]:
+    def finish(self, person: PersonalModel, terms: Terms) -> tuple[Take, Floats]:
         """The refined take, and the person's relief (P,)."""
         rows = np.array(sorted(self.fitted))
         tracked, *seen = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))
@@ -62,7 +62,7 @@ class FrameLog:
             rotations=unmeasured(count, 4),
             translations=unmeasured(count, 3),
         )
-        take.weights[np.ix_(rows, SEEN)] = np.minimum(weights, 1)
+        take.weights[np.ix_(rows, TRACKED_CHANNELS)] = np.minimum(weights, 1)
         take.weights[:, ~person.probes.model.has_channel] = np.nan
         turns = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
         take.rotations[rows] = rotations.normalised(_steadied(turns, joined))

@@ -7,21 +7,21 @@ import numpy as np
 
 from ...arrays import Floats
 from . import visibility
-from .fitting import WARY, Fit, slopes_at
-from .person import NOISE, SHAPE_ERROR, SIZE_SPREAD, Person, make_person, relief_prior, size_of
+from .frame_fit import WARY, Fit, slopes_at
+from .personal_model import NOISE, SHAPE_ERROR, SIZE_SPREAD, PersonalModel, personalise, relief_prior, size_of
 
 _INDEPENDENT_FRAMES = 1.0  # The model misses a face in the same way in every frame, so many frames count as few.
 _SHARED_NOISE = 3.0  # Successive frames share much of their error, too.
 _EXPRESSIVE = 0.25  # Skin that an expression moves by x says little about relief below x times the root of this.
 
 
-def identity_slopes(person: Person) -> Floats:
+def identity_slopes(person: PersonalModel) -> Floats:
     """(1 + I, P): how far the face moves along its normals with each part of the identity."""
     shapes = size_of(person.identity) * person.probes.identity_basis
     return np.einsum("kip,ip->kp", np.concatenate([SIZE_SPREAD * person.points[None], shapes]), person.normals)
 
 
-def adapt_identity(person: Person, fits: Sequence[Fit]) -> Person:
+def adapt_identity(person: PersonalModel, fits: Sequence[Fit]) -> PersonalModel:
     """The most probable identity under the model's Gaussian prior, given fits of the present one.
 
     Each frame's pose and active expression are marginalised out, so that only what they cannot explain counts.
@@ -43,13 +43,13 @@ def adapt_identity(person: Person, fits: Sequence[Fit]) -> Person:
     curvature += (slopes * total) @ slopes.T
     share = _INDEPENDENT_FRAMES / len(fits)
     step = np.linalg.solve(share * curvature + np.eye(len(slopes)), share * pull - person.identity)
-    return make_person(person.probes, person.identity + step)
+    return personalise(person.probes, person.identity + step)
 
 
 class Relief:
     """The running posterior of the height at each probe that the identity leaves unexplained."""
 
-    def __init__(self, person: Person) -> None:
+    def __init__(self, person: PersonalModel) -> None:
         self._precision = 1 / relief_prior(person.probes)
         self._sum = np.zeros_like(self._precision)
 
@@ -61,5 +61,5 @@ class Relief:
         self._precision += precision
         self._sum += precision * (person.relief + heights)
 
-    def applied_to(self, person: Person) -> Person:
+    def applied_to(self, person: PersonalModel) -> PersonalModel:
         return replace(person, relief=self._sum / self._precision, doubt=1 / self._precision)

@@ -15,11 +15,11 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ...arrays import Floats, Indices, Mask
-from .expression import POSE_STEADINESS, Evidence, weigh
-from .habits import CLEAR, REACH, STRONG, solve_smoothly
+from .expression_prior import CLEAR, REACH, STRONG, solve_smoothly
+from .least_squares import POSE_STEADINESS, Evidence, weigh
+from .neutral_face import settle_rest, truer_rest
 from .options import Terms
-from .person import NOISE, Person, relief_prior
-from .resting import settle_rest, truer_rest
+from .personal_model import NOISE, PersonalModel, relief_prior
 
 _STUDIED = 300  # frames that the person is learned from
 _ROUNDS = 3
@@ -67,7 +67,7 @@ class Likeness:
     """The number of probes that count as one, because the sensor errs over whole patches."""
 
 
-def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[Floats, Floats, Floats]:
+def refine(person: PersonalModel, seen: Heights, joined: Mask, terms: Terms) -> tuple[Floats, Floats, Floats]:
     """Steps (T, 6) for the poses, weights (T, K), and the relief (P,). `joined` (T - 1,) marks frames in succession."""
     count = len(seen.weights)
     likeness = _learn(person, seen.rows(np.unique(np.linspace(0, count - 1, _STUDIED).astype(int))), terms)
@@ -87,7 +87,7 @@ def refine(person: Person, seen: Heights, joined: Mask, terms: Terms) -> tuple[F
     return solved[:, :6], solved[:, 6:], likeness.relief
 
 
-def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
+def _learn(person: PersonalModel, seen: Heights, terms: Terms) -> Likeness:
     likeness = Likeness(person.relief, person.slopes, np.float32(NOISE**2) + person.doubt)
     state = np.pad(seen.weights, ((0, 0), (6, 0)))
     if terms.identity:
@@ -112,7 +112,7 @@ def _learn(person: Person, seen: Heights, terms: Terms) -> Likeness:
 
 
 def _from_true_rest(
-    person: Person, seen: Heights, likeness: Likeness, state: Floats, terms: Terms
+    person: PersonalModel, seen: Heights, likeness: Likeness, state: Floats, terms: Terms
 ) -> tuple[Likeness, Floats]:
     """Start again from the frames at rest, if an expression that was held long passed for the person's face."""
     trust = _trust(person, seen, likeness, state, terms)[0]
@@ -126,7 +126,9 @@ def _from_true_rest(
     return likeness, solve_smoothly(_evidence(seen, likeness, trust), 0 * state[:, 6:], np.zeros(len(state) - 1, bool))
 
 
-def _trust(person: Person, seen: Heights, likeness: Likeness, state: Floats, terms: Terms) -> tuple[Floats, Floats]:
+def _trust(
+    person: PersonalModel, seen: Heights, likeness: Likeness, state: Floats, terms: Terms
+) -> tuple[Floats, Floats]:
     """The weight (T, P) of each height, and its misfit, for pose steps and weights (T, 6 + K)."""
     misfit = seen.heights - likeness.relief - state @ likeness.slopes
     motion = sum((state[:, 6:] @ person.shapes[:, axis]) ** 2 for axis in range(3))
@@ -140,7 +142,7 @@ def _noise(counts: Floats, misfit: Floats) -> Floats:
     return (_NOISE_MARGIN * (squares + _NOISE_FRAMES * overall) / (totals + _NOISE_FRAMES)).astype(np.float32)
 
 
-def _redundancy(person: Person, errors: Floats) -> float:
+def _redundancy(person: PersonalModel, errors: Floats) -> float:
     """How much more the sum of errors (T, P) over neighbouring probes varies than if they were independent."""
     patches = errors[::4, person.probes.neighbours]
     return max(float((patches.sum(axis=2) ** 2).sum() / max((patches**2).sum(), 1e-30)) / _SHARING, 1)
@@ -173,7 +175,9 @@ def _relief_step(likeness: Likeness, trust: Floats, misfit: Floats, prior: Float
     return change, unexplained(misfit - change)
 
 
-def _own_expressions(person: Person, likeness: Likeness, trust: Floats, misfit: Floats, weights: Floats) -> Floats:
+def _own_expressions(
+    person: PersonalModel, likeness: Likeness, trust: Floats, misfit: Floats, weights: Floats
+) -> Floats:
     """Slopes (6 + K, P) with the person's own shape for each channel that they use: ridge regression, by probe."""
     used = np.flatnonzero((weights > STRONG).sum(axis=0) >= _FEW_FRAMES)
     amounts, rows = weights[:, used], 6 + used

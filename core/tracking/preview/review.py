@@ -6,7 +6,7 @@ from ...arrays import Floats, Mask
 from ...captures.capture import Frame
 from ...takes.head_matrices import poses_of
 from ..depth import visibility
-from ..depth.probes import SEEN
+from ..depth.surface_samples import TRACKED_CHANNELS
 from ..tracker import Tracking
 
 
@@ -16,6 +16,6 @@ def labelled(tracking: Tracking, frame: Frame) -> tuple[Floats, Mask, Mask] | No
     if not take.posed[row]:
         return None
     pose = poses_of(take, np.array([row]))[0]
-    surface = tracking.person.surface(np.nan_to_num(take.weights[row, SEEN]))
+    surface = tracking.person.surface(np.nan_to_num(take.weights[row, TRACKED_CHANNELS]))
     visible, occluded, _ = visibility.look(surface.points, surface.normals, pose, frame).labels(surface.variances)
     return (pose[:, :3] @ surface.points + pose[:, 3:]).T, visible, occluded

@@ -9,7 +9,7 @@ from bpy.types import Context, Event, Menu, Object, Scene, Timer
 
 from ....core.captures.options import QUESTIONS, RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions
 from ....core.errors import FaceDynamicsError
-from ....core.tracking.exchange import Request, Tracked
+from ....core.tracking.exchange import Answer, Request
 from ...scene.character import find_face
 from ...tracking.process import TrackingProcess
 from ..panels.base import why_no_face
@@ -122,7 +122,7 @@ class TrackCapture(TakeOptions, FaceOperator):
         # Undo and renaming leave these as they are, and every reference to the data invalid.
         self._face_id, self._scene_id = face.session_uid, context.scene.session_uid
         self._job = TrackingProcess(request)
-        self._tracked: Tracked | None = None
+        self._answer: Answer | None = None
         jobs.append(self._job)
         self._timer: Timer | None = context.window_manager.event_timer_add(_TICK, window=context.window)
         context.window_manager.modal_handler_add(self)
@@ -155,11 +155,11 @@ class TrackCapture(TakeOptions, FaceOperator):
         redraw_progress(context)
 
     def _advance(self, context: Context) -> Status:
-        if not self._tracked and self._job.wait():
-            self._tracked = self._job.result()
+        if not self._answer and self._job.wait():
+            self._answer = self._job.result()
             self._job.progress = ("Tracked. Waiting for you to finish editing", 0, None)
         face = next((obj for obj in bpy.data.objects if obj.session_uid == self._face_id and obj.users_scene), None)
-        if not self._tracked or _is_busy(context, face):
+        if not self._answer or _is_busy(context, face):
             redraw_progress(context)
             return {"PASS_THROUGH"}
         self.cancel(context)
@@ -167,10 +167,10 @@ class TrackCapture(TakeOptions, FaceOperator):
         if not face or not scene:
             raise FaceDynamicsError("The face was deleted while its capture was tracked. Select one, and try again.")
         with context.temp_override(scene=scene):
-            self._apply(face, scene, self._tracked)
+            self._apply(face, scene, self._answer)
         return {"FINISHED"}
 
-    def _apply(self, face: Object, scene: Scene, tracked: Tracked) -> None:
+    def _apply(self, face: Object, scene: Scene, tracked: Answer) -> None:
         from ...tracking.applying import apply_tracked
 
         summary = apply_tracked(face, scene, tracked, self.import_options(self._request().path))

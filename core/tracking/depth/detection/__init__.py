@@ -12,7 +12,7 @@ from ....captures.capture import Frame
 from ....geometry import poses as pose_maths
 from ....geometry.surface import lengths, unit
 from ..alignment import align
-from ..person import Person, size_of
+from ..personal_model import PersonalModel, size_of
 from .candidates import fit_candidates
 from .noses import find_noses
 from .resemblance import OF_A_FACE, resemblance
@@ -29,7 +29,7 @@ _SAME_POSE = (0.02, 0.35)  # metres between noses, and radians
 _SAME_HEAD = 0.12  # metres between middles
 
 
-def find_faces(frame: Frame, person: Person) -> list[Floats]:
+def find_faces(frame: Frame, person: PersonalModel) -> list[Floats]:
     """The pose (3, 4), with scale, that puts the person on each face in the frame, the clearest first."""
     neutral = person.surface(np.zeros(len(person.shapes)))
     poses = _guesses(*find_noses(frame, _NOSES), person.nose)
@@ -52,7 +52,7 @@ def _guesses(tips: Floats, axes: Floats, nose: Floats) -> Floats:
     return np.concatenate([linear, (tips[:, None] - linear @ nose)[..., None]], axis=-1).reshape(-1, 3, 4)
 
 
-def _plausible(poses: Floats, person: Person) -> Mask:
+def _plausible(poses: Floats, person: PersonalModel) -> Mask:
     """(H,): whether each pose is of a head of human size that shows its face."""
     sizes = pose_maths.scale_of(poses) * size_of(person.identity)
     facing = -(unit(poses[..., 2]) * unit(poses @ np.append(person.nose, 1))).sum(axis=-1)

@@ -9,8 +9,8 @@ from ....captures.capture import Frame
 from ....geometry import poses as pose_maths
 from .. import visibility
 from ..alignment import STEP_SIZES
-from ..fitting import JAW
-from ..person import Person, size_of
+from ..frame_fit import JAW
+from ..personal_model import PersonalModel, size_of
 from ..visibility import Sight
 
 _PROBES = 500
@@ -40,7 +40,7 @@ class Candidates:
     sight: Sight
 
 
-def fit_candidates(person: Person, poses: Floats, frame: Frame) -> Candidates:
+def fit_candidates(person: PersonalModel, poses: Floats, frame: Frame) -> Candidates:
     """Gauss-Newton steps from each of the scaled poses (H, 3, 4), once with the mouth closed and once with it open."""
     neutral = person.surface(np.zeros(len(person.shapes))).coarse(_PROBES)
     jaw = np.float32(_JAW_SPREAD) * person.shapes[JAW, :, :_PROBES]

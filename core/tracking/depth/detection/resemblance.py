@@ -8,7 +8,7 @@ import numpy as np
 
 from ....arrays import Floats, Indices
 from ....geometry.poses import scale_of
-from ..person import Person, size_of
+from ..personal_model import PersonalModel, size_of
 from .candidates import Candidates
 
 OF_A_FACE = 0.55
@@ -36,7 +36,7 @@ _PER_ODDNESS = 0.02  # for each squared standard deviation of identity
 _PER_SMALLNESS = 3.0
 
 
-def resemblance(candidates: Candidates, person: Person) -> Floats:
+def resemblance(candidates: Candidates, person: PersonalModel) -> Floats:
     """(H,): the evidence that each candidate lies on a face."""
     sight, size = candidates.sight, size_of(person.identity)
     on_face = person.probes.on_face[: sight.heights.shape[1]]

@@ -22,13 +22,13 @@ from face_dynamics.core.captures.capture import Frame
 from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.poses import scale_of
 from face_dynamics.core.tracking.depth.detection import find_faces
-from face_dynamics.core.tracking.depth.person import make_person
-from face_dynamics.core.tracking.depth.probes import place_probes
+from face_dynamics.core.tracking.depth.personal_model import personalise
+from face_dynamics.core.tracking.depth.surface_samples import place_samples
 
 
 @cache
 def stranger():
-    return make_person(place_probes(shipped_model()))
+    return personalise(place_samples(shipped_model()))
 
 
 def faces_in(depth, camera=CAMERA, unit=MILLIMETRE):

@@ -13,7 +13,7 @@ from ...model.face_model import FaceModel
 COUNT = 1400
 """About as many as a sensor has independent readings on a face. Any first part of them is evenly spread too."""
 
-SEEN = np.array([index for index, name in enumerate(CHANNELS) if not name.startswith(("eye", "tongue"))])
+TRACKED_CHANNELS = np.array([index for index, name in enumerate(CHANNELS) if not name.startswith(("eye", "tongue"))])
 """The K channels that depth can see. An eyelid is about as thick as a sensor's noise, so blinks are not among them."""
 
 _FACE = (0.075, 0.115)  # metres from the nose tip at which the face begins to give way to ears and scalp, and ends
@@ -58,7 +58,9 @@ class Probes:
     def turning(self) -> Floats:
         """(K, 3, P): how each channel turns the normals, which differs little between people."""
         face = self.model.neutral()
-        posed = np.array([self.normals(face + _TYPICAL_WEIGHT * shape) for shape in self.model.expressions()[SEEN]])
+        posed = np.array(
+            [self.normals(face + _TYPICAL_WEIGHT * shape) for shape in self.model.expressions()[TRACKED_CHANNELS]]
+        )
         return (posed - self.normals(face)) / np.float32(_TYPICAL_WEIGHT)
 
     @cached_property
@@ -83,7 +85,7 @@ class Probes:
         return Sparse((entries, (rows, np.tile(around.ravel(), 3))), shape=(3 * len(points), len(points)))
 
 
-def place_probes(model: FaceModel) -> Probes:
+def place_samples(model: FaceModel) -> Probes:
     """Spread probes over the outer skin of the head, most densely on the face. The same model gives the same ones."""
     face, triangles = model.neutral(), model.triangles
     nose = face[face[:, 2].argmax()]

@@ -11,18 +11,18 @@ from ...channels import CHANNELS
 from ...geometry import poses
 from . import visibility
 from .alignment import align
-from .expression import bounded_minimum, weigh
+from .least_squares import bounded_minimum, weigh
 from .options import Terms
-from .person import Person, Surface
-from .probes import SEEN
+from .personal_model import PersonalModel, Surface
+from .surface_samples import TRACKED_CHANNELS
 from .visibility import Sight
 
-JAW = [CHANNELS[channel] for channel in SEEN].index("jawOpen")
+JAW = [CHANNELS[channel] for channel in TRACKED_CHANNELS].index("jawOpen")
 COARSE = 350
 """The probes that are enough to find a pose."""
 
 _SUBTLE = ("mouthClose", "mouthDimple", "mouthPress", "mouthShrug", "nose", "cheekSquint", "browOuter")
-_FOLLOWED = np.flatnonzero([not CHANNELS[channel].startswith(_SUBTLE) for channel in SEEN])
+_FOLLOWED = np.flatnonzero([not CHANNELS[channel].startswith(_SUBTLE) for channel in TRACKED_CHANNELS])
 """The channels that move the skin far enough to matter from frame to frame. The others wait for the refinement."""
 
 _SETTLED = 0.004  # metres; after a step that moves no probe further along its normal, another would change little
@@ -48,7 +48,7 @@ WARY = FramePrior(40, 150)
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    person: Person
+    person: PersonalModel
     pose: Floats
     """(3, 4)"""
     weights: Floats
@@ -83,7 +83,7 @@ class Fit:
 
 
 def fit_frame(
-    person: Person,
+    person: PersonalModel,
     pose: Floats,
     weights: Floats,
     frame: Frame,
@@ -129,11 +129,11 @@ def slopes_at(surface: Surface, shapes: Floats) -> Floats:
     return np.vstack([of_pose, np.einsum("kip,ip->kp", shapes, surface.normals)])
 
 
-def fit_afresh(person: Person, pose: Floats, frame: Frame, prior: FramePrior, terms: Terms) -> Fit:
+def fit_afresh(person: PersonalModel, pose: Floats, frame: Frame, prior: FramePrior, terms: Terms) -> Fit:
     """The best fit from a rough pose with nothing known of the expression."""
     fits = []
     for opening in _JAW_GUESSES:
-        weights = opening * (np.arange(len(SEEN)) == JAW)
+        weights = opening * (np.arange(len(TRACKED_CHANNELS)) == JAW)
         near = align(person.surface(weights).coarse(COARSE), pose[None], frame, _APPROACH)[0][0]
         fits.append(fit_frame(person, near, weights, frame, prior, terms, steps=6))
     variances = np.mean([fit.surface.variances for fit in fits], axis=0)  # An expression must not excuse itself.

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...geometry import poses
-from .probes import SEEN, Probes
+from .surface_samples import TRACKED_CHANNELS, Probes
 
 SIZE_SPREAD = 0.06
 """The standard deviation of a head's log size."""
@@ -41,7 +41,7 @@ class Surface:
 
 
 @dataclass(frozen=True, eq=False)
-class Person:
+class PersonalModel:
     probes: Probes
     identity: Floats
     """(1 + I,): log size and the model's identity, each in standard deviations."""
@@ -94,15 +94,17 @@ def size_of(identity: Floats) -> float:
     return float(np.exp(SIZE_SPREAD * identity[0]))
 
 
-def make_person(probes: Probes, identity: Floats | None = None) -> Person:
+def personalise(probes: Probes, identity: Floats | None = None) -> PersonalModel:
     """The model's face for an identity, by default the mean one, with no relief yet."""
     model = probes.model
     if identity is None:
         identity = np.zeros(1 + len(model.identity_basis))
     face, size = model.neutral(identity[1:]), np.float32(size_of(identity))
-    shapes = np.concatenate([size * probes.sample(model.expressions(identity[1:])[SEEN]), probes.turning], axis=1)
+    shapes = np.concatenate(
+        [size * probes.sample(model.expressions(identity[1:])[TRACKED_CHANNELS]), probes.turning], axis=1
+    )
     doubt = relief_prior(probes)
     mobility = (shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
-    return Person(
+    return PersonalModel(
         probes, identity, size * probes.sample(face), probes.normals(face), shapes, mobility, 0 * doubt, doubt
     )

@@ -12,7 +12,7 @@ from .calibration import Calibration
 
 
 @dataclass(frozen=True)
-class Exposure:
+class StoredFrame:
     name: str
     decode: Callable[[], NDArray[Any]]
     """(rows, columns), of any type of number. It may raise anything, and is called before the next is asked for."""
@@ -25,11 +25,11 @@ class Exposure:
 
 
 @dataclass(frozen=True)
-class Recording:
+class StoredCapture:
     path: Path
     """The file, or the folder."""
     count: int | None
-    exposures: Callable[[], Iterable[Exposure]]
+    stored_frames: Callable[[], Iterable[StoredFrame]]
     calibration: Callable[[tuple[int, int]], Calibration]
     """Given the frames' width and height."""
     unit: float | None = None
@@ -41,6 +41,6 @@ class Recording:
     any_camera: bool = False
     """Whether the layout is one that any camera's frames may have been saved in."""
     names: Sequence[str] = ()
-    """Of the exposures' files, where those may hold the time."""
+    """Of the frames' files, where those may hold the time."""
     audio: Path | None = None
     notes: tuple[str, ...] = ()

@@ -13,19 +13,19 @@ from support.depth_scenes import Performer, capture_of, hand, head_pose, render,
 from face_dynamics.core.geometry import poses
 from face_dynamics.core.tracking.depth import visibility
 from face_dynamics.core.tracking.depth.alignment import align
-from face_dynamics.core.tracking.depth.expression import MOST, bounded_minimum
-from face_dynamics.core.tracking.depth.fitting import slopes_at
+from face_dynamics.core.tracking.depth.frame_fit import slopes_at
 from face_dynamics.core.tracking.depth.identity import identity_slopes
-from face_dynamics.core.tracking.depth.person import make_person
-from face_dynamics.core.tracking.depth.probes import SEEN, place_probes
+from face_dynamics.core.tracking.depth.least_squares import MOST, bounded_minimum
+from face_dynamics.core.tracking.depth.personal_model import personalise
+from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS, place_samples
 
 seeds = st.integers(0, 2**32 - 1)
-NO_EXPRESSION = np.zeros(len(SEEN))
+NO_EXPRESSION = np.zeros(len(TRACKED_CHANNELS))
 
 
 @cache
 def average():
-    return make_person(place_probes(shipped_model()))
+    return personalise(place_samples(shipped_model()))
 
 
 def matrix(pose):
@@ -62,16 +62,16 @@ def test_slopes_of_rotation_translation_and_scale_match_finite_differences():
 
 
 def test_slopes_of_expression_and_identity_match_finite_differences():
-    person = make_person(average().probes, np.linspace(-1, 1, len(average().identity)))
-    weights = np.linspace(0.1, 0.3, len(SEEN))
+    person = personalise(average().probes, np.linspace(-1, 1, len(average().identity)))
+    weights = np.linspace(0.1, 0.3, len(TRACKED_CHANNELS))
     surface = person.surface(weights)
     expected = differences(
-        lambda step: (surface.normals * person.surface(weights + step).points).sum(axis=0), len(SEEN), 0.05
+        lambda step: (surface.normals * person.surface(weights + step).points).sum(axis=0), len(TRACKED_CHANNELS), 0.05
     )
     assert slopes_at(surface, person.shapes[:, :3])[6:] == pytest.approx(expected, abs=2e-6)
 
     def along_normals(step):
-        changed = make_person(person.probes, person.identity + np.pad(step, (0, len(person.identity) - len(step))))
+        changed = personalise(person.probes, person.identity + np.pad(step, (0, len(person.identity) - len(step))))
         return (person.normals * changed.points).sum(axis=0)
 
     assert identity_slopes(person)[:5] == pytest.approx(differences(along_normals, 5, 0.1), abs=2e-6)

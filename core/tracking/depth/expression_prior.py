@@ -10,8 +10,8 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from ...arrays import Floats, Mask
 from ...channels import CHANNELS, opposite
 from ...geometry.surface import smoothstep
-from .expression import Evidence, bounded_minimum
-from .probes import SEEN
+from .least_squares import Evidence, bounded_minimum
+from .surface_samples import TRACKED_CHANNELS
 
 STRONG = 0.25
 """Past this weight, the cost of more falls off, so that strong expressions are not shrunk."""
@@ -20,7 +20,7 @@ CLEAR = 2.5
 REACH = 6
 """A channel is believed for this many frames around one in which it stands clear."""
 
-_NAMES = [CHANNELS[channel] for channel in SEEN]
+_NAMES = [CHANNELS[channel] for channel in TRACKED_CHANNELS]
 _OPPOSED = [
     ("mouthLeft", "mouthRight"),
     ("jawLeft", "jawRight"),

@@ -12,11 +12,11 @@ from ..geometry.surface import lengths, nearest_points, unit
 from ..model.building import NOSE_TIP, Similarity
 from ..skin.skin import Skin
 from ..tracking.depth.detection import find_faces
-from ..tracking.depth.person import make_person
-from ..tracking.depth.probes import place_probes
+from ..tracking.depth.personal_model import personalise
+from ..tracking.depth.surface_samples import place_samples
 from .front_view import CORNER_REACH, FrontView, front_view
 from .landmarks import EYES, MOUTH
-from .template import Target, bend_template, head_skin, likeness, load_template
+from .template import TargetSurface, bend_template, head_skin, load_template, match_quality
 
 _CAMERA, _IMAGE = Camera(420, 420, 160, 160), (320, 320)
 _STANDPOINT = np.array([0, -0.14, 0.65])  # metres from the top of the head's front
@@ -34,9 +34,9 @@ def find_landmarks(points: Floats, triangles: Indices, up: Floats, forward: Floa
         return None
     template = load_template()
     skin = head_skin(to_head.apply(points), triangles, NOSE_TIP)
-    target = Target(skin.points, skin.triangles)
+    target = TargetSurface(skin.points, skin.triangles)
     fitted, _ = bend_template(target, template.landmarks[:0], np.empty((0, 3)))
-    if likeness(target, fitted) < _HUMAN:
+    if match_quality(target, fitted) < _HUMAN:
         return None
     view = front_view(skin.points, skin.triangles)
     marks = view.foremost(template.landmarks @ fitted, CORNER_REACH)
@@ -52,7 +52,7 @@ def _detect(points: Floats, triangles: Indices, axes: Floats) -> Similarity | No
         return None
     head = top_slab(points[np.unique(triangles)] @ axes, np.array([0, 1.0, 0]), 0)
     low, high = head.min(axis=0), head.max(axis=0)
-    person = make_person(place_probes(load_template().model))
+    person = personalise(place_samples(load_template().model))
     for width in _WIDTHS if high[0] > low[0] else ():
         scale = width * REAL_WIDTH / (high[0] - low[0])
         linear = axes * scale * (1, -1, -1)

@@ -5,11 +5,11 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.core.tracking.depth.expression import Evidence
-from face_dynamics.core.tracking.depth.habits import solve_smoothly
-from face_dynamics.core.tracking.depth.probes import SEEN
+from face_dynamics.core.tracking.depth.expression_prior import solve_smoothly
+from face_dynamics.core.tracking.depth.least_squares import Evidence
+from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS
 
-NAMES = [CHANNELS[channel] for channel in SEEN]
+NAMES = [CHANNELS[channel] for channel in TRACKED_CHANNELS]
 FRAMES, SHARPNESS, CLEAR = 200, 12, 7
 PULSE = np.sin(np.pi * np.clip((np.arange(FRAMES) - 80) / 40, 0, 1)) ** 2
 

@@ -8,7 +8,7 @@ reached with no negative weight.
 import numpy as np
 
 from ...arrays import Floats, Mask
-from .expression import Evidence, bounded_minimum
+from .least_squares import Evidence, bounded_minimum
 
 _STIFFNESS = 100  # Holds a channel with little evidence to its tracked weight.
 _CANDIDATES = 10
