@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
 import bpy
 import numpy as np
@@ -15,7 +15,7 @@ from ...core.errors import FaceDynamicsError
 from ..face.muscle_records import muscle_names
 from ..face.soft_key_records import all_soft_key_names
 from ..scene.animation import actions
-from ..scene.animation.stepping import dependencies, needs_own_scene, stage_for
+from ..scene.animation.stepping import depend_on, dependencies, key_properties, needs_own_scene, stage_for
 from ..scene.character import existing_keys, key_names, keys_of, mesh_of
 from ..scene.mesh.reading import read_shapes
 from ..scene.mesh.shape_keys import is_driven_copy
@@ -96,7 +96,8 @@ def _step(
     sliders = {obj: np.empty((count, len(keys.key_blocks)), np.float32) for obj in twins if (keys := keys_of(obj))}
     in_place = needs_own_scene(dependencies(twins.values()))
     with _disabled(scene) if in_place else nullcontext(), stage_for(scene, twins.values()) as (stage, probe):
-        _depend_on(probe, twins, bones)
+        transforms = ((twin, bone) for obj, twin in twins.items() for bone in ("", *bones.get(obj, ())))
+        depend_on(probe, key_properties(filter(None, map(keys_of, twins.values()))), transforms)
         stage.frame_set(frames[0])
         graph = stage.view_layers[0].depsgraph
         assert graph
@@ -117,21 +118,6 @@ def _step(
                 blocks[obj].foreach_get("mute", muted)
                 table[row, muted] = 0
     return places, {obj: dict(zip(bones[obj], poses[obj].swapaxes(0, 1), strict=True)) for obj in bones}, sliders
-
-
-def _depend_on(probe: Object, twins: dict[Object, Object], bones: dict[Object, list[str]]) -> None:
-    """Blender evaluates only what something visible depends on."""
-    driver = cast(Any, probe.driver_add("empty_display_size")).driver
-    driver.type = "SUM"
-    for obj, twin in twins.items():
-        for bone in ("", *bones.get(obj, ())):
-            variable = driver.variables.new()
-            variable.type = "TRANSFORMS"
-            variable.targets[0].id, variable.targets[0].bone_target = twin, bone
-        if keys := keys_of(twin):
-            for path in ("eval_time", *(curve.data_path for curve in actions.drivers(keys))):
-                target = driver.variables.new().targets[0]
-                target.id_type, target.id, target.data_path = "KEY", keys, path
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, cast
+from typing import cast
 
 import bpy
 import numpy as np
@@ -11,7 +11,7 @@ from bpy.types import Depsgraph, Driver, Object, Scene
 from ...core.arrays import Floats
 from ..scene.animation import actions
 from ..scene.animation.playback import read_value, write_values
-from ..scene.animation.stepping import stage_for
+from ..scene.animation.stepping import depend_on, stage_for
 from ..scene.animation.tracks import Track
 from ..scene.character import mesh_of
 from ..scene.sliders import Slider
@@ -27,11 +27,7 @@ def driven_values(
 ) -> Iterator[Callable[[Mapping[Slider, float]], Floats]]:
     """A function from values of controls to the values (K,) that drivers then give. No mesh is deformed."""
     with _stage(face, (slider.owner for slider in driven)) as (stage, probe):
-        driver = cast(Any, probe.driver_add("empty_display_size")).driver
-        driver.type = "SUM"
-        for slider in driven:  # Blender evaluates only what something visible depends on.
-            target = driver.variables.new().targets[0]
-            target.id_type, target.id, target.data_path = slider.owner.id_type, slider.owner, slider.path
+        depend_on(probe, ((slider.owner, slider.path) for slider in driven))
         with _trying(stage, controls) as evaluate:
 
             def values(tried: Mapping[Slider, float]) -> Floats:

@@ -18,7 +18,7 @@ from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
 from ..scene.animation import actions, nla
 from ..scene.animation.playback import Playback
-from ..scene.animation.stepping import go_to, stage_for
+from ..scene.animation.stepping import depend_on, go_to, key_properties, stage_for
 from ..scene.character import existing_keys, key_names, mesh_of
 from ..scene.clock import frame_rate, time_stretch
 from ..scene.mesh.shape_keys import driver_of, slider_ranges
@@ -159,13 +159,7 @@ def _following(
             for bone, weight in skull.items():
                 target = skinning.targets.new()
                 target.target, target.subtarget, target.weight = _deformer(face), bone, weight
-        driver = cast(Any, probe.driver_add("empty_display_size")).driver
-        driver.type = "SUM"
-        for obj in keyed:  # Blender evaluates only what something visible depends on.
-            driven = [curve.data_path for curve in cast(bpy.types.AnimData, existing_keys(obj).animation_data).drivers]
-            for path in ("eval_time", *driven):
-                target = driver.variables.new().targets[0]
-                target.id_type, target.id, target.data_path = "KEY", existing_keys(obj), path
+        depend_on(probe, key_properties(map(existing_keys, keyed)))
         yield stage, probe
 
 

@@ -14,7 +14,7 @@ from ....core.arrays import Floats
 from ..clock import time_stretch
 from . import actions, nla
 from .actions import CurvePath
-from .stepping import go_to, stage_for
+from .stepping import depend_on, go_to, stage_for
 
 
 def read_value(owner: ID, channel: CurvePath) -> float:
@@ -119,12 +119,8 @@ def _step(scene: Scene, owner: ID, channels: list[CurvePath], frames: Floats) ->
     """(F, C): the channels as Blender evaluates them."""
     values = np.empty((len(frames), len(channels)))
     with stage_for(scene, [owner]) as (stage, probe):
-        driver = cast(Any, probe.driver_add("empty_display_size")).driver
-        driver.type = "SUM"
-        for path, index in channels:  # Blender evaluates only what something visible depends on.
-            target = driver.variables.new().targets[0]
-            target.id_type, target.id = owner.id_type, owner
-            target.data_path = f"{path}[{index}]" if hasattr(owner.path_resolve(path), "__len__") else path
+        paths = (f"{path}[{i}]" if hasattr(owner.path_resolve(path), "__len__") else path for path, i in channels)
+        depend_on(probe, ((owner, path) for path in paths))
         stage.frame_set(scene.frame_current)
         graph = stage.view_layers[0].depsgraph
         assert graph

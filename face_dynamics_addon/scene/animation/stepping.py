@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any, cast
 
 import bpy
-from bpy.types import ID, DriverTarget, DriverVariable, Object, Scene
+from bpy.types import ID, DriverTarget, DriverVariable, Key, Object, Scene
 
 from . import actions
 
@@ -28,6 +29,29 @@ def stage_for(scene: Scene, owners: Iterable[ID]) -> Iterator[tuple[Scene, Objec
             yield stage, probe
         finally:
             bpy.data.objects.remove(probe)
+
+
+def depend_on(
+    probe: Object, properties: Iterable[tuple[ID, str]], transforms: Iterable[tuple[Object, str]] = ()
+) -> None:
+    """Have Blender evaluate properties, as (owner, data path), and transforms, as (object, bone name or "").
+
+    It evaluates only what something visible depends on, so the empty of `stage_for` gets a driver that reads them.
+    """
+    driver = cast(Any, probe.driver_add("empty_display_size")).driver
+    driver.type = "SUM"
+    for owner, path in properties:
+        target = driver.variables.new().targets[0]
+        target.id_type, target.id, target.data_path = owner.id_type, owner, path
+    for obj, bone in transforms:
+        variable = driver.variables.new()
+        variable.type = "TRANSFORMS"
+        variable.targets[0].id, variable.targets[0].bone_target = obj, bone
+
+
+def key_properties(owners: Iterable[Key]) -> list[tuple[ID, str]]:
+    """What to `depend_on` so that shape keys' animation and drivers run, and no mesh is deformed."""
+    return [(keys, path) for keys in owners for path in ("eval_time", *(c.data_path for c in actions.drivers(keys)))]
 
 
 def go_to(stage: Scene, time: float) -> None:
