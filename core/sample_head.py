@@ -22,7 +22,7 @@ class Bone(NamedTuple):
     tail: list[float]
 
 
-class Finish(NamedTuple):
+class SampleMaterial(NamedTuple):
     """A material. Renders take their colour from the mesh; `colour` is for Solid view, in linear RGB."""
 
     name: str
@@ -42,9 +42,9 @@ class SampleMesh:
     """(Q, 4)"""
     colours: Floats
     """(N, 3), linear RGB."""
-    finishes: list[Finish]
+    materials: list[SampleMaterial]
     slots: Indices
-    """(Q,), each quad's place in `finishes`."""
+    """(Q,), each quad's place in `materials`."""
     keys: dict[str, Floats]
     """Offsets (N, 3) by shape key."""
     weights: dict[str, Floats]
@@ -67,7 +67,7 @@ def write_head(path: Path, head: SampleHead) -> None:
         "version": FORMAT_VERSION,
         "bones": head.bones,
         "parts": [
-            {"name": part.name, "finishes": part.finishes, "keys": list(part.keys), "bones": list(part.weights)}
+            {"name": part.name, "finishes": part.materials, "keys": list(part.keys), "bones": list(part.weights)}
             for part in head.parts
         ],
     }
@@ -107,7 +107,7 @@ def _read_part(arrays: Any, entry: dict[str, Any]) -> SampleMesh:
         points=arrays[f"{name}.points"],
         quads=arrays[f"{name}.quads"],
         colours=arrays[f"{name}.colours"].astype(np.float32),
-        finishes=[Finish(*finish) for finish in entry["finishes"]],
+        materials=[SampleMaterial(*material) for material in entry["finishes"]],
         slots=arrays[f"{name}.slots"].astype(np.int32),
         keys=dict(zip(entry["keys"], arrays[f"{name}.keys"].astype(np.float32), strict=True)),
         weights=dict(zip(entry["bones"], arrays[f"{name}.weights"], strict=True)),

@@ -38,7 +38,7 @@ EXACT_KEYS = {
 MOST_VERTICES = 500_000
 """The keys and forces take a kilobyte for each."""
 
-_STIRRED = 0.0003  # metres on a real head; another mesh gets no key that moves it less
+_LEAST_MOTION = 0.0003  # metres on a real head; another mesh gets no key that moves it less
 
 
 class Figure:
@@ -68,12 +68,12 @@ class Figure:
             forwards = [unit(linear @ axis) for axis in (*np.eye(3), *-np.eye(3)) if not axis @ up]
             for forward in sorted(forwards, key=lambda way: way[1]):  # Most characters face -Y.
                 if (found := find_landmarks(self.rest, self.mesh.triangles, linear @ up, forward)) is not None:
-                    return self._carry(found, self.rest, self.posed)
+                    return self._transfer(found, self.rest, self.posed)
         return None
 
     def at_rest(self, landmarks: Floats) -> Floats:
         """Where landmarks (8, 3) on the posed face are at rest."""
-        return self._carry(landmarks, self.posed, self.rest)
+        return self._transfer(landmarks, self.posed, self.rest)
 
     def mirrored(self, place: Floats) -> Floats:
         """(3,): the same place on the other side of the posed face."""
@@ -81,7 +81,7 @@ class Figure:
         local = barycentric_weights(self.posed, triangles, place[None]) @ points
         return np.asarray(barycentric_weights(points, triangles, self.head.mirror(local)) @ self.posed)[0]
 
-    def _carry(self, places: Floats, start: Floats, end: Floats) -> Floats:
+    def _transfer(self, places: Floats, start: Floats, end: Floats) -> Floats:
         """Places keep their offsets from the surface, since a corner of an eye may be marked over its opening."""
         pins = barycentric_weights(start, self.mesh.triangles, places)
         before, after = pins @ start, pins @ end
@@ -131,10 +131,10 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
         offsets = fitted.offsets(channel)
         shape_keys.write_key(face, name, offsets[spans[face]] @ to_local[face], (0, 1))
         for obj in parts:
-            is_moved = lengths(offsets[spans[obj]] @ fitted.to_head.matrix).max() > _STIRRED
+            is_moved = lengths(offsets[spans[obj]] @ fitted.to_head.matrix).max() > _LEAST_MOTION
             if is_moved and channel not in played[obj] and not shape_keys.key_block(obj, name):
                 shape_keys.write_key(obj, name, offsets[spans[obj]] @ to_local[obj], (0, 1))
-                shape_keys.carry(face, obj, name)
+                shape_keys.drive_copy(face, obj, name)
     tissue = painting_tissue(face)  # with the jaw and the lids, which it is softer around
     for channel, name in named.items():
         shape = (fitted.offsets(channel)[spans[face]] @ to_local[face])[tissue.skin.vertices]

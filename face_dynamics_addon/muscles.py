@@ -55,9 +55,9 @@ def add_muscle(
 
     jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
     points = posed_points(face, skin.vertices)
-    spot = closest_point(points, skin.triangles, place)
-    start = spot.sample(points)
-    scale = world_scale(spot.sample(jacobians))
+    hit = closest_point(points, skin.triangles, place)
+    start = hit.sample(points)
+    scale = world_scale(hit.sample(jacobians))
     width = scale * skin.head.width
     if (gap := np.linalg.norm(start - place)) > _FARTHEST_DAB * width:
         raise FaceDynamicsError(
@@ -70,13 +70,13 @@ def add_muscle(
     def observe(displacement: Floats) -> Floats:
         """Ask Blender, so that bones, subdivision and smoothing modifiers all count."""
         write_tissue_key(face, skin, name, displacement, SLIDER_RANGE)
-        return spot.sample(posed_points(face, skin.vertices)) - rest
+        return hit.sample(posed_points(face, skin.vertices)) - rest
 
     drop_deleted_muscles(face)
     muscle = _create(face, tissue, name, np.zeros_like(skin.points))
     slider = swap_slider(face, name, SliderState())
-    rest = spot.sample(posed_points(face, skin.vertices))
-    weights = falloff_along_skin(skin, spot, radius / scale)
+    rest = hit.sample(posed_points(face, skin.vertices))
+    weights = falloff_along_skin(skin, hit, radius / scale)
     grip = take_grip(tissue, weights, mirror_map(skin) if mirror else None, observe)
     swap_slider(face, name, slider)
     store(face, muscle, skin, *grip.pulled(move))
@@ -100,7 +100,7 @@ def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats) ->
 @follows_edits
 def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:
     """Make a new muscle from another's painted force, on the other side if `mirror`, and return its name."""
-    original = _editable_muscle(face, name)
+    original = _prepare_edit(face, name)
     name, strength, force = original.key, original.strength, read_force(face, original)
     tissue = painting_tissue(face)
     density = force[tissue.skin.vertices]
@@ -112,7 +112,7 @@ def duplicate_muscle(face: Object, name: str = "", mirror: bool = False) -> str:
 @follows_edits
 def rename_muscle(face: Object, name: str, new_name: str) -> None:
     """Rename a muscle's key, its copies on lashes and brows, and their curves in the source and the bake."""
-    muscle = _editable_muscle(face, name)
+    muscle = _prepare_edit(face, name)
     if new_name != muscle.key:
         require_free(face, new_name)
         baking.check_bakeable([face, *shape_keys.driven_meshes(face, muscle.key)])
@@ -131,7 +131,7 @@ def remove_muscle(face: Object, name: str = "") -> str:
 @follows_edits
 def set_strength(face: Object, name: str, strength: float) -> None:
     """Rebuild a muscle's key at another strength."""
-    muscle = paintable_muscle(face, name)
+    muscle = prepare_muscle(face, name)
     force, tissue = read_force(face, muscle), painting_tissue(face)
     density = force[tissue.skin.vertices]
     muscle.key_strength = strength
@@ -140,9 +140,9 @@ def set_strength(face: Object, name: str, strength: float) -> None:
 
 
 @follows_edits
-def paintable_muscle(face: Object, name: str = "") -> Muscle:
+def prepare_muscle(face: Object, name: str = "") -> Muscle:
     """The named or active muscle, provided that rewriting its key would lose nothing."""
-    muscle = _editable_muscle(face, name)
+    muscle = _prepare_edit(face, name)
     if not shape_keys.has_shape(face, muscle.key, muscle.fingerprint):
         raise FaceDynamicsError(
             f'"{muscle.key}" was sculpted, or the mesh was edited, since it was painted, so its key is kept as it is. '
@@ -169,7 +169,7 @@ def drop_deleted_muscles(face: Object) -> None:
         _remove(face, name, orphaned_copies(face, name))
 
 
-def _editable_muscle(face: Object, name: str) -> Muscle:
+def _prepare_edit(face: Object, name: str) -> Muscle:
     shape_keys.require_editable(face)
     if mesh_of(face).is_editmode:  # the list's fields can be edited with no operator to check this
         raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')

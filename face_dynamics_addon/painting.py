@@ -11,7 +11,7 @@ from . import edits
 from .bakes import bake_record, baking
 from .face.anatomy import find_bound_meshes, painting_tissue, write_tissue_key
 from .face.muscle_records import find_muscle, read_force
-from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, paintable_muscle, store
+from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, prepare_muscle, store
 from .properties.muscles import Muscle, muscles_of
 from .scene.character import key_names, mesh_of
 from .scene.mesh import shape_keys
@@ -26,7 +26,7 @@ def prepare_to_paint(face: Object) -> list[str]:
     baking.check_bakeable(bake_record.baked_meshes(face))
     notes = []
     if muscles_of(mesh_of(face)):
-        paintable_muscle(face)
+        prepare_muscle(face)
     else:
         notes.append(f'Added "{new_muscle(face)}".')
     if bake_record.is_baked(face):
@@ -49,7 +49,7 @@ class PaintSession:
 
     def __init__(self, face: Object, name: str = "") -> None:
         _require_object_mode(face)
-        muscle = paintable_muscle(face, name)
+        muscle = prepare_muscle(face, name)
         force, tissue = read_force(face, muscle), painting_tissue(face)
         self._face_name, self.muscle_name = face.name, str(muscle.key)
         self._slider: SliderState | None = None
@@ -58,7 +58,7 @@ class PaintSession:
         skin = tissue.skin
         jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
         density = force[skin.vertices]
-        self._riders = {obj.name: ride for obj, ride in find_bound_meshes(face, skin).items()}
+        self._bound_meshes = {obj.name: binding for obj, binding in find_bound_meshes(face, skin).items()}
         self.canvas = Canvas(
             tissue, density, tissue.respond(density), skin.points, jacobians, muscle.strength, is_subdivided(face)
         )
@@ -129,6 +129,8 @@ class PaintSession:
         return find_muscle(self._face, self.muscle_name)
 
     def _write_key(self) -> None:
-        riders = {bpy.data.objects[name]: ride for name, ride in self._riders.items()}
+        bound_meshes = {bpy.data.objects[name]: binding for name, binding in self._bound_meshes.items()}
         displacement = self.canvas.strength * self.canvas.response
-        write_tissue_key(self._face, self.canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE, riders)
+        write_tissue_key(
+            self._face, self.canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE, bound_meshes
+        )

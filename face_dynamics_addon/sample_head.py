@@ -8,7 +8,7 @@ from bpy.types import Armature, Collection, Context, Material, Mesh, Object
 from mathutils import Vector
 
 from ..core.arrays import Floats
-from ..core.sample_head import Bone, Finish, SampleMesh, read_head
+from ..core.sample_head import Bone, SampleMaterial, SampleMesh, read_head
 from .scene.character import key_names
 from .scene.mesh.shape_keys import drive
 from .scene.shaders import shader_of
@@ -38,7 +38,7 @@ def add_sample_head(context: Context) -> Object:
     return face
 
 
-def stand_clear(context: Context, face: Object) -> None:
+def lift_above_meshes(context: Context, face: Object) -> None:
     """Lift a new head onto any mesh that would hide it, such as the cube of a new scene."""
     rig = face.parent
     for obj in context.visible_objects:
@@ -110,22 +110,22 @@ def _make_mesh(part: SampleMesh) -> Mesh:
     colours = cast(Any, mesh.color_attributes.new(COLOUR_ATTRIBUTE, "FLOAT_COLOR", "POINT"))
     colours.data.foreach_set("color", np.insert(part.colours, 3, 1, axis=1).ravel())
     mesh.color_attributes.active_color_index = mesh.color_attributes.render_color_index = 0
-    for finish in part.finishes:
-        mesh.materials.append(_make_material(finish))
+    for spec in part.materials:
+        mesh.materials.append(_make_material(spec))
     return mesh
 
 
-def _make_material(finish: Finish) -> Material:
+def _make_material(spec: SampleMaterial) -> Material:
     """A Principled shader coloured by the mesh, which is a form that glTF keeps whole."""
-    material = bpy.data.materials.new(finish.name)
-    cast(Any, material).diffuse_color = (*finish.colour, 1)
-    material.roughness = finish.roughness
-    material.specular_intensity = finish.specular
+    material = bpy.data.materials.new(spec.name)
+    cast(Any, material).diffuse_color = (*spec.colour, 1)
+    material.roughness = spec.roughness
+    material.specular_intensity = spec.specular
     shader = shader_of(material, "BSDF_PRINCIPLED")
     tree = shader.id_data
     shader.inputs["Base Color"].default_value = material.diffuse_color  # FBX takes this one
-    shader.inputs["Roughness"].default_value = finish.roughness
-    shader.inputs["Specular IOR Level"].default_value = finish.specular
+    shader.inputs["Roughness"].default_value = spec.roughness
+    shader.inputs["Specular IOR Level"].default_value = spec.specular
     colour = tree.nodes.new("ShaderNodeVertexColor")
     colour.layer_name = COLOUR_ATTRIBUTE
     colour.location = shader.location.x - 250, shader.location.y

@@ -14,7 +14,7 @@ _MOST_FRAMES_A_ROW = 4  # keeps the work in proportion to the rows, however they
 _BLOCK = 8192  # frames solved at once
 
 
-def take_activations(times: Floats, weights: Floats, rig: ReducedModel, controls: Controls, priors: Priors) -> Floats:
+def take_activations(times: Floats, weights: Floats, model: ReducedModel, controls: Controls, priors: Priors) -> Floats:
     """The activations (T, K) that would cause the weights (T, K), with the head still. NaN stays NaN."""
     clock = np.concatenate([[0], np.cumsum(np.minimum(np.diff(times), _MEMORY))])
     frames = _even_times(clock)
@@ -23,9 +23,9 @@ def take_activations(times: Floats, weights: Floats, rig: ReducedModel, controls
     found, overlap = np.empty_like(motion), round(_MEMORY * fps) + LEAST_FRAMES
     for start in range(0, len(frames), _BLOCK):
         first = max(start - overlap, 0)
-        block = find_activations(rig, _still_shot(motion[first : start + _BLOCK + overlap], fps), controls, priors)
+        block = find_activations(model, _still_shot(motion[first : start + _BLOCK + overlap], fps), controls, priors)
         found[start : start + _BLOCK] = block[start - first :][:_BLOCK]
-    activations, soft = np.maximum(weights, 0), rig.keys(Role.SIMULATED)  # The others are their own cause.
+    activations, soft = np.maximum(weights, 0), model.keys(Role.SIMULATED)  # The others are their own cause.
     activations[:, soft] = _resampled(found[:, soft], frames, clock)
     activations[np.isnan(weights)] = np.nan
     return activations

@@ -37,12 +37,12 @@ def analyse(
     take: Take, rest: Floats | None = None, controls: Controls | None = None, priors: Priors = PRIORS
 ) -> Analysis:
     """Analyse a take on the standard subject. A resting face (52,) is subtracted only if it is given."""
-    tracked, (weights, notes) = _expressive_rows(take), less_rest(take, rest)
-    activations = take_activations(take.times, weights, standard_subject().rig, controls or Controls(), priors)
+    tracked, (weights, notes) = _expressive_rows(take), subtract_rest(take, rest)
+    activations = take_activations(take.times, weights, standard_subject().reduced, controls or Controls(), priors)
     return read_units(take, tracked, activations, notes)
 
 
-def less_rest(take: Take, rest: Floats | None) -> tuple[Floats, tuple[str, ...]]:
+def subtract_rest(take: Take, rest: Floats | None) -> tuple[Floats, tuple[str, ...]]:
     """The weights (T, 52) above a resting face (52,), or above 0, and notes that say which."""
     if rest is None:
         return np.maximum(take.weights, 0), tuple(held_notes(take))

@@ -19,11 +19,11 @@ _BLOCK = 16384  # frames solved at once
 _OVERLAP = 5.0  # seconds added at each end of a block, in which the tissue forgets how it began
 
 
-def simulated_activations(rig: ReducedModel, motion: Shot, controls: Controls) -> Floats:
+def simulated_activations(model: ReducedModel, motion: Shot, controls: Controls) -> Floats:
     """The source (F, K) of a motion that was simulated on this rig."""
     return by_blocks(
         motion,
-        lambda part: _block_activations(rig, part, controls if part is motion else replace(controls, loop=False)),
+        lambda part: _block_activations(model, part, controls if part is motion else replace(controls, loop=False)),
     )
 
 
@@ -41,18 +41,18 @@ def by_blocks(motion: Shot, find: Callable[[Shot], Floats]) -> Floats:
     return found
 
 
-def _block_activations(rig: ReducedModel, motion: Shot, controls: Controls) -> Floats:
+def _block_activations(model: ReducedModel, motion: Shot, controls: Controls) -> Floats:
     """The linear law takes a stop for a muscle's doing. So each pass simulates the source so far with and without the
     constraints, and takes what they did out of the motion.
     """
     free, played = replace(controls, limits=False, contact=False), motion.values[motion.on_frames]
-    found = find_activations(rig, motion, controls, _PRIORS)
+    found = find_activations(model, motion, controls, _PRIORS)
     for _ in range(_MOST_PASSES):
         source = _with_frames(motion, found)
-        stopped = simulate(rig, source, controls) - simulate(rig, source, free)
+        stopped = simulate(model, source, controls) - simulate(model, source, free)
         if np.abs(stopped).max() < _UNFELT:
             break
-        before, found = found, find_activations(rig, _with_frames(motion, played - stopped), controls, _PRIORS)
+        before, found = found, find_activations(model, _with_frames(motion, played - stopped), controls, _PRIORS)
         if (found - before)[:, found.any(axis=0)].std() < _UNFELT:
             break
     return found

@@ -10,7 +10,7 @@ from .units import BLINK, LABELS, Onset, Units, code_of, onsets
 MOST_MARKERS = 40
 
 _BRIGHT_AREA = 0.01  # This share of the skin passes the top of the scale at some time.
-_STIRRING = 0.5  # the least intensity that earns a bar
+_LEAST_SHOWN = 0.5  # the least intensity that earns a bar
 _MARKER_GAP = 0.4  # seconds
 _RISE = 0.5  # seconds after its onset in which a unit's strength is judged
 _MOST_NAMED = 3  # units on one marker
@@ -28,8 +28,8 @@ def brightest_force(activations: Floats, forces: Floats, areas: Floats) -> float
 
 def bar_columns(units: Units) -> dict[str, Floats]:
     """Intensities (T,) by code, such as AU12_L: each side, or the whole, of the units that stir at some time."""
-    stirring = {number for number, side in LABELS if (units.intensity_of(number, side) >= _STIRRING).any()}
-    shown = sorted(label for label in LABELS if label[0] in stirring and bool(label[1]) == UNITS[label[0]].sided)
+    active = {number for number, side in LABELS if (units.intensity_of(number, side) >= _LEAST_SHOWN).any()}
+    shown = sorted(label for label in LABELS if label[0] in active and bool(label[1]) == UNITS[label[0]].sided)
     return {code_of(*label): units.intensity_of(*label) for label in shown}
 
 

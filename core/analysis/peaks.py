@@ -27,7 +27,7 @@ def peak_rows(units: Units, most: int) -> Indices:
     while len(chosen) < most and novelty.any():
         best = int(np.argmax(effort[rows] * novelty))
         chosen.append(rows[best])
-        likeness = faces @ faces[best]
-        novelty = np.minimum(novelty, 1 - _ALIKE * likeness**2)
-        novelty[(np.abs(units.times[rows] - units.times[rows[best]]) <= _APART) | np.isclose(likeness, 1)] = 0
+        similarity = faces @ faces[best]
+        novelty = np.minimum(novelty, 1 - _ALIKE * similarity**2)
+        novelty[(np.abs(units.times[rows] - units.times[rows[best]]) <= _APART) | np.isclose(similarity, 1)] = 0
     return np.sort(np.array(chosen, int))

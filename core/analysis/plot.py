@@ -28,7 +28,7 @@ _LOST = "#3a2a2e"
 _ABSENT = 90  # The opacity, of 255, of intensity that is too weak or brief to be present.
 
 
-class _Sheet:
+class _Drawing:
     """A picture that is drawn on in its final pixels."""
 
     def __init__(self, height: int) -> None:
@@ -57,34 +57,34 @@ def write_plot(analysis: Analysis, path: Path, title: str = "Action units") -> N
     units = analysis.units
     measured = units.measured
     bottom = _LANES_TOP + _LANE * len(measured)
-    sheet = _Sheet(bottom + _FOOT)
-    sheet.text(_MARGIN, 36, title, size=24)
+    drawing = _Drawing(bottom + _FOOT)
+    drawing.text(_MARGIN, 36, title, size=24)
     for lane, number in enumerate(measured):
-        _draw_lane(sheet, units, number, lane)
-    _draw_axis(sheet, units.times, bottom)
-    _draw_peaks(sheet, analysis, peak_rows(units, _FACES), bottom)
-    _draw_legend(sheet)
-    sheet.text(_LEFT, bottom + 54, " ".join(summary(units)[1:]), _FAINT)
+        _draw_lane(drawing, units, number, lane)
+    _draw_axis(drawing, units.times, bottom)
+    _draw_peaks(drawing, analysis, peak_rows(units, _FACES), bottom)
+    _draw_legend(drawing)
+    drawing.text(_LEFT, bottom + 54, " ".join(summary(units)[1:]), _FAINT)
     with atomic_path(Path(path)) as scratch:
-        sheet.image.reduce(_FINE).save(scratch, "PNG")
+        drawing.image.reduce(_FINE).save(scratch, "PNG")
 
 
-def _draw_lane(sheet: _Sheet, units: Units, number: int, lane: int) -> None:
+def _draw_lane(drawing: _Drawing, units: Units, number: int, lane: int) -> None:
     """The left side grows up from the middle and the right side down; a unit with no sides grows both ways."""
     top, half = _LANES_TOP + lane * _LANE, _LANE // 2
     if lane % 2 == 0:
-        sheet.box(_MARGIN, top, _RIGHT, top + _LANE, _STRIPE)
+        drawing.box(_MARGIN, top, _RIGHT, top + _LANE, _STRIPE)
     colour = _INK if np.nansum(units.presence_of(number)) else _FAINT
-    sheet.text(_MARGIN + 8, top + half, code_of(number), colour)
-    sheet.text(_MARGIN + 58, top + half, UNITS[number].name, colour)
+    drawing.text(_MARGIN + 8, top + half, code_of(number), colour)
+    drawing.text(_MARGIN + 58, top + half, UNITS[number].name, colour)
     sides: tuple[Side, ...] = SIDES if units.has_sides(number) else ("", "")
     heights = (np.arange(_FINE * half)[:, None] + 0.5) / (_FINE * (half - 1)) * FULL_INTENSITY
     for down, side in enumerate(sides):
         intensity = _by_pixel(units.times, units.intensity_of(number, side))
         present = _by_pixel(units.times, units.presence_of(number, side)) >= 0.5
         opacity = (heights < intensity) * np.where(present, 255, _ABSENT)
-        sheet.stencil(_LEFT, top + down * half, np.full(opacity.shape, 255) * np.isnan(intensity), _LOST)
-        sheet.stencil(_LEFT, top + down * half, opacity if down else opacity[::-1], _SIDE_COLOURS[side])
+        drawing.stencil(_LEFT, top + down * half, np.full(opacity.shape, 255) * np.isnan(intensity), _LOST)
+        drawing.stencil(_LEFT, top + down * half, opacity if down else opacity[::-1], _SIDE_COLOURS[side])
 
 
 def _by_pixel(times: Floats, values: Floats) -> Floats:
@@ -101,20 +101,20 @@ def _x_of(time: float, times: Floats) -> float:
     return float(_LEFT + (time - times[0]) / np.ptp(times) * (_RIGHT - _LEFT))
 
 
-def _draw_axis(sheet: _Sheet, times: Floats, bottom: int) -> None:
+def _draw_axis(drawing: _Drawing, times: Floats, bottom: int) -> None:
     least = np.ptp(times) / 12
     step = next(step for step in 10 ** np.floor(np.log10(least)) * np.array([1, 2, 5, 10]) if step >= least)
-    sheet.line(_RULE, _LEFT, bottom, _RIGHT, bottom)
+    drawing.line(_RULE, _LEFT, bottom, _RIGHT, bottom)
     for time in step * np.arange(np.ceil(times[0] / step), np.floor(times[-1] / step + 1e-6) + 1):
         x = _x_of(time, times)
-        sheet.line(_FAINT, x, bottom, x, bottom + 5)
-        sheet.text(x, bottom + 18, f"{time:g} s", _FAINT, anchor="mm")
+        drawing.line(_FAINT, x, bottom, x, bottom + 5)
+        drawing.text(x, bottom + 18, f"{time:g} s", _FAINT, anchor="mm")
 
 
-def _draw_peaks(sheet: _Sheet, analysis: Analysis, rows: Indices, bottom: int) -> None:
+def _draw_peaks(drawing: _Drawing, analysis: Analysis, rows: Indices, bottom: int) -> None:
     width, height = _FACE
     if not len(rows):
-        sheet.text((_LEFT + _RIGHT) / 2, _FACES_TOP + height / 2, "The face stays at rest", _FAINT, 18, "mm")
+        drawing.text((_LEFT + _RIGHT) / 2, _FACES_TOP + height / 2, "The face stays at rest", _FAINT, 18, "mm")
         return
     activations = analysis.activations[rows].clip(0, 1)
     forces = skin_forces(activations)
@@ -122,13 +122,13 @@ def _draw_peaks(sheet: _Sheet, analysis: Analysis, rows: Indices, bottom: int) -
     for place, row in enumerate(rows):
         middle, below = round(_LEFT + (place + 0.5) * (_RIGHT - _LEFT) / len(rows)), _FACES_TOP + height
         picture = portrait(activations[place], forces[place], most, (_FINE * width, _FINE * height))
-        sheet.paste(middle - width // 2, _FACES_TOP, picture)
-        sheet.text(middle, below + 16, _strongest(analysis.units, row), size=15, anchor="mm")
-        sheet.text(middle, below + 36, f"{analysis.times[row]:.2f} s", _FAINT, 13, "mm")
+        drawing.paste(middle - width // 2, _FACES_TOP, picture)
+        drawing.text(middle, below + 16, _strongest(analysis.units, row), size=15, anchor="mm")
+        drawing.text(middle, below + 36, f"{analysis.times[row]:.2f} s", _FAINT, 13, "mm")
         x = _x_of(analysis.times[row], analysis.times)
-        sheet.line(_FAINT, middle, below + 48, middle, below + 54, x, _LANES_TOP - 8, x, _LANES_TOP)
+        drawing.line(_FAINT, middle, below + 48, middle, below + 54, x, _LANES_TOP - 8, x, _LANES_TOP)
         for y in range(_LANES_TOP, bottom, 8):
-            sheet.line(_FAINT, x, y, x, y + 2)
+            drawing.line(_FAINT, x, y, x, y + 2)
 
 
 def _strongest(units: Units, row: int) -> str:
@@ -138,18 +138,18 @@ def _strongest(units: Units, row: int) -> str:
     return "AU " + "+".join(map(str, sorted(present[:5])))
 
 
-def _draw_legend(sheet: _Sheet) -> None:
+def _draw_legend(drawing: _Drawing) -> None:
     top, width = _FACES_TOP + 30, 170
-    sheet.text(_MARGIN, top, "Force on the skin")
-    sheet.paste(_MARGIN, top + 14, heat_colours(np.tile(np.linspace(0, 1, _FINE * width), (_FINE * 10, 1))))
-    sheet.text(_MARGIN, top + 36, "weak", _FAINT, 13)
-    sheet.text(_MARGIN + width, top + 36, "strongest", _FAINT, 13, "rm")
-    sheet.text(_MARGIN, top + 84, "Intensity, 0 to 5")
+    drawing.text(_MARGIN, top, "Force on the skin")
+    drawing.paste(_MARGIN, top + 14, heat_colours(np.tile(np.linspace(0, 1, _FINE * width), (_FINE * 10, 1))))
+    drawing.text(_MARGIN, top + 36, "weak", _FAINT, 13)
+    drawing.text(_MARGIN + width, top + 36, "strongest", _FAINT, 13, "rm")
+    drawing.text(_MARGIN, top + 84, "Intensity, 0 to 5")
     keys = zip(
         (*_SIDE_COLOURS.values(), _LOST), ("Performer's left", "Performer's right", "No sides", "Lost"), strict=True
     )
     for place, (colour, label) in enumerate(keys):
         y = top + 108 + 22 * place
-        sheet.box(_MARGIN, y - 6, _MARGIN + 12, y + 6, colour)
-        sheet.text(_MARGIN + 22, y, label, _FAINT, 13)
-    sheet.text(_MARGIN, top + 200, "Bright where present", _FAINT, 13)
+        drawing.box(_MARGIN, y - 6, _MARGIN + 12, y + 6, colour)
+        drawing.text(_MARGIN + 22, y, label, _FAINT, 13)
+    drawing.text(_MARGIN, top + 200, "Bright where present", _FAINT, 13)

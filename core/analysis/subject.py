@@ -22,7 +22,7 @@ class Subject:
     tissue: Tissue
     shapes: Floats
     """(52, n, 3): the channels on the skin's nodes."""
-    rig: ReducedModel
+    reduced: ReducedModel
 
 
 @cache

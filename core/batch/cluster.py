@@ -8,7 +8,7 @@ from ..errors import FaceDynamicsError
 from .job import Job
 from .processes import JobOutcome, Submit, cores, run_process
 
-_PATIENCE = 10  # seconds for the scheduler to answer
+_TIMEOUT = 10  # seconds for the scheduler to answer
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def dask_workers(address: str) -> Iterator[Submit]:
             '--scheduler needs Dask. In the Face Dynamics folder, run: pip install ".[dask]", and use face-dynamics.'
         ) from error
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        client = Client(address, timeout=_TIMEOUT, set_as_default=False)
     except (OSError, ValueError) as error:
         raise FaceDynamicsError(
             f"No Dask scheduler answers at {address} ({error}). Give the address that `dask scheduler` printed."

@@ -20,7 +20,7 @@ from ..errors import FaceDynamicsError
 from ..files import atomic_path
 from ..numbering import numbered
 from .job import OUTPUTS, SAVING
-from .signatures import digest, output_signature
+from .signatures import output_signature, text_digest
 
 FORMAT_VERSION = 2
 STATE = ".face-dynamics"
@@ -69,12 +69,12 @@ class Ledger:
                 lock.execute("PRAGMA journal_mode = OFF")
                 lock.execute("BEGIN EXCLUSIVE")
                 self._read()
-                self._sweep()
+                self._remove_scratch()
                 self.scratch.mkdir(exist_ok=True)
                 try:
                     yield
                 finally:
-                    self._sweep()
+                    self._remove_scratch()
         except sqlite3.OperationalError as error:
             raise FaceDynamicsError(
                 f"Cannot lock {self.folder} ({error}). If a batch is running there, wait or choose another folder."
@@ -82,7 +82,7 @@ class Ledger:
 
     def record_of(self, key: str, stem: str, endings: Iterable[str]) -> JobRecord:
         """The job's record. A new job gets `stem`, or else `stem-2` and so on, and keeps that from then on."""
-        key = digest(key)
+        key = text_digest(key)
         if key not in self._records:
             stem, endings = os.fsencode(stem)[:_LONGEST_STEM].decode(errors="ignore"), tuple(endings)
             numbers = self._untried.setdefault((_folded(stem), endings), numbered(""))
@@ -97,22 +97,22 @@ class Ledger:
             self._save(self._records[key])
         return self._records[key]
 
-    def state(self, record: JobRecord, name: str, recipe: str) -> State:
-        """`recipe` is a digest of all that the output would be made from now."""
+    def state(self, record: JobRecord, name: str, inputs_digest: str) -> State:
+        """`inputs_digest` is a digest of all that the output would be made from now."""
         if not os.path.lexists(self.folder / name):
             return State.DUE
         if version := self._version(record, name):
-            return State.CURRENT if version[1] == recipe else State.DUE
-        return State.EDITED if name in record.files and record.files[name][-1][1] == recipe else State.BLOCKED
+            return State.CURRENT if version[1] == inputs_digest else State.DUE
+        return State.EDITED if name in record.files and record.files[name][-1][1] == inputs_digest else State.BLOCKED
 
-    def publish(self, record: JobRecord, outputs: list[Path], recipe: str) -> None:
+    def publish(self, record: JobRecord, outputs: list[Path], inputs_digest: str) -> None:
         """Move files and folders from `scratch` into place, each in one step. Raises rather than replace the user's."""
         versions = {}
         for output in outputs:
             earlier = self._version(record, output.name)
             if not earlier and os.path.lexists(self.folder / output.name):
                 raise in_the_way(self.folder / output.name)
-            versions[output.name] = [*([earlier] if earlier else []), [output_signature(output), recipe]]
+            versions[output.name] = [*([earlier] if earlier else []), [output_signature(output), inputs_digest]]
         record.files |= versions
         self._save(record)
         for output in outputs:
@@ -121,7 +121,7 @@ class Ledger:
                 place.rename(output.with_name(f".{output.name}"))
             output.replace(place)
 
-    def keepsake(self, record: JobRecord, suffix: str) -> Path:
+    def state_path(self, record: JobRecord, suffix: str) -> Path:
         """Where a job's record, thumbnail, log or unfinished frames are kept."""
         return self.folder / STATE / f"{record.stem}{suffix}"
 
@@ -141,10 +141,10 @@ class Ledger:
     def _save(self, record: JobRecord) -> None:
         fields = {"version": FORMAT_VERSION, **asdict(record)}
         del fields["stem"]
-        with atomic_path(self.keepsake(record, ".json")) as path:
+        with atomic_path(self.state_path(record, ".json")) as path:
             path.write_text(json.dumps(fields), encoding="utf-8")
 
-    def _sweep(self) -> None:
+    def _remove_scratch(self) -> None:
         for folder in (self.scratch, *(self.folder / STATE).glob(".writing-*")):
             shutil.rmtree(folder, ignore_errors=True)
         for file in self.folder.glob(f"{SAVING}*"):
@@ -173,7 +173,7 @@ def _load(path: Path) -> JobRecord:
         fields = json.loads(path.read_bytes())
         version = fields.pop("version")
         if version == 1:
-            fields["key"] = digest(fields["key"])
+            fields["key"] = text_digest(fields["key"])
         elif version != FORMAT_VERSION:
             raise ValueError("it is from another version of Face Dynamics")
         return JobRecord(stem=path.name.removesuffix(".json"), **fields)

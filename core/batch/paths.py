@@ -14,7 +14,7 @@ def seen_from(folder: Path, path: Path) -> str:
 
 def shown_from(folder: Path, path: Path) -> str:
     """Relative, or else the bare name if the way there would spell out the whole path or the user's home folder."""
-    return _way(folder, path.parent) + path.name
+    return _prefix(folder, path.parent) + path.name
 
 
 def without_folders(text: str, folder: Path, paths: Iterable[Path]) -> str:
@@ -24,10 +24,10 @@ def without_folders(text: str, folder: Path, paths: Iterable[Path]) -> str:
     known = (*paths, *(place / "*" for place in (folder, _home(), Path(sys.prefix))), Path(__file__))
     places = {f"{place}{os.sep}": place for path in known for place in path.parents if place.name}
     pattern = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
-    return re.sub(rf"(?<![\w./\\])(?:{pattern})", lambda match: _way(folder, places[match[0]]), text)
+    return re.sub(rf"(?<![\w./\\])(?:{pattern})", lambda match: _prefix(folder, places[match[0]]), text)
 
 
-def _way(folder: Path, place: Path) -> str:
+def _prefix(folder: Path, place: Path) -> str:
     """What comes before the name of a file in `place`."""
     apart = place.parts[:2] != folder.parts[:2] and folder != Path(folder.anchor)
     if apart or place == folder or (place.is_relative_to(_home()) and not folder.is_relative_to(_home())):

@@ -20,7 +20,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import NoReturn, TypeAlias
 
-from ..child_process import end_with_starter
+from ..child_process import end_with_parent
 from ..errors import FaceDynamicsError
 from ..files import new_folder
 from .job import Job, Progress, Result
@@ -32,7 +32,7 @@ JOB_COMMAND = "render-job"
 LOG = "log.txt"
 _JOB, _ANSWER, _PROGRESS, _MADE, _TEMP = "job.json", "answer.json", "progress.txt", "made", "temp"
 _THREADS = "OMP_NUM_THREADS"
-_GLANCE = 0.2  # seconds between looks at whether a job is still wanted
+_POLL_INTERVAL = 0.2  # seconds between looks at whether a job is still wanted
 _PYTHON_ENTRY = "from face_dynamics.cli import main; raise SystemExit(main())"
 
 
@@ -98,7 +98,7 @@ def run_process(
             if unwanted():
                 process.kill()
             with suppress(subprocess.TimeoutExpired):
-                process.wait(_GLANCE)
+                process.wait(_POLL_INTERVAL)
     seconds = perf_counter() - start
     try:
         answer = json.loads((attempt / _ANSWER).read_bytes())
@@ -123,7 +123,7 @@ def serve(attempt: Path, work: Callable[[Job, Path, Progress, int], Result]) -> 
     faulthandler.enable()  # A crash leaves its place in the log.
     for ending in (signal.SIGINT, signal.SIGTERM):  # at once, even in mid-frame: the starter clears up
         signal.signal(ending, signal.SIG_DFL)
-    end_with_starter()
+    end_with_parent()
 
     def progress(step: str, done: int, total: int | None) -> None:
         (attempt.parent / _PROGRESS).write_text(json.dumps([step, done, total]), encoding="utf-8")

@@ -21,7 +21,7 @@ from .ledger import JobRecord, Ledger, State, in_the_way, outputs_in
 from .paths import seen_from, without_folders
 from .processes import LOG, JobOutcome, Submit, progress_of
 from .report import ReportRow, for_sharing, write_report
-from .signatures import content_digest, digest, signature
+from .signatures import content_digest, signature, text_digest
 from .sources import extent_of, inputs_of, shared_inputs
 
 _REFRESH = 0.25  # seconds between looks at the jobs' progress
@@ -102,7 +102,7 @@ class _Batch:
         for index, (job, record, row) in enumerate(self._jobs):
             try:
                 inputs = self._inputs(job)
-                due = self._due(job, record, row, self._recipe(inputs, record))
+                due = self._due(job, record, row, self._inputs_digest(inputs, record))
             except (FaceDynamicsError, OSError) as error:
                 self._fail(row, str(error))
                 continue
@@ -146,7 +146,9 @@ class _Batch:
             raise FaceDynamicsError(f"The name of {job.source} is not UTF-8, which Blender needs. Rename it.")
         rig = self._shared_signature(job.rig) if isinstance(job.rig, Path) else job.rig
         settings = replace(job, rig="sample", source=Path(), outputs=tuple(OUTPUTS)).to_json()
-        return digest(settings, rig, self._source_signature(extent_of(job.source), job.rig, job.capture.intrinsics))
+        return text_digest(
+            settings, rig, self._source_signature(extent_of(job.source), job.rig, job.capture.intrinsics)
+        )
 
     def _sign_source(self, extent: Path, rig: Path | str, intrinsics: Path | tuple[float, ...] | None) -> str:
         files = (*self._shared_inputs(rig, intrinsics), *inputs_of(extent))
@@ -159,7 +161,7 @@ class _Batch:
 
     def _placed(self, job: Job, record: JobRecord, inputs: str) -> Job:
         """The job as a worker gets it. Frames that an earlier run rendered from other inputs are thrown away."""
-        stills = self._ledger.keepsake(record, _STILLS) / inputs
+        stills = self._ledger.state_path(record, _STILLS) / inputs
         for stale in set(stills.parent.glob("*")) - {stills}:
             shutil.rmtree(stale, ignore_errors=True)
         # Where outputs lie beside the takes, our own video would pass for a take's sound, now or once it is written.
@@ -171,15 +173,15 @@ class _Batch:
         written = any(path in self._written(path.parent) for path in (file, file.parent))
         return written and file.resolve() not in self._named
 
-    def _recipe(self, inputs: str, record: JobRecord) -> str:
+    def _inputs_digest(self, inputs: str, record: JobRecord) -> str:
         linked = [self._shared_signature((self._ledger.folder / path).resolve()) for path in record.linked]
-        return digest(inputs, *linked)
+        return text_digest(inputs, *linked)
 
-    def _due(self, job: Job, record: JobRecord, row: ReportRow, recipe: str) -> tuple[str, ...]:
+    def _due(self, job: Job, record: JobRecord, row: ReportRow, inputs_digest: str) -> tuple[str, ...]:
         due = []
         for kind in job.outputs:
             path = self._ledger.folder / job.name_of(kind)
-            state = self._ledger.state(record, path.name, recipe)
+            state = self._ledger.state(record, path.name, inputs_digest)
             if state is State.BLOCKED:
                 raise in_the_way(path)
             if state is State.DUE:
@@ -196,7 +198,7 @@ class _Batch:
         ledger, record, row, result = self._ledger, task.record, task.row, outcome.result
         if result:
             record.linked = sorted({seen_from(ledger.folder, Path(path)) for path in result.linked})
-        log, paths = ledger.keepsake(record, ".log"), self._paths(task.job, record)
+        log, paths = ledger.state_path(record, ".log"), self._paths(task.job, record)
         printed = (outcome.attempt / LOG).read_text(encoding="utf-8", errors="replace")
         log.write_text(without_folders(printed, ledger.folder, paths), encoding="utf-8", errors="replace")
         if result is None:
@@ -205,20 +207,22 @@ class _Batch:
         notes = [without_folders(note, ledger.folder, paths) for note in result.notes]
         seconds = {**result.seconds, "total": outcome.seconds}
         record.result = {"frames": result.frames, "seconds": seconds, "notes": notes}
-        ledger.publish(record, [outcome.made / name for name in task.job.names], self._recipe(task.inputs, record))
+        ledger.publish(
+            record, [outcome.made / name for name in task.job.names], self._inputs_digest(task.inputs, record)
+        )
         if result.thumbnail:
-            (outcome.made / result.thumbnail).replace(ledger.keepsake(record, ".png"))
+            (outcome.made / result.thumbnail).replace(ledger.state_path(record, ".png"))
         elif not row.outputs:
-            ledger.keepsake(record, ".png").unlink(missing_ok=True)
+            ledger.state_path(record, ".png").unlink(missing_ok=True)
         row.status = "done"
         row.outputs += task.job.names
         self._succeed(row, record)
 
     def _succeed(self, row: ReportRow, record: JobRecord) -> None:
-        shutil.rmtree(self._ledger.keepsake(record, _STILLS), ignore_errors=True)
+        shutil.rmtree(self._ledger.state_path(record, _STILLS), ignore_errors=True)
         row.frames, row.seconds = record.result["frames"], record.result["seconds"]
         row.notes += record.result["notes"]
-        thumbnail = self._ledger.keepsake(record, ".png")
+        thumbnail = self._ledger.state_path(record, ".png")
         row.thumbnail = thumbnail if thumbnail.exists() else None
         self._on_finish(row)
 

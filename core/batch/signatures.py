@@ -33,7 +33,7 @@ def output_signature(path: Path) -> str:
     return signature(visible(path) if path.is_dir() else [path])
 
 
-def digest(*texts: str) -> str:
+def text_digest(*texts: str) -> str:
     """Short enough to be part of a path."""
     return hashlib.sha256(ascii(texts).encode()).hexdigest()[:_DIGITS]
 

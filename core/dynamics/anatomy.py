@@ -74,10 +74,10 @@ class Anatomy:
         """The tissue of a simulation, given the muscles (M, n, 3)."""
         return self._tissue(moving_softness(self.skin, muscles))
 
-    def roles(self, rulings: Mapping[str, Role]) -> list[Role]:
+    def roles(self, overrides: Mapping[str, Role]) -> list[Role]:
         """The role of each of the rig's keys: the animator's ruling, or else by its name and what it moves."""
         return [
-            rulings.get(name) or _usual_role(part, of_the_face)
+            overrides.get(name) or _usual_role(part, of_the_face)
             for name, part, of_the_face in zip(self.mesh.names, self._parts, self._of_the_face, strict=True)
         ]
 

@@ -37,24 +37,24 @@ class Priors:
     """Seconds that a muscle takes to respond: the least smoothing, for motion that this very tissue did not make."""
 
 
-def find_activations(rig: ReducedModel, motion: Shot, controls: Controls, priors: Priors | None = None) -> Floats:
+def find_activations(model: ReducedModel, motion: Shot, controls: Controls, priors: Priors | None = None) -> Floats:
     """The source (F, K) that, simulated, gives the sliders of `motion`. Exact keys are their own source.
 
     An activation is never negative, unless it is of a rig key whose slider goes below 0.
     """
     priors = priors or Priors()
     result = motion.values[motion.on_frames].astype(float)
-    free = rig.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & motion.moving
+    free = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & motion.moving
     if free.any():
         unconstrained = replace(controls, limits=False, contact=False, loop=False)
-        caused = secondary_motion(rig, motion, np.where(free, 0, motion.values), free, unconstrained)
+        caused = secondary_motion(model, motion, np.where(free, 0, motion.values), free, unconstrained)
         own = result[:, free] - caused
-        noise = min(noise_level(own[:, ~rig.keys(Role.SOFT)[free]]), _NOISIEST)
+        noise = min(noise_level(own[:, ~model.keys(Role.SOFT)[free]]), _NOISIEST)
         smoothness = priors.smooth * max(noise**2 * motion.fps / _DRIFT**2, (priors.response * motion.fps) ** 2)
-        found = _deconvolved(own, tissue_modes(rig, free, controls), controls.amount, motion.fps, smoothness)
+        found = _deconvolved(own, tissue_modes(model, free, controls), controls.amount, motion.fps, smoothness)
         result[:, free] = _shrunk(found, _FAINTEST * noise) if priors.sparse else found
-    result[:, rig.keys(Role.SOFT)] = 0
-    return np.maximum(result, np.where(rig.keys(Role.MUSCLE), 0, np.minimum(rig.ranges[:, 0], 0)))
+    result[:, model.keys(Role.SOFT)] = 0
+    return np.maximum(result, np.where(model.keys(Role.MUSCLE), 0, np.minimum(model.ranges[:, 0], 0)))
 
 
 def noise_level(values: Floats) -> float:

@@ -59,14 +59,14 @@ def reduce_model(
     return ReducedModel(head, tuple(roles), ranges, mass, stiffness, inertia.T.reshape(-1, 3, 4), gaps, openings)
 
 
-def imitate(rig: ReducedModel, muscle: int) -> tuple[Floats, float]:
+def fit_rig_keys(model: ReducedModel, muscle: int) -> tuple[Floats, float]:
     """The values (K,) of the rig's own keys that come nearest to a muscle, and the share of its energy they hold."""
-    values, own = np.zeros(len(rig.roles)), rig.keys(Role.SIMULATED) & (rig.ranges[:, 0] < rig.ranges[:, 1])
-    energy = rig.mass[muscle, muscle]
+    values, own = np.zeros(len(model.roles)), model.keys(Role.SIMULATED) & (model.ranges[:, 0] < model.ranges[:, 1])
+    energy = model.mass[muscle, muscle]
     if not own.any() or not energy:
         return values, 0.0
-    gram, overlap = rig.mass[np.ix_(own, own)] / energy, rig.mass[own, muscle] / energy
+    gram, overlap = model.mass[np.ix_(own, own)] / energy, model.mass[own, muscle] / energy
     root = np.linalg.cholesky(gram + _RIDGE * np.diag(np.diag(gram)))
-    best = lsq_linear(root.T, np.linalg.solve(root, overlap), tuple(rig.ranges[own].T), method="bvls").x
+    best = lsq_linear(root.T, np.linalg.solve(root, overlap), tuple(model.ranges[own].T), method="bvls").x
     values[own] = best
     return values, float(2 * best @ overlap - best @ gram @ best)

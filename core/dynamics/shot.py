@@ -17,8 +17,8 @@ LOOKAHEAD = 1.0
 STILL = 1e-5
 """A slider that changes by less than this is idle."""
 
-_REHEARSAL = (0.2, 0.1, 0.6, 0.1, 0.5)  # seconds of waiting, contracting, holding, releasing and settling
-_STIRRED = 0.02  # metres per second squared; less is rounding
+_PREVIEW_PHASES = (0.2, 0.1, 0.6, 0.1, 0.5)  # seconds of waiting, contracting, holding, releasing and settling
+_LEAST_ACCELERATION = 0.02  # metres per second squared; less is rounding
 
 
 def samples_per_frame(fps: float) -> int:
@@ -74,7 +74,7 @@ def head_is_loaded(shot: Shot, head: Head) -> bool:
     """Whether the head ever accelerates or leaves the upright."""
     acceleration, gravity = head_loads(shot, head, shot.last)
     felt = np.abs(acceleration * [head.width, head.width, head.width, 1]).max(), np.abs(gravity).max()
-    return bool(max(felt) > _STIRRED * head.metre)
+    return bool(max(felt) > _LEAST_ACCELERATION * head.metre)
 
 
 def find_period(shot: Shot, loop: bool) -> int | None:
@@ -83,14 +83,14 @@ def find_period(shot: Shot, loop: bool) -> int | None:
     Animators end a cycle either on a copy of its first frame or just before. It is one if the source goes
     on repeating after the last frame, or if they say `loop`.
     """
-    turns = shot.poses[..., :3] / np.abs(shot.poses[0, :, :3]).max(initial=1e-30)
+    rotations = shot.poses[..., :3] / np.abs(shot.poses[0, :, :3]).max(initial=1e-30)
     travel = np.diff(shot.poses[..., 3], axis=0, append=shot.poses[-1:, :, 3])  # A walk repeats its steps, not places.
     travel /= np.abs(travel).max(initial=1e-30) * 10
     periods = [period for period in (shot.last, shot.last + shot.stride) if 0 < period < len(shot.values) - 1]
     for period in periods:
         span = len(shot.values) - 1 - period
         start, again = (
-            np.hstack([part[at : at + span].reshape(span, -1) for part in (shot.values, turns, travel)])
+            np.hstack([part[at : at + span].reshape(span, -1) for part in (shot.values, rotations, travel)])
             for at in (0, period)
         )
         if np.abs(start - again).max() < 1e-3 < np.ptp(start, axis=0).max():
@@ -98,17 +98,19 @@ def find_period(shot: Shot, loop: bool) -> int | None:
     if not loop or not periods:
         return None
     closed = np.allclose(shot.values[0], shot.values[shot.last], atol=1e-3)
-    return periods[0] if closed and np.allclose(turns[0], turns[shot.last], atol=1e-3) else periods[-1]
+    return periods[0] if closed and np.allclose(rotations[0], rotations[shot.last], atol=1e-3) else periods[-1]
 
 
-def rehearse(shot: Shot, muscles: Indices) -> Shot:
+def with_muscle_preview(shot: Shot, muscles: Indices) -> Shot:
     """The shot with each muscle in turn contracting, holding and releasing; they overlap if time is short."""
     times = np.arange(len(shot.values)) * shot.step
     length = max(shot.last, 1) * shot.step
-    beats = np.cumsum(_REHEARSAL) * min(1, length / sum(_REHEARSAL))
-    gap = min(beats[-1], (length - beats[-1]) / max(len(muscles) - 1, 1))
+    phase_ends = np.cumsum(_PREVIEW_PHASES) * min(1, length / sum(_PREVIEW_PHASES))
+    gap = min(phase_ends[-1], (length - phase_ends[-1]) / max(len(muscles) - 1, 1))
     values = shot.values.copy()
     for turn, muscle in enumerate(muscles):
         own = times - turn * gap
-        values[:, muscle] = smoothstep(own, beats[1], beats[0]) * smoothstep(own, beats[2], beats[3])
+        values[:, muscle] = smoothstep(own, phase_ends[1], phase_ends[0]) * smoothstep(
+            own, phase_ends[2], phase_ends[3]
+        )
     return replace(shot, values=values)

@@ -14,7 +14,7 @@ from ..arrays import Floats, Indices, Mask
 from .contact import GIVE
 from .controls import Controls
 from .motion import Constraints, Modes, find_modes, integrate
-from .reduced_model import ReducedModel, Role, imitate
+from .reduced_model import ReducedModel, Role, fit_rig_keys
 from .shot import STILL, Shot, find_period, head_loads
 from .tissue import TYPICAL_STIFFNESS
 
@@ -24,30 +24,30 @@ _DRAG = 0.2  # The share of a typical muscle's damping that goes with mass, so t
 _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at most this many seconds.
 
 
-def simulate(rig: ReducedModel, shot: Shot, controls: Controls) -> Floats:
+def simulate(model: ReducedModel, shot: Shot, controls: Controls) -> Floats:
     """The sliders (F, K) at each frame."""
-    source, free = _aim(rig, shot, controls)
+    source, free = _targets(model, shot, controls)
     if not free.any():
         return source[shot.on_frames].astype(float)
-    secondary = secondary_motion(rig, shot, source, free, controls)
+    secondary = secondary_motion(model, shot, source, free, controls)
     result = source[: shot.last + 1 : shot.stride].astype(float)
     for key, motion in zip(np.flatnonzero(free), secondary.T, strict=True):
         result[:, key] += motion
     return result
 
 
-def secondary_motion(rig: ReducedModel, shot: Shot, source: Floats, free: Mask, controls: Controls) -> Floats:
+def secondary_motion(model: ReducedModel, shot: Shot, source: Floats, free: Mask, controls: Controls) -> Floats:
     """c - a (F, free keys) at each frame, where the keys are drawn to `source` (T, K)."""
     period = find_period(shot, controls.loop)
-    modes = tissue_modes(rig, free, controls)
+    modes = tissue_modes(model, free, controls)
     if period is None:
         warm_up, samples = 0, np.arange(shot.last + 1)
     else:
         decays, longest = _SETTLING
         warm_up = int(min(decays / modes.slowest_decay, longest) / shot.step)
         samples = np.arange(-warm_up, shot.last + 1) % period
-    forces = _Forces(rig, shot, source, free, controls, period, samples)
-    constraints = _constraints(rig, shot.values, source, free, controls, samples)
+    forces = _Forces(model, shot, source, free, controls, period, samples)
+    constraints = _constraints(model, shot.values, source, free, controls, samples)
     with threadpool_limits(1):  # Threads that wait for the next large product slow the many small ones down.
         return integrate(modes, forces, shot.step, constraints, settled=True, kept=warm_up + shot.on_frames)
 
@@ -61,23 +61,23 @@ def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
     return ringing**2 / TYPICAL_STIFFNESS, loss * _DRAG * ringing, loss * (1 - _DRAG) / ringing
 
 
-def _aim(rig: ReducedModel, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
+def _targets(model: ReducedModel, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
     """The values (T, K) that the keys are drawn to, and the keys (K,) that may leave them."""
     source = shot.values
-    muscles = rig.keys(Role.MUSCLE) & (np.abs(source).max(axis=0) > STILL)
+    muscles = model.keys(Role.MUSCLE) & (np.abs(source).max(axis=0) > STILL)
     if not controls.rig_keys_only:
-        return source, rig.keys(Role.SOFT) | muscles | (rig.keys(Role.SIMULATED) & shot.moving)
+        return source, model.keys(Role.SOFT) | muscles | (model.keys(Role.SIMULATED) & shot.moving)
     source = source.astype(float) if muscles.any() else source
     for muscle in np.flatnonzero(muscles):
-        source += np.outer(source[:, muscle], imitate(rig, int(muscle))[0])
+        source += np.outer(source[:, muscle], fit_rig_keys(model, int(muscle))[0])
         source[:, muscle] = 0
-    return source, rig.keys(Role.SIMULATED)
+    return source, model.keys(Role.SIMULATED)
 
 
-def tissue_modes(rig: ReducedModel, free: Mask, controls: Controls) -> Modes:
+def tissue_modes(model: ReducedModel, free: Mask, controls: Controls) -> Modes:
     """The modes of the free keys (K,)."""
-    mass, stiffness = rig.mass[np.ix_(free, free)], rig.stiffness[np.ix_(free, free)]
-    penalty = np.where(rig.keys(Role.SOFT)[free], _RIDGE, _PENALTY)
+    mass, stiffness = model.mass[np.ix_(free, free)], model.stiffness[np.ix_(free, free)]
+    penalty = np.where(model.keys(Role.SOFT)[free], _RIDGE, _PENALTY)
     tension, *damping = rayleigh_damping(controls)
     mass = mass + np.diag(_RIDGE * np.diag(mass))
     return find_modes(mass, tension * (stiffness + np.diag(penalty * np.diag(stiffness))), *damping)
@@ -88,7 +88,7 @@ class _Forces:
 
     def __init__(
         self,
-        rig: ReducedModel,
+        model: ReducedModel,
         shot: Shot,
         source: Floats,
         free: Mask,
@@ -98,13 +98,13 @@ class _Forces:
     ) -> None:
         self._source, self._samples = source, samples
         self._end, self._cyclic = period or shot.last, period is not None
-        acceleration, gravity = head_loads(shot, rig.head, self._end, self._cyclic)
+        acceleration, gravity = head_loads(shot, model.head, self._end, self._cyclic)
         acceleration *= controls.inertia
         acceleration[..., 3] -= controls.gravity * gravity
         self._acceleration = acceleration.reshape(-1, 12)
-        self._inertia = -controls.amount * rig.inertia[free].reshape(-1, 12).T
-        shaking = rig.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
-        self._mass = -controls.amount / shot.step**2 * np.where(shaking[:, None], rig.mass[:, free], 0)
+        self._inertia = -controls.amount * model.inertia[free].reshape(-1, 12).T
+        shaking = model.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
+        self._mass = -controls.amount / shot.step**2 * np.where(shaking[:, None], model.mass[:, free], 0)
 
     def __len__(self) -> int:
         return len(self._samples)
@@ -120,20 +120,22 @@ class _Forces:
 
 
 def _constraints(
-    rig: ReducedModel, keyed: Floats, source: Floats, free: Mask, controls: Controls, samples: Indices
+    model: ReducedModel, keyed: Floats, source: Floats, free: Mask, controls: Controls, samples: Indices
 ) -> Constraints | None:
     """Slider ranges, and lips and lids that cross no further than the rig's own keys, as `keyed`, push them."""
     limited = free & controls.limits
-    own_keys = ~rig.keys(Role.MUSCLE)
-    touched = controls.contact & (np.abs(rig.openings[free]).max(axis=0) > GIVE / 10)
-    gaps, openings = rig.gaps[touched], rig.openings[:, touched]
+    own_keys = ~model.keys(Role.MUSCLE)
+    touched = controls.contact & (np.abs(model.openings[free]).max(axis=0) > GIVE / 10)
+    gaps, openings = model.gaps[touched], model.openings[:, touched]
     sliders = np.eye(len(free))[np.ix_(limited, free)]
-    least, greatest = rig.ranges[limited].T
+    least, greatest = model.ranges[limited].T
 
     def floors(steps: slice) -> Floats:
-        aim = source[samples[steps]].astype(float)
+        targets = source[samples[steps]].astype(float)
         allowed = np.minimum(gaps + keyed[samples[steps]][:, own_keys] @ openings[own_keys], 0) - GIVE
-        return np.hstack([least - aim[:, limited], aim[:, limited] - greatest, allowed - gaps - aim @ openings])
+        return np.hstack(
+            [least - targets[:, limited], targets[:, limited] - greatest, allowed - gaps - targets @ openings]
+        )
 
     rows = np.vstack([sliders, -sliders, openings[free].T])
     return Constraints(rows, floors) if len(rows) else None

@@ -69,7 +69,7 @@ def mirrored(skin: Skin, mirror: Sparse, density: Floats) -> Floats:
 class Dab:
     """One touch of the brush. `amount` is strength times travel in radii; below 0, it inverts a push or a pinch."""
 
-    spot: SurfacePoint
+    centre: SurfacePoint
     radius: float
     amount: float
     mirror: Sparse | None = None
@@ -77,15 +77,15 @@ class Dab:
 
 def push(skin: Skin, density: Floats, dab: Dab) -> Floats:
     """Add force along the skin's normals."""
-    weights = falloff_along_skin(skin, dab.spot, dab.radius)
-    return density + _laid(skin, dab, weights, _PUSH_RATE * dab.radius * skin.normals)
+    weights = falloff_along_skin(skin, dab.centre, dab.radius)
+    return density + _added_density(skin, dab, weights, _PUSH_RATE * dab.radius * skin.normals)
 
 
 def pinch(skin: Skin, density: Floats, dab: Dab) -> Floats:
     """Add force towards the dab's axis. The tissue makes the gathered skin bulge."""
-    weights = falloff_through_space(skin, dab.spot, dab.radius)
-    inwards, axis = dab.spot.sample(skin.points) - skin.points, mean_normal(skin, weights)
-    return density + _laid(skin, dab, weights, _PINCH_RATE * (inwards - np.outer(inwards @ axis, axis)))
+    weights = falloff_through_space(skin, dab.centre, dab.radius)
+    inwards, axis = dab.centre.sample(skin.points) - skin.points, mean_normal(skin, weights)
+    return density + _added_density(skin, dab, weights, _PINCH_RATE * (inwards - np.outer(inwards @ axis, axis)))
 
 
 def smooth(skin: Skin, density: Floats, dab: Dab) -> Floats:
@@ -108,11 +108,11 @@ def mean_normal(skin: Skin, weights: Floats) -> Floats:
 
 
 def _sides(skin: Skin, dab: Dab) -> list[Floats]:
-    weights = falloff_along_skin(skin, dab.spot, dab.radius)
+    weights = falloff_along_skin(skin, dab.centre, dab.radius)
     return [weights] if dab.mirror is None else [weights, dab.mirror @ weights]
 
 
-def _laid(skin: Skin, dab: Dab, weights: Floats, forces: Floats) -> Floats:
+def _added_density(skin: Skin, dab: Dab, weights: Floats, forces: Floats) -> Floats:
     """The density that a dab adds. Where it overlaps its mirror image, the two share the work."""
     added = dab.amount * weights[:, None] * forces
     if dab.mirror is None:

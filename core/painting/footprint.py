@@ -13,16 +13,16 @@ _MIRROR_NEIGHBOURS = 6
 _FACING_PENALTY = 5.0  # makes skin that faces another way seem further: it tells an upper lip from the lower
 
 
-def falloff_along_skin(skin: Skin, spot: SurfacePoint, radius: float) -> Floats:
+def falloff_along_skin(skin: Skin, centre: SurfacePoint, radius: float) -> Floats:
     """Weights (n,), from 1 at the spot to 0 at `radius` along the surface, so that one lip leaves the other."""
-    to_corners = np.linalg.norm(skin.points[spot.corners] - spot.sample(skin.points), axis=1)
-    from_corners = dijkstra(skin.edges, indices=spot.corners, limit=radius)
-    return _falloff((from_corners + to_corners[:, None]).min(axis=0), spot, radius)
+    to_corners = np.linalg.norm(skin.points[centre.corners] - centre.sample(skin.points), axis=1)
+    from_corners = dijkstra(skin.edges, indices=centre.corners, limit=radius)
+    return _falloff((from_corners + to_corners[:, None]).min(axis=0), centre, radius)
 
 
-def falloff_through_space(skin: Skin, spot: SurfacePoint, radius: float) -> Floats:
+def falloff_through_space(skin: Skin, centre: SurfacePoint, radius: float) -> Floats:
     """Weights (n,) by straight distance, which reach across a mouth or an eye as a ring muscle does."""
-    return _falloff(np.linalg.norm(skin.points - spot.sample(skin.points), axis=1), spot, radius)
+    return _falloff(np.linalg.norm(skin.points - centre.sample(skin.points), axis=1), centre, radius)
 
 
 def mirror_map(skin: Skin) -> Sparse:
@@ -30,14 +30,14 @@ def mirror_map(skin: Skin) -> Sparse:
     head, count = skin.head, len(skin.points)
     neighbours = min(_MIRROR_NEIGHBOURS, count)
     gaps, nodes = map(np.asarray, KDTree(skin.points).query(head.mirror(skin.points), k=neighbours))
-    turns = lengths(skin.normals[nodes] - head.mirror_vectors(skin.normals)[:, None])
-    weights = ((gaps / head.width + 1e-9) * (1 + _FACING_PENALTY * turns**2)) ** -3.0
+    normal_gaps = lengths(skin.normals[nodes] - head.mirror_vectors(skin.normals)[:, None])
+    weights = ((gaps / head.width + 1e-9) * (1 + _FACING_PENALTY * normal_gaps**2)) ** -3.0
     weights /= weights.sum(axis=1, keepdims=True)
     rows = np.repeat(np.arange(count), neighbours)
     return Sparse((weights.ravel(), (rows, nodes.ravel())), shape=(count, count))
 
 
-def _falloff(distances: Floats, spot: SurfacePoint, radius: float) -> Floats:
+def _falloff(distances: Floats, centre: SurfacePoint, radius: float) -> Floats:
     weights = smoothstep(distances, 0, radius)
-    weights[spot.corners] = np.maximum(weights[spot.corners], spot.weights)  # a brush smaller than a triangle
+    weights[centre.corners] = np.maximum(weights[centre.corners], centre.weights)  # a brush smaller than a triangle
     return weights

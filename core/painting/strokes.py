@@ -91,25 +91,25 @@ class Canvas:
         self.points = self.points + self.to_world(response - self.response)
         self.density, self.response = density, response
 
-    def spot_under(self, pointer: Pointer) -> SurfacePoint | None:
+    def hit_under(self, pointer: Pointer) -> SurfacePoint | None:
         return ray_hit(self.points, self.tissue.skin.triangles, pointer.origin, pointer.direction)
 
-    def radius_on_skin(self, pointer: Pointer, spot: SurfacePoint) -> float:
-        return pointer.radius_at(spot.sample(self.points)) / world_scale(spot.sample(self.jacobians))
+    def radius_on_skin(self, pointer: Pointer, hit: SurfacePoint) -> float:
+        return pointer.radius_at(hit.sample(self.points)) / world_scale(hit.sample(self.jacobians))
 
 
 class PullStroke:
     """Holds the skin where the stroke began, and moves that place with the pointer. An update solves nothing."""
 
-    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, spot: SurfacePoint) -> None:
-        skin, jacobian = canvas.tissue.skin, spot.sample(canvas.jacobians)
-        weights = falloff_along_skin(skin, spot, canvas.radius_on_skin(pointer, spot))
+    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, hit: SurfacePoint) -> None:
+        skin, jacobian = canvas.tissue.skin, hit.sample(canvas.jacobians)
+        weights = falloff_along_skin(skin, hit, canvas.radius_on_skin(pointer, hit))
         mirror = canvas.mirror if brush.mirror else None
         normal = np.linalg.pinv(jacobian).T @ mean_normal(skin, weights)
         self._canvas, self._brush = canvas, brush
-        self._grip = take_grip(canvas.tissue, weights, mirror, lambda u: spot.sample(canvas.to_world(u)))
+        self._grip = take_grip(canvas.tissue, weights, mirror, lambda u: hit.sample(canvas.to_world(u)))
         self._normal, self._view = unit(normal), pointer.direction
-        self._held = spot.sample(canvas.points)
+        self._held = hit.sample(canvas.points)
 
     def move(self, pointer: Pointer) -> None:
         drag = pointer.crossing(self._held, self._view) - self._held
@@ -122,9 +122,9 @@ class PullStroke:
 class DabStroke:
     """Lays dabs along the pointer's path. They add up by distance, not by how often the mouse reports."""
 
-    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, spot: SurfacePoint) -> None:
+    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, hit: SurfacePoint) -> None:
         self._canvas, self._brush, self._pointer = canvas, brush, pointer
-        self._touched = spot.sample(canvas.points)
+        self._touched = hit.sample(canvas.points)
         self._lay([pointer], _SPACING)
 
     def move(self, pointer: Pointer) -> None:
@@ -138,21 +138,21 @@ class DabStroke:
     def _lay(self, pointers: list[Pointer], travel: float) -> None:
         canvas, brush, density = self._canvas, self._brush, self._canvas.density
         for pointer in pointers:
-            if spot := canvas.spot_under(pointer):
+            if hit := canvas.hit_under(pointer):
                 amount = travel * brush.signed_strength * pointer.pressure
-                dab = Dab(spot, canvas.radius_on_skin(pointer, spot), amount, canvas.mirror if brush.mirror else None)
+                dab = Dab(hit, canvas.radius_on_skin(pointer, hit), amount, canvas.mirror if brush.mirror else None)
                 density = _DABS[brush.mode](canvas.tissue.skin, density, dab)
-                self._touched = spot.sample(canvas.points)
+                self._touched = hit.sample(canvas.points)
         if density is not canvas.density:
             canvas.paint(density, canvas.tissue.respond(density))
 
 
 def begin_stroke(canvas: Canvas, brush: Brush, pointer: Pointer) -> PullStroke | DabStroke | None:
     """Put the brush down. There is no stroke if the pointer misses the skin."""
-    spot = canvas.spot_under(pointer)
-    if spot is None:
+    hit = canvas.hit_under(pointer)
+    if hit is None:
         return None
-    return (PullStroke if brush.mode == "PULL" else DabStroke)(canvas, brush, pointer, spot)
+    return (PullStroke if brush.mode == "PULL" else DabStroke)(canvas, brush, pointer, hit)
 
 
 def world_scale(jacobian: Floats) -> float:

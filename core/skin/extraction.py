@@ -53,8 +53,8 @@ def find_skin(mesh: KeyedMesh, head: Head, flesh: Mask | None = None, most_nodes
     triangles = relabel(welded, labels)
     spread = selection(labels[first_twin], len(vertices))
     if len(vertices) > most_nodes:
-        nodes, seats, weights = coarsen(mesh.points[vertices], triangles, most_nodes)
-        vertices, triangles, spread = vertices[seats], relabel(triangles, nodes), Sparse(spread @ weights)
+        nodes, representatives, weights = coarsen(mesh.points[vertices], triangles, most_nodes)
+        vertices, triangles, spread = vertices[representatives], relabel(triangles, nodes), Sparse(spread @ weights)
 
     skin = Skin(mesh, head, mesh.points[vertices], triangles, vertices, spread, freedom[vertices])
     if np.einsum("n,ni,ni->", skin.areas, skin.normals, skin.points - head.centre) < 0:
@@ -97,9 +97,9 @@ def _face_piece(mesh: KeyedMesh, triangles: Indices, wanted: Floats, head: Head)
     """(N,): the connected piece that is most like a face: large, finely made, and moved by the most keys."""
     labels = components(sides(triangles), len(mesh.points))
     areas = vertex_areas(mesh.points, triangles)
-    stirring = sum(lengths(shape) > 0.001 * head.metre for shape in mesh.shapes) + 0.1
-    weights = (wanted + 1e-3) * stirring
-    merit = np.bincount(labels, areas * weights) ** 2 * np.bincount(labels, weights)
-    if not merit.any():
+    key_counts = sum(lengths(shape) > 0.001 * head.metre for shape in mesh.shapes) + 0.1
+    weights = (wanted + 1e-3) * key_counts
+    score = np.bincount(labels, areas * weights) ** 2 * np.bincount(labels, weights)
+    if not score.any():
         raise FaceDynamicsError("The mesh has no surface around its head: it needs faces with some area.")
-    return labels == np.argmax(merit)
+    return labels == np.argmax(score)

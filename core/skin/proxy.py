@@ -37,17 +37,17 @@ def coarsen(points: Floats, triangles: Indices, most: int) -> tuple[Indices, Ind
     members = selection(labels, count)
     sizes = np.bincount(labels)
     off_centre = lengths(points - (members.T @ points / sizes[:, None])[labels])
-    seats = np.lexsort((off_centre, labels))[np.cumsum(sizes) - sizes]
+    representatives = np.lexsort((off_centre, labels))[np.cumsum(sizes) - sizes]
 
     blur, weights = averaging(adjacency(pairs, len(points))), members
     for _ in range(int(np.clip(np.percentile(sizes, 90) / 2, 1, 40))):
         weights = Sparse(blur @ weights)
         weights.data[weights.data < _FAINT] = 0
         weights.eliminate_zeros()
-    return labels, seats, _exact_on_slopes(weights, points, points[seats], cell)
+    return labels, representatives, _moving_least_squares(weights, points, points[representatives], cell)
 
 
-def _exact_on_slopes(weights: Sparse, points: Floats, nodes: Floats, cell: float) -> Sparse:
+def _moving_least_squares(weights: Sparse, points: Floats, nodes: Floats, cell: float) -> Sparse:
     """Weights that pass through the nodes and reproduce linear fields, so that clusters do not show as lumps.
 
     This is interpolating moving least squares.
@@ -59,11 +59,11 @@ def _exact_on_slopes(weights: Sparse, points: Floats, nodes: Floats, cell: float
     entries = weights.tocoo()
     means = weights @ nodes
     arms = nodes[entries.col] - means[entries.row]
-    scatter = np.empty((len(points), 3, 3))
+    covariance = np.empty((len(points), 3, 3))
     for i, j in np.ndindex(3, 3):
-        scatter[:, i, j] = np.bincount(entries.row, entries.data * arms[:, i] * arms[:, j], len(points))
-    scatter += (0.1 * cell) ** 2 * np.eye(3)  # The nodes lie nearly in a plane.
+        covariance[:, i, j] = np.bincount(entries.row, entries.data * arms[:, i] * arms[:, j], len(points))
+    covariance += (0.1 * cell) ** 2 * np.eye(3)  # The nodes lie nearly in a plane.
     with threadpool_limits(1):  # Threads for each small matrix stall on a busy machine.
-        slopes = np.linalg.solve(scatter, (points - means)[..., None])[..., 0]
-    corrected = entries.data * (1 + np.einsum("ei,ei->e", arms, slopes[entries.row]))
+        gradients = np.linalg.solve(covariance, (points - means)[..., None])[..., 0]
+    corrected = entries.data * (1 + np.einsum("ei,ei->e", arms, gradients[entries.row]))
     return Sparse((corrected, (entries.row, entries.col)), shape=weights.shape)

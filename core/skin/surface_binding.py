@@ -23,12 +23,17 @@ from .skin import Skin
 
 # Metres on a real head.
 _LYING_ON = 0.007  # The mean height of a brow or a lash above the skin is less.
-_CARRIED = (0.015, 0.04)  # What stands off the skin moves fully up to the first height, and not past the second.
+_FALLOFF_HEIGHTS = (
+    0.015,
+    0.04,
+)  # What stands off the skin moves fully up to the first height, and not past the second.
 _BURIED = 0.005  # The mean depth of teeth and eyeballs under the outer skin is more.
 _SEWN = 0.0002  # A body or a scalp that shares a seam with the face is this close to it.
 _EYEBALL_RADIUS = (0.007, 0.04)
-_TELLING = 0.003  # Unless some key moves the skin beside a piece this far, the keys cannot tell whether it rides.
-_STIRRED = 0.0005  # A key that moves a piece less than this says nothing about it.
+_DECISIVE_MOTION = (
+    0.003  # Unless some key moves the skin beside a piece this far, the keys cannot tell whether it rides.
+)
+_LEAST_MOTION = 0.0005  # A key that moves a piece less than this says nothing about it.
 
 
 def bind_to_skin(skin: Skin, other: KeyedMesh, welds: Indices) -> Sparse:
@@ -55,16 +60,16 @@ def bind_to_skin(skin: Skin, other: KeyedMesh, welds: Indices) -> Sparse:
     lying = (mean @ height < _LYING_ON * metre) & outside & ~_eyeballs(other, labels, mean, metre)
     seam = (distances[:, 0] < _SEWN * metre) & on_border(other.triangles, count)
     sewn = (members @ seam.astype(float) >= 3) & outside
-    keyed, following = _evidence(skin, other, weights, mean)
-    rides = np.where(keyed, following, lying | sewn)
-    carried = scale_rows(weights, rides[labels] * smoothstep(height / metre, *_CARRIED))
-    carried.eliminate_zeros()
-    return carried
+    keyed, following = _key_votes(skin, other, weights, mean)
+    bound = np.where(keyed, following, lying | sewn)
+    binding = scale_rows(weights, bound[labels] * smoothstep(height / metre, *_FALLOFF_HEIGHTS))
+    binding.eliminate_zeros()
+    return binding
 
 
-def _evidence(skin: Skin, other: KeyedMesh, weights: Sparse, mean: Sparse) -> tuple[Mask, Mask]:
+def _key_votes(skin: Skin, other: KeyedMesh, weights: Sparse, mean: Sparse) -> tuple[Mask, Mask]:
     """Per piece: whether the keys can tell, and whether it goes with most of what they do to the skin nearby."""
-    stirred = (_STIRRED * skin.head.metre) ** 2
+    least_square = (_LEAST_MOTION * skin.head.metre) ** 2
     keyed, tested, fleshy = np.zeros((3, mean.shape[0]), bool)
     votes = np.zeros(mean.shape[0])
     own = dict(zip(other.names, other.shapes, strict=True))
@@ -73,12 +78,12 @@ def _evidence(skin: Skin, other: KeyedMesh, weights: Sparse, mean: Sparse) -> tu
         moved, along = mean @ lengths(beneath) ** 2, np.zeros(len(votes))
         if name in own:
             along = mean @ np.einsum("ni,ni->n", own[name], beneath)
-            stirs = mean @ lengths(own[name]) ** 2 > stirred
-            keyed |= stirs & (part is not Part.UNKNOWN)
-            fleshy |= stirs & (part is Part.FLESH)
+            moves = mean @ lengths(own[name]) ** 2 > least_square
+            keyed |= moves & (part is not Part.UNKNOWN)
+            fleshy |= moves & (part is Part.FLESH)
         if part not in (Part.JAW, Part.GAZE):  # Teeth go with the jaw, and eyeballs with the gaze.
-            votes += (moved > stirred) * np.sqrt(moved) * np.where(along > 0.25 * moved, 1, -1)
-            tested |= moved > (_TELLING * skin.head.metre) ** 2
+            votes += (moved > least_square) * np.sqrt(moved) * np.where(along > 0.25 * moved, 1, -1)
+            tested |= moved > (_DECISIVE_MOTION * skin.head.metre) ** 2
     following = votes > 0
     return keyed & tested & (following | ~fleshy), following  # Cartoon brows slide over skin that stays still.
 
@@ -101,9 +106,9 @@ def _depth(skin: Skin, points: Floats) -> Floats:
 def _eyeballs(mesh: KeyedMesh, labels: Indices, mean: Sparse, metre: float) -> Mask:
     """Per piece: whether it is a good part of a small sphere, on which a place is the centre plus r normals."""
     normals = vertex_normals(mesh.points, mesh.triangles)
-    arms, turns = (values - (mean @ values)[labels] for values in (mesh.points, normals))
-    spread, turning = mean @ lengths(arms) ** 2, mean @ lengths(turns) ** 2
-    together = np.abs(mean @ np.einsum("ni,ni->n", arms, turns))
+    arms, normal_offsets = (values - (mean @ values)[labels] for values in (mesh.points, normals))
+    spread, turning = mean @ lengths(arms) ** 2, mean @ lengths(normal_offsets) ** 2
+    together = np.abs(mean @ np.einsum("ni,ni->n", arms, normal_offsets))
     radius = together / np.maximum(turning, 1e-12)
     area = np.bincount(labels, vertex_areas(mesh.points, mesh.triangles))
     least, most = _EYEBALL_RADIUS

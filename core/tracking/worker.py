@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from ..captures.readers import open_capture
-from ..child_process import end_with_starter
+from ..child_process import end_with_parent
 from ..errors import FaceDynamicsError
 from ..model.face_model import load_model
 from .exchange import Answer, read_request, write_answer, write_error, write_progress
@@ -18,7 +18,7 @@ from .tracker import track
 
 def serve(folder: Path) -> None:
     """Answer the request in `folder`."""
-    end_with_starter(partial(shutil.rmtree, folder, ignore_errors=True))
+    end_with_parent(partial(shutil.rmtree, folder, ignore_errors=True))
     try:
         write_answer(folder, _answer(folder))
     except FaceDynamicsError as error:

@@ -8,7 +8,7 @@ import numpy as np
 from bpy.types import Object, Scene
 from mathutils import Matrix
 
-from ...core.analysis.analysis import Analysis, less_rest, read_units
+from ...core.analysis.analysis import Analysis, read_units, subtract_rest
 from ...core.analysis.forces import muscle_forces
 from ...core.analysis.highlights import bar_columns, brightest_force, marked_onsets
 from ...core.analysis.resting import resting_face
@@ -53,7 +53,7 @@ from ..simulation import Outcome, fingerprints, source, update_bake
 from ..simulation.key_sharing import key_sharing_meshes
 from ..takes.animated import AnimatedID
 from ..takes.writing import Keying
-from .activations import Causes, check_analysable, find_causes, forward_of, sample_face
+from .activations import FaceActivations, check_analysable, face_activations, forward_of, sample_face
 from .heat_map import Heat, add_heat_map
 
 _LEGEND_ASIDE = 0.72  # head widths from the middle of the head
@@ -69,23 +69,23 @@ def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutra
     """
     check_analysable(obj, scene)
     updates = update_bake(obj, scene) if bake_record.is_baked(obj) else takes.update_takes(obj, scene)
-    causes, heat, top, legend = _examine(obj, scene)
-    bars, onsets, notes = _highlights(causes.evidence, frame_rate(scene), estimate_neutral)
+    found, heat, top, legend = _examine(obj, scene)
+    bars, onsets, notes = _highlights(found.weighted, frame_rate(scene), estimate_neutral)
     marks = [(name, scene.frame_start + row) for name, row in onsets if mark_onsets]
 
     remove_analysis(obj, scene)
     collection = new_collection(obj, scene)
     made = add_heat_map(collection, obj, heat, legend, f"{round(top * 1000, 1):g} mm")
     marks = markers.add_markers(scene, marks)
-    channels = dict(zip(CHANNELS, causes.channels.T, strict=True))
-    evidence = dict(zip(CHANNELS, causes.evidence.T, strict=True))
-    tables = {"bars": bars, "channels": channels, "evidence": evidence, "sources": causes.sources}
+    channels = dict(zip(CHANNELS, found.channels.T, strict=True))
+    weighted = dict(zip(CHANNELS, found.weighted.T, strict=True))
+    tables = {"bars": bars, "channels": channels, "evidence": weighted, "sources": found.sources}
     options = AnalysisOptions(mark_onsets, estimate_neutral)
     timing = frame_rate(scene), time_stretch(scene)
-    write_record(collection, obj, scene, timing, tables, made, marks, options, _fingerprint(obj, scene), causes.bent)
+    write_record(collection, obj, scene, timing, tables, made, marks, options, _fingerprint(obj, scene), found.deformed)
     present = {code[:4] for code, column in bars.items() if np.nan_to_num(column).any()}
-    summary = f"Analysed {counted(len(causes.channels), 'frame')}: {counted(len(present), 'action unit')}"
-    return Outcome(summary, (*updates, *causes.notes, *notes))
+    summary = f"Analysed {counted(len(found.channels), 'frame')}: {counted(len(present), 'action unit')}"
+    return Outcome(summary, (*updates, *found.notes, *notes))
 
 
 def is_stale(face: Object, scene: Scene) -> bool:
@@ -194,7 +194,7 @@ def _take(channels: Floats, fps: float) -> Take:
 
 def _analysis(channels: Floats, fps: float, estimate_neutral: bool) -> Analysis:
     take = _take(channels, fps)
-    return read_units(take, take.tracked, *less_rest(take, resting_face(take) if estimate_neutral else None))
+    return read_units(take, take.tracked, *subtract_rest(take, resting_face(take) if estimate_neutral else None))
 
 
 def _highlights(
@@ -206,7 +206,7 @@ def _highlights(
     return bars, marked_onsets(analysis.units), analysis.notes
 
 
-def _examine(obj: Object, scene: Scene) -> tuple[Causes, Heat, float, Matrix]:
+def _examine(obj: Object, scene: Scene) -> tuple[FaceActivations, Heat, float, Matrix]:
     """The causes, the heat map with the top of its scale, and the legend's place. Nothing is changed."""
     first = Face(obj)
     shot = sample_face(first, scene)
@@ -214,9 +214,9 @@ def _examine(obj: Object, scene: Scene) -> tuple[Causes, Heat, float, Matrix]:
         face = first if frame is None else Face(obj)
         if face.anatomy is not first.anatomy:
             shot = sample_face(face, scene)
-        causes = find_causes(face, scene, shot)
+        found = face_activations(face, scene, shot)
         frame = scene.frame_start if frame is None else frame
-        return causes, *_heat(face, scene, causes, frame), _legend_place(face, scene, frame)
+        return found, *_heat(face, scene, found, frame), _legend_place(face, scene, frame)
 
 
 @contextmanager
@@ -233,12 +233,12 @@ def _at_full_size(obj: Object, scene: Scene, shot: Shot) -> Iterator[int | None]
         yield scene.frame_current
 
 
-def _heat(face: Face, scene: Scene, causes: Causes, frame: int) -> tuple[Heat, float]:
+def _heat(face: Face, scene: Scene, found: FaceActivations, frame: int) -> tuple[Heat, float]:
     """The heat map, and the force at the top of its scale in metres."""
     skin = face.anatomy.skin
-    names = [name for name, _, _ in causes.muscles]
-    shapes = np.reshape([shape for _, shape, _ in causes.muscles], (-1, *skin.points.shape))
-    levels = np.reshape([level for _, _, level in causes.muscles], (-1, len(causes.channels))).T
+    names = [name for name, _, _ in found.muscles]
+    shapes = np.reshape([shape for _, shape, _ in found.muscles], (-1, *skin.points.shape))
+    levels = np.reshape([level for _, _, level in found.muscles], (-1, len(found.channels))).T
     forces = muscle_forces(face.anatomy.painting_tissue, shapes)
     top = brightest_force(levels, forces, skin.areas) or skin.head.metre / 1000
     vertices, metre, frames = _shown_vertices(face, scene, frame), skin.head.metre, source.key_frames(scene)

@@ -9,8 +9,8 @@ from bpy.types import ID, Object, Scene
 
 from ...core.analysis.activations import take_activations
 from ...core.analysis.analysis import PRIORS
+from ...core.analysis.channel_fit import ChannelFit, fit_channels, stabilise
 from ...core.analysis.constrained import by_blocks, simulated_activations
-from ...core.analysis.geometry import ChannelFit, fit_channels, steadied
 from ...core.analysis.subject import standard_subject
 from ...core.arrays import Floats, Indices, Mask
 from ...core.channels import CHANNELS
@@ -38,7 +38,7 @@ from ..takes.placement import take_timing
 from ..takes.take_record import read_metadata
 
 _PROBED_FRAMES = 240  # Modifiers are taken to leave the face alone if they do at this many frames.
-_STIRRED = 0.002  # metres: skin that they move less than this only follows the neck
+_LEAST_MOTION = 0.002  # metres: skin that they move less than this only follows the neck
 _JAWLINE = 0.6  # head widths below its centre
 _EXPRESSIVE = 0.1  # Bending that changes no channel's evidence by this much is the neck's too.
 _PLAIN = 0.25  # The shape has to give this much of a channel that the take lacks, or that stays unmeasured.
@@ -48,18 +48,18 @@ _last_fit: dict[str, ChannelFit | None] = {}  # by the checksum of what it was m
 
 
 @dataclass(frozen=True, eq=False)
-class Causes:
+class FaceActivations:
     """Over the F frames of the scene's range."""
 
     muscles: list[tuple[str, Floats, Floats]]
     """The name, shape (n, 3) on the skin and activation (F,) of each key or fitted channel that acts."""
     channels: Floats
     """(F, 52): NaN where not measured."""
-    evidence: Floats
+    weighted: Floats
     """(F, 52): the same, weighed for the action units."""
     sources: dict[str, Floats]
     """The activation (F,) of each key that moves."""
-    bent: bool
+    deformed: bool
     """Whether modifiers were among the causes."""
     notes: list[str]
 
@@ -83,11 +83,11 @@ def check_analysable(obj: Object, scene: Scene) -> None:
         )
 
 
-def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
+def face_activations(face: Face, scene: Scene, shot: Shot) -> FaceActivations:
     """Keys are read through the mapping. Other keys, bones and caches are read from the shape that they give."""
     motion = _Motion(face, scene, shot)
-    bent = motion.is_bent()
-    if not (bent or motion.acting.any()):
+    deformed = motion.modifiers_deform()
+    if not (deformed or motion.acting.any()):
         raise FaceDynamicsError(
             f'Nothing moves the face of "{face.obj.name}" in frames {scene.frame_start} to {scene.frame_end}. '
             "Import a take or key a slider, and analyse again."
@@ -101,31 +101,31 @@ def find_causes(face: Face, scene: Scene, shot: Shot) -> Causes:
     if lacking.any() and motion.jiggles_every_key():
         channels[:, lacking & ~motion.source_channels()] *= 0
     lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
-    evidence = channels
+    weighted = channels
 
     mapped = {link.target for link in linking.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
     unnamed = np.array([name not in mapped for name in names], bool)
-    if (bent or unnamed.any()) and not motion.fit:
+    if (deformed or unnamed.any()) and not motion.fit:
         if not muscles:
             raise FaceDynamicsError(
                 f'Found no human face at the top of "{face.obj.name}", so its motion cannot be read. '
                 "Stand it upright, with the face at rest in its mesh."
             )
         notes.append("Found no human face on the mesh, so only keys that have a channel under Mapping give units.")
-    elif (bent or unnamed.any()) and (fit := motion.fit):
+    elif (deformed or unnamed.any()) and (fit := motion.fit):
         found = np.full_like(channels, np.nan)
-        if bent:
-            found = motion.bending_channels(fit)
+        if deformed:
+            found = motion.modifier_channels(fit)
             lost |= np.isnan(found).all(axis=1, keepdims=True)
             bends = np.nan_to_num(found)
             strong = np.flatnonzero(bends.max(axis=0) > _WORTH_A_MAP)
             muscles += [(CHANNELS[column], fit.shapes[column, nodes], bends[:, column]) for column in strong]
         if unnamed.any():
             found = np.fmax(found, fit.channels(levels[:, unnamed] @ fit.project(shapes[unnamed])))
-        channels, evidence = np.fmax(channels, found), np.fmax(channels, found * fit.salience)
-    empty = lost | (lacking & ~(evidence >= _PLAIN).any(axis=0))
-    channels[empty] = evidence[empty] = np.nan
-    return Causes(muscles, channels, evidence, sources, bent, notes)
+        channels, weighted = np.fmax(channels, found), np.fmax(channels, found * fit.salience)
+    empty = lost | (lacking & ~(weighted >= _PLAIN).any(axis=0))
+    channels[empty] = weighted[empty] = np.nan
+    return FaceActivations(muscles, channels, weighted, sources, deformed, notes)
 
 
 class _Motion:
@@ -138,15 +138,15 @@ class _Motion:
         self.played = self.activations = shot.values[: shot.last + 1 : shot.stride]
         self.acting: Mask = self.moving
         if self.moving.any():
-            rig = face.rig()
+            reduced = face.reduced_model()
             if bake_record.is_baked(self.obj):
-                self.activations = simulated_activations(rig, shot, self.controls)
+                self.activations = simulated_activations(reduced, shot, self.controls)
             else:  # Only a bake holds this tissue's answer to the head's motion.
                 still = replace(self.controls, inertia=0, gravity=0)
-                self.activations = by_blocks(shot, lambda part: find_activations(rig, part, still, PRIORS))
+                self.activations = by_blocks(shot, lambda part: find_activations(reduced, part, still, PRIORS))
             self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
             active = np.abs(self.activations).max(axis=0) > STILL
-            self.acting = self.moving & active & np.array([role is not Role.SOFT for role in rig.roles])
+            self.acting = self.moving & active & np.array([role is not Role.SOFT for role in reduced.roles])
 
     @cached_property
     def rest(self) -> Floats:
@@ -164,7 +164,7 @@ class _Motion:
             _last_fit[digest] = fit_channels(*given)
         return _last_fit[digest]
 
-    def is_bent(self) -> bool:
+    def modifiers_deform(self) -> bool:
         """Whether modifiers change the face's shape over time, other than by stretching the throat."""
         if not deformation.is_deformed(self.obj):
             return False
@@ -172,18 +172,20 @@ class _Motion:
         arms = (skin.points - skin.head.centre) / skin.head.width
         front = skin.vertices[(arms @ forward_of(self.face) > 0) & (arms @ skin.head.up > -_JAWLINE)]
         rows = np.unique(np.linspace(0, len(self.played) - 1, _PROBED_FRAMES).round().astype(int))
-        offsets = np.array([each[front] for each in self._bending(rows)], np.float32)
+        offsets = np.array([each[front] for each in self._modifier_offsets(rows)], np.float32)
         shown = ~np.isnan(offsets).any(axis=(1, 2))
         rows, offsets = rows[shown], offsets[shown]
-        if lengths(offsets - offsets[:1]).max(initial=0) <= _STIRRED * skin.head.metre:
+        if lengths(offsets - offsets[:1]).max(initial=0) <= _LEAST_MOTION * skin.head.metre:
             return False
         fit = self.fit
         return not fit or bool((np.ptp(self._fitted(fit, rows), axis=0) * fit.salience > _EXPRESSIVE).any())
 
-    def bending_channels(self, fit: ChannelFit) -> Floats:
+    def modifier_channels(self, fit: ChannelFit) -> Floats:
         """(F, 52): the activations of the channels that would bend the face as its modifiers do."""
         rows = np.arange(len(self.played))
-        return take_activations(rows / self.fps, self._fitted(fit, rows), standard_subject().rig, self.controls, PRIORS)
+        return take_activations(
+            rows / self.fps, self._fitted(fit, rows), standard_subject().reduced, self.controls, PRIORS
+        )
 
     def mapped_channels(self) -> Floats:
         """(F, 52): the activations through the mapping; NaN for a channel that has no target."""
@@ -223,16 +225,16 @@ class _Motion:
 
     def _fitted(self, fit: ChannelFit, rows: Indices) -> Floats:
         """(R, 52): the weights of the channels that come nearest to the bending at each row."""
-        return fit.channels(np.array([fit.project(each) for each in self._bending(rows)]))
+        return fit.channels(np.array([fit.project(each) for each in self._modifier_offsets(rows)]))
 
-    def _bending(self, rows: Indices) -> Iterator[Floats]:
+    def _modifier_offsets(self, rows: Indices) -> Iterator[Floats]:
         """At each row: how far the vertices (N, 3) are from where the keys put them, with the head held still."""
         skin, moving = self.face.anatomy.skin, np.flatnonzero(self.moving)
         shapes = read_shapes(self.obj, [self.names[key] for key in moving])
         frames = (self.scene.frame_start + rows).tolist()
         for points, row in zip(deformation.deformed_points(self.obj, self.scene, frames), rows, strict=True):
             keyed = self.rest + np.tensordot(self.played[row, moving].astype(np.float32), shapes, 1)
-            yield steadied(points, keyed, skin.vertices, skin.areas * skin.freedom, self.face.anatomy.crown)
+            yield stabilise(points, keyed, skin.vertices, skin.areas * skin.freedom, self.face.anatomy.crown)
 
 
 def forward_of(face: Face) -> Floats:
@@ -240,6 +242,6 @@ def forward_of(face: Face) -> Floats:
     skin = face.anatomy.skin
     axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
     middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
-    stirring = lengths(face.anatomy.shapes).sum(axis=0) * skin.areas
-    lean = stirring @ (skin.points - middle) @ axis or -(Joint(face.obj).rest_matrix()[1, :3] @ axis)
+    motion = lengths(face.anatomy.shapes).sum(axis=0) * skin.areas
+    lean = motion @ (skin.points - middle) @ axis or -(Joint(face.obj).rest_matrix()[1, :3] @ axis)
     return np.asarray(-axis if lean < 0 else axis)

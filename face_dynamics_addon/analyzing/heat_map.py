@@ -56,7 +56,7 @@ def add_heat_map(collection: Collection, face: Object, heat: Heat, legend: Matri
     _store(mesh, "face_vertex", "INT", heat.vertices.astype(np.int32))
     for index, force in enumerate(heat.forces):
         _store(mesh, f"muscle_{index}", "FLOAT_VECTOR", force.astype(np.float32))
-    tree, levels = _coat(face, heat, materials)
+    tree, levels = _overlay_nodes(face, heat, materials)
     clip = actions.new_clip(tree, f"{face.name} Forces")
     for level, name, values in zip(levels, heat.names, heat.activations.T, strict=True):
         actions.write_dense_curve(clip, level.path_from_id("default_value"), heat.frames, values, group=name)
@@ -75,7 +75,7 @@ def add_heat_map(collection: Collection, face: Object, heat: Heat, legend: Matri
     return [coat, *bar, *data, tree, clip.action, lettering, *materials]
 
 
-def _coat(face: Object, heat: Heat, materials: list[Material]) -> tuple[Any, list[Any]]:
+def _overlay_nodes(face: Object, heat: Heat, materials: list[Material]) -> tuple[Any, list[Any]]:
     """The node tree, and the socket of each muscle's activation."""
     tree = GeometryTree(f"{face.name} Heat Map")
     add = tree.add

@@ -57,7 +57,7 @@ SLIDERS = {
     },
 }
 # Nod (down), turn (to its left) and tilt, in degrees.
-TURNS = {
+HEAD_ANGLES = {
     3: (0, 0, 0),
     9: (5, 21, -3),
     16: (6, 22, -4),
@@ -77,8 +77,8 @@ def make_demo(folder: Path, size: tuple[int, int], frames: range | None, progres
 
     `frames` are the ones to film, by default all.
     """
-    filmed = frames or FRAMES
-    if filmed[0] not in FRAMES or filmed[-1] not in FRAMES:
+    rendered = frames or FRAMES
+    if rendered[0] not in FRAMES or rendered[-1] not in FRAMES:
         raise FaceDynamicsError(f"The demo has frames {FRAMES[0]}-{FRAMES[-1]}. Choose frames among those.")
     blend, video, take, preview = paths = _free_paths(folder)
 
@@ -91,11 +91,11 @@ def make_demo(folder: Path, size: tuple[int, int], frames: range | None, progres
             location, turned = face.matrix_world @ Vector(place), face.matrix_world.to_3x3() @ Vector(pull)
             add_muscle(face, name, location[:], turned[:], radius, mirror=True)
         key_sliders(face, SLIDERS)
-        key_head(face, TURNS)
+        key_head(face, HEAD_ANGLES)
     progress("Simulating", 1, 1)
     simulate(simulated, scene)
     save_scene(scene, blend)
-    render_video(scene, video, filmed, lambda done: progress("Rendering", done, len(filmed)))
+    render_video(scene, video, rendered, lambda done: progress("Rendering", done, len(rendered)))
 
     capture = open_capture(SAMPLE_CAPTURE)
     tracking = track(capture, load_model(), partial(progress, "Tracking the sample capture"))

@@ -11,7 +11,7 @@ from bpy.types import Object, Scene
 from mathutils import Vector
 
 from ...core.files import atomic_path
-from ..rendering.stage import add_caption, set_stage
+from ..rendering.studio import add_caption, set_up_studio
 from ..sample_head import add_sample_head
 from ..scene.animation.actions import value_path
 from ..scene.character import mesh_of
@@ -37,7 +37,7 @@ def new_scene(frames: range, fps: int) -> Scene:
 
 def add_heads(scene: Scene, names: Sequence[str]) -> list[Object]:
     """Add a lit and captioned row of sample heads, and return their faces. The last one is active."""
-    set_stage(scene, FRAMED)
+    set_up_studio(scene, FRAMED)
     faces = []
     for index, name in enumerate(names):
         face = add_sample_head(bpy.context)
@@ -59,12 +59,12 @@ def key_sliders(face: Object, sliders: Mapping[str, Keyframes]) -> None:
             keys.keyframe_insert(value_path(name), frame=frame)
 
 
-def key_head(face: Object, turns: Mapping[int, tuple[float, float, float]]) -> None:
+def key_head(face: Object, angles: Mapping[int, tuple[float, float, float]]) -> None:
     """Key the neck and head bones, from each frame's nod, turn and tilt in degrees."""
     for name, share in (("neck", NECK_SHARE), ("head", 1 - NECK_SHARE)):
         bone = face.parent.pose.bones[name]
         bone.rotation_mode = "XYZ"
-        for frame, degrees in turns.items():
+        for frame, degrees in angles.items():
             bone.rotation_euler = [share * math.radians(angle) for angle in degrees]
             bone.keyframe_insert("rotation_euler", frame=frame)
 

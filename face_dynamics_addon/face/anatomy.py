@@ -27,10 +27,10 @@ BoundMeshes = dict[Object, tuple[Sparse, Floats]]
 """For each mesh on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
 
 _KEPT = 2  # faces; each holds its keys and a factored tissue
-_WORTH_CARRYING = 0.04  # Another mesh gets a key if it moves by this share of the skin's longest way.
+_LEAST_SHARE = 0.04  # Another mesh gets a key if it moves by this share of the skin's longest way.
 
 _anatomies: dict[str, Anatomy] = {}
-_rides: dict[tuple[Skin, str], Sparse] = {}
+_bindings: dict[tuple[Skin, str], Sparse] = {}
 
 
 def read_anatomy(face: Object) -> tuple[Anatomy, str]:
@@ -55,7 +55,7 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     anatomy = _anatomies[digest] = _anatomies.pop(digest, Anatomy(mesh, up, width, softness, mass))
     if len(_anatomies) > _KEPT:
         del _anatomies[next(iter(_anatomies))]
-        _rides.clear()
+        _bindings.clear()
     return anatomy, digest
 
 
@@ -70,28 +70,28 @@ def write_tissue_key(
     name: str,
     displacement: Floats,
     slider_range: tuple[float, float],
-    riders: BoundMeshes | None = None,
+    bound_meshes: BoundMeshes | None = None,
 ) -> None:
     """Make or rewrite a key from a displacement (n, 3) of the skin, on the face and on the meshes that lie on it.
 
-    Pass `riders` when writing many times.
+    Pass `bound_meshes` when writing many times.
     """
     if not shape_keys.key_block(face, name):
         remember_up(face, skin.mesh.points, skin.head.up)
     shape_keys.write_key(face, name, skin.spread @ displacement, slider_range)
-    for obj, (weights, to_local) in (find_bound_meshes(face, skin) if riders is None else riders).items():
-        carried, carries = weights @ displacement, shape_keys.is_driven_copy(obj, name)
-        worth_it = lengths(carried).max() > _WORTH_CARRYING * lengths(displacement).max()
-        if carries or (worth_it and not shape_keys.key_block(obj, name)):
-            shape_keys.write_key(obj, name, carried @ to_local.T, slider_range)
-            if not carries:
-                shape_keys.carry(face, obj, name)
+    for obj, (weights, to_local) in (find_bound_meshes(face, skin) if bound_meshes is None else bound_meshes).items():
+        offsets, is_copy = weights @ displacement, shape_keys.is_driven_copy(obj, name)
+        worth_it = lengths(offsets).max() > _LEAST_SHARE * lengths(displacement).max()
+        if is_copy or (worth_it and not shape_keys.key_block(obj, name)):
+            shape_keys.write_key(obj, name, offsets @ to_local.T, slider_range)
+            if not is_copy:
+                shape_keys.drive_copy(face, obj, name)
 
 
 def find_bound_meshes(face: Object, skin: Skin) -> BoundMeshes:
     """The character's other meshes that lie on the skin and can take new keys."""
     mesh = skin.mesh
-    riders = {}
+    bound_meshes = {}
     for obj in character_meshes(face):
         if shape_keys.library_of(obj) or not shape_keys.takes_relative_keys(obj):
             continue
@@ -100,9 +100,9 @@ def find_bound_meshes(face: Object, skin: Skin) -> BoundMeshes:
         linear = to_face[:, :3]
         placing = to_face.round(4) + 0  # Adding 0 turns -0.0 into 0.0, which has other bytes.
         known = skin, checksum(other.points, other.triangles, other.names, other.shapes, placing)
-        if known not in _rides and len(other.triangles):
+        if known not in _bindings and len(other.triangles):
             placed = replace(other, points=other.points @ linear.T + to_face[:, 3], shapes=other.shapes @ linear.T)
-            _rides[known] = bind_to_skin(skin, placed, find_welds(placed, skin.head))
-        if known in _rides and _rides[known].nnz:
-            riders[obj] = _rides[known], np.linalg.pinv(linear)
-    return riders
+            _bindings[known] = bind_to_skin(skin, placed, find_welds(placed, skin.head))
+        if known in _bindings and _bindings[known].nnz:
+            bound_meshes[obj] = _bindings[known], np.linalg.pinv(linear)
+    return bound_meshes

@@ -26,13 +26,13 @@ class Face:
 
     def roles(self) -> dict[str, Role]:
         """The role of every key, in the mesh's order."""
-        rulings = {ruling.name: Role[ruling.role] for ruling in tissue_settings(self.obj).key_roles}
-        roles = dict(zip(self.anatomy.mesh.names, self.anatomy.roles(rulings), strict=True))
-        roles |= {name: Role.EXACT if rulings.get(name) is Role.EXACT else Role.MUSCLE for name in self.muscles}
+        overrides = {override.name: Role[override.role] for override in tissue_settings(self.obj).key_roles}
+        roles = dict(zip(self.anatomy.mesh.names, self.anatomy.roles(overrides), strict=True))
+        roles |= {name: Role.EXACT if overrides.get(name) is Role.EXACT else Role.MUSCLE for name in self.muscles}
         roles |= dict.fromkeys(read_soft_keys(self.obj).in_use, Role.SOFT)
         return {name: roles.get(name, Role.APART) for name in key_names(self.obj)}
 
-    def rig(self) -> ReducedModel:
+    def reduced_model(self) -> ReducedModel:
         """The tissue, reduced to the keys that the mesh has now."""
         roles = self.roles()
         shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))

@@ -12,7 +12,7 @@ import bpy
 from bpy.types import Object, Scene
 
 from ...core.batch.job import SAMPLE, THUMBNAIL, Job, Progress, Result, is_capture
-from ...core.batch.signatures import digest, signature
+from ...core.batch.signatures import signature, text_digest
 from ...core.errors import FaceDynamicsError
 from ...core.files import scratch_folder
 from ..bakes import bake_record, baking
@@ -24,12 +24,12 @@ from ..properties.takes import take_settings
 from ..properties.tissue import tissue_settings
 from ..scene.console import quietly
 from ..simulation import fingerprints, is_stale, simulate
-from . import engines, rig_files, stage, video
+from . import engines, rig_files, studio, video
 from .farm_copy import save_copy
-from .framing import stage_face
+from .framing import frame_and_light
 
 THUMBNAIL_SIZE = (320, 320)  # pixels, at most
-_FILMED = frozenset({"mp4", "frames", "heat"})
+_RENDERED = frozenset({"mp4", "frames", "heat"})
 
 
 def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = None) -> Result:
@@ -38,55 +38,57 @@ def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = No
     The whole take is simulated, framed and analysed, so that a frame is the same whichever others are asked for.
     """
     run, wanted = _Run(job, folder.absolute(), progress), set(job.outputs)
-    with run.stage("load", "Opening the rig"):
+    with run.timed("load", "Opening the rig"):
         scene = rig_files.open_rig(None if job.rig == SAMPLE else Path(job.rig))
         face, linked = rig_files.choose_face(job.face), rig_files.linked_files()
-        run.notes += [] if job.face else rig_files.rival_notes(face)
-        composed = Path(job.rig).suffix.lower() == ".blend" and scene.camera is not None
-        if not composed:
+        run.notes += [] if job.face else rig_files.other_face_notes(face)
+        has_own_camera = Path(job.rig).suffix.lower() == ".blend" and scene.camera is not None
+        if not has_own_camera:
             engines.use_preview_settings(scene)
         engines.override(scene, job.engine, job.size, job.samples)
-        if wanted & _FILMED:
+        if wanted & _RENDERED:
             engines.require_engine(scene)
 
-    played = run.perform(face, scene)
+    played = run.import_source(face, scene)
     frames = run.chosen_frames(played)
     whole = range(min(played.start, frames.start), max(played.stop, frames.stop))
     _set_range(scene, whole)
     if job.tissue:
         tissue_settings(face).preset = job.tissue.upper()
     if job.simulate:
-        with run.stage("simulate", "Simulating"):
+        with run.timed("simulate", "Simulating"):
             run.notes += simulate(face, scene).warnings
-    if wanted & {"blend", *_FILMED}:
-        with run.stage("frame", "Framing the face"):
-            run.notes += stage_face(face, scene, composed)
+    if wanted & {"blend", *_RENDERED}:
+        with run.timed("frame", "Framing the face"):
+            run.notes += frame_and_light(face, scene, has_own_camera)
 
     _set_range_within_bake(face, scene, frames)
     run.write_scene(face, scene)
-    if wanted & _FILMED:
-        run.notes += engines.ready_to_film(scene, video=bool(wanted & {"mp4", "heat"}))
+    if wanted & _RENDERED:
+        run.notes += engines.prepare_render(scene, video=bool(wanted & {"mp4", "heat"}))
         if threads:
             engines.limit_threads(scene, threads)
-        if not composed:
+        if not has_own_camera:
             rig_files.unlink_missing_images()
     with run.stills_folder(linked) as folder:
         stills = video.still_paths(folder / "face", frames, png="frames" in wanted)
         if wanted & {"mp4", "frames"}:
-            run.film(scene, stills, "Rendering", run.path("mp4"))
+            run.render_frames(scene, stills, "Rendering", run.path("mp4"))
         if wanted & {"heat", "units"}:
             _set_range_within_bake(face, scene, whole)
             run.analyse(face, scene, frames)
         if "heat" in wanted:
-            stage.pin_legend(scene, require_record(face, scene).collection)
-            run.film(scene, video.still_paths(folder / "heat", frames), "Rendering the heat map", run.path("heat"))
+            studio.pin_legend(scene, require_record(face, scene).collection)
+            run.render_frames(
+                scene, video.still_paths(folder / "heat", frames), "Rendering the heat map", run.path("heat")
+            )
         if kept := run.path("frames"):  # Last, so that a job which is interrupted before finds them again.
             kept.mkdir()
             for still in stills.values():
                 shutil.move(still, kept)
 
     notes = tuple(dict.fromkeys([*rig_files.rig_notes(), *run.notes]))
-    thumbnail = THUMBNAIL if wanted & _FILMED else None
+    thumbnail = THUMBNAIL if wanted & _RENDERED else None
     return Result(len(frames), dict(run.seconds), notes, thumbnail, tuple(map(str, linked)))
 
 
@@ -99,7 +101,7 @@ class _Run:
         self.notes: list[str] = []
 
     @contextmanager
-    def stage(self, name: str, step: str | None = None) -> Iterator[None]:
+    def timed(self, name: str, step: str | None = None) -> Iterator[None]:
         """Time a block, and announce it if it reports no progress of its own."""
         if step:
             self.progress(step, 1, 1)
@@ -111,15 +113,15 @@ class _Run:
         """Where a kind of output goes, if it is wanted."""
         return self.folder / self.job.name_of(kind) if kind in self.job.outputs else None
 
-    def perform(self, face: Object, scene: Scene) -> range:
+    def import_source(self, face: Object, scene: Scene) -> range:
         """Put the take or the capture on the face, and return its frames."""
         source = self.job.source.absolute()
         options = ImportOptions(fps=self.job.capture.fps, audio=self.job.audio, units=self.job.units)
         if is_capture(source):
-            with self.stage("track"):
+            with self.timed("track"):
                 summary = self._track(face, scene, source, options)
         else:
-            with self.stage("import", "Importing the take"):
+            with self.timed("import", "Importing the take"):
                 (summary,) = import_takes(face, scene, [source], options)
         self.notes += [summary.extent, *summary.findings, *summary.notes]
         return range(summary.first, summary.last + 1)
@@ -142,25 +144,25 @@ class _Run:
 
     def write_scene(self, face: Object, scene: Scene) -> None:
         if path := self.path("blend"):
-            with self.stage("save", "Saving"):
+            with self.timed("save", "Saving"):
                 sounds = [take.sound for obj in bpy.data.objects for take in take_settings(obj).takes if take.sound]
                 save_copy(scene, path, self.job.home or self.folder, sounds)
         for path in filter(None, map(self.path, ("gltf", "fbx"))):
-            with self.stage("export", f"Exporting {path.suffix}"), quietly(f"export {path.name}"):
+            with self.timed("export", f"Exporting {path.suffix}"), quietly(f"export {path.name}"):
                 self.notes += export_clip(bpy.context, face, path)
 
     @contextmanager
     def stills_folder(self, linked: list[Path]) -> Iterator[Path]:
         """Where to render. It holds the frames of an interrupted job, if they would come out the same now."""
-        if self.job.stills and _FILMED.intersection(self.job.outputs):
-            yield self.job.stills / digest(signature(linked), bpy.app.version_string, *self.job.outputs)
+        if self.job.stills and _RENDERED.intersection(self.job.outputs):
+            yield self.job.stills / text_digest(signature(linked), bpy.app.version_string, *self.job.outputs)
         else:
             with scratch_folder(self.folder, ".stills-") as scratch:
                 yield scratch
 
-    def film(self, scene: Scene, stills: dict[int, Path], step: str, movie: Path | None) -> None:
+    def render_frames(self, scene: Scene, stills: dict[int, Path], step: str, movie: Path | None) -> None:
         """Render stills into one folder, and join them if there is a movie to make."""
-        with self.stage("video"):
+        with self.timed("video"):
             middle = list(stills.values())[len(stills) // 2]
             middle.parent.mkdir(parents=True, exist_ok=True)
             self.progress(step, 0, len(stills))
@@ -176,7 +178,7 @@ class _Run:
         from ...core.analysis.units_file import write_units
         from .. import analyzing
 
-        with self.stage("analyze", "Analysing"):
+        with self.timed("analyze", "Analysing"):
             self.notes += analyzing.analyze(face, scene, mark_onsets=False).warnings
             if path := self.path("units"):
                 rows = slice(frames.start - scene.frame_start, frames.stop - scene.frame_start)

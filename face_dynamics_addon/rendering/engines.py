@@ -61,7 +61,7 @@ def require_engine(scene: Scene) -> None:
         )
 
 
-def ready_to_film(scene: Scene, video: bool) -> list[str]:
+def prepare_render(scene: Scene, video: bool) -> list[str]:
     """Make each render give one whole picture, write no other file and run no script. Returns notes for the user."""
     render, cycles, notes = cast(Any, scene.render), cast(Any, scene).cycles, []
     render.use_multiview = render.use_crop_to_border = False

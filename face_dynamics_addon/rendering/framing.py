@@ -16,7 +16,7 @@ from ..scene.character import character_meshes
 from ..scene.clock import frame_rate
 from ..scene.mesh.reading import read_mesh
 from ..simulation import source
-from . import stage
+from . import studio
 
 _ABOVE, _BELOW, _AROUND = 1.35, 0.75, 1.0  # head widths from the face's centre, within which hair and hats count
 _ROAMING = 1.0  # head widths; the camera follows a head that travels further
@@ -26,14 +26,14 @@ _OUTLINE_POINTS = 200
 _DIMMEST = 0.3  # the strength of a sun under which a face can just be made out
 
 
-def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
+def frame_and_light(obj: Object, scene: Scene, has_own_camera: bool) -> list[str]:
     """Add what the scene lacks, and return notes. A new camera keeps the whole head in the picture at every frame.
 
-    The camera and lights of a `composed` scene are the artist's choice. Others came along with a model, in units
+    The camera and lights of a `has_own_camera` scene are the artist's choice. Others came along with a model, in units
     that its format may not keep, and serve only if they show the face.
     """
     scene.frame_set(scene.frame_start)
-    if composed and (stage.light_at(scene, np.array(obj.matrix_world.translation)) or stage.glows(scene)):
+    if has_own_camera and (studio.light_at(scene, np.array(obj.matrix_world.translation)) or studio.glows(scene)):
         return []
     face = Face(obj)
     shot, _ = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), [])
@@ -43,15 +43,15 @@ def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
     facing, path = _facing(face, poses), poses @ np.r_[head.centre, 1]
     points = _outline(face) @ poses[:, :, :3].transpose(0, 2, 1) + poses[:, None, :, 3]
 
-    notes, light = [], stage.light_at(scene, path[0])
+    notes, light = [], studio.light_at(scene, path[0])
     if light < _DIMMEST:
-        stage.switch_off_lights(scene)
-        stage.add_lights(scene, points[0], facing)
+        studio.switch_off_lights(scene)
+        studio.add_lights(scene, points[0], facing)
         notes += ["The file's lights leave the face dark, so two suns take their place."] if light else []
-        notes += ["The scene has no lights, so two suns were added."] if composed else []
-    if not composed and (light < _DIMMEST or not scene.world):
-        stage.add_backdrop(scene)
-    if not composed and not stage.camera_sees(scene, path[0]):
+        notes += ["The scene has no lights, so two suns were added."] if has_own_camera else []
+    if not has_own_camera and (light < _DIMMEST or not scene.world):
+        studio.add_backdrop(scene)
+    if not has_own_camera and not studio.camera_sees(scene, path[0]):
         notes += ["The file's camera does not see the face, so another was added."] if scene.camera else []
         _add_camera(scene, points, path, head.width * lengths(poses[0, :, :3].T).mean(), facing)
     return notes
@@ -60,13 +60,13 @@ def stage_face(obj: Object, scene: Scene, composed: bool) -> list[str]:
 def _add_camera(scene: Scene, points: Floats, path: Floats, width: float, facing: Matrix) -> None:
     """Frame a head of that width, given its outline (F, M, 3) and its centre (F, 3) in the world."""
     roams = np.linalg.norm(np.ptp(path, axis=0)) > _ROAMING * width
-    shifts = _steadied(path, frame_rate(scene)) if roams else np.zeros_like(path)
-    stage.add_camera(scene, (points - shifts[:, None]).reshape(-1, 3), facing)
+    translations = _smoothed(path, frame_rate(scene)) if roams else np.zeros_like(path)
+    studio.add_camera(scene, (points - translations[:, None]).reshape(-1, 3), facing)
     if roams:
-        stage.carry_camera(scene, range(scene.frame_start, scene.frame_end + 1), shifts)
+        studio.key_camera_path(scene, range(scene.frame_start, scene.frame_end + 1), translations)
 
 
-def _steadied(path: Floats, fps: float) -> Floats:
+def _smoothed(path: Floats, fps: float) -> Floats:
     """The path (F, 3) without its jolts. Its trend is taken out first, so that a walk does not lag at either end."""
     trend = np.linspace(path[0], path[-1], len(path))
     return np.asarray(trend + gaussian_filter1d(path - trend, _STEADINESS * fps, axis=0, mode="nearest"))

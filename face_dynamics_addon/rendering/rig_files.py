@@ -76,17 +76,17 @@ def choose_face(name: str | None) -> Object:
                 "Append the character, or give its own file as the rig."
             )
         raise FaceDynamicsError("No mesh of the rig has shape keys. Export it with them, or name its face with --face.")
-    layer.objects.active = layer.objects[name] if name else max(keyed, key=_claim)
+    layer.objects.active = layer.objects[name] if name else max(keyed, key=_face_rank)
     face = layer.objects.active = find_face(bpy.context)
     return face
 
 
-def rival_notes(face: Object) -> list[str]:
+def other_face_notes(face: Object) -> list[str]:
     """Say which face was chosen, if another character has about as many expressions."""
     own, expressions = {face, *character_meshes(face)}, _expressions(face)
     others = (obj for obj in _keyed_meshes() if obj not in own and not obj.hide_render)
-    rivals = [obj for obj in others if 2 * _expressions(obj) > expressions]
-    return [f'The take plays on "{face.name}", not {_listed(rivals)}. Choose with --face.'] if rivals else []
+    candidates = [obj for obj in others if 2 * _expressions(obj) > expressions]
+    return [f'The take plays on "{face.name}", not {_listed(candidates)}. Choose with --face.'] if candidates else []
 
 
 def _keyed_meshes() -> list[Object]:
@@ -101,7 +101,7 @@ def _expressions(obj: Object) -> int:
     return sum(part not in (Part.UNKNOWN, Part.BODY) for part in key_parts(obj).values())
 
 
-def _claim(obj: Object) -> tuple[bool, int, bool, int]:
+def _face_rank(obj: Object) -> tuple[bool, int, bool, int]:
     return not obj.hide_render, _expressions(obj), obj == bpy.context.view_layer.objects.active, len(key_names(obj))
 
 

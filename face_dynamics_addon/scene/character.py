@@ -46,14 +46,14 @@ def find_face(context: Context) -> Object:
     meshes = [active] if active and active.type == "MESH" else _meshes_under(active) if active else []
     if not meshes:
         raise FaceDynamicsError("No mesh is active. Select the face, or add the sample head.")
-    face = _likeliest(meshes)
+    face = _most_like_a_face(meshes)
     if not _has_muscles(face):
         rivals = _relatives(face) if face == active else set(meshes) - {face}
         if face == active and names_a_part(face.name) and not armature_of(face):
             rivals |= {obj for obj in _scene_meshes(face) if obj != face and is_on_head(face, obj, reaching=True)}
         if face == active and face.parent and not _size(face)[1]:  # It only holds sliders.
             rivals.update(_meshes_under(face.parent))
-        face = _likeliest([obj for obj in rivals if _outranks(obj, face)] or [face])
+        face = _most_like_a_face([obj for obj in rivals if _outranks(obj, face)] or [face])
     if face.mode == "EDIT":
         raise FaceDynamicsError(f'"{face.name}" is in Edit Mode. Switch to Object Mode.')
     keys = mesh_of(face).shape_keys
@@ -140,15 +140,15 @@ def _expressions(obj: Object) -> int:
     return sum(part not in (Part.UNKNOWN, Part.BODY) for part in key_parts(obj).values())
 
 
-def _likeliest(meshes: list[Object]) -> Object:
+def _most_like_a_face(meshes: list[Object]) -> Object:
     """The mesh that is most like a face. Keys are counted last, since lashes or hair may have more than the skin."""
 
-    def likeness(obj: Object) -> tuple[float, ...]:
+    def rank(obj: Object) -> tuple[float, ...]:
         named = names_a_face(obj.name) - names_a_part(obj.name)
         kind = _has_muscles(obj), bool(_size(obj)[1]), _is_skin(obj), named
         return *kind, _expressions(obj), len(key_names(obj)), obj.dimensions.length
 
-    return meshes[0] if len(meshes) == 1 else max(meshes, key=likeness)
+    return meshes[0] if len(meshes) == 1 else max(meshes, key=rank)
 
 
 def _outranks(rival: Object, obj: Object) -> bool:

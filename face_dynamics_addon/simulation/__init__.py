@@ -8,8 +8,8 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.checksum import digest
 from ...core.dynamics import simulation
-from ...core.dynamics.reduced_model import Role, imitate
-from ...core.dynamics.shot import Shot, head_is_loaded, rehearse
+from ...core.dynamics.reduced_model import Role, fit_rig_keys
+from ...core.dynamics.shot import Shot, head_is_loaded, with_muscle_preview
 from ...core.dynamics.soft_keys import COARSE, FINE
 from ...core.errors import FaceDynamicsError
 from ...core.phrases import counted
@@ -63,16 +63,16 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
         motion = _motion_fingerprint(face, shot, sliders)
         keyed = {mesh: by_name(mesh, values) for mesh, values in {obj: shot.values[shot.on_frames], **sliders}.items()}
         names = key_names(obj)
-        if rehearsed := _needs_rehearsal(face, shot):
-            shot = rehearse(shot, np.array([names.index(name) for name in face.muscles]))
+        if previewed := _needs_preview(face, shot):
+            shot = with_muscle_preview(shot, np.array([names.index(name) for name in face.muscles]))
         if not controls.rig_keys_only and (tolerance := _soft_keys_needed(face, shot)):
-            notes += _soften(face, tolerance)
+            notes += _ensure_soft_keys(face, tolerance)
             shot = _with_keys(shot, names, key_names(obj))
 
-        rig = face.rig()
-        curves, held = bake_curves(obj, by_name(obj, simulation.simulate(rig, shot, controls)), keyed)
+        reduced = face.reduced_model()
+        curves, held = bake_curves(obj, by_name(obj, simulation.simulate(reduced, shot, controls)), keyed)
         notes += baking.write_bake(obj, source.key_frames(scene), curves, held, controls)
-        if rehearsed and (bake := find_bake(obj)):
+        if previewed and (bake := find_bake(obj)):
             muscle_preview.mark(bake)
 
     if (bake := find_bake(obj)) and any(curve.sampled_points for curve in actions.curves(actions.first_clip(bake))):
@@ -82,8 +82,8 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
     settings.version = FORMAT_VERSION
     baking.set_made_from(obj, fingerprints.source_fingerprint(obj, scene), _inputs(face, scene, motion))
     if controls.rig_keys_only:
-        obj["face_dynamics_kept_share"] = {name: imitate(rig, names.index(name))[1] for name in face.muscles}
-    return Outcome(_summary(len(curves[obj]), shot.frames, rehearsed), (*updates, *notes))
+        obj["face_dynamics_kept_share"] = {name: fit_rig_keys(reduced, names.index(name))[1] for name in face.muscles}
+    return Outcome(_summary(len(curves[obj]), shot.frames, previewed), (*updates, *notes))
 
 
 @follows_edits
@@ -168,7 +168,7 @@ def _inputs(face: Face, scene: Scene, motion: str) -> str:
     return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
 
 
-def _needs_rehearsal(face: Face, shot: Shot) -> bool:
+def _needs_preview(face: Face, shot: Shot) -> bool:
     """Whether there are muscles, and nothing is animated."""
     moves = shot.moving.any() or np.ptp(shot.poses[: shot.last + 1], axis=0).any()
     return bool(face.muscles) and not moves and not any(source.is_keyed(face.obj, name) for name in face.muscles)
@@ -183,7 +183,7 @@ def _soft_keys_needed(face: Face, shot: Shot) -> float | None:
     return COARSE if pulls else None
 
 
-def _soften(face: Face, tolerance: float) -> list[str]:
+def _ensure_soft_keys(face: Face, tolerance: float) -> list[str]:
     library = shape_keys.library_of(face.obj)
     if not library:
         return update_soft_keys(face, tolerance)
@@ -198,9 +198,9 @@ def _with_keys(shot: Shot, old: list[str], new: list[str]) -> Shot:
     return replace(shot, values=padded[:, [old.index(name) if name in old else -1 for name in new]])
 
 
-def _summary(curves: int, frames: int, rehearsed: bool) -> str:
+def _summary(curves: int, frames: int, previewed: bool) -> str:
     if not curves:
         return "Nothing moves yet. Paint a muscle, key a slider or move the head, and simulate again"
-    if rehearsed:
+    if previewed:
         return "Nothing is animated, so each muscle plays in turn. Key their sliders to time them yourself"
     return f"Baked {counted(curves, 'key')} over {counted(frames, 'frame')}"

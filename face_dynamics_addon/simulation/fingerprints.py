@@ -35,7 +35,7 @@ _KEY_SETTINGS = ("slider_min", "slider_max", "mute", "vertex_group")
 def source_fingerprint(face: Object, scene: Scene) -> str:
     """Text that changes with anything that Simulate reads. It is the same whether the source or the bake shows."""
     settings = tissue_settings(face)
-    roles = [(ruling.name, ruling.role) for ruling in settings.key_roles]
+    roles = [(override.name, override.role) for override in settings.key_roles]
     timing = scene.frame_start, scene.frame_end, frame_rate(scene), time_stretch(scene)
     keyed = [obj for obj in (face, *character_meshes(face)) if character.keys_of(obj)]
     meshes = {character.existing_keys(obj): obj for obj in keyed}

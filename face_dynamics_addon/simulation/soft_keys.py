@@ -30,8 +30,8 @@ def update_soft_keys(face: Face, tolerance: float) -> list[str]:
     if current or not face.tissue.softness.any():
         return []
     shapes = soft_keys.find_soft_keys(face.tissue, anatomy.jaws, face.muscle_shapes, anatomy.contacts, tolerance)
-    riders = find_bound_meshes(obj, anatomy.skin)
-    notes = own_meshes(obj, riders)
+    bound_meshes = find_bound_meshes(obj, anatomy.skin)
+    notes = own_meshes(obj, bound_meshes)
     protected = _protected(obj, record)
     reusable = [name for name in present if name not in protected]
     taken = {name for mesh in (obj, *character_meshes(obj)) for name in key_names(mesh)}
@@ -40,7 +40,7 @@ def update_soft_keys(face: Face, tolerance: float) -> list[str]:
 
     _remove(obj, reusable[len(shapes) :])
     for name, shape in zip(names, shapes, strict=True):
-        write_tissue_key(obj, anatomy.skin, name, shape, soft_keys.RANGE, riders)
+        write_tissue_key(obj, anatomy.skin, name, shape, soft_keys.RANGE, bound_meshes)
     in_use = {name: shape_keys.fingerprint(obj, name) for name in names}
     write_soft_keys(
         obj, SoftKeyRecord(made_from, tolerance, len(anatomy.mesh.points), in_use, (*record.retired, *protected))

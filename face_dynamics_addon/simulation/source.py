@@ -105,7 +105,7 @@ def _step(
 ) -> Floats:
     """The skull's poses (T, 3, 4) at times (T,) in frames. Fills each mesh's table with a row every so many times."""
     matrices = np.empty((len(times), 4, 4))
-    with _following(scene, face, skull, list(sliders)) as (stage, probe):
+    with _probing(scene, face, skull, list(sliders)) as (stage, probe):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
         assert graph
@@ -149,7 +149,7 @@ def _deformer(face: Object) -> Object | None:
 
 
 @contextmanager
-def _following(
+def _probing(
     scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
 ) -> Iterator[tuple[Scene, Object]]:
     with stage_for(scene, [face, *keyed]) as (stage, probe), _without_keys(face) as place:

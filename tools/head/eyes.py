@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.arrays import Floats
-from face_dynamics.core.sample_head import Finish, SampleMesh
+from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
 from .modelling import QuadMesh, ball_rings, join, linear, loft, paint, ramp
@@ -23,15 +23,15 @@ def model_eyes(figure: Figure) -> SampleMesh:
         turn = Rotation.from_rotvec(degrees, degrees=True).apply(ball.points) - ball.points
         keys[f"eyeLook{direction}Left"] = np.concatenate([turn, 0 * turn])
         keys[f"eyeLook{direction}Right"] = np.concatenate([0 * turn, turn * (-1, 1, 1)])
-    finishes = [
-        Finish(name, linear(colour).tolist(), roughness=0.08)
+    materials = [
+        SampleMaterial(name, linear(colour).tolist(), roughness=0.08)
         for name, colour in (("Sclera", WHITE), ("Iris", GREEN), ("Pupil", BLACK))
     ]
     from_axis = _from_axis(ball.points)[ball.quads].mean(axis=1)
     slots = (from_axis < IRIS).astype(int) + (from_axis < PUPIL)
     is_left = np.repeat([1.0, 0.0], len(ball.points))
     weights = {"eye.L": is_left, "eye.R": 1 - is_left}
-    return make_part("Eyes", join([left, left.mirrored()]), keys, finishes, slots=np.tile(slots, 2), weights=weights)
+    return make_part("Eyes", join([left, left.mirrored()]), keys, materials, slots=np.tile(slots, 2), weights=weights)
 
 
 def _from_axis(points: Floats) -> Floats:

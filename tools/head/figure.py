@@ -7,7 +7,7 @@ from makehuman import MakeHuman
 
 from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.core.sample_head import Finish, SampleMesh
+from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .modelling import QuadMesh
 
@@ -58,7 +58,7 @@ def make_part(
     name: str,
     surface: QuadMesh,
     keys: dict[str, Floats],
-    finishes: list[Finish],
+    materials: list[SampleMaterial],
     *,
     slots: Indices | None = None,
     weights: dict[str, Floats] | None = None,
@@ -70,7 +70,7 @@ def make_part(
         points=surface.points * MM,
         quads=surface.quads,
         colours=surface.colours,
-        finishes=finishes,
+        materials=materials,
         slots=np.zeros(len(surface.quads), int) if slots is None else slots,
         keys={key: offsets * MM for key, offsets in keys.items() if np.abs(offsets).max() > STILL},
         weights=weights or {"head": np.ones(len(surface.points))},

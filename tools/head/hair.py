@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.sample_head import Finish, SampleMesh
+from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
 from .modelling import MIRROR, QuadMesh, bridge, linear, ramp
@@ -87,7 +87,7 @@ def _swung(strip: Floats) -> Floats:
 def _ribbons(name: str, points: Floats, keys: dict[str, Floats], colour: str) -> SampleMesh:
     quads = bridge(np.arange(len(points)).reshape(-1, *TAPER.shape))
     surface = QuadMesh(points, quads, np.tile(linear(colour), (len(points), 1)))
-    return make_part(name, surface, keys, [Finish(name, linear(colour).tolist(), roughness=0.6, specular=0.15)])
+    return make_part(name, surface, keys, [SampleMaterial(name, linear(colour).tolist(), roughness=0.6, specular=0.15)])
 
 
 def _under(figure: Figure, front: Floats) -> tuple[Indices, Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from face_dynamics.core.arrays import Floats
-from face_dynamics.core.sample_head import Finish, SampleMesh
+from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
 from .modelling import QuadMesh, following, join, linear, loft, paint, ramp
@@ -80,11 +80,13 @@ LOWER = Jaw(
 
 
 def model_teeth(figure: Figure) -> SampleMesh:
-    return _both_jaws(figure, "Teeth", _teeth(UPPER), _teeth(LOWER), Finish("Enamel", linear(ENAMEL).tolist(), 0.22))
+    return _both_jaws(
+        figure, "Teeth", _teeth(UPPER), _teeth(LOWER), SampleMaterial("Enamel", linear(ENAMEL).tolist(), 0.22)
+    )
 
 
 def model_gums(figure: Figure) -> SampleMesh:
-    return _both_jaws(figure, "Gums", _gum(UPPER), _gum(LOWER), Finish("Gums", linear(GUM).tolist(), 0.3))
+    return _both_jaws(figure, "Gums", _gum(UPPER), _gum(LOWER), SampleMaterial("Gums", linear(GUM).tolist(), 0.3))
 
 
 def model_tongue(figure: Figure) -> SampleMesh:
@@ -92,16 +94,16 @@ def model_tongue(figure: Figure) -> SampleMesh:
     points = figure.points[used] - 2 * UP
     colours = paint(linear(TONGUE), "5c2228", ramp(points[:, 1], -85, -35))
     keys = {name: offsets[used] for name, offsets in figure.keys.items()}
-    finish = Finish("Tongue", linear(TONGUE).tolist(), 0.35)
-    return make_part("Tongue", QuadMesh(points, quads.reshape(-1, 4), colours), keys, [finish])
+    material = SampleMaterial("Tongue", linear(TONGUE).tolist(), 0.35)
+    return make_part("Tongue", QuadMesh(points, quads.reshape(-1, 4), colours), keys, [material])
 
 
-def _both_jaws(figure: Figure, name: str, upper: QuadMesh, lower: QuadMesh, finish: Finish) -> SampleMesh:
+def _both_jaws(figure: Figure, name: str, upper: QuadMesh, lower: QuadMesh, material: SampleMaterial) -> SampleMesh:
     """The upper surface stays on the skull; the lower takes the affine motion of MakeHuman's lower teeth."""
     guide = figure.assets.group("helper-lower-teeth")
     follow = following(lower.points, figure.points[guide])
     keys = {key: np.vstack([0 * upper.points, follow @ offsets[guide]]) for key, offsets in figure.keys.items()}
-    return make_part(name, join([upper, lower]), keys, [finish])
+    return make_part(name, join([upper, lower]), keys, [material])
 
 
 def _teeth(jaw: Jaw) -> QuadMesh:

@@ -5,7 +5,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.sample_head import Finish, SampleMesh
+from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
 from .hair import brow_cover
@@ -37,7 +37,7 @@ def model_skin(figure: Figure) -> SampleMesh:
         "Face",
         QuadMesh(points, np.concatenate([quads, base]), _complexion(figure)[source]),
         {name: offsets[source] for name, offsets in figure.keys.items()},
-        [Finish("Skin", linear(SKIN_IN_SOLID_VIEW).tolist(), roughness=0.48, specular=0.35)],
+        [SampleMaterial("Skin", linear(SKIN_IN_SOLID_VIEW).tolist(), roughness=0.48, specular=0.35)],
         weights={"neck": 1 - on_head, "head": on_head},
         uvs=np.concatenate([mesh.uvs[kept], uv_of[source[base]]]),
     )

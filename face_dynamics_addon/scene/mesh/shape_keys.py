@@ -9,7 +9,7 @@ from ....core.errors import FaceDynamicsError
 from ..animation.actions import value_path
 from ..character import character_meshes, mesh_of
 
-_CARRIER_VARIABLE = "face_dynamics"
+_COPY_VARIABLE = "face_dynamics"
 _SUMS = 3  # weighted sums in a fingerprint, for each axis
 _ROUNDING = 4 * np.finfo(np.float32).eps  # how far edits of the basis may shift an offset, as a share of a coordinate
 
@@ -130,15 +130,15 @@ def drive(face: Object, obj: Object, name: str, variable_name: str = "var") -> N
     variable.targets[0].data_path = f"data.shape_keys.{value_path(name)}"
 
 
-def carry(face: Object, obj: Object, name: str) -> None:
+def drive_copy(face: Object, obj: Object, name: str) -> None:
     """Drive the object's key, and mark it as our copy of the face's: it is rewritten and removed with that."""
-    drive(face, obj, name, _CARRIER_VARIABLE)
+    drive(face, obj, name, _COPY_VARIABLE)
 
 
 def is_driven_copy(obj: Object, name: str) -> bool:
     """Whether the object's key is a driven copy that we made."""
     curve = driver_of(obj, name)
-    return bool(key_block(obj, name) and curve and curve.driver and _CARRIER_VARIABLE in curve.driver.variables)
+    return bool(key_block(obj, name) and curve and curve.driver and _COPY_VARIABLE in curve.driver.variables)
 
 
 def driven_meshes(face: Object, name: str) -> list[Object]:

@@ -22,12 +22,12 @@ class AddSampleHead(ReportingOperator):
 
     def invoke(self, context: bpy.types.Context, _event: bpy.types.Event) -> Status:
         """From a button: a head is small in a new scene, and seen from the side, so go to meet it."""
-        from ...sample_head import stand_clear
+        from ...sample_head import lift_above_meshes
         from ..tools.viewport import frame_selected
 
         status = self.execute(context)
         if "FINISHED" in status and context.area and context.area.type == "VIEW_3D" and context.active_object:
-            stand_clear(context, context.active_object)
+            lift_above_meshes(context, context.active_object)
             frame_selected(context, _NEARLY_FRONT)
         return status
 

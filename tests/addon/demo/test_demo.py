@@ -4,7 +4,7 @@ import pytest
 
 from face_dynamics.cli import main
 from face_dynamics.core.takes.formats import read_take
-from face_dynamics.face_dynamics_addon.rendering.stage import set_stage
+from face_dynamics.face_dynamics_addon.rendering.studio import set_up_studio
 from face_dynamics.face_dynamics_addon.rendering.video import render_video, use_quick_render
 
 
@@ -57,7 +57,7 @@ def test_an_interrupted_render_leaves_nothing_behind(scene, tmp_path):
         raise KeyboardInterrupt
 
     use_quick_render(scene, (16, 16))
-    set_stage(scene, np.eye(3))
+    set_up_studio(scene, np.eye(3))
     with pytest.raises(KeyboardInterrupt):
         render_video(scene, tmp_path / "video.mp4", range(5, 9), interrupt)
     assert not list(tmp_path.iterdir())

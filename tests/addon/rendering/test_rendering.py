@@ -20,8 +20,8 @@ from PIL import Image
 from face_dynamics.core.batch.job import OUTPUTS, Job
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.rendering import run_job
-from face_dynamics.face_dynamics_addon.rendering.framing import stage_face
-from face_dynamics.face_dynamics_addon.rendering.stage import set_stage
+from face_dynamics.face_dynamics_addon.rendering.framing import frame_and_light
+from face_dynamics.face_dynamics_addon.rendering.studio import set_up_studio
 from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
 from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, mix_down, strips_of
 from face_dynamics.face_dynamics_addon.simulation import is_stale
@@ -53,7 +53,7 @@ def run(take, tmp_path):
 def composed(scene, face):
     """The sample head's scene, with a camera, lights and an engine of its own."""
     scene.render.engine, scene.cycles.use_denoising = "CYCLES", False
-    set_stage(scene, np.array([(-0.1, -0.1, 0), (0.1, 0.1, 0.25)]))
+    set_up_studio(scene, np.array([(-0.1, -0.1, 0), (0.1, 0.1, 0.25)]))
     return scene
 
 
@@ -378,7 +378,7 @@ def test_the_head_stays_large_and_in_frame_at_any_size_turn_and_travel(scene, fa
         rig.location.x, neck.rotation_euler.z = share * travel, 0.4 * share
         rig.keyframe_insert("location", frame=frame)
         neck.keyframe_insert("rotation_euler", frame=frame)
-    stage_face(face, scene, composed=False)
+    frame_and_light(face, scene, composed=False)
     for frame in (1, 8, 24, 48):
         scene.frame_set(frame)
         picture = seen(scene, face)[:, :2]

@@ -68,7 +68,7 @@ def test_the_ringing_of_simulated_flesh_is_not_taken_for_activation():
     source = take_of(samples, cheekPuff=pulse(1, 2, 0.5, samples, 1 / 30)).weights
     shot = Shot(60, 360, source, np.tile(np.eye(3, 4), (719, 1, 1)))
     controls = Controls(speed=4, damping=0.15, limits=False, contact=False)
-    motion = simulate(standard_subject().rig, shot, controls)
+    motion = simulate(standard_subject().reduced, shot, controls)
     found = analyse(take_of(base=motion), controls=controls).activations
     held = (TIMES > 1.05) & (TIMES < 1.9), INDEX["cheekPuff"]
     assert np.abs(found[held] - 0.5).max() < 0.25 * np.abs(motion[held] - 0.5).max()
@@ -112,23 +112,23 @@ def test_blocks_leave_no_seam(monkeypatch):
 
 
 def test_a_long_simulation_is_read_in_blocks_as_it_is_whole(monkeypatch):
-    samples, rig = np.arange(2399) / 120, standard_subject().rig
+    samples, reduced = np.arange(2399) / 120, standard_subject().reduced
     source = take_of(samples, mouthPucker=np.sin(5 * samples).clip(0), cheekPuff=pulse(8, 12, 1, samples)).weights
     shot = Shot(60, 1200, source, np.tile(np.eye(3, 4), (2399, 1, 1)))
-    played = simulate(rig, shot, Controls())
+    played = simulate(reduced, shot, Controls())
     motion = replace(shot, values=np.column_stack([np.interp(samples, samples[::2], key) for key in played.T]))
-    whole = constrained.simulated_activations(rig, motion, Controls())
+    whole = constrained.simulated_activations(reduced, motion, Controls())
     monkeypatch.setattr(constrained, "_BLOCK", 600)
-    assert np.abs(constrained.simulated_activations(rig, motion, Controls()) - whole).max() < 0.02
+    assert np.abs(constrained.simulated_activations(reduced, motion, Controls()) - whole).max() < 0.02
 
 
 def test_simulating_needs_little_more_memory_than_its_result():
-    samples, rig = np.arange(24_000) / 120, standard_subject().rig
+    samples, reduced = np.arange(24_000) / 120, standard_subject().reduced
     source = take_of(samples, base=np.sin(samples)[:, None] ** 2).weights.astype(np.float32)
     shot = Shot(60, 12_000, source, np.tile(np.eye(3, 4), (24_000, 1, 1)))
     tracemalloc.start()
     try:
-        result = simulate(rig, shot, Controls(limits=False, contact=False))
+        result = simulate(reduced, shot, Controls(limits=False, contact=False))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

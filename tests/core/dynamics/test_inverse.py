@@ -34,10 +34,10 @@ def sample_rig(soft):
     )
 
 
-def steps(rig, seed):
+def steps(model, seed):
     """Twelve keys, the jaw among them, each stepping to a new level over two frames about twice a second."""
-    rng, values = np.random.default_rng(seed), np.zeros((FRAMES, len(rig.roles)))
-    for key in (*rng.choice(np.flatnonzero(rig.keys(Role.SIMULATED)), 11, replace=False), 24):
+    rng, values = np.random.default_rng(seed), np.zeros((FRAMES, len(model.roles)))
+    for key in (*rng.choice(np.flatnonzero(model.keys(Role.SIMULATED)), 11, replace=False), 24):
         starts = np.sort(rng.choice(np.arange(10, FRAMES - 20, 8), 10, replace=False))
         levels = np.r_[0, rng.uniform(0.3, 1, 10) * (rng.random(10) < 0.6)]
         values[:, key] = np.interp(
@@ -60,12 +60,12 @@ def rms(values):
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda preset: preset.name)
 @pytest.mark.parametrize("whole", [False, True], ids=["rig keys", "soft keys and a turning head"])
 def test_simulated_steps_are_recovered_and_give_the_motion_again(preset, whole, record_property):
-    rig, controls = sample_rig(whole), replace(preset.controls, limits=False, contact=False)
-    source = steps(rig, 0)
-    motion = simulate(rig, shot_of(source, whole), controls)
-    found = find_activations(rig, shot_of(motion, whole), controls)
+    model, controls = sample_rig(whole), replace(preset.controls, limits=False, contact=False)
+    source = steps(model, 0)
+    motion = simulate(model, shot_of(source, whole), controls)
+    found = find_activations(model, shot_of(motion, whole), controls)
     error = rms((found - source)[:, :52]) / rms((motion - source)[:, :52])
-    again = rms(simulate(rig, shot_of(found, whole), controls) - motion) / rms(motion)
+    again = rms(simulate(model, shot_of(found, whole), controls) - motion) / rms(motion)
     record_property("errors", f"{error:.3f} {again:.4f}")
     assert found.min() >= 0
     assert error < 0.25
@@ -73,11 +73,11 @@ def test_simulated_steps_are_recovered_and_give_the_motion_again(preset, whole, 
 
 
 def test_the_priors_hold_noise_back_and_keep_idle_keys_at_zero():
-    rig = sample_rig(False)
-    source = steps(rig, 1)
-    motion = simulate(rig, shot_of(source), FREE)
-    noisy = shot_of(motion + np.random.default_rng(0).normal(0, 0.02, motion.shape) * rig.keys(Role.SIMULATED))
-    plain, held = (find_activations(rig, noisy, FREE, Priors(on, on)) for on in (False, True))
+    model = sample_rig(False)
+    source = steps(model, 1)
+    motion = simulate(model, shot_of(source), FREE)
+    noisy = shot_of(motion + np.random.default_rng(0).normal(0, 0.02, motion.shape) * model.keys(Role.SIMULATED))
+    plain, held = (find_activations(model, noisy, FREE, Priors(on, on)) for on in (False, True))
     assert rms(held - source) < 0.5 * rms(plain - source)
     assert rms(held - source) < rms(motion - source)
     assert (held[:, ~source.any(axis=0)] == 0).mean() > 0.85

@@ -31,7 +31,7 @@ _RIDGE = 0.1  # of a shape's own energy; shares motion between shapes that are a
 _SPARSITY = 0.5  # A shape counts only as far as it beats this share of the best match on the same skin.
 _MOST_GAIN = 3.0
 _BLOCK = 4096  # rows fitted at once
-_THROATWARDS = np.array([0, -0.87, -0.5])  # in the head's space: across the line from the ear to the chin
+_TOWARDS_THROAT = np.array([0, -0.87, -0.5])  # in the head's space: across the line from the ear to the chin
 _JAWLINE = (0.065, 0.075)  # metres that way from the nose. Skin beyond it stretches whenever the head turns.
 _REFITS = 5  # of the head's pose, each trusting the points that stayed put in the last
 _STIFF_SHARE = 0.3  # At least this share of a head's skin moves with the skull.
@@ -50,7 +50,7 @@ class ChannelFit:
     """(V,): the visible skin of the face."""
     columns: Indices
     """(S,): the channel that each of the S shapes is a form of."""
-    probes: Floats
+    projectors: Floats
     """(S, V, 3): a displacement's products with these are all that the fit needs of it."""
     gram: Floats
     """(S, S): those products for the shapes themselves."""
@@ -68,7 +68,7 @@ class ChannelFit:
 
     def project(self, displacements: Floats) -> Floats:
         """(..., S) from displacements (..., N, 3). It is linear, so keys can be projected before they are mixed."""
-        return np.tensordot(displacements[..., self.vertices, :], self.probes, ([-2, -1], [1, 2]))
+        return np.tensordot(displacements[..., self.vertices, :], self.projectors, ([-2, -1], [1, 2]))
 
     def channels(self, projections: Floats) -> Floats:
         """(T, 52) from projections (T, S); NaN for the channels that are not `SEEN`, and for rows of NaN."""
@@ -80,12 +80,12 @@ class ChannelFit:
 
     def _mixed(self, projections: Floats) -> Floats:
         sizes = np.sqrt(np.maximum(np.diag(self.gram), 1e-30))
-        likeness, scaled = self.gram / np.outer(sizes, sizes), projections / sizes
-        root = np.linalg.cholesky(likeness + _RIDGE * np.eye(len(sizes)))
-        rivals = np.array([(scaled * overlap).max(axis=1) for overlap in self.overlaps]).T.clip(0)
-        aims = solve_triangular(root, (scaled - _SPARSITY * rivals).T, lower=True).T
+        correlation, scaled = self.gram / np.outer(sizes, sizes), projections / sizes
+        root = np.linalg.cholesky(correlation + _RIDGE * np.eye(len(sizes)))
+        best_nearby = np.array([(scaled * overlap).max(axis=1) for overlap in self.overlaps]).T.clip(0)
+        aims = solve_triangular(root, (scaled - _SPARSITY * best_nearby).T, lower=True).T
         mixes = np.array([nnls(root.T, aim)[0] for aim in aims])
-        wanted, given = ((mixes * each) @ self.overlaps**2 for each in (scaled, mixes @ likeness))
+        wanted, given = ((mixes * each) @ self.overlaps**2 for each in (scaled, mixes @ correlation))
         gains = np.divide(wanted, given, out=np.ones_like(given), where=given > 0).clip(1, _MOST_GAIN)
         amounts = mixes * gains / sizes  # Both priors shrink a mix. The gains undo that, region by region.
         return np.where(SEEN, amounts @ np.eye(len(CHANNELS))[self.columns], np.nan)
@@ -103,7 +103,7 @@ def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats
         return None
     skin = face.skin
     areas = face_weights(skin.points, skin.triangles, outer_vertices(skin.points, skin.triangles))
-    areas *= smoothstep((skin.points - NOSE_TIP) @ _THROATWARDS, *_JAWLINE)
+    areas *= smoothstep((skin.points - NOSE_TIP) @ _TOWARDS_THROAT, *_JAWLINE)
     visible = areas > 0
     vertices, areas = skin.vertices[visible], areas[visible]
     shapes = np.array([face.offsets(channel).astype(np.float32) for channel in CHANNELS])
@@ -111,12 +111,12 @@ def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats
     kept = np.flatnonzero(np.tile(SEEN, 2) & versions.any(axis=(1, 2)))
     wide, ways = versions[kept], lengths(versions[kept])[..., None]
     forms = np.concatenate([wide, wide * ways / ways.max(axis=1, keepdims=True)])
-    probes = _without_rigid_motion(forms, points[vertices], areas) * areas[:, None]
-    gram, reaches = np.tensordot(probes, forms, ([1, 2], [1, 2])), unit(lengths(forms) * np.sqrt(areas))
-    return ChannelFit(shapes, vertices, np.tile(kept % len(CHANNELS), 2), probes, gram, reaches @ reaches.T)
+    projectors = _without_rigid_motion(forms, points[vertices], areas) * areas[:, None]
+    gram, reaches = np.tensordot(projectors, forms, ([1, 2], [1, 2])), unit(lengths(forms) * np.sqrt(areas))
+    return ChannelFit(shapes, vertices, np.tile(kept % len(CHANNELS), 2), projectors, gram, reaches @ reaches.T)
 
 
-def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats, crown: Indices) -> Floats:
+def stabilise(points: Floats, rest: Floats, nodes: Indices, areas: Floats, crown: Indices) -> Floats:
     """(N, 3): how far points are from their rest, once the skull's motion is taken out. NaN if it is flattened.
 
     The skull is whatever part of the skin, the vertices `nodes` (n,) with `areas` (n,), best keeps its shape.
@@ -129,11 +129,11 @@ def steadied(points: Floats, rest: Floats, nodes: Indices, areas: Floats, crown:
     moved, still, weights = unsquashed[nodes], rest[nodes], areas
     for _ in range(_REFITS):
         pose = fit_similarity(moved, still, weights)
-        misses = lengths(pose.apply(moved) - still)
-        usual = np.partition(misses, stiff)[stiff]
-        if usual < least:
+        residuals = lengths(pose.apply(moved) - still)
+        quantile = np.partition(residuals, stiff)[stiff]
+        if quantile < least:
             break
-        weights = areas / (1 + (misses / (usual + least)) ** 2) ** 2
+        weights = areas / (1 + (residuals / (quantile + least)) ** 2) ** 2
     return pose.apply(unsquashed) - rest
 
 

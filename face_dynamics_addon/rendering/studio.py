@@ -37,7 +37,7 @@ LIGHTS = (
 )
 
 
-def set_stage(scene: Scene, points: Floats, facing: Matrix | None = None) -> None:
+def set_up_studio(scene: Scene, points: Floats, facing: Matrix | None = None) -> None:
     """Give the scene a new camera, lights and world, framing world points (N, 3) at the scene's resolution.
 
     `facing` (3 x 3) is the turn of a face that does not look along -Y with Z up.
@@ -122,12 +122,12 @@ def camera_sees(scene: Scene, place: Floats) -> bool:
     return 0 < x < 1 and 0 < y < 1 and lens.clip_start < depth < lens.clip_end
 
 
-def carry_camera(scene: Scene, frames: range, shifts: Floats) -> None:
+def key_camera_path(scene: Scene, frames: range, translations: Floats) -> None:
     """Key the scene's camera to stand away from its present place by a world shift (F, 3) at each frame."""
     camera = cast(Object, scene.camera)
     clip = actions.new_clip(camera, camera.name)
     keyed = np.array(frames) * time_stretch(scene)
-    for axis, values in enumerate((shifts + np.array(camera.location)).T):
+    for axis, values in enumerate((translations + np.array(camera.location)).T):
         actions.write_dense_curve(clip, "location", keyed, values, index=axis)
     actions.play(camera, clip)
 
