@@ -1,5 +1,6 @@
 """Switching one mesh between its bake and its source, with nothing of the source lost."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
@@ -118,6 +119,15 @@ class Bake:
         if source and (own := own_clip(self.keys, source)) != source:
             self.replace_source(own)
         return self.source
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """Have the record follow keys from old names to new ones."""
+        record = self.record
+        for keys in (record.baked, record.muted_drivers):
+            keys[:] = [names.get(name, name) for name in keys]
+        for values in (record.held, record.sliders):
+            values.update({names[old]: values.pop(old) for old in names if old in values})
+        self.save()
 
     def save(self) -> None:
         write_record(self.action, self.record)

@@ -26,7 +26,7 @@ from ..properties.pose import pose_settings
 from ..properties.tissue import former_names, tissue_settings
 from ..scene import character
 from ..scene.animation import actions, data_paths, nla
-from ..scene.animation.actions import Clip
+from ..scene.animation.actions import Clip, CurvePath
 from ..scene.armature.joints import Joint
 from ..scene.character import armature_of, character_meshes, key_names, mesh_of
 from ..scene.mesh import shape_keys
@@ -195,28 +195,23 @@ def _rename_curves(renaming: Renaming, obj: Object, done: set[Clip]) -> None:
         wanted, record = _moves_in(clip, renaming, clip in playing), read_record(clip)
         if (wanted or record) and clip not in ours and clip not in playing:
             is_source = bake and bake.source == clip
-            clip = animated.own(clip)
+            clip = animated.unshare(clip)
             if bake and is_source:
                 bake.replace_source(clip)
                 clip = bake.own_source() or clip
         done.add(clip)
         data_paths.rename_curves(clip, wanted)
         if record := read_record(clip):
-            record.channels = {
-                (data_paths.renamed(path, moves), i): each for (path, i), each in record.channels.items()
-            }
+            record.channels = _with_new_paths(record.channels, moves)
             write_record(clip.action, record)
         if bake and clip == bake.clip:
-            stored = bake.record
-            stored.baked, stored.muted_drivers = (
-                [*_renamed(dict.fromkeys(names), moves)] for names in (stored.baked, stored.muted_drivers)
-            )
-            stored.held, stored.sliders = _renamed(stored.held, moves), _renamed(stored.sliders, moves)
-            bake.save()
+            bake.rename(moves)
             muscle_preview.rename(bake.action, moves)
-    animated.set_unkeyed(
-        {(data_paths.renamed(path, moves), i): value for (path, i), value in animated.unkeyed().items()}
-    )
+    animated.set_unkeyed(_with_new_paths(animated.unkeyed(), moves))
+
+
+def _with_new_paths(table: Mapping[CurvePath, Any], moves: Mapping[str, str]) -> dict[CurvePath, Any]:
+    return {(data_paths.renamed(path, moves), index): value for (path, index), value in table.items()}
 
 
 def _moves_in(clip: Clip, renaming: Renaming, plays: bool) -> dict[str, str]:

@@ -18,7 +18,7 @@ from ..scene.animation.actions import Clip
 from ..scene.animation.tracks import Track
 from ..scene.clock import time_stretch
 from ..scene.copies import own_meshes
-from . import rest_track
+from . import rest_track, switching
 from .animated import NO_TAKE, AnimatedID, animated_ids, carries_animation, clip_of_part, new_name, require_local
 from .base_animation import TakePlayback
 from .layering import update_actions
@@ -43,7 +43,7 @@ class ImportPlan:
 def is_stale(face: Object, _scene: Scene) -> bool:
     """Whether the animation under the takes that play has changed since they were laid over it."""
     found = (each for animated in animated_ids(face) for each in playing_actions(animated))
-    misplaced = (animated.is_out_of_place(take_settings(face).current) for animated in animated_ids(face))
+    misplaced = (switching.is_out_of_place(animated, take_settings(face).current) for animated in animated_ids(face))
     return any(misplaced) or any(each.record.span and each.is_stale() for each in found)
 
 
@@ -64,9 +64,9 @@ def update_takes(face: Object, scene: Scene) -> list[str]:
         notes += own_meshes(face)
         current = take_settings(face).current
         for animated in animated_ids(face):
-            animated.remember(current)
-            if animated.is_out_of_place(current):
-                animated.show(current, current)
+            switching.remember(animated, current)
+            if switching.is_out_of_place(animated, current):
+                switching.show(animated, current, current)
         notes += update_actions(face, scene, current, _reach(scene))
     return notes
 
@@ -110,7 +110,7 @@ def _write(face: Object, scene: Scene, plans: Sequence[ImportPlan], notes: list[
     reach = _reach(scene)
     everyone = list(dict.fromkeys([*animated_ids(face), *driven]))
     for animated in everyone:
-        animated.remember(take_settings(face).current)
+        switching.remember(animated, take_settings(face).current)
     for animated in driven:
         notes += _make_room(animated, plans, reach)
     state = {animated: (actions.playing(animated.owner), live_takes(animated.owner)) for animated in everyone}
@@ -164,7 +164,7 @@ def show_take(face: Object, scene: Scene, name: str) -> list[str]:
     upgrade_takes(face, scene)
     notes = baking.show_source(face) + own_meshes(face)
     for animated in animated_ids(face):
-        animated.remember(take_settings(face).current)
+        switching.remember(animated, take_settings(face).current)
     notes += _play(face, scene, name)
     return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
 
@@ -173,7 +173,7 @@ def _play(face: Object, scene: Scene, name: str) -> list[str]:
     """The switch itself, for a face whose source shows and whose animated IDs have remembered what they play."""
     settings = take_settings(face)
     for animated in animated_ids(face):
-        animated.show(name, settings.current)
+        switching.show(animated, name, settings.current)
     notes = update_actions(face, scene, name, _reach(scene))
     settings.current, settings.highlighted = name, settings.takes.find(name)
     for listed in settings.takes:
@@ -208,7 +208,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
                 clips.append(clip)
                 if animation := actions.animation_of(animated.owner):
                     nla.remove_strips(animation, clip)
-        animated.update_rest()
+        switching.update_rest(animated)
     for clip in dict.fromkeys(clips):
         notes += _release(clip)
     return notes
@@ -241,7 +241,7 @@ def _make_room(animated: AnimatedID, plans: Sequence[ImportPlan], reach: tuple[i
     hidden = actions.live_curves(active).keys() & {(track.path, track.index) for track in tracks}
     if not hidden and not nla.is_blended(animated.owner):
         return []
-    return animated.push_down(reach)
+    return switching.push_down(animated, reach)
 
 
 def _reach(scene: Scene) -> tuple[int, int]:

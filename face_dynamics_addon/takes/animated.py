@@ -1,11 +1,9 @@
-"""The data-blocks that takes animate, and switching each of them from one take to another."""
+"""The data-blocks that takes animate, and what each of them plays in each take."""
 
 import json
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import dropwhile
 from typing import cast
 
 import bpy
@@ -17,11 +15,9 @@ from ..bakes.bake_record import source_of
 from ..properties.takes import FORMAT_VERSION, TakePart, take_settings
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip, CurvePath
-from ..scene.animation.playback import read_value, write_values
 from ..scene.character import armature_of, character_meshes, keys_of
-from . import rest_track
-from .strips import holds_take, live_strips, live_takes, switches, unmuted_strips
-from .take_record import chain, earlier_clip, is_take, read_record, set_earlier
+from .strips import live_strips, live_takes, unmuted_strips
+from .take_record import chain, earlier_clip, read_record, set_earlier
 
 NO_TAKE = ""
 
@@ -48,7 +44,7 @@ class AnimatedID:
         settings.version = FORMAT_VERSION
         part = settings.parts.add()
         part.name, part.take, part.kind, part.in_strip = new_name(), take, self.kind, in_strip
-        _point(part, clip)
+        set_clip(part, clip)
         return cast(TakePart, part)
 
     def check(self) -> None:
@@ -73,15 +69,18 @@ class AnimatedID:
         source = source_of(self.obj)
         return source.clip, unmuted_strips(source.tracks)
 
-    def own_clip(self) -> Clip | None:
+    def user_clip(self) -> Clip | None:
         """The user's own action, which plays when no take does."""
         return next(map(clip_of_part, self.parts(NO_TAKE)), None)
 
     def clips(self) -> list[Clip]:
         """What the parts play and all that those are laid over, each ahead of what is under it."""
         parts = (part for part in take_settings(self.obj).parts if part.kind == self.kind)
-        chains = (chain(clip_of_part(part)) for part in parts)
-        depths = {clip: depth for each in chains for depth, clip in enumerate(reversed(each))}
+        depths: dict[Clip, int] = {}
+        for top in map(clip_of_part, parts):
+            above = chain(top, until=depths)
+            below = depths.get(above[-1], 0) if above else 0
+            depths |= {clip: below + depth for depth, clip in enumerate(reversed(above))}
         return sorted(depths, key=lambda clip: -depths[clip])
 
     def unkeyed(self) -> dict[CurvePath, float]:
@@ -93,7 +92,7 @@ class AnimatedID:
         for part in self.parts(NO_TAKE):
             part.unkeyed = json.dumps([(*channel, value) for channel, value in values.items()])
 
-    def own(self, clip: Clip) -> Clip:
+    def unshare(self, clip: Clip) -> Clip:
         """The clip, or a copy in its place if it is linked or another data-block has a use for it."""
         others = (AnimatedID(obj, self.kind) for obj in bpy.data.objects if obj.users)
         others = (other for other in others if other.owner and other.owner != self.owner)
@@ -103,116 +102,14 @@ class AnimatedID:
         copy.action.use_fake_user = True
         for above in self.clips():
             if (record := read_record(above)) and earlier_clip(above, record) == clip:
-                set_earlier(self.own(above).action, record, copy)
+                set_earlier(self.unshare(above).action, record, copy)
         for part in take_settings(self.obj).parts:
             if part.kind == self.kind and clip_of_part(part) == clip:
-                _point(part, copy)
+                set_clip(part, copy)
         for user in (actions.animation_of(self.owner), *nla.strips(self.owner)):
             if user and actions.clip_of(user) == clip:
                 actions.assign(user, copy)
         return copy
-
-    def remember(self, current: str) -> None:
-        """Note what plays now, during the `current` take, so that it can be returned to."""
-        clip, in_strips = actions.playing(self.owner), live_takes(self.owner)
-        if not self.parts(NO_TAKE):
-            self.add_part(NO_TAKE, None)
-        active = next((part for part in self.parts(current) if current and not part.in_strip), None)
-        if clip and (record := read_record(clip)):  # Duplicate may have put a copy of a take's action in its place.
-            for part in self.parts(record.take):
-                if not part.in_strip and part.action != clip.action:
-                    _point(part, clip)
-        elif active and carries_animation(in_strips):  # The take was pushed down, and this is a layer over it.
-            if (pushed := clip_of_part(active)) in in_strips:
-                self.add_part(current, pushed, in_strip=True)
-            _point(next(part for part in self.parts(current) if not part.in_strip), clip)
-        elif not active or (clip and not self.own_clip()):  # Otherwise the take's action was unlinked or replaced.
-            _point(self.parts(NO_TAKE)[0], clip)
-        for part in self.parts(current):
-            if part.in_strip:
-                part.overrides = json.dumps(sorted(self._hidden(clip_of_part(part))))
-        if clip and not clip.action.library:
-            clip.action.use_fake_user = True
-
-    def show(self, take: str, current: str) -> None:
-        """Play this data-block's parts of a take, in place of the `current` one.
-
-        What no longer has a curve returns to its unkeyed value.
-        """
-        owner, parts = self.owner, self.parts(take)
-        playing = (actions.playing(owner), *live_takes(owner), *map(clip_of_part, self.parts(current)))
-        moved = {
-            (each.data_path, each.array_index) for clip in filter(is_take, playing) for each in actions.curves(clip)
-        }
-        lost = any(current and not part.action for part in self.parts(current))  # The user has deleted an action.
-        write_values(owner, {channel: value for channel, value in self.unkeyed().items() if lost or channel in moved})
-
-        blocks = owner.key_blocks if isinstance(owner, Key) else ()  # The artist may key any of them in the take.
-        unkeyed = {(actions.value_path(block.name), 0): block.value for block in blocks}
-        for record in filter(None, map(read_record, map(clip_of_part, parts))):
-            for channel in record.unkeyed.keys() - unkeyed.keys():
-                with suppress(ValueError):  # The key or bone is gone.
-                    unkeyed[channel] = read_value(owner, channel)
-        self.set_unkeyed(unkeyed)
-
-        in_strips = [clip for part in parts if part.in_strip and (clip := clip_of_part(part))]
-        active = next((part for part in parts if not part.in_strip), None)
-        is_own = not active or not (active.action or carries_animation(in_strips))
-        actions.play(owner, self.own_clip() if is_own or not active else clip_of_part(active))
-        for clip in in_strips:  # The user may have deleted its strip.
-            its = read_record(clip)
-            if its and its.span and clip not in map(actions.clip_of, nla.strips(owner)):
-                nla.add_strip(owner, clip, *its.span).extrapolation = "NOTHING" if its.in_strip else "HOLD"
-        for clip, switch in switches(owner):
-            switch.mute = clip not in in_strips
-
-    def push_down(self, reach: tuple[int, int]) -> list[str]:
-        """Make the active action a strip. The user's own goes under the takes, unless it is blended with them."""
-        active, tracks = actions.playing(self.owner), nla.tracks(self.owner)
-        is_own = active is not None and active == self.own_clip()
-        lower = [track for track in tracks if is_own and not holds_take(track)]
-        nla.push_down(self.owner, reach, None if nla.is_blended(self.owner) or not lower else lower[-1])
-        if is_own:
-            _point(self.parts(NO_TAKE)[0], None)
-        return [f'The action "{active.action.name}" is now an NLA strip under the take.'] if active else []
-
-    def arrange_strips(self, take: str, reach: tuple[int, int]) -> list[str]:
-        """Put the strips of the take that shows over own animation that would hide them, and the rest track under them.
-
-        What the user keyed over them while they played stays on top. Returns notes for the user.
-        """
-        owner, notes = self.owner, []
-        self.update_rest()
-        wanted = {clip_of_part(part): json.loads(part.overrides or "[]") for part in self.parts(take) if part.in_strip}
-        hidden = {each for clip, kept in wanted.items() for each in self._hidden(clip) - set(map(tuple, kept))}
-        if hidden and not carries_animation(wanted):
-            if actions.playing(owner) == self.own_clip() and hidden & actions.live_curves(self.own_clip()).keys():
-                notes = self.push_down(reach)
-            if any(map(self._hidden, wanted)):
-                for track in filter(nla.can_lift, filter(holds_take, nla.tracks(owner))):
-                    nla.lift(owner, track, nla.tracks(owner)[-1])
-            self.update_rest()
-        return notes
-
-    def update_rest(self) -> None:
-        """Bring the rest track up to date with the takes' strips and the unkeyed values."""
-        records = filter(None, map(read_record, live_takes(self.owner)))
-        recorded = {channel: value for record in records for channel, value in record.unkeyed.items()}
-        rest_track.update(self.owner, recorded | self.unkeyed())
-
-    def is_out_of_place(self, take: str) -> bool:
-        """Whether the take that shows has lost its rest track, or had its action unlinked here."""
-        tracks = source_of(self.obj).tracks if self.kind == "KEYS" else nla.live_tracks(self.owner)
-        in_strips = set(map(actions.clip_of, nla.strips(self.owner)))
-        actives = (clip_of_part(part) for part in self.parts(take) if not part.in_strip)
-        unlinked = not self.source()[0] and any(is_take(clip) and clip not in in_strips for clip in actives)
-        return unlinked or rest_track.is_missing(tracks)
-
-    def _hidden(self, clip: Clip | None) -> set[CurvePath]:
-        """The channels of a take's strip that the user's action or a higher strip of theirs animates too."""
-        strips = dropwhile(lambda each: each != clip, map(actions.clip_of, live_strips(self.owner)))
-        above = (each for each in (*strips, actions.playing(self.owner)) if not is_take(each))
-        return {channel for each in above for channel in actions.live_curves(each)} & actions.live_curves(clip).keys()
 
 
 def carries_animation(takes: Iterable[Clip | None]) -> bool:
@@ -238,7 +135,7 @@ def clip_of_part(part: TakePart) -> Clip | None:
 
 
 def animated_id_of(face: Object, owner: ID) -> AnimatedID:
-    """The player of a data-block, through an object of the face's character if several use it."""
+    """The `AnimatedID` of a data-block, through an object of the face's character if several use it."""
     if isinstance(owner, Object):
         return AnimatedID(owner, "OBJECT")
     kind = "KEYS" if isinstance(owner, Key) else "DATA"
@@ -274,5 +171,6 @@ def _character(face: Object) -> set[Object]:
     return {root, *root.children_recursive}
 
 
-def _point(part: TakePart, clip: Clip | None) -> None:
+def set_clip(part: TakePart, clip: Clip | None) -> None:
+    """Make the clip what a part plays."""
     part.action, part.slot = (clip.action, clip.slot) if clip else (None, 0)

@@ -15,6 +15,7 @@ from ...core.takes.take import unmeasured
 from ..retarget import posing, retargeting
 from ..retarget.performance import performance_tracks
 from ..scene.animation.tracks import Base, Track, is_joint
+from . import switching
 from .animated import AnimatedID, animated_ids
 from .take_record import JointMotion
 from .writing import playing_actions
@@ -28,7 +29,7 @@ def update_actions(face: Object, scene: Scene, take: str, reach: tuple[int, int]
     notes = []
     for animated in animated_ids(face):
         for _ in range(2):  # An update can bring in channels, for which the strips have to be arranged again.
-            notes += animated.arrange_strips(take, reach)
+            notes += switching.arrange_strips(animated, take, reach)
             if not _update_pile(face, scene, animated, reach):
                 break
     return notes
@@ -39,7 +40,7 @@ def _update_pile(face: Object, scene: Scene, animated: AnimatedID, reach: tuple[
     pile, updated = playing_actions(animated), False
     for place in range(len(pile)):
         if pile[place].is_stale():
-            if animated.own(pile[place].clip) != pile[place].clip:
+            if animated.unshare(pile[place].clip) != pile[place].clip:
                 pile = playing_actions(animated)
             if pile[place].joints:  # Objects are measured where they stand.
                 scene.view_layers[0].update()

@@ -1,6 +1,7 @@
 """What a take's actions remember, as custom properties: they outlast the extension, and are local on an override."""
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -118,12 +119,12 @@ def earlier_clip(clip: Clip, record: TakeRecord) -> Clip | None:
     return actions.saved_clip(clip.action.get(_EARLIER), record.earlier_slot)
 
 
-def chain(clip: Clip | None) -> list[Clip]:
-    """The clip and, if it is a take's, all that it is laid over, from the top down."""
+def chain(clip: Clip | None, until: Container[Clip] = ()) -> list[Clip]:
+    """The clip and, if it is a take's, all that it is laid over, from the top down to the first of `until`."""
     found: list[Clip] = []
     while clip and clip not in found:
         found.append(clip)
-        clip = earlier_clip(clip, record) if (record := read_record(clip)) else None
+        clip = earlier_clip(clip, record) if clip not in until and (record := read_record(clip)) else None
     return found
 
 

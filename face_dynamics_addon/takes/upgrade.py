@@ -9,6 +9,7 @@ from ...core.takes import metadata
 from ..retarget.performance import read_performance
 from ..scene.animation import actions
 from ..scene.animation.actions import Clip, CurvePath
+from . import switching
 from .animated import animated_ids
 from .base_animation import TakePlayback
 from .layering import joint_motion
@@ -27,27 +28,21 @@ from .writing import TakeAction, whole_span
 
 def upgrade_takes(face: Object, scene: Scene) -> None:
     """Upgrade the records of the face's takes. No curve changes. The action of a library is replaced by a copy."""
-    for animated in (animated for animated in animated_ids(face) if not animated.obj.library):
-        for place in reversed(range(len(animated.clips()))):
-            clip = animated.clips()[place]
-            if (record := read_record(clip)) and not record.span:
-                record.in_strip = any(
-                    part.in_strip and part.action == clip.action for part in animated.parts(record.take)
-                )
-                record.span = _span(clip, record)
-                _upgrade(TakeAction(animated, animated.own(clip) if clip.action.library else clip, record), face, scene)
-                animated.update_rest()
+    for animated in (each for each in animated_ids(face) if not each.obj.library):
+        while old := [(clip, its) for clip in animated.clips() if (its := read_record(clip)) and not its.span]:
+            clip, record = old[-1]  # The lowest goes first. Copying it changes those above.
+            record.in_strip = any(part.in_strip and part.action == clip.action for part in animated.parts(record.take))
+            record.span = _span(clip, record)
+            _upgrade(TakeAction(animated, animated.unshare(clip) if clip.action.library else clip, record), face, scene)
+            switching.update_rest(animated)
 
 
 def _span(clip: Clip, record: TakeRecord) -> tuple[int, int]:
-    for action in bpy.data.actions:
-        if (
-            (kept := read_metadata(action))
-            and (its := read_record(actions.first_clip(action)))
-            and its.take == record.take
-        ):
-            return whole_span(kept.frames[0], kept.frames[-1])
-    return whole_span(clip.action.frame_range[0], clip.action.frame_range[1])
+    """From the take's metadata, which one of its actions holds."""
+    records = ((action, read_record(actions.first_clip(action))) for action in bpy.data.actions)
+    found = (read_metadata(action) for action, its in records if its and its.take == record.take)
+    frames = next((each.frames for each in found if each), np.array(clip.action.frame_range))
+    return whole_span(frames[0], frames[-1])
 
 
 def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
@@ -77,13 +72,8 @@ def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
         else:  # In an action that was never edited, a copy that differs from the earlier curve is out of date.
             each.under = each.written = (theirs if edited else ours).get(channel, "")
     if points := take.joint_points():
-        _recover_motion(
-            take,
-            face,
-            scene,
-            changed,
-            np.unique(np.vstack(list(points.values()))[:, 0].clip(*record.span or ())),
-        )
+        frames = np.unique(np.vstack(list(points.values()))[:, 0].clip(*record.span or ()))
+        _recover_motion(take, face, scene, changed, frames.astype(float))
     take.seal(edited, points)
     if any(each.under != theirs.get(channel, "") for channel, each in record.channels.items() if not each.driven):
         record.made_from = ""
@@ -127,6 +117,6 @@ def _recover_motion(
         curve = curves.get(owner, {}).get((path, index))
         return actions.evaluate_curve(curve, frames) if curve else playback.base(owner, path, index, frames)
 
-    table = read_performance(face, frames.astype(float), evaluate, base)
+    table = read_performance(face, frames, evaluate, base)
     parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
-    write_motion(take.clip.action, joint_motion(face, frames.astype(float), *parts))
+    write_motion(take.clip.action, joint_motion(face, frames, *parts))

@@ -72,7 +72,7 @@ class TakeAction:
         stored = earlier_clip(self.clip, self.record)
         if self.record.in_strip or is_take(stored) or carries_animation(map(actions.clip_of, self.strips)):
             return stored
-        return self.animated.own_clip()
+        return self.animated.user_clip()
 
     @property
     def strips(self) -> list[NlaStrip]:

@@ -1,0 +1,41 @@
+"""The sidebar says what is out of date, and the muscle list follows a key that is renamed in Blender."""
+
+import time
+
+import bpy
+
+
+def settle(user):
+    start = time.monotonic()
+    while time.monotonic() - start < 0.6:
+        yield
+    yield from user.wait()
+
+
+def scenario(user):
+    yield from user.open_sidebar()
+    yield from user.click_button("add_sample_head")
+    face, ops = bpy.context.view_layer.objects.active, bpy.ops.face_dynamics
+    (user.folder / "take.csv").write_text("time,jawOpen\n0,0\n0.5,1\n1,0\n")
+    smile = face.data.shape_keys.key_blocks["mouthSmileLeft"]
+    smile.keyframe_insert("value", frame=1)
+    own = face.data.shape_keys.animation_data.action
+    with user.in_viewport():
+        bpy.context.scene.frame_end = 24
+        ops.add_muscle(name="Smile", location=user.mouth_corner(face), pull=(0.005, 0.003, 0.006))
+        ops.import_take(filepath=str(user.folder / "take.csv"))
+        ops.simulate()
+        ops.analyze()
+    yield from user.scroll_sidebar("PAGE_DOWN")
+    yield from settle(user)
+    yield from user.screenshot("current")
+
+    actions = user.module("face_dynamics_addon.scene.animation.actions")
+    actions.curves(actions.first_clip(own))[0].keyframe_points.insert(12, 1)
+    face.update_tag()
+    yield from settle(user)
+    yield from user.screenshot("stale")
+
+    face.data.shape_keys.key_blocks["Smile"].name = "Grin"
+    yield from settle(user)
+    assert face.data.face_dynamics_muscles.keys() == ["Grin"]
