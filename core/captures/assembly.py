@@ -19,7 +19,7 @@ from .clocks import named_seconds
 from .depth_scale import check_unit, plain_depth, unit_note, usual_unit
 from .lens import Lens, fitted, flipped, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
-from .prefetch import side_by_side
+from .prefetch import in_parallel
 from .stored import StoredCapture, StoredFrame
 from .timing import USUAL_FPS, timed
 
@@ -67,7 +67,7 @@ def assemble(container: StoredCapture, options: CaptureOptions) -> Capture:
 
     def frames() -> Iterator[Frame | Skipped]:
         jobs = (partial(item, index, *moment) for index, moment in enumerate(timed(_stored_frames(container), fps)))
-        return side_by_side(jobs) if container.in_files else (job() for job in jobs)
+        return in_parallel(jobs) if container.in_files else (job() for job in jobs)
 
     title = name if container.path.is_dir() else container.path.stem
     return Capture(title, container.count, frames, container.audio, tuple(notes))

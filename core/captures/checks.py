@@ -1,4 +1,4 @@
-"""What every reader checks at the door: sizes and damage."""
+"""The checks for sizes and damage that every reader makes."""
 
 import json
 from collections.abc import Iterator
@@ -14,12 +14,12 @@ MOST_INDEX_BYTES = 64 << 20  # a list of frames, or their metadata
 
 
 class NotDepth(FaceDynamicsError):
-    """A sound file that holds something else."""
+    """An undamaged file that holds something other than depth."""
 
 
 @contextmanager
 def reading(name: str) -> Iterator[None]:
-    """Blame whatever goes wrong on the file or frame called `name`."""
+    """Turn any exception into an error that calls the file or frame `name` damaged."""
     try:
         yield
     except FaceDynamicsError:

@@ -43,12 +43,12 @@ def unit_note(unit: float) -> str:
 
 
 def unit_hint(capture: Capture) -> str:
-    """What to add to the news that no face was found: empty, unless the capture's unit was only assumed."""
+    """A hint for the error that no face was found: empty, unless the capture's unit was only assumed."""
     return " ".join(note for note in capture.notes if _ADVICE in note)
 
 
 def plain_depth(depth: NDArray[Any], unit: float) -> NDArray[Any]:
-    """As Frame.depth promises. The usual frame, of millimetres in uint16, is not touched."""
+    """The image in the form of `Frame.depth`. The usual frame, of millimetres in uint16, is not touched."""
     if depth.dtype == np.uint16 and _SATURATED * unit > FARTHEST:
         return np.require(depth, requirements=["C", "A", "W"])
     with np.errstate(all="ignore"):

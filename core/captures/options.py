@@ -1,4 +1,4 @@
-"""What a user can say about a capture that does not say it itself. Imports nothing heavy: dialogs read it."""
+"""The options that supply what a capture does not state. Imports nothing heavy: dialogs read it."""
 
 import math
 from dataclasses import dataclass

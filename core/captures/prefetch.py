@@ -35,7 +35,7 @@ def prefetched(capture: Capture) -> Iterator[Iterator[Frame | Skipped]]:
         worker.shutdown(cancel_futures=True)
 
 
-def side_by_side(jobs: Iterable[Callable[[], _Result]]) -> Iterator[_Result]:
+def in_parallel(jobs: Iterable[Callable[[], _Result]]) -> Iterator[_Result]:
     """The jobs' results, in order. A few are worked on at once."""
     with ThreadPoolExecutor(_DECODERS, "decoder") as pool:
         pending: deque[Future[_Result]] = deque()

@@ -27,7 +27,11 @@ _DEFAULTS = CaptureOptions()
 
 
 def open_capture(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Capture:
-    """The capture at `path`: its file, its folder, or any file in its folder. Only its first frames are read here."""
+    """The capture at `path`: its file, its folder, or any file in its folder. Only its first frames are read here.
+
+    Raises NeedsIntrinsics, NeedsUnit or NeedsTimeUnit if `options` must supply that, and FaceDynamicsError if it is
+    missing, damaged or not depth.
+    """
     path = Path(os.path.abspath(path))  # noqa: PTH100  (Path.resolve would follow a linked frame out of its folder)
     with reading(path.name):
         if not path.exists():

@@ -10,7 +10,7 @@ from ..geometry.camera import Camera
 from ..geometry.raster import rasterise
 
 CORNER_REACH = 0.0012
-"""How far around a landmark the skin is looked for, lest it lie in the opening beside it."""
+"""How far around a landmark the skin is looked for, in case the landmark lies in the opening beside it."""
 
 _PIXEL = 0.0004
 _HALF_SIDE = 0.11

@@ -1,4 +1,4 @@
-"""Finding the landmarks of a mesh unaided, by showing the tracker's detector a depth image of it."""
+"""Finding the landmarks of a mesh automatically, by running the tracker's detector on a depth image of it."""
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
@@ -21,7 +21,7 @@ from .template import TargetSurface, bend_template, head_skin, load_template, ma
 _CAMERA, _IMAGE = Camera(420, 420, 160, 160), (320, 320)
 _STANDPOINT = np.array([0, -0.14, 0.65])  # metres from the top of the head's front
 _WIDTHS = (1.0, 1.25, 0.8)  # Hair and ears widen a head, and a mask is narrower.
-_HUMAN = 0.57  # The least likeness. The detector also answers to a cartoon, but misplaces its features.
+_HUMAN = 0.57  # The least match quality. The detector also answers to a cartoon, but misplaces its features.
 _ON_LIPS = np.array([[0, 0.007, 0], [0, -0.007, 0]])  # metres from the line of the lips
 _CORNER_ERROR = 0.012  # metres; the fitted model's mouth is not further off
 _PAST_THE_SLIT = 0.002  # metres from where the lips join to the corner that one sees
@@ -52,29 +52,29 @@ def _detect(points: Floats, triangles: Indices, axes: Floats) -> Similarity | No
         return None
     head = top_slab(points[np.unique(triangles)] @ axes, np.array([0, 1.0, 0]), 0)
     low, high = head.min(axis=0), head.max(axis=0)
-    person = personalise(place_samples(load_template().model))
+    average = personalise(place_samples(load_template().model))
     for width in _WIDTHS if high[0] > low[0] else ():
         scale = width * REAL_WIDTH / (high[0] - low[0])
         linear = axes * scale * (1, -1, -1)
         eye = axes @ (np.array([(low[0] + high[0]) / 2, *high[1:]]) + _STANDPOINT / scale)
         depth = np.nan_to_num(rasterise((points - eye) @ linear, triangles, _CAMERA, _IMAGE), posinf=0)
-        for pose in find_faces(Frame(0, 0, depth.astype(np.float32), 1, _CAMERA), person):
+        for pose in find_faces(Frame(0, 0, depth.astype(np.float32), 1, _CAMERA), average):
             matrix = linear @ np.linalg.inv(pose[:, :3]).T
             return Similarity(matrix, -eye @ matrix - np.linalg.solve(pose[:, :3], pose[:, 3]))
     return None
 
 
 def _mouth_corners(skin: Skin, view: FrontView, near: Floats) -> Floats:
-    """(2, 3): where the shortest ways along the skin from one lip to the other turn; `near` if the mouth is sealed."""
+    """(2, 3): where the shortest paths along the skin from one lip to the other turn; `near` if the mouth is sealed."""
     corners, middle = near.copy(), near.mean(axis=0)
     for corner in corners:
         outward = unit((corner - middle) * (1, 0, 0))
         start, end = nearest_points(skin.points, view.foremost((corner + middle) / 2 + _ON_LIPS, 0), 1)[1][:, 0]
         before = dijkstra(skin.edges, indices=start, return_predecessors=True)[1]
-        way = [end]
-        while before[way[-1]] >= 0:
-            way.append(before[way[-1]])
-        turn = skin.points[way][np.argmax(skin.points[way] @ outward)] + _PAST_THE_SLIT * outward
+        path = [end]
+        while before[path[-1]] >= 0:
+            path.append(before[path[-1]])
+        turn = skin.points[path][np.argmax(skin.points[path] @ outward)] + _PAST_THE_SLIT * outward
         if (turn - corner) @ outward > 0 and lengths((turn - corner)[:2]) < _CORNER_ERROR:
             corner[:2] = turn[:2]
     return view.foremost(corners, CORNER_REACH)

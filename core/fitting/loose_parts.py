@@ -77,9 +77,9 @@ def find_parts(skin: Skin, marks: Floats, rims: Floats) -> PartBindings:
         node_areas = np.bincount(twins, areas[inside]).astype(float)
         on_jaw[inside] = _below_bite(arms, relabel(triangles, nodes), labels[kept], node_areas)[twins]
 
-    riding = loose & ~inside & ~eyeballs.any(axis=0)
-    spread = scale_rows(skin.spread, (riding | ~loose).astype(float))
-    return PartBindings(Sparse(spread[_roots(skin, welds, riding, middles, rims)]), on_jaw, eyeballs, centres)
+    bound = loose & ~inside & ~eyeballs.any(axis=0)
+    spread = scale_rows(skin.spread, (bound | ~loose).astype(float))
+    return PartBindings(Sparse(spread[_roots(skin, welds, bound, middles, rims)]), on_jaw, eyeballs, centres)
 
 
 def _mean(labels: Indices, areas: Floats, values: Floats | Mask) -> Floats:
@@ -144,13 +144,13 @@ def _below_bite(arms: Floats, triangles: Indices, labels: Indices, areas: Floats
     return np.where(both, along_surface, share(over(bite) < 0) > 0.5)
 
 
-def _roots(skin: Skin, welds: Indices, riding: Mask, middles: Floats, rims: Floats) -> Indices:
+def _roots(skin: Skin, welds: Indices, bound: Mask, middles: Floats, rims: Floats) -> Indices:
     """(N,): the vertex whose motion each takes. A lash goes with its root, whatever skin its tip lies near."""
-    points, own = skin.mesh.points, np.arange(len(riding))
+    points, own = skin.mesh.points, np.arange(len(bound))
     if not len(rims):
         return own
     to_rims, from_middles = (nearest_points(rims, places, 1, 0.02)[0][:, 0] for places in (points, middles))
-    roots = np.flatnonzero(riding & (to_rims < _LASH_ROOT) & np.isfinite(from_middles))
+    roots = np.flatnonzero(bound & (to_rims < _LASH_ROOT) & np.isfinite(from_middles))
     if not len(roots):
         return own
     graph = edge_lengths(points, skin.mesh.triangles) + 1e-9 * adjacency(welds, len(points))

@@ -76,9 +76,9 @@ def fit_face(points: Floats, triangles: Indices, landmarks: Floats) -> FittedFac
         marks[ends] = view.eye_corners(marks[ends])
     rims = {eye: rim for eye, ends in enumerate(EYES) if (rim := view.eye_rims(marks[ends])) is not None}
 
-    pins = Sparse(sparse.vstack([template.landmarks, *(template.rims[eye] for eye in rims)]))
+    anchors = Sparse(sparse.vstack([template.landmarks, *(template.rims[eye] for eye in rims)]))
     places = np.vstack([marks, *(rim.reshape(-1, 3) for rim in rims.values())])
-    fitted, identity = bend_template(TargetSurface(skin.points, skin.triangles), pins, places)
+    fitted, identity = bend_template(TargetSurface(skin.points, skin.triangles), anchors, places)
     expressions = template.model.expressions(identity.clip(-_UNUSUAL, _UNUSUAL))
     motions = transfer(skin.points, skin.triangles, view, fitted, expressions)
 
@@ -127,7 +127,7 @@ def _require_on_skin(skin: Skin, marks: Floats) -> None:
 
 
 def _lips_part(skin: Skin, view: FrontView, motions: TransferredShapes, marks: Floats) -> bool:
-    """Whether the side jumps somewhere down the middle of the lips, as it cannot along unbroken skin."""
+    """Whether the lips are separate: the upper-or-lower field of `transfer` then jumps between them."""
     column = view.foremost(marks[MOUTH].mean(axis=0) + np.outer(np.linspace(-0.008, 0.008, 17), (0, 1, 0)), 0)
     return bool(
         np.abs(np.diff(barycentric_weights(skin.points, skin.triangles, column) @ motions.sides)).max() > _PARTED

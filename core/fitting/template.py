@@ -34,7 +34,7 @@ from .landmarks import EYES, LANDMARKS
 _MOST_NODES = 30_000
 _HEAD = Head(np.array([0, 0.01, 0]), REAL_WIDTH, np.array([0, 1.0, 0]), 0, 0)
 _NOSE = 0.025  # the radius of the patch that tells the skin from hair and clothes
-_FACE = (0.1, 0.135)  # from the nose tip, over which the fit lets go
+_FACE = (0.1, 0.135)  # from the nose tip, over which the fit's weight falls to 0
 _FEATURES = 0.08  # from the nose tip
 _SAMPLES = 30_000
 _NORMAL_LENGTH = 0.008  # Unit normals count as this long in the search for matching places.
@@ -42,7 +42,7 @@ _IDENTITY_REACHES = (0.015, 0.01, 0.007, 0.005)  # For each step: a match furthe
 _IDENTITY_PRIOR = 5e-10  # m^4 for each squared standard deviation
 _BENDING_LENGTHS = (0.02, 0.012, 0.008, 0.006)  # For each step: the size of the finest detail that is followed.
 _BENDING_REACH = 0.005
-_PIN_AREA = 6e-4  # m^2 of surface that a landmark weighs as much as
+_ANCHOR_AREA = 6e-4  # m^2 of surface that a landmark weighs as much as
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,32 +93,37 @@ class TargetSurface:
         self._tree = KDTree(np.hstack([self._places, _NORMAL_LENGTH * self._normals]))
 
     def match(self, points: Floats, normals: Floats, reach: float) -> tuple[Floats, Floats, Floats]:
-        """For points (P, 3) with normals: the way to a place that faces alike, its normal, and trust from 0 to 1."""
+        """For points (P, 3) with normals: the offset to a near point that faces alike, its normal, and a weight."""
         distances, found = self._tree.query(np.hstack([points, _NORMAL_LENGTH * normals]), eps=0.3)
         return self._places[found] - points, self._normals[found], np.asarray(1 + (distances / reach) ** 2) ** -2
 
 
-def bend_template(target: TargetSurface, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:
-    """The model's vertices (N, 3) laid on the target, with `pins` (P, N) at `places` (P, 3); and its identity."""
+def bend_template(target: TargetSurface, anchors: Sparse, places: Floats) -> tuple[Floats, Floats]:
+    """Non-rigid ICP: the model's vertices (N, 3) on the target, with `anchors` (P, N) at `places`; and its identity."""
     template = load_template()
     mean = template.model.mean.astype(float)
     areas = vertex_areas(mean, template.triangles)
     weights = areas * template.outer * smoothstep(lengths(mean - NOSE_TIP), *_FACE)
-    points, identity = _fit_identity(target, weights, pins, places)
+    points, identity = _fit_identity(target, weights, anchors, places)
 
     used, start = weights > 0, points
     laplacian = graph_laplacian(mean, template.triangles)
     bending = laplacian @ scale_rows(laplacian, 1 / np.maximum(areas, 1e-6))
-    pinned, pulled = _PIN_AREA * (pins.T @ pins), _PIN_AREA * (pins.T @ (places - pins @ start))
+    anchor_hessian, anchor_rhs = (
+        _ANCHOR_AREA * (anchors.T @ anchors),
+        _ANCHOR_AREA * (anchors.T @ (places - anchors @ start)),
+    )
     for length in _BENDING_LENGTHS:
-        way, normals, trust = target.match(
+        offsets, normals, confidence = target.match(
             points[used], vertex_normals(points, template.triangles)[used], _BENDING_REACH
         )
-        hold, aims = np.full(len(mean), 1e-10), points - start
-        hold[used] += weights[used] * trust
-        aims[used] += normals * (way * normals).sum(axis=1, keepdims=True)
-        stiffness = sparse.diags_array(hold) + pinned + length**4 * bending + 0.1 * length**2 * laplacian
-        points = start + solve_spd(Sparse(stiffness), hold[:, None] * aims + pulled)
+        data_weights, goals = np.full(len(mean), 1e-10), points - start
+        data_weights[used] += weights[used] * confidence
+        goals[used] += normals * (offsets * normals).sum(axis=1, keepdims=True)
+        stiffness = (
+            sparse.diags_array(data_weights) + anchor_hessian + length**4 * bending + 0.1 * length**2 * laplacian
+        )
+        points = start + solve_spd(Sparse(stiffness), data_weights[:, None] * goals + anchor_rhs)
     return points, identity
 
 
@@ -130,23 +135,25 @@ def match_quality(target: TargetSurface, fitted: Floats) -> float:
     return float(target.match(fitted[features], normals[features], _BENDING_REACH)[2].mean())
 
 
-def _fit_identity(target: TargetSurface, weights: Floats, pins: Sparse, places: Floats) -> tuple[Floats, Floats]:
-    """Iterate closest points over the identity modes, and a small turn, shift and scale."""
+def _fit_identity(target: TargetSurface, weights: Floats, anchors: Sparse, places: Floats) -> tuple[Floats, Floats]:
+    """Point-to-plane ICP over the identity modes and a small rotation, translation and scale."""
     template = load_template()
     mean, modes = template.model.mean.astype(float), len(template.model.identity_basis)
     rigid = [*(np.cross(axis, mean) for axis in np.eye(3)), *(axis + 0 * mean for axis in np.eye(3)), mean]
     basis = np.concatenate([template.model.identity_basis, rigid])
     used = np.flatnonzero(weights)
-    at_pins, on_face = np.array([(pins @ mode).ravel() for mode in basis]).reshape(len(basis), -1), basis[:, used]
+    at_anchors, on_face = np.array([(anchors @ mode).ravel() for mode in basis]).reshape(len(basis), -1), basis[:, used]
     prior = _IDENTITY_PRIOR * np.diag(np.where(np.arange(len(basis)) < modes, 1, 10))
-    curvature = prior + _PIN_AREA * at_pins @ at_pins.T
-    pull = _PIN_AREA * at_pins @ (places - pins @ mean).ravel()
-    amounts = np.linalg.solve(curvature, pull)
+    hessian = prior + _ANCHOR_AREA * at_anchors @ at_anchors.T
+    rhs = _ANCHOR_AREA * at_anchors @ (places - anchors @ mean).ravel()
+    amounts = np.linalg.solve(hessian, rhs)
     for reach in _IDENTITY_REACHES:
         points = mean + np.tensordot(amounts, basis, 1)
-        way, normals, trust = target.match(points[used], vertex_normals(points, template.triangles)[used], reach)
-        slopes = np.einsum("kpi,pi->kp", on_face, normals)
-        weighted = slopes * weights[used] * trust
-        heights = ((points[used] + way - mean[used]) * normals).sum(axis=1)
-        amounts = np.linalg.solve(curvature + weighted @ slopes.T, pull + weighted @ heights)
+        offsets, normals, confidence = target.match(
+            points[used], vertex_normals(points, template.triangles)[used], reach
+        )
+        jacobian = np.einsum("kpi,pi->kp", on_face, normals)
+        weighted = jacobian * weights[used] * confidence
+        distances = ((points[used] + offsets - mean[used]) * normals).sum(axis=1)
+        amounts = np.linalg.solve(hessian + weighted @ jacobian.T, rhs + weighted @ distances)
     return mean + np.tensordot(amounts, basis, 1), amounts[:modes]

@@ -29,7 +29,7 @@ _LID_SEEDS = 0.002  # beyond the rims
 _AROUND_OPENING = (0.6, 1.0)  # widths from an opening's middle, over which sides cease to matter
 _SMOOTHING = (0.0007, 0.002)  # the finest detail kept of the eyelids' motion, and of the rest
 _MATCHED = (0.002, 0.005)  # from the model's skin, over which a node's match loses its weight
-_HIDDEN_TRUST = 0.1
+_HIDDEN_CONFIDENCE = 0.1
 _DEEP = (0.011, 0.022)  # under the skin, over which flesh gives way to bone
 _OFF_THE_MODEL = (0.02, 0.05)  # from the model's skin, over which a collar or a horn comes to rest
 _HELD = 0.7  # the share of the jaw's pull that the middle of the upper lip is spared
@@ -64,14 +64,14 @@ def transfer(
     on_model = _sides(fitted, template.triangles, graph_laplacian(fitted, template.triangles), model_seeds, signs)
 
     outer = template.triangles[template.outer[template.triangles].any(axis=1)]
-    stirred = lengths(expressions).max(axis=0)[outer].max(axis=1) > 0.001
+    moving = lengths(expressions).max(axis=0)[outer].max(axis=1) > 0.001
     finely, coarsely = (
-        sample_surface(fitted, outer[stirred], _SAMPLES),
-        sample_surface(fitted, outer[~stirred], _SAMPLES // 10),
+        sample_surface(fitted, outer[moving], _SAMPLES),
+        sample_surface(fitted, outer[~moving], _SAMPLES // 10),
     )
     samples = Sparse(sparse.vstack([finely, coarsely]))
-    source, probes = samples @ _with_sides(fitted, on_model, marks), _with_sides(points, own, marks)
-    _, nearest = nearest_points(source, probes, _BLENDED)
+    source, queries = samples @ _with_sides(fitted, on_model, marks), _with_sides(points, own, marks)
+    _, nearest = nearest_points(source, queries, _BLENDED)
     rows = np.repeat(np.arange(len(points)), _BLENDED)
     blend = Sparse((np.full(len(rows), 1 / _BLENDED), (rows, nearest.ravel())), (len(points), len(source))) @ samples
     shapes = np.array([blend @ shape for shape in expressions])
@@ -84,12 +84,14 @@ def transfer(
     shapes[JAW] += jaw_offsets(jawbone, points) * (inside * (1 - flesh) * smoothstep(own, -0.3, 0.3))[:, None]
 
     # Hidden skin has no place of its own on the model, and mostly follows the skin that it is joined to.
-    trust = np.maximum(smoothstep(distances, *_MATCHED), _HIDDEN_TRUST)
-    hold = np.maximum(vertex_areas(points, triangles), 1e-10) * trust
+    confidence = np.maximum(smoothstep(distances, *_MATCHED), _HIDDEN_CONFIDENCE)
+    data_weights = np.maximum(vertex_areas(points, triangles), 1e-10) * confidence
     of_eyes = np.array([region_of(channel) == "EYES" for channel in CHANNELS])
     for chosen, length in zip((of_eyes, ~of_eyes), _SMOOTHING, strict=True):
-        stiffness = Sparse(sparse.diags_array(hold) + length**2 * laplacian)
-        shapes[chosen] = solve_spd(stiffness, shapes[chosen].swapaxes(0, 1) * hold[:, None, None]).swapaxes(0, 1)
+        stiffness = Sparse(sparse.diags_array(data_weights) + length**2 * laplacian)
+        shapes[chosen] = solve_spd(stiffness, shapes[chosen].swapaxes(0, 1) * data_weights[:, None, None]).swapaxes(
+            0, 1
+        )
     _hold_upper_lip(shapes, points, own, marks)
     return TransferredShapes(shapes, jawbone, own)
 
@@ -122,9 +124,9 @@ def _seeds(fitted: Floats) -> tuple[Floats, Floats]:
 
 def _sides(points: Floats, triangles: Indices, laplacian: Sparse, seeds: Floats, signs: Floats) -> Floats:
     """(n,): the harmonic field that has the given signs at the seeds."""
-    pins = 10 * barycentric_weights(points, triangles, seeds)
-    stiffness = laplacian + pins.T @ pins + 1e-9 * sparse.eye_array(len(points))
-    return solve_spd(Sparse(stiffness), 10 * (pins.T @ signs)).clip(-1, 1)
+    anchors = 10 * barycentric_weights(points, triangles, seeds)
+    stiffness = laplacian + anchors.T @ anchors + 1e-9 * sparse.eye_array(len(points))
+    return solve_spd(Sparse(stiffness), 10 * (anchors.T @ signs)).clip(-1, 1)
 
 
 def _with_sides(points: Floats, sides: Floats, marks: Floats) -> Floats:

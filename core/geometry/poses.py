@@ -15,16 +15,16 @@ def rotation_matrices(vectors: Floats) -> Floats:
 
 
 def moved(poses: Floats, steps: Floats) -> Floats:
-    """The poses after steps (..., 6 or 7) in the head's space: a rotation vector, a shift, and log scale."""
+    """The poses after steps (..., 6 or 7) in the head's space: a rotation vector, a translation, and log scale."""
     linear = poses[..., :3]
-    turned = linear @ rotation_matrices(steps[..., :3])
+    rotated = linear @ rotation_matrices(steps[..., :3])
     if steps.shape[-1] > 6:
-        turned = turned * np.exp(steps[..., 6, None, None])
-    return np.concatenate([turned, poses[..., 3:] + linear @ steps[..., 3:6, None]], axis=-1)
+        rotated = rotated * np.exp(steps[..., 6, None, None])
+    return np.concatenate([rotated, poses[..., 3:] + linear @ steps[..., 3:6, None]], axis=-1)
 
 
-def slopes(points: Floats, normals: Floats) -> Floats:
-    """(7, P): how far each point (3, P) moves along its normal (3, P) for each part of a step."""
+def jacobian(points: Floats, normals: Floats) -> Floats:
+    """(7, P): the derivative of each point's (3, P) position along its normal (3, P), by each part of a step."""
     (x, y, z), (u, v, w) = points, normals
     return np.array([y * w - z * v, z * u - x * w, x * v - y * u, u, v, w, x * u + y * v + z * w])
 
@@ -38,8 +38,8 @@ def unscaled(pose: Floats) -> Floats:
 
 
 def between(first: Floats, second: Floats) -> Floats:
-    """(..., 6): the step from one unscaled pose to another, for turns of less than a right angle."""
+    """(..., 6): the step from one unscaled pose to another, for rotations of less than a right angle."""
     back = first[..., :3].swapaxes(-1, -2)
-    turn = (back @ second[..., :3]).reshape(*back.shape[:-2], 9) @ _GENERATORS.T / 2
-    sine = np.clip(np.sqrt((turn * turn).sum(axis=-1, keepdims=True)), 1e-12, 1)
-    return np.concatenate([turn * np.arcsin(sine) / sine, (back @ (second - first)[..., 3:])[..., 0]], axis=-1)
+    axis = (back @ second[..., :3]).reshape(*back.shape[:-2], 9) @ _GENERATORS.T / 2
+    sine = np.clip(np.sqrt((axis * axis).sum(axis=-1, keepdims=True)), 1e-12, 1)
+    return np.concatenate([axis * np.arcsin(sine) / sine, (back @ (second - first)[..., 3:])[..., 0]], axis=-1)

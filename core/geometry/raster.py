@@ -29,18 +29,18 @@ def rasterise(
 
 def paint(points: Floats, triangles: Indices, values: Floats, camera: Camera, shape: tuple[int, int]) -> Floats:
     """(rows, columns, C): the vertices' values (N, C), interpolated over the nearest surface; NaN beside it."""
-    depth, pixel, z, corners, shares = _draw(points, triangles, camera, shape, None)
+    depth, pixel, z, corners, barycentric = _draw(points, triangles, camera, shape, None)
     front = z == depth[pixel]
-    shares = shares[:, front] / shares[:, front].sum(axis=0)
+    barycentric = barycentric[:, front] / barycentric[:, front].sum(axis=0)
     image = np.full((len(depth), values.shape[1]), np.nan)
-    image[pixel[front]] = np.einsum("kf,kfc->fc", shares, values[corners[:, front]])
+    image[pixel[front]] = np.einsum("kf,kfc->fc", barycentric, values[corners[:, front]])
     return image.reshape(*shape, -1)
 
 
 def _draw(
     points: Floats, triangles: Indices, camera: Camera, shape: tuple[int, int], pixels: Indices | None
 ) -> tuple[Floats, Indices, Floats, Indices, Floats]:
-    """The flat depth image; and for each of F fragments its pixel, z, corners (3, F) and their shares, unscaled."""
+    """The flat depth image; and each of F fragments' pixel, z, corners (3, F) and unscaled barycentric weights."""
     triangles = triangles[(points[:, 2] > 0)[triangles].all(axis=1)]
     corners = project(points[triangles.T.ravel()], camera).reshape(3, -1, 2)
     left, top = np.ceil(corners.min(axis=0)).clip(0, shape[::-1]).astype(int).T
@@ -59,12 +59,12 @@ def _draw(
     total = areas.sum(axis=0)
     inside = (areas * total >= 0).all(axis=0) & (total != 0)
     pixel, vertices = pixel[inside], triangles[owner[inside]].T
-    shares = areas[:, inside] / points[vertices, 2]
-    z = total[inside] / shares.sum(axis=0)
+    barycentric = areas[:, inside] / points[vertices, 2]
+    z = total[inside] / barycentric.sum(axis=0)
 
     depth = np.full(shape[0] * shape[1], np.inf)
     np.minimum.at(depth, pixel, z)
-    return depth, pixel, z, vertices, shares
+    return depth, pixel, z, vertices, barycentric
 
 
 def _ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:
@@ -79,10 +79,10 @@ def outer_vertices(points: Floats, triangles: Indices) -> Mask:
     focal, middle = _DISTANCE / _PIXEL, _SIDE / 2
     camera = Camera(focal, focal, middle, middle)
     heights = np.linspace(_LOWEST_VIEW, 0.95, _VIEWS // 2)
-    turns = np.arange(len(heights)) * np.pi * (3 - np.sqrt(5))  # golden-angle steps leave no gaps
+    azimuths = np.arange(len(heights)) * np.pi * (3 - np.sqrt(5))  # golden-angle steps leave no gaps
     views = np.zeros(len(points))
-    for height, turn in zip(np.tile(heights, 2), np.concatenate([turns, -turns]), strict=True):
-        right = np.array([np.cos(turn), 0, -np.sin(turn)])
+    for height, azimuth in zip(np.tile(heights, 2), np.concatenate([azimuths, -azimuths]), strict=True):
+        right = np.array([np.cos(azimuth), 0, -np.sin(azimuth)])
         forward = -np.sqrt(1 - height**2) * np.cross(right, (0, 1, 0)) - (0, height, 0)
         seen = points @ np.column_stack([right, np.cross(forward, right), forward]) + (0, 0, _DISTANCE)
         column, row = project(seen, camera).round().clip(0, _SIDE - 1).astype(int).T

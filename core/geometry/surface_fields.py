@@ -12,7 +12,7 @@ _NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
 
 
 def sample_surface(points: Floats, triangles: Indices, count: int) -> Sparse:
-    """(count, N): weights that give places spread evenly over the triangles."""
+    """(count, N): the barycentric weights of points spread evenly over the triangles."""
     areas = lengths(area_vectors(points, triangles)).cumsum()
     steps = np.arange(count) + 0.5
     chosen = triangles[np.searchsorted(areas, steps / count * areas[-1])]
@@ -22,7 +22,7 @@ def sample_surface(points: Floats, triangles: Indices, count: int) -> Sparse:
 
 
 def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> Sparse:
-    """(P, N): weights that give the surface's nearest place to each of a few places (P, 3)."""
+    """(P, N): the barycentric weights of the surface's nearest point to each of a few places (P, 3)."""
     used = np.unique(triangles)
     around = used[nearest_points(points[used], places, _NEARBY)[1]]
     nearby = triangles[np.isin(triangles, around).any(axis=1)]

@@ -35,7 +35,7 @@ class Similarity(NamedTuple):
 
 
 def fit_similarity(points: Floats, targets: Floats, weights: Floats, scale: bool = True) -> Similarity:
-    """The turn and shift that bring points (N, 3) nearest to targets, with the scale that gives them equal spread."""
+    """Weighted Procrustes: the rotation and translation from points (N, 3) to targets, scaled to equal spread."""
     start, end = (np.average(cloud, axis=0, weights=weights) for cloud in (points, targets))
     points, targets = points - start, targets - end
     left, _, right = np.linalg.svd((points.T * weights) @ targets)

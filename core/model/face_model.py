@@ -131,7 +131,7 @@ def save_model(model: FaceModel, path: Path) -> None:
 
 
 def load_model(path: Path | None = None) -> FaceModel:
-    """Read a model; by default the one that comes with Face Dynamics."""
+    """Read a model's .npz, by default the shipped one. Raises FaceDynamicsError if it is missing or damaged."""
     remedy = "Build one with `face-dynamics model`." if path else "Install Face Dynamics again."
     path = path or SHIPPED_MODEL
     try:

@@ -24,8 +24,8 @@ _FURTHEST = 0.005  # metres, root mean square, between the shipped face and anyt
 def to_head_space(points: Floats, triangles: Indices, jaw_open: Floats) -> Similarity | None:
     """The map for a neutral scan (N, 3), or None if it is no face.
 
-    The offsets `jaw_open` (N, 3) tell where the chin is, about how large, and which way is down. The turn about
-    that direction is searched for, by iterating closest points.
+    The offsets `jaw_open` (N, 3) tell where the chin is, about how large, and which way is down. The rotation about
+    that direction is searched for, by ICP.
     """
     model = load_model()
     on_face = (model.outer & (lengths(model.mean - NOSE_TIP) < _FACE))[model.triangles].all(axis=1)

@@ -4,28 +4,33 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.surface import nearest_points, smoothstep
-from .depth.identity import identity_slopes
-from .depth.personal_model import NOISE, PersonalModel, relief_prior, size_of
+from .depth.identity import identity_jacobian
+from .depth.personal_model import NOISE, PersonalModel, displacement_prior, size_of
 
-_SMOOTHING = 0.006  # metres over which the relief is spread, which takes out the sensor's noise
-_REACH = (0.008, 0.03)  # metres from the nearest probe at which the relief begins to fade, and is gone
+_SMOOTHING = 0.006  # metres over which the displacement is spread, which takes out the sensor's noise
+_REACH = (0.008, 0.03)  # metres from the nearest sample at which the displacement begins to fade, and is gone
 _NEIGHBOURS = 12
 
 
 def fitted_head(person: PersonalModel) -> tuple[Floats, Floats]:
     """The neutral vertices (N, 3) and the 52 channels' offsets (52, N, 3), on the model's topology.
 
-    The identity takes up as much of the relief as it can, which keeps ears, lids and lips in shape. The rest is
+    The identity takes up as much of the displacement as it can, which keeps ears, lids and lips in shape. The rest is
     laid on the face; hair is left out.
     """
-    probes, model = person.probes, person.probes.model
-    slopes, trust = identity_slopes(person), 1 / (relief_prior(probes) + person.doubt + NOISE**2)
-    step = np.linalg.solve((slopes * trust) @ slopes.T + np.eye(len(slopes)), slopes @ (trust * person.relief))
-    identity, left = person.identity + step, (person.relief - step @ slopes) * probes.on_face
+    samples, model = person.samples, person.samples.model
+    jacobian, weights = (
+        identity_jacobian(person),
+        1 / (displacement_prior(samples) + person.displacement_variance + NOISE**2),
+    )
+    step = np.linalg.solve(
+        (jacobian * weights) @ jacobian.T + np.eye(len(jacobian)), jacobian @ (weights * person.displacement)
+    )
+    identity, left = person.identity + step, (person.displacement - step @ jacobian) * samples.on_face
     size = size_of(identity)
     points = size * model.neutral(identity[1:])
 
-    distances, around = nearest_points(probes.blend @ points, points, _NEIGHBOURS)
+    distances, around = nearest_points(samples.barycentric @ points, points, _NEIGHBOURS)
     shares = np.exp(-0.5 * (distances**2 - distances[:, :1] ** 2) / _SMOOTHING**2)
     lifts = (left * person.normals).T[around]  # as vectors, so that both sides of a lip or a lid move together
     lift = np.einsum("nk,nki->ni", shares / shares.sum(axis=1, keepdims=True), lifts)

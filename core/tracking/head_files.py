@@ -20,7 +20,7 @@ _VERTICES, _INDICES = 34962, 34963  # and its buffer targets
 
 def write_head(person: PersonalModel, path: Path) -> None:
     """An .obj of the neutral face, or a .glb that has the 52 channels as morph targets too."""
-    (points, shapes), model = fitted_head(person), person.probes.model
+    (points, shapes), model = fitted_head(person), person.samples.model
     with atomic_path(path) as scratch, scratch.open("wb") as file:
         if path.suffix.lower() == ".glb":
             _write_glb(file, points, model.triangles, shapes)

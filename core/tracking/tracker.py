@@ -16,10 +16,10 @@ from ..model.face_model import FaceModel
 from ..takes.take import Take
 from .depth import acquaintance
 from .depth.detection import find_faces
-from .depth.following import Follower, find_again, holds, resembles
-from .depth.frame_fit import USUAL, Fit, fit_afresh
+from .depth.following import Follower, is_on_face, is_same_person, redetect
+from .depth.frame_fit import TRACKING_PRIOR, Fit, fit_from_pose
 from .depth.frame_log import FrameLog
-from .depth.identity import Relief
+from .depth.identity import DisplacementPosterior
 from .depth.options import Terms
 from .depth.personal_model import PersonalModel, personalise
 from .depth.surface_samples import place_samples
@@ -32,10 +32,10 @@ _Found = TypeVar("_Found")
 _WAITING_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
 _AHEAD_BYTES = 750e6  # of the frames that a person is learned from
 _LONGEST_PAUSE = 15  # frames between searches for a face
-_RELIEF_INTERVAL = 10  # frames between updates of the person
+_UPDATE_INTERVAL = 10  # frames between updates of the person
 _INHUMAN = 60  # An identity whose squared length exceeds the expected one by this much was fitted to something else.
-_CLEAR = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
-_RECENT = 300  # misfits
+_LEAST_VISIBLE = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
+_RECENT = 300  # shape_costs
 
 
 class NoFace(FaceDynamicsError):
@@ -52,48 +52,48 @@ class Tracking:
 
 def track(capture: Capture, model: FaceModel, progress: Progress | None = None, terms: Terms | None = None) -> Tracking:
     """Find the nearest face in the capture, and follow it through every frame that shows it."""
-    terms, record = terms or Terms(), FrameLog()
+    terms, log = terms or Terms(), FrameLog()
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
-        frames = _readable(items, record, capture, progress)
-        search = _Search()
-        start = _first_sight(personalise(place_samples(model)), search, frames, terms)
+        frames = _readable(items, log, capture, progress)
+        search = _FaceSearch()
+        start = _first_person(personalise(place_samples(model)), search, frames, terms)
         if not start:
-            count = len(record.times) - len(record.skipped)
+            count = len(log.times) - len(log.skipped)
             raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
-        learning, fit, ahead = start
-        run = _Run(learning, fit, record, terms)
+        posterior, fit, ahead = start
+        run = _Pursuit(posterior, fit, log, terms)
         run.follow_all(ahead.popleft(), search, chain(_drained(ahead), frames))
-        take, relief = record.finish(run.person, terms)
-    return Tracking(take, replace(run.person, relief=relief), tuple(record.skipped))
+        take, displacement = log.finish(run.person, terms)
+    return Tracking(take, replace(run.person, displacement=displacement), tuple(log.skipped))
 
 
-def _first_sight(
-    stranger: PersonalModel, search: "_Search", frames: Iterator[Frame], terms: Terms
-) -> tuple[Relief, Fit, deque[Frame]] | None:
+def _first_person(
+    average: PersonalModel, search: "_FaceSearch", frames: Iterator[Frame], terms: Terms
+) -> tuple[DisplacementPosterior, Fit, deque[Frame]] | None:
     """The nearest person at first sight: their relief, their best early fit, and the frames read from that one on."""
-    while found := search.until_found(frames, lambda frame: find_faces(frame, stranger)):
+    while found := search.until_found(frames, lambda frame: find_faces(frame, average)):
         first = search.waiting.pop()
-        count = min(acquaintance.FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
+        count = min(acquaintance.CALIBRATION_FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
         ahead = deque([first, *islice(frames, count - 1)])
         for pose in sorted(found, key=lambda pose: float(pose[2, 3])):
-            learning, best, fit = acquaintance.get_acquainted(stranger, pose, list(ahead), terms)
+            posterior, best, fit = acquaintance.calibrate_identity(average, pose, list(ahead), terms)
             identity = fit.person.identity
             if identity @ identity < len(identity) + _INHUMAN:
                 while ahead[0] is not best:
                     search.waiting.append(ahead.popleft())
-                return learning, fit, ahead
+                return posterior, fit, ahead
         for frame in _drained(ahead):
             search.keep(frame)
     return None
 
 
 def _readable(
-    items: Iterable[Frame | Skipped], record: FrameLog, capture: Capture, progress: Progress | None
+    items: Iterable[Frame | Skipped], log: FrameLog, capture: Capture, progress: Progress | None
 ) -> Iterator[Frame]:
     for item in items:
-        record.note(item)
+        log.note(item)
         if progress:
-            progress(len(record.times), capture.count)
+            progress(len(log.times), capture.count)
         if isinstance(item, Frame):
             yield item
 
@@ -103,7 +103,7 @@ def _drained(frames: deque[Frame]) -> Iterator[Frame]:
         yield frames.popleft()
 
 
-class _Search:
+class _FaceSearch:
     """Looks for a face in ever fewer of the frames, and keeps the latest of them for tracking backwards."""
 
     def __init__(self) -> None:
@@ -129,14 +129,14 @@ class _Search:
         return find(self.waiting[-1]) if passed_over else []
 
 
-class _Run:
+class _Pursuit:
     """Follows a known person, records each fit, and goes on learning their relief."""
 
-    def __init__(self, relief: Relief, first: Fit, record: FrameLog, terms: Terms) -> None:
-        self.person, self._relief, self._last, self._record, self._terms = first.person, relief, first, record, terms
-        self._misfits: deque[float] = deque(maxlen=_RECENT)
+    def __init__(self, posterior: DisplacementPosterior, first: Fit, log: FrameLog, terms: Terms) -> None:
+        self.person, self._posterior, self._last, self._log, self._terms = first.person, posterior, first, log, terms
+        self._shape_costs: deque[float] = deque(maxlen=_RECENT)
 
-    def follow_all(self, frame: Frame, search: _Search, frames: Iterator[Frame]) -> None:
+    def follow_all(self, frame: Frame, search: _FaceSearch, frames: Iterator[Frame]) -> None:
         """From each frame in which the person is found, go back through those that waited, then on until lost."""
         fit = self._last
         while True:
@@ -152,7 +152,7 @@ class _Run:
 
     def _follow(self, start: Fit, frames: Iterable[Frame]) -> Frame | None:
         """Returns the frame in which the person is lost, if any."""
-        follower = Follower(start, USUAL, self._terms)
+        follower = Follower(start, TRACKING_PRIOR, self._terms)
         for frame in frames:
             fit = follower.advance(self.person, frame)
             if not fit:
@@ -162,16 +162,20 @@ class _Run:
 
     def _recognise(self, frame: Frame) -> list[Fit]:
         """The person, where they were last seen or else anywhere."""
-        here = fit_afresh(self.person, self._last.pose, frame, USUAL, self._terms)
-        if holds(here) and here.shares[0] > _CLEAR and resembles(here, self._misfits):
+        here = fit_from_pose(self.person, self._last.pose, frame, TRACKING_PRIOR, self._terms)
+        if is_on_face(here) and here.shares[0] > _LEAST_VISIBLE and is_same_person(here, self._shape_costs):
             return [here]
-        return [fit for fit in find_again(self.person, frame, USUAL, self._terms) if resembles(fit, self._misfits)]
+        return [
+            fit
+            for fit in redetect(self.person, frame, TRACKING_PRIOR, self._terms)
+            if is_same_person(fit, self._shape_costs)
+        ]
 
     def _keep(self, frame: Frame, fit: Fit) -> None:
-        self._record.add(frame, fit)
-        self._misfits.append(fit.misfit)
+        self._log.add(frame, fit)
+        self._shape_costs.append(fit.shape_cost)
         self._last = fit
         if self._terms.identity:
-            self._relief.add(fit)
-            if len(self._record.fitted) % _RELIEF_INTERVAL == 0:
-                self.person = self._relief.applied_to(self.person)
+            self._posterior.add(fit)
+            if len(self._log.fitted) % _UPDATE_INTERVAL == 0:
+                self.person = self._posterior.applied_to(self.person)

@@ -50,9 +50,9 @@ def key_head(head: Object, take: Take, frames: Floats) -> None:
     """Key the take's tracked samples at frames (T,), with the pose relative to its resting one."""
     rotation, translation = resting_pose(take)
     frames, take, to_rest = frames[take.posed], take.rows(take.posed), rotations.inverse(rotation)
-    turns = rotations.unflipped(rotations.multiply(to_rest, take.rotations))
+    relative = rotations.unflipped(rotations.multiply(to_rest, take.rotations))
     poses = {
-        "rotation_quaternion": np.column_stack([turns[:, 3], to_blender(turns[:, :3])]),
+        "rotation_quaternion": np.column_stack([relative[:, 3], to_blender(relative[:, :3])]),
         "location": to_blender(rotations.rotate(to_rest, take.translations - translation)),
     }
     clip = actions.new_clip(head, head.name)

@@ -1,4 +1,4 @@
-"""Rigid alignment: trust-region steps over rotation and translation, for many poses at once."""
+"""Rigid alignment: trust-region Gauss-Newton over rotation and translation, for many poses at once."""
 
 from collections.abc import Sequence
 
@@ -13,39 +13,39 @@ from .personal_model import Surface
 STEP_SIZES = np.array([0.1, 0.1, 0.1, 0.01, 0.01, 0.01, 0.05])
 """The radians, metres and log scale that count as one unit of a step."""
 
-_RADIUS = 2.5  # The longest step, in those units.
+_RADIUS = 2.5  # The initial trust radius, in those units.
 _SHRINK = 0.35
 _DAMPING = 0.5
 
 
 def align(surface: Surface, poses: Floats, frame: Frame, blurs: Sequence[float]) -> tuple[Floats, Floats]:
-    """Improve poses (H, 3, 4) by a step for each of the blurs, in metres. Returns them with their last scores (H,).
+    """Improve poses (H, 3, 4) by one step for each of the blurs, in metres. Returns them with their scores (H,).
 
-    Points are relabelled before each step. A step that made the score worse is taken back, and the next is shorter.
+    Correspondences are found again at each step. A step that raises the score is rejected, and its radius shrinks.
     """
-    slopes = (pose_maths.slopes(surface.points, surface.normals) * STEP_SIZES[:, None])[:6].astype(np.float32)
+    jacobian = (pose_maths.jacobian(surface.points, surface.normals) * STEP_SIZES[:, None])[:6].astype(np.float32)
     radii = np.full(len(poses), _RADIUS)
-    sight = visibility.look(surface.points, surface.normals, poses, frame)
+    matches = visibility.find_correspondences(surface.points, surface.normals, poses, frame)
     for blur in blurs:
         variances = surface.blurred(blur).variances
-        weights = sight.confidence * visibility.weights(sight.heights, variances)
-        curvature = (weights[:, None] * slopes) @ slopes.T + _DAMPING * np.eye(6)
-        pull = ((weights * sight.heights) @ slopes.T).astype(float)
-        steps = np.linalg.solve(curvature, pull[..., None])[..., 0]
+        weights = matches.confidence * visibility.robust_weights(matches.distances, variances)
+        hessian = (weights[:, None] * jacobian) @ jacobian.T + _DAMPING * np.eye(6)
+        rhs = ((weights * matches.distances) @ jacobian.T).astype(float)
+        steps = np.linalg.solve(hessian, rhs[..., None])[..., 0]
         steps *= (radii / np.maximum(np.sqrt((steps * steps).sum(axis=1)), radii))[:, None]
 
         trials = pose_maths.moved(poses, steps * STEP_SIZES[:6])
-        tried = visibility.look(surface.points, surface.normals, trials, frame)
-        scores, before = (each.score(variances, surface.on_face) for each in (tried, sight))
+        tried = visibility.find_correspondences(surface.points, surface.normals, trials, frame)
+        scores, before = (each.score(variances, surface.on_face) for each in (tried, matches))
         worse = scores > before
         if worse.any():
             trials[worse], scores[worse] = poses[worse], before[worse]
-            tried = visibility.Sight(
+            tried = visibility.Correspondences(
                 *(
-                    np.where(worse[:, None], getattr(sight, part), getattr(tried, part))
-                    for part in ("heights", "facing", "measured")
+                    np.where(worse[:, None], getattr(matches, part), getattr(tried, part))
+                    for part in ("distances", "facing", "measured")
                 )
             )
             radii[worse] = _SHRINK * np.sqrt((steps[worse] ** 2).sum(axis=1)) + 1e-9
-        poses, sight = trials, tried
+        poses, matches = trials, tried
     return poses, scores

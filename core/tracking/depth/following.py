@@ -1,4 +1,4 @@
-"""Following one person from frame to frame, and finding them again when they jump or are lost."""
+"""Frame-to-frame tracking: predicting the next fit, and searching more widely when it fails."""
 
 from collections.abc import Collection
 
@@ -9,37 +9,37 @@ from ...captures.capture import Frame
 from ...geometry import poses
 from .alignment import STEP_SIZES, align
 from .detection import find_faces
-from .frame_fit import COARSE, Fit, FramePrior, fit_afresh, fit_frame
-from .least_squares import MOST
+from .frame_fit import COARSE, Fit, FramePrior, fit_frame, fit_from_pose
+from .least_squares import MAX_WEIGHT
 from .options import Terms
 from .personal_model import PersonalModel
 
 _LEAST_MATCH = 0.15  # A face that shows less of itself than this is lost.
 _MOST_FLOATING = 0.17
 _FLOATING_OVER_MATCH = 0.3  # The less of a face shows, the better it has to fit.
-_JOLT = 0.25  # A score that rises by this from one frame to the next suggests a wrong local minimum.
-_INERTIA = 0.15  # A fit elsewhere must have a misfit smaller by this share: a hand can be fitted too, but less well.
-_UNCHANGED = 0.1  # A rise in the misfit that occlusion alone can cause.
+_SCORE_JUMP = 0.25  # A score that rises by this from one frame to the next suggests a wrong local minimum.
+_HYSTERESIS = 0.15  # A fit elsewhere must have a shape cost lower by this share: a hand can be fitted too.
+_UNCHANGED = 0.1  # A rise in the shape cost that occlusion alone can cause.
 _MOMENTUM = 0.6  # The share of an expression's last change that is expected to go on.
-_CALM = 0.35  # Below this change of speed, in units of a step, the prediction needs no coarse alignment.
+_STEADY = 0.35  # Below this change of speed, in units of a step, the prediction needs no coarse alignment.
 _CATCH_UP = (0.008, 0.004)  # metres of blur
 _SEARCH = (0.015, 0.012, 0.008, 0.006, 0.004, 0.003)
-_SEARCHED = 160  # probes
-_STRANGER = (0.9, 0.08)  # A face whose misfit is above this quantile of the person's, by this much, is someone else's.
+_SEARCHED = 160  # samples
+_OTHER_PERSON = (0.9, 0.08)  # Someone else's shape cost exceeds this quantile of the person's by this much.
 _OTHER_SIZE = 0.12  # A face that differs by this much in log size is not the person's.
 _LONGEST_JUMP = 0.15  # metres between frames; a face that is further off is someone else
 _AROUND = np.vstack([np.zeros(6), np.eye(6), -np.eye(6)]) * [0.4, 0.5, 0.35, 0.03, 0.03, 0.04]  # radians and metres
 
 
-def holds(fit: Fit) -> bool:
-    """Whether the fit is on a face."""
+def is_on_face(fit: Fit) -> bool:
+    """Whether enough samples lie on the depth, and few enough float in front of it."""
     on, _, floating = fit.shares
     return on > _LEAST_MATCH and floating < min(_MOST_FLOATING, _FLOATING_OVER_MATCH * on)
 
 
 def _only_hidden(fit: Fit, last: Fit) -> bool:
     """Whether what still shows of the face fits as well as before, so that something has come in front of it."""
-    return fit.misfit < last.misfit + _UNCHANGED and fit.shares[2] < last.shares[2] + _UNCHANGED / 5
+    return fit.shape_cost < last.shape_cost + _UNCHANGED and fit.shares[2] < last.shares[2] + _UNCHANGED / 5
 
 
 def _is_near(fit: Fit, earlier: Fit) -> bool:
@@ -47,10 +47,10 @@ def _is_near(fit: Fit, earlier: Fit) -> bool:
     return bool(np.linalg.norm((fit.pose - earlier.pose)[:, 3]) < _LONGEST_JUMP)
 
 
-def resembles(fit: Fit, misfits: Collection[float]) -> bool:
-    """Whether a face that was found after a loss is the person who had these misfits before it."""
-    quantile, margin = _STRANGER
-    return bool(fit.misfit < np.quantile(list(misfits), quantile) + margin)
+def is_same_person(fit: Fit, shape_costs: Collection[float]) -> bool:
+    """Whether a face found after a loss fits about as well as the person did, at these shape costs, before it."""
+    quantile, margin = _OTHER_PERSON
+    return bool(fit.shape_cost < np.quantile(list(shape_costs), quantile) + margin)
 
 
 class Follower:
@@ -59,46 +59,60 @@ class Follower:
     def __init__(self, fit: Fit, prior: FramePrior, terms: Terms) -> None:
         self.fit, self._prior, self._terms = fit, prior, terms
         self._velocity = np.zeros(6)
-        self._trend = np.zeros_like(fit.weights)
-        self._calm = False
+        self._expression_velocity = np.zeros_like(fit.expression)
+        self._steady = False
 
     def advance(self, person: PersonalModel, frame: Frame) -> Fit | None:
-        """The fit to the next frame, or None if the person is not near where they were."""
+        """The fit to the next frame, or None if the person is lost.
+
+        It starts from a constant-velocity prediction. If that fits badly, poses nearby are tried, then detection.
+        """
         last = self.fit
         pose = poses.moved(last.pose, self._velocity)
-        if not self._calm:
+        if not self._steady:
             pose = align(last.surface.coarse(COARSE), pose[None], frame, _CATCH_UP)[0][0]
         fit = fit_frame(
-            person, pose, np.clip(last.weights + self._trend, 0, MOST), frame, self._prior, self._terms, last
+            person,
+            pose,
+            np.clip(last.expression + self._expression_velocity, 0, MAX_WEIGHT),
+            frame,
+            self._prior,
+            self._terms,
+            last,
         )
         jumped = False
-        if not holds(fit) or (fit.score > last.score + _JOLT and not _only_hidden(fit, last)):
-            rivals = [fit_afresh(person, self._search(person, frame), frame, self._prior, self._terms)]
-            if not holds(rivals[0]) or min(fit.score, rivals[0].score) > last.score + 2 * _JOLT:
-                rivals += [each for each in find_again(person, frame, self._prior, self._terms) if _is_near(each, last)]
+        if not is_on_face(fit) or (fit.score > last.score + _SCORE_JUMP and not _only_hidden(fit, last)):
+            alternatives = [fit_from_pose(person, self._search(person, frame), frame, self._prior, self._terms)]
+            if not is_on_face(alternatives[0]) or min(fit.score, alternatives[0].score) > last.score + 2 * _SCORE_JUMP:
+                alternatives += [
+                    each for each in redetect(person, frame, self._prior, self._terms) if _is_near(each, last)
+                ]
             best = min(
-                [fit, *rivals],
-                key=lambda each: (not holds(each), each.score + each.misfit * (1 + _INERTIA * (each is not fit))),
+                [fit, *alternatives],
+                key=lambda each: (
+                    not is_on_face(each),
+                    each.score + each.shape_cost * (1 + _HYSTERESIS * (each is not fit)),
+                ),
             )
             jumped, fit = best is not fit, best
-        if not holds(fit):
+        if not is_on_face(fit):
             return None
         velocity = poses.between(last.pose, fit.pose)
         change = np.abs((velocity - self._velocity) / STEP_SIZES[:6]).max()
-        self._calm = change < _CALM
-        self._trend = _MOMENTUM * (fit.weights - last.weights) * (not jumped)
+        self._steady = change < _STEADY
+        self._expression_velocity = _MOMENTUM * (fit.expression - last.expression) * (not jumped)
         self.fit, self._velocity = fit, velocity * (not jumped or change < 1)
         return fit
 
     def _search(self, person: PersonalModel, frame: Frame) -> Floats:
         """The best of many poses around the last one."""
         starts = poses.moved(self.fit.pose[None], np.vstack([_AROUND, 2 * self._velocity]))
-        found, scores = align(person.surface(0 * self.fit.weights).coarse(_SEARCHED), starts, frame, _SEARCH)
+        found, scores = align(person.surface(0 * self.fit.expression).coarse(_SEARCHED), starts, frame, _SEARCH)
         return found[scores.argmin()]
 
 
-def find_again(person: PersonalModel, frame: Frame, prior: FramePrior, terms: Terms) -> list[Fit]:
-    """Fits of the person to each face in the frame, the best first."""
+def redetect(person: PersonalModel, frame: Frame, prior: FramePrior, terms: Terms) -> list[Fit]:
+    """Detect the faces in the frame and fit the person to each. The best comes first."""
     faces = (pose for pose in find_faces(frame, person) if abs(np.log(poses.scale_of(pose))) < _OTHER_SIZE)
-    fits = (fit_afresh(person, poses.unscaled(pose), frame, prior, terms) for pose in faces)
-    return sorted(filter(holds, fits), key=lambda fit: fit.score)
+    fits = (fit_from_pose(person, poses.unscaled(pose), frame, prior, terms) for pose in faces)
+    return sorted(filter(is_on_face, fits), key=lambda fit: fit.score)

@@ -1,4 +1,4 @@
-"""Fitting a known person to one frame: pose and expression together."""
+"""Fitting a personalised model to one depth frame: Gauss-Newton over pose and expression together."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,39 +11,39 @@ from ...channels import CHANNELS
 from ...geometry import poses
 from . import visibility
 from .alignment import align
-from .least_squares import bounded_minimum, weigh
+from .least_squares import marginalise_pose, solve_box_qp
 from .options import Terms
 from .personal_model import PersonalModel, Surface
 from .surface_samples import TRACKED_CHANNELS
-from .visibility import Sight
+from .visibility import Correspondences
 
 JAW = [CHANNELS[channel] for channel in TRACKED_CHANNELS].index("jawOpen")
 COARSE = 350
-"""The probes that are enough to find a pose."""
+"""The number of surface samples that is enough for rigid alignment."""
 
 _SUBTLE = ("mouthClose", "mouthDimple", "mouthPress", "mouthShrug", "nose", "cheekSquint", "browOuter")
 _FOLLOWED = np.flatnonzero([not CHANNELS[channel].startswith(_SUBTLE) for channel in TRACKED_CHANNELS])
 """The channels that move the skin far enough to matter from frame to frame. The others wait for the refinement."""
 
-_SETTLED = 0.004  # metres; after a step that moves no probe further along its normal, another would change little
-_BARE = 0.012  # metres; what stands further off the skin is not part of the face
-_AGILITY = 0.06  # How far a weight may move from one frame to the next.
-_FLOW = 0.3  # The share of the last frame's misfit that this one is expected to have too.
+_CONVERGED = 0.004  # metres; iteration ends once a step moves no sample further than this along its normal
+_OCCLUDER = 0.012  # metres; what stands further off the skin is not part of the face
+_WEIGHT_CHANGE = 0.06  # How far a weight may move from one frame to the next.
+_FLOW = 0.3  # The share of the last frame's residuals that is expected in this one.
 _JAW_GUESSES = (0.0, 0.45, 0.9)  # A wide-open mouth is a local minimum for a fit that starts closed.
 _APPROACH = (0.008, 0.005, 0.003, 0.002)  # metres of blur
 
 
 @dataclass(frozen=True)
 class FramePrior:
-    """The cost of an expression w is sparsity * w + stiffness * w^2 / 2, for each channel."""
+    """An elastic net: each channel's weight w costs sparsity * w + ridge * w^2 / 2."""
 
     sparsity: float
-    stiffness: float
+    ridge: float
 
 
-USUAL = FramePrior(2.5, 7)
-WARY = FramePrior(40, 150)
-"""For a face that is not yet known, whose own shape must not pass for an expression."""
+TRACKING_PRIOR = FramePrior(2.5, 7)
+CALIBRATION_PRIOR = FramePrior(40, 150)
+"""Stronger, so that the shape of an uncalibrated face is not fitted as an expression."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,90 +51,97 @@ class Fit:
     person: PersonalModel
     pose: Floats
     """(3, 4)"""
-    weights: Floats
+    expression: Floats
     """(K,)"""
     surface: Surface
-    sight: Sight
-    """With the heights that are left."""
+    matches: Correspondences
+    """With the distances that remain after the last step."""
 
     @cached_property
     def score(self) -> float:
-        return float(self.sight.mean_cost(self.costs, self.surface.on_face))
+        return float(self.matches.mean_cost(self.costs, self.surface.on_face))
 
     @cached_property
-    def misfit(self) -> float:
-        """The mean cost where the face is not hidden by something else: how unlike the person the face is."""
-        near = self.sight.confidence * self.surface.on_face * (np.abs(self.sight.heights) < _BARE)
+    def shape_cost(self) -> float:
+        """The mean cost of the unoccluded part of the face: how much its shape differs from the model's."""
+        near = self.matches.confidence * self.surface.on_face * (np.abs(self.matches.distances) < _OCCLUDER)
         return float(self.costs @ near / max(near.sum(), 1e-9))
 
     @cached_property
     def labels(self) -> Mask:
-        """(3, P): the probes that are on the surface, behind it and in front of it."""
-        return np.array(self.sight.labels(self.surface.variances))
+        """(3, P): the samples that are on the surface, behind it and in front of it."""
+        return np.array(self.matches.labels(self.surface.variances))
 
     @cached_property
     def costs(self) -> Floats:
-        return self.sight.costs(self.surface.variances)
+        return self.matches.costs(self.surface.variances)
 
     @cached_property
     def shares(self) -> tuple[float, ...]:
         """The shares of the face that are on the surface, behind it and in front of it."""
-        return tuple(self.sight.share(self.labels, self.surface.on_face).tolist())
+        return tuple(self.matches.share(self.labels, self.surface.on_face).tolist())
 
 
 def fit_frame(
     person: PersonalModel,
     pose: Floats,
-    weights: Floats,
+    expression: Floats,
     frame: Frame,
     prior: FramePrior,
     terms: Terms,
     earlier: Fit | None = None,
-    steps: int = 4,
+    iterations: int = 4,
 ) -> Fit:
-    """Gauss-Newton steps from a pose that is already near, until they no longer matter.
+    """Minimise the robust point-to-plane error plus the prior, from a pose (3, 4) and expression (K,) that are near.
 
-    Depth flow: what the `earlier` frame's fit left unexplained is a fact about the person, and is expected again.
+    With the `earlier` frame's fit, a share of its residuals is expected again: the paper's depth flow.
     """
     expected: Floats | float = 0.0
     if earlier and terms.flow:
-        expected = np.float32(_FLOW) * earlier.sight.heights * earlier.labels[0]
+        expected = np.float32(_FLOW) * earlier.matches.distances * earlier.labels[0]
     shapes = person.shapes[_FOLLOWED, :3]
-    slack = np.float32(_AGILITY**2) * person.mobility  # At first, skin that can move is not taken for an occluder.
-    for _ in range(steps):
-        surface = person.surface(weights)
-        sight = visibility.look(surface.points, surface.normals, pose, frame)
-        misfit = sight.heights - expected
-        trust = sight.confidence * terms.weigh(misfit, surface.variances + slack)
+    slack = np.float32(_WEIGHT_CHANGE**2) * person.squared_reach  # Extra variance: skin that moved is no occluder.
+    for _ in range(iterations):
+        surface = person.surface(expression)
+        matches = visibility.find_correspondences(surface.points, surface.normals, pose, frame)
+        residuals = matches.distances - expected
+        weights = matches.confidence * terms.robust_weights(residuals, surface.variances + slack)
         slack = slack / 4
-        slopes = slopes_at(surface, shapes)
-        weighted = slopes * trust
-        evidence = weigh(weighted @ slopes.T, weighted @ misfit)
+        jacobian = point_to_plane_jacobian(surface, shapes)
+        weighted = jacobian * weights
+        equations = marginalise_pose(weighted @ jacobian.T, weighted @ residuals)
 
-        before = weights[_FOLLOWED]
-        pull = evidence.pull + evidence.curvature @ before - prior.sparsity
-        after = bounded_minimum(evidence.curvature + prior.stiffness * np.eye(len(before)), pull, before)
-        change = np.concatenate([evidence.pose_step(after - before), after - before])
-        pose, weights = poses.moved(pose, change[:6]), np.zeros(len(weights))
-        weights[_FOLLOWED] = after
-        rise = change.astype(np.float32) @ slopes
-        if (np.abs(rise) * sight.facing).max() < _SETTLED:
+        before = expression[_FOLLOWED]  # The equations are in the change, and the QP is in the new weights.
+        rhs = equations.rhs + equations.hessian @ before - prior.sparsity
+        after = solve_box_qp(equations.hessian + prior.ridge * np.eye(len(before)), rhs, before)
+        step = np.concatenate([equations.pose_step(after - before), after - before])
+        pose, expression = poses.moved(pose, step[:6]), np.zeros(len(expression))
+        expression[_FOLLOWED] = after
+        predicted = step.astype(np.float32) @ jacobian
+        if (np.abs(predicted) * matches.facing).max() < _CONVERGED:
             break
-    return Fit(person, pose, weights, surface, Sight(sight.heights - rise, sight.facing, sight.measured))
+    return Fit(
+        person,
+        pose,
+        expression,
+        surface,
+        Correspondences(matches.distances - predicted, matches.facing, matches.measured),
+    )
 
 
-def slopes_at(surface: Surface, shapes: Floats) -> Floats:
-    """(6 + K, P): how far the surface moves along its normals with each part of a pose step, and each shape."""
-    of_pose = poses.slopes(surface.points, surface.normals)[:6]
+def point_to_plane_jacobian(surface: Surface, shapes: Floats) -> Floats:
+    """(6 + K, P): the derivative of each sample's position along its normal, by pose step and by shape (K, 3, P)."""
+    of_pose = poses.jacobian(surface.points, surface.normals)[:6]
     return np.vstack([of_pose, np.einsum("kip,ip->kp", shapes, surface.normals)])
 
 
-def fit_afresh(person: PersonalModel, pose: Floats, frame: Frame, prior: FramePrior, terms: Terms) -> Fit:
-    """The best fit from a rough pose with nothing known of the expression."""
+def fit_from_pose(person: PersonalModel, pose: Floats, frame: Frame, prior: FramePrior, terms: Terms) -> Fit:
+    """The best fit from a rough pose and no expression: each of a few jaw openings is aligned and fitted."""
     fits = []
     for opening in _JAW_GUESSES:
-        weights = opening * (np.arange(len(TRACKED_CHANNELS)) == JAW)
-        near = align(person.surface(weights).coarse(COARSE), pose[None], frame, _APPROACH)[0][0]
-        fits.append(fit_frame(person, near, weights, frame, prior, terms, steps=6))
-    variances = np.mean([fit.surface.variances for fit in fits], axis=0)  # An expression must not excuse itself.
-    return min(fits, key=lambda fit: float(fit.sight.score(variances, person.probes.on_face)))
+        expression = opening * (np.arange(len(TRACKED_CHANNELS)) == JAW)
+        near = align(person.surface(expression).coarse(COARSE), pose[None], frame, _APPROACH)[0][0]
+        fits.append(fit_frame(person, near, expression, frame, prior, terms, iterations=6))
+    # A strong expression widens its own variances and so lowers its score. Compare all at the same variances.
+    variances = np.mean([fit.surface.variances for fit in fits], axis=0)
+    return min(fits, key=lambda fit: float(fit.matches.score(variances, person.samples.on_face)))

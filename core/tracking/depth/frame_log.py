@@ -11,17 +11,17 @@ from ...takes.take import Take, unmeasured
 from .frame_fit import Fit
 from .options import Terms
 from .personal_model import PersonalModel
-from .refinement import Heights, refine
+from .refinement import Observations, refine
 from .surface_samples import TRACKED_CHANNELS
 
-_TALLEST = 0.1  # metres; heights beyond this are of something else, and would overflow a half float's precision
-_SMOOTHING = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # Savitzky and Golay's: keeps cubics, so has no lag.
-_DROPPED = 2.5  # usual intervals between frames, past which the recorder has dropped too many to smooth across
-_JITTER_MARGIN = 2.5  # A pose is moved by at most this many times the usual jitter, so that real jolts stay.
+_MAX_DISTANCE = 0.1  # metres; distances beyond this are of something else, and would overflow a half float's precision
+_SAVITZKY_GOLAY = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # cubic; importing scipy.signal for it would be slow
+_DROPPED = 2.5  # median intervals between frames, past which the recorder has dropped too many to smooth across
+_JITTER_MARGIN = 2.5  # A pose is moved by at most this many times the median jitter, so that real jolts stay.
 
 
 class FrameLog:
-    """About 6 kB a frame."""
+    """The time, pose, expression and distances of every frame, for the refinement. About 6 kB a frame."""
 
     def __init__(self) -> None:
         self.times: list[float] = []
@@ -35,24 +35,28 @@ class FrameLog:
             self.skipped.append(item)
 
     def add(self, frame: Frame, fit: Fit) -> None:
-        person, weights = fit.person, fit.weights.astype(np.float32)
-        heights = np.clip(fit.sight.heights, -_TALLEST, _TALLEST) + person.relief + weights @ person.slopes[6:]
+        person, expression = fit.person, fit.expression.astype(np.float32)
+        distances = (
+            np.clip(fit.matches.distances, -_MAX_DISTANCE, _MAX_DISTANCE)
+            + person.displacement
+            + expression @ person.jacobian[6:]
+        )
         self.fitted[frame.index] = (
             fit.pose,
-            heights.astype(np.float16),
-            fit.sight.confidence.astype(np.float16),
-            weights,
+            distances.astype(np.float16),
+            fit.matches.confidence.astype(np.float16),
+            expression,
         )
 
     def finish(self, person: PersonalModel, terms: Terms) -> tuple[Take, Floats]:
-        """The refined take, and the person's relief (P,)."""
+        """The refined take, and the refined displacement map (P,)."""
         rows = np.array(sorted(self.fitted))
-        tracked, *seen = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))
+        tracked, *observed = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))
         joined = np.diff(rows) == 1
         if joined.any():
             pauses = np.diff(np.take(self.times, rows))
             joined &= pauses < _DROPPED * np.median(pauses[joined])
-        steps, weights, relief = refine(person, Heights(*seen), joined, terms)
+        steps, expression, displacement = refine(person, Observations(*observed), joined, terms)
         tracked = poses.moved(tracked, steps)
 
         count = len(self.times)
@@ -62,21 +66,21 @@ class FrameLog:
             rotations=unmeasured(count, 4),
             translations=unmeasured(count, 3),
         )
-        take.weights[np.ix_(rows, TRACKED_CHANNELS)] = np.minimum(weights, 1)
-        take.weights[:, ~person.probes.model.has_channel] = np.nan
-        turns = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
-        take.rotations[rows] = rotations.normalised(_steadied(turns, joined))
-        take.translations[rows] = _steadied(tracked[..., 3], joined)
-        return take, relief
+        take.weights[np.ix_(rows, TRACKED_CHANNELS)] = np.minimum(expression, 1)
+        take.weights[:, ~person.samples.model.has_channel] = np.nan
+        quaternions = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
+        take.rotations[rows] = rotations.normalised(_smoothed(quaternions, joined))
+        take.translations[rows] = _smoothed(tracked[..., 3], joined)
+        return take, displacement
 
 
-def _steadied(values: Floats, joined: Mask) -> Floats:
+def _smoothed(values: Floats, joined: Mask) -> Floats:
     """Values (T, C) with the sensor's jitter taken out, wherever a frame has its neighbours."""
-    reach = len(_SMOOTHING) // 2
-    if len(values) < len(_SMOOTHING):
+    reach = len(_SAVITZKY_GOLAY) // 2
+    if len(values) < len(_SAVITZKY_GOLAY):
         return values
     windows = np.lib.stride_tricks.sliding_window_view
-    jitter = windows(values, len(_SMOOTHING), axis=0) @ _SMOOTHING - values[reach:-reach]
+    jitter = windows(values, len(_SAVITZKY_GOLAY), axis=0) @ _SAVITZKY_GOLAY - values[reach:-reach]
     sizes = np.linalg.norm(jitter, axis=1)
     share = np.minimum(1, _JITTER_MARGIN * np.median(sizes) / np.maximum(sizes, 1e-12))
     return values + np.pad(jitter * (share * windows(joined, 2 * reach).all(axis=1))[:, None], ((reach, reach), (0, 0)))

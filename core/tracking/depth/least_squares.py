@@ -1,4 +1,4 @@
-"""Pose and expression from heights along the normals: sparse, bounded least squares. The paper leaves this out."""
+"""The linear algebra of a Gauss-Newton step over pose and expression. The paper solves no expression."""
 
 from dataclasses import dataclass
 
@@ -6,50 +6,50 @@ import numpy as np
 
 from ...arrays import Floats
 
-MOST = 1.25
-"""The greatest weight while fitting: people pull faces past the model's. A take stops at 1."""
+MAX_WEIGHT = 1.25
+"""The upper bound while fitting, since real expressions exceed the model's. The take is clipped to 1."""
 
 _PIVOTS = 5
-POSE_STEADINESS = np.array([300.0] * 3 + [3e4] * 3)  # Keeps the step of a barely seen pose finite.
+POSE_DAMPING = np.array([300.0] * 3 + [3e4] * 3)  # Keeps the step of a barely seen pose finite.
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """What heights say about an expression w (..., K), once the pose has done all that it can.
+class NormalEquations:
+    """The least-squares problem in the expression w (..., K) alone, with the pose marginalised out.
 
-    Their cost is w.curvature.w / 2 - pull.w, and the pose's step is `step - coupling @ w`.
+    The cost is w.hessian.w / 2 - rhs.w. The best pose step for a given w is `pose_offset - coupling @ w`.
     """
 
-    curvature: Floats
-    pull: Floats
-    step: Floats
+    hessian: Floats
+    rhs: Floats
+    pose_offset: Floats
     coupling: Floats
 
-    def pose_step(self, weights: Floats) -> Floats:
+    def pose_step(self, w: Floats) -> Floats:
         """(..., 6)"""
-        return self.step - (self.coupling @ weights[..., None])[..., 0]
+        return self.pose_offset - (self.coupling @ w[..., None])[..., 0]
 
 
-def weigh(curvature: Floats, pull: Floats) -> Evidence:
-    """Eliminate the pose from normal equations (..., 6 + K, 6 + K) and (..., 6 + K)."""
-    of_pose = curvature[..., :6, :6] + np.diag(POSE_STEADINESS)
-    solved = np.linalg.solve(of_pose, np.concatenate([curvature[..., :6, 6:], pull[..., :6, None]], axis=-1))
-    removed = curvature[..., 6:, :6] @ solved
-    return Evidence(
-        curvature[..., 6:, 6:] - removed[..., :-1], pull[..., 6:] - removed[..., -1], solved[..., -1], solved[..., :-1]
+def marginalise_pose(hessian: Floats, rhs: Floats) -> NormalEquations:
+    """The Schur complement of the pose's block in J^T W J (..., 6 + K, 6 + K) and J^T W r (..., 6 + K)."""
+    pose_hessian = hessian[..., :6, :6] + np.diag(POSE_DAMPING)
+    solved = np.linalg.solve(pose_hessian, np.concatenate([hessian[..., :6, 6:], rhs[..., :6, None]], axis=-1))
+    removed = hessian[..., 6:, :6] @ solved
+    return NormalEquations(
+        hessian[..., 6:, 6:] - removed[..., :-1], rhs[..., 6:] - removed[..., -1], solved[..., -1], solved[..., :-1]
     )
 
 
-def bounded_minimum(curvature: Floats, pull: Floats, guess: Floats) -> Floats:
-    """The w (..., K) from 0 to `MOST` with the least w.curvature.w / 2 - pull.w, by block pivoting from a guess."""
-    diagonal = np.einsum("...kk->...k", curvature)
-    weights, state, identity = guess, None, np.eye(guess.shape[-1])
+def solve_box_qp(hessian: Floats, rhs: Floats, guess: Floats) -> Floats:
+    """Minimise w.hessian.w / 2 - rhs.w for 0 <= w (..., K) <= `MAX_WEIGHT`, by block pivoting from a guess."""
+    diagonal = np.einsum("...kk->...k", hessian)
+    w, bounds, identity = guess, None, np.eye(guess.shape[-1])
     for _ in range(_PIVOTS):
-        alone = weights + (pull - (curvature @ weights[..., None])[..., 0]) / diagonal
-        previous, state = state, np.sign(alone - np.clip(alone, 0, MOST))
-        if previous is not None and (state == previous).all():
+        unbounded = w + (rhs - (hessian @ w[..., None])[..., 0]) / diagonal
+        previous, bounds = bounds, np.sign(unbounded - np.clip(unbounded, 0, MAX_WEIGHT))
+        if previous is not None and (bounds == previous).all():
             break
-        free = state == 0
-        system = np.where(free[..., None], curvature, identity)
-        weights = np.linalg.solve(system, np.where(free, pull, MOST * (state > 0))[..., None])[..., 0]
-    return np.where(free, np.clip(weights, 0, MOST), MOST * (weights > MOST / 2))
+        free = bounds == 0
+        system = np.where(free[..., None], hessian, identity)
+        w = np.linalg.solve(system, np.where(free, rhs, MAX_WEIGHT * (bounds > 0))[..., None])[..., 0]
+    return np.where(free, np.clip(w, 0, MAX_WEIGHT), MAX_WEIGHT * (w > MAX_WEIGHT / 2))

@@ -16,6 +16,10 @@ class Terms:
     identity: bool = True
     flow: bool = True
 
-    def weigh(self, heights: Floats, variances: Floats) -> Floats:
+    def robust_weights(self, distances: Floats, variances: Floats) -> Floats:
         """Each point's weight in a least-squares step."""
-        return visibility.weights(heights, variances) if self.visibility else (np.abs(heights) < _GATE) / variances
+        return (
+            visibility.robust_weights(distances, variances)
+            if self.visibility
+            else (np.abs(distances) < _GATE) / variances
+        )

@@ -1,4 +1,4 @@
-"""One person's face at the probes: the model's identity, plus a height at each probe for what the model lacks."""
+"""The personalised model at the surface samples: an identity, plus a displacement map for what it cannot express."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,7 +7,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ...geometry import poses
-from .surface_samples import TRACKED_CHANNELS, Probes
+from .surface_samples import TRACKED_CHANNELS, SurfaceSamples
 
 SIZE_SPREAD = 0.06
 """The standard deviation of a head's log size."""
@@ -21,14 +21,14 @@ _UNMODELLED = (0.002, 0.010)  # metres by which a face, and a scalp with hair, d
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A face in one expression, at P probes, in the head's space."""
+    """A face in one expression, at P samples, in the head's space."""
 
     points: Floats
     """(3, P)"""
     normals: Floats
     """(3, P)"""
     variances: Floats
-    """(P,): of a measured height, in square metres."""
+    """(P,): of a measured point-to-plane distance, in square metres."""
     on_face: Floats
     """(P,)"""
 
@@ -42,7 +42,7 @@ class Surface:
 
 @dataclass(frozen=True, eq=False)
 class PersonalModel:
-    probes: Probes
+    samples: SurfaceSamples
     identity: Floats
     """(1 + I,): log size and the model's identity, each in standard deviations."""
     points: Floats
@@ -50,61 +50,68 @@ class PersonalModel:
     normals: Floats
     """(3, P)"""
     shapes: Floats
-    """(K, 6, P): how each channel moves the points and turns the normals."""
-    mobility: Floats
-    """(P,): the square of the farthest that any channel moves each probe."""
-    relief: Floats
+    """(K, 6, P): how each channel moves the points and changes the normals."""
+    squared_reach: Floats
+    """(P,): the square of the farthest that any channel moves each sample."""
+    displacement: Floats
     """(P,): metres that the person's skin, or hair, stands out from the identity's."""
-    doubt: Floats
+    displacement_variance: Floats
     """(P,): the variance of that."""
 
     @property
     def nose(self) -> Floats:
         """(3,): near the tip of the nose."""
-        return self.probes.nose * size_of(self.identity)
+        return self.samples.nose * size_of(self.identity)
 
     @cached_property
-    def slopes(self) -> Floats:
-        """(6 + K, P): how far the neutral face moves along its normals with each part of pose and expression."""
-        of_pose = poses.slopes(*self._rest.reshape(2, 3, -1))[:6]
+    def jacobian(self) -> Floats:
+        """(6 + K, P): the neutral face's point-to-plane Jacobian, by pose step and by channel."""
+        of_pose = poses.jacobian(*self._rest.reshape(2, 3, -1))[:6]
         return np.vstack([of_pose, np.einsum("kip,ip->kp", self.shapes[:, :3], self.normals)])
 
     @cached_property
     def _rest(self) -> Floats:
-        tilt = (self.probes.gradient @ self.relief).reshape(3, -1) if self.relief.any() else 0
-        return np.vstack([self.points + self.relief * self.normals, self.normals - tilt])
+        tilt = (self.samples.gradient @ self.displacement).reshape(3, -1) if self.displacement.any() else 0
+        return np.vstack([self.points + self.displacement * self.normals, self.normals - tilt])
 
-    def surface(self, weights: Floats) -> Surface:
+    def surface(self, expression: Floats) -> Surface:
         """The face with an expression (K,)."""
-        active = weights.nonzero()[0]
-        change = np.tensordot(weights[active].astype(np.float32), self.shapes[active], 1)
+        active = expression.nonzero()[0]
+        change = np.tensordot(expression[active].astype(np.float32), self.shapes[active], 1)
         posed = self._rest + change
         motion = np.einsum("ip,ip->p", change[:3], change[:3])
-        variances = np.float32(NOISE**2) + self.doubt + np.float32(SHAPE_ERROR**2) * motion
-        return Surface(posed[:3], posed[3:], variances, self.probes.on_face)
+        variances = np.float32(NOISE**2) + self.displacement_variance + np.float32(SHAPE_ERROR**2) * motion
+        return Surface(posed[:3], posed[3:], variances, self.samples.on_face)
 
 
-def relief_prior(probes: Probes) -> Floats:
-    """(P,): the variance of the relief before anything is measured."""
+def displacement_prior(samples: SurfaceSamples) -> Floats:
+    """(P,): the variance of the displacement before anything is measured."""
     face, scalp = _UNMODELLED
-    return ((face + (scalp - face) * (1 - probes.on_face) ** 2) ** 2).astype(np.float32)
+    return ((face + (scalp - face) * (1 - samples.on_face) ** 2) ** 2).astype(np.float32)
 
 
 def size_of(identity: Floats) -> float:
     return float(np.exp(SIZE_SPREAD * identity[0]))
 
 
-def personalise(probes: Probes, identity: Floats | None = None) -> PersonalModel:
-    """The model's face for an identity, by default the mean one, with no relief yet."""
-    model = probes.model
+def personalise(samples: SurfaceSamples, identity: Floats | None = None) -> PersonalModel:
+    """The model's face for an identity, by default the mean one, with no displacement yet."""
+    model = samples.model
     if identity is None:
         identity = np.zeros(1 + len(model.identity_basis))
     face, size = model.neutral(identity[1:]), np.float32(size_of(identity))
     shapes = np.concatenate(
-        [size * probes.sample(model.expressions(identity[1:])[TRACKED_CHANNELS]), probes.turning], axis=1
+        [size * samples.interpolate(model.expressions(identity[1:])[TRACKED_CHANNELS]), samples.normal_offsets], axis=1
     )
-    doubt = relief_prior(probes)
-    mobility = (shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
+    displacement_variance = displacement_prior(samples)
+    squared_reach = (shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
     return PersonalModel(
-        probes, identity, size * probes.sample(face), probes.normals(face), shapes, mobility, 0 * doubt, doubt
+        samples,
+        identity,
+        size * samples.interpolate(face),
+        samples.normals(face),
+        shapes,
+        squared_reach,
+        0 * displacement_variance,
+        displacement_variance,
     )

@@ -1,4 +1,4 @@
-"""The places on the model's skin at which it is compared with depth."""
+"""Surface samples: the fixed points on the model's skin at which it is compared with depth."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from ...geometry.surface import Sparse, area_vectors, lengths, nearest_points, s
 from ...model.face_model import FaceModel
 
 COUNT = 1400
-"""About as many as a sensor has independent readings on a face. Any first part of them is evenly spread too."""
+"""About as many as a sensor has independent readings on a face. Any prefix of them is evenly spread too."""
 
 TRACKED_CHANNELS = np.array([index for index, name in enumerate(CHANNELS) if not name.startswith(("eye", "tongue"))])
 """The K channels that depth can see. An eyelid is about as thick as a sensor's noise, so blinks are not among them."""
@@ -20,43 +20,43 @@ _FACE = (0.075, 0.115)  # metres from the nose tip at which the face begins to g
 _SCALP_DENSITY = 0.25
 _BEHIND_THE_EARS = 0.14  # metres behind the nose tip
 _JAWLINE = (0.55, -0.105)  # the slope of a plane that parts head from neck, and its height under the nose tip
-_CANDIDATES = 5  # random places for each probe that is kept
-_TYPICAL_WEIGHT = 0.6  # Normals are taken to turn with an expression as they do up to this weight.
+_CANDIDATES = 5  # random places for each sample that is kept
+_TYPICAL_WEIGHT = 0.6  # The change of the normals with an expression is linearised up to this weight.
 _NEIGHBOURS = 12
 _SLOPE_RIDGE = 3e-5  # square metres
 
 
 @dataclass(frozen=True, eq=False)
-class Probes:
+class SurfaceSamples:
     """P fixed places on the triangles of a face model."""
 
     model: FaceModel
-    blend: Sparse
-    """(P, N): from values at vertices to values at probes."""
+    barycentric: Sparse
+    """(P, N): from values at vertices to values at samples."""
     on_face: Floats
     """(P,): 1 on the face, falling to 0 on the scalp and ears, where hair may hide the skin."""
     nose: Floats
     """(3,): the tip of the mean face's nose."""
 
-    def sample(self, fields: Floats) -> Floats:
+    def interpolate(self, fields: Floats) -> Floats:
         """(..., 3, P) from vectors (..., N, 3) at the vertices."""
         stacked = np.moveaxis(fields, -2, 0)
-        sampled = (self.blend @ stacked.reshape(len(stacked), -1)).reshape(-1, *stacked.shape[1:])
+        sampled = (self.barycentric @ stacked.reshape(len(stacked), -1)).reshape(-1, *stacked.shape[1:])
         return np.ascontiguousarray(np.moveaxis(sampled, 0, -1), np.float32)
 
     def normals(self, vertices: Floats) -> Floats:
         """(3, P): the normals of a face (N, 3)."""
-        normals = unit(self.blend @ vertex_normals(vertices, self.model.triangles))
+        normals = unit(self.barycentric @ vertex_normals(vertices, self.model.triangles))
         return np.ascontiguousarray(normals.T, np.float32)
 
     @cached_property
     def identity_basis(self) -> Floats:
         """(I, 3, P)"""
-        return self.sample(self.model.identity_basis)
+        return self.interpolate(self.model.identity_basis)
 
     @cached_property
-    def turning(self) -> Floats:
-        """(K, 3, P): how each channel turns the normals, which differs little between people."""
+    def normal_offsets(self) -> Floats:
+        """(K, 3, P): how each channel changes the normals, which differs little between people."""
         face = self.model.neutral()
         posed = np.array(
             [self.normals(face + _TYPICAL_WEIGHT * shape) for shape in self.model.expressions()[TRACKED_CHANNELS]]
@@ -65,15 +65,15 @@ class Probes:
 
     @cached_property
     def neighbours(self) -> Indices:
-        """(P, k): the probes nearest to each, itself first."""
-        points = self.blend @ self.model.neutral()
+        """(P, k): the samples nearest to each, itself first."""
+        points = self.barycentric @ self.model.neutral()
         return nearest_points(points, points, _NEIGHBOURS)[1]
 
     @cached_property
     def gradient(self) -> Sparse:
-        """(3P, P): the slope along the skin of a value at the probes, by a plane through each one's neighbours."""
+        """(3P, P): the surface gradient of a value at the samples, by a plane through each one's neighbours."""
         face = self.model.neutral()
-        points, normals = self.blend @ face, self.normals(face).T
+        points, normals = self.barycentric @ face, self.normals(face).T
         around = self.neighbours
         alike = (np.einsum("pi,pki->pk", normals, normals[around]) > 0.5)[..., None]
         arms = points[around] - points[:, None]
@@ -85,8 +85,8 @@ class Probes:
         return Sparse((entries, (rows, np.tile(around.ravel(), 3))), shape=(3 * len(points), len(points)))
 
 
-def place_samples(model: FaceModel) -> Probes:
-    """Spread probes over the outer skin of the head, most densely on the face. The same model gives the same ones."""
+def place_samples(model: FaceModel) -> SurfaceSamples:
+    """Spread samples over the outer skin of the head, most densely on the face. The same model gives the same ones."""
     face, triangles = model.neutral(), model.triangles
     nose = face[face[:, 2].argmax()]
     x, y, z = (face[triangles].mean(axis=1) - nose).T
@@ -101,7 +101,9 @@ def place_samples(model: FaceModel) -> Probes:
     shares = random.dirichlet([1, 1, 1], len(chosen))
     kept = _farthest_first(np.einsum("pk,pki->ip", shares, face[triangles[chosen]]), density[chosen])
     entries = shares[kept].ravel(), (np.repeat(np.arange(COUNT), 3), triangles[chosen[kept]].ravel())
-    return Probes(model, Sparse(entries, shape=(COUNT, len(face))), on_face[chosen[kept]].astype(np.float32), nose)
+    return SurfaceSamples(
+        model, Sparse(entries, shape=(COUNT, len(face))), on_face[chosen[kept]].astype(np.float32), nose
+    )
 
 
 def _farthest_first(places: Floats, density: Floats) -> list[int]:

@@ -22,11 +22,11 @@ _GRAZING = 0.25  # The cosine below which a sensor does not see a surface.
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
-    """What the camera sees along the rays of P model points. All arrays are (..., P)."""
+class Correspondences:
+    """The depth pixels that P surface samples project to. All arrays are (..., P)."""
 
-    heights: Floats
-    """Metres that the measured surface lies outside the model, along the model's normal."""
+    distances: Floats
+    """Point-to-plane: metres that the measured surface lies outside the model, along the model's normal."""
     facing: Floats
     """From 0 for a point that faces away or is seen at a grazing angle, to 1."""
     measured: Mask
@@ -38,7 +38,7 @@ class Sight:
 
     def costs(self, variances: Floats) -> Floats:
         """Each point's share of the score, before it is weighed by `facing`."""
-        return np.where(self.measured, cost(self.heights, variances), OCCLUDED)
+        return np.where(self.measured, cost(self.distances, variances), OCCLUDED)
 
     def score(self, variances: Floats, importance: Floats) -> Floats:
         """(...): the mean cost of the points that face the camera. Lower is better."""
@@ -54,12 +54,12 @@ class Sight:
 
     def labels(self, variances: Floats) -> tuple[Mask, Mask, Mask]:
         """The points that are on the surface, behind it, and in front of it."""
-        seen, near = self.confidence > 0, self.heights**2 < 2 * OCCLUDED * variances
-        return seen & near, seen & ~near & (self.heights > 0), seen & ~near & (self.heights < 0)
+        seen, near = self.confidence > 0, self.distances**2 < 2 * OCCLUDED * variances
+        return seen & near, seen & ~near & (self.distances > 0), seen & ~near & (self.distances < 0)
 
 
-def look(points: Floats, normals: Floats, poses: Floats, frame: Frame) -> Sight:
-    """Follow the rays of points and normals (3, P) in the head's space, for poses (..., 3, 4)."""
+def find_correspondences(points: Floats, normals: Floats, poses: Floats, frame: Frame) -> Correspondences:
+    """Project points and normals (3, P) in the head's space into the frame, for poses (..., 3, 4)."""
     camera, poses = frame.camera, poses.astype(np.float32)
     x, y, z = np.moveaxis(poses[..., :3] @ points + poses[..., 3:], -2, 0)
     nx, ny, nz = np.moveaxis(poses[..., :3] @ normals, -2, 0)
@@ -73,21 +73,21 @@ def look(points: Floats, normals: Floats, poses: Floats, frame: Frame) -> Sight:
     measured = inside & (depth > 0) & (depth < FARTHEST)
 
     plane = nx * x + ny * y + nz * z
-    heights = (depth * (nx * (u - cx) / fx + ny * (v - cy) / fy + nz) - plane) * measured
+    distances = (depth * (nx * (u - cx) / fx + ny * (v - cy) / fy + nz) - plane) * measured
     cosine = -plane * nearness
-    return Sight(heights, np.minimum(1.5 * cosine, 1) * (cosine > _GRAZING), measured)
+    return Correspondences(distances, np.minimum(1.5 * cosine, 1) * (cosine > _GRAZING), measured)
 
 
-def cost(heights: Floats, variances: Floats) -> Floats:
-    """height^2 / 2 variance near the surface, levelling off at `OCCLUDED` behind it and `FLOATING` before it."""
-    gaussian = heights * heights / (2 * variances)
-    return gaussian / (1 + gaussian * _inverse_limits(heights))
+def cost(distances: Floats, variances: Floats) -> Floats:
+    """d^2 / 2 variance near the surface, levelling off at `OCCLUDED` behind it and `FLOATING` in front."""
+    gaussian = distances * distances / (2 * variances)
+    return gaussian / (1 + gaussian * _inverse_limits(distances))
 
 
-def weights(heights: Floats, variances: Floats) -> Floats:
-    """The derivative of `cost`, over the height: each point's weight in a least-squares step."""
-    return variances / (variances + heights * heights * _inverse_limits(heights) / 2) ** 2
+def robust_weights(distances: Floats, variances: Floats) -> Floats:
+    """cost'(d) / d: each point's weight in iteratively reweighted least squares."""
+    return variances / (variances + distances * distances * _inverse_limits(distances) / 2) ** 2
 
 
-def _inverse_limits(heights: Floats) -> Floats:
-    return np.float32(1 / FLOATING) + (heights > 0) * np.float32(1 / OCCLUDED - 1 / FLOATING)
+def _inverse_limits(distances: Floats) -> Floats:
+    return np.float32(1 / FLOATING) + (distances > 0) * np.float32(1 / OCCLUDED - 1 / FLOATING)

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from ...arrays import Floats
 from ...captures.capture import Capture, Frame, Skipped
-from ...captures.prefetch import side_by_side
+from ...captures.prefetch import in_parallel
 from ...pictures.fonts import font
 from ...pictures.movies import write_movie
 from ...takes.head_matrices import poses_of
@@ -40,7 +40,7 @@ def write_preview(capture: Capture, tracking: Tracking, path: Path, progress: Pr
     take, painter = tracking.take, Painter(tracking)
 
     def pictures() -> Iterator[tuple[float, Image.Image]]:
-        painted = side_by_side(partial(painter.paint, item) for item in islice(capture.frames(), len(take.times)))
+        painted = in_parallel(partial(painter.paint, item) for item in islice(capture.frames(), len(take.times)))
         for done, shown in enumerate(zip(take.times, painted, strict=False), start=1):
             yield shown
             if progress:
@@ -56,7 +56,7 @@ class Painter:
 
     def __init__(self, tracking: Tracking) -> None:
         self._tracking, self._views = tracking, follow_head(tracking.take)
-        self._model = tracking.person.probes.model
+        self._model = tracking.person.samples.model
         self._points, self._shapes = fitted_head(tracking.person)
         self._font = font(15)
         self._blank = self._frame_of_panels()

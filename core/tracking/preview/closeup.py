@@ -27,19 +27,20 @@ _LIGHT = unit(np.array([-0.35, -0.45, -0.82]))  # from the upper left of the vie
 class Closeup:
     centre: Floats
     """(3,): in the camera's space."""
-    turn: Floats
+    rotation: Floats
     """(3, 3): from the camera's axes to the view's, a number of quarter turns about z."""
 
     def project(self, points: Floats) -> Floats:
         """(..., 2): the pixels of points (..., 3) in the camera's space."""
         offsets = points / np.maximum(points[..., 2:], 1e-3) * self.centre[2] - self.centre
-        return offsets @ self.turn[:2].T * (SIDE / _WIDTH) + (SIDE - 1) / 2
+        return offsets @ self.rotation[:2].T * (SIDE / _WIDTH) + (SIDE - 1) / 2
 
     def shade_depth(self, frame: Frame) -> Floats:
         """(SIDE, SIDE): brightness from 0, where there is no depth, to 1."""
         across = (np.arange(SIDE) - (SIDE - 1) / 2) * (_WIDTH / SIDE)
         x, y = (
-            (self.centre[axis] + across * self.turn[0, axis] + across[:, None] * self.turn[1, axis]) / self.centre[2]
+            (self.centre[axis] + across * self.rotation[0, axis] + across[:, None] * self.rotation[1, axis])
+            / self.centre[2]
             for axis in (0, 1)
         )
         camera = frame.camera
@@ -64,10 +65,10 @@ class Closeup:
         facing = np.einsum("ti,ti->t", area_vectors(points, triangles), points[triangles[:, 0]]) < 0
         focal = self.centre[2] * SIDE / _WIDTH
         camera = Camera(focal, focal, *self.project(np.array([0, 0, 1.0])))
-        return paint(points @ self.turn.T, triangles[facing], brightness[:, None], camera, (SIDE, SIDE))[..., 0]
+        return paint(points @ self.rotation.T, triangles[facing], brightness[:, None], camera, (SIDE, SIDE))[..., 0]
 
     def _lit(self, normals: Floats) -> Floats:
-        return 0.2 + 0.8 * np.maximum(normals @ (_LIGHT @ self.turn), 0) ** 1.5
+        return 0.2 + 0.8 * np.maximum(normals @ (_LIGHT @ self.rotation), 0) ** 1.5
 
 
 def follow_head(take: Take) -> list[Closeup]:
@@ -78,5 +79,5 @@ def follow_head(take: Take) -> list[Closeup]:
     path = gaussian_filter1d(path, min(_LAG / (take.interval or 1), len(path)), axis=0, mode="nearest")
     x, y, _ = -poses[..., 1].mean(axis=0)
     x, y = (np.sign(x), 0) if abs(x) > abs(y) else (0, np.copysign(1, y))
-    turn = np.array([[y, -x, 0], [x, y, 0], [0, 0, 1]], float)
-    return [Closeup(centre, turn) for centre in path]
+    rotation = np.array([[y, -x, 0], [x, y, 0], [0, 0, 1]], float)
+    return [Closeup(centre, rotation) for centre in path]

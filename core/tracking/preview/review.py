@@ -17,5 +17,7 @@ def labelled(tracking: Tracking, frame: Frame) -> tuple[Floats, Mask, Mask] | No
         return None
     pose = poses_of(take, np.array([row]))[0]
     surface = tracking.person.surface(np.nan_to_num(take.weights[row, TRACKED_CHANNELS]))
-    visible, occluded, _ = visibility.look(surface.points, surface.normals, pose, frame).labels(surface.variances)
+    visible, occluded, _ = visibility.find_correspondences(surface.points, surface.normals, pose, frame).labels(
+        surface.variances
+    )
     return (pose[:, :3] @ surface.points + pose[:, 3:]).T, visible, occluded

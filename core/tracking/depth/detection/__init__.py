@@ -15,16 +15,16 @@ from ..alignment import align
 from ..personal_model import PersonalModel, size_of
 from .candidates import fit_candidates
 from .noses import find_noses
-from .resemblance import OF_A_FACE, resemblance
+from .resemblance import FACE_THRESHOLD, resemblance
 
 _NOSES = 30
 _ROLLS = 12
 _FIRST_SIZE = 0.86  # A head that is too small still lies on a face; one that is too large floats beside it.
 _ROUNDS = ((64, (0.008, 0.006), 80), (160, (0.005, 0.004, 0.004), 10))
-"""For each round: the probes, the metres of blur at each step, and the poses that go on."""
+"""For each round: how many surface samples it uses, the metres of blur at each step, and how many poses it keeps."""
 
 _SIZES = (0.7, 1.25)  # of a head, over the model's mean
-_FURTHEST_TURN = np.radians(72)  # From further round, a face shows too little relief to be told from a smooth thing.
+_FURTHEST_TURN = np.radians(72)  # From further round, a face shows too little detail to be told from a smooth thing.
 _SAME_POSE = (0.02, 0.35)  # metres between noses, and radians
 _SAME_HEAD = 0.12  # metres between middles
 
@@ -33,14 +33,14 @@ def find_faces(frame: Frame, person: PersonalModel) -> list[Floats]:
     """The pose (3, 4), with scale, that puts the person on each face in the frame, the clearest first."""
     neutral = person.surface(np.zeros(len(person.shapes)))
     poses = _guesses(*find_noses(frame, _NOSES), person.nose)
-    for probes, blurs, kept in _ROUNDS:
-        poses, scores = align(neutral.coarse(probes), poses, frame, blurs)
+    for count, blurs, kept in _ROUNDS:
+        poses, scores = align(neutral.coarse(count), poses, frame, blurs)
         poses = poses[np.argsort(scores)]
         poses = _distinct(poses[_plausible(poses, person)], person.nose, *_SAME_POSE, kept)
 
     candidates = fit_candidates(person, poses, frame)
-    merits = resemblance(candidates, person) * _plausible(candidates.poses, person)
-    faces = candidates.poses[np.argsort(-merits)[: np.count_nonzero(merits > OF_A_FACE)]]
+    scores = resemblance(candidates, person) * _plausible(candidates.poses, person)
+    faces = candidates.poses[np.argsort(-scores)[: np.count_nonzero(scores > FACE_THRESHOLD)]]
     return list(_distinct(faces, np.zeros(3), _SAME_HEAD, np.inf, len(faces)))
 
 
@@ -60,13 +60,13 @@ def _plausible(poses: Floats, person: PersonalModel) -> Mask:
 
 
 def _distinct(poses: Floats, point: Floats, metres: float, radians: float, count: int) -> Floats:
-    """The first `count` poses that differ from all kept before them, in where they put a point or by a turn."""
+    """The first `count` poses that differ from all kept before them, in where they put a point, or in rotation."""
     places = poses @ np.append(point, 1)
-    turns = (poses[..., :3] / pose_maths.scale_of(poses)[:, None, None]).reshape(-1, 9)
+    rotations = (poses[..., :3] / pose_maths.scale_of(poses)[:, None, None]).reshape(-1, 9)
     left = np.ones(len(poses), bool)
     kept: list[int] = []
     while len(kept) < count and left.any():
         kept.append(int(left.argmax()))
-        angles = np.arccos(np.clip((turns @ turns[kept[-1]] - 1) / 2, -1, 1))
+        angles = np.arccos(np.clip((rotations @ rotations[kept[-1]] - 1) / 2, -1, 1))
         left &= (lengths(places - places[kept[-1]]) > metres) | (angles > radians)
     return poses[kept]

@@ -43,14 +43,14 @@ def find_noses(frame: Frame, count: int) -> tuple[Floats, Floats]:
     arms = rays * (depth / z)[..., None] - tips[:, None]
     distances = lengths(arms)
     near = distances < _FACE_RADIUS
-    usual, spread = (np.interp(distances, _PROFILE[:, 0], column).astype(np.float32) for column in _PROFILE.T[1:])
-    trust = agreement = near.astype(np.float32)
+    expected, spread = (np.interp(distances, _PROFILE[:, 0], column).astype(np.float32) for column in _PROFILE.T[1:])
+    weights = agreement = near.astype(np.float32)
     for _ in range(2):
-        weighted = (arms * (trust / spread**2)[..., None]).swapaxes(1, 2)
-        pull = -weighted @ usual[..., None] - _FRONTAL * unit(tips)[..., None]
-        axes = unit(np.linalg.solve(weighted @ arms + _FRONTAL * np.eye(3), pull)[..., 0]).astype(np.float32)
-        errors = np.square(((arms @ axes[..., None])[..., 0] + usual) / spread)
-        trust, agreement = near / (1 + errors), near * (2 / (1 + errors) - 1)
+        weighted = (arms * (weights / spread**2)[..., None]).swapaxes(1, 2)
+        rhs = -weighted @ expected[..., None] - _FRONTAL * unit(tips)[..., None]
+        axes = unit(np.linalg.solve(weighted @ arms + _FRONTAL * np.eye(3), rhs)[..., 0]).astype(np.float32)
+        errors = np.square(((arms @ axes[..., None])[..., 0] + expected) / spread)
+        weights, agreement = near / (1 + errors), near * (2 / (1 + errors) - 1)
     merit = agreement.sum(axis=1) / (near.sum(axis=1) + _SAMPLES / 4)
 
     chosen: list[int] = []

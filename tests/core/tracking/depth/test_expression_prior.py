@@ -1,24 +1,26 @@
-"""The prior on a run of expressions, given evidence in which each channel is measured by itself."""
+"""The prior on a run of expressions, given normal equations in which each channel is measured by itself."""
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.core.tracking.depth.expression_prior import solve_smoothly
-from face_dynamics.core.tracking.depth.least_squares import Evidence
+from face_dynamics.core.tracking.depth.expression_prior import solve_sequence
+from face_dynamics.core.tracking.depth.least_squares import NormalEquations
 from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS
 
 NAMES = [CHANNELS[channel] for channel in TRACKED_CHANNELS]
-FRAMES, SHARPNESS, CLEAR = 200, 12, 7
+FRAMES, SHARPNESS, SIGNIFICANCE = 200, 12, 7
 PULSE = np.sin(np.pi * np.clip((np.arange(FRAMES) - 80) / 40, 0, 1)) ** 2
 
 
 def solved(measured, hidden=""):
     precisions = np.where(np.equal(NAMES, hidden), 0, SHARPNESS**2)
-    curvature = np.tile(np.diag(precisions), (FRAMES, 1, 1))
-    evidence = Evidence(curvature, precisions * measured, np.zeros((FRAMES, 6)), np.zeros((FRAMES, 6, len(NAMES))))
-    return solve_smoothly(evidence, measured.clip(0), np.ones(FRAMES - 1, bool), CLEAR)[:, 6:]
+    hessian = np.tile(np.diag(precisions), (FRAMES, 1, 1))
+    equations = NormalEquations(
+        hessian, precisions * measured, np.zeros((FRAMES, 6)), np.zeros((FRAMES, 6, len(NAMES)))
+    )
+    return solve_sequence(equations, measured.clip(0), np.ones(FRAMES - 1, bool), SIGNIFICANCE)[:, 6:]
 
 
 def performed(**peaks):

@@ -13,9 +13,9 @@ from support.depth_scenes import Performer, capture_of, hand, head_pose, render,
 from face_dynamics.core.geometry import poses
 from face_dynamics.core.tracking.depth import visibility
 from face_dynamics.core.tracking.depth.alignment import align
-from face_dynamics.core.tracking.depth.frame_fit import slopes_at
-from face_dynamics.core.tracking.depth.identity import identity_slopes
-from face_dynamics.core.tracking.depth.least_squares import MOST, bounded_minimum
+from face_dynamics.core.tracking.depth.frame_fit import point_to_plane_jacobian
+from face_dynamics.core.tracking.depth.identity import identity_jacobian
+from face_dynamics.core.tracking.depth.least_squares import MAX_WEIGHT, solve_box_qp
 from face_dynamics.core.tracking.depth.personal_model import personalise
 from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS, place_samples
 
@@ -51,50 +51,54 @@ def test_steps_agree_with_scipy_and_can_be_recovered(seed):
     assert poses.between(start, poses.moved(start, step)) == pytest.approx(step)
 
 
-def test_slopes_of_rotation_translation_and_scale_match_finite_differences():
+def test_the_pose_jacobian_matches_finite_differences():
     points, normals = average().points.astype(float), average().normals.astype(float)
 
     def along_normals(step):
         pose = poses.moved(np.eye(3, 4), step)
         return (normals * (pose[:, :3] @ points + pose[:, 3:])).sum(axis=0)
 
-    assert poses.slopes(points, normals) == pytest.approx(differences(along_normals, 7, 1e-5), abs=1e-8)
+    assert poses.jacobian(points, normals) == pytest.approx(differences(along_normals, 7, 1e-5), abs=1e-8)
 
 
-def test_slopes_of_expression_and_identity_match_finite_differences():
-    person = personalise(average().probes, np.linspace(-1, 1, len(average().identity)))
-    weights = np.linspace(0.1, 0.3, len(TRACKED_CHANNELS))
-    surface = person.surface(weights)
+def test_the_expression_and_identity_jacobians_match_finite_differences():
+    person = personalise(average().samples, np.linspace(-1, 1, len(average().identity)))
+    expression = np.linspace(0.1, 0.3, len(TRACKED_CHANNELS))
+    surface = person.surface(expression)
     expected = differences(
-        lambda step: (surface.normals * person.surface(weights + step).points).sum(axis=0), len(TRACKED_CHANNELS), 0.05
+        lambda step: (surface.normals * person.surface(expression + step).points).sum(axis=0),
+        len(TRACKED_CHANNELS),
+        0.05,
     )
-    assert slopes_at(surface, person.shapes[:, :3])[6:] == pytest.approx(expected, abs=2e-6)
+    assert point_to_plane_jacobian(surface, person.shapes[:, :3])[6:] == pytest.approx(expected, abs=2e-6)
 
     def along_normals(step):
-        changed = personalise(person.probes, person.identity + np.pad(step, (0, len(person.identity) - len(step))))
+        changed = personalise(person.samples, person.identity + np.pad(step, (0, len(person.identity) - len(step))))
         return (person.normals * changed.points).sum(axis=0)
 
-    assert identity_slopes(person)[:5] == pytest.approx(differences(along_normals, 5, 0.1), abs=2e-6)
+    assert identity_jacobian(person)[:5] == pytest.approx(differences(along_normals, 5, 0.1), abs=2e-6)
 
 
 def test_the_weights_are_the_derivative_of_the_visibility_cost():
-    heights, variances = np.linspace(-0.03, 0.03, 60), np.full(60, 0.002**2)
-    expected = differences(lambda step: visibility.cost(heights + step, variances), 1, 1e-7)[0]
-    assert visibility.weights(heights, variances) * heights == pytest.approx(expected, rel=1e-4)
+    distances, variances = np.linspace(-0.03, 0.03, 60), np.full(60, 0.002**2)
+    expected = differences(lambda step: visibility.cost(distances + step, variances), 1, 1e-7)[0]
+    assert visibility.robust_weights(distances, variances) * distances == pytest.approx(expected, rel=1e-4)
 
 
 def test_a_hand_costs_little_and_a_floating_model_a_lot():
     pose, surface = head_pose(), average().surface(NO_EXPRESSION)
     face = Performer().mesh(pose)
 
-    def sight(frame, nearer=0):
-        return visibility.look(surface.points, surface.normals, matrix(head_pose(at=(0, 0, 0.6 - nearer))), frame)
+    def matches(frame, nearer=0):
+        return visibility.find_correspondences(
+            surface.points, surface.normals, matrix(head_pose(at=(0, 0, 0.6 - nearer))), frame
+        )
 
-    bare, covered = sight(frame_of(face, wall=1.5)), sight(frame_of(face, hand((0.02, 0.06, 0.42)), wall=1.5))
-    floating = sight(frame_of(face, wall=1.5), nearer=0.08)
+    bare, covered = matches(frame_of(face, wall=1.5)), matches(frame_of(face, hand((0.02, 0.06, 0.42)), wall=1.5))
+    floating = matches(frame_of(face, wall=1.5), nearer=0.08)
     scores = [each.score(surface.variances, surface.on_face) for each in (bare, covered, floating)]
     assert scores[0] < 0.15 and scores[1] < 2.5 and scores[2] > 5
-    hidden = (covered.confidence > 0) & (covered.heights - bare.heights > 0.015)
+    hidden = (covered.confidence > 0) & (covered.distances - bare.distances > 0.015)
     assert hidden.sum() > 200
     assert covered.labels(surface.variances)[1][hidden].mean() > 0.97
 
@@ -110,8 +114,8 @@ def test_alignment_finds_rotation_and_translation():
 
 
 @given(seeds)
-def test_the_bounded_solver_agrees_with_scipy(seed):
+def test_the_box_constrained_solver_agrees_with_scipy(seed):
     rng = np.random.default_rng(seed)
     system, target = rng.normal(size=(60, 12)), 6 * rng.normal(size=60)
-    expected = lsq_linear(system, target, (0, MOST), method="bvls").x
-    assert bounded_minimum(system.T @ system, system.T @ target, rng.random(12)) == pytest.approx(expected, abs=1e-6)
+    expected = lsq_linear(system, target, (0, MAX_WEIGHT), method="bvls").x
+    assert solve_box_qp(system.T @ system, system.T @ target, rng.random(12)) == pytest.approx(expected, abs=1e-6)
