@@ -19,6 +19,7 @@ import face_dynamics
 
 CUTS = 3  # of each edge, for 16 times the sample head's vertices
 CLIP_FRAMES = 2400  # A usual clip for an engine lasts ten seconds.
+TAKE_SECONDS = 50  # at most, of each take in a file of several clips
 DAB = {"location": (0.028, -0.102, 0.094), "pull": (0.006, 0.004, 0.008), "radius": 0.03}
 timed: dict[str, list[float]] = {}
 
@@ -103,12 +104,29 @@ def take(large: bool) -> None:
     press("show_take", "remove_take", take="take")
 
 
+def clips(large: bool) -> None:
+    """The options that change how much work an operator does."""
+    for mirror in (False, True):
+        take_file = str(Path("take.csv").absolute())
+        bpy.ops.face_dynamics.import_take(filepath=take_file, mirror=mirror, trim_end=TAKE_SECONDS)
+    bpy.ops.face_dynamics.simulate()
+    clip = {"filepath": str(Path("clips.glb").absolute())}
+    for name, option, others in (
+        ("export_clip", "all_takes", clip),
+        ("export_clip", "unclamped", clip),
+        ("analyze", "estimate_neutral", {}),
+        ("clear_bake", "remove_keys", {}),
+    ):
+        press(name, **{option: True}, **others)
+        timed[f"{name}({option}=True)"] = timed.pop(name)
+
+
 def capture(large: bool) -> None:
     press("track_capture", filepath=str(Path("capture").absolute()))
 
 
 def main() -> None:
-    session = {function.__name__: function for function in (mesh, bare, take, capture)}[sys.argv[1]]
+    session = {function.__name__: function for function in (mesh, bare, take, clips, capture)}[sys.argv[1]]
     face_dynamics.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.face_dynamics.add_sample_head()
