@@ -1,4 +1,4 @@
-"""What all tests share: a clean Blender profile, repeatable examples, and the paths given on the command line."""
+"""What all tests share: a clean Blender profile, repeatable examples, the options, and which tests run."""
 
 import atexit
 import os
@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,7 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="run the slow tests too")
     parser.addoption("--shared", type=Path, metavar="PATH", help="folder of real rigs and captures, for tests/real")
     parser.addoption("--sequences", type=int, default=3, metavar="N", help="how many random sequences of edits to run")
     parser.addoption("--blender", default="blender", metavar="PATH", help="Blender executable, for tests/window")
@@ -40,6 +42,22 @@ def pytest_configure(config):
     profile = tempfile.TemporaryDirectory(prefix="blender-profile-", ignore_cleanup_errors=True)
     config.add_cleanup(profile.cleanup)
     os.environ["BLENDER_USER_RESOURCES"] = profile.name
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests solve small systems, which threads only slow down.
+
+
+def pytest_collection_modifyitems(config, items):
+    chosen = config.args_source == config.ArgsSource.ARGS or config.option.keyword or config.option.markexpr
+    if chosen or config.getoption("all"):
+        return
+    for item in items:
+        if item.get_closest_marker("slow") or "blender" in item.fixturenames:
+            item.add_marker(pytest.mark.skip(reason="slow: give --all, or name the test's file"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = terminalreporter.stats.get("skipped", [])
+    for reason, count in Counter(report.longrepr[2].removeprefix("Skipped: ") for report in skipped).most_common():
+        terminalreporter.write_line(f"Skipped {count}: {reason}")
 
 
 def pytest_sessionfinish(session):

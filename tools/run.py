@@ -22,6 +22,8 @@ BLENDERS = {
     "5.0": ("3.11", []),  # No pins: this is what `pip install ".[blender]"` takes on that Python.
     "4.2": ("3.11", ["bpy==4.2.0", "numpy==1.24.*", "scipy==1.15.*"]),  # The oldest that the zips serve.
 }
+# Each process holds a Blender, so their number is limited. Work stealing keeps most tests of a file in one process.
+IN_PARALLEL = ("--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal")
 # What bpy links on Linux, even without a display, by the package names of Debian and Ubuntu.
 LINKED_PACKAGES = (
     "libbsd0", "libgl1", "libglvnd0", "libglx0", "libgomp1", "libice6", "libmd0", "libsm6", "libx11-6", "libxau6",
@@ -148,7 +150,7 @@ def main() -> None:
     if options.job == "demo":
         call(python.with_name("face-dynamics"), "demo", *options.arguments)
     elif options.job == "test":
-        call(python, "-m", "pytest", *options.arguments, cwd=ROOT)
+        call(python, "-m", "pytest", *IN_PARALLEL, *options.arguments, cwd=ROOT)
     elif options.job == "python":
         call(python, *options.arguments)
     else:

@@ -1,4 +1,4 @@
-# The checks of .ci/run, but for tests/real and the fault scripts, which are not in the repository.
+# The checks of .ci/run, except tests/real and the fault scripts, which are not in the repository.
 name: Checks
 
 on:
@@ -24,8 +24,8 @@ jobs:
         include:
           - { name: Lint, python: "3.11", job: lint }
           - { name: Blender 4.2, python: "3.11", job: --bpy 4.2 test tests/test_extension.py }
-          - { name: Blender 5.0, python: "3.11", job: --bpy 5.0 test --ignore=tests/window --ignore=tests/core }
-          - { name: Blender 5.2, python: "3.13", job: --bpy 5.2 test --ignore=tests/window }
+          - { name: Blender 5.0, python: "3.11", job: --bpy 5.0 test --all --ignore=tests/window --ignore=tests/core }
+          - { name: Blender 5.2, python: "3.13", job: --bpy 5.2 test --all --ignore=tests/window }
           - { name: Zips, python: "3.11", job: build }
     steps:
       - uses: actions/checkout@v4
@@ -51,4 +51,4 @@ jobs:
       - run: |
           apt-get update
           apt-get install -y --no-install-recommends blender python3-numpy libgl1-mesa-dri libglx-mesa0 ffmpeg xvfb
-      - run: python tools/run.py --bpy 4.5 test --blender=/usr/bin/blender
+      - run: python tools/run.py --bpy 4.5 test --all --blender=/usr/bin/blender
