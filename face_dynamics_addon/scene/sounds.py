@@ -20,6 +20,9 @@ def add_sound(scene: Scene, path: Path, title: str, frame: int) -> Sound | None:
             sound: Sound = strips.new_sound(title, path.name, channel, frame).sound
     except (RuntimeError, OSError):
         return None
+    if not sound.samplerate:  # Blender makes a strip even of a video with no audio track.
+        _discard(sound)
+        return None
     sound.filepath = str(path.absolute())
     return sound
 
@@ -27,9 +30,10 @@ def add_sound(scene: Scene, path: Path, title: str, frame: int) -> Sound | None:
 def pack_audio(sound: Sound) -> None:
     """Replace a sound with a packed FLAC of its samples alone: its file may also hold pictures, a place and names.
 
-    One that Blender cannot play is left as it is.
+    One that Blender cannot play is removed, with its strips.
     """
     if not cast(Any, bpy.app).build_options.audaspace:
+        _discard(sound)
         return
     aud, source = import_module("aud"), Path(bpy.path.abspath(sound.filepath)).absolute()
     name = f"{source.stem}.flac"
@@ -41,6 +45,7 @@ def pack_audio(sound: Sound) -> None:
             rate, channels = audio.specs
             audio.write(name, int(rate), channels, aud.FORMAT_S16, aud.CONTAINER_FLAC, aud.CODEC_FLAC)
         except aud.error:
+            _discard(sound)
             return
         packed = bpy.data.sounds.load(name)
         packed.pack()
@@ -88,3 +93,15 @@ def strips_of(scene: Scene) -> Any:
 
 def _playing(scene: Scene, sound: Sound) -> list[Any]:
     return [strip for strip in strips_of(scene) if strip.type == "SOUND" and strip.sound == sound]
+
+
+def _discard(sound: Sound) -> None:
+    """Remove a sound from the file, and its strips from every scene and meta strip."""
+    levels = [strips_of(scene) for scene in bpy.data.scenes if not scene.library]
+    for strips in levels:  # The list grows as it is walked.
+        for strip in list(strips):
+            if strip.type == "META":
+                levels.append(strip.strips if bpy.app.version >= (4, 4, 0) else strip.sequences)
+            elif strip.type == "SOUND" and strip.sound == sound:
+                strips.remove(strip)
+    bpy.data.sounds.remove(sound)

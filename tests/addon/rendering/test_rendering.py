@@ -344,6 +344,33 @@ def test_a_rig_passes_on_neither_its_folder_nor_its_earlier_takes_video(run, fac
     assert [tuple(image.size) for image in bpy.data.images if image.filepath] == [(4, 2)] * 2
 
 
+def write_silent(path):
+    with av.open(str(path), "w") as file:
+        file.metadata["location"] = "+48.8577+002.2950/"
+        video = file.add_stream("mpeg4", 24, width=32, height=32)
+        file.mux([*video.encode(av.VideoFrame(32, 32, "yuv420p")), *video.encode()])
+    return path
+
+
+def test_a_video_with_no_audio_track_is_not_a_takes_sound(scene, face, take):
+    write_silent(take.with_suffix(".mov"))
+    bpy.ops.face_dynamics.import_take(filepath=str(take))
+    assert not bpy.data.sounds and not strips_of(scene)
+    assert "no audio in line.mov" in face.face_dynamics_takes.takes[0].summary
+
+
+@needs_audio
+def test_a_packed_video_with_no_audio_track_stays_out_of_the_farm_copy(run, scene, face, tmp_path):
+    add_sound(scene, write_tone(tmp_path / "tone.wav", [2]), "Reference", 1).filepath = str(
+        write_silent(tmp_path / "reference.mov")
+    )
+    bpy.data.sounds[0].pack()
+    folder, _ = run(save(tmp_path / "rig.blend"), outputs=("blend",))
+    assert b"48.8577" not in contents(folder / "a#.blend")
+    bpy.ops.wm.open_mainfile(filepath=str(folder / "a#.blend"))
+    assert not bpy.data.sounds and not strips_of(bpy.context.scene)
+
+
 def test_a_rigs_scripts_are_not_run(run, face, tmp_path):
     text = bpy.data.texts.new("rig_ui.py")
     text.write(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
