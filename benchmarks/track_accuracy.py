@@ -18,7 +18,7 @@ import numpy as np
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.model.face_model import load_model
 from face_dynamics.core.takes.formats import write_take
-from face_dynamics.core.tracking.depth.options import Terms
+from face_dynamics.core.tracking.depth.frame_fit import Terms
 from face_dynamics.core.tracking.tracker import track
 
 ABLATIONS = {

@@ -1,4 +1,12 @@
-"""Tracking a whole capture: reading it once, and keeping only a few seconds of it in memory."""
+"""The depth tracker's main loop. It reads the capture once, and keeps only a few seconds of it in memory.
+
+1. Detect a face (`depth.detection`). The frames without one wait in a buffer.
+2. Calibrate the identity on the frames that follow (`depth.identity`).
+3. From the best of those, follow the face backwards through the buffer, then forwards (`depth.following`). Each
+   frame is a few Gauss-Newton steps (`depth.frame_fit`), and updates the displacement map.
+4. When the face is lost, buffer frames until the same person is detected again, and go on as in 3.
+5. Refine all the frames together, from their logged point-to-plane distances (`depth.refinement`).
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,13 +22,11 @@ from ..captures.prefetch import prefetched
 from ..errors import FaceDynamicsError
 from ..model.face_model import FaceModel
 from ..takes.take import Take
-from .depth import acquaintance
 from .depth.detection import find_faces
 from .depth.following import Follower, is_on_face, is_same_person, redetect
-from .depth.frame_fit import TRACKING_PRIOR, Fit, fit_from_pose
+from .depth.frame_fit import Fit, Terms, fit_from_pose
 from .depth.frame_log import FrameLog
-from .depth.identity import DisplacementPosterior
-from .depth.options import Terms
+from .depth.identity import CALIBRATION_FRAMES, DisplacementPosterior, calibrate_identity
 from .depth.personal_model import PersonalModel, personalise
 from .depth.surface_samples import place_samples
 
@@ -29,13 +35,13 @@ Progress = Callable[[int, int | None], None]
 
 _Found = TypeVar("_Found")
 
-_WAITING_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
-_AHEAD_BYTES = 750e6  # of the frames that a person is learned from
+_BUFFER_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
+_AHEAD_BYTES = 750e6  # of the frames that are read ahead for calibration
 _LONGEST_PAUSE = 15  # frames between searches for a face
-_UPDATE_INTERVAL = 10  # frames between updates of the person
+_UPDATE_INTERVAL = 10  # frames between updates of the displacement map
 _INHUMAN = 60  # An identity whose squared length exceeds the expected one by this much was fitted to something else.
 _LEAST_VISIBLE = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
-_RECENT = 300  # shape_costs
+_RECENT = 300  # frames whose shape costs describe the person
 
 
 class NoFace(FaceDynamicsError):
@@ -56,31 +62,31 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
         frames = _readable(items, log, capture, progress)
         search = _FaceSearch()
-        start = _first_person(personalise(place_samples(model)), search, frames, terms)
+        start = _detect_and_calibrate(personalise(place_samples(model)), search, frames, terms)
         if not start:
             count = len(log.times) - len(log.skipped)
             raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
         posterior, fit, ahead = start
-        run = _Pursuit(posterior, fit, log, terms)
-        run.follow_all(ahead.popleft(), search, chain(_drained(ahead), frames))
-        take, displacement = log.finish(run.person, terms)
-    return Tracking(take, replace(run.person, displacement=displacement), tuple(log.skipped))
+        tracker = _PersonTracker(posterior, fit, log, terms)
+        tracker.follow_all(ahead.popleft(), search, chain(_drained(ahead), frames))
+        take, displacement = log.finish(tracker.person, terms)
+    return Tracking(take, replace(tracker.person, displacement=displacement), tuple(log.skipped))
 
 
-def _first_person(
+def _detect_and_calibrate(
     average: PersonalModel, search: "_FaceSearch", frames: Iterator[Frame], terms: Terms
 ) -> tuple[DisplacementPosterior, Fit, deque[Frame]] | None:
-    """The nearest person at first sight: their relief, their best early fit, and the frames read from that one on."""
+    """The nearest person's displacement map, their best early fit, and the frames read from that one on."""
     while found := search.until_found(frames, lambda frame: find_faces(frame, average)):
-        first = search.waiting.pop()
-        count = min(acquaintance.CALIBRATION_FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
+        first = search.buffer.pop()
+        count = min(CALIBRATION_FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
         ahead = deque([first, *islice(frames, count - 1)])
         for pose in sorted(found, key=lambda pose: float(pose[2, 3])):
-            posterior, best, fit = acquaintance.calibrate_identity(average, pose, list(ahead), terms)
+            posterior, best, fit = calibrate_identity(average, pose, list(ahead), terms)
             identity = fit.person.identity
             if identity @ identity < len(identity) + _INHUMAN:
                 while ahead[0] is not best:
-                    search.waiting.append(ahead.popleft())
+                    search.buffer.append(ahead.popleft())
                 return posterior, fit, ahead
         for frame in _drained(ahead):
             search.keep(frame)
@@ -104,18 +110,18 @@ def _drained(frames: deque[Frame]) -> Iterator[Frame]:
 
 
 class _FaceSearch:
-    """Looks for a face in ever fewer of the frames, and keeps the latest of them for tracking backwards."""
+    """Runs a detector on ever fewer of the frames, and buffers the latest for tracking backwards."""
 
     def __init__(self) -> None:
-        self.waiting: deque[Frame] = deque()
+        self.buffer: deque[Frame] = deque()
 
     def keep(self, frame: Frame) -> None:
-        self.waiting.append(frame)
-        if len(self.waiting) * frame.depth.nbytes > _WAITING_BYTES:
-            self.waiting.popleft()
+        self.buffer.append(frame)
+        if len(self.buffer) * frame.depth.nbytes > _BUFFER_BYTES:
+            self.buffer.popleft()
 
     def until_found(self, frames: Iterator[Frame], find: Callable[[Frame], list[_Found]]) -> list[_Found]:
-        """What `find` first finds, in the frame that is then the last one waiting; nothing if the frames run out."""
+        """What `find` first finds, in the frame that is then the buffer's last; nothing if the frames tracker out."""
         tries, pause, passed_over = 0, 0, False
         for frame in frames:
             self.keep(frame)
@@ -126,52 +132,48 @@ class _FaceSearch:
             else:
                 tries += 1
                 pause = min(tries * tries // 4, _LONGEST_PAUSE)
-        return find(self.waiting[-1]) if passed_over else []
+        return find(self.buffer[-1]) if passed_over else []
 
 
-class _Pursuit:
-    """Follows a known person, records each fit, and goes on learning their relief."""
+class _PersonTracker:
+    """Follows a calibrated person, logs each fit, and keeps their displacement map up to date."""
 
     def __init__(self, posterior: DisplacementPosterior, first: Fit, log: FrameLog, terms: Terms) -> None:
         self.person, self._posterior, self._last, self._log, self._terms = first.person, posterior, first, log, terms
         self._shape_costs: deque[float] = deque(maxlen=_RECENT)
 
     def follow_all(self, frame: Frame, search: _FaceSearch, frames: Iterator[Frame]) -> None:
-        """From each frame in which the person is found, go back through those that waited, then on until lost."""
+        """From each frame in which the person is found, track backwards through the buffer, then on until lost."""
         fit = self._last
         while True:
-            self._keep(frame, fit)
-            self._follow(fit, reversed(search.waiting))
-            search.waiting.clear()
+            self._log_fit(frame, fit)
+            self._follow(fit, reversed(search.buffer))
+            search.buffer.clear()
             self._last = fit
             lost = self._follow(fit, frames)
             found = search.until_found(chain([lost], frames), self._recognise) if lost else []
             if not found:
                 return
-            frame, fit = search.waiting.pop(), found[0]
+            frame, fit = search.buffer.pop(), found[0]
 
     def _follow(self, start: Fit, frames: Iterable[Frame]) -> Frame | None:
         """Returns the frame in which the person is lost, if any."""
-        follower = Follower(start, TRACKING_PRIOR, self._terms)
+        follower = Follower(start, self._terms)
         for frame in frames:
             fit = follower.advance(self.person, frame)
             if not fit:
                 return frame
-            self._keep(frame, fit)
+            self._log_fit(frame, fit)
         return None
 
     def _recognise(self, frame: Frame) -> list[Fit]:
         """The person, where they were last seen or else anywhere."""
-        here = fit_from_pose(self.person, self._last.pose, frame, TRACKING_PRIOR, self._terms)
+        here = fit_from_pose(self.person, self._last.pose, frame, self._terms)
         if is_on_face(here) and here.shares[0] > _LEAST_VISIBLE and is_same_person(here, self._shape_costs):
             return [here]
-        return [
-            fit
-            for fit in redetect(self.person, frame, TRACKING_PRIOR, self._terms)
-            if is_same_person(fit, self._shape_costs)
-        ]
+        return [fit for fit in redetect(self.person, frame, self._terms) if is_same_person(fit, self._shape_costs)]
 
-    def _keep(self, frame: Frame, fit: Fit) -> None:
+    def _log_fit(self, frame: Frame, fit: Fit) -> None:
         self._log.add(frame, fit)
         self._shape_costs.append(fit.shape_cost)
         self._last = fit

@@ -40,12 +40,9 @@ def align(surface: Surface, poses: Floats, frame: Frame, blurs: Sequence[float])
         worse = scores > before
         if worse.any():
             trials[worse], scores[worse] = poses[worse], before[worse]
-            tried = visibility.Correspondences(
-                *(
-                    np.where(worse[:, None], getattr(matches, part), getattr(tried, part))
-                    for part in ("distances", "facing", "measured")
-                )
-            )
+            parts = ("distances", "facing", "measured")
+            kept = (np.where(worse[:, None], getattr(matches, part), getattr(tried, part)) for part in parts)
+            tried = visibility.Correspondences(*kept)
             radii[worse] = _SHRINK * np.sqrt((steps[worse] ** 2).sum(axis=1)) + 1e-9
         poses, matches = trials, tried
     return poses, scores

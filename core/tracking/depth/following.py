@@ -4,14 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...arrays import Floats
 from ...captures.capture import Frame
 from ...geometry import poses
 from .alignment import STEP_SIZES, align
 from .detection import find_faces
-from .frame_fit import COARSE, Fit, FramePrior, fit_frame, fit_from_pose
+from .frame_fit import COARSE, Fit, Terms, fit_frame, fit_from_pose
 from .least_squares import MAX_WEIGHT
-from .options import Terms
 from .personal_model import PersonalModel
 
 _LEAST_MATCH = 0.15  # A face that shows less of itself than this is lost.
@@ -56,63 +54,50 @@ def is_same_person(fit: Fit, shape_costs: Collection[float]) -> bool:
 class Follower:
     """Carries a fit through successive frames, forwards or backwards."""
 
-    def __init__(self, fit: Fit, prior: FramePrior, terms: Terms) -> None:
-        self.fit, self._prior, self._terms = fit, prior, terms
+    def __init__(self, fit: Fit, terms: Terms) -> None:
+        self.fit, self._terms = fit, terms
         self._velocity = np.zeros(6)
         self._expression_velocity = np.zeros_like(fit.expression)
         self._steady = False
 
     def advance(self, person: PersonalModel, frame: Frame) -> Fit | None:
-        """The fit to the next frame, or None if the person is lost.
-
-        It starts from a constant-velocity prediction. If that fits badly, poses nearby are tried, then detection.
-        """
+        """The fit to the next frame, from a constant-velocity prediction; or None if the person is lost."""
         last = self.fit
         pose = poses.moved(last.pose, self._velocity)
         if not self._steady:
             pose = align(last.surface.coarse(COARSE), pose[None], frame, _CATCH_UP)[0][0]
-        fit = fit_frame(
-            person,
-            pose,
-            np.clip(last.expression + self._expression_velocity, 0, MAX_WEIGHT),
-            frame,
-            self._prior,
-            self._terms,
-            last,
-        )
-        jumped = False
+        expression = np.clip(last.expression + self._expression_velocity, 0, MAX_WEIGHT)
+        fit = predicted = fit_frame(person, pose, expression, frame, self._terms, last)
         if not is_on_face(fit) or (fit.score > last.score + _SCORE_JUMP and not _only_hidden(fit, last)):
-            alternatives = [fit_from_pose(person, self._search(person, frame), frame, self._prior, self._terms)]
-            if not is_on_face(alternatives[0]) or min(fit.score, alternatives[0].score) > last.score + 2 * _SCORE_JUMP:
-                alternatives += [
-                    each for each in redetect(person, frame, self._prior, self._terms) if _is_near(each, last)
-                ]
-            best = min(
-                [fit, *alternatives],
-                key=lambda each: (
-                    not is_on_face(each),
-                    each.score + each.shape_cost * (1 + _HYSTERESIS * (each is not fit)),
-                ),
-            )
-            jumped, fit = best is not fit, best
+            fit = self._best_alternative(predicted, frame)
         if not is_on_face(fit):
             return None
         velocity = poses.between(last.pose, fit.pose)
         change = np.abs((velocity - self._velocity) / STEP_SIZES[:6]).max()
         self._steady = change < _STEADY
+        jumped = fit is not predicted
         self._expression_velocity = _MOMENTUM * (fit.expression - last.expression) * (not jumped)
         self.fit, self._velocity = fit, velocity * (not jumped or change < 1)
         return fit
 
-    def _search(self, person: PersonalModel, frame: Frame) -> Floats:
-        """The best of many poses around the last one."""
-        starts = poses.moved(self.fit.pose[None], np.vstack([_AROUND, 2 * self._velocity]))
-        found, scores = align(person.surface(0 * self.fit.expression).coarse(_SEARCHED), starts, frame, _SEARCH)
-        return found[scores.argmin()]
+    def _best_alternative(self, predicted: Fit, frame: Frame) -> Fit:
+        """The best of the predicted fit, a search around the last pose and, if both are poor, detection."""
+        person, last = predicted.person, self.fit
+        starts = poses.moved(last.pose[None], np.vstack([_AROUND, 2 * self._velocity]))
+        found, scores = align(person.surface(0 * last.expression).coarse(_SEARCHED), starts, frame, _SEARCH)
+        nearby = fit_from_pose(person, found[scores.argmin()], frame, self._terms)
+        fits = [predicted, nearby]
+        if not is_on_face(nearby) or min(predicted.score, nearby.score) > last.score + 2 * _SCORE_JUMP:
+            fits += [fit for fit in redetect(person, frame, self._terms) if _is_near(fit, last)]
+
+        def rank(fit: Fit) -> tuple[bool, float]:
+            return not is_on_face(fit), fit.score + fit.shape_cost * (1 + _HYSTERESIS * (fit is not predicted))
+
+        return min(fits, key=rank)
 
 
-def redetect(person: PersonalModel, frame: Frame, prior: FramePrior, terms: Terms) -> list[Fit]:
+def redetect(person: PersonalModel, frame: Frame, terms: Terms) -> list[Fit]:
     """Detect the faces in the frame and fit the person to each. The best comes first."""
     faces = (pose for pose in find_faces(frame, person) if abs(np.log(poses.scale_of(pose))) < _OTHER_SIZE)
-    fits = (fit_from_pose(person, poses.unscaled(pose), frame, prior, terms) for pose in faces)
+    fits = (fit_from_pose(person, poses.unscaled(pose), frame, terms) for pose in faces)
     return sorted(filter(is_on_face, fits), key=lambda fit: fit.score)

@@ -1,6 +1,6 @@
 """Fitting a personalised model to one depth frame: Gauss-Newton over pose and expression together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,6 @@ from ...geometry import poses
 from . import visibility
 from .alignment import align
 from .least_squares import marginalise_pose, solve_box_qp
-from .options import Terms
 from .personal_model import PersonalModel, Surface
 from .surface_samples import TRACKED_CHANNELS
 from .visibility import Correspondences
@@ -29,21 +28,26 @@ _CONVERGED = 0.004  # metres; iteration ends once a step moves no sample further
 _OCCLUDER = 0.012  # metres; what stands further off the skin is not part of the face
 _WEIGHT_CHANGE = 0.06  # How far a weight may move from one frame to the next.
 _FLOW = 0.3  # The share of the last frame's residuals that is expected in this one.
+_ICP_GATE = 0.03  # metres; without the visibility term, every point that is nearer than this counts in full
 _JAW_GUESSES = (0.0, 0.45, 0.9)  # A wide-open mouth is a local minimum for a fit that starts closed.
 _APPROACH = (0.008, 0.005, 0.003, 0.002)  # metres of blur
 
 
 @dataclass(frozen=True)
-class FramePrior:
-    """An elastic net: each channel's weight w costs sparsity * w + ridge * w^2 / 2."""
+class Terms:
+    """The terms of the objective. The first three can be turned off, to measure what each contributes."""
 
-    sparsity: float
-    ridge: float
+    visibility: bool = True
+    identity: bool = True
+    flow: bool = True
+    sparsity: float = 2.5
+    """With `ridge`, an elastic net: each channel's weight w costs sparsity * w + ridge * w^2 / 2."""
+    ridge: float = 7
 
-
-TRACKING_PRIOR = FramePrior(2.5, 7)
-CALIBRATION_PRIOR = FramePrior(40, 150)
-"""Stronger, so that the shape of an uncalibrated face is not fitted as an expression."""
+    def robust_weights(self, residuals: Floats, variances: Floats) -> Floats:
+        if self.visibility:
+            return visibility.robust_weights(residuals, variances)
+        return (np.abs(residuals) < _ICP_GATE) / variances
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +91,6 @@ def fit_frame(
     pose: Floats,
     expression: Floats,
     frame: Frame,
-    prior: FramePrior,
     terms: Terms,
     earlier: Fit | None = None,
     iterations: int = 4,
@@ -112,21 +115,15 @@ def fit_frame(
         equations = marginalise_pose(weighted @ jacobian.T, weighted @ residuals)
 
         before = expression[_FOLLOWED]  # The equations are in the change, and the QP is in the new weights.
-        rhs = equations.rhs + equations.hessian @ before - prior.sparsity
-        after = solve_box_qp(equations.hessian + prior.ridge * np.eye(len(before)), rhs, before)
+        rhs = equations.rhs + equations.hessian @ before - terms.sparsity
+        after = solve_box_qp(equations.hessian + terms.ridge * np.eye(len(before)), rhs, before)
         step = np.concatenate([equations.pose_step(after - before), after - before])
         pose, expression = poses.moved(pose, step[:6]), np.zeros(len(expression))
         expression[_FOLLOWED] = after
         predicted = step.astype(np.float32) @ jacobian
         if (np.abs(predicted) * matches.facing).max() < _CONVERGED:
             break
-    return Fit(
-        person,
-        pose,
-        expression,
-        surface,
-        Correspondences(matches.distances - predicted, matches.facing, matches.measured),
-    )
+    return Fit(person, pose, expression, surface, replace(matches, distances=matches.distances - predicted))
 
 
 def point_to_plane_jacobian(surface: Surface, shapes: Floats) -> Floats:
@@ -135,13 +132,13 @@ def point_to_plane_jacobian(surface: Surface, shapes: Floats) -> Floats:
     return np.vstack([of_pose, np.einsum("kip,ip->kp", shapes, surface.normals)])
 
 
-def fit_from_pose(person: PersonalModel, pose: Floats, frame: Frame, prior: FramePrior, terms: Terms) -> Fit:
+def fit_from_pose(person: PersonalModel, pose: Floats, frame: Frame, terms: Terms) -> Fit:
     """The best fit from a rough pose and no expression: each of a few jaw openings is aligned and fitted."""
     fits = []
     for opening in _JAW_GUESSES:
         expression = opening * (np.arange(len(TRACKED_CHANNELS)) == JAW)
         near = align(person.surface(expression).coarse(COARSE), pose[None], frame, _APPROACH)[0][0]
-        fits.append(fit_frame(person, near, expression, frame, prior, terms, iterations=6))
+        fits.append(fit_frame(person, near, expression, frame, terms, iterations=6))
     # A strong expression widens its own variances and so lowers its score. Compare all at the same variances.
     variances = np.mean([fit.surface.variances for fit in fits], axis=0)
     return min(fits, key=lambda fit: float(fit.matches.score(variances, person.samples.on_face)))

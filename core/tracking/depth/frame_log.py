@@ -8,8 +8,7 @@ from ...captures.capture import Frame, Skipped
 from ...channels import CHANNELS
 from ...geometry import poses, rotations
 from ...takes.take import Take, unmeasured
-from .frame_fit import Fit
-from .options import Terms
+from .frame_fit import Fit, Terms
 from .personal_model import PersonalModel
 from .refinement import Observations, refine
 from .surface_samples import TRACKED_CHANNELS
@@ -36,17 +35,9 @@ class FrameLog:
 
     def add(self, frame: Frame, fit: Fit) -> None:
         person, expression = fit.person, fit.expression.astype(np.float32)
-        distances = (
-            np.clip(fit.matches.distances, -_MAX_DISTANCE, _MAX_DISTANCE)
-            + person.displacement
-            + expression @ person.jacobian[6:]
-        )
-        self.fitted[frame.index] = (
-            fit.pose,
-            distances.astype(np.float16),
-            fit.matches.confidence.astype(np.float16),
-            expression,
-        )
+        residuals = np.clip(fit.matches.distances, -_MAX_DISTANCE, _MAX_DISTANCE)
+        distances = (residuals + person.displacement + expression @ person.jacobian[6:]).astype(np.float16)
+        self.fitted[frame.index] = fit.pose, distances, fit.matches.confidence.astype(np.float16), expression
 
     def finish(self, person: PersonalModel, terms: Terms) -> tuple[Take, Floats]:
         """The refined take, and the refined displacement map (P,)."""

@@ -1,6 +1,6 @@
 """The linear algebra of a Gauss-Newton step over pose and expression. The paper solves no expression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,6 +28,10 @@ class NormalEquations:
     def pose_step(self, w: Floats) -> Floats:
         """(..., 6)"""
         return self.pose_offset - (self.coupling @ w[..., None])[..., 0]
+
+    def relative_to(self, origin: Floats) -> "NormalEquations":
+        """The same problem in w - origin."""
+        return replace(self, rhs=self.rhs - self.hessian @ origin, pose_offset=self.pose_step(origin))
 
 
 def marginalise_pose(hessian: Floats, rhs: Floats) -> NormalEquations:

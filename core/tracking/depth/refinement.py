@@ -16,9 +16,9 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from ...arrays import Floats, Indices, Mask
 from .expression_prior import REACH, SIGNIFICANCE, STRONG, solve_sequence
+from .frame_fit import Terms
 from .least_squares import POSE_DAMPING, NormalEquations, marginalise_pose
 from .neutral_face import find_neutral_frames, neutral_offset
-from .options import Terms
 from .personal_model import NOISE, PersonalModel, displacement_prior
 
 _TRAINING_FRAMES = 300  # that the linear model is fitted to
@@ -55,8 +55,10 @@ class Observations:
 
 @dataclass(frozen=True, eq=False)
 class LinearModel:
-    """The personalised model in the linear form above."""
+    """The personalised model in the linear form above. A `state` is pose steps and expressions (T, 6 + K)."""
 
+    person: PersonalModel
+    terms: Terms
     displacement: Floats
     """(P,)"""
     jacobian: Floats
@@ -66,91 +68,67 @@ class LinearModel:
     redundancy: float = 1.0
     """The number of samples that count as one, because the sensor errs over whole patches."""
 
+    def weights_and_residuals(self, observed: Observations, state: Floats) -> tuple[Floats, Floats]:
+        """The robust weight (T, P) of each distance, and its residual."""
+        residuals = observed.distances - self.displacement - state @ self.jacobian
+        motion = sum((state[:, 6:] @ self.person.shapes[:, axis]) ** 2 for axis in range(3))
+        variances = self.variances + np.float32(_SHAPE_ERROR**2) * motion
+        return observed.confidence * self.terms.robust_weights(residuals, variances), residuals
+
+    def normal_equations(self, observed: Observations, weights: Floats) -> NormalEquations:
+        weights = weights / np.float32(self.redundancy)
+        rhs = (weights * (observed.distances - self.displacement)) @ self.jacobian.T
+        return marginalise_pose(_hessians(weights, self.jacobian), rhs)
+
 
 def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: Terms) -> tuple[Floats, Floats, Floats]:
     """Pose steps (T, 6), expressions (T, K) and the displacement (P,). `joined` (T - 1,) marks consecutive frames."""
     count = len(observed.expression)
-    linear = _fit_linear_model(
-        person, observed.rows(np.unique(np.linspace(0, count - 1, _TRAINING_FRAMES).astype(int))), terms
-    )
+    training = observed.rows(np.unique(np.linspace(0, count - 1, _TRAINING_FRAMES).astype(int)))
+    variances = np.float32(NOISE**2) + person.displacement_variance
+    model = _trained(LinearModel(person, terms, person.displacement, person.jacobian, variances), training)
 
     def solve_block(start: int) -> Floats:
         rows = slice(max(start - _OVERLAP, 0), start + _BLOCK + _OVERLAP)
         block = observed.rows(rows)
         state = np.pad(block.expression, ((0, 0), (6, 0)))
         for _ in range(2):
-            weights, residuals = _weights_and_residuals(person, block, linear, state, terms)
-            equations, significance = (
-                _normal_equations(block, linear, weights),
-                _significance_level(np.sqrt(weights) * residuals),
-            )
-            state = solve_sequence(equations, state[:, 6:], joined[rows.start :][: len(state) - 1], significance)
+            weights, residuals = model.weights_and_residuals(block, state)
+            equations, level = model.normal_equations(block, weights), _significance_level(np.sqrt(weights) * residuals)
+            state = solve_sequence(equations, state[:, 6:], joined[rows.start :][: len(state) - 1], level)
         return state[start - rows.start :][:_BLOCK]
 
     with ThreadPoolExecutor(2) as pool:
         solved = np.vstack(list(pool.map(solve_block, range(0, count, _BLOCK))), dtype=float)
-    return solved[:, :6], solved[:, 6:], linear.displacement
+    return solved[:, :6], solved[:, 6:], model.displacement
 
 
-def _fit_linear_model(person: PersonalModel, observed: Observations, terms: Terms) -> LinearModel:
-    """Alternate between the noise, the neutral face, the expressions, the displacement and the shapes."""
-    linear = LinearModel(person.displacement, person.jacobian, np.float32(NOISE**2) + person.displacement_variance)
-    state = np.pad(observed.expression, ((0, 0), (6, 0)))
-    if terms.identity:
-        linear, state = _restart_from_neutral(person, observed, linear, state, terms)
+def _trained(model: LinearModel, observed: Observations) -> LinearModel:
+    """Estimate in turn the noise, the neutral face, the expressions, the displacement and the person's shapes."""
+    state, apart = np.pad(observed.expression, ((0, 0), (6, 0))), np.zeros(len(observed.expression) - 1, bool)
+    prior = displacement_prior(model.person.samples)
+    if model.terms.identity:  # Calibration may have taken a long-held expression for the neutral face.
+        weights, _ = model.weights_and_residuals(observed, state)
+        if (neutral := find_neutral_frames(model.normal_equations(observed, weights), state[:, 6:])) is not None:
+            above = (weights * (observed.distances - model.displacement))[neutral].sum(axis=0)
+            model = replace(model, displacement=model.displacement + above / (weights[neutral].sum(axis=0) + 1 / prior))
+            state = solve_sequence(model.normal_equations(observed, weights), 0 * state[:, 6:], apart)
     for _ in range(_ROUNDS):
-        weights, residuals = _weights_and_residuals(person, observed, linear, state, terms)
-        redundancy = _redundancy(person, np.sqrt(weights) * residuals)
-        linear = replace(
-            linear, variances=_noise_variances(weights * linear.variances, residuals), redundancy=redundancy
-        )
-        if not terms.identity:
+        weights, residuals = model.weights_and_residuals(observed, state)
+        redundancy = _redundancy(model.person, np.sqrt(weights) * residuals)
+        model = replace(model, variances=_noise_variances(weights * model.variances, residuals), redundancy=redundancy)
+        if not model.terms.identity:
             break
-        equations = _normal_equations(
-            observed, linear, _weights_and_residuals(person, observed, linear, state, terms)[0]
-        )
-        rest = neutral_offset(equations, state[:, 6:]).astype(np.float32)
-        linear = replace(linear, displacement=linear.displacement + rest @ linear.jacobian[6:])
-        equations = replace(
-            equations, rhs=equations.rhs - equations.hessian @ rest, pose_offset=equations.pose_step(rest)
-        )
-        state = solve_sequence(equations, np.maximum(state[:, 6:] - rest, 0), np.zeros(len(state) - 1, bool))
+        equations = model.normal_equations(observed, model.weights_and_residuals(observed, state)[0])
+        offset = neutral_offset(equations, state[:, 6:]).astype(np.float32)
+        model = replace(model, displacement=model.displacement + offset @ model.jacobian[6:])
+        state = solve_sequence(equations.relative_to(offset), np.maximum(state[:, 6:] - offset, 0), apart)
 
-        weights, residuals = _weights_and_residuals(person, observed, linear, state, terms)
-        change, residuals = _displacement_step(linear, weights, residuals, displacement_prior(person.samples))
-        jacobian = _personal_shapes(person, linear, weights, residuals, state[:, 6:])
-        linear = replace(linear, displacement=linear.displacement + change, jacobian=jacobian)
-    return linear
-
-
-def _restart_from_neutral(
-    person: PersonalModel, observed: Observations, linear: LinearModel, state: Floats, terms: Terms
-) -> tuple[LinearModel, Floats]:
-    """If calibration took a long-held expression for the neutral face, start again from the frames that are neutral."""
-    weights = _weights_and_residuals(person, observed, linear, state, terms)[0]
-    resting = find_neutral_frames(_normal_equations(observed, linear, weights), state[:, 6:])
-    if resting is None:
-        return linear, state
-    above = (weights * (observed.distances - linear.displacement))[resting].sum(axis=0)
-    linear = replace(
-        linear,
-        displacement=linear.displacement
-        + above / (weights[resting].sum(axis=0) + 1 / displacement_prior(person.samples)),
-    )
-    return linear, solve_sequence(
-        _normal_equations(observed, linear, weights), 0 * state[:, 6:], np.zeros(len(state) - 1, bool)
-    )
-
-
-def _weights_and_residuals(
-    person: PersonalModel, observed: Observations, linear: LinearModel, state: Floats, terms: Terms
-) -> tuple[Floats, Floats]:
-    """The robust weight and the residual (T, P) of each distance, for pose steps and expressions (T, 6 + K)."""
-    residuals = observed.distances - linear.displacement - state @ linear.jacobian
-    motion = sum((state[:, 6:] @ person.shapes[:, axis]) ** 2 for axis in range(3))
-    return observed.confidence * terms.robust_weights(
-        residuals, linear.variances + np.float32(_SHAPE_ERROR**2) * motion
-    ), residuals
+        weights, residuals = model.weights_and_residuals(observed, state)
+        change, residuals = _displacement_step(model, weights, residuals, prior)
+        jacobian = _personal_shapes(model, weights, residuals, state[:, 6:])
+        model = replace(model, displacement=model.displacement + change, jacobian=jacobian)
+    return model
 
 
 def _noise_variances(counts: Floats, residuals: Floats) -> Floats:
@@ -172,12 +150,12 @@ def _significance_level(errors: Floats) -> float:
     return float(np.interp(correlation, *_AUTOCORRELATION))
 
 
-def _displacement_step(linear: LinearModel, weights: Floats, residuals: Floats, prior: Floats) -> tuple[Floats, Floats]:
+def _displacement_step(model: LinearModel, weights: Floats, residuals: Floats, prior: Floats) -> tuple[Floats, Floats]:
     """The change (P,) of the displacement with every pose marginalised, by conjugate gradients; and the new residuals.
 
     Updating the two in turn would stall: the side of a head and a pose in profile can be wrong together.
     """
-    jacobian = linear.jacobian[:6]
+    jacobian = model.jacobian[:6]
     inverses = np.linalg.inv(_hessians(weights, jacobian) + np.diag(POSE_DAMPING)).astype(np.float32)
 
     def unexplained(distances: Floats) -> Floats:
@@ -189,19 +167,16 @@ def _displacement_step(linear: LinearModel, weights: Floats, residuals: Floats, 
     shape, diagonal = (len(prior),) * 2, weights.sum(axis=0) + 1 / prior
     system = LinearOperator(shape, lambda change: rhs(change) + change / prior, dtype=np.float32)
     preconditioner = LinearOperator(shape, lambda change: change / diagonal, dtype=np.float32)
-    change = cg(system, rhs(residuals) - linear.displacement / prior, maxiter=_CG_STEPS, M=preconditioner)[0].astype(
-        np.float32
-    )
+    solved, _ = cg(system, rhs(residuals) - model.displacement / prior, maxiter=_CG_STEPS, M=preconditioner)
+    change = solved.astype(np.float32)
     return change, unexplained(residuals - change)
 
 
-def _personal_shapes(
-    person: PersonalModel, linear: LinearModel, weights: Floats, residuals: Floats, expression: Floats
-) -> Floats:
+def _personal_shapes(model: LinearModel, weights: Floats, residuals: Floats, expression: Floats) -> Floats:
     """The Jacobian (6 + K, P) with the person's own shape for each channel that they use, by ridge regression."""
-    used = np.flatnonzero((expression > STRONG).sum(axis=0) >= _FEW_FRAMES)
+    person, used = model.person, np.flatnonzero((expression > STRONG).sum(axis=0) >= _FEW_FRAMES)
     amounts, rows = expression[:, used], 6 + used
-    targets = residuals + amounts @ (linear.jacobian[rows] - person.jacobian[rows])
+    targets = residuals + amounts @ (model.jacobian[rows] - person.jacobian[rows])
     weights = weights / _HELD_FRAMES
     spreads = _SHAPE_SPREAD**2 * (person.shapes[used, :3] ** 2).sum(axis=1).T + 1e-10
     systems = _hessians(weights.T, amounts.T) + np.eye(len(used)) / spreads[:, None]
@@ -216,10 +191,3 @@ def _hessians(weights: Floats, jacobian: Floats) -> Floats:
     pair = np.zeros((len(jacobian),) * 2, int)
     pair[first, second] = pair[second, first] = np.arange(len(first))
     return (weights @ (jacobian[first] * jacobian[second]).T).take(pair, axis=1).astype(float)
-
-
-def _normal_equations(observed: Observations, linear: LinearModel, weights: Floats) -> NormalEquations:
-    weights = weights / np.float32(linear.redundancy)
-    return marginalise_pose(
-        _hessians(weights, linear.jacobian), (weights * (observed.distances - linear.displacement)) @ linear.jacobian.T
-    )
