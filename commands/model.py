@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from functools import partial
 from pathlib import Path
 
 from ..core.errors import FaceDynamicsError
@@ -30,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
     output = arguments.output
     if output.suffix.lower() != ".npz" or not output.parent.is_dir():
         raise FaceDynamicsError(f"Cannot write a model to {output}. Give -o a .npz file in a folder that exists.")
-    model, notes = model_from_scans(arguments.folder, partial(show_progress, "Reading people"))
+    model, notes = model_from_scans(arguments.folder, show_progress)
     save_model(model, output)
     for note in notes:
         print(note, file=sys.stderr)

@@ -8,7 +8,8 @@ from .arguments import Subparsers
 from .blender import start_blender
 
 if TYPE_CHECKING:
-    from ..core.batch.job import Job, Progress, Result
+    from ..core.batch.job import Job, Result
+    from ..core.progress import Progress
 
 
 def add(commands: Subparsers) -> None:

@@ -3,7 +3,6 @@
 import argparse
 import sys
 from dataclasses import fields
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +15,7 @@ from .progress import end_progress, show_progress
 
 if TYPE_CHECKING:
     from ..core.captures.capture import Capture
-    from ..core.tracking.tracker import Tracking
+    from ..core.tracking.tracker import DepthTracking
 
 _OUR_TAKE = b"# Face Dynamics take"
 _IN_FOLDERS = set(SUFFIXES) - set(RECORDING_SUFFIXES)  # files that stand for their whole folder
@@ -61,38 +60,35 @@ def _track(arguments: argparse.Namespace) -> None:
 
     from ..core.captures.readers import open_capture
     from ..core.model.face_model import load_model
-    from ..core.tracking import findings
     from ..core.tracking.tracker import track
 
     capture = open_capture(arguments.capture, options)
     for note in capture.notes:
         print(note, file=sys.stderr)
-    tracking = track(capture, load_model(arguments.model), partial(show_progress, "Tracking"))
+    tracking = track(capture, load_model(arguments.model), show_progress)
     end_progress()
 
     # The slow file comes first, so that an interruption leaves none.
     failure = _try_preview(capture, tracking, arguments.preview) if arguments.preview else None
-    take, skipped = tracking.take, tracking.skipped
-    write_take(take, arguments.output)
+    write_take(tracking.take, arguments.output)
     if arguments.mesh:
         from ..core.tracking.head_files import write_head
 
-        write_head(tracking.person, arguments.mesh)
-    lines = [findings.extent(take), *findings.skipped_frames(skipped), *findings.lost_stretches(take, skipped)]
+        write_head(tracking.head, arguments.mesh)
     written = [path for path in outputs if not (failure and path == arguments.preview)]
-    print(*lines, *take.notes, *(f"Wrote {path}" for path in written), sep="\n")
+    print(*tracking.summary(), *tracking.take.notes, *(f"Wrote {path}" for path in written), sep="\n")
     if failure:
         raise FaceDynamicsError(f"The take is written, but not its preview. {failure}")
 
 
-def _try_preview(capture: "Capture", tracking: "Tracking", path: Path) -> str | None:
+def _try_preview(capture: "Capture", tracking: "DepthTracking", path: Path) -> str | None:
     """Returns why it could not be written, if so."""
     try:
         library("PIL.ImageDraw", "pillow")
         library("av", "av")
         from ..core.tracking.preview.animation import write_preview
 
-        write_preview(capture, tracking, path, partial(show_progress, "Drawing the preview"))
+        write_preview(capture, tracking, path, show_progress)
     except FaceDynamicsError as error:
         return str(error)
     except Exception as error:  # Whatever it is, it must not cost the take.

@@ -1,10 +1,9 @@
 """One job of a batch: a rig, a take or capture, and what to make of them. Imports nothing heavy: `--help` reads it."""
 
 import json
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from ..captures.options import CaptureOptions
 from ..dynamics.controls import PRESETS
@@ -36,9 +35,6 @@ SAVING = ".face-dynamics-saving-"
 ENGINES = ("cycles", "eevee", "workbench")
 TISSUES = tuple(preset.name.lower() for preset in PRESETS)
 _ALWAYS_WRITTEN = ("depth_unit", "fps", "intrinsics", "sensor")  # of the capture's options
-
-Progress: TypeAlias = Callable[[str, int, int | None], None]
-"""Is given a step, the count done and the total."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,8 @@ from typing import NoReturn, TypeAlias
 from ..child_process import end_with_parent
 from ..errors import FaceDynamicsError
 from ..files import new_folder
-from .job import Job, Progress, Result
+from ..progress import Progress
+from .job import Job, Result
 
 Submit: TypeAlias = Callable[[Job, Path], "Future[JobOutcome]"]
 """Queues a job, which works in the folder given."""

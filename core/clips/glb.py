@@ -7,33 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Indices
 
-_FLOAT = 5126
+_FLOAT, _UNSIGNED = 5126, 5125
 _TYPES = {(): "SCALAR", (3,): "VEC3", (4,): "VEC4"}
 
 
 class Document:
-    def __init__(self, glb: bytes) -> None:
-        (length,) = struct.unpack_from("<I", glb, 12)  # A 12-byte header, then chunks with 8-byte headers.
-        self.tree: dict[str, Any] = json.loads(glb[20 : 20 + length])
-        self._buffer = bytearray(glb[28 + length :])
+    def __init__(self, tree: dict[str, Any], buffer: bytes = b"") -> None:
+        self.tree, self._buffer = tree, bytearray(buffer)
 
-    def add_accessor(self, values: Floats) -> int:
-        """Store scalars (n,) or vectors (n, 3) or (n, 4), and return their index."""
-        stored = values.astype("<f4")
+    @classmethod
+    def from_binary(cls, glb: bytes) -> "Document":
+        (length,) = struct.unpack_from("<I", glb, 12)  # A 12-byte header, then chunks with 8-byte headers.
+        return cls(json.loads(glb[20 : 20 + length]), glb[28 + length :])
+
+    def add_accessor(self, values: Floats | Indices, **view: int) -> int:
+        """Store scalars (n,) or vectors (n, 3) or (n, 4), and return their index. `view` adds to the buffer view."""
+        whole = values.dtype.kind == "u"
+        stored = values.astype("<u4" if whole else "<f4")
         views, accessors = self.tree.setdefault("bufferViews", []), self.tree.setdefault("accessors", [])
         accessors.append(
             {
                 "bufferView": len(views),
-                "componentType": _FLOAT,
+                "componentType": _UNSIGNED if whole else _FLOAT,
                 "count": len(stored),
                 "type": _TYPES[stored.shape[1:]],
                 "min": np.atleast_1d(stored.min(axis=0)).tolist(),
                 "max": np.atleast_1d(stored.max(axis=0)).tolist(),
             }
         )
-        views.append({"buffer": 0, "byteOffset": len(self._buffer), "byteLength": stored.nbytes})
+        views.append({"buffer": 0, "byteOffset": len(self._buffer), "byteLength": stored.nbytes, **view})
         self._buffer += stored.tobytes()
         return len(accessors) - 1
 

@@ -1,7 +1,6 @@
 """A face model from a folder of registered scans."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from ..channels import CHANNELS, opposite
 from ..errors import FaceDynamicsError
 from ..geometry.raster import outer_vertices
 from ..geometry.surface import lengths, smoothstep, vertex_normals
+from ..progress import Progress, no_progress
 from .building import NOSE_TIP, STILL, build_model, face_weights, fit_similarity
 from .face_model import FaceModel, triangulated
 from .head_space import to_head_space
@@ -55,10 +55,8 @@ class _Topology:
             raise FaceDynamicsError(f"{path} does not match {self.source} vertex for vertex. {_SAME_ORDER}")
 
 
-def model_from_scans(
-    folder: Path, progress: Callable[[int, int], None] = lambda done, total: None
-) -> tuple[FaceModel, list[str]]:
-    """The model, and what the user should know of it. `progress` counts people."""
+def model_from_scans(folder: Path, progress: Progress = no_progress) -> tuple[FaceModel, list[str]]:
+    """The model, and notes on it for the user."""
     people = find_people(folder)
     topology = _topology_of(people)
     neutrals = np.empty((len(people), *topology.points.shape), np.float32)
@@ -68,7 +66,7 @@ def model_from_scans(
         neutrals[index], expressions, swapped[index] = _read_person(person, topology)
         for channel, offsets in expressions.items():
             scanned[channel][index] = offsets.astype(np.float16)
-        progress(index + 1, len(people))
+        progress("Reading people", index + 1, len(people))
     if neutrals.std(axis=0).max() < STILL:
         raise FaceDynamicsError(f"Everybody in {folder} has the same face. A model needs people who differ.")
 

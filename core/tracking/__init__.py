@@ -1,1 +1,1 @@
-"""From a depth capture to a take: detection, visibility, pose, identity and expression (Sheng et al., 2017)."""
+"""From footage of a face to a take. `result` is what every tracker returns; `tracker` and `depth` track depth."""

@@ -59,12 +59,12 @@ def read_progress(folder: Path) -> tuple[str, int, int | None] | None:
     return step, done, total
 
 
-def write_answer(folder: Path, tracked: Answer) -> None:
-    take = tracked.take
-    groups = (take.times, take.weights, take.rotations, take.translations), tracked.head or (), tracked.cloud or ()
+def write_answer(folder: Path, answer: Answer) -> None:
+    take = answer.take
+    groups = (take.times, take.weights, take.rotations, take.translations), answer.head or (), answer.cloud or ()
     np.savez(folder / _ARRAYS, *(array for group in groups for array in group))
     sizes = list(map(len, groups))
-    _write(folder / _ANSWER, {"name": tracked.name, "audio": tracked.audio, "notes": take.notes, "sizes": sizes})
+    _write(folder / _ANSWER, {"name": answer.name, "audio": answer.audio, "notes": take.notes, "sizes": sizes})
 
 
 def write_error(folder: Path, error: FaceDynamicsError) -> None:

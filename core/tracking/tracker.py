@@ -21,17 +21,16 @@ from ..captures.depth_scale import unit_hint
 from ..captures.prefetch import prefetched
 from ..errors import FaceDynamicsError
 from ..model.face_model import FaceModel
-from ..takes.take import Take
+from ..progress import Progress, no_progress
 from .depth.detection import find_faces
+from .depth.fitted_head import fitted_head
 from .depth.following import Follower, is_on_face, is_same_person, redetect
 from .depth.frame_fit import Fit, Terms, fit_from_pose
 from .depth.frame_log import FrameLog
 from .depth.identity import CALIBRATION_FRAMES, DisplacementPosterior, calibrate_identity
 from .depth.personal_model import PersonalModel, personalise
 from .depth.surface_samples import place_samples
-
-Progress = Callable[[int, int | None], None]
-"""Is given the frames read and, if known, their number. It may raise, to cancel."""
+from .result import Tracking
 
 _Found = TypeVar("_Found")
 
@@ -49,15 +48,15 @@ class NoFace(FaceDynamicsError):
 
 
 @dataclass(frozen=True, eq=False)
-class Tracking:
-    take: Take
-    """One sample for each frame of the capture."""
+class DepthTracking(Tracking):
     person: PersonalModel
-    skipped: tuple[Skipped, ...]
+    """The model at the surface samples, which the preview compares with the depth again."""
 
 
-def track(capture: Capture, model: FaceModel, progress: Progress | None = None, terms: Terms | None = None) -> Tracking:
-    """Find the nearest face in the capture, and follow it through every frame that shows it."""
+def track(
+    capture: Capture, model: FaceModel, progress: Progress = no_progress, terms: Terms | None = None
+) -> DepthTracking:
+    """Find the nearest face in `capture`, and fit `model` to every frame that shows it. Raises NoFace if none does."""
     terms, log = terms or Terms(), FrameLog()
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
         frames = _readable(items, log, capture, progress)
@@ -70,7 +69,8 @@ def track(capture: Capture, model: FaceModel, progress: Progress | None = None, 
         tracker = _PersonTracker(posterior, fit, log, terms)
         tracker.follow_all(ahead.popleft(), search, chain(_drained(ahead), frames))
         take, displacement = log.finish(tracker.person, terms)
-    return Tracking(take, replace(tracker.person, displacement=displacement), tuple(log.skipped))
+        person = replace(tracker.person, displacement=displacement)
+    return DepthTracking(take, fitted_head(person), tuple(log.skipped), person)
 
 
 def _detect_and_calibrate(
@@ -93,13 +93,10 @@ def _detect_and_calibrate(
     return None
 
 
-def _readable(
-    items: Iterable[Frame | Skipped], log: FrameLog, capture: Capture, progress: Progress | None
-) -> Iterator[Frame]:
+def _readable(items: Iterable[Frame | Skipped], log: FrameLog, capture: Capture, progress: Progress) -> Iterator[Frame]:
     for item in items:
         log.note(item)
-        if progress:
-            progress(len(log.times), capture.count)
+        progress("Tracking", len(log.times), capture.count)
         if isinstance(item, Frame):
             yield item
 

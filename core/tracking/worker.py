@@ -10,8 +10,6 @@ from ..child_process import end_with_parent
 from ..errors import FaceDynamicsError
 from ..model.face_model import load_model
 from .exchange import Answer, read_request, write_answer, write_error, write_progress
-from .findings import skipped_frames
-from .fitted_head import fitted_head
 from .preview.cloud import gather_cloud
 from .tracker import track
 
@@ -28,8 +26,9 @@ def serve(folder: Path) -> None:
 def _answer(folder: Path) -> Answer:
     request = read_request(folder)
     capture, model = open_capture(request.path, request.options), load_model(request.model)
-    tracking = track(capture, model, partial(write_progress, folder, "Tracking"))
-    take = replace(tracking.take, notes=(*capture.notes, *tracking.take.notes, *skipped_frames(tracking.skipped)))
-    head = (*fitted_head(tracking.person), model.polygons) if request.head or request.cloud else None
-    cloud = gather_cloud(capture, take, partial(write_progress, folder, "Gathering points")) if request.cloud else None
-    return Answer(capture.name, take, capture.audio, head, (cloud.points, cloud.spans) if cloud else None)
+    progress = partial(write_progress, folder)
+    tracking = track(capture, model, progress)
+    take = replace(tracking.take, notes=(*capture.notes, *tracking.take.notes, *tracking.skipped_lines()))
+    head = (tracking.head.points, tracking.head.shapes, model.polygons) if request.head or request.cloud else None
+    cloud = gather_cloud(capture, take, progress) if request.cloud else None
+    return Answer(capture.name, take, capture.audio, head, cloud)

@@ -3,16 +3,15 @@
 Then track the sample capture.
 """
 
-from functools import partial
 from pathlib import Path
 
 from mathutils import Vector
 
-from ...core.batch.job import Progress
 from ...core.captures.readers import open_capture
 from ...core.errors import FaceDynamicsError
 from ...core.model.face_model import load_model
 from ...core.numbering import numbered
+from ...core.progress import Progress
 from ...core.takes.formats import write_take
 from ...core.tracking.preview.animation import write_preview
 from ...core.tracking.tracker import track
@@ -98,8 +97,10 @@ def make_demo(folder: Path, size: tuple[int, int], frames: range | None, progres
     render_video(scene, video, rendered, lambda done: progress("Rendering", done, len(rendered)))
 
     capture = open_capture(SAMPLE_CAPTURE)
-    tracking = track(capture, load_model(), partial(progress, "Tracking the sample capture"))
-    write_preview(capture, tracking, preview, partial(progress, "Drawing the preview"))
+    tracking = track(
+        capture, load_model(), lambda step, done, total: progress(f"{step} the sample capture", done, total)
+    )
+    write_preview(capture, tracking, preview, progress)
     write_take(tracking.take, take)
     return paths
 

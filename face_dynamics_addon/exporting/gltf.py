@@ -31,7 +31,7 @@ def write_gltf(scene: Scene, model: Model, stand_ins: StandIns, path: Path) -> N
         export_current_frame=True,
         export_extras=False,
     )
-    document = Document(binary.read_bytes())
+    document = Document.from_binary(binary.read_bytes())
     tree = document.tree
     nodes = {index: node for index, node in _nodes(tree["nodes"], stand_ins) if node in model.transforms}
     tree["animations"] = [_animation(document, model, nodes, clip, frame_rate(scene)) for clip in model.clips]

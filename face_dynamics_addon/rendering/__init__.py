@@ -11,10 +11,11 @@ from pathlib import Path
 import bpy
 from bpy.types import Object, Scene
 
-from ...core.batch.job import SAMPLE, THUMBNAIL, Job, Progress, Result, is_capture
+from ...core.batch.job import SAMPLE, THUMBNAIL, Job, Result, is_capture
 from ...core.batch.signatures import signature, text_digest
 from ...core.errors import FaceDynamicsError
 from ...core.files import scratch_folder
+from ...core.progress import Progress
 from ..bakes import bake_record, baking
 from ..exporting.clips import export_clip
 from ..importing import LAST_FRAME, ImportOptions, import_takes

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.batch.job import Progress
 from ...core.channels import CHANNELS
+from ...core.progress import Progress
 from ...core.takes.take import FACING_CAMERA, Take, unmeasured
 from ...core.tracking.depth.surface_samples import TRACKED_CHANNELS
 from ...core.tracking.exchange import Answer

@@ -14,11 +14,12 @@ from ...captures.capture import Capture, Frame, Skipped
 from ...captures.prefetch import in_parallel
 from ...pictures.fonts import font
 from ...pictures.movies import write_movie
-from ...takes.head_matrices import poses_of
-from ..fitted_head import fitted_head
-from ..tracker import Progress, Tracking
+from ...progress import Progress, no_progress
+from ..depth.surface_samples import TRACKED_CHANNELS
+from ..depth.visibility import find_correspondences
+from ..result import poses_of
+from ..tracker import DepthTracking
 from .closeup import SIDE, Closeup, follow_head
-from .review import labelled
 
 Colour = tuple[int, int, int]
 
@@ -35,7 +36,7 @@ _HOLLOW = 0.35  # the albedo inside the mouth, nostrils and eye sockets
 _SHADES = {PLASTER: 80, CLAY: 80, VISIBLE: 32, OCCLUDED: 32, LOST: 32}  # of each in a GIF's palette
 
 
-def write_preview(capture: Capture, tracking: Tracking, path: Path, progress: Progress | None = None) -> None:
+def write_preview(capture: Capture, tracking: DepthTracking, path: Path, progress: Progress = no_progress) -> None:
     """Read the capture again, and write an .mp4 or a .gif that plays at its true speed."""
     take, painter = tracking.take, Painter(tracking)
 
@@ -43,8 +44,7 @@ def write_preview(capture: Capture, tracking: Tracking, path: Path, progress: Pr
         painted = in_parallel(partial(painter.paint, item) for item in islice(capture.frames(), len(take.times)))
         for done, shown in enumerate(zip(take.times, painted, strict=False), start=1):
             yield shown
-            if progress:
-                progress(done, len(take.times))
+            progress("Drawing the preview", done, len(take.times))
 
     ramps = [_tinted(np.linspace(0, 1, count), colour) for colour, count in _SHADES.items()]
     with threadpool_limits(1):  # Threads slow small matrices down.
@@ -54,10 +54,8 @@ def write_preview(capture: Capture, tracking: Tracking, path: Path, progress: Pr
 class Painter:
     """Draws the frames of one tracked capture."""
 
-    def __init__(self, tracking: Tracking) -> None:
+    def __init__(self, tracking: DepthTracking) -> None:
         self._tracking, self._views = tracking, follow_head(tracking.take)
-        self._model = tracking.person.samples.model
-        self._points, self._shapes = fitted_head(tracking.person)
         self._font = font(15)
         self._blank = self._frame_of_panels()
 
@@ -81,21 +79,24 @@ class Painter:
         depth = view.shade_depth(frame)
         dimmed = _tinted(_DIMMED * depth, PLASTER)
         fitted, dotted = dimmed.copy(), Image.fromarray(dimmed)
-        if labels := labelled(self._tracking, frame):
-            face = self._face(view, frame.index)
+        take = self._tracking.take
+        if take.posed[frame.index]:
+            weights, (pose,) = np.nan_to_num(take.weights[frame.index]), poses_of(take, np.array([frame.index]))
+            face = self._face(view, pose, weights)
             covered = ~np.isnan(face)
             fitted[covered] = _tinted(face[covered], CLAY)
-            points, visible, occluded = labels
-            for chosen, colour in ((visible, VISIBLE), (occluded, OCCLUDED)):
+            surface = self._tracking.person.surface(weights[TRACKED_CHANNELS])
+            labels = find_correspondences(surface.points, surface.normals, pose, frame).labels(surface.variances)
+            points = (pose[:, :3] @ surface.points + pose[:, 3:]).T
+            for chosen, colour in zip(labels[:2], (VISIBLE, OCCLUDED), strict=True):
                 dotted.paste(colour, mask=_dots(view.project(points[chosen])))
         return [Image.fromarray(_tinted(depth, PLASTER)), Image.fromarray(fitted), dotted]
 
-    def _face(self, view: Closeup, row: int) -> Floats:
-        take = self._tracking.take
-        weights, (pose,) = np.nan_to_num(take.weights[row]), poses_of(take, np.array([row]))
-        points = self._points + np.tensordot(weights[weights > 0], self._shapes[weights > 0], 1)
-        albedo = np.where(self._model.outer, 1, _HOLLOW)
-        return view.shade_mesh(points @ pose[:, :3].T + pose[:, 3], self._model.triangles, albedo)
+    def _face(self, view: Closeup, pose: Floats, weights: Floats) -> Floats:
+        head = self._tracking.head
+        points = head.points + np.tensordot(weights[weights > 0], head.shapes[weights > 0], 1)
+        albedo = np.where(head.model.outer, 1, _HOLLOW)
+        return view.shade_mesh(points @ pose[:, :3].T + pose[:, 3], head.model.triangles, albedo)
 
     def _frame_of_panels(self) -> Image.Image:
         """What all pictures share: the titles, and a timeline that shows every lost frame."""

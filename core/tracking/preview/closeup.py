@@ -10,8 +10,8 @@ from ...captures.capture import FARTHEST, Frame
 from ...geometry.camera import Camera
 from ...geometry.raster import paint
 from ...geometry.surface import area_vectors, smoothstep, unit, vertex_normals
-from ...takes.head_matrices import poses_of
 from ...takes.take import Take
+from ..result import poses_of
 
 SIDE = 320  # pixels
 

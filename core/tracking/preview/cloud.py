@@ -1,15 +1,15 @@
 """The depth around the tracked head as points, few enough to keep in a file."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Floats, Indices
 from ...captures.capture import Capture, Frame
 from ...geometry.surface import lengths
-from ...takes.head_matrices import poses_of
+from ...progress import Progress, no_progress
 from ...takes.take import Take
-from ..tracker import Progress
+from ..result import poses_of
 
 MOST_POINTS = 1_500_000
 
@@ -17,22 +17,20 @@ _PER_FRAME = (1500, 6000)  # A take too long for the fewer keeps only some of it
 _REACH = 0.17  # metres from the head's origin
 
 
-@dataclass(frozen=True, eq=False)
-class Cloud:
+class Cloud(NamedTuple):
     points: Floats
     """(P, 3): each in the head's space at its own frame."""
     spans: Floats
     """(P, 2): the take's seconds between which each is shown. The first and last frames hold, as keys do."""
 
 
-def gather_cloud(capture: Capture, take: Take, progress: Progress | None = None, most: int = MOST_POINTS) -> Cloud:
+def gather_cloud(capture: Capture, take: Take, progress: Progress = no_progress, most: int = MOST_POINTS) -> Cloud:
     """Read the capture again, for at most `most` points in all. Lost frames have none."""
     rows, starts, ends = _kept(take, max(1, most // _PER_FRAME[0]))
     share, poses = min(most // len(rows), _PER_FRAME[1]), dict(zip(rows.tolist(), poses_of(take, rows), strict=True))
     random, parts = np.random.default_rng(0), dict.fromkeys(poses, np.empty((0, 3), np.float32))
     for item in capture.frames():
-        if progress:
-            progress(item.index + 1, len(take.times))
+        progress("Gathering points", item.index + 1, len(take.times))
         if isinstance(item, Frame) and item.index in poses:
             points = _near_head(item, poses[item.index])
             parts[item.index] = points[random.permutation(len(points))[:share]].astype(np.float32)

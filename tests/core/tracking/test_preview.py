@@ -7,7 +7,6 @@ from support.depth_scenes import CAMERA, SHAPE, Performer, capture_of, hand, hea
 
 from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.surface import nearest_points
-from face_dynamics.core.tracking.fitted_head import fitted_head
 from face_dynamics.core.tracking.preview.animation import LOST, OCCLUDED, VISIBLE, Painter, write_preview
 from face_dynamics.core.tracking.preview.closeup import SIDE
 from face_dynamics.core.tracking.preview.cloud import gather_cloud
@@ -71,7 +70,7 @@ def test_the_cloud_is_bounded_lies_on_the_head_and_spans_only_tracked_frames(tra
     capture, tracking = tracked
     cloud = gather_cloud(capture, tracking.take, most=most)
     assert most / 2 < len(cloud.points) <= most
-    assert np.median(nearest_points(fitted_head(tracking.person)[0], cloud.points, 1)[0]) < 0.005
+    assert np.median(nearest_points(tracking.head.points, cloud.points, 1)[0]) < 0.005
     spans = np.unique(cloud.spans, axis=0)
     shown = [((spans[:, 0] <= time) & (time < spans[:, 1])).sum() for time in tracking.take.times]
     assert shown == [1] * EMPTY + [0]

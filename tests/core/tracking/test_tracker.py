@@ -12,7 +12,6 @@ from face_dynamics.core.captures.capture import Capture, Skipped
 from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.channels import CHANNELS, INDEX
-from face_dynamics.core.tracking.fitted_head import fitted_head
 from face_dynamics.core.tracking.tracker import NoFace, track
 
 PHASES = np.linspace(0, 1, 40)
@@ -78,7 +77,7 @@ def test_the_fitted_head_is_the_performer_and_not_the_average(performance):
     take, model = tracking.take, shipped_model()
     face = model.outer & (np.linalg.norm(model.neutral() - [0, 0, 0.1], axis=1) < 0.07)
     actual = truth[0].rotation.apply(person.neutral[face]) + truth[0].translation
-    points, shapes = fitted_head(tracking.person)
+    points, shapes = tracking.head.points, tracking.head.shapes
     fitted = Rotation.from_quat(take.rotations[0]).apply(points[face]) + take.translations[0]
     assert shapes.shape == (52, *points.shape)
     assert (
@@ -138,7 +137,7 @@ def test_a_capture_with_no_face_is_an_error():
 
 
 def test_progress_can_cancel():
-    def cancel(done, total):
+    def cancel(step, done, total):
         if (done, total) == (2, 3):
             raise KeyboardInterrupt
 

@@ -1,22 +1,21 @@
-"""The tracked person as a whole mesh."""
+"""The personalised model as a whole mesh."""
 
 import numpy as np
 
-from ..arrays import Floats
-from ..geometry.surface import nearest_points, smoothstep
-from .depth.identity import identity_jacobian
-from .depth.personal_model import NOISE, PersonalModel, displacement_prior, size_of
+from ...geometry.surface import nearest_points, smoothstep
+from ..result import FittedHead
+from .identity import identity_jacobian
+from .personal_model import NOISE, PersonalModel, displacement_prior, size_of
 
 _SMOOTHING = 0.006  # metres over which the displacement is spread, which takes out the sensor's noise
 _REACH = (0.008, 0.03)  # metres from the nearest sample at which the displacement begins to fade, and is gone
 _NEIGHBOURS = 12
 
 
-def fitted_head(person: PersonalModel) -> tuple[Floats, Floats]:
-    """The neutral vertices (N, 3) and the 52 channels' offsets (52, N, 3), on the model's topology.
+def fitted_head(person: PersonalModel) -> FittedHead:
+    """The identity takes up as much of the displacement as it can, which keeps ears, lids and lips in shape.
 
-    The identity takes up as much of the displacement as it can, which keeps ears, lids and lips in shape. The rest is
-    laid on the face; hair is left out.
+    The rest is added to the face's vertices. Hair is left out.
     """
     samples, model = person.samples, person.samples.model
     jacobian, weights = (
@@ -34,4 +33,5 @@ def fitted_head(person: PersonalModel) -> tuple[Floats, Floats]:
     shares = np.exp(-0.5 * (distances**2 - distances[:, :1] ** 2) / _SMOOTHING**2)
     lifts = (left * person.normals).T[around]  # as vectors, so that both sides of a lip or a lid move together
     lift = np.einsum("nk,nki->ni", shares / shares.sum(axis=1, keepdims=True), lifts)
-    return points + lift * smoothstep(distances[:, 0], *_REACH)[:, None], size * model.expressions(identity[1:])
+    points = points + lift * smoothstep(distances[:, 0], *_REACH)[:, None]
+    return FittedHead(model, points, size * model.expressions(identity[1:]))
