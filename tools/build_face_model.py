@@ -6,12 +6,11 @@
 Needs Face Dynamics and Pillow, and not Blender.
 """
 
-import argparse
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from head.command import run
 from head.population import BaseHead, local_stretch, make_base_head
 from makehuman import MakeHuman
 from scipy.interpolate import RBFInterpolator
@@ -19,7 +18,6 @@ from scipy.spatial.distance import cdist
 
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, region_of
-from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.geometry.raster import outer_vertices
 from face_dynamics.core.geometry.surface import vertex_areas, vertex_normals
 from face_dynamics.core.model.building import NOSE_TIP, build_model, face_weights, fit_similarity
@@ -71,18 +69,11 @@ def build(template: BaseHead) -> FaceModel:
     return replace(model, outer=model.outer & ~base)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("source", type=Path, help="the anny wheel, or the folder that it was unpacked into")
-    parser.add_argument("-o", "--output", type=Path, default=SHIPPED_MODEL)
-    arguments = parser.parse_args()
-    try:
-        model = build(make_base_head(MakeHuman(arguments.source)))
-        save_model(model, arguments.output)
-    except FaceDynamicsError as error:
-        sys.exit(str(error))
-    print(f"Wrote {arguments.output}: {len(model.mean)} vertices, {len(model.identity_basis)} identity modes")
+def write(assets: MakeHuman, path: Path) -> None:
+    model = build(make_base_head(assets))
+    save_model(model, path)
+    print(f"Wrote {path}: {len(model.mean)} vertices, {len(model.identity_basis)} identity modes")
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, write, SHIPPED_MODEL)

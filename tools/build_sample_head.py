@@ -6,10 +6,9 @@
 Needs Face Dynamics and Pillow, and not Blender.
 """
 
-import argparse
-import sys
 from pathlib import Path
 
+from head.command import run
 from head.eyes import model_eyes
 from head.figure import MM, Figure, shape_figure
 from head.hair import model_brows, model_lashes
@@ -17,7 +16,6 @@ from head.mouth import model_gums, model_teeth, model_tongue
 from head.skin import model_skin
 from makehuman import MakeHuman
 
-from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.sample_head import SAMPLE_HEAD, Bone, SampleHead, write_head
 
 HEAD_BONE, EYE_BONE = (0, 0, 150), (0, -30, 0)  # millimetres from root to tip
@@ -36,20 +34,13 @@ def place_bones(figure: Figure) -> list[Bone]:
     return [Bone(name, parent, (start * MM).tolist(), (end * MM).tolist()) for name, parent, start, end in spans]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("source", type=Path, help="the anny wheel, or the folder that it was unpacked into")
-    parser.add_argument("-o", "--output", type=Path, default=SAMPLE_HEAD)
-    arguments = parser.parse_args()
-    try:
-        figure = shape_figure(MakeHuman(arguments.source))
-        parts = [model(figure) for model in MODELLERS]
-        write_head(arguments.output, SampleHead(parts, place_bones(figure)))
-    except FaceDynamicsError as error:
-        sys.exit(str(error))
+def write(assets: MakeHuman, path: Path) -> None:
+    figure = shape_figure(assets)
+    parts = [model(figure) for model in MODELLERS]
+    write_head(path, SampleHead(parts, place_bones(figure)))
     for part in parts:
         print(f"{part.name}: {len(part.points)} vertices, {len(part.keys)} keys")
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, write, SAMPLE_HEAD)

@@ -4,12 +4,11 @@ pip download --no-deps anny==0.6.2
 python tools/build_second_expressions.py anny-0.6.2-py3-none-any.whl
 """
 
-import argparse
-import sys
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from head.command import run
 from head.figure import MM, shape_figure
 from head.population import ANCESTRIES, TO_HEAD_SPACE
 from head.skin import model_skin
@@ -18,7 +17,6 @@ from makehuman import MakeHuman
 from face_dynamics.core.analysis.second_expressions import SHIPPED, save_second_expressions
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, INDEX
-from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.model.building import fit_similarity
 from face_dynamics.core.model.face_model import load_model
@@ -65,17 +63,10 @@ def build(assets: MakeHuman) -> Floats:
     return shapes
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("source", type=Path, help="the anny wheel, or the folder that it was unpacked into")
-    parser.add_argument("-o", "--output", type=Path, default=SHIPPED)
-    arguments = parser.parse_args()
-    try:
-        save_second_expressions(build(MakeHuman(arguments.source)), arguments.output)
-    except FaceDynamicsError as error:
-        sys.exit(str(error))
-    print(f"Wrote {arguments.output}")
+def write(assets: MakeHuman, path: Path) -> None:
+    save_second_expressions(build(assets), path)
+    print(f"Wrote {path}")
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, write, SHIPPED)

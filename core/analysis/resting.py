@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..channels import CHANNELS
-from ..takes.rest import resting_weights
+from ..takes.rest import calmest, resting_weights
 from ..takes.take import Take
 from .scored import is_scored
 from .units import OF_UNITS, OPPOSITES
@@ -17,12 +17,12 @@ _FAINTEST = 0.005  # Less reads as 0.00.
 
 
 def resting_face(take: Take) -> Floats:
-    """(52,): an estimate of each channel's value at rest; 0 where the take does not show it."""
+    """(52,): `resting_weights` of the calmest rows, with 0 for each channel that is more likely a held expression."""
     seen = take.rows(np.flatnonzero(~np.isnan(take.weights).all(axis=1)))
     effort = np.nansum(np.abs(seen.weights), axis=1)
     if not len(effort) or not effort.min():
         return np.zeros(len(CHANNELS))
-    rest = np.nan_to_num(resting_weights(seen.rows(effort <= np.quantile(effort, _CALMER)))).clip(0)
+    rest = np.nan_to_num(resting_weights(seen.rows(calmest(effort, _CALMER)))).clip(0)
     held = np.maximum(rest, rest[OPPOSITES]) > _MOST_AT_REST
     if np.mean(rest[take.measured] == 0) >= _KEYED and not is_scored(take):  # Most scores of a raw face are 0 too.
         held |= (seen.weights <= 0).any(axis=0) | held[OF_UNITS].any()

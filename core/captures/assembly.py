@@ -15,13 +15,12 @@ from ..libraries import MissingLibrary
 from .calibration import Calibration, read_calibration
 from .capture import Capture, Frame, Skipped
 from .checks import check_frames, reading
-from .clocks import named_seconds
+from .clocks import USUAL_FPS, named_seconds, timed
 from .depth_scale import check_unit, plain_depth, unit_note, usual_unit
 from .lens import Lens, fitted, flipped, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
 from .prefetch import in_parallel
 from .stored import StoredCapture, StoredFrame
-from .timing import USUAL_FPS, timed
 
 _MOST_BAD_AT_START = 100  # frames
 _UNIT_SAMPLES = 12  # frames
@@ -84,12 +83,8 @@ def _stored_frames(container: StoredCapture) -> Iterator[StoredFrame]:
     except FaceDynamicsError as error:
         if not count:
             raise
-        reason = f"Nothing can be read from frame {count} on. {error}"
-
-        def fail() -> NDArray[Any]:
-            raise FaceDynamicsError(reason)
-
-        yield StoredFrame(name, fail, np.nan)
+        broken = FaceDynamicsError(f"Nothing can be read from frame {count} on. {error}")
+        yield StoredFrame.unreadable(name, broken, np.nan)
 
 
 def _stamped(container: StoredCapture, seconds: list[float]) -> Iterator[StoredFrame]:

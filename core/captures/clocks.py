@@ -1,12 +1,16 @@
-"""The timestamps in the names of frames, and their unit."""
+"""The time of each frame: from its timestamp or its file's name, whatever the recorder's clock did."""
 
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from statistics import median_low
 
 from .options import TIME_UNITS, NeedsTimeUnit
 from .sequences import frame_numbers, usual_step
+from .stored import StoredFrame
+
+USUAL_FPS = 30.0
 
 _NUMBER = re.compile("[0-9]+")
 _DECIMAL = re.compile(r"(?<![0-9.])[0-9]+\.[0-9]+(?![0-9.])")
@@ -24,6 +28,23 @@ _EPOCH = (1.2e9, 4e9)  # seconds since 1970: the years 2008 to 2096
 _INTERVALS = (0.003, 0.5)  # seconds between frames. The range is under 1000 to 1, so that only one unit can fit.
 _DOUBTFUL_STEPS = (8, 500)  # between whole numbers, which may count milliseconds or frames. Smaller ones count frames.
 _CAMERA_STEPS = (11, 17, 33, 66, 67)  # whole milliseconds at 90, 60, 30 and 15 frames a second
+_LONGEST_PAUSE = 600.0  # seconds; a longer one is a clock that was set
+_REPEAT_DELAY = 1e-4  # seconds
+
+
+def timed(stored_frames: Iterable[StoredFrame], fps: float) -> Iterator[tuple[float, bool, StoredFrame]]:
+    """Each frame's time from 0, and whether it repeats the last. Where the clock jumps, time goes on by a frame."""
+    origin, last_stamp, time = math.nan, math.nan, -1 / fps
+    for index, stored_frame in enumerate(stored_frames):
+        number = index if stored_frame.number is None else stored_frame.number
+        stamp = number / fps if stored_frame.time is None else stored_frame.time
+        if not 0 <= stamp - last_stamp <= _LONGEST_PAUSE:
+            time += 1 / fps
+            origin = stamp - time
+        else:
+            time = max(stamp - origin, time + _REPEAT_DELAY)
+        yield time, stamp == last_stamp, stored_frame
+        last_stamp = stamp
 
 
 def named_seconds(names: Sequence[str], unit: str | None, rate_given: bool) -> list[float] | None:

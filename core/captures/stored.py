@@ -23,6 +23,13 @@ class StoredFrame:
     camera: Camera | None = None
     """Where each frame has its own, in the pixels that the recording's calibration is for."""
 
+    @classmethod
+    def unreadable(cls, name: str, error: Exception, time: float) -> "StoredFrame":
+        def fail() -> NDArray[Any]:
+            raise error
+
+        return cls(name, fail, time)
+
 
 @dataclass(frozen=True)
 class StoredCapture:

@@ -8,6 +8,7 @@ from scipy import ndimage
 from ..arrays import Floats, Indices, Mask
 from ..geometry.camera import Camera
 from ..geometry.raster import rasterise
+from .landmarks import EYES
 
 CORNER_REACH = 0.0012
 """How far around a landmark the skin is looked for, in case the landmark lies in the opening beside it."""
@@ -42,7 +43,14 @@ class FrontView:
         z = self.z(places[:, None, :2] + around).max(axis=1)
         return np.column_stack([places[:, :2], np.where(z > _NOTHING, z, places[:, 2])])
 
-    def eye_corners(self, near: Floats) -> Floats:
+    def snap(self, landmarks: Floats) -> Floats:
+        """The landmarks (8, 3) on the surface, with those of the eyes at the ends of their openings."""
+        marks = self.foremost(landmarks, CORNER_REACH)
+        for eye in EYES:
+            marks[eye] = self._eye_corners(marks[eye])
+        return marks
+
+    def _eye_corners(self, near: Floats) -> Floats:
         """(2, 3): the ends of the opening that lies about between an eye's corners `near`; those, if it is sealed."""
         corners = near
         for _ in range(2):  # The second look is along the opening's own line.

@@ -15,7 +15,7 @@ from ..tracking.depth.detection import find_faces
 from ..tracking.depth.personal_model import personalise
 from ..tracking.depth.surface_samples import place_samples
 from .front_view import CORNER_REACH, FrontView, front_view
-from .landmarks import EYES, MOUTH
+from .landmarks import MOUTH
 from .template import TargetSurface, bend_template, head_skin, load_template, match_quality
 
 _CAMERA, _IMAGE = Camera(420, 420, 160, 160), (320, 320)
@@ -39,9 +39,7 @@ def find_landmarks(points: Floats, triangles: Indices, up: Floats, forward: Floa
     if match_quality(target, fitted) < _HUMAN:
         return None
     view = front_view(skin.points, skin.triangles)
-    marks = view.foremost(template.landmarks @ fitted, CORNER_REACH)
-    for eye in EYES:
-        marks[eye] = view.eye_corners(marks[eye])
+    marks = view.snap(template.landmarks @ fitted)
     marks[MOUTH] = _mouth_corners(skin, view, marks[MOUTH])
     return np.asarray((marks - to_head.shift) @ np.linalg.inv(to_head.matrix))
 

@@ -18,7 +18,7 @@ from ..model.building import Similarity, fit_similarity
 from ..skin.skin import Skin
 from ..takes import gaze
 from .eyelids import close_lid
-from .front_view import CORNER_REACH, FrontView, front_view
+from .front_view import FrontView, front_view
 from .landmark_detection import find_landmarks
 from .landmarks import EYES, LANDMARKS, MOUTH, NOSE
 from .loose_parts import PartBindings, find_parts
@@ -71,9 +71,7 @@ def fit_face(points: Floats, triangles: Indices, landmarks: Floats) -> FittedFac
     skin = head_skin(to_head.apply(points), triangles, marks[NOSE])
     _require_on_skin(skin, marks)
     view = front_view(skin.points, skin.triangles)
-    marks = view.foremost(marks, CORNER_REACH)
-    for ends in EYES:
-        marks[ends] = view.eye_corners(marks[ends])
+    marks = view.snap(marks)
     rims = {eye: rim for eye, ends in enumerate(EYES) if (rim := view.eye_rims(marks[ends])) is not None}
 
     anchors = Sparse(sparse.vstack([template.landmarks, *(template.rims[eye] for eye in rims)]))

@@ -28,7 +28,7 @@ from ..model.face_model import FaceModel, load_model
 from ..skin.extraction import find_skin
 from ..skin.head import Head
 from ..skin.skin import Skin
-from .front_view import CORNER_REACH, front_view
+from .front_view import front_view
 from .landmarks import EYES, LANDMARKS
 
 _MOST_NODES = 30_000
@@ -66,9 +66,7 @@ def load_template() -> Template:
     skin = labels == np.bincount(labels).argmax()
     triangles = model.triangles[skin[model.triangles[:, 0]]]
     view = front_view(points, triangles)
-    marks = view.foremost(np.array([(*mark.on_model, 0) for mark in LANDMARKS]), CORNER_REACH)
-    for eye in EYES:
-        marks[eye] = view.eye_corners(marks[eye])
+    marks = view.snap(np.array([(*mark.on_model, 0) for mark in LANDMARKS]))
     rims = tuple(
         barycentric_weights(points, triangles, np.reshape(np.array(view.eye_rims(marks[eye])), (-1, 3))) for eye in EYES
     )

@@ -12,7 +12,7 @@ from scipy import sparse
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX, region_of
 from ..geometry.surface import Sparse, lengths, nearest_points, smoothstep, vertex_areas
-from ..geometry.surface_fields import barycentric_weights, graph_laplacian, sample_surface, solve_spd
+from ..geometry.surface_fields import barycentric_weights, graph_laplacian, interpolation, sample_surface, solve_spd
 from ..model.building import fit_similarity
 from .front_view import FrontView, front_view
 from .landmarks import CHIN, EYES, MOUTH
@@ -72,8 +72,7 @@ def transfer(
     samples = Sparse(sparse.vstack([finely, coarsely]))
     source, queries = samples @ _with_sides(fitted, on_model, marks), _with_sides(points, own, marks)
     _, nearest = nearest_points(source, queries, _BLENDED)
-    rows = np.repeat(np.arange(len(points)), _BLENDED)
-    blend = Sparse((np.full(len(rows), 1 / _BLENDED), (rows, nearest.ravel())), (len(points), len(source))) @ samples
+    blend = interpolation(nearest, np.full(nearest.shape, 1 / _BLENDED), len(source)) @ samples
     shapes = np.array([blend @ shape for shape in expressions])
 
     jawbone = _jawbone(fitted, expressions, marks[CHIN])

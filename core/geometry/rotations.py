@@ -60,3 +60,13 @@ def unflipped(rotations: Floats) -> Floats:
     signs = np.ones(len(rotations))
     signs[np.flatnonzero(known)[1:]] = np.cumprod(np.where((run[1:] * run[:-1]).sum(axis=1) < 0, -1, 1))
     return rotations * signs[:, None]
+
+
+def from_matrices(matrices: Floats) -> Floats:
+    """(T, 4) from rotation matrices (T, 3, 3). Each row of 4 q q^T is a multiple of q, and the largest is taken."""
+    trace = np.trace(matrices, axis1=1, axis2=2)
+    outer = np.empty((len(matrices), 4, 4))
+    outer[:, :3, :3] = matrices + matrices.transpose(0, 2, 1) + (1 - trace)[:, None, None] * np.eye(3)
+    outer[:, 3, :3] = outer[:, :3, 3] = matrices[:, [2, 0, 1], [1, 2, 0]] - matrices[:, [1, 2, 0], [2, 0, 1]]
+    outer[:, 3, 3] = 1 + trace
+    return normalised(outer[np.arange(len(outer)), outer.diagonal(axis1=1, axis2=2).argmax(axis=1)])

@@ -18,7 +18,7 @@ def sample_surface(points: Floats, triangles: Indices, count: int) -> Sparse:
     chosen = triangles[np.searchsorted(areas, steps / count * areas[-1])]
     u, v = np.outer((0.7548776662, 0.5698402910), steps) % 1  # Roberts' sequence leaves no gaps.
     u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
-    return _weights(chosen, np.column_stack([u, v, 1 - u - v]), len(points))
+    return interpolation(chosen, np.column_stack([u, v, 1 - u - v]), len(points))
 
 
 def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> Sparse:
@@ -27,7 +27,9 @@ def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> S
     around = used[nearest_points(points[used], places, _NEARBY)[1]]
     nearby = triangles[np.isin(triangles, around).any(axis=1)]
     spots = [closest_point(points, nearby, place) for place in places]
-    return _weights(np.array([spot.corners for spot in spots]), np.array([spot.weights for spot in spots]), len(points))
+    return interpolation(
+        np.array([spot.corners for spot in spots]), np.array([spot.weights for spot in spots]), len(points)
+    )
 
 
 def graph_laplacian(points: Floats, triangles: Indices) -> Sparse:
@@ -47,6 +49,7 @@ def solve_spd(stiffness: Sparse, loads: Floats) -> Floats:
     return responses.reshape(loads.shape)
 
 
-def _weights(corners: Indices, shares: Floats, count: int) -> Sparse:
-    rows = np.repeat(np.arange(len(corners)), 3)
+def interpolation(corners: Indices, shares: Floats, count: int) -> Sparse:
+    """(P, count): the matrix that blends each of P rows of vertices (P, k) by their shares (P, k)."""
+    rows = np.repeat(np.arange(len(corners)), corners.shape[1])
     return Sparse((shares.ravel(), (rows, corners.ravel())), shape=(len(corners), count))

@@ -4,7 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +15,8 @@ _PLY_ORDERS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">
 _PLY_PROPERTY = re.compile(r"^property (.+?) +(\S+)\s*$", re.MULTILINE)
 _PLY_TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "float": "f4"}
 
-
-class _Mesh(NamedTuple):
-    points: Floats
-    """(N, 3)"""
-    faces: Iterator[list[int]]
-    """The vertices of each polygon, parsed only if asked for."""
+_Mesh = tuple[Floats, Iterator[list[int]]]
+"""The points (N, 3), and the vertices of each polygon, which are parsed only if asked for."""
 
 
 def read_points(path: Path) -> Floats:
@@ -42,10 +38,10 @@ def read_mesh(path: Path) -> tuple[Floats, Indices]:
 
 def _read(path: Path, with_faces: bool) -> tuple[Floats, list[list[int]]]:
     try:
-        mesh = READERS[path.suffix.lower()](path.read_bytes())
-        if mesh.points.shape[1:] != (3,) or not np.isfinite(mesh.points).all():
+        points, faces = READERS[path.suffix.lower()](path.read_bytes())
+        if points.shape[1:] != (3,) or not np.isfinite(points).all():
             raise ValueError("no vertices, or one that is not a number")
-        return mesh.points, list(mesh.faces) if with_faces else []
+        return points, list(faces) if with_faces else []
     except OSError as error:
         raise FaceDynamicsError(f"Cannot read {path}: {error.strerror or error}.") from error
     except (ValueError, LookupError, TypeError, OverflowError) as error:
@@ -60,7 +56,7 @@ def _obj(data: bytes) -> _Mesh:
             numbers = (int(corner.partition(b"/")[0]) for corner in line.split())
             yield [number - 1 if number >= 0 else len(points) + number for number in numbers]
 
-    return _Mesh(points, faces())
+    return points, faces()
 
 
 def _ply(data: bytes) -> _Mesh:
@@ -89,7 +85,7 @@ def _ply(data: bytes) -> _Mesh:
                         yield list(map(int, values))
 
     vertices = take(np.dtype([(name, dtype(kind)) for kind, name in properties]), count)
-    return _Mesh(np.column_stack([vertices[axis] for axis in "xyz"]).astype(float), faces())
+    return np.column_stack([vertices[axis] for axis in "xyz"]).astype(float), faces()
 
 
 READERS = {".obj": _obj, ".ply": _ply}

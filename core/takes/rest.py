@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..geometry import rotations
 from .gaze import IS_GAZE
 from .take import FACING_CAMERA, Take
@@ -29,19 +29,23 @@ def column_medians(values: Floats) -> Floats:
     return np.array([np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in values.T])
 
 
+def calmest(effort: Floats, share: float) -> Mask:
+    """(T,): that share of the samples which have the least effort (T,). Every estimate of the rest starts from them."""
+    return effort <= np.quantile(effort, share)
+
+
 def rest_of_whole(take: Take) -> Rest:
     """The rest of a take that shows nothing else, such as a calibration recording or one sample."""
-    rotation = rotations.normalised(column_medians(rotations.unflipped(take.rotations)))
-    return Rest(column_medians(take.weights), rotation, column_medians(take.translations))
+    return Rest(column_medians(take.weights), _median_rotation(take), column_medians(take.translations))
 
 
 def resting_weights(take: Take) -> Floats:
-    """(52,): an estimate of the resting face: each channel's usual value where the whole face is calmest."""
+    """(52,): an estimate of the resting face: each channel's median where the whole face is calmest."""
     seen = take.weights[~np.isnan(take.weights).all(axis=1)]
     if not len(seen):
         return column_medians(seen)
     effort = np.nansum(np.where(IS_GAZE, 0, seen), axis=1)
-    return np.minimum(column_medians(seen[effort <= np.quantile(effort, _CALM)]), column_medians(seen))
+    return np.minimum(column_medians(seen[calmest(effort, _CALM)]), column_medians(seen))
 
 
 def resting_pose(take: Take) -> tuple[Floats, Floats]:
@@ -55,9 +59,13 @@ def resting_pose(take: Take) -> tuple[Floats, Floats]:
     if not take.posed.any():
         return column_medians(take.rotations), first_place
     first = take.rotations[take.posed][0]
-    overall = rotations.normalised(column_medians(rotations.unflipped(take.rotations)))
+    overall = _median_rotation(take)
     # Facing the camera: upright, on either side, or upside down.
     square = rotations.multiply(rotations.about(2, np.arange(4) * np.pi / 2), FACING_CAMERA)
     if np.abs(square @ first).max() >= np.abs(square @ overall).max():
         return first, first_place
     return overall, column_medians(placed)
+
+
+def _median_rotation(take: Take) -> Floats:
+    return rotations.normalised(column_medians(rotations.unflipped(take.rotations)))

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.arrays import Floats
+from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
-from .modelling import QuadMesh, ball_rings, join, linear, loft, paint, ramp
+from .modelling import QuadMesh, ball_rings, join, linear, loft, paint
 
 RADIUS, IRIS, PUPIL = 14.4, 6.2, 2.4
 SEGMENTS = 40
@@ -48,8 +49,8 @@ def _eyeball() -> QuadMesh:
 
     random = np.random.default_rng(1)
     fibres = random.uniform(0.6, 1.4, SEGMENTS) * random.uniform(0.8, 1.2, from_axis.shape)
-    colours = paint(linear(GREEN), "73562f", ramp(from_axis, 4.2, 2.4)) * fibres[..., None]
-    colours = paint(colours, "1b2624", ramp(from_axis, IRIS - 0.9, IRIS - 0.15))
+    colours = paint(linear(GREEN), "73562f", smoothstep(from_axis, 2.4, 4.2)) * fibres[..., None]
+    colours = paint(colours, "1b2624", smoothstep(from_axis, IRIS - 0.15, IRIS - 0.9))
     colours = paint(colours, WHITE, from_axis > IRIS)
-    colours = paint(colours, "d9a59e", 0.7 * ramp(from_axis, 9, RADIUS))
+    colours = paint(colours, "d9a59e", 0.7 * smoothstep(from_axis, RADIUS, 9))
     return loft(rings, paint(colours, BLACK, from_axis < PUPIL))

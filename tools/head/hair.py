@@ -9,10 +9,11 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 from face_dynamics.core.arrays import Floats, Indices
+from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
-from .modelling import MIRROR, QuadMesh, bridge, linear, ramp
+from .modelling import MIRROR, QuadMesh, bridge, linear
 
 BROW_COLOUR, LASH_COLOUR = "4a3326", "1c1411"
 BROW_HAIRS = 200
@@ -30,7 +31,9 @@ def brow_cover(points: Floats) -> Floats:
     """How much of the skin the left brow hides at each point, from 0 to 1."""
     x, y, z = points.T
     height, thickness, _ = BROW(x.clip(BROW.x[0], BROW.x[-1])).T
-    return ramp(np.abs(z - height) - thickness, 1.5, -1.5) * ramp(x, 8, 16) * ramp(x, 59, 50) * (y < -60)
+    return (
+        smoothstep(np.abs(z - height) - thickness, -1.5, 1.5) * smoothstep(x, 16, 8) * smoothstep(x, 50, 59) * (y < -60)
+    )
 
 
 def model_brows(figure: Figure) -> SampleMesh:
@@ -43,7 +46,7 @@ def model_brows(figure: Figure) -> SampleMesh:
     length = random.uniform(4, 6, (BROW_HAIRS, 1, 1))
     spine = np.array([-0.3, 0.2 + 0.05j, 0.7 - 0.03j])[:, None]
     flat = (x + 1j * (height + across * thickness))[:, None, None] + heading * (
-        length * spine - 0.3j * TAPER * ramp(x, 2, 20)[:, None, None]
+        length * spine - 0.3j * TAPER * smoothstep(x, 20, 2)[:, None, None]
     )
     front = np.column_stack([flat.real.ravel(), flat.imag.ravel()])
     corners, shares = _under(figure, np.concatenate([front, front * (-1, 1)]))

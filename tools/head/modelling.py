@@ -1,4 +1,4 @@
-"""Small modelling operations on arrays: lofts, joins, ramps and colours."""
+"""Small modelling operations on arrays: lofts, joins and colours."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -68,12 +68,6 @@ def following(points: Floats, guides: Floats) -> Floats:
 def _cap(ring: Indices) -> Indices:
     half = len(ring) // 2
     return bridge(np.stack([ring[:half], ring[: half - 1 : -1]]))
-
-
-def ramp(values: Floats, start: float, end: float) -> Floats:
-    """A smooth step, from 0 at `start` to 1 at `end`."""
-    share = np.clip((values - start) / (end - start), 0, 1)
-    return share**2 * (3 - 2 * share)
 
 
 def linear(srgb: str) -> Floats:

@@ -6,10 +6,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from face_dynamics.core.arrays import Floats
+from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
-from .modelling import QuadMesh, following, join, linear, loft, paint, ramp
+from .modelling import QuadMesh, following, join, linear, loft, paint
 
 ENAMEL, GUM, TONGUE = "ece4d2", "c0666a", "bd6268"
 UP = np.array([0, 0, 1])
@@ -92,7 +93,7 @@ def model_gums(figure: Figure) -> SampleMesh:
 def model_tongue(figure: Figure) -> SampleMesh:
     used, quads = np.unique(figure.quads_of("helper-tongue"), return_inverse=True)
     points = figure.points[used] - 2 * UP
-    colours = paint(linear(TONGUE), "5c2228", ramp(points[:, 1], -85, -35))
+    colours = paint(linear(TONGUE), "5c2228", smoothstep(points[:, 1], -35, -85))
     keys = {name: offsets[used] for name, offsets in figure.keys.items()}
     material = SampleMaterial("Tongue", linear(TONGUE).tolist(), 0.35)
     return make_part("Tongue", QuadMesh(points, quads.reshape(-1, 4), colours), keys, [material])
@@ -121,7 +122,7 @@ def _tooth(jaw: Jaw, tooth: Tooth, along: Floats) -> QuadMesh:
     around = (np.arange(8) + 0.5) * np.pi / 4
     across, through = (np.sign(wave) * (np.abs(wave) / wave.max()) ** 0.55 for wave in (np.cos(around), np.sin(around)))
     rings = jaw.around(along, np.outer(widths, across), np.outer(depths, through), heights[:, None])
-    return loft(rings, paint(linear(ENAMEL), "dcc8a4", ramp(heights / tooth.height, 0.3, 1.1))[:, None])
+    return loft(rings, paint(linear(ENAMEL), "dcc8a4", smoothstep(heights / tooth.height, 1.1, 0.3))[:, None])
 
 
 def _gum(jaw: Jaw) -> QuadMesh:

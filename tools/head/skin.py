@@ -5,11 +5,12 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from face_dynamics.core.arrays import Floats, Indices
+from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
 from .hair import brow_cover
-from .modelling import QuadMesh, capped_tube, linear, paint, ramp
+from .modelling import QuadMesh, capped_tube, linear, paint
 
 SKIN, SKIN_IN_SOLID_VIEW = "cf9c80", "f4c0a4"  # Solid view is lit dimly
 THROAT = (0, -33, -8)  # the cut follows the edge loop through the vertex nearest to this
@@ -32,7 +33,7 @@ def model_skin(figure: Figure) -> SampleMesh:
     uv_of = np.zeros((len(mesh.points), 2))
     uv_of[mesh.quads[kept]] = mesh.uvs[kept]
 
-    on_head = ramp(points[:, 2] - 0.5 * points[:, 1], 22, 70).round(2)  # rises across the line of the jaw
+    on_head = smoothstep(points[:, 2] - 0.5 * points[:, 1], 70, 22).round(2)  # rises across the line of the jaw
     return make_part(
         "Face",
         QuadMesh(points, np.concatenate([quads, base]), _complexion(figure)[source]),
@@ -85,7 +86,7 @@ def _complexion(figure: Figure) -> Floats:
     left = np.column_stack([np.abs(points[:, 0]), points[:, 1:]])
 
     def spot(centre: Floats | tuple[float, float, float], radius: float) -> Floats:
-        return ramp(np.linalg.norm(left - centre, axis=1), radius, 0)
+        return smoothstep(np.linalg.norm(left - centre, axis=1), 0, radius)
 
     colours = np.tile(linear(SKIN), (len(points), 1))
     colours = paint(colours, "d8ac8e", 0.6 * spot((0, -105, 205), 60))  # forehead
@@ -95,7 +96,7 @@ def _complexion(figure: Figure) -> Floats:
     colours = paint(colours, "cb7a6c", 0.5 * mask("ears"))
     colours = paint(colours, "9c6c5e", 0.6 * spot((29, -97, 162), 22))  # eye sockets
     colours = paint(colours, "845045", 0.6 * mask("eyelids") ** 3)
-    colours = paint(colours, "c4706c", ramp(np.linalg.norm(left - figure.joint("l-eye"), axis=1), 16.4, 15.2))
+    colours = paint(colours, "c4706c", smoothstep(np.linalg.norm(left - figure.joint("l-eye"), axis=1), 15.2, 16.4))
     colours = paint(colours, "5a3c2e", 0.6 * brow_cover(left))
     colours = paint(colours, "b25c58", 0.9 * mask("lips"))
     return paint(colours, "7a2f33", mask("inside-mouth"))

@@ -11,7 +11,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...errors import FaceDynamicsError
 from ...libraries import library
@@ -106,11 +105,7 @@ def _stored_frames(path: Path, topic: str) -> Iterator[StoredFrame]:
                 message = Message(next(bag.messages([connection]))[2])
                 time = message.header() or arrival
             except Exception as error:
-                yield StoredFrame(name, partial(_fail, error), arrival + offset)
+                yield StoredFrame.unreadable(name, error, arrival + offset)
             else:
                 offset = time - arrival
                 yield StoredFrame(name, partial(message.depth_image, name), time)
-
-
-def _fail(error: Exception) -> NDArray[Any]:
-    raise error

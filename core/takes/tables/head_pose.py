@@ -25,16 +25,6 @@ def to_angles(poses: Floats) -> Floats:
     return np.column_stack([*rotations.yaw_and_pitch(nose), np.arctan2(left[:, 1], up[:, 1])])
 
 
-def from_matrices(matrices: Floats) -> Floats:
-    """(T, 4) from rotation matrices (T, 3, 3). Each row of 4 q q^T is a multiple of q, and the largest is taken."""
-    trace = np.trace(matrices, axis1=1, axis2=2)
-    outer = np.empty((len(matrices), 4, 4))
-    outer[:, :3, :3] = matrices + matrices.transpose(0, 2, 1) + (1 - trace)[:, None, None] * np.eye(3)
-    outer[:, 3, :3] = outer[:, :3, 3] = matrices[:, [2, 0, 1], [1, 2, 0]] - matrices[:, [1, 2, 0], [2, 0, 1]]
-    outer[:, 3, 3] = 1 + trace
-    return unit(outer[np.arange(len(outer)), outer.diagonal(axis1=1, axis2=2).argmax(axis=1)])
-
-
 def unit(quaternions: Floats) -> Floats:
     """(T, 4) of length 1; NaN where a file wrote zeros."""
     lengths = np.linalg.norm(quaternions, axis=1, keepdims=True)

@@ -7,6 +7,7 @@ same frames. But weights are never negative, so the neutral face is the one from
 import numpy as np
 
 from ...arrays import Floats, Mask
+from ...takes.rest import calmest
 from .least_squares import NormalEquations, solve_box_qp
 
 _RIDGE = 100  # Holds a channel that the depth barely constrains to its tracked weight.
@@ -57,5 +58,4 @@ def neutral_offset(equations: NormalEquations, expression: Floats) -> Floats:
 
 
 def _calmest(equations: NormalEquations, expression: Floats) -> Mask:
-    effort = expression @ np.sqrt(np.maximum(np.diag(equations.hessian.mean(axis=0)), 0))
-    return effort <= np.quantile(effort, _CALM)
+    return calmest(expression @ np.sqrt(np.maximum(np.diag(equations.hessian.mean(axis=0)), 0)), _CALM)

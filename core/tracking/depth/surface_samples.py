@@ -8,6 +8,7 @@ import numpy as np
 from ...arrays import Floats, Indices
 from ...channels import CHANNELS
 from ...geometry.surface import Sparse, area_vectors, lengths, nearest_points, smoothstep, unit, vertex_normals
+from ...geometry.surface_fields import interpolation
 from ...model.face_model import FaceModel
 
 COUNT = 1400
@@ -80,9 +81,7 @@ class SurfaceSamples:
         arms -= normals[:, None] * np.einsum("pi,pki->pk", normals, arms)[..., None]
         arms = alike * (arms - (alike * arms).sum(axis=1, keepdims=True) / alike.sum(axis=1, keepdims=True))
         fits = np.linalg.solve(arms.swapaxes(1, 2) @ arms + _SLOPE_RIDGE * np.eye(3), arms.swapaxes(1, 2))
-        rows = np.repeat(np.arange(3 * len(points)), around.shape[1])
-        entries = fits.swapaxes(0, 1).ravel().astype(np.float32)
-        return Sparse((entries, (rows, np.tile(around.ravel(), 3))), shape=(3 * len(points), len(points)))
+        return interpolation(np.tile(around, (3, 1)), fits.swapaxes(0, 1).astype(np.float32), len(points))
 
 
 def place_samples(model: FaceModel) -> SurfaceSamples:
@@ -100,10 +99,8 @@ def place_samples(model: FaceModel) -> SurfaceSamples:
     chosen = random.choice(len(triangles), _CANDIDATES * COUNT, p=chances / chances.sum())
     shares = random.dirichlet([1, 1, 1], len(chosen))
     kept = _farthest_first(np.einsum("pk,pki->ip", shares, face[triangles[chosen]]), density[chosen])
-    entries = shares[kept].ravel(), (np.repeat(np.arange(COUNT), 3), triangles[chosen[kept]].ravel())
-    return SurfaceSamples(
-        model, Sparse(entries, shape=(COUNT, len(face))), on_face[chosen[kept]].astype(np.float32), nose
-    )
+    barycentric = interpolation(triangles[chosen[kept]], shares[kept], len(face))
+    return SurfaceSamples(model, barycentric, on_face[chosen[kept]].astype(np.float32), nose)
 
 
 def _farthest_first(places: Floats, density: Floats) -> list[int]:
