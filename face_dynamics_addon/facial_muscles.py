@@ -19,7 +19,7 @@ from . import muscles
 from .edits import follows_edits
 from .face.anatomy import painting_tissue, read_anatomy
 from .retarget.linking import links_of, refresh
-from .retarget.targets import Targets
+from .retarget.rig import FaceRig
 from .scene.armature.joints import Joint
 from .scene.character import character_meshes, key_names, mesh_of
 from .scene.mesh import shape_keys
@@ -149,7 +149,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
 
 def _played_channels(face: Object, parts: list[Object]) -> dict[Object, set[str]]:
     """For each mesh: the channels that move it now, through its own keys or the rig's properties."""
-    targets = Targets(face)
+    targets = FaceRig(face)
     links = [link for link in links_of(targets) if link.weight and targets.has(link)]
     by_property = {link.channel for link in links if link.kind == "PROPERTY" and targets.is_read(link)}
     keyed = [link for link in links if link.kind == "KEY"]

@@ -23,14 +23,14 @@ from .retarget.linking import (
     remove_row,
     store_links,
 )
-from .retarget.targets import Targets
+from .retarget.rig import FaceRig
 from .scene.character import key_names
 
 
 @follows_edits
 def auto_map(face: Object) -> list[Link]:
     """Replace the face's list with the automatic links, and return them."""
-    automatic = automatic_links(Targets(face))
+    automatic = automatic_links(FaceRig(face))
     if not automatic:
         raise no_match(face)
     store_links(face, automatic, automatic)
@@ -64,7 +64,7 @@ def assign_muscle(face: Object, name: str, channel: str | None, weight: float = 
     if channel is not None and channel not in INDEX:
         raise FaceDynamicsError(f'"{channel}" is not a channel. Use an ARKit name, such as mouthSmileLeft.')
     key = name if name in muscle_names(face) else find_muscle(face, name).key
-    automatic = automatic_links(Targets(face))
+    automatic = automatic_links(FaceRig(face))
     others = [link for link in edited_links(face, automatic) if (link.kind, link.target) != ("KEY", key)]
     store_links(face, [*others, Link(channel, key, weight)] if channel else others, automatic)
 
@@ -92,7 +92,7 @@ def unlink_muscle(face: Object, key: str) -> None:
 @follows_edits
 def save_preset(face: Object, path: Path) -> int:
     """Write the links in force, and return how many there are."""
-    links = [link for link in links_of(Targets(face)) if link.target]
+    links = [link for link in links_of(FaceRig(face)) if link.target]
     if not links:
         raise no_match(face)
     presets.write_preset(links, path)
@@ -102,6 +102,6 @@ def save_preset(face: Object, path: Path) -> int:
 @follows_edits
 def load_preset(face: Object, path: Path) -> list[str]:
     """Replace the face's list with a preset's links, and return those of their targets that the rig lacks."""
-    links, targets = presets.read_preset(path), Targets(face)
+    links, targets = presets.read_preset(path), FaceRig(face)
     store_links(face, links, automatic_links(targets))
     return list(dict.fromkeys(link.target for link in links if not targets.has(link)))

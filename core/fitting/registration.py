@@ -57,7 +57,7 @@ class FittedFace:
             moves += parts.on_jaw[:, None] * jaw_offsets(self.motions.jawbone[JAW.index(index)], points)
         for side, eyeball, centre in zip(gaze.SIDES, parts.eyeballs, parts.eye_centres, strict=True):
             if index in gaze.columns(side) and eyeball.any():
-                turn = Rotation.from_quat(gaze.eye_turns(np.eye(len(CHANNELS))[[index]], side, gaze.FULL_TURN)[0])
+                turn = Rotation.from_quat(gaze.eye_rotations(np.eye(len(CHANNELS))[[index]], side, gaze.FULL_TURN)[0])
                 moves[eyeball] = turn.apply(points[eyeball] - centre) + centre - points[eyeball]
         return np.asarray(moves @ np.linalg.inv(self.to_head.matrix))
 

@@ -17,72 +17,74 @@ class ChainJoint:
 
     pivot: Floats
     """(3,): where the joint rests."""
-    turns: Floats
+    rotations: Floats
     """(S, 4): its own rotation."""
     follows: float = 1.0
     """The share of its parent's rotation that it inherits."""
 
 
-def attitudes(chain: list[ChainJoint]) -> list[Floats]:
+def global_rotations(chain: list[ChainJoint]) -> list[Floats]:
     """(S, 4) for each joint: its rotation with all that it inherits."""
-    found = [chain[0].turns]
+    found = [chain[0].rotations]
     for joint in chain[1:]:
-        found.append(multiply(_inherited(found[-1], joint), joint.turns))
+        found.append(multiply(_inherited(found[-1], joint), joint.rotations))
     return found
 
 
 def reach(chain: list[ChainJoint]) -> Floats:
     """(S, 3): from the first pivot to the last."""
-    steps = zip(attitudes(chain), chain, chain[1:], strict=False)
-    spans = (rotate(attitude, child.pivot - joint.pivot) for attitude, joint, child in steps)
-    return sum(spans, np.zeros((len(chain[0].turns), 3)))
+    steps = zip(global_rotations(chain), chain, chain[1:], strict=False)
+    spans = (rotate(rotation, child.pivot - joint.pivot) for rotation, joint, child in steps)
+    return sum(spans, np.zeros((len(chain[0].rotations), 3)))
 
 
-def bend(body: list[ChainJoint], turns: Floats, shares: list[float]) -> list[ChainJoint]:
+def bend(body: list[ChainJoint], rotations: Floats, shares: list[float]) -> list[ChainJoint]:
     """The chain with each joint given its share of the turns (S, 4), and the head exactly what is left."""
     bent = [
-        replace(joint, turns=multiply(joint.turns, scaled(turns, share))) if share else joint
+        replace(joint, rotations=multiply(joint.rotations, scaled(rotations, share))) if share else joint
         for joint, share in zip(body, shares, strict=True)
     ]
-    return _facing(bent, multiply(attitudes(body)[-1], turns))
+    return _facing(bent, multiply(global_rotations(body)[-1], rotations))
 
 
-def lean(body: list[ChainJoint], bent: list[ChainJoint], shifts: Floats) -> list[ChainJoint]:
+def lean(body: list[ChainJoint], bent: list[ChainJoint], translations: Floats) -> list[ChainJoint]:
     """The bent chain, tipped at its base to take the head towards shifts (S, 3). The head faces as it did."""
     start, now = reach(body), reach(bent)
     length = np.linalg.norm(start, axis=1, keepdims=True)
-    wanted = rotate(attitudes(body)[-1], shifts)
+    wanted = rotate(global_rotations(body)[-1], translations)
     wanted *= np.minimum(1, _MOST_LEAN * length / np.maximum(np.linalg.norm(wanted, axis=1, keepdims=True), 1e-30))
     goal = start + wanted
     both = np.linalg.norm(now, axis=1) * np.linalg.norm(goal, axis=1)
     tip = normalised(np.column_stack([np.cross(now, goal), both + (now * goal).sum(axis=1) + 1e-30]))
     tip = np.where(np.isnan(tip), IDENTITY, tip)
-    return _facing([replace(bent[0], turns=multiply(tip, bent[0].turns)), *bent[1:]], attitudes(bent)[-1])
+    return _facing(
+        [replace(bent[0], rotations=multiply(tip, bent[0].rotations)), *bent[1:]], global_rotations(bent)[-1]
+    )
 
 
-def added_turns(body: list[ChainJoint], bent: list[ChainJoint]) -> Floats:
+def added_rotations(body: list[ChainJoint], bent: list[ChainJoint]) -> Floats:
     """(S, 4): the inverse of `bend`."""
-    return multiply(inverse(attitudes(body)[-1]), attitudes(bent)[-1])
+    return multiply(inverse(global_rotations(body)[-1]), global_rotations(bent)[-1])
 
 
-def slides(body: list[ChainJoint], bent: list[ChainJoint], shifts: Floats, slider: int) -> Floats:
+def offsets(body: list[ChainJoint], bent: list[ChainJoint], translations: Floats, movable: int) -> Floats:
     """(S, 3): how far a joint must slide on its parent to shift the head, which the bent neck has moved already."""
-    missing = rotate(attitudes(body)[-1], shifts) - (reach(bent) - reach(body))
-    return rotate(inverse(attitudes(bent)[slider - 1]), missing) if slider else missing
+    missing = rotate(global_rotations(body)[-1], translations) - (reach(bent) - reach(body))
+    return rotate(inverse(global_rotations(bent)[movable - 1]), missing) if movable else missing
 
 
-def added_shifts(body: list[ChainJoint], bent: list[ChainJoint], slid: Floats, slider: int) -> Floats:
-    """(S, 3): the inverse of `slides`."""
-    moved = rotate(attitudes(bent)[slider - 1], slid) if slider else slid
-    return rotate(inverse(attitudes(body)[-1]), moved + reach(bent) - reach(body))
+def added_translations(body: list[ChainJoint], bent: list[ChainJoint], offsets: Floats, movable: int) -> Floats:
+    """(S, 3): the inverse of `offsets`."""
+    moved = rotate(global_rotations(bent)[movable - 1], offsets) if movable else offsets
+    return rotate(inverse(global_rotations(body)[-1]), moved + reach(bent) - reach(body))
 
 
-def _facing(chain: list[ChainJoint], attitude: Floats) -> list[ChainJoint]:
+def _facing(chain: list[ChainJoint], rotation: Floats) -> list[ChainJoint]:
     """The chain with the head's own turns changed so that it ends up at the attitudes (S, 4)."""
     *neck, head = chain
-    turns = multiply(inverse(_inherited(attitudes(neck)[-1], head)), attitude) if neck else attitude
-    return [*neck, replace(head, turns=turns)]
+    rotations = multiply(inverse(_inherited(global_rotations(neck)[-1], head)), rotation) if neck else rotation
+    return [*neck, replace(head, rotations=rotations)]
 
 
-def _inherited(attitude: Floats, joint: ChainJoint) -> Floats:
-    return attitude if joint.follows == 1 else scaled(attitude, joint.follows)
+def _inherited(rotation: Floats, joint: ChainJoint) -> Floats:
+    return rotation if joint.follows == 1 else scaled(rotation, joint.follows)

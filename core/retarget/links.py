@@ -11,7 +11,7 @@ from ..channels import CHANNELS, INDEX, opposite
 
 Kind = Literal["KEY", "PROPERTY", "JAW"]
 
-Feed = dict[str, float]
+Factors = dict[str, float]
 """The weight of each channel that goes into one control."""
 
 LARGEST_WEIGHT = 100.0
@@ -35,15 +35,15 @@ class Link:
         return self.channel, self.kind, self.target, self.bone
 
 
-def mix(feed: Feed, weights: Floats) -> Floats:
+def mix(factors: Factors, weights: Floats) -> Floats:
     """(S,): a control's values, from channel weights (S, 52). NaN only where none of its channels is measured.
 
     An unmeasured channel adds nothing, except on a control that averages two sides: there the other side stands in.
     """
-    terms = np.empty((len(feed), len(weights)))
-    for term, (channel, weight) in zip(terms, feed.items(), strict=True):
+    terms = np.empty((len(factors), len(weights)))
+    for term, (channel, weight) in zip(terms, factors.items(), strict=True):
         term[:] = weight * weights[:, INDEX[channel]]
-        if (other := opposite(channel)) != channel and feed.get(other) == weight:
+        if (other := opposite(channel)) != channel and factors.get(other) == weight:
             np.copyto(term, weight * weights[:, INDEX[other]], where=np.isnan(term))
     return total(terms)
 
@@ -53,7 +53,7 @@ def total(terms: Floats) -> Floats:
     return np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
 
 
-def unmix(controls: Iterable[tuple[Feed, Floats]], samples: int) -> Floats:
+def unmix(controls: Iterable[tuple[Factors, Floats]], samples: int) -> Floats:
     """(S, 52): channel weights that give the controls' values (S,). NaN for a channel that feeds none.
 
     A channel is read from the first of its controls that it shares with the fewest others. Channels that pull
@@ -62,18 +62,18 @@ def unmix(controls: Iterable[tuple[Feed, Floats]], samples: int) -> Floats:
     """
     weights = np.full((samples, len(CHANNELS)), np.nan)
     ordered = sorted(controls, key=lambda control: len(control[0]))
-    for feed, values in ordered:
-        kin = [control for control in ordered if control[0].keys() <= feed.keys()] if len(feed) > 1 else []
-        matrix = np.array([[other.get(channel, 0) for channel in feed] for other, _ in kin])
-        if kin and np.linalg.matrix_rank(matrix) == len(feed):
-            for channel, solved in zip(feed, np.linalg.pinv(matrix) @ [held for _, held in kin], strict=True):
+    for factors, values in ordered:
+        related = [control for control in ordered if control[0].keys() <= factors.keys()] if len(factors) > 1 else []
+        matrix = np.array([[other.get(channel, 0) for channel in factors] for other, _ in related])
+        if related and np.linalg.matrix_rank(matrix) == len(factors):
+            for channel, solved in zip(factors, np.linalg.pinv(matrix) @ [held for _, held in related], strict=True):
                 np.copyto(weights[:, INDEX[channel]], solved, where=np.isnan(weights[:, INDEX[channel]]))
-        for channel, weight in feed.items():
-            allies = [other for other in feed.values() if other * weight > 0]
-            if allies:
-                reading, column = values / sum(allies), weights[:, INDEX[channel]]
+        for channel, weight in factors.items():
+            same_sign = [other for other in factors.values() if other * weight > 0]
+            if same_sign:
+                reading, column = values / sum(same_sign), weights[:, INDEX[channel]]
                 np.copyto(
-                    column, np.maximum(reading, 0) if len(allies) < len(feed) else reading, where=np.isnan(column)
+                    column, np.maximum(reading, 0) if len(same_sign) < len(factors) else reading, where=np.isnan(column)
                 )
     return weights
 

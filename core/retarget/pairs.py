@@ -29,10 +29,10 @@ def place_winks(links: Sequence[Link], names: Sequence[str], movement: Callable[
     if not winks or len(others) == len(links):
         return list(links)
     centre = blink or mouth
-    middle = centre.place if centre else np.mean([each.place for each in winks.values()], axis=0)
+    middle = centre.position if centre else np.mean([each.position for each in winks.values()], axis=0)
     left = leftwards(list(winks.values()), mouth)
-    offsets = {name: (each.place - middle) @ left for name, each in winks.items()}
-    sided = [name for name, each in winks.items() if abs(offsets[name]) > _ASIDE * np.linalg.norm(each.shift)]
+    offsets = {name: (each.position - middle) @ left for name, each in winks.items()}
+    sided = [name for name, each in winks.items() if abs(offsets[name]) > _ASIDE * np.linalg.norm(each.offset)]
     if not sided:
         return list(links)
     halves = [name for name in sided if not blink or _alike(winks[name], blink)]
@@ -60,5 +60,5 @@ def complete_pairs(links: Sequence[Link]) -> list[Link]:
 
 def _alike(wink: Movement, blink: Movement) -> bool:
     """Whether they travel alike, but for the sideways part, which cancels between two eyes."""
-    size = np.linalg.norm(blink.shift)
-    return bool(abs(wink.shift @ blink.shift - size**2) < _ALIKE * size**2)
+    size = np.linalg.norm(blink.offset)
+    return bool(abs(wink.offset @ blink.offset - size**2) < _ALIKE * size**2)

@@ -24,8 +24,8 @@ _EYEBALL_TRAVEL = 0.065  # A turning eye's front travels more than this share of
 class Movement:
     """A key in brief: means (3,) over its vertices, each weighted by the square of how far it moves."""
 
-    place: Floats
-    shift: Floats
+    position: Floats
+    offset: Floats
     normal: Floats
 
 
@@ -35,15 +35,15 @@ def movement(points: Floats, normals: Floats, offsets: Floats, matrix: Floats) -
     total = shares.sum()
     if not 0 < total < np.inf:
         return None
-    place, shift, normal = (matrix[:3, :3] @ (shares @ vectors / total) for vectors in (points, offsets, normals))
-    return Movement(place + matrix[:3, 3], shift, normal)
+    position, offset, normal = (matrix[:3, :3] @ (shares @ vectors / total) for vectors in (points, offsets, normals))
+    return Movement(position + matrix[:3, 3], offset, normal)
 
 
 def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> list[Link]:
     """The links, with the two channels of a pair exchanged wherever their keys plainly belong to the other side."""
     shown = {link.channel: _at_weight(movements[link.target], link) for link in links if link.target in movements}
     paired = {name for name in shown if opposite(name) in shown}
-    gaps = {name: shown[name].place - shown[opposite(name)].place for name in _PLACED if name in paired}
+    gaps = {name: shown[name].position - shown[opposite(name)].position for name in _PLACED if name in paired}
     widest = max((np.linalg.norm(gap) for gap in gaps.values()), default=0)
     directions = {name: _unit(gap) for name, gap in gaps.items() if np.linalg.norm(gap) > _APART * widest}
     if len(directions) < _FEWEST_PAIRS:
@@ -53,7 +53,7 @@ def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> l
         left = -left
     wrong = {name for name, direction in directions.items() if direction @ left < -_ALIGNED}
     for name in paired.intersection(_SLIDES):
-        to_left, to_right = (_unit(shown[side].shift) @ left for side in (name, opposite(name)))
+        to_left, to_right = (_unit(shown[side].offset) @ left for side in (name, opposite(name)))
         if to_left < -_ALIGNED / 2 and to_right > _ALIGNED / 2:  # Lips that slide also wrap round the teeth.
             wrong.add(name)
     wrong |= {opposite(name) for name in wrong}
@@ -63,7 +63,7 @@ def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> l
 def leftwards(lids: Sequence[Movement], mouth: Movement | None) -> Floats:
     """(3,): the character's left, from keys that close its lids and one of its mouth. +X if they do not tell."""
     forward = np.mean([each.normal for each in lids], axis=0)
-    rise = np.mean([each.place - mouth.place if mouth else -each.shift for each in lids], axis=0)
+    rise = np.mean([each.position - mouth.position if mouth else -each.offset for each in lids], axis=0)
     left = np.cross(_unit(rise), _unit(forward))
     return _unit(left) if np.linalg.norm(left) > _ALIGNED / 2 else np.eye(3)[0]
 
@@ -79,7 +79,7 @@ def turns_eyeballs(moved: Sequence[tuple[Floats, Floats]]) -> bool:
 
 
 def _at_weight(motion: Movement, link: Link) -> Movement:
-    return replace(motion, shift=link.weight * motion.shift)
+    return replace(motion, offset=link.weight * motion.offset)
 
 
 def _named_as_seen(left: Floats, shown: Mapping[str, Movement]) -> bool:
@@ -88,7 +88,7 @@ def _named_as_seen(left: Floats, shown: Mapping[str, Movement]) -> bool:
     lower = [motion for name, motion in shown.items() if name.startswith(("mouth", "jaw"))]
     if not upper or not lower or left[0] > -_ALIGNED:
         return False
-    up = np.mean([motion.place for motion in upper], axis=0) - np.mean([motion.place for motion in lower], axis=0)
+    up = np.mean([motion.position for motion in upper], axis=0) - np.mean([motion.position for motion in lower], axis=0)
     forward = np.sum([motion.normal for motion in upper], axis=0)
     return bool(_unit(np.cross(up, forward)) @ left < -_ALIGNED)
 

@@ -37,7 +37,7 @@ def columns(side: str) -> list[int]:
     return [INDEX[f"eyeLook{way}{side}"] for way in (*across, "Down", "Up")]
 
 
-def eye_turns(weights: Floats, side: str, full: float) -> Floats:
+def eye_rotations(weights: Floats, side: str, full: float) -> Floats:
     """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
     looks = weights[:, columns(side)]
     left, right, down, up = full * np.nan_to_num(looks).T
@@ -51,7 +51,7 @@ def eye_weights(turns: Floats, full: float) -> Floats:
     return np.maximum(np.column_stack([left, -left, -up, up]) / full, 0)
 
 
-def turns_between(sights: Floats, turned: Floats) -> Floats:
+def rotations_between(sights: Floats, turned: Floats) -> Floats:
     """(S, 4): the eye turns, a pitch and then a yaw, that take lines of sight (S, 3) along `turned` (S, 3)."""
     sights, turned = (lines / np.linalg.norm(lines, axis=1, keepdims=True) for lines in (sights, turned))
     x, y, z = sights.T

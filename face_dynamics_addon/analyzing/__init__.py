@@ -39,7 +39,7 @@ from ..properties.analysis import (
 )
 from ..properties.takes import current_take
 from ..retarget.linking import links_of
-from ..retarget.targets import Targets
+from ..retarget.rig import FaceRig
 from ..scene import markers
 from ..scene.animation import actions
 from ..scene.animation.stepping import frame_kept
@@ -174,7 +174,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
 def _fingerprint(face: Object, scene: Scene) -> str:
     """Of the animation, and of what only an analysis reads: the mapping, the modifiers and the take's gaps."""
     modifiers = [actions.settings_of(modifier) | {"is_active": None} for modifier in face.modifiers]
-    listed, links = current_take(face), links_of(Targets(face))
+    listed, links = current_take(face), links_of(FaceRig(face))
     return digest(fingerprints.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
 
 

@@ -26,7 +26,7 @@ from ..face.face import Face
 from ..properties.takes import current_take
 from ..properties.tissue import tissue_settings
 from ..retarget import linking, retargeting
-from ..retarget.targets import Targets
+from ..retarget.rig import FaceRig
 from ..scene.animation import actions
 from ..scene.animation.playback import Playback
 from ..scene.armature.joints import Joint
@@ -103,7 +103,7 @@ def face_activations(face: Face, scene: Scene, shot: Shot) -> FaceActivations:
     lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
     weighted = channels
 
-    mapped = {link.target for link in linking.links_of(Targets(face.obj)) if link.kind == "KEY" and link.weight}
+    mapped = {link.target for link in linking.links_of(FaceRig(face.obj)) if link.kind == "KEY" and link.weight}
     unnamed = np.array([name not in mapped for name in names], bool)
     if (deformed or unnamed.any()) and not motion.fit:
         if not muscles:

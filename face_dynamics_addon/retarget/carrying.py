@@ -10,7 +10,7 @@ from ...core.phrases import listing
 from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.armature.constraints import obstacle
 from ..scene.armature.joints import Joint
-from .handles import Handle
+from .joint_space import JointSpace
 from .neck import HeadPose, head_pose
 from .skeleton import Skeleton
 
@@ -22,14 +22,14 @@ class _Move:
     start: HeadPose
     end: HeadPose
 
-    def tracks(self, handle: Handle, frames: Floats, base: Base, driven: Floats) -> list[Track]:
+    def tracks(self, space: JointSpace, frames: Floats, base: Base, driven: Floats) -> list[Track]:
         """Tracks that add the motion to an object's animation, at the samples where `driven` (S, 1) is not NaN."""
-        turns = multiply(self.end.attitudes, inverse(self.start.attitudes))
-        values, locations = (handle.read(channel, frames, base) for channel in (handle.joint.rotation, "location"))
-        places = handle.places(locations)
-        slides = rotate(turns, places - self.start.places) + self.end.places - places
-        turned = multiply(turns, handle.turns(values))
-        return handle.turn_tracks(turned * driven, values) + handle.slide_tracks(slides * driven, locations)
+        rotations = multiply(self.end.global_rotations, inverse(self.start.global_rotations))
+        values, locations = (space.read(channel, frames, base) for channel in (space.joint.rotation, "location"))
+        positions = space.positions(locations)
+        offsets = rotate(rotations, positions - self.start.positions) + self.end.positions - positions
+        turned = multiply(rotations, space.rotations(values))
+        return space.rotation_tracks(turned * driven, values) + space.offset_tracks(offsets * driven, locations)
 
 
 def carry_tracks(skeleton: Skeleton, frames: Floats, head: list[Track], base: Base) -> tuple[list[Track], list[str]]:
@@ -43,7 +43,7 @@ def carry_tracks(skeleton: Skeleton, frames: Floats, head: list[Track], base: Ba
         if cause := _obstacle(part):
             notes.append(f"A part of the head stays behind: {cause}.")
         else:
-            tracks += move.tracks(Handle(part, part, skeleton.orientation.axes), frames, base, driven)
+            tracks += move.tracks(JointSpace(part, part, skeleton.orientation.axes), frames, base, driven)
             carried.append(f'"{part.name}"')
     if carried:
         notes.append(f"These do not hang from the head, so they are keyed to go along with it: {listing(carried)}.")

@@ -13,7 +13,7 @@ from ..scene.character import key_names, key_parts, mesh_of
 from ..scene.mesh.shape_keys import read_offsets
 
 _ENOUGH_KEYS = 4  # Keys of one part that are read; more would take longer and tell the same.
-_TELLING = ("blink", "close", "smile", "pucker")  # Keys that move their own part and little else.
+_LOCAL_KEYS = ("blink", "close", "smile", "pucker")  # Keys that move their own part and little else.
 _ENOUGH_TO_FIND = 2000  # vertices, among which some are a bone's
 _ENOUGH_VERTICES = 200  # Skin weights can only be read one vertex at a time.
 
@@ -29,7 +29,7 @@ def rest_points(face: Object) -> Floats:
 
 def features(face: Object) -> tuple[Indices, Indices]:
     """The vertices of the eyelids and of the mouth, as far as the names of the keys tell."""
-    names = sorted(key_names(face), key=lambda name: not any(word in name.lower() for word in _TELLING))
+    names = sorted(key_names(face), key=lambda name: not any(word in name.lower() for word in _LOCAL_KEYS))
     regions = {part: np.zeros(len(mesh_of(face).vertices), bool) for part in (Part.EYELID, Part.MOUTH)}
     wanted = dict.fromkeys(regions, _ENOUGH_KEYS)
     parts = key_parts(face)
@@ -52,7 +52,7 @@ def skin_weights(face: Object, vertices: Indices) -> dict[str, float]:
     return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}
 
 
-def carried_shares(obj: Object, bone: Joint) -> tuple[Indices, Floats]:
+def bone_weights(obj: Object, bone: Joint) -> tuple[Indices, Floats]:
     """Of a sample of the vertices, those (n,) that a bone and all below it mostly carry, and their shares (n,)."""
     bones = bone.owner.pose.bones
     below = {bone.bone, *(each.name for each in bone.part.children_recursive)}

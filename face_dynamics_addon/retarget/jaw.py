@@ -5,13 +5,13 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.geometry.rotations import from_yaw_and_pitch, rotate, yaw_and_pitch
-from ...core.retarget.links import Feed, Link, mix
+from ...core.retarget.links import Factors, Link, mix
 from ...core.retarget.schemes.character_creator import JAW_BONE, JAW_OPENING
 from ...core.takes.gaze import AHEAD
 from ..scene.animation.tracks import Base, Track
 from ..scene.armature.joints import Joint
-from . import posing
-from .targets import Targets
+from . import head_and_eyes
+from .rig import FaceRig
 
 OPENING = np.radians(22)  # at a weight of 1
 SWING = np.radians(6)
@@ -21,9 +21,9 @@ _ONLY_LIPS = 0.25  # A key that moves the jaw's skin by less than this share of 
 _ONLY_LIPS_EXPECTED = 0.5  # The same, on a rig whose keys are known to do so.
 
 
-def jaw_links(targets: Targets, shown: list[Link]) -> list[Link]:
+def jaw_links(rig: FaceRig, shown: list[Link]) -> list[Link]:
     """Links to the jaw bone, unless the links that move something already open the jaw."""
-    joint = targets.bone(targets.jaw_bone() or "")
+    joint = rig.bone(rig.jaw_bone() or "")
     if not joint:
         return []
     is_known = joint.bone.endswith(JAW_BONE)
@@ -32,9 +32,9 @@ def jaw_links(targets: Targets, shown: list[Link]) -> list[Link]:
         links = [link for link in shown if link.channel == channel]
         if not links:
             return True
-        if any(link.kind != "KEY" for link in links) or targets.drives(links, posing.turned_with(joint)):
+        if any(link.kind != "KEY" for link in links) or rig.drives(links, head_and_eyes.turned_with(joint)):
             return False
-        return targets.travel(joint, links) < angle * (_ONLY_LIPS_EXPECTED if is_known else _ONLY_LIPS)
+        return rig.travel(joint, links) < angle * (_ONLY_LIPS_EXPECTED if is_known else _ONLY_LIPS)
 
     weight = round(JAW_OPENING / float(np.degrees(OPENING)), 1) if is_known else 1
     if not is_left("jawOpen", weight * OPENING):
@@ -43,23 +43,27 @@ def jaw_links(targets: Targets, shown: list[Link]) -> list[Link]:
     return [Link("jawOpen", joint.bone, weight, "JAW"), *sideways]
 
 
-def jaw_tracks(face: Object, jaw: Joint, feed: Feed, weights: Floats, frames: Floats, base: Base) -> list[Track]:
+def jaw_tracks(face: Object, jaw: Joint, factors: Factors, weights: Floats, frames: Floats, base: Base) -> list[Track]:
     """Tracks that add the opening and swing in channel weights (S, 52) to the bone's animation `base`."""
-    angles = np.array([mix(part, weights) for part in _angle_feeds(feed)])
+    angles = np.array([mix(part, weights) for part in _angle_feeds(factors)])
     opening, swing = np.where(np.isnan(angles).all(axis=0), np.nan, np.nan_to_num(angles))
-    return posing.turn_tracks(jaw, posing.head_axes(face), frames, from_yaw_and_pitch(swing, -opening), base)
+    return head_and_eyes.rotation_tracks(
+        jaw, head_and_eyes.head_axes(face), frames, from_yaw_and_pitch(swing, -opening), base
+    )
 
 
 def read_jaw(
-    face: Object, jaw: Joint, feed: Feed, frames: Floats, evaluate: Base, base: Base
-) -> list[tuple[Feed, Floats]]:
+    face: Object, jaw: Joint, factors: Factors, frames: Floats, evaluate: Base, base: Base
+) -> list[tuple[Factors, Floats]]:
     """The opening and the swing (S,) that `evaluate` adds to `base`, each with the channels that feed it."""
-    turns = posing.read_turns(jaw, posing.head_axes(face), frames, evaluate, base)
-    left, up = yaw_and_pitch(rotate(turns, AHEAD))
-    return list(zip(_angle_feeds(feed), (-up, left), strict=True))
+    rotations = head_and_eyes.read_rotations(jaw, head_and_eyes.head_axes(face), frames, evaluate, base)
+    left, up = yaw_and_pitch(rotate(rotations, AHEAD))
+    return list(zip(_angle_feeds(factors), (-up, left), strict=True))
 
 
-def _angle_feeds(feed: Feed) -> tuple[Feed, Feed]:
+def _angle_feeds(factors: Factors) -> tuple[Factors, Factors]:
     """Radians of opening, and of swing to the left, for each channel."""
-    opening = {channel: OPENING * weight for channel, weight in feed.items() if channel not in _SIDEWAYS}
-    return opening, {channel: side * SWING * feed[channel] for channel, side in _SIDEWAYS.items() if channel in feed}
+    opening = {channel: OPENING * weight for channel, weight in factors.items() if channel not in _SIDEWAYS}
+    return opening, {
+        channel: side * SWING * factors[channel] for channel, side in _SIDEWAYS.items() if channel in factors
+    }

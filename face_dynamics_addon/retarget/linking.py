@@ -16,33 +16,33 @@ from ...core.retarget.sides import correct_sides
 from ..face.muscle_records import muscle_names
 from ..properties.mapping import FORMAT_VERSION, LinkSettings, mapping_settings, require_known_format
 from .jaw import jaw_links
-from .targets import Targets
+from .rig import FaceRig
 
 _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
 
 
-def automatic_links(targets: Targets) -> list[Link]:
+def automatic_links(rig: FaceRig) -> list[Link]:
     """Shape keys and muscles by name; then, for channels that nothing shows yet, properties; then the jaw bone."""
-    muscles = {name: channel for name in muscle_names(targets.face) if (channel := channel_of(name))}
-    meshes = [[name for name in names if name not in muscles] for names in targets.keys.values()]
-    links = match_meshes(meshes, targets.works)
-    links = correct_sides(links, {link.target: moved for link in links if (moved := targets.movement(link.target))})
-    links = complete_pairs(place_winks(links, [name for names in meshes for name in names], targets.movement))
+    muscles = {name: channel for name in muscle_names(rig.face) if (channel := channel_of(name))}
+    meshes = [[name for name in names if name not in muscles] for names in rig.keys.values()]
+    links = match_meshes(meshes, rig.works)
+    links = correct_sides(links, {link.target: moved for link in links if (moved := rig.movement(link.target))})
+    links = complete_pairs(place_winks(links, [name for names in meshes for name in names], rig.movement))
     links += [Link(channel, name) for name, channel in muscles.items()]
-    shown = [link for link in links if targets.works(link.target)]
-    properties = _property_links(targets, {link.channel for link in shown})
+    shown = [link for link in links if rig.works(link.target)]
+    properties = _property_links(rig, {link.channel for link in shown})
     links += properties
-    shown += filter(targets.is_read, properties)
-    links += jaw_links(targets, shown)
+    shown += filter(rig.is_read, properties)
+    links += jaw_links(rig, shown)
     return sorted(links, key=lambda link: link.channel)
 
 
-def _property_links(targets: Targets, shown: set[str]) -> list[Link]:
+def _property_links(rig: FaceRig, shown: set[str]) -> list[Link]:
     """For each channel that is not shown, the properties of one holder. Those that a driver reads come first."""
     links: list[Link] = []
     for only_read in (True, False):
-        for bone, names in targets.properties().items():
-            usable = [name for name in names if not only_read or targets.is_read(Link("", name, 1, "PROPERTY", bone))]
+        for bone, names in rig.properties().items():
+            usable = [name for name in names if not only_read or rig.is_read(Link("", name, 1, "PROPERTY", bone))]
             taken = shown | {link.channel for link in links}
             links += [
                 replace(each, kind="PROPERTY", bone=bone) for each in match_names(usable) if each.channel not in taken
@@ -50,22 +50,22 @@ def _property_links(targets: Targets, shown: set[str]) -> list[Link]:
     return links
 
 
-def links_of(targets: Targets) -> list[Link]:
+def links_of(rig: FaceRig) -> list[Link]:
     """The links in force: the stored list, caught up with whatever the rig has gained or lost since."""
-    return edited_links(targets.face, automatic_links(targets))
+    return edited_links(rig.face, automatic_links(rig))
 
 
-def one_way_keys(targets: Targets) -> list[ShapeKey]:
+def one_way_keys(rig: FaceRig) -> list[ShapeKey]:
     """The keys that stop at 0, and that an automatic link in force takes below it."""
-    automatic = automatic_links(targets)
-    links = (link for link in edited_links(targets.face, automatic) if link.weight < 0 and link in automatic)
-    keys = dict.fromkeys(slider.key for link in links for slider in targets.sliders(link))
+    automatic = automatic_links(rig)
+    links = (link for link in edited_links(rig.face, automatic) if link.weight < 0 and link in automatic)
+    keys = dict.fromkeys(slider.key for link in links for slider in rig.sliders(link))
     return [key for key in keys if key and key.slider_min >= 0 and not key.id_data.library]
 
 
 def refresh(face: Object) -> None:
     """Store the links in force as the face's list."""
-    automatic = automatic_links(Targets(face))
+    automatic = automatic_links(FaceRig(face))
     store_links(face, edited_links(face, automatic), automatic)
 
 

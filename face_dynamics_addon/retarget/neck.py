@@ -11,20 +11,20 @@ from ...core.retarget import chain
 from ...core.takes.take import unmeasured
 from ..scene.animation.tracks import Base, Track
 from ..scene.armature.constraints import control_of, follows, limit_of, obstacle
-from .handles import Handle, differ
+from .joint_space import JointSpace, differ
 from .skeleton import Skeleton
 
 _FAR_ORIGIN = 0.2  # Metres of a real head. An object whose origin is further from its nape turns about the nape.
-_NO_SHIFT = 1e-5  # Metres
+_NO_TRANSLATION = 1e-5  # Metres
 
 
 @dataclass(frozen=True, eq=False)
 class HeadPose:
     """In the head's axes at rest."""
 
-    attitudes: Floats
+    global_rotations: Floats
     """(S, 4)"""
-    places: Floats
+    positions: Floats
     """(S, 3): of its pivot."""
 
 
@@ -32,7 +32,7 @@ class HeadPose:
 class _Neck:
     """Every joint from the base of the neck to the head, which is last."""
 
-    handles: list[Handle]
+    spaces: list[JointSpace]
     follows: list[float]
     """The share of its parent's rotation that each inherits."""
     bending: list[int]
@@ -41,82 +41,83 @@ class _Neck:
 
     def read(self, frames: Floats, source: Base) -> list[Floats]:
         """The values (S, 3 or 4) of each joint's rotation property."""
-        return [handle.read(handle.joint.rotation, frames, source) for handle in self.handles]
+        return [space.read(space.joint.rotation, frames, source) for space in self.spaces]
 
     def posed(self, values: list[Floats]) -> list[chain.ChainJoint]:
         """The chain as it stands with the values that `read` gives."""
-        joints = zip(self.handles, values, self.follows, strict=True)
+        joints = zip(self.spaces, values, self.follows, strict=True)
         return [
-            chain.ChainJoint(each.moves.pivot() @ each.axes, each.turns(held), share) for each, held, share in joints
+            chain.ChainJoint(each.moves.pivot() @ each.axes, each.rotations(held), share)
+            for each, held, share in joints
         ]
 
-    def slider(self) -> int | None:
+    def movable(self) -> int | None:
         """The joint nearest to the head whose location moves it."""
-        for index in (len(self.handles) - 1, *reversed(self.bending)):
-            joint, moves = self.handles[index].joint, self.handles[index].moves
+        for index in (len(self.spaces) - 1, *reversed(self.bending)):
+            joint, moves = self.spaces[index].joint, self.spaces[index].moves
             if joint == moves and not joint.connected and not obstacle(joint, "location"):
                 return index
         return None
 
 
 def head_tracks(
-    skeleton: Skeleton, neck_share: float, frames: Floats, turns: Floats, shifts: Floats | None, base: Base
+    skeleton: Skeleton, neck_share: float, frames: Floats, rotations: Floats, translations: Floats | None, base: Base
 ) -> tuple[list[Track], list[str]]:
     """The tracks that add turns (S, 4) and shifts (S, 3) to `base`, and what the user should know of them."""
     neck = _find_neck(skeleton)
     if isinstance(neck, str):
         return [], [f"The head does not move: {neck}."]
-    last, notes, tracks = len(neck.handles) - 1, list(neck.notes), []
+    last, notes, tracks = len(neck.spaces) - 1, list(neck.notes), []
     values = neck.read(frames, base)
     body = neck.posed(values)
-    driven = ~np.isnan(turns).any(axis=1, keepdims=True)
+    driven = ~np.isnan(rotations).any(axis=1, keepdims=True)
     bending = neck.bending if neck_share else []
     shares = [neck_share / len(bending) if index in bending else 0 for index in range(last + 1)]
-    bent = chain.bend(body, np.where(driven, turns, IDENTITY), shares)
+    bent = chain.bend(body, np.where(driven, rotations, IDENTITY), shares)
 
-    pinning = _pinning(skeleton, neck, body, bent)
-    if pinning is not None and shifts is None:
-        handle = neck.handles[last]
-        tracks = handle.slide_tracks(np.where(driven, pinning, np.nan), handle.read("location", frames, base))
-    if shifts is not None:
-        shifts, head = shifts * skeleton.orientation.metre, neck.handles[last].moves.name
-        if (slider := neck.slider()) is not None:
-            handle = neck.handles[slider]
-            slides = chain.slides(body, bent, shifts, slider) + (0 if pinning is None else pinning)
-            tracks = handle.slide_tracks(slides, handle.read("location", frames, base))
+    pivot_offsets = _nape_offsets(skeleton, neck, body, bent)
+    if pivot_offsets is not None and translations is None:
+        space = neck.spaces[last]
+        tracks = space.offset_tracks(np.where(driven, pivot_offsets, np.nan), space.read("location", frames, base))
+    if translations is not None:
+        translations, head = translations * skeleton.orientation.metre, neck.spaces[last].moves.name
+        if (movable := neck.movable()) is not None:
+            space = neck.spaces[movable]
+            offsets = chain.offsets(body, bent, translations, movable) + (0 if pivot_offsets is None else pivot_offsets)
+            tracks = space.offset_tracks(offsets, space.read("location", frames, base))
         elif 0 in neck.bending:
-            bent, bending = chain.lean(body, bent, shifts), sorted({0, *bending})
-            driven |= ~np.isnan(shifts).any(axis=1, keepdims=True)
+            bent, bending = chain.lean(body, bent, translations), sorted({0, *bending})
+            driven |= ~np.isnan(translations).any(axis=1, keepdims=True)
             notes.append(f'"{head}" and its neck cannot slide, so the neck leans towards where the head went.')
         else:
             notes.append(f'The head turns in place: "{head}" is connected to its parent, or its location is held.')
 
     for index in (*bending, last):
-        handle = neck.handles[index]
-        tracks += handle.turn_tracks(np.where(driven, bent[index].turns, np.nan), values[index])
-        if limit := limit_of(handle.moves):
-            notes.append(f'"{handle.moves.name}" turns only as far as its constraint "{limit}" allows.')
+        space = neck.spaces[index]
+        tracks += space.rotation_tracks(np.where(driven, bent[index].rotations, np.nan), values[index])
+        if limit := limit_of(space.moves):
+            notes.append(f'"{space.moves.name}" turns only as far as its constraint "{limit}" allows.')
     return tracks, notes
 
 
 def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) -> tuple[Floats, Floats]:
     """The turns (S, 4) and shifts (S, 3) that `evaluate` adds to `base`; NaN if it adds none."""
-    turns, shifts = unmeasured(len(frames), 4), unmeasured(len(frames), 3)
+    rotations, translations = unmeasured(len(frames), 4), unmeasured(len(frames), 3)
     neck = _find_neck(skeleton)
     if isinstance(neck, str):
-        return turns, shifts
+        return rotations, translations
     before, after = neck.read(frames, base), neck.read(frames, evaluate)
     body, bent = neck.posed(before), neck.posed(after)
     if any(map(differ, before, after)):
-        turns = chain.added_turns(body, bent)
-    if (slider := neck.slider()) is not None:
-        handle = neck.handles[slider]
-        start, end = (handle.read("location", frames, source) for source in (base, evaluate))
-        pinning = _pinning(skeleton, neck, body, bent)
-        slid = handle.slides(end - start) - (0 if pinning is None else pinning)
-        if np.abs(slid).max(initial=0) > _NO_SHIFT * skeleton.orientation.metre:
-            shifts = chain.added_shifts(body, bent, slid, slider) / skeleton.orientation.metre
-    return turns, shifts
+        rotations = chain.added_rotations(body, bent)
+    if (movable := neck.movable()) is not None:
+        space = neck.spaces[movable]
+        start, end = (space.read("location", frames, source) for source in (base, evaluate))
+        pivot_offsets = _nape_offsets(skeleton, neck, body, bent)
+        offsets = space.offsets(end - start) - (0 if pivot_offsets is None else pivot_offsets)
+        if np.abs(offsets).max(initial=0) > _NO_TRANSLATION * skeleton.orientation.metre:
+            translations = chain.added_translations(body, bent, offsets, movable) / skeleton.orientation.metre
+    return rotations, translations
 
 
 def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> HeadPose:
@@ -125,24 +126,24 @@ def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> HeadPose:
     if isinstance(neck, str):
         return HeadPose(np.tile(IDENTITY, (len(frames), 1)), np.zeros((len(frames), 3)))
     posed = neck.posed(neck.read(frames, source))
-    attitudes, places = chain.attitudes(posed), posed[0].pivot + chain.reach(posed)
-    if (slider := neck.slider()) is not None:
-        handle = neck.handles[slider]
-        slid = handle.places(handle.read("location", frames, source)) - posed[slider].pivot
-        places += rotate(attitudes[slider - 1], slid) if slider else slid
-    return HeadPose(attitudes[-1], places)
+    global_rotations, positions = chain.global_rotations(posed), posed[0].pivot + chain.reach(posed)
+    if (movable := neck.movable()) is not None:
+        space = neck.spaces[movable]
+        offsets = space.positions(space.read("location", frames, source)) - posed[movable].pivot
+        positions += rotate(global_rotations[movable - 1], offsets) if movable else offsets
+    return HeadPose(global_rotations[-1], positions)
 
 
-def _pinning(
+def _nape_offsets(
     skeleton: Skeleton, neck: _Neck, body: list[chain.ChainJoint], bent: list[chain.ChainJoint]
 ) -> Floats | None:
     """The slides (S, 3) that keep a head in place as it turns, if it is an object with its origin far away."""
-    head, orientation = neck.handles[-1], skeleton.orientation
-    if head.joint.bone or len(body) > 1 or neck.slider() is None:
+    head, orientation = neck.spaces[-1], skeleton.orientation
+    if head.joint.bone or len(body) > 1 or neck.movable() is None:
         return None
     if np.linalg.norm(orientation.nape - head.joint.pivot()) < _FAR_ORIGIN * orientation.metre:
         return None
-    return head.pinning(orientation.nape, body[0].turns, bent[0].turns)
+    return head.pivot_offsets(orientation.nape, body[0].rotations, bent[0].rotations)
 
 
 def _find_neck(skeleton: Skeleton) -> _Neck | str:
@@ -170,6 +171,6 @@ def _find_neck(skeleton: Skeleton) -> _Neck | str:
     first = control_of(necks[0]) if by_controls else [*necks, head][0]
     path = lineage[lineage.index(first) :: -1]
     keyed_path = [control_of(joint) if joint in moved.values() else joint for joint in path]
-    handles = [Handle(joint, moved.get(joint, joint), axes) for joint in keyed_path]
+    spaces = [JointSpace(joint, moved.get(joint, joint), axes) for joint in keyed_path]
     bending = [index for index, joint in enumerate(keyed_path[:-1]) if joint in moved]
-    return _Neck(handles, [follows(joint) for joint in path], bending, notes)
+    return _Neck(spaces, [follows(joint) for joint in path], bending, notes)

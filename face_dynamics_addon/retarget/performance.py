@@ -9,7 +9,7 @@ from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE, columns
 from ..scene.animation.tracks import Base, Track
-from . import posing, retargeting
+from . import head_and_eyes, retargeting
 
 
 def performance_tracks(
@@ -26,8 +26,8 @@ def performance_tracks(
         used[metadata.WEIGHTS] = np.isin(CHANNELS, retargeted.matched)
 
     looks = not np.isnan(motion.weights[0, IS_GAZE]).all() and not retargeting.gaze_keys_turn_eyeballs(face)
-    shifts, gaze = motion.translations if translation else None, motion.weights if looks else None
-    posed = posing.pose_tracks(face, frames, motion.rotations, shifts, gaze, base)
+    translations, gaze = motion.translations if translation else None, motion.weights if looks else None
+    posed = head_and_eyes.pose_tracks(face, frames, motion.rotations, translations, gaze, base)
     used[metadata.ROTATIONS] = bool(posed.head) and not np.isnan(motion.rotations[0]).any()
     used[metadata.TRANSLATIONS] = translation and any(track.path.endswith("location") for track in posed.head)
     for side in posed.sides:
@@ -40,5 +40,5 @@ def performance_tracks(
 def read_performance(face: Object, frames: Floats, evaluate: Base, base: Base) -> Floats:
     """(F, 59): weights, turns and shifts. Bones and objects are read against `base`."""
     weights = retargeting.read_channels(face, frames, evaluate, base)
-    turns, shifts, gaze = posing.read_pose(face, frames, evaluate, base)
-    return np.hstack([np.where(np.isnan(weights), gaze, weights), turns, shifts])
+    rotations, translations, gaze = head_and_eyes.read_pose(face, frames, evaluate, base)
+    return np.hstack([np.where(np.isnan(weights), gaze, weights), rotations, translations])

@@ -64,7 +64,7 @@ def find_skeleton(face: Object) -> Skeleton:
     pair = _find_eyes(face, head, skin[lids]) if head else []
 
     spine = [necks[0], head] if necks and head else []
-    marks = Landmarks(skin, skin[lids], skin[mouth], _places(pair), _places(spine))
+    marks = Landmarks(skin, skin[lids], skin[mouth], _centres(pair), _centres(spine))
     frame = nearest_rotation(matrix[:3, :3])
     up, forward = (None if axis is None else frame @ axis for axis in settings.directions())
     orientation = orient(marks, frame, up, forward)
@@ -107,7 +107,7 @@ def _eye_range(eyes: dict[str, Joint], lids: Floats, orientation: Orientation) -
     return full_turn(left[left[:, 0] + right[:, 0] > 0])
 
 
-def _places(joints: list[Joint]) -> Floats:
+def _centres(joints: list[Joint]) -> Floats:
     return np.array([joint.centre() for joint in joints]).reshape(-1, 3)
 
 
@@ -141,19 +141,19 @@ def _bones(armature: Object, hint: str = "") -> list[Joint]:
 
 def _find_head(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
     """The bone named head that carries these vertices of the skin (N, 3), or else whatever does carry them."""
-    carrier = _carrier(face, vertices, skin)
-    armature = carrier.owner if carrier else face.find_armature()
+    main = _main_bone(face, vertices, skin)
+    armature = main.owner if main else face.find_armature()
     if not armature:
         return _holder(face)
     named = [bone for bone in _bones(armature, "head|頭") if _is_named(bone, _HEAD) and not is_mechanism(bone)]
-    if above := [bone for bone in (carrier.lineage() if carrier else ()) if bone in named]:
+    if above := [bone for bone in (main.lineage() if main else ()) if bone in named]:
         return min(reversed(above), key=lambda bone: len(words(bone.name)))
-    if named and (not carrier or is_mechanism(carrier)):
+    if named and (not main or is_mechanism(main)):
         return min(named, key=lambda bone: len(bone.name))
-    return carrier
+    return main
 
 
-def _carrier(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
+def _main_bone(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
     """The last bone that still carries most of the face, by skin weights or as its parent."""
     if armature := face.find_armature():
         if not len(vertices):
@@ -178,8 +178,8 @@ def _holder(face: Object) -> Joint:
     parts, enough = set(loose_parts(face)), False
     while (parent := holder.parent) and (parent.type == "EMPTY" or parent in parts) and not _plays_takes(holder):
         meshes = {obj for obj in parent.children_recursive if obj.type == "MESH"}
-        places = [Joint(parent).pivot(), *(Joint(obj).centre() for obj in meshes)]
-        if max(np.linalg.norm(place - middle) for place in places) > size or _is_named(Joint(parent), _NECK):
+        positions = [Joint(parent).pivot(), *(Joint(obj).centre() for obj in meshes)]
+        if max(np.linalg.norm(position - middle) for position in positions) > size or _is_named(Joint(parent), _NECK):
             break
         gained = {parent, *meshes} - {face, *holder.children_recursive}
         if enough and not (gained & parts and gained & meshes <= parts):

@@ -12,7 +12,7 @@ from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
 from ...core.takes.take import unmeasured
-from ..retarget import posing, retargeting
+from ..retarget import head_and_eyes, retargeting
 from ..retarget.performance import performance_tracks
 from ..scene.animation.tracks import Base, Track, is_joint
 from . import switching
@@ -66,5 +66,5 @@ def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) 
     try:
         tracks = performance_tracks(face, performance, frames, True, False, base)[0]
     except FaceDynamicsError:  # The rig has nothing for the jaw or the gaze, so only the head is left.
-        tracks = posing.pose_tracks(face, frames, *parts[1:], None, base).tracks
+        tracks = head_and_eyes.pose_tracks(face, frames, *parts[1:], None, base).tracks
     return [track for track in tracks if is_joint(track.path)]

@@ -65,7 +65,7 @@ def _apply(muscle: Muscle, context: Context, job: Callable[[Object], object]) ->
 
 
 def _target_names(link: LinkSettings) -> list[str]:
-    from ..retarget.targets import target_names
+    from ..retarget.rig import target_names
 
     return target_names(cast(Object, link.id_data), link.kind, link.bone)
 

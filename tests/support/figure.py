@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from support.posed import TURNS, UPRIGHT, carried_by, degrees_apart, in_world, looks, points_at, turn_between
 
 from face_dynamics.core.takes.take import unmeasured
-from face_dynamics.face_dynamics_addon.retarget import posing
+from face_dynamics.face_dynamics_addon.retarget import head_and_eyes
 from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 FRAMES = np.arange(1.0, 6)
@@ -70,7 +70,7 @@ class Figure:
             return held[owner, path, index]
 
         self.base = base
-        posed = posing.pose_tracks(
+        posed = head_and_eyes.pose_tracks(
             self.face, FRAMES, turns.as_quat() if turns else unmeasured(5, 4), shifts, gaze, base
         )
         for track in posed.tracks:
@@ -106,7 +106,7 @@ class Figure:
         def evaluate(owner, path, index, frames):
             return [(bpy.context.scene.frame_set(int(frame)), owner.path_resolve(path)[index])[1] for frame in frames]
 
-        turns, found, gaze = posing.read_pose(self.face, FRAMES, evaluate, self.base)
+        turns, found, gaze = head_and_eyes.read_pose(self.face, FRAMES, evaluate, self.base)
         assert degrees_apart(Rotation.from_quat(turns), TURNS).max() < 0.01
         np.testing.assert_allclose(found, unmeasured(5, 3) if shifts is None else shifts, atol=1e-4)
         np.testing.assert_allclose(gaze, GAZE, atol=1e-3)

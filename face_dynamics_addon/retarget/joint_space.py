@@ -15,7 +15,7 @@ _STILL = 1e-6  # Channels that differ by less than this hold the same pose.
 
 
 @dataclass(frozen=True, eq=False)
-class Handle:
+class JointSpace:
     """Turns are quaternions (S, 4) away from the rest pose; slides (S, 3) are in world units."""
 
     joint: Joint
@@ -30,32 +30,32 @@ class Handle:
         path, width = self.joint.path(channel), len(getattr(self.joint.part, channel))
         return np.column_stack([source(self.joint.owner, path, index, frames) for index in range(width)]).astype(float)
 
-    def turns(self, values: Floats) -> Floats:
+    def rotations(self, values: Floats) -> Floats:
         """The turns that values of the rotation property stand for."""
         own = multiply(inverse(self.joint.rest_rotation()), from_channels(values, self.joint.part.rotation_mode))
         return own @ self._to_own()
 
-    def turn_tracks(self, turns: Floats, near: Floats) -> list[Track]:
+    def rotation_tracks(self, rotations: Floats, near: Floats) -> list[Track]:
         """Tracks that hold the turns, and run on from the values `near` of the rotation property."""
-        own = multiply(self.joint.rest_rotation(), turns @ self._to_own().T)
+        own = multiply(self.joint.rest_rotation(), rotations @ self._to_own().T)
         return self._tracks(self.joint.rotation, to_channels(own, self.joint.part.rotation_mode, near))
 
-    def slides(self, locations: Floats) -> Floats:
+    def offsets(self, locations: Floats) -> Floats:
         """The slides that values of the location property stand for."""
         return np.asarray(locations @ self.joint.location_frame().T @ self.axes)
 
-    def places(self, locations: Floats) -> Floats:
+    def positions(self, locations: Floats) -> Floats:
         """(S, 3): where values of the location property put the pivot. An object's rests where it is now."""
         rest = np.zeros(3) if self.joint.bone else np.array(self.joint.owner.location)
-        return np.asarray(self.joint.pivot() @ self.axes + self.slides(locations - rest))
+        return np.asarray(self.joint.pivot() @ self.axes + self.offsets(locations - rest))
 
-    def slide_tracks(self, slides: Floats, start: Floats) -> list[Track]:
+    def offset_tracks(self, offsets: Floats, start: Floats) -> list[Track]:
         """Tracks that slide the joint away from the locations `start`."""
-        return self._tracks("location", start + slides @ self.axes.T @ np.linalg.pinv(self.joint.location_frame()).T)
+        return self._tracks("location", start + offsets @ self.axes.T @ np.linalg.pinv(self.joint.location_frame()).T)
 
-    def pinning(self, place: Floats, before: Floats, after: Floats) -> Floats:
+    def pivot_offsets(self, position: Floats, before: Floats, after: Floats) -> Floats:
         """The slides that make a change of turns happen about a place (3,) in the world, and not about the pivot."""
-        arm = (place - self.joint.pivot()) @ self.axes
+        arm = (position - self.joint.pivot()) @ self.axes
         return rotate(before, arm) - rotate(after, arm)
 
     def _to_own(self) -> Floats:

@@ -21,10 +21,10 @@ from ..scene.armature.constraints import aim_of, control_of, hangs_from, obstacl
 from ..scene.armature.joints import Joint, hides_pose, joint_at
 from ..scene.character import shown_meshes
 from .carrying import carry_tracks
-from .handles import Handle, differ
+from .evaluation import moves_meshes
+from .joint_space import JointSpace, differ
 from .neck import head_pose, head_tracks, read_head
 from .skeleton import find_skeleton
-from .trials import moves_meshes
 
 _GLANCE = 0.2  # radians
 _OFF_CENTRE = 0.25  # An origin this many of a mesh's sizes from its middle is no place to turn it about.
@@ -41,17 +41,17 @@ class Posed:
 
 
 def pose_tracks(
-    face: Object, frames: Floats, turns: Floats, shifts: Floats | None, gaze: Floats | None, base: Base
+    face: Object, frames: Floats, rotations: Floats, translations: Floats | None, gaze: Floats | None, base: Base
 ) -> Posed:
     """Add turns (S, 4), shifts (S, 3) in metres and the gaze in weights (S, 52) to the animation `base`."""
-    shifts = shifts if _is_measured(shifts) else None
+    translations = translations if _is_measured(translations) else None
     sides = [side for side in looking.SIDES if gaze is not None and _is_measured(gaze[:, looking.columns(side)])]
-    moves = _is_measured(turns) or shifts is not None
+    moves = _is_measured(rotations) or translations is not None
     if not moves and not sides:
         return Posed()
     skeleton = find_skeleton(face)
     share = pose_settings(face).neck_share
-    head, notes = head_tracks(skeleton, share, frames, turns, shifts, base) if moves else ([], [])
+    head, notes = head_tracks(skeleton, share, frames, rotations, translations, base) if moves else ([], [])
     looks: list[Track] = []
     eyes = {}
     for side, eye in skeleton.eyes.items():
@@ -60,11 +60,11 @@ def pose_tracks(
         if cause := _eye_obstacle(eye, skeleton.head):
             notes.append(f"The {side.lower()} eye does not turn: {cause}.")
             continue
-        look, eyes[side] = looking.eye_turns(gaze, side, skeleton.eye_range), eye
+        look, eyes[side] = looking.eye_rotations(gaze, side, skeleton.eye_range), eye
         if eye in skeleton.loose:
-            attitudes = head_pose(skeleton, frames, base).attitudes
-            look = multiply(multiply(attitudes, look), inverse(attitudes))
-        looks += turn_tracks(eye, skeleton.orientation.axes, frames, look, base)
+            global_rotations = head_pose(skeleton, frames, base).global_rotations
+            look = multiply(multiply(global_rotations, look), inverse(global_rotations))
+        looks += rotation_tracks(eye, skeleton.orientation.axes, frames, look, base)
     carried, remarks = carry_tracks(skeleton, frames, head, laid_over(looks, base))
     tracks = list({(each.owner, each.path, each.index): each for each in (*head, *looks, *carried)}.values())
     for owner in filter(hides_pose, {track.owner for track in tracks}):
@@ -81,7 +81,7 @@ def _moving_eyes(face: Object, eyes: dict[str, Joint], axes: Floats) -> list[str
     frames, tracks = np.zeros(len(eyes) + 1), []
     for sample, eye in enumerate(eyes.values(), 1):
         angles = _GLANCE * (np.arange(len(frames)) == sample)
-        tracks += turn_tracks(eye, axes, frames, from_yaw_and_pitch(angles, angles), base)
+        tracks += rotation_tracks(eye, axes, frames, from_yaw_and_pitch(angles, angles), base)
     return list(compress(eyes, moves_meshes(shown_meshes(face), tracks))) if tracks else []
 
 
@@ -109,11 +109,11 @@ def read_pose(face: Object, frames: Floats, evaluate: Base, base: Base) -> tuple
     gaze = unmeasured(len(frames), len(CHANNELS))
     for side, eye in skeleton.eyes.items():
         if not _eye_obstacle(eye, skeleton.head):
-            turns = read_turns(eye, skeleton.orientation.axes, frames, evaluate, base)
+            rotations = read_rotations(eye, skeleton.orientation.axes, frames, evaluate, base)
             if eye in skeleton.loose:
-                start, end = (head_pose(skeleton, frames, source).attitudes for source in (base, evaluate))
-                turns = multiply(multiply(inverse(end), turns), start)
-            gaze[:, looking.columns(side)] = looking.eye_weights(turns, skeleton.eye_range)
+                start, end = (head_pose(skeleton, frames, source).global_rotations for source in (base, evaluate))
+                rotations = multiply(multiply(inverse(end), rotations), start)
+            gaze[:, looking.columns(side)] = looking.eye_weights(rotations, skeleton.eye_range)
     return *read_head(skeleton, frames, evaluate, base), gaze
 
 
@@ -122,43 +122,45 @@ def head_axes(face: Object) -> Floats:
     return find_skeleton(face).orientation.axes
 
 
-def turn_tracks(joint: Joint, axes: Floats, frames: Floats, turns: Floats, base: Base) -> list[Track]:
+def rotation_tracks(joint: Joint, axes: Floats, frames: Floats, rotations: Floats, base: Base) -> list[Track]:
     """Turn a part of the head, such as an eye or the jaw, by turns (S, 4) in the `head_axes`, on top of `base`.
 
     The tracks are for the control that the joint copies, or the target that it looks at, if it has one.
     """
     control = control_of(joint)
     if target := aim_of(control):
-        handle = Handle(target, target, axes)
-        sights = _sights(control, handle, frames, base)
-        return handle.slide_tracks(rotate(turns, sights) - sights, handle.read("location", frames, base))
-    handle = Handle(control, joint, axes)
-    values = handle.read(control.rotation, frames, base)
-    before = handle.turns(values)
-    after = multiply(turns, before)
-    tracks = handle.turn_tracks(after, values)
+        space = JointSpace(target, target, axes)
+        sights = _sights(control, space, frames, base)
+        return space.offset_tracks(rotate(rotations, sights) - sights, space.read("location", frames, base))
+    space = JointSpace(control, joint, axes)
+    values = space.read(control.rotation, frames, base)
+    before = space.rotations(values)
+    after = multiply(rotations, before)
+    tracks = space.rotation_tracks(after, values)
     if control.owner.type == "MESH":
         centre = control.centre()
         if np.linalg.norm(centre - control.pivot()) > _OFF_CENTRE * control.sides().max():
-            tracks += handle.slide_tracks(handle.pinning(centre, before, after), handle.read("location", frames, base))
+            tracks += space.offset_tracks(
+                space.pivot_offsets(centre, before, after), space.read("location", frames, base)
+            )
     return tracks
 
 
-def read_turns(joint: Joint, axes: Floats, frames: Floats, evaluate: Base, base: Base) -> Floats:
-    """(S, 4): the inverse of `turn_tracks`; NaN if `evaluate` adds nothing to `base`."""
+def read_rotations(joint: Joint, axes: Floats, frames: Floats, evaluate: Base, base: Base) -> Floats:
+    """(S, 4): the inverse of `rotation_tracks`; NaN if `evaluate` adds nothing to `base`."""
     control = control_of(joint)
     if target := aim_of(control):
-        before, after = (_sights(control, Handle(target, target, axes), frames, each) for each in (base, evaluate))
-        turns = looking.turns_between(before, after)
+        before, after = (_sights(control, JointSpace(target, target, axes), frames, each) for each in (base, evaluate))
+        rotations = looking.rotations_between(before, after)
     else:
-        handle = Handle(control, joint, axes)
-        before, after = (handle.read(control.rotation, frames, each) for each in (base, evaluate))
-        turns = multiply(handle.turns(after), inverse(handle.turns(before)))
-    return turns if differ(before, after) else unmeasured(len(frames), 4)
+        space = JointSpace(control, joint, axes)
+        before, after = (space.read(control.rotation, frames, each) for each in (base, evaluate))
+        rotations = multiply(space.rotations(after), inverse(space.rotations(before)))
+    return rotations if differ(before, after) else unmeasured(len(frames), 4)
 
 
-def turn_obstacle(joint: Joint) -> str | None:
-    """Why `turn_tracks` for this joint would not play, as a clause that names the cause."""
+def rotation_obstacle(joint: Joint) -> str | None:
+    """Why `rotation_tracks` for this joint would not play, as a clause that names the cause."""
     control = control_of(joint)
     target = aim_of(control)
     if target and not target.connected:
@@ -171,16 +173,16 @@ def _eye_obstacle(eye: Joint, head: Joint | None) -> str | None:
     target = aim_of(control_of(eye))
     if target and head and not hangs_from(target, head) and not any(each.part.constraints for each in target.lineage()):
         return f'"{eye.name}" looks at "{target.name}", which does not move with the head'
-    return turn_obstacle(eye)
+    return rotation_obstacle(eye)
 
 
-def _sights(eye: Joint, target: Handle, frames: Floats, source: Base) -> Floats:
+def _sights(eye: Joint, target: JointSpace, frames: Floats, source: Base) -> Floats:
     """(S, 3): from an eye to its target, which may itself hang from a control for both eyes."""
     joint, axes = target.joint, target.axes
-    sights = target.places(target.read("location", frames, source)) - eye.pivot() @ axes
+    sights = target.positions(target.read("location", frames, source)) - eye.pivot() @ axes
     if joint.bone and (both := joint.parent) and both.bone and both not in eye.lineage():
-        holder = Handle(both, both, axes)
-        sights += holder.slides(holder.read("location", frames, source))
+        holder = JointSpace(both, both, axes)
+        sights += holder.offsets(holder.read("location", frames, source))
     return np.asarray(sights)
 
 

@@ -21,17 +21,17 @@ from ..scene.character import armature_of, character_meshes, is_another_face, ke
 from ..scene.mesh.reading import group_weights
 from ..scene.mesh.shape_keys import positions
 from ..scene.sliders import Slider, is_broken, read_by, slider_at, upstream
-from .face_features import carried_shares, rest_points
+from .face_features import bone_weights, rest_points
 
 _JAW = re.compile(r"\b(lower)?jaw(bone|root)?\b|^(あご|顎)$")
 _BESIDE_JAW = re.compile(r"\b(upper|end|tip|nub|l|r|left|right)\b")
-_FAITHFUL = frozenset(  # These modifiers pass on whatever shape keys do.
+_KEEP_KEYS = frozenset(  # These modifiers pass on whatever shape keys do.
     {"ARMATURE", "SUBSURF", "MULTIRES", "MIRROR", "SOLIDIFY", "TRIANGULATE", "WEIGHTED_NORMAL", "PARTICLE_SYSTEM"}
 )
 _NOISE = 1e-5  # A key that moves nothing by this share of its mesh's size holds only rounding errors.
 
 
-class Targets:
+class FaceRig:
     """A character as it is now. It remembers what it has read, so it lasts for one job."""
 
     def __init__(self, face: Object) -> None:
@@ -39,11 +39,11 @@ class Targets:
         self.armature = armature_of(face)
         soft = set(all_soft_key_names(face))
         others = character_meshes(face)
-        self.helpers = _helpers(face, others)
+        self.slider_meshes = _slider_meshes(face, others)
         """Meshes that only hold sliders for the others' drivers."""
-        self.meshes = [obj for obj in shown_meshes(face) if obj not in self.helpers]
+        self.meshes = [obj for obj in shown_meshes(face) if obj not in self.slider_meshes]
         """Those on which a movement shows."""
-        everything = dict.fromkeys([face, *others, *self.helpers])
+        everything = dict.fromkeys([face, *others, *self.slider_meshes])
         meshes = (obj for obj in everything if (keys := mesh_of(obj).shape_keys) and keys.use_relative)
         self.keys = {obj: [name for name in key_names(obj) if name not in soft] for obj in meshes}
         self._shapes = {obj: _Shapes(obj) for obj in self.keys}
@@ -95,9 +95,9 @@ class Targets:
             return False
         return not shapes.movement(slider.name) and all(slider != read for _, read in self._readings)
 
-    def is_helper(self, slider: Slider) -> bool:
+    def is_on_slider_mesh(self, slider: Slider) -> bool:
         """Whether the slider is a key of a mesh that only holds sliders."""
-        return any(mesh_of(obj).shape_keys == slider.owner for obj in self.helpers)
+        return any(mesh_of(obj).shape_keys == slider.owner for obj in self.slider_meshes)
 
     def may_key(self, slider: Slider) -> bool:
         """Whether a take may animate a slider that a driver reads: not another character's key, nor a body's place."""
@@ -116,7 +116,7 @@ class Targets:
         shapes = self._shapes_of(slider)
         if not shapes or not slider.key or slider.key.mute or shapes.obj not in self.meshes:
             return False
-        passed_on = all(each.type in _FAITHFUL or not each.show_viewport for each in shapes.obj.modifiers)
+        passed_on = all(each.type in _KEEP_KEYS or not each.show_viewport for each in shapes.obj.modifiers)
         in_range = np.ptp(np.clip([0, value], *slider.limits)) > 0
         return bool(passed_on and in_range and not shapes.obj.show_only_shape_key and shapes.movement(slider.name))
 
@@ -140,7 +140,7 @@ class Targets:
         The face decides. If the bone carries none of it, the other meshes do, such as the teeth.
         """
         for obj in (obj for obj in self.meshes if self.armature and obj.find_armature() == self.armature):
-            vertices, shares = carried_shares(obj, joint)
+            vertices, shares = bone_weights(obj, joint)
             if len(vertices):
                 matrix, points = Joint(obj).rest_matrix(), rest_points(obj)
                 arms = points[vertices] @ matrix[:3, :3].T + matrix[:3, 3] - joint.pivot()
@@ -193,12 +193,12 @@ class Targets:
 
 def target_names(face: Object, kind: str, bone: str) -> list[str]:
     """What a link of this kind could name."""
-    targets = Targets(face)
+    rig = FaceRig(face)
     if kind == "KEY":
-        return sorted({name for names in targets.keys.values() for name in names})
+        return sorted({name for names in rig.keys.values() for name in names})
     if kind == "PROPERTY":
-        return targets.properties().get(bone, [])
-    return targets.armature.pose.bones.keys() if targets.armature else []
+        return rig.properties().get(bone, [])
+    return rig.armature.pose.bones.keys() if rig.armature else []
 
 
 def _drivers_of(objects: Iterable[Object]) -> list[FCurve]:
@@ -209,7 +209,7 @@ def _drivers_of(objects: Iterable[Object]) -> list[FCurve]:
     return [curve for owner in owners for curve in drivers(owner)]
 
 
-def _helpers(face: Object, others: list[Object]) -> list[Object]:
+def _slider_meshes(face: Object, others: list[Object]) -> list[Object]:
     """The meshes whose keys the character's drivers read and that are no part of a picture of it, as in MMD Tools."""
 
     def is_foreign(obj: Object) -> bool:
