@@ -18,8 +18,8 @@ from ..core.skin.head import find_head
 from . import muscles
 from .edits import follows_edits
 from .face.anatomy import painting_tissue, read_anatomy
-from .retarget.linking import links_of, refresh
-from .retarget.rig import FaceRig
+from .retarget.binding import bind
+from .retarget.linking import refresh
 from .scene.armature.joints import Joint
 from .scene.character import character_meshes, key_names, mesh_of
 from .scene.mesh import shape_keys
@@ -149,16 +149,11 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
 
 def _played_channels(face: Object, parts: list[Object]) -> dict[Object, set[str]]:
     """For each mesh: the channels that move it now, through its own keys or the rig's properties."""
-    targets = FaceRig(face)
-    links = [link for link in links_of(targets) if link.weight and targets.has(link)]
-    by_property = {link.channel for link in links if link.kind == "PROPERTY" and targets.is_read(link)}
-    keyed = [link for link in links if link.kind == "KEY"]
-    by_driver = by_property | {
-        link.channel for link in keyed if not targets.movement(link.target) and targets.is_read(link)
-    }
-    return {
-        obj: by_driver | {link.channel for link in keyed if targets.moves(obj, link.target)} for obj in (face, *parts)
-    }
+    routing = bind(face).routing
+    rig, keyed = routing.rig, [link for link, _ in routing.links if link.kind == "KEY"]
+    moving = {link for link in keyed if rig.movement(link.target)}
+    by_driver = {link.channel for link, at in routing.links if link not in moving and rig.is_read(at.sliders())}
+    return {obj: by_driver | {link.channel for link in keyed if rig.moves(obj, link.target)} for obj in (face, *parts)}
 
 
 def _fit(objects: list[Object], landmarks: Floats) -> tuple[FittedFace, dict[Object, slice]]:

@@ -13,25 +13,16 @@ from ..core.retarget.matching import match_names
 from .edits import follows_edits
 from .face.muscle_records import find_muscle, muscle_names
 from .properties.mapping import active_link, mapping_settings, require_known_format
-from .retarget.linking import (
-    automatic_links,
-    edited_links,
-    links_of,
-    no_match,
-    offered_links,
-    refresh,
-    remove_row,
-    store_links,
-)
-from .retarget.rig import FaceRig
+from .retarget.binding import bind
+from .retarget.linking import no_match, offered_links, refresh, remove_row, store_links
+from .retarget.targets import target_of
 from .scene.character import key_names
 
 
 @follows_edits
 def auto_map(face: Object) -> list[Link]:
-    """Replace the face's list with the automatic links, and return them."""
-    automatic = automatic_links(FaceRig(face))
-    if not automatic:
+    """Replace the face's list with the automatic links, and return them. Raises FaceDynamicsError if there are none."""
+    if not (automatic := bind(face).automatic):
         raise no_match(face)
     store_links(face, automatic, automatic)
     return automatic
@@ -60,13 +51,16 @@ def remove_link(face: Object) -> None:
 
 @follows_edits
 def assign_muscle(face: Object, name: str, channel: str | None, weight: float = 1) -> None:
-    """Make one channel, or none, play the named or active muscle, beside whatever else that channel moves."""
+    """Make one channel, or none, play the named or active muscle, beside whatever else that channel moves.
+
+    `weight` is the muscle's value when the channel is 1. Raises FaceDynamicsError for an unknown muscle or channel.
+    """
     if channel is not None and channel not in INDEX:
         raise FaceDynamicsError(f'"{channel}" is not a channel. Use an ARKit name, such as mouthSmileLeft.')
     key = name if name in muscle_names(face) else find_muscle(face, name).key
-    automatic = automatic_links(FaceRig(face))
-    others = [link for link in edited_links(face, automatic) if (link.kind, link.target) != ("KEY", key)]
-    store_links(face, [*others, Link(channel, key, weight)] if channel else others, automatic)
+    binding = bind(face)
+    others = [link for link in binding.links if (link.kind, link.target) != ("KEY", key)]
+    store_links(face, [*others, Link(channel, key, weight)] if channel else others, binding.automatic)
 
 
 def channel_of_muscle(face: Object, key: str) -> str | None:
@@ -91,8 +85,8 @@ def unlink_muscle(face: Object, key: str) -> None:
 
 @follows_edits
 def save_preset(face: Object, path: Path) -> int:
-    """Write the links in force, and return how many there are."""
-    links = [link for link in links_of(FaceRig(face)) if link.target]
+    """Write the links in force as JSON, and return their number. Raises FaceDynamicsError if there are none."""
+    links = [link for link in bind(face).links if link.target]
     if not links:
         raise no_match(face)
     presets.write_preset(links, path)
@@ -101,7 +95,7 @@ def save_preset(face: Object, path: Path) -> int:
 
 @follows_edits
 def load_preset(face: Object, path: Path) -> list[str]:
-    """Replace the face's list with a preset's links, and return those of their targets that the rig lacks."""
-    links, targets = presets.read_preset(path), FaceRig(face)
-    store_links(face, links, automatic_links(targets))
-    return list(dict.fromkeys(link.target for link in links if not targets.has(link)))
+    """Replace the face's list with a preset's, and return the missing targets. A bad file is a FaceDynamicsError."""
+    links, binding = presets.read_preset(path), bind(face)
+    store_links(face, links, binding.automatic)
+    return list(dict.fromkeys(link.target for link in links if not target_of(binding.rig, link).exists()))

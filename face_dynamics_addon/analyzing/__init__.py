@@ -38,8 +38,7 @@ from ..properties.analysis import (
     write_record,
 )
 from ..properties.takes import current_take
-from ..retarget.linking import links_of
-from ..retarget.rig import FaceRig
+from ..retarget.binding import bind
 from ..scene import markers
 from ..scene.animation import actions
 from ..scene.animation.stepping import frame_kept
@@ -174,7 +173,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
 def _fingerprint(face: Object, scene: Scene) -> str:
     """Of the animation, and of what only an analysis reads: the mapping, the modifiers and the take's gaps."""
     modifiers = [actions.settings_of(modifier) | {"is_active": None} for modifier in face.modifiers]
-    listed, links = current_take(face), links_of(FaceRig(face))
+    listed, links = current_take(face), bind(face).links
     return digest(fingerprints.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
 
 

@@ -25,8 +25,7 @@ from ..bakes import bake_record, baking
 from ..face.face import Face
 from ..properties.takes import current_take
 from ..properties.tissue import tissue_settings
-from ..retarget import linking, retargeting
-from ..retarget.rig import FaceRig
+from ..retarget.binding import bind
 from ..scene.animation import actions
 from ..scene.animation.playback import Playback
 from ..scene.armature.joints import Joint
@@ -103,7 +102,7 @@ def face_activations(face: Face, scene: Scene, shot: Shot) -> FaceActivations:
     lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
     weighted = channels
 
-    mapped = {link.target for link in linking.links_of(FaceRig(face.obj)) if link.kind == "KEY" and link.weight}
+    mapped = {link.target for link in bind(face.obj).links if link.kind == "KEY" and link.weight}
     unnamed = np.array([name not in mapped for name in names], bool)
     if (deformed or unnamed.any()) and not motion.fit:
         if not muscles:
@@ -195,7 +194,7 @@ class _Motion:
         def evaluate(owner: ID, path: str, index: int, at: Floats) -> Floats:
             return own[path] if owner == keys and path in own else playback.evaluate(owner, path, index, at)
 
-        return np.maximum(retargeting.read_channels(self.obj, frames, evaluate), 0, dtype=np.float32)
+        return np.maximum(bind(self.obj).read_weights(frames, evaluate), 0, dtype=np.float32)
 
     def jiggles_every_key(self) -> bool:
         """Whether a bake plays in which the rig's keys carry the jiggle, and no painted muscle's pull."""
@@ -204,7 +203,7 @@ class _Motion:
     def source_channels(self) -> Mask:
         """(52,): the channels that the bake's source uses."""
         with baking.source_shown(self.obj):
-            played = retargeting.read_channels(self.obj, source.key_frames(self.scene), Playback(self.scene).evaluate)
+            played = bind(self.obj).read_weights(source.key_frames(self.scene), Playback(self.scene).evaluate)
         return np.asarray((played > 0).any(axis=0))
 
     def take_gaps(self) -> tuple[Mask, Mask]:

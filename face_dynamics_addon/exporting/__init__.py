@@ -13,7 +13,7 @@ from ...core.takes.take import FACING_CAMERA, Take
 from .. import edits, takes
 from ..bakes import bake_record
 from ..properties.takes import current_take
-from ..retarget.performance import read_performance
+from ..retarget.binding import bind
 from ..scene.clock import frame_rate, time_stretch
 from ..simulation import update_bake
 from ..takes.base_animation import TakePlayback
@@ -50,15 +50,15 @@ def read_animation(face: Object, scene: Scene) -> Take:
     stretch, playback = time_stretch(scene), TakePlayback(scene)
     if not listed or not kept:
         frames = np.arange(scene.frame_start, scene.frame_end + 1) * stretch
-        values = read_performance(face, frames, playback.evaluate, playback.rest)
+        values = bind(face).read(frames, playback.evaluate, playback.rest)
     elif (timing := take_timing(face, listed.name)).is_linear:
         played = timing.plays(timing.place(kept.frames))
         frames = timing.place(kept.frames).clip(timing.first, timing.last)
-        values = metadata.restore(kept, read_performance(face, frames, playback.evaluate, playback.base))
+        values = metadata.restore(kept, bind(face).read(frames, playback.evaluate, playback.base))
         frames, values = frames[played], values[played]
     else:
         frames = np.arange(*np.add(takes.frame_span(face, scene, listed.name), (0, 1))) * stretch
-        values = read_performance(face, frames, playback.evaluate, playback.base)
+        values = bind(face).read(frames, playback.evaluate, playback.base)
     rotation: Floats = FACING_CAMERA
     translation: Floats = np.zeros(3)
     if kept:

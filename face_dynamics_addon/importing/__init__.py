@@ -20,8 +20,7 @@ from ...core.takes.take import SAME_MOMENT, Take
 from .. import takes
 from ..bakes import bake_record, baking
 from ..edits import follows_edits
-from ..retarget import retargeting
-from ..retarget.performance import performance_tracks
+from ..retarget.binding import Binding, bind, remember_mapping
 from ..scene import sounds
 from ..scene.animation import actions, nla
 from ..scene.animation.tracks import Track
@@ -92,7 +91,7 @@ def apply_take(
 def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
     """Raise what `apply_take` would, and change nothing."""
     given = TakeInput(take, name, _neutral(take, name, options))
-    takes.check_plans(face, [_plan(face, scene, given, options, TakePlayback(scene))[0]])
+    takes.check_plans(face, [_plan(bind(face), scene, given, options, TakePlayback(scene))[0]])
 
 
 def _read(path: Path, options: ImportOptions) -> TakeInput:
@@ -125,10 +124,10 @@ def _apply(face: Object, scene: Scene, inputs: Sequence[TakeInput], options: Imp
     takes.update_takes(face, scene)
     was_baked = bake_record.is_baked(face)
     with baking.source_shown(face) as notes:
-        playback = TakePlayback(scene)
-        plans, planned = zip(*(_plan(face, scene, each, options, playback) for each in inputs), strict=True)
+        binding, playback = bind(face), TakePlayback(scene)
+        plans, planned = zip(*(_plan(binding, scene, each, options, playback) for each in inputs), strict=True)
     rows, changes = takes.add(face, scene, plans)
-    retargeting.remember_mapping(face)
+    remember_mapping(face)
     notes += changes + (["The take is now the source of the bake. Simulate again."] if was_baked else [])
     summaries = []
     for listed, given, summary in zip(rows, inputs, planned, strict=True):
@@ -146,11 +145,11 @@ def _apply(face: Object, scene: Scene, inputs: Sequence[TakeInput], options: Imp
 
 
 def _plan(
-    face: Object, scene: Scene, given: TakeInput, options: ImportOptions, playback: TakePlayback
+    binding: Binding, scene: Scene, given: TakeInput, options: ImportOptions, playback: TakePlayback
 ) -> tuple[takes.ImportPlan, ImportSummary]:
     """Work out all that a take would do to the character, and change nothing."""
     take, cleanup, fps, stretch = given.take, options.cleanup, frame_rate(scene), time_stretch(scene)
-    start = scene.frame_start if options.start_frame is None else options.start_frame
+    face, start = binding.face, scene.frame_start if options.start_frame is None else options.start_frame
     bridged = prepare(take, cleanup, given.neutral)
     length = bridged.times[-1] * fps  # frames
     if (start + length) * max(1, stretch) > LAST_FRAME:
@@ -164,7 +163,7 @@ def _plan(
         motion = metadata.resampled(motion, np.arange(whole_span(0, length)[1] + 1) / fps)
     frames = (start + motion.times * fps) * stretch
 
-    tracks, used, notes = performance_tracks(face, motion, frames, options.translation, long, playback.base)
+    tracks, used, notes = binding.tracks(motion, frames, playback.base, options.translation, skip_empty=long)
     if not tracks:
         cause = f'Nothing in {given.name} moves "{face.name}".'
         raise FaceDynamicsError(" ".join([cause, *notes, "Check the regions and the mapping."]))
@@ -182,7 +181,7 @@ def _plan(
         Keying(frames, stretch, options.tolerance, options.as_strip, packed),
         metadata.make_metadata(take, cleanup, bridged, used, start * stretch, fps * stretch, options.tolerance),
         joint_motion(
-            face, frames, motion.weights, motion.rotations, motion.translations if options.translation else None
+            binding, frames, motion.weights, motion.rotations, motion.translations if options.translation else None
         ),
     )
     return plan, _summary(plan, bridged, used).noting([*take.notes, *notes])

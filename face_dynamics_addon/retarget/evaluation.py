@@ -1,7 +1,8 @@
-"""Trying values on a rig's controls, to see what Blender makes of them. The rig is left as it was."""
+"""Evaluating a rig with test values on its controls, to measure what they do. The rig is left as it was."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import cast
 
 import bpy
@@ -12,13 +13,19 @@ from ...core.arrays import Floats
 from ..scene.animation import actions
 from ..scene.animation.playback import read_value, write_values
 from ..scene.animation.stepping import depend_on, stage_for
-from ..scene.animation.tracks import Track
+from ..scene.animation.tracks import Base, Track
 from ..scene.character import mesh_of
 from ..scene.sliders import Slider
 
 _NOISE = 1e-5  # A vertex that moves by less than this share of the face's size has not moved.
 
 Setter = Callable[[Mapping[Slider, float]], Depsgraph]
+
+
+def current_pose() -> Base:
+    """An animation that holds each channel at the value that it has when it is first asked for."""
+    first = cache(read_value)
+    return lambda owner, path, index, frames: np.full(len(frames), first(owner, (path, index)))
 
 
 @contextmanager
@@ -28,7 +35,7 @@ def driven_values(
     """A function from values of controls to the values (K,) that drivers then give. No mesh is deformed."""
     with _stage(face, (slider.owner for slider in driven)) as (stage, probe):
         depend_on(probe, ((slider.owner, slider.path) for slider in driven))
-        with _trying(stage, controls) as evaluate:
+        with _evaluating(stage, controls) as evaluate:
 
             def values(tried: Mapping[Slider, float]) -> Floats:
                 graph = evaluate(tried)
@@ -38,13 +45,13 @@ def driven_values(
 
 
 def moves_meshes(meshes: Sequence[Object], tracks: Sequence[Track]) -> list[bool]:
-    """For each sample of the tracks but the first: whether the evaluated meshes differ from how that one has them.
+    """For each sample of the tracks but the first: whether the evaluated meshes differ from those of the first.
 
     The first mesh is the face.
     """
     noise = _NOISE * meshes[0].dimensions.length
     sliders = [Slider(track.owner, track.path, track.index) for track in tracks]
-    with _stage(meshes[0], meshes) as (stage, _), _shown(stage, meshes), _trying(stage, sliders) as evaluate:
+    with _stage(meshes[0], meshes) as (stage, _), _shown(stage, meshes), _evaluating(stage, sliders) as evaluate:
 
         def points(values: Floats) -> Floats:
             graph = evaluate(dict(zip(sliders, values, strict=True)))
@@ -87,12 +94,12 @@ def _shown(stage: Scene, meshes: Sequence[Object]) -> Iterator[None]:
 
 
 @contextmanager
-def _trying(stage: Scene, controls: Sequence[Slider]) -> Iterator[Setter]:
+def _evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Setter]:
     """A function that sets some of the controls and evaluates the stage. Their animation is off meanwhile."""
     with ExitStack() as afterwards:
         rigging = (*bpy.data.objects, *bpy.data.armatures, *bpy.data.meshes, *bpy.data.shape_keys)
         drivers = (curve.driver for owner in rigging for curve in actions.drivers(owner))
-        afterwards.callback(_revive, [driver for driver in drivers if driver and driver.is_valid])
+        afterwards.callback(_revalidate, [driver for driver in drivers if driver and driver.is_valid])
         now = {slider: read_value(slider.owner, slider.channel) for slider in controls}
         for owner in {slider.owner for slider in controls}:
             animation = actions.animation_of(owner)
@@ -122,7 +129,7 @@ def _trying(stage: Scene, controls: Sequence[Slider]) -> Iterator[Setter]:
         yield evaluate
 
 
-def _revive(drivers: list[Driver]) -> None:
+def _revalidate(drivers: list[Driver]) -> None:
     """Blender turns a driver off for good when a value makes it fail, as by a division by zero."""
     for driver in drivers:
         if not driver.is_valid:

@@ -19,16 +19,6 @@ _NO_TRANSLATION = 1e-5  # Metres
 
 
 @dataclass(frozen=True, eq=False)
-class HeadPose:
-    """In the head's axes at rest."""
-
-    global_rotations: Floats
-    """(S, 4)"""
-    positions: Floats
-    """(S, 3): of its pivot."""
-
-
-@dataclass(frozen=True, eq=False)
 class _Neck:
     """Every joint from the base of the neck to the head, which is last."""
 
@@ -46,10 +36,7 @@ class _Neck:
     def posed(self, values: list[Floats]) -> list[chain.ChainJoint]:
         """The chain as it stands with the values that `read` gives."""
         joints = zip(self.spaces, values, self.follows, strict=True)
-        return [
-            chain.ChainJoint(each.moves.pivot() @ each.axes, each.rotations(held), share)
-            for each, held, share in joints
-        ]
+        return [chain.ChainJoint(at.moves.pivot() @ at.axes, at.rotations(held), share) for at, held, share in joints]
 
     def movable(self) -> int | None:
         """The joint nearest to the head whose location moves it."""
@@ -63,7 +50,7 @@ class _Neck:
 def head_tracks(
     skeleton: Skeleton, neck_share: float, frames: Floats, rotations: Floats, translations: Floats | None, base: Base
 ) -> tuple[list[Track], list[str]]:
-    """The tracks that add turns (S, 4) and shifts (S, 3) to `base`, and what the user should know of them."""
+    """The tracks that add rotations (S, 4) and translations (S, 3) to `base`, and notes for the user."""
     neck = _find_neck(skeleton)
     if isinstance(neck, str):
         return [], [f"The head does not move: {neck}."]
@@ -77,14 +64,12 @@ def head_tracks(
 
     pivot_offsets = _nape_offsets(skeleton, neck, body, bent)
     if pivot_offsets is not None and translations is None:
-        space = neck.spaces[last]
-        tracks = space.offset_tracks(np.where(driven, pivot_offsets, np.nan), space.read("location", frames, base))
+        tracks = neck.spaces[last].offset_tracks(np.where(driven, pivot_offsets, np.nan), frames, base)
     if translations is not None:
         translations, head = translations * skeleton.orientation.metre, neck.spaces[last].moves.name
         if (movable := neck.movable()) is not None:
-            space = neck.spaces[movable]
             offsets = chain.offsets(body, bent, translations, movable) + (0 if pivot_offsets is None else pivot_offsets)
-            tracks = space.offset_tracks(offsets, space.read("location", frames, base))
+            tracks = neck.spaces[movable].offset_tracks(offsets, frames, base)
         elif 0 in neck.bending:
             bent, bending = chain.lean(body, bent, translations), sorted({0, *bending})
             driven |= ~np.isnan(translations).any(axis=1, keepdims=True)
@@ -101,7 +86,7 @@ def head_tracks(
 
 
 def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) -> tuple[Floats, Floats]:
-    """The turns (S, 4) and shifts (S, 3) that `evaluate` adds to `base`; NaN if it adds none."""
+    """The rotations (S, 4) and translations (S, 3) that `evaluate` adds to `base`; NaN if it adds none."""
     rotations, translations = unmeasured(len(frames), 4), unmeasured(len(frames), 3)
     neck = _find_neck(skeleton)
     if isinstance(neck, str):
@@ -120,24 +105,23 @@ def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) ->
     return rotations, translations
 
 
-def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> HeadPose:
-    """Where the head is under some animation of its neck. One that cannot be keyed is taken to be still."""
+def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> tuple[Floats, Floats]:
+    """The head's rotations (S, 4) and positions (S, 3) under some animation. One that cannot be keyed is still."""
     neck = _find_neck(skeleton)
     if isinstance(neck, str):
-        return HeadPose(np.tile(IDENTITY, (len(frames), 1)), np.zeros((len(frames), 3)))
+        return np.tile(IDENTITY, (len(frames), 1)), np.zeros((len(frames), 3))
     posed = neck.posed(neck.read(frames, source))
     global_rotations, positions = chain.global_rotations(posed), posed[0].pivot + chain.reach(posed)
     if (movable := neck.movable()) is not None:
-        space = neck.spaces[movable]
-        offsets = space.positions(space.read("location", frames, source)) - posed[movable].pivot
+        offsets = neck.spaces[movable].positions(frames, source) - posed[movable].pivot
         positions += rotate(global_rotations[movable - 1], offsets) if movable else offsets
-    return HeadPose(global_rotations[-1], positions)
+    return global_rotations[-1], positions
 
 
 def _nape_offsets(
     skeleton: Skeleton, neck: _Neck, body: list[chain.ChainJoint], bent: list[chain.ChainJoint]
 ) -> Floats | None:
-    """The slides (S, 3) that keep a head in place as it turns, if it is an object with its origin far away."""
+    """The offsets (S, 3) that keep a head in place as it turns, if it is an object with its origin far away."""
     head, orientation = neck.spaces[-1], skeleton.orientation
     if head.joint.bone or len(body) > 1 or neck.movable() is None:
         return None
@@ -148,7 +132,7 @@ def _nape_offsets(
 
 def _find_neck(skeleton: Skeleton) -> _Neck | str:
     """The chain, or why the head cannot be keyed."""
-    head, axes = skeleton.head, skeleton.orientation.axes
+    head, axes = skeleton.head, skeleton.axes
     if not head:
         return "no bone carries the face. Choose the head under Head and Eyes"
     control = control_of(head)

@@ -1,34 +1,38 @@
-"""What a take can move on a character: shape keys on any of its meshes, custom properties and a jaw bone."""
+"""A character's rig, read for retargeting: its keys and what they move, its properties, drivers and skeleton."""
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
 from bpy.types import ID, FCurve, Key, Object, ShapeKey
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Mask
 from ...core.retarget.links import Link
 from ...core.retarget.sides import Movement, movement
-from ...core.skin.roles import words
 from ..face.soft_key_records import all_soft_key_names
 from ..scene.animation.actions import drivers, value_path
-from ..scene.armature.constraints import is_mechanism
-from ..scene.armature.joints import Joint
+from ..scene.animation.tracks import Track
+from ..scene.armature.joints import Joint, joint_at
 from ..scene.character import armature_of, character_meshes, is_another_face, key_names, mesh_of, shown_meshes
 from ..scene.mesh.reading import group_weights
 from ..scene.mesh.shape_keys import positions
-from ..scene.sliders import Slider, is_broken, read_by, slider_at, upstream
+from ..scene.sliders import Slider, is_broken, read_by, upstream
 from .face_features import bone_weights, rest_points
+from .skeleton import Skeleton, find_skeleton
 
-_JAW = re.compile(r"\b(lower)?jaw(bone|root)?\b|^(あご|顎)$")
-_BESIDE_JAW = re.compile(r"\b(upper|end|tip|nub|l|r|left|right)\b")
 _KEEP_KEYS = frozenset(  # These modifiers pass on whatever shape keys do.
     {"ARMATURE", "SUBSURF", "MULTIRES", "MIRROR", "SOLIDIFY", "TRIANGULATE", "WEIGHTED_NORMAL", "PARTICLE_SYSTEM"}
 )
 _NOISE = 1e-5  # A key that moves nothing by this share of its mesh's size holds only rounding errors.
+
+
+class Retargeted(NamedTuple):
+    tracks: list[Track]
+    used: Mask
+    """(59,): the columns of the performance (see `core.takes.metadata`) that move the evaluated character."""
+    notes: list[str]
 
 
 class FaceRig:
@@ -48,33 +52,25 @@ class FaceRig:
         self.keys = {obj: [name for name in key_names(obj) if name not in soft] for obj in meshes}
         self._shapes = {obj: _Shapes(obj) for obj in self.keys}
 
-    def has(self, link: Link) -> bool:
-        """Whether the character has the link's target."""
-        return bool(self.bone(link.target) if link.kind == "JAW" else self.sliders(link))
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        return find_skeleton(self.face)
 
-    def sliders(self, link: Link) -> list[Slider]:
-        """The shape keys or the property that a link names."""
-        if link.kind == "KEY":
-            return [Slider(self._shapes[obj].keys, value_path(link.target)) for obj in self._meshes_with(link.target)]
-        path = f'["{bpy.utils.escape_identifier(link.target)}"]'
-        holders = (holder for holder in self._holders(link.bone) if link.target in _numbers(holder))
-        found = (slider_at(each.id_data, each.path_from_id() + path if link.bone else path) for each in holders)
-        return [slider for slider in found if slider][:1]
+    def key_sliders(self, name: str) -> list[Slider]:
+        """The shape keys of this name, the face's first."""
+        return [Slider(self._shapes[obj].keys, value_path(name)) for obj in self._meshes_with(name)]
 
-    def properties(self) -> dict[str, list[str]]:
-        """The names of the custom properties that could be keyed, by the bone that holds them, or by ""."""
-        bones = [bone.name for bone in self.armature.pose.bones if bone.keys()] if self.armature else []
-        return {bone: [name for each in self._holders(bone) for name in _numbers(each)] for bone in ("", *bones)}
-
-    def jaw_bone(self) -> str | None:
-        """The bone that is named as the lower jaw: of several, the one that the others hang from."""
-        names = self.armature.pose.bones.keys() if self.armature else []
-        spelled = {name: " ".join(words(name)) for name in names if re.search("jaw|あご|顎", name, re.IGNORECASE)}
-        named = (
-            self.bone(name) for name, text in spelled.items() if _JAW.search(text) and not _BESIDE_JAW.search(text)
-        )
-        jaws = [joint for joint in named if joint and not is_mechanism(joint)]
-        return min(jaws, key=lambda joint: len(list(joint.lineage()))).bone if jaws else None
+    def properties(self, bone: str, only: str | None = None) -> dict[str, Slider]:
+        """The float custom properties of a bone or, for "", of the face, the armature and their data, by name."""
+        holders: list[Any] = [each for obj in (self.face, self.armature) if obj for each in (obj, obj.data)]
+        if bone:
+            holders = [joint.part] if (joint := self.bone(bone)) else []
+        found: dict[str, Slider] = {}
+        for holder in holders:
+            for name in (name for name, value in holder.items() if isinstance(value, float) and only in (None, name)):
+                path = f'{holder.path_from_id() if bone else ""}["{bpy.utils.escape_identifier(name)}"]'
+                found.setdefault(name, Slider(holder.id_data, path))
+        return found
 
     def bone(self, name: str) -> Joint | None:
         """The armature's bone of this name, if it has one."""
@@ -83,10 +79,6 @@ class FaceRig:
     def movement(self, name: str) -> Movement | None:
         """What the key does on the first mesh that it moves. None if it is empty or muted on all."""
         return next(filter(None, (self._shapes[obj].movement(name) for obj in self._meshes_with(name))), None)
-
-    def works(self, name: str) -> bool:
-        """Whether the key moves anything: vertices or, through a driver, bones or other keys."""
-        return bool(self.movement(name)) or self.is_read(Link("", name))
 
     def is_idle(self, slider: Slider) -> bool:
         """Whether the slider is of a key, on another mesh than the face, that moves nothing and no driver reads."""
@@ -111,8 +103,8 @@ class FaceRig:
         """Whether one mesh has a key of this name that can move it."""
         return name in self.keys.get(obj, ()) and self._shapes[obj].movement(name) is not None
 
-    def plainly_shows(self, slider: Slider, value: float) -> bool:
-        """Whether the slider is a key that is sure to move a mesh on show, at this value. If not, it still may."""
+    def surely_moves(self, slider: Slider, value: float) -> bool:
+        """Whether the slider is a key that is certain to move a visible mesh at this value. Others have to be tried."""
         shapes = self._shapes_of(slider)
         if not shapes or not slider.key or slider.key.mute or shapes.obj not in self.meshes:
             return False
@@ -120,24 +112,24 @@ class FaceRig:
         in_range = np.ptp(np.clip([0, value], *slider.limits)) > 0
         return bool(passed_on and in_range and not shapes.obj.show_only_shape_key and shapes.movement(slider.name))
 
-    def is_read(self, link: Link) -> bool:
-        """Whether one of the character's drivers reads the link's target."""
-        return any(slider in self._read for slider in self.sliders(link))
+    def is_read(self, sliders: Iterable[Slider]) -> bool:
+        """Whether one of the character's drivers reads any of the sliders."""
+        return any(slider in self._read for slider in sliders)
 
-    def drives(self, links: Iterable[Link], joints: Iterable[Joint]) -> bool:
-        """Whether a driver turns any of the joints along with the links' targets."""
-        sliders = {each for link in links for slider in self.sliders(link) for each in (slider, *upstream(slider))}
-        turned = (
-            Slider(joint.owner, joint.path(joint.rotation), index)
-            for joint in joints
-            for index in range(len(getattr(joint.part, joint.rotation)))
+    def drives(self, sliders: Iterable[Slider], joint: Joint) -> bool:
+        """Whether a driver rotates a joint along with the sliders: itself, its parent, or its constraints' targets."""
+        sources = {each for slider in sliders for each in (slider, *upstream(slider))}
+        named = (joint_at(getattr(c, "target", None), getattr(c, "subtarget", "")) for c in joint.part.constraints)
+        return any(
+            not sources.isdisjoint(upstream(Slider(each.owner, each.path(each.rotation), index)))
+            for each in filter(None, (joint, joint.parent, *named))
+            for index in range(len(getattr(each.part, each.rotation)))
         )
-        return any(not sliders.isdisjoint(upstream(each)) for each in turned)
 
-    def travel(self, joint: Joint, links: Iterable[Link]) -> float:
-        """The radians by which the links' keys seem to turn what a bone carries; infinite if it carries nothing.
+    def apparent_angle(self, joint: Joint, links: Iterable[Link]) -> float:
+        """The radians by which the links' keys seem to rotate a bone's vertices; infinite if it deforms none.
 
-        The face decides. If the bone carries none of it, the other meshes do, such as the teeth.
+        The face decides. If the bone deforms none of it, the other meshes do, such as the teeth.
         """
         for obj in (obj for obj in self.meshes if self.armature and obj.find_armature() == self.armature):
             vertices, shares = bone_weights(obj, joint)
@@ -149,14 +141,6 @@ class FaceRig:
                 ways = np.linalg.norm(offsets[vertices] @ matrix[:3, :3].T, axis=1)
                 return float(ways.max() / (shares * np.linalg.norm(arms, axis=1)).max())
         return np.inf
-
-    def stops_at_zero(self, link: Link) -> bool:
-        """Whether a shape key that the link names cannot show a negative value."""
-        return any(slider.key and slider.key.slider_min >= 0 for slider in self.sliders(link))
-
-    def pinned(self) -> list[str]:
-        """The names of the meshes that show only their active key."""
-        return [obj.name for obj in self.keys if obj.show_only_shape_key]
 
     def moved_points(self, name: str) -> Iterator[tuple[Floats, Floats]]:
         """For each mesh, the points (n, 3) that the key moves and their offsets (n, 3), in the world."""
@@ -184,22 +168,6 @@ class FaceRig:
     def _meshes_with(self, name: str) -> list[Object]:
         return [obj for obj, names in self.keys.items() if name in names]
 
-    def _holders(self, bone: str) -> list[Any]:
-        """What may hold a custom property: the named bone, or else the face, the armature and their data."""
-        if bone:
-            return [joint.part] if (joint := self.bone(bone)) else []
-        return [each for obj in (self.face, self.armature) if obj for each in (obj, obj.data)]
-
-
-def target_names(face: Object, kind: str, bone: str) -> list[str]:
-    """What a link of this kind could name."""
-    rig = FaceRig(face)
-    if kind == "KEY":
-        return sorted({name for names in rig.keys.values() for name in names})
-    if kind == "PROPERTY":
-        return rig.properties().get(bone, [])
-    return rig.armature.pose.bones.keys() if rig.armature else []
-
 
 def _drivers_of(objects: Iterable[Object]) -> list[FCurve]:
     """The drivers of the objects, their data and their shape keys."""
@@ -210,7 +178,7 @@ def _drivers_of(objects: Iterable[Object]) -> list[FCurve]:
 
 
 def _slider_meshes(face: Object, others: list[Object]) -> list[Object]:
-    """The meshes whose keys the character's drivers read and that are no part of a picture of it, as in MMD Tools."""
+    """The meshes whose keys the character's drivers read and that do not show as part of it, as in MMD Tools."""
 
     def is_foreign(obj: Object) -> bool:
         return obj not in others and not is_another_face(obj, face)
@@ -231,11 +199,6 @@ def _shows_nothing(obj: Object) -> bool:
     if obj.hide_render or not len(mesh_of(obj).polygons):
         return True
     return not any(map(_Shapes(obj).movement, key_names(obj))) if key_names(obj) else True
-
-
-def _numbers(holder: Any) -> list[str]:
-    """The names of the custom properties that are single floats."""
-    return [name for name, value in holder.items() if isinstance(value, float)]
 
 
 class _Shapes:

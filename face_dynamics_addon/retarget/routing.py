@@ -3,46 +3,41 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
+from itertools import compress
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.retarget.links import Factors, Link, mix
+from ...core.channels import CHANNELS, INDEX
+from ...core.phrases import listing
+from ...core.retarget.links import Factors, Link, mix, unmix
 from ...core.retarget.responses import Response, measure, solve
 from ..scene.animation.tracks import Base, Track
-from ..scene.armature.joints import Joint
-from ..scene.sliders import Slider, controls_of, upstream
-from . import head_and_eyes, jaw
-from .evaluation import driven_values
+from ..scene.sliders import Slider, controls_of, copied_by, is_broken, upstream
+from .evaluation import driven_values, moves_meshes
 from .rig import FaceRig
+from .targets import LinkTarget, target_of
 
 
 class Routing:
-    """The sliders and jaw bones that links name, each with the channels that feed it. The face's come first."""
+    """The sliders and joints that links lead to, each with the factors of its channels. The face's come first."""
 
     def __init__(self, rig: FaceRig, links: Iterable[Link]) -> None:
-        self.face = rig.face
-        self.missing: list[str] = []
-        """The targets that the rig lacks."""
+        self.rig = rig
+        self.links = [(link, target_of(rig, link)) for link in links if link.target and link.weight]
         asked: defaultdict[Slider, Factors] = defaultdict(dict)
-        jaws: defaultdict[Joint, Factors] = defaultdict(dict)
-        for link in (link for link in links if link.target and link.weight):
-            if link.kind == "JAW":
-                feeds = [jaws[joint]] if (joint := rig.bone(link.target)) else []
-            else:
-                feeds = [asked[slider] for slider in dict.fromkeys(rig.sliders(link))]
-            for factors in feeds:
+        posed: defaultdict[LinkTarget, Factors] = defaultdict(dict)
+        for link, target in self.links:
+            for factors in [posed[target]] if target.joints() else [asked[s] for s in dict.fromkeys(target.sliders())]:
                 factors[link.channel] = factors.get(link.channel, 0) + link.weight
-            self.missing += [] if feeds else [link.target]
-        self.held = {joint: cause for joint in jaws if (cause := head_and_eyes.rotation_obstacle(joint))}
-        """The jaws that cannot be keyed, and why."""
-        self.jaws = {joint: factors for joint, factors in jaws.items() if joint not in self.held}
+        self.obstacles = {target: cause for target in posed if (cause := target.obstacle())}
+        self.posed = {target: factors for target, factors in posed.items() if target not in self.obstacles}
+        """The targets that pose their own joints."""
+        joints = {joint for target in self.posed for joint in target.joints()}
 
         above = {slider: upstream(slider) for slider in asked}
-        slider_meshes = {
-            each for slider in asked for each in above[slider] if each in asked and rig.is_on_slider_mesh(each)
-        }
-        named = {slider: factors for slider, factors in asked.items() if slider not in slider_meshes}
+        relays = {each for slider in asked for each in above[slider] if each in asked and rig.is_on_slider_mesh(each)}
+        named = {slider: factors for slider, factors in asked.items() if slider not in relays}
         self.direct = {slider: factors for slider, factors in named.items() if not slider.driver}
         self.driven = {slider: factors for slider, factors in named.items() if slider.driver}
         """A driver overrides keyframes, so these can be read, but are played only through what they follow."""
@@ -50,38 +45,52 @@ class Routing:
             slider
             for slider, factors in self.driven.items()
             if any(factors.keys() <= named.get(each, {}).keys() for each in above[slider])
-            or any(each.joint in self.jaws and "jawOpen" in factors for each in above[slider])
+            or any(each.joint in joints and "jawOpen" in factors for each in above[slider])
         }
         """Those of the driven sliders that follow another target of their channels."""
 
+    def joint_channels(self) -> set[str]:
+        """The channels that may be played on a bone or an object: the jaw, or a control that a driver reads."""
+        steered = (each for slider, each in self.driven.items() if any(at.joint for at in controls_of(slider)))
+        return set[str]().union(*self.posed.values(), *steered)
+
+    def read(self, frames: Floats, evaluate: Base, base: Base | None) -> Floats:
+        """(S, 52): the channels that the targets play. A follower is read only for channels that nothing else has."""
+
+        def values(sliders: dict[Slider, Factors]) -> list[tuple[Factors, Floats]]:
+            first: dict[tuple[tuple[str, float], ...], Slider] = {}  # Other meshes repeat the face's keys.
+            for slider, factors in sliders.items():
+                first.setdefault(tuple(factors.items()), slider)
+            return [(dict(factors), evaluate(each.owner, each.path, 0, frames)) for factors, each in first.items()]
+
+        controls = values(self.direct | {key: each for key, each in self.driven.items() if key not in self.followers})
+        if base:
+            controls += [row for part, each in self.posed.items() for row in part.read(each, frames, evaluate, base)]
+        weights = unmix(controls, len(frames))
+        unread = set(compress(CHANNELS, np.isnan(np.fmax.reduce(weights, initial=np.nan))))
+        controls = values({slider: factors for slider, factors in self.driven.items() if unread.intersection(factors)})
+        return np.where(np.isnan(weights), unmix(controls, len(frames)), weights)
+
 
 class RigControls:
-    """What has to be keyed to play a wiring. Drivers are measured by trying the sliders and bones that they read."""
+    """What has to be keyed to play a routing. Drivers are measured by moving the sliders and bones that they read."""
 
-    def __init__(self, rig: FaceRig, routing: Routing, frames: Floats, base: Base) -> None:
-        self._routing, self._base = routing, base
+    def __init__(self, routing: Routing, frame: float, base: Base) -> None:
+        self._routing, self._rig, self._frame, self._base = routing, routing.rig, frame, base
         self._keys = [slider for slider in routing.driven if slider not in routing.followers]
         self._responses: list[tuple[Slider, Response]] = []
-        self.answering: set[Slider] = set()
+        self._responding: set[Slider] = set()
         """The driven sliders that were seen to move."""
-        self.unreachable = list(self._keys)
+        self._unreachable = list(self._keys)
         """Those that nothing can be keyed for."""
-        choices = self._choices(rig)
-        self._rest = {each: float(base(each.owner, *each.channel, frames[:1])[0]) for row in choices for each in row}
+        choices, frames = self._choices(), np.array([frame])
+        self._rest = {each: float(base(each.owner, *each.channel, frames)[0]) for row in choices for each in row}
         if self._rest:
-            with driven_values(routing.face, list(self._rest), self._keys) as values:
+            with driven_values(self._rig.face, list(self._rest), self._keys) as values:
                 self._choose(choices, values)
-
-    @property
-    def channels(self) -> set[str]:
+        reached = (routing.driven[slider] for slider in self._keys if slider not in self._unreachable)
+        self.channels = set[str]().union(*routing.direct.values(), *routing.posed.values(), *reached)
         """The channels that something is keyed for."""
-        reached = (self._routing.driven[slider] for slider in self._keys if slider not in self.unreachable)
-        return set[str]().union(*self._routing.direct.values(), *self._routing.jaws.values(), *reached)
-
-    @property
-    def is_gated(self) -> bool:
-        """Whether something is keyed for a driven slider that was not seen to move."""
-        return len(self.answering) + len(self.unreachable) < len(self._keys)
 
     def tracks(self, weights: Floats, frames: Floats) -> list[Track]:
         """For channel weights (S, 52) at frames (S,)."""
@@ -91,15 +100,53 @@ class RigControls:
         steps = solve(self._responses, [mixed(tuple(routing.driven[slider].items())) for slider in self._keys])
         values |= {control: self._rest[control] + step for control, step in steps.items()}
         tracks = [Track(each.owner, *each.channel, held, each.group, each.name) for each, held in values.items()]
-        for joint, factors in routing.jaws.items():
-            tracks += jaw.jaw_tracks(routing.face, joint, factors, weights, frames, self._base)
+        for target, factors in routing.posed.items():
+            tracks += target.tracks(factors, weights, frames, self._base)
         return tracks
 
-    def _choices(self, rig: FaceRig) -> list[list[Slider]]:
-        """For each key, the controls that it reads: first those that the fewest other channels' keys read too."""
+    def moving(self, written: set[str]) -> set[str]:
+        """Those of the written channels that move the evaluated character.
+
+        A channel that no plain shape key shows is tested alone and, as some need another, with the rest at 0.5.
+        """
+        routing, moving = self._routing, set[str]()
+        copies = {each for each in routing.followers if each.driver and copied_by(each.driver) in routing.direct}
+        for slider, factors in (routing.direct | {at: routing.driven[at] for at in copies | self._responding}).items():
+            unknown = written.intersection(factors) - moving
+            moving.update(name for name in unknown if self._rig.surely_moves(slider, factors[name]))
+        some_did_not_respond = len(self._responding) + len(self._unreachable) < len(self._keys)
+        for others in (0, 0.5) if some_did_not_respond else (0,):
+            if tried := sorted(written - moving):
+                weights = np.full((len(tried) + 1, len(CHANNELS)), others, float)
+                weights[np.arange(len(tried)) + 1, [INDEX[channel] for channel in tried]] = 1
+                tracks = self.tracks(weights, np.full(len(weights), self._frame))
+                moving.update(compress(tried, moves_meshes(self._rig.meshes, tracks)))
+        return moving
+
+    def notes(self, written: set[str], moving: set[str]) -> list[str]:
+        """For the user: the targets that get no track, and those that get one and show nothing, or only a part."""
         routing = self._routing
+        missing = (target.name for _, target in routing.links if not target.exists())
+        driven = (at.name for at in self._unreachable if not (is_broken(at) and self.channels >= {*routing.driven[at]}))
+        pinned = (obj.name for obj in self._rig.keys if obj.show_only_shape_key)
+        keyed = [(link, target) for link, target in routing.links if link.channel in written and target.exists()]
+        still = (link.target for link, _ in keyed if link.channel not in moving)
+        negative = (slider.key for link, target in keyed if link.weight < 0 for slider in target.sliders())
+        one_way = (key.name for key in negative if key and key.slider_min >= 0)
+        return [
+            *note("The rig lacks these targets: {}. Choose others under Mapping.", missing),
+            *note("Drivers control {}, so the take does not. Mute them, or map what they read.", driven),
+            *routing.obstacles.values(),
+            *note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned),
+            *note("These are animated, but move nothing that shows: {}. They may be empty or muted.", still),
+            *note("These shape keys stop at 0, so they move only one way: {}. Set their Range Min to -1.", one_way),
+        ]
+
+    def _choices(self) -> list[list[Slider]]:
+        """For each key, the controls that it reads: first those that the fewest other channels' keys read too."""
+        routing, rig = self._routing, self._rig
         found = [[each for each in controls_of(key) if each not in routing.direct] for key in self._keys]
-        posed = head_and_eyes.posed_joints(routing.face) if any(each.joint for row in found for each in row) else set()
+        posed = rig.skeleton.controls() if any(each.joint for row in found for each in row) else set()
         found = [[each for each in row if each.joint not in posed and rig.may_key(each)] for row in found]
         uses = {(each, tuple(routing.driven[key])) for key, row in zip(self._keys, found, strict=True) for each in row}
         readers = Counter(each for each, _ in uses)
@@ -129,13 +176,19 @@ class RigControls:
                 start = starts.get(control, 0.0 if shown and abs(at(control, 0.0)[index]) < shown else rest)
                 if response := measure(partial(change, control, start), index):
                     found, starts[control] = (control, response), start
-                    self.answering.add(key)
+                    self._responding.add(key)
                     break
             if not found and row and row[0].name == key.name:  # Another channel may have to be on, as for mouthClose.
                 found = row[0], Response(index, np.arange(2.0), np.outer([0, 1], np.arange(len(choices)) == index))
             if found:
-                self.unreachable.remove(key)
+                self._unreachable.remove(key)
                 if (use := (found[0], *self._routing.driven[key].items())) not in played:
                     self._responses.append(found)
                     played.add(use)
         self._rest |= starts
+
+
+def note(template: str, names: Iterable[str]) -> list[str]:
+    """The template with the names filled in, or nothing if there are none."""
+    quoted = [f'"{name}"' for name in dict.fromkeys(names)]
+    return [template.format(listing(quoted))] if quoted else []

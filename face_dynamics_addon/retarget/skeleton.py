@@ -47,6 +47,16 @@ class Skeleton:
     loose: list[Joint]
     """The parts of the head that nothing makes follow it, other than those that hang from one another."""
 
+    @property
+    def axes(self) -> Floats:
+        """(3, 3): its columns are the character's left, up and forward in the world, with every bone at rest."""
+        return self.orientation.axes
+
+    def controls(self) -> set[Joint]:
+        """The joints that head motion and gaze may be keyed on."""
+        joints = {control_of(joint) for joint in (self.head, *self.necks, *self.eyes.values()) if joint}
+        return joints | set(filter(None, map(aim_of, joints)))
+
 
 def find_skeleton(face: Object) -> Skeleton:
     """What the face's settings name, and for the rest what its rig suggests."""

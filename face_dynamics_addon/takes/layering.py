@@ -12,8 +12,7 @@ from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
 from ...core.takes.take import unmeasured
-from ..retarget import head_and_eyes, retargeting
-from ..retarget.performance import performance_tracks
+from ..retarget.binding import Binding, bind
 from ..scene.animation.tracks import Base, Track, is_joint
 from . import switching
 from .animated import AnimatedID, animated_ids
@@ -49,9 +48,11 @@ def _update_pile(face: Object, scene: Scene, animated: AnimatedID, reach: tuple[
     return updated
 
 
-def joint_motion(face: Object, frames: Floats, weights: Floats, turns: Floats, shifts: Floats | None) -> JointMotion:
+def joint_motion(
+    binding: Binding, frames: Floats, weights: Floats, turns: Floats, shifts: Floats | None
+) -> JointMotion:
     """What may turn a bone or an object, of weights (S, 52), turns (S, 4) and shifts (S, 3)."""
-    turning = IS_GAZE | np.isin(CHANNELS, list(retargeting.joint_channels(face)))
+    turning = IS_GAZE | np.isin(CHANNELS, list(binding.routing.joint_channels()))
     table = {int(column): weights[:, column] for column in np.flatnonzero(turning)}
     table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, metadata.ROTATIONS.start)
     return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T)
@@ -63,8 +64,9 @@ def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) 
     table[:, motion.columns] = motion.values
     parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
     performance = Performance(frames, *parts, np.full(4, np.nan), np.full(3, np.nan))
+    binding = bind(face)
     try:
-        tracks = performance_tracks(face, performance, frames, True, False, base)[0]
+        tracks = binding.tracks(performance, frames, base).tracks
     except FaceDynamicsError:  # The rig has nothing for the jaw or the gaze, so only the head is left.
-        tracks = head_and_eyes.pose_tracks(face, frames, *parts[1:], None, base).tracks
+        tracks = binding.head.tracks(frames, *parts[1:], None, base).tracks
     return [track for track in tracks if is_joint(track.path)]

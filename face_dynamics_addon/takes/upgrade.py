@@ -6,7 +6,7 @@ from bpy.types import ID, FCurve, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.takes import metadata
-from ..retarget.performance import read_performance
+from ..retarget.binding import bind
 from ..scene.animation import actions
 from ..scene.animation.actions import Clip, CurvePath
 from . import switching
@@ -117,6 +117,7 @@ def _recover_motion(
         curve = curves.get(owner, {}).get((path, index))
         return actions.evaluate_curve(curve, frames) if curve else playback.base(owner, path, index, frames)
 
-    table = read_performance(face, frames, evaluate, base)
+    binding = bind(face)
+    table = binding.read(frames, evaluate, base)
     parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
-    write_motion(take.clip.action, joint_motion(face, frames, *parts))
+    write_motion(take.clip.action, joint_motion(binding, frames, *parts))

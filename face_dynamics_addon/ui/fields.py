@@ -65,9 +65,10 @@ def _apply(muscle: Muscle, context: Context, job: Callable[[Object], object]) ->
 
 
 def _target_names(link: LinkSettings) -> list[str]:
-    from ..retarget.rig import target_names
+    from ..retarget.rig import FaceRig
+    from ..retarget.targets import KINDS
 
-    return target_names(cast(Object, link.id_data), link.kind, link.bone)
+    return KINDS[link.kind].names(FaceRig(cast(Object, link.id_data)), link.bone)
 
 
 def _muscle_channel(settings: MappingSettings) -> int:

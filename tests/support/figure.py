@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from support.posed import TURNS, UPRIGHT, carried_by, degrees_apart, in_world, looks, points_at, turn_between
 
 from face_dynamics.core.takes.take import unmeasured
-from face_dynamics.face_dynamics_addon.retarget import head_and_eyes
+from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 FRAMES = np.arange(1.0, 6)
@@ -59,7 +59,7 @@ class Figure:
         bpy.context.view_layer.update()
 
     def play(self, turns=TURNS, shifts=None, gaze=None):
-        """Key what `pose_tracks` asks for, and keep what the body did before."""
+        """Key the head's and eyes' tracks, and keep what the body did before."""
         bpy.context.view_layer.update()
         self.body = [self.points("head", frame) for frame in FRAMES]
         playback, held = TakePlayback(bpy.context.scene), {}
@@ -70,9 +70,7 @@ class Figure:
             return held[owner, path, index]
 
         self.base = base
-        posed = head_and_eyes.pose_tracks(
-            self.face, FRAMES, turns.as_quat() if turns else unmeasured(5, 4), shifts, gaze, base
-        )
+        posed = bind(self.face).head.tracks(FRAMES, turns.as_quat() if turns else unmeasured(5, 4), shifts, gaze, base)
         for track in posed.tracks:
             for frame, value in zip(FRAMES, track.values, strict=True):
                 track.owner.path_resolve(track.path)[track.index] = value
@@ -106,7 +104,7 @@ class Figure:
         def evaluate(owner, path, index, frames):
             return [(bpy.context.scene.frame_set(int(frame)), owner.path_resolve(path)[index])[1] for frame in frames]
 
-        turns, found, gaze = head_and_eyes.read_pose(self.face, FRAMES, evaluate, self.base)
+        turns, found, gaze = bind(self.face).head.read(FRAMES, evaluate, self.base)
         assert degrees_apart(Rotation.from_quat(turns), TURNS).max() < 0.01
         np.testing.assert_allclose(found, unmeasured(5, 3) if shifts is None else shifts, atol=1e-4)
         np.testing.assert_allclose(gaze, GAZE, atol=1e-3)

@@ -12,7 +12,7 @@ from support.heat_maps import HOLD, PEAK, heat, units
 from face_dynamics.face_dynamics_addon import analyzing
 from face_dynamics.face_dynamics_addon.properties.analysis import find_record
 from face_dynamics.face_dynamics_addon.properties.mapping import mapping_settings
-from face_dynamics.face_dynamics_addon.retarget.retargeting import remember_mapping
+from face_dynamics.face_dynamics_addon.retarget.binding import remember_mapping
 
 ops = bpy.ops.face_dynamics
 

@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 from support.posed import points_at
+from support.retargeted import retarget, sample
 from support.taking import load, read_csv, write_csv
 
-from face_dynamics.core.channels import INDEX
-from face_dynamics.face_dynamics_addon.retarget import retargeting
+from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import character_meshes, find_face
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets, write_key
-from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 ops = bpy.ops.face_dynamics
 
@@ -76,9 +75,7 @@ class Head:
         self.assert_exports(within)
 
     def retarget(self):
-        weights = np.full((1, 52), np.nan)
-        weights[0, [INDEX[name] for name in TAKE]] = 1
-        return retargeting.channel_tracks(self.face, weights, np.ones(1), TakePlayback(bpy.context.scene).base)
+        return retarget(self.face, **dict.fromkeys(TAKE, 1))
 
 
 @pytest.fixture
@@ -398,3 +395,15 @@ def test_a_channel_that_moves_nothing_is_not_matched_and_the_check_leaves_no_tra
     result = head.retarget()
     assert (result.matched, result.left) == (("eyeBlinkLeft", "eyeBlinkRight"), ("jawOpen",))
     assert state() == before
+
+
+def test_samples_are_applied_through_drivers_that_are_measured_once(head, monkeypatch):
+    for key in head.usual_keys():
+        drive(key, "value", "a * a / 4", dial(head.rig, key.name + " dial"))
+    binding = bind(head.face)
+    for values in zip(*TAKE.values(), strict=True):
+        binding.apply(sample(**dict(zip(TAKE, values, strict=True))))
+        wanted = head.rest + np.tensordot(values, [head.left, head.right, head.jaw], 1)
+        np.testing.assert_allclose(points_at(head.face, 1), wanted, atol=1e-4)
+        monkeypatch.delattr("face_dynamics.face_dynamics_addon.retarget.routing.driven_values", raising=False)
+    assert not bpy.data.actions

@@ -12,7 +12,7 @@ from support.posed import TURNS, UPRIGHT, degrees_apart, import_motion, looks, p
 
 from face_dynamics.core.takes.take import unmeasured
 from face_dynamics.face_dynamics_addon.properties.pose import pose_settings
-from face_dynamics.face_dynamics_addon.retarget import head_and_eyes
+from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 MODES = ["QUATERNION", "AXIS_ANGLE", "XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"]
@@ -145,15 +145,13 @@ def test_eye_range_sets_how_far_a_full_look_turns(figure):
 
 def test_what_was_not_measured_is_not_keyed(figure):
     base = TakePlayback(bpy.context.scene).base
-    nothing = head_and_eyes.pose_tracks(
-        figure.face, FRAMES, unmeasured(5, 4), unmeasured(5, 3), unmeasured(5, 52), base
-    )
+    nothing = bind(figure.face).head.tracks(FRAMES, unmeasured(5, 4), unmeasured(5, 3), unmeasured(5, 52), base)
     assert not nothing.tracks
     turns, shifts, gaze = TURNS.as_quat(), SHIFTS.copy(), GAZE.copy()
     turns[2] = shifts[2] = gaze[2] = np.nan
-    tracks = head_and_eyes.pose_tracks(figure.face, FRAMES, turns, shifts, gaze, base).tracks
+    tracks = bind(figure.face).head.tracks(FRAMES, turns, shifts, gaze, base).tracks
     assert {tuple(np.isnan(track.values)) for track in tracks} == {(False, False, True, False, False)}
-    assert all(np.isnan(part).all() for part in head_and_eyes.read_pose(figure.face, FRAMES, base, base))
+    assert all(np.isnan(part).all() for part in bind(figure.face).head.read(FRAMES, base, base))
 
 
 def test_a_take_with_no_head_motion_leaves_an_animated_head_alone(figure, tmp_path):

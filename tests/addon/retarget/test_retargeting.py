@@ -1,10 +1,11 @@
 import bpy
 import numpy as np
 import pytest
+from support.retargeted import retarget
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.face_dynamics_addon import mapping, muscles
-from face_dynamics.face_dynamics_addon.retarget import retargeting
+from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.takes.base_animation import TakePlayback
 
 ops = bpy.ops.face_dynamics
@@ -62,12 +63,6 @@ def drive(key, owner, path, expression="var"):
     driver.expression = expression
     target = driver.variables.new().targets[0]
     target.id_type, target.id, target.data_path = owner.id_type, owner, path
-
-
-def retarget(obj, **values):
-    weights = np.full((1, 52), np.nan)
-    weights[0, [INDEX[name] for name in values]] = list(values.values())
-    return retargeting.channel_tracks(obj, weights, np.ones(1), TakePlayback(bpy.context.scene).base)
 
 
 def add_muscle(face, name):
@@ -186,7 +181,7 @@ def test_a_jaw_bone_opens_a_mouth_that_has_no_jaw_key(face, play, scene):
     chin = evaluated(armature).pose.bones["Jaw"].tail
     assert chin.z < -0.03 and chin.x > 0.003
     playback = TakePlayback(scene)
-    read = retargeting.read_channels(face, np.array([4.0]), playback.evaluate, playback.base)[0]
+    read = bind(face).read_weights(np.array([4.0]), playback.evaluate, playback.base)[0]
     assert read[[INDEX["jawOpen"], INDEX["jawLeft"], INDEX["jawRight"]]] == pytest.approx([1, 0.5, 0], abs=1e-3)
 
 

@@ -11,7 +11,7 @@ from support.posed import TURNS, import_motion
 
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.properties.pose import pose_settings
-from face_dynamics.face_dynamics_addon.retarget import head_and_eyes
+from face_dynamics.face_dynamics_addon.retarget.binding import bind
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_settings_overrule_what_is_found(figure):
     figure.assert_head_turned()
     figure.assert_eyes_look("RL")
     chosen.up, chosen.forward = "-Z", "+X"
-    np.testing.assert_allclose(head_and_eyes.head_axes(figure.face).T, [[0, -1, 0], [0, 0, -1], [1, 0, 0]], atol=1e-6)
+    np.testing.assert_allclose(bind(figure.face).rig.skeleton.axes.T, [[0, -1, 0], [0, 0, -1], [1, 0, 0]], atol=1e-6)
 
 
 def test_settings_that_cannot_be_met_are_refused_by_name(figure):

@@ -1,0 +1,168 @@
+"""A face's rig bound to the channels of a take: tracks for a whole take, a pose for one sample, and the way back."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from itertools import compress
+
+import bpy
+import numpy as np
+from bpy.types import Object, ShapeKey
+
+from ...core.arrays import Floats
+from ...core.channels import CHANNELS
+from ...core.errors import FaceDynamicsError
+from ...core.retarget.links import Link
+from ...core.retarget.sides import turns_eyeballs
+from ...core.takes import metadata
+from ...core.takes.cleanup import Performance
+from ...core.takes.gaze import IS_GAZE
+from ..scene.animation.playback import write_values
+from ..scene.animation.tracks import Base
+from ..scene.sliders import Slider
+from . import linking
+from .evaluation import current_pose
+from .head_and_eyes import HeadAndEyes
+from .rig import FaceRig, Retargeted
+from .routing import RigControls, Routing, note
+from .targets import target_of
+
+
+class Binding:
+    """It works out each thing once, when first needed, so bind again after the rig or its mapping is edited."""
+
+    def __init__(self, face: Object) -> None:
+        self.face, self.rig = face, FaceRig(face)
+        self.head = HeadAndEyes(self.rig)
+        self._controls: dict[tuple[frozenset[str], float, Base], tuple[RigControls, set[str], list[str]]] = {}
+        self._first_pose = current_pose()
+        self._applied: dict[Slider, float] = {}
+
+    @cached_property
+    def automatic(self) -> list[Link]:
+        """The links that the rig's names and shapes suggest."""
+        return linking.automatic_links(self.rig)
+
+    @cached_property
+    def links(self) -> list[Link]:
+        """The links in force: the automatic ones, with the user's edits."""
+        return linking.edited_links(self.face, self.automatic)
+
+    def tracks(
+        self, take: Performance, frames: Floats, base: Base, translation: bool = True, skip_empty: bool = False
+    ) -> Retargeted:
+        """The tracks that play a take at frames (S,), over the animation `base`. Nothing is changed.
+
+        Without `translation` the head only rotates. With `skip_empty`, the other meshes' empty keys get no track.
+        Raises FaceDynamicsError if the take has channels and the rig can play none of them.
+        """
+        measured = ~np.isnan(np.fmax.reduce(take.weights))
+        gaze = take.weights if measured[IS_GAZE].any() and not self._links_turn_eyeballs else None
+        tracks, shown, notes = [], set[str](), list[str]()
+        if measured.any():
+            key = frozenset(compress(CHANNELS, measured)), float(frames[0]), base
+            if key not in self._controls:
+                self._controls[key] = self._find_controls(*key)
+            controls, shown, notes = self._controls[key]
+            tracks = controls.tracks(take.weights, frames)
+        if skip_empty:
+            tracks = [each for each in tracks if not self.rig.is_idle(Slider(each.owner, each.path, each.index))]
+        head = self.head.tracks(frames, take.rotations, take.translations if translation else None, gaze, base)
+        head.used[metadata.WEIGHTS] |= np.isin(CHANNELS, list(shown))
+        tracks = [track for track in (*tracks, *head.tracks) if not np.isnan(track.values).all()]
+        return Retargeted(tracks, head.used, list(dict.fromkeys([*notes, *head.notes])))
+
+    def apply(self, sample: Performance) -> None:
+        """Pose the rig for one sample, and key nothing. What the sample did not measure stays as it is.
+
+        Bones and objects move from where the first sample found them. Keyed channels play again on a change of frame.
+        """
+        frames = np.zeros(1)
+
+        def first_value(slider: Slider) -> float:
+            return float(self._first_pose(slider.owner, *slider.channel, frames)[0])
+
+        if objects := [each for each in self._applied if each.joint and not each.joint.bone]:
+            _set({each: first_value(each) for each in objects})  # An object's rest pose is wherever it stands.
+            bpy.context.view_layer.update()
+        try:
+            for track in self.tracks(sample, frames, self._first_pose).tracks:
+                first_value(slider := Slider(track.owner, track.path, track.index))  # before it is overwritten
+                self._applied[slider] = float(np.clip(track.values[0], *slider.limits))
+            self.widen_keys()
+        finally:
+            _set(self._applied)
+
+    def read(self, frames: Floats, evaluate: Base, base: Base) -> Floats:
+        """(S, 59): the weights, rotations and translations that `evaluate` plays. Joints are read against `base`."""
+        weights = self.read_weights(frames, evaluate, base)
+        rotations, translations, gaze = self.head.read(frames, evaluate, base)
+        return np.hstack([np.where(np.isnan(weights), gaze, weights), rotations, translations])
+
+    def read_weights(self, frames: Floats, evaluate: Base, base: Base | None = None) -> Floats:
+        """(S, 52): what the links' targets play; NaN for a channel with none. Without `base`, no bone is read."""
+        return self.routing.read(frames, evaluate, base)
+
+    @cached_property
+    def routing(self) -> Routing:
+        """Where all the links in force lead."""
+        return Routing(self.rig, self.links)
+
+    def widen_keys(self) -> None:
+        """Set Range Min to -1 on the shape keys that automatic links take below 0."""
+        for key in self._one_way_keys():
+            key.slider_min = -1
+
+    def _one_way_keys(self) -> list[ShapeKey]:
+        links = (link for link in self.links if link.weight < 0 and link in self.automatic)
+        keys = dict.fromkeys(slider.key for link in links for slider in target_of(self.rig, link).sliders())
+        return [key for key in keys if key and key.slider_min >= 0 and not key.id_data.library]
+
+    def _find_controls(
+        self, measured: frozenset[str], frame: float, base: Base
+    ) -> tuple[RigControls, set[str], list[str]]:
+        """What to key for the measured channels, those of them that then move a mesh, and notes for the user."""
+        wanted = {link.target for link in self.links if link.channel in measured}
+        widened = self._one_way_keys()
+        with ExitStack() as afterwards:  # The rig is measured as `widen_keys` will leave it.
+            for key in widened:
+                afterwards.callback(setattr, key, "slider_min", key.slider_min)
+            self.widen_keys()
+            controls = RigControls(Routing(self.rig, [x for x in self.links if x.target in wanted]), frame, base)
+            written = controls.channels & measured
+            shown = controls.moving(written)
+            notes = controls.notes(written, shown)
+        if not written and not (measured <= set(compress(CHANNELS, IS_GAZE)) and self.rig.skeleton.eyes):
+            cause = f'The take moves nothing on "{self.face.name}". {" ".join(notes)}'
+            raise FaceDynamicsError(cause) if notes else linking.no_match(self.face)
+        names = (key.name for key in widened)
+        notes += note("These shape keys have to move both ways, so their Range Min is now -1: {}.", names)
+        return controls, shown, notes
+
+    @cached_property
+    def _links_turn_eyeballs(self) -> bool:
+        """Whether the gaze's links move the eyeballs, and not just the lids. A property in use is assumed to."""
+        sideways = [link for link in self.links if link.channel.startswith("eyeLookOut") and link.weight]
+        if any(link.kind == "PROPERTY" and target_of(self.rig, link).works() for link in sideways):
+            return True
+        if turns_eyeballs([moved for link in sideways for moved in self.rig.moved_points(link.target)]):
+            return True
+        sliders = [slider for link in sideways for slider in target_of(self.rig, link).sliders()]
+        return bool(sideways) and any(self.rig.drives(sliders, eye) for eye in self.rig.skeleton.eyes.values())
+
+
+def bind(face: Object) -> Binding:
+    """Bind a face's rig, once for any number of takes or samples."""
+    return Binding(face)
+
+
+def remember_mapping(face: Object) -> None:
+    """Store the links in force as the face's editable list, and widen their keys. A library's face is left alone."""
+    if not face.library:
+        binding = bind(face)
+        linking.store_links(face, binding.links, binding.automatic)
+        binding.widen_keys()
+
+
+def _set(values: dict[Slider, float]) -> None:
+    for slider, value in values.items():
+        write_values(slider.owner, {slider.channel: value})
