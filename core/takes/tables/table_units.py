@@ -18,6 +18,9 @@ _OVERSHOOT = 2  # trackers pass a weight of 1 a little, but not this
 _PERCENT = (10, 200)  # the range of the largest weight in a table of percentages
 _STILL_HEAD = 0.6  # degrees; even a head that is held still sways by more. As radians it is a turn of 34 degrees.
 _JITTER = 0.02  # degrees from one sample to the next
+_PROFILE = 1.6  # radians; no tracker follows a face that is turned further
+_FULL_TURN = 6.3  # radians, rounded up
+_WRAP = 1.5 * np.pi  # A longer step may be radians that wrap around, at 0 or at pi.
 _VISIBLE = 0.02  # of a full weight
 
 
@@ -62,7 +65,7 @@ def head_angles(table: Table, usual: str | None = None) -> Floats:
         if any(map(table.has, HEAD)) and not table.has(*HEAD):
             table.notes.append("The head was left out: it needs all of HeadYaw, HeadPitch and HeadRoll.")
         return angles
-    unit = _unit_shown(table, angles) or usual
+    unit = table.units.angle_unit or _unit_shown(table, angles, usual)
     if unit is None:
         raise NeedsAngleUnit(
             f"{table.path.name} has head angles of up to {np.nanmax(np.abs(angles)):.3g}, "
@@ -73,14 +76,17 @@ def head_angles(table: Table, usual: str | None = None) -> Floats:
     return _in_radians(angles, unit)
 
 
-def _unit_shown(table: Table, angles: Floats) -> str | None:
+def _unit_shown(table: Table, angles: Floats, usual: str | None) -> str | None:
     """Eyes turn by many degrees in any take, so their columns show the unit even where the head is still."""
     head, eyes = (np.abs(np.nan_to_num(values)).max() for values in (angles, table.stack(EYES)))
-    if head <= np.pi and head_pose.STILL < eyes < 1:
-        return "radians"
-    if max(head, eyes) > np.pi:
-        return table.units.angle_unit or "degrees"
-    return table.units.angle_unit or ("radians" if _too_steady_for_degrees(angles) else None)
+    steps = np.abs(np.diff(angles[~np.isnan(angles).any(axis=1)], axis=0))
+    if head <= _FULL_TURN and (steps > _WRAP).any():
+        return None
+    if head > np.pi or eyes > np.pi:
+        return "degrees"
+    if head > _PROFILE:
+        return None
+    return "radians" if head_pose.STILL < eyes < 1 or _too_steady_for_degrees(angles) else usual
 
 
 def _too_steady_for_degrees(angles: Floats) -> bool:

@@ -49,9 +49,24 @@ def test_an_angle_unit_that_the_file_shows_is_not_asked_for(read, text, degrees)
     assert yaw(read(text)) == pytest.approx(degrees)
 
 
-def test_units_given_for_other_files_of_a_batch_leave_live_link_alone(read):
+def test_under_a_live_link_header_the_users_angle_unit_wins_and_weights_stay_fractions(read):
     take = read(f"BlendShapeCount,{HEAD},LeftEyeYaw\n61,0.4,0.5,0,0,0.2\n", units=TakeUnits("degrees", 100))
-    assert (np.nanmax(take.weights), yaw(take)) == pytest.approx((0.4, np.degrees(0.5)))
+    assert (np.nanmax(take.weights), yaw(take)) == pytest.approx((0.4, 0.5))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"BlendShapeCount,{HEAD}\n61,0,2.5,0,0\n",
+        f"{HEAD},LeftEyeYaw\n0,2.5,0,0,0.4\n",
+        f"{HEAD}\n0,0.1,0,0\n0,6.2,0,0\n",
+        f"{HEAD}\n0,0.1,0,3.1416\n0,0.1,0,-3.1\n",
+    ],
+)
+def test_a_turn_past_profile_and_angles_that_wrap_are_asked_about(read, text):
+    with pytest.raises(NeedsAngleUnit):
+        read(text, fps=30)
+    assert read(text, fps=30, units=TakeUnits("radians")).posed.all()
 
 
 @pytest.mark.parametrize(

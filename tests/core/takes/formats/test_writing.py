@@ -9,7 +9,10 @@ from numpy.testing import assert_allclose
 from face_dynamics.cli import main
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.takes.formats import read_take, write_take
+from face_dynamics.core.takes.options import TakeUnits
 from face_dynamics.core.takes.take import Take
+
+RADIANS = TakeUnits("radians")  # A random head turns further than a real one, which leaves the unit in doubt.
 
 
 def random_take(fps, count=700):
@@ -36,7 +39,7 @@ def test_our_csv_reads_back_the_same_with_its_empty_cells(tmp_path):
 def test_live_link_reads_back_the_same(tmp_path, fps, count):
     take = random_take(fps, count)
     write_take(take, tmp_path / "take.csv", "live_link_face")
-    again = read_take(tmp_path / "take.csv")
+    again = read_take(tmp_path / "take.csv", units=RADIANS)
     assert_allclose(again.times, take.times, atol=1e-4)
     assert_allclose(again.weights, take.weights, atol=1e-6)
     assert_allclose(np.abs((again.rotations * take.rotations).sum(axis=1)), np.where(take.posed, 1, np.nan), atol=1e-6)
@@ -61,7 +64,7 @@ def test_convert_says_what_live_link_could_not_hold(tmp_path, capsys):
     assert zeroed.endswith("0 was written for 1 unmeasured channel: tongueOut.")
     assert held.endswith("held for jawOpen in 3 samples, the head's rotation in 1 sample.")
     assert "position was left out" in dropped
-    again = read_take(output)
+    again = read_take(output, units=RADIANS)
     assert_allclose(again.weights[4:8, INDEX["jawOpen"]], take.weights[4, INDEX["jawOpen"]], atol=1e-6)
     assert abs(again.rotations[0] @ take.rotations[1]) == pytest.approx(1)
     assert main(["convert", str(source), "-o", str(output)]) == 0
