@@ -50,7 +50,8 @@ def timed(stored_frames: Iterable[StoredFrame], fps: float) -> Iterator[tuple[fl
 def named_seconds(names: Sequence[str], unit: str | None, rate_given: bool) -> list[float] | None:
     """The time in each name, or None if they hold no clock. `unit` is a key of TIME_UNITS, if the user gave one.
 
-    Raises NeedsTimeUnit where the names may as well be frame numbers, unless the user gave a rate for those.
+    A given rate overrules whole numbers that are no date and have no unit. Without one, raises NeedsTimeUnit where
+    the names may as well be frame numbers.
     """
     if len(names) < 2 or (unit and not TIME_UNITS[unit]):
         return None
@@ -62,12 +63,14 @@ def named_seconds(names: Sequence[str], unit: str | None, rate_given: bool) -> l
         unit = stated[1]
     doubtful = None
     for counts in _counters(stems):
+        if rate_given and not unit and isinstance(counts[0], int) and not _date_units(counts):
+            continue
         scale = TIME_UNITS[unit] if unit else _likely_unit(counts)
         if scale and not unit and _may_number_frames(counts):
             doubtful = doubtful or (counts if usual_step(counts) >= _DOUBTFUL_STEPS[0] else None)
         elif scale:
             return [(count - counts[0]) * scale for count in counts]
-    if doubtful and not rate_given and not frame_numbers(names):
+    if doubtful and not frame_numbers(names):
         raise NeedsTimeUnit(
             f"The numbers in {names[0]}, {names[1]} and so on may count milliseconds or frames. "
             "Give --time-unit ms (Time Unit in Blender), or for frames give the rate of these images with --fps."
@@ -105,9 +108,14 @@ def _counters(stems: Sequence[str]) -> Iterator[list[float]]:
 def _likely_unit(counts: Sequence[float]) -> float | None:
     """Seconds for each count: that which makes the first a date of our time, or else the steps those of a camera."""
     scales, step = list(filter(None, TIME_UNITS.values())), usual_step(sorted(counts))
-    dated = (scale for scale in scales if _EPOCH[0] <= counts[0] * scale <= _EPOCH[1] and step * scale >= _INTERVALS[0])
+    dated = (scale for scale in _date_units(counts) if step * scale >= _INTERVALS[0])
     paced = (scale for scale in scales if _INTERVALS[0] <= step * scale <= _INTERVALS[1])
     return next(paced, None) or next(dated, None)
+
+
+def _date_units(counts: Sequence[float]) -> list[float]:
+    """The seconds for each count that make the first a date of our time."""
+    return [scale for scale in TIME_UNITS.values() if scale and _EPOCH[0] <= counts[0] * scale <= _EPOCH[1]]
 
 
 def _may_number_frames(counts: Sequence[float]) -> bool:

@@ -86,3 +86,10 @@ def test_numbers_that_may_be_milliseconds_or_frames_are_asked_about(tmp_path):
     for answer, step in (({"time_unit": "ms"}, 0.02), ({"time_unit": "frames"}, 1 / 30), ({"fps": 3}, 1 / 3)):
         frames = open_capture(tmp_path, CaptureOptions(**answer)).frames()
         assert [frame.time for frame in frames] == pytest.approx(np.arange(4) * step)
+
+
+@pytest.mark.parametrize("numbers", [(0, 11, 22, 33), (3, 14, 29, 41), (0, 1000, 2000, 3000)])
+def test_a_given_rate_overrules_whole_numbers_that_are_no_date_and_have_no_unit(numbers):
+    assert named_seconds([f"d{n}.png" for n in numbers], None, True) is None
+    for names in ([f"d{n}ms.png" for n in numbers], [f"{1640590000000 + n}.png" for n in numbers]):
+        assert named_seconds(names, None, True) == pytest.approx(np.subtract(numbers, numbers[0]) / 1000)
