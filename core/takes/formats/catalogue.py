@@ -114,9 +114,7 @@ def _refuse_other_kinds(path: Path, opening: str) -> None:
 
 def _one_face(table: Table) -> Table:
     """The rows of the face that is seen most."""
-    if not table.has("faceid"):
-        return table
-    labels = table.columns["faceid"]
+    labels = table.columns["faceid"] if table.has("faceid") else py_feat.face_labels(table)
     faces, counts = np.unique(labels[~np.isnan(labels)], return_counts=True)
     if len(faces) < 2:
         return table

@@ -1,5 +1,6 @@
 """py-feat's CSV, and any table of action units: scores from 0 to 1, and in newer files MediaPipe's channels too."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,14 +11,16 @@ from ...action_units import FULL_INTENSITY, weights_of
 from ...arrays import Floats
 from ...phrases import excerpt, listing
 from ..tables import table_units
-from ..tables.table import Table, key_of
+from ..tables.table import Table, fault, key_of
 from ..tables.timing import times_of
 from ..take import Take, unmeasured
 from . import mediapipe
 from .openface import UNIT_KEYS, sided_levels
 
-COLUMNS = set(UNIT_KEYS)
+_BOX = ("facerectx", "facerecty", "facerectwidth")
+COLUMNS = {*UNIT_KEYS, *_BOX}
 
+_CROWD = 100  # faces in a frame
 _ANY_UNIT = re.compile(r"au\d\d")
 
 
@@ -33,6 +36,29 @@ def read(table: Table, fps: float | None) -> Take:
     keys = [key for key in UNIT_KEYS if table.has(key)]
     scale = table.units.weight_scale or _scale(table, table.stack(keys))
     return take_of(table, {key: table.columns[key] / scale for key in keys}, fps)
+
+
+def face_labels(table: Table) -> Floats:
+    """(T,): a number for each row's face, if a frame has several. A face is followed by the corner of its box."""
+    labels, frames = np.full(len(table), np.nan), table.stack(["frame"])[:, 0]
+    boxes = np.nan_to_num(table.stack(_BOX))
+    seen = np.flatnonzero(boxes[:, 2] > 0)
+    together = np.diff(frames[seen]) == 0
+    if not (together & np.diff(boxes[seen], axis=0).any(axis=1)).any():
+        return labels
+    last: dict[int, Floats] = {}
+    for rows in np.split(seen, np.flatnonzero(~together) + 1):
+        if len(rows) > _CROWD:
+            raise fault(table.path, table.lines[rows[0]], f"a frame has over {_CROWD} faces. Keep the rows of one.")
+        pairs = ((math.dist(boxes[row, :2], box[:2]) / box[2], row, face) for row in rows for face, box in last.items())
+        for distance, row, face in sorted(pairs):
+            if distance < 1 and np.isnan(labels[row]) and face not in labels[rows]:
+                labels[row] = face
+        for row in sorted(rows, key=lambda row: -boxes[row, 2]):
+            if np.isnan(labels[row]):
+                labels[row] = len(last)
+            last[int(labels[row])] = boxes[row]
+    return labels
 
 
 def take_of(table: Table, levels: Mapping[str, Floats], fps: float | None) -> Take:

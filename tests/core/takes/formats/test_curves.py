@@ -110,3 +110,13 @@ def test_units_may_have_one_digit_or_a_side_and_those_left_out_are_named(read):
     take = read("AU1,AU12_L,AU12_R,AU11\n0.3,0.8,0.2,1\n")
     assert moved(take) == {"browInnerUp": 0.3, "mouthSmileLeft": 0.8, "mouthSmileRight": 0.2}
     assert "AU11" in take.notes[0]
+
+
+def test_of_two_py_feat_faces_one_is_followed_in_whichever_order_they_come(read):
+    rows = []
+    for frame in range(8):
+        faces = [f"{10 + 20 * frame},50,100,0.9,{frame}", f"500,50,80,0.1,{frame}"][: 1 if frame == 3 else 2]
+        rows += faces[:: 1 if frame % 2 else -1]
+    take = read("\n".join(["FaceRectX,FaceRectY,FaceRectWidth,AU26,frame", *rows]), fps=10)
+    assert_allclose(np.nanmax(take.weights, axis=1), [0.9] * 8)
+    assert "2 faces" in take.notes[0]
