@@ -84,4 +84,4 @@ class NeedsAngleUnit(NeedsOption):
 
 
 class NeedsWeightScale(NeedsOption):
-    option, example = "weight_scale", "100"
+    option, example = "weight_scale", "5"

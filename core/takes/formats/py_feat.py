@@ -10,6 +10,7 @@ import numpy as np
 from ...action_units import FULL_INTENSITY, weights_of
 from ...arrays import Floats
 from ...phrases import excerpt, listing
+from ..options import NeedsWeightScale
 from ..tables import table_units
 from ..tables.table import Table, fault, key_of
 from ..tables.timing import times_of
@@ -21,6 +22,7 @@ _BOX = ("facerectx", "facerecty", "facerectwidth")
 COLUMNS = {*UNIT_KEYS, *_BOX}
 
 _CROWD = 100  # faces in a frame
+_MARKS = {"facescore", "input", "approxtime"}
 _ANY_UNIT = re.compile(r"au\d\d")
 
 
@@ -72,11 +74,22 @@ def take_of(table: Table, levels: Mapping[str, Floats], fps: float | None) -> Ta
 
 def _scale(table: Table, scores: Floats) -> float:
     if not np.any(scores > 1):
-        return 1
+        if _is_py_feat(table) or not np.any(scores % 1 > 0):  # Ones and zeros are presences.
+            return 1
+        raise NeedsWeightScale(
+            f"The action units in {table.path.name} never pass 1, so they could be scores or mild intensities. "
+            "Give the weight scale: 1 for scores, or 5 for intensities."
+        )
     if np.any(scores > FULL_INTENSITY + 1):
         return table_units.weight_scale(table, scores)
     table.notes.append("The action units pass 1, so they were read as intensities from 0 to 5.")
     return FULL_INTENSITY
+
+
+def _is_py_feat(table: Table) -> bool:
+    """Whether py-feat's own columns, or the file's name, say so. Its older versions write the frame twice."""
+    marked = table.has(_BOX[0]) or not _MARKS.isdisjoint(map(key_of, table.unread)) or "frame" in table.repeated
+    return marked or "pyfeat" in key_of(table.path.stem)
 
 
 def _note_head(table: Table) -> None:

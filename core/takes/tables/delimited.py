@@ -82,7 +82,8 @@ def read_table(path: Path, text: TextIO, wanted: Wanted, expand: Expand) -> Tabl
             pair = f'"{names[keys.index(keys[index])]}" and "{names[index]}"'
             raise fault(path, header_line, f"{pair} name the same column, and differ. Remove one.")
     unread = tuple(name for name, key in zip(names, keys, strict=True) if key and not wanted(key))
-    return Table(path, columns, np.array(numbers), clock, tuple(line for _, line in top[:start]), unread)
+    repeated = tuple(key for key in columns if keys.count(key) > 1)
+    return Table(path, columns, np.array(numbers), clock, tuple(line for _, line in top[:start]), unread, repeated)
 
 
 def write_rows(text: TextIO, pattern: str, blocks: Iterable[Floats]) -> None:

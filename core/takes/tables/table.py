@@ -61,6 +61,8 @@ class Table:
     """The lines above the header."""
     unread: tuple[str, ...] = ()
     """The names of the other columns."""
+    repeated: tuple[str, ...] = ()
+    """The keys of the columns that come more than once."""
     notes: list[str] = field(default_factory=list)
     """What the user should know; readers add to it."""
     units: TakeUnits = field(default_factory=TakeUnits)

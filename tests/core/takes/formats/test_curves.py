@@ -107,7 +107,7 @@ def test_older_py_feat_may_repeat_its_frame_column(read):
 
 
 def test_units_may_have_one_digit_or_a_side_and_those_left_out_are_named(read):
-    take = read("AU1,AU12_L,AU12_R,AU11\n0.3,0.8,0.2,1\n")
+    take = read("AU1,AU12_L,AU12_R,AU11,FaceScore\n0.3,0.8,0.2,1,1\n")
     assert moved(take) == {"browInnerUp": 0.3, "mouthSmileLeft": 0.8, "mouthSmileRight": 0.2}
     assert "AU11" in take.notes[0]
 

@@ -155,7 +155,7 @@ def test_openface_gives_units_pose_and_lost_frames_of_its_main_face(read):
 def test_sided_units_and_py_feat_scores_become_channels(read):
     take = read("timestamp,AU12_r,AU12_L_r,AU12_R_r\n0,4,4,1\n")
     assert_allclose([channel(take, "mouthSmileLeft"), channel(take, "mouthSmileRight")], [[0.8], [0.2]])
-    assert_allclose(channel(read("AU26,frame\n0.4,0\n"), "jawOpen"), 0.4)
+    assert_allclose(channel(read("AU26,input,frame\n0.4,a.mp4,0\n"), "jawOpen"), 0.4)
 
 
 @pytest.mark.parametrize("order", "CF")

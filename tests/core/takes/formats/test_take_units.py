@@ -87,6 +87,14 @@ def test_weights_on_a_doubtful_scale_are_asked_about(read, name, values, scale):
     assert np.nanmax(take.weights, axis=1) * scale == pytest.approx(values)
 
 
+def test_action_units_under_1_are_scores_only_if_the_file_shows_it(read):
+    with pytest.raises(NeedsWeightScale, match="1 for scores"):
+        read("AU26\n0.9\n")
+    assert np.nanmax(read("AU26\n0.9\n", units=TakeUnits(weight_scale=5)).weights) == pytest.approx(0.18)
+    assert np.nanmax(read("AU26,FaceScore\n0.9,0.99\n").weights) == pytest.approx(0.9)
+    assert np.nanmax(read("AU26,AU12\n1,0\n").weights) == 1
+
+
 def test_ticks_of_100_ns_do_not_pass_for_microseconds(read):
     with pytest.raises(NeedsRate):
         read("timestamp,jawOpen\n0,0\n333333,0\n666667,0\n")
