@@ -121,4 +121,6 @@ def _held(values: Floats) -> Floats:
 def _timecodes(times: Floats) -> Floats:
     """(T, 4): hours, minutes, seconds and frames. Rounded first, so that no count reads 60.000."""
     seconds, thousandths = np.divmod(np.round(times * timing.TIMECODE_RATE * 1000), timing.TIMECODE_RATE * 1000)
+    if 0 < times[-1] < 1 and not (thousandths % 1000).any():
+        thousandths += 1  # No second turns to show the rate, so a fraction of a frame marks it as the app's.
     return np.column_stack([seconds // 3600, seconds // 60 % 60, seconds % 60, thousandths / 1000])

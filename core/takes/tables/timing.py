@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Floats
 from ..options import NeedsRate
-from .table import Table
+from .table import COUNT, Table
 
 TIMECODE_RATE = 60  # Live Link Face counts 60ths at any rate of rows
 MAX_HOURS = 6
@@ -26,6 +26,7 @@ _FASTEST, _SLOWEST = 1 / 400, 1.5
 _SLOWEST_IN_MICROSECONDS = 0.075  # A longer step could as well be in the 100 ns ticks of Windows and Unity.
 _COUNTING_RATES = np.array([10, 12, 15, 20, 24, 25, 30, 48, 50, 60, 90, 100, 120, 240])
 _TELLING_ROWS = 20  # A fraction of a frame does not pass for milliseconds over this many rows.
+_APP_VALUES = 61  # in a row of Live Link Face's
 _DAY = 86_400  # seconds
 _CLOCK = re.compile(r"\d{1,6}([:;]\d{1,3}){1,3}([.,]\d{1,12})?", re.ASCII)
 
@@ -141,5 +142,9 @@ def _counting_rate(table: Table, whole: Floats, frames: Floats, fps: float | Non
             return nearest
     if fps and fps * round(step) > frames.max():
         return fps * round(step)
+    # Live Link Face's marks: fractions of a frame, rows that are frames apart, and a count of 0 for a lost face.
+    values = table.stack([COUNT])
+    if not ((values == _APP_VALUES).any() and ((frames % 1).any() or step > 1 or (values == 0).any())):
+        raise NeedsRate(f"{table.path.name} does not show how many frames of its timecode make a second. Give the rate.")
     table.notes.append(f"The take does not show its timecode's rate, which was taken as {usual:g}.")
     return usual

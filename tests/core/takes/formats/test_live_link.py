@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.takes.options import NeedsRate
 
 HEAD = "HeadYaw,HeadPitch,HeadRoll,LeftEyeYaw,LeftEyePitch,RightEyeYaw,RightEyePitch"
 
@@ -79,3 +80,11 @@ def test_drop_frame_timecode_has_no_gap_at_the_minute(read):
     codes = ["00:58;29", *(f"00:59;{frame:02}" for frame in range(30)), "01:00;02", "01:00;03"]
     take = read(take_text("JawOpen", [f"00:{code},61,0.5" for code in codes]))
     assert_allclose(np.diff(take.times), 1001 / 30_000)
+
+
+def test_a_take_too_short_to_show_its_rate_is_asked_about_unless_the_app_wrote_it(read):
+    text = take_text("JawOpen", [f"00:00:00:{frame:02}.000,61,0.5" for frame in range(20)])
+    with pytest.raises(NeedsRate):
+        read(text)
+    assert_allclose(read(text, fps=24).times, np.arange(20) / 24)
+    assert_allclose(read(text.replace(".000", ".867")).times, np.arange(20) / 60)
