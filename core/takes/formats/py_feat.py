@@ -21,6 +21,7 @@ from .openface import UNIT_KEYS, sided_levels
 _BOX = ("facerectx", "facerecty", "facerectwidth")
 COLUMNS = {*UNIT_KEYS, *_BOX}
 
+_WIDEST = 10_000  # pixels, for a box of unknown width
 _CROWD = 100  # faces in a frame
 _MARKS = {"facescore", "input", "approxtime"}
 _ANY_UNIT = re.compile(r"au\d\d")
@@ -43,8 +44,9 @@ def read(table: Table, fps: float | None) -> Take:
 def face_labels(table: Table) -> Floats:
     """(T,): a number for each row's face, if a frame has several. A face is followed by the corner of its box."""
     labels, frames = np.full(len(table), np.nan), table.stack(["frame"])[:, 0]
-    boxes = np.nan_to_num(table.stack(_BOX))
-    seen = np.flatnonzero(boxes[:, 2] > 0)
+    boxes = table.stack(_BOX)
+    seen, boxes = np.flatnonzero(~np.isnan(boxes[:, 0])), np.nan_to_num(boxes)
+    boxes[boxes[:, 2] <= 0, 2] = _WIDEST
     together = np.diff(frames[seen]) == 0
     if not (together & np.diff(boxes[seen], axis=0).any(axis=1)).any():
         return labels
@@ -77,7 +79,7 @@ def _scale(table: Table, scores: Floats) -> float:
         if _is_py_feat(table) or not np.any(scores % 1 > 0):  # Ones and zeros are presences.
             return 1
         raise NeedsWeightScale(
-            f"The action units in {table.path.name} never pass 1, so they could be scores or mild intensities. "
+            f"{table.path.name} has action units that never pass 1, which could be scores or mild intensities. "
             "Give the weight scale: 1 for scores, or 5 for intensities."
         )
     if np.any(scores > FULL_INTENSITY + 1):

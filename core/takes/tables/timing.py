@@ -145,6 +145,8 @@ def _counting_rate(table: Table, whole: Floats, frames: Floats, fps: float | Non
     # Live Link Face's marks: fractions of a frame, rows that are frames apart, and a count of 0 for a lost face.
     values = table.stack([COUNT])
     if not ((values == _APP_VALUES).any() and ((frames % 1).any() or step > 1 or (values == 0).any())):
-        raise NeedsRate(f"{table.path.name} does not show how many frames of its timecode make a second. Give the rate.")
+        raise NeedsRate(
+            f"{table.path.name} does not show how many frames of its timecode make a second. Give the rate."
+        )
     table.notes.append(f"The take does not show its timecode's rate, which was taken as {usual:g}.")
     return usual
