@@ -160,6 +160,7 @@ def store(face: Object, muscle: Muscle, skin: Skin, density: Floats, response: F
     force[skin.vertices] = density
     write_force(face, muscle, force)
     muscle.fingerprint = shape_keys.fingerprint(face, muscle.key)
+    edits.note_shapes(face, [muscle.key])
 
 
 def drop_deleted_muscles(face: Object) -> None:

@@ -109,7 +109,6 @@ class PaintSession:
         if painted:
             canvas = self.canvas
             store(self._face, self._muscle, canvas.tissue.skin, canvas.density, canvas.response)
-            edits.remember(self._face)
         return painted
 
     def cancel_stroke(self) -> None:

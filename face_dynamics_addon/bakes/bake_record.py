@@ -1,6 +1,7 @@
 """What a bake remembers. The record is kept on the bake's action, which is local data even on an override."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import dropwhile
 from typing import Any, cast
@@ -50,7 +51,7 @@ class Source:
     clip: Clip | None
     tracks: list[NlaTrack]  # those that play
     drivers: list[str]  # the keys whose drivers are muted only for the bake's sake
-    sliders: dict[str, float]  # the values of those that the bake has moved
+    sliders: Callable[[], dict[str, float]]  # reads the values of those that the bake has moved
 
 
 def find_bake(obj: Object) -> Action | None:
@@ -94,23 +95,22 @@ def source_of(obj: Object) -> Source:
     keys, bake = existing_keys(obj), find_bake(obj)
     active, animation = actions.playing(keys), actions.animation_of(keys)
     if not bake or not ((record := read_record(bake)).showing or is_baked(obj)):
-        return Source(active, nla.live_tracks(keys), [], {})
+        return Source(active, nla.live_tracks(keys), [], dict)
     pushed = pushed_tracks(keys, bake, record)
     # An action that the user assigns in the bake's place is the new source. One over a pushed-down bake is a layer.
     replaced = active.action != bake and not (pushed and record.showing) if active else not record.showing
     use_nla = record.use_nla if record.showing else bool(animation and animation.use_nla)
-    layers = [None if replaced else active, *map(actions.clip_of, nla.strips_in(pushed))]
-    shown = (name for clip in (actions.first_clip(bake), *layers) for name in actions.value_curves(clip))
-    baked = {*record.baked, *shown}  # The user may have added curves, or deleted some.
-    moved = (
-        block.name for block in keys.key_blocks if block.name in baked or record.held.get(block.name) == block.value
-    )
-    return Source(
-        active if replaced else source_clip(bake, record),
-        nla.unmuted([track for track in nla.tracks(keys) if use_nla and track not in pushed]),
-        record.muted_drivers,
-        {name: record.sliders.get(name, 0.0) for name in moved},
-    )
+    layers = [actions.first_clip(bake), None if replaced else active, *map(actions.clip_of, nla.strips_in(pushed))]
+    tracks = nla.unmuted([track for track in nla.tracks(keys) if use_nla and track not in pushed])
+
+    def sliders() -> dict[str, float]:
+        baked = {*record.baked, *(name for clip in layers for name in actions.value_curves(clip))}  # as edited too
+        moved = (
+            each.name for each in keys.key_blocks if each.name in baked or record.held.get(each.name) == each.value
+        )
+        return {name: record.sliders.get(name, 0.0) for name in moved}
+
+    return Source(active if replaced else source_clip(bake, record), tracks, record.muted_drivers, sliders)
 
 
 def pointed_bake(obj: Object) -> Action | None:
@@ -132,11 +132,16 @@ def back_up(obj: Object, bake: Action | None) -> None:
         backup.record, backup.source = record, source
 
 
-def stand_in(obj: Object) -> Action | None:
-    """An empty action with the record of a bake that was deleted as it showed. None if there was no such bake."""
-    backup, keys = cast(Any, obj).face_dynamics_bake_backup, keys_of(obj)
-    if not backup.record or not keys or obj.library or find_bake(obj):
-        return None
+def is_deleted(obj: Object) -> bool:
+    """Whether the user has deleted the bake's action as it showed."""
+    return bool(
+        cast(Any, obj).face_dynamics_bake_backup.record and keys_of(obj) and not (obj.library or find_bake(obj))
+    )
+
+
+def stand_in(obj: Object) -> Action:
+    """An empty action with the record of the bake that `is_deleted`."""
+    backup, keys = cast(Any, obj).face_dynamics_bake_backup, existing_keys(obj)
     action = actions.new_clip(keys, f"{obj.name} Bake").action
     action[_RECORD] = backup.record
     if backup.source:

@@ -79,6 +79,7 @@ class Bake:
         if not (record.showing or is_baked(self.obj)):
             return
         source = source_of(self.obj)
+        sliders = source.sliders()
         if pushed_tracks(keys, self.action, record):
             if (layer := actions.playing(keys)) and layer not in (self.clip, source.clip):
                 nla.push_down(keys, cast(tuple[float, float], self.action.frame_range))
@@ -93,8 +94,8 @@ class Bake:
                 if driver := animation.drivers.find(actions.value_path(name)):
                     driver.mute = False
         for block in keys.key_blocks:
-            if block.name in source.sliders:
-                block.value = source.sliders[block.name]
+            if block.name in sliders:
+                block.value = sliders[block.name]
             elif block.name in record.held:  # The user has moved it since.
                 record.held[block.name] = block.value
         record.showing, record.muted_drivers = False, []

@@ -4,7 +4,7 @@ Muscles, soft keys, roles, links, bakes and takes all refer to keys and bones by
 which first compares the character with its `inventory` and brings all those references up to date.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
@@ -15,13 +15,22 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.renames import SAME_SHAPE, SIMILAR_SHAPE, find_renames, fit_transform, moved_together
-from ..bakes.bake_record import is_unlinked, point_to_bake, stand_in
+from ..bakes.bake_record import is_deleted, is_unlinked, point_to_bake, stand_in
 from ..bakes.switch import open_bake
 from ..scene.animation import actions
 from ..scene.animation.data_paths import names_in
 from ..scene.character import armature_of, character_meshes
 from . import references
-from .inventory import Inventory, holder_of, read_inventory, store_inventory, take_inventory
+from .inventory import (
+    Inventory,
+    holder_of,
+    is_unchanged,
+    names_of,
+    read_inventory,
+    stored_names,
+    take_inventory,
+    update_inventory,
+)
 from .references import Renaming
 
 P = ParamSpec("P")
@@ -39,11 +48,13 @@ def followed(face: Object) -> Iterator[None]:
         yield
         return
     with _running(face):
-        follow(face)
+        character = _character(face)
+        follow(face, character=character)
         try:
             yield
         finally:
-            remember(face)
+            for obj in character:
+                update_inventory(obj, references.sharers(obj), reshaped=())
 
 
 def follows_edits(job: Callable[Concatenate[Object, P], T]) -> Callable[Concatenate[Object, P], T]:
@@ -57,50 +68,63 @@ def follows_edits(job: Callable[Concatenate[Object, P], T]) -> Callable[Concaten
     return run
 
 
-def merge_edits(face: Object) -> None:
+def catch_up(face: Object) -> None:
     """Follow the user's edits now, unless a job is running: then the edits are that job's."""
     if not _jobs and face.type == "MESH" and face.mode != "EDIT":
         with _running(face):
             follow(face)
 
 
-def follow(face: Object, known: Mapping[str, str] | None = None) -> None:
+def follow(face: Object, known: Mapping[str, str] | None = None, character: list[Object] | None = None) -> None:
     """Bring all references up to date, and store the inventory. `known` has renames that we made on the face."""
+    character = character or _character(face)
+    edited = [not is_unchanged(obj) or is_unlinked(obj) or is_deleted(obj) for obj in character]
+    if not any(edited):
+        return
     renamings: list[Renaming] = []
-    for obj in _character(face):  # The face is first, because its muscles' copies are renamed after it.
-        before, after = read_inventory(obj), take_inventory(obj)
-        unlinked = is_unlinked(obj)
-        if deleted := stand_in(obj):  # It follows renames as the bake would have.
-            point_to_bake(obj, deleted)
-        transform = _transform(before, after)
-        copied = {old: new for each in renamings[:1] for old, new in each.copies.get(obj, {}).items()}
-        names = _recognise(obj, before, after, transform, dict(known or {}) if obj == face else copied)
-        renaming = Renaming(obj, names, before.items)
-        if names:
-            references.rename(renaming, is_face=obj == face)
-        if obj.type == "MESH" and np.abs(transform - np.eye(4))[:3, :3].max() > _UNMOVED:
-            references.transform(obj, transform[:3, :3])
-            if moved_together(before.items, after.items, transform):
-                references.unapply_pose(obj, transform)
-        if deleted:
-            open_bake(obj).discard()
-        elif unlinked:
-            open_bake(obj).hide()
-        renamings.append(renaming)
-        _store(obj, take_inventory(obj) if names or deleted or unlinked else after)
+    for obj, is_edited in zip(character, edited, strict=True):  # The face is first, so that its copies can follow it.
+        copied = renamings[0].copies.get(obj, {}) if renamings else dict(known or {})
+        if copied and is_unchanged(obj, copied):  # We renamed them, so nothing has to be recognised.
+            renamings.append(Renaming(obj, copied, stored_names(obj)))
+            references.rename(renamings[-1], is_face=obj == face)
+            update_inventory(obj, references.sharers(obj), reshaped=copied.values())
+        elif is_edited or copied:
+            renamings.append(_follow_one(obj, copied, is_face=obj == face))
+        else:
+            renamings.append(Renaming(obj, {}, names_of(obj)))
     references.rename_links(face, renamings)
+
+
+def _follow_one(obj: Object, known: dict[str, str], is_face: bool) -> Renaming:
+    before, after, unlinked = read_inventory(obj), take_inventory(obj), is_unlinked(obj)
+    if deleted := is_deleted(obj):  # The stand-in follows renames as the bake would have.
+        point_to_bake(obj, stand_in(obj))
+    transform = _transform(before, after)
+    renaming = Renaming(obj, _recognise(obj, before, after, transform, known), list(before.items))
+    if renaming.names:
+        references.rename(renaming, is_face)
+    if obj.type == "MESH" and np.abs(transform - np.eye(4))[:3, :3].max() > _UNMOVED:
+        references.transform(obj, transform[:3, :3])
+        if moved_together(before.items, after.items, transform):
+            references.unapply_pose(obj, transform)
+    if deleted:
+        open_bake(obj).discard()
+    elif unlinked:
+        open_bake(obj).hide()
+    update_inventory(obj, references.sharers(obj), reshaped=None)
+    return renaming
 
 
 def has_renames(face: Object) -> bool:
     """Whether keys or bones were renamed that `follow` has yet to follow. It changes nothing."""
-    pairs = ((obj, read_inventory(obj), take_inventory(obj)) for obj in _character(face))
+    pairs = ((obj, read_inventory(obj), take_inventory(obj)) for obj in _character(face) if not is_unchanged(obj))
     return face.name_full not in _jobs and any(_recognise(*each, _transform(*each[1:]), {}) for each in pairs)
 
 
-def remember(face: Object) -> None:
-    """Store the character's inventory as it is now."""
-    for obj in _character(face):
-        _store(obj, take_inventory(obj))
+@follows_edits
+def note_shapes(face: Object, names: Collection[str]) -> None:
+    """Have the inventory read these keys of the face again. It reads by itself only those that are new."""
+    update_inventory(face, references.sharers(face), names)
 
 
 @contextmanager
@@ -133,8 +157,3 @@ def _recognise(
         olds = {name: replace(item, shape=None) for name, item in olds.items()}
     tolerance = SIMILAR_SHAPE if obj.type == "MESH" else SAME_SHAPE  # Any two bones of a face are near each other.
     return known | find_renames(olds, news, transform, names_in(actions.playing(holder_of(obj))), tolerance)
-
-
-def _store(obj: Object, inventory: Inventory) -> None:
-    for user in references.sharers(obj):
-        store_inventory(user, inventory)

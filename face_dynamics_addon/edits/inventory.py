@@ -1,23 +1,24 @@
 """What an object's shape keys or bones were when we last saw them, so that edits made in Blender can be recognised."""
 
 import json
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
-from bpy.types import ID, Armature, Key, Object
+from bpy.types import ID, Armature, FCurve, Key, Object
 
 from ...core.arrays import Floats
+from ...core.checksum import digest
 from ...core.errors import FaceDynamicsError
 from ...core.renames import Signature
 from ...core.versions import require_readable
 from ..bakes import bake_record
 from ..properties.muscles import muscles_of
 from ..properties.takes import take_settings
-from ..scene import character
 from ..scene.animation import actions
 from ..scene.animation.data_paths import name_in
-from ..scene.character import mesh_of
+from ..scene.character import key_names, keys_of, mesh_of
 from ..scene.mesh.shape_keys import positions, random_weights
 
 FORMAT_VERSION = 1
@@ -39,67 +40,126 @@ class Inventory:
 
 def holder_of(obj: Object) -> ID | None:
     """The data-block whose curves name the object's keys or bones, if it has any."""
-    return obj if obj.type == "ARMATURE" and obj.pose else character.keys_of(obj)
+    return obj if obj.type == "ARMATURE" and obj.pose else keys_of(obj)
+
+
+def stored_names(obj: Object) -> list[str]:
+    """The keys or bones as they were last stored."""
+    return list(_stored(obj).get("items", ()))
+
+
+def is_unchanged(obj: Object, renames: Mapping[str, str] | None = None) -> bool:
+    """Whether the names, their order and the anchors are as stored, but for `renames`. It reads no key but the basis."""
+    stored = _stored(obj)
+    names = [(renames or {}).get(name, name) for name in stored.get("items", ())]
+    return bool(stored) and names == names_of(obj) and stored["anchors"] == _to_text(_anchors(obj)[0])
 
 
 def take_inventory(obj: Object) -> Inventory:
-    """The object's keys or bones as they are now."""
-    holder = holder_of(obj)
-    curves = {name_in(curve.data_path): curve for curve in reversed(actions.curves(actions.playing(holder)))}
-    marks = {name: actions.curve_fingerprint(curve) for name, curve in curves.items() if name}
-    if isinstance(holder, Key):
-        return _of_keys(holder, marks)
-    return _of_bones(cast(Armature, obj.data), marks) if holder else Inventory({}, np.empty((0, 3)))
+    """The object's keys or bones as they are now, to compare with `read_inventory`."""
+    return _decoded(_fields(obj, {}, _mark if _stored(obj) else actions.curve_fingerprint))
 
 
 def read_inventory(obj: Object) -> Inventory:
     """The inventory that was last stored."""
-    if not (text := cast(Any, obj).face_dynamics_inventory):
-        return _from_release_1(obj)
+    return _decoded(stored) if (stored := _stored(obj)) else _from_release_1(obj)
+
+
+def update_inventory(obj: Object, users: list[Object], reshaped: Collection[str] | None) -> None:
+    """Store it on the objects that use the mesh or armature. Shapes are read if new or `reshaped`; None is all."""
+    stored = {} if reshaped is None else _stored(obj)
+    if stored and not reshaped and stored["action"] == _action_name(obj) and is_unchanged(obj):
+        return
+    known = {name: item for name, item in stored.get("items", {}).items() if name not in (reshaped or ())}
+    text = json.dumps(_fields(obj, known, _mark))
+    for user in cast(list[Any], users):
+        if not user.library and user.face_dynamics_inventory != text:  # Any write has the object evaluated again.
+            user.face_dynamics_inventory = text
+
+
+def _stored(obj: Object) -> dict[str, Any]:
     try:
-        fields = json.loads(text)
-        require_readable(fields["version"], FORMAT_VERSION, f'The record of the keys or bones of "{obj.name}"')
-        items = {name: Signature(np.array(rows) if rows else None, mark) for name, rows, mark in fields["items"]}
-        return Inventory(items, np.array(fields["anchors"]).reshape(-1, 3), fields["vertices"])
-    except (ValueError, TypeError, KeyError) as error:
+        fields = json.loads(cast(Any, obj).face_dynamics_inventory or "{}")
+        require_readable(fields.get("version", 0), FORMAT_VERSION, f'The record of the keys or bones of "{obj.name}"')
+    except (ValueError, AttributeError) as error:
         raise FaceDynamicsError(
-            f'The property "face_dynamics_inventory" of "{obj.name}" is damaged. Empty it.'
+            f'"face_dynamics_inventory" of "{obj.name}" is damaged. Empty that property.'
         ) from error
+    return cast(dict[str, Any], fields)
 
 
-def store_inventory(obj: Object, inventory: Inventory) -> None:
-    """Save it with the object, unless that is linked."""
-    items = [
-        (name, None if item.shape is None else item.shape.tolist(), item.mark) for name, item in inventory.items.items()
-    ]
-    fields = {"items": items, "anchors": inventory.anchors.ravel().tolist(), "vertices": inventory.vertices}
-    text = json.dumps({"version": FORMAT_VERSION, **fields})
-    if not obj.library and cast(Any, obj).face_dynamics_inventory != text:  # Any write has the object evaluated again.
-        cast(Any, obj).face_dynamics_inventory = text
+def _fields(obj: Object, known: dict[str, list[str]], mark: Callable[[FCurve], str]) -> dict[str, Any]:
+    """What is stored. `known` has rows whose shapes need not be read again."""
+    holder, names, (anchors, vertices) = holder_of(obj), names_of(obj), _anchors(obj)
+    curves = {name_in(curve.data_path): curve for curve in reversed(actions.curves(actions.playing(holder)))}
+    marks = {name: mark(curves[name]) if name in curves else "" for name in names}
+    if isinstance(holder, Key):
+        shapes = {name: row[0] for name, row in known.items()} | _sums(holder, set(names) - known.keys())
+        for name in (name for name in names if not shapes[name] and not marks[name]):
+            limits = holder.key_blocks[name].slider_min, holder.key_blocks[name].slider_max
+            marks[name] = "" if limits == (0, 1) else repr(limits)  # all that tells a muscle that is not painted yet
+    else:
+        shapes = dict(zip(names, map(_to_text, anchors.reshape(-1, 2, 3)), strict=True))
+    items = {name: [shapes[name], marks[name]] for name in names}
+    fields = {"items": items, "anchors": _to_text(anchors), "vertices": vertices, "action": _action_name(obj)}
+    return {"version": FORMAT_VERSION, **fields}
 
 
-def _of_keys(keys: Key, marks: dict[str, str]) -> Inventory:
+def _decoded(fields: dict[str, Any]) -> Inventory:
+    last = 0 if fields["vertices"] else 1  # A key's sums are vectors, and a bone's ends are points.
+    rows = fields["items"].items()
+    items = {
+        name: Signature(_homogeneous(_from_text(shape), last) if shape else None, mark) for name, (shape, mark) in rows
+    }
+    return Inventory(items, _from_text(fields["anchors"]), fields["vertices"])
+
+
+def names_of(obj: Object) -> list[str]:
+    """The keys without the basis, or the bones."""
+    return key_names(obj) if obj.type == "MESH" else cast(Armature, obj.data).bones.keys()
+
+
+def _action_name(obj: Object) -> str:
+    clip = actions.playing(holder_of(obj))
+    return clip.action.name if clip else ""
+
+
+def _anchors(obj: Object) -> tuple[Floats, int]:
+    """The anchors (P, 3), and the number of vertices."""
+    if obj.type == "MESH":
+        keys = mesh_of(obj).shape_keys
+        basis = positions(keys.reference_key) if keys else np.empty((0, 3))
+        return np.nan_to_num(basis[:: max(1, len(basis) // _ANCHORS)]), len(basis)
+    bones = cast(Armature, obj.data).bones
+    ends = np.empty((2, len(bones), 3), np.float32)
+    for name, points in zip(("head_local", "tail_local"), ends, strict=True):
+        bones.foreach_get(name, points.ravel())
+    return ends.transpose(1, 0, 2).reshape(-1, 3), 0
+
+
+def _sums(keys: Key, names: set[str]) -> dict[str, str]:
+    """Each key's weighted sums as text, which is empty for an empty key."""
+    if not names:
+        return {}
     basis = np.nan_to_num(positions(keys.reference_key))
     weights = random_weights(_SUMS, len(basis)).astype(np.float32)
     noise = _EMPTY * np.abs(basis).max(initial=0) * np.sqrt(len(basis))
-    items = {}
-    for block in keys.key_blocks[1:]:
-        sums, mark = weights @ (positions(block) - basis), marks.get(block.name, "")
-        if np.isfinite(sums).all() and np.abs(sums).max() > noise:
-            items[block.name] = Signature(_homogeneous(sums, 0), mark)
-        else:  # A muscle that is not painted yet has only its slider's range to tell it by.
-            limits = block.slider_min, block.slider_max
-            items[block.name] = Signature(None, mark or ("" if limits == (0, 1) else repr(limits)))
-    return Inventory(items, basis[:: max(1, len(basis) // _ANCHORS)].astype(float), len(basis))
+    sums = {name: weights @ (positions(keys.key_blocks[name]) - basis) for name in names}
+    return {name: _to_text(rows) if noise < np.abs(rows).max() < np.inf else "" for name, rows in sums.items()}
 
 
-def _of_bones(armature: Armature, marks: dict[str, str]) -> Inventory:
-    ends = np.array([(bone.head_local, bone.tail_local) for bone in armature.bones]).reshape(-1, 2, 3)
-    names = armature.bones.keys()
-    items = {
-        name: Signature(_homogeneous(pair, 1), marks.get(name, "")) for name, pair in zip(names, ends, strict=True)
-    }
-    return Inventory(items, ends.reshape(-1, 3))
+def _mark(curve: FCurve) -> str:
+    """A curve in brief. Its cost does not grow with the keyframes."""
+    points: Any = curve.sampled_points or curve.keyframe_points
+    return digest(len(points), [points[len(points) * part // 4].co[:] for part in range(4 * bool(points))])
+
+
+def _to_text(points: Floats) -> str:
+    return points.astype("<f4").tobytes().hex()
+
+
+def _from_text(text: str) -> Floats:
+    return np.frombuffer(bytes.fromhex(text), "<f4").reshape(-1, 3).astype(float)
 
 
 def _from_release_1(obj: Object) -> Inventory:

@@ -13,7 +13,6 @@ from mathutils import Matrix
 from ...core.arrays import Floats
 from ...core.geometry import rotations
 from ...core.geometry.rotation_modes import from_channels, to_channels
-from ...core.renames import Signature
 from ...core.retarget import presets
 from ...core.skin.roles import Part, part_of
 from ..bakes import bake_record, muscle_preview
@@ -43,7 +42,7 @@ class Renaming:
     obj: Object
     names: dict[str, str]
     """Old to new."""
-    before: Mapping[str, Signature]
+    before: list[str]
     """All that there were."""
     copies: dict[Object, dict[str, str]] = field(default_factory=dict)
     """What `rename` has renamed on other meshes: their copies of muscles and soft keys."""
@@ -217,7 +216,7 @@ def _with_new_paths(table: Mapping[CurvePath, Any], moves: Mapping[str, str]) ->
 def _moves_in(clip: Clip, renaming: Renaming, plays: bool) -> dict[str, str]:
     """The moves that the clip lacks. Blender has made them already if the clip played at the time."""
     names, has = renaming.names, data_paths.names_in(clip)
-    gone, fresh = names.keys() - names.values(), set(names.values()) - renaming.before.keys()
+    gone, fresh = names.keys() - names.values(), set(names.values()) - set(renaming.before)
     if plays or (has.isdisjoint(gone) and not has.isdisjoint(fresh)):
         present = set(key_names(renaming.obj) if renaming.obj.type == "MESH" else renaming.obj.pose.bones.keys())
         return {old: names[old] for old in gone - present if old in has and names[old] not in has}

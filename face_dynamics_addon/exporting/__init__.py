@@ -15,7 +15,6 @@ from ..bakes import bake_record
 from ..properties.takes import current_take
 from ..retarget.binding import bind
 from ..scene.clock import frame_rate, time_stretch
-from ..simulation import update_bake
 from ..takes.base_animation import TakePlayback
 from ..takes.placement import take_timing
 from ..takes.take_record import read_metadata
@@ -28,7 +27,12 @@ def export_take(face: Object, scene: Scene, path: Path, file_format: str = "face
     `file_format` is "face_dynamics" or "live_link_face". Raises FaceDynamicsError if no key stands for a channel, if
     the file cannot be written, or if an edited bake is out of date.
     """
-    (update_bake if bake_record.is_baked(face) else takes.update_takes)(face, scene)
+    if bake_record.is_baked(face):
+        from ..simulation import update_bake  # It loads the solver.
+
+        update_bake(face, scene)
+    else:
+        takes.update_takes(face, scene)
     take = read_animation(face, scene)
     formats.write_take(take, path, file_format)
     return take

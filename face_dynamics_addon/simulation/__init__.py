@@ -16,7 +16,7 @@ from ...core.phrases import counted
 from .. import takes
 from ..bakes import bake_record, baking, muscle_preview
 from ..bakes.bake_record import find_bake, source_action, source_of
-from ..edits import follows_edits
+from ..edits import follows_edits, note_shapes
 from ..face.face import Face
 from ..face.soft_key_records import read_soft_keys
 from ..muscles import drop_deleted_muscles
@@ -80,6 +80,7 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
             "To save memory, the bake's curves are samples. To edit one, use Samples to Keys in the Graph Editor."
         )
     settings.version = FORMAT_VERSION
+    note_shapes(obj, key_names(obj))
     baking.set_made_from(obj, fingerprints.source_fingerprint(obj, scene), _inputs(face, scene, motion))
     if controls.rig_keys_only:
         obj["face_dynamics_kept_share"] = {name: fit_rig_keys(reduced, names.index(name))[1] for name in face.muscles}

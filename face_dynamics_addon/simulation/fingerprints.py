@@ -87,7 +87,7 @@ def _source_state(obj: Object) -> str:
     keys, source = character.existing_keys(obj), bake_record.source_of(obj)
     muted = {curve.data_path for curve in actions.drivers(keys) if curve.mute}
     muted -= set(map(actions.value_path, source.drivers))
-    values = {actions.value_path(name): value for name, value in source.sliders.items()}
+    values = {actions.value_path(name): value for name, value in source.sliders().items()}
     return _state(keys, (source.clip, source.tracks, muted, values))
 
 
@@ -121,9 +121,19 @@ def _state(owner: ID, source: tuple[Clip | None, list[Any], Collection[str], dic
 
 def _driver(curve: Any) -> object:
     driver = curve.driver
-    variables = [(each.name, each.type, list(map(actions.settings_of, each.targets))) for each in driver.variables]
-    points = actions.read_points(curve).tolist(), [actions.settings_of(each) for each in curve.modifiers]
+    variables = [(each.name, each.type, [_target(target) for target in each.targets]) for each in driver.variables]
+    points = [point.co[:] for point in curve.keyframe_points], [actions.settings_of(each) for each in curve.modifiers]
     return curve.data_path, curve.array_index, driver.type, driver.expression, variables, points
+
+
+def _target(target: Any) -> object:
+    return (
+        target.id and target.id.name,
+        target.data_path,
+        target.bone_target,
+        target.transform_type,
+        target.transform_space,
+    )
 
 
 def _values(owner: ID) -> Iterator[tuple[str, Any]]:

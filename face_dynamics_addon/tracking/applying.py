@@ -12,6 +12,7 @@ from ...core.takes.take import FACING_CAMERA, Take, unmeasured
 from ...core.tracking.depth.surface_samples import TRACKED_CHANNELS
 from ...core.tracking.exchange import Answer
 from ...core.tracking.exchange import Request as Request
+from ..edits import follows_edits
 from ..importing import ImportOptions, apply_take, check_take
 from ..importing.summary import ImportSummary
 from ..scene.clock import frame_rate, time_stretch
@@ -23,6 +24,7 @@ from .process import TrackingProcess
 _GLANCE = 0.1  # seconds between looks at the progress
 
 
+@follows_edits
 def check_rig(face: Object, scene: Scene, options: ImportOptions) -> None:
     """Raise if the character could not play a tracked take, by planning one that moves all that depth can see."""
     weights = unmeasured(2, len(CHANNELS))

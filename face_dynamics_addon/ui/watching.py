@@ -24,10 +24,10 @@ _SETTLING = 0.25  # seconds without a change after which the sidebar checks agai
 
 
 def follow_quietly(face: Object) -> None:
-    from ..edits import merge_edits
+    from ..edits import catch_up
 
     with suppress(FaceDynamicsError):  # The next operator reports it.
-        merge_edits(face)
+        catch_up(face)
 
 
 def _key_renamed() -> None:

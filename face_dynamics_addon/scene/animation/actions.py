@@ -309,11 +309,13 @@ def settings_of(struct: Any) -> dict[str, Any]:
 
 def plain_value(value: Any) -> Any:
     """A property's value as Python's own types. A data-block stands as its name."""
+    if isinstance(value, (float, int, str)):
+        return value
     if isinstance(value, bpy.types.bpy_struct):
         return getattr(value, "name", None)
     if isinstance(value, set):
         return sorted(value)
-    return tuple(map(plain_value, value)) if hasattr(value, "__len__") and not isinstance(value, str) else value
+    return tuple(map(plain_value, value)) if hasattr(value, "__len__") else value
 
 
 def _read(curve: FCurve, name: str) -> Any:

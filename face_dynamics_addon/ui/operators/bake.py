@@ -33,7 +33,9 @@ class EditSource(BakeOperator):
     bl_label = "Edit Source"
 
     def run(self, context: Context) -> None:
-        self.warn(baking.show_source(find_face(context)))
+        from ...edits import follows_edits
+
+        self.warn(follows_edits(baking.show_source)(find_face(context)))
 
 
 class ShowBake(BakeOperator):
@@ -43,7 +45,9 @@ class ShowBake(BakeOperator):
     bl_label = "Show Bake"
 
     def run(self, context: Context) -> None:
-        self.warn(baking.show_bake(find_face(context)))
+        from ...edits import follows_edits
+
+        self.warn(follows_edits(baking.show_bake)(find_face(context)))
 
 
 class ClearBake(BakeOperator):

@@ -1,7 +1,6 @@
 """What every operator shares: one undo step, and errors that are reported instead of raised."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING
 
 import bpy
@@ -15,16 +14,6 @@ if TYPE_CHECKING:
 Status = set["OperatorReturnItems"]
 
 
-def _edits_followed(context: bpy.types.Context) -> AbstractContextManager[None]:
-    """`edits.followed` for the active face, if there is one."""
-    from ...edits import followed
-
-    try:
-        return followed(find_face(context))
-    except FaceDynamicsError:
-        return nullcontext()
-
-
 class ReportingOperator(bpy.types.Operator):
     """Subclasses write `run`, and raise `FaceDynamicsError` before they change anything."""
 
@@ -36,8 +25,7 @@ class ReportingOperator(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> Status:
         try:
-            with _edits_followed(context):
-                summary = self.run(context)
+            summary = self.run(context)
         except FaceDynamicsError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

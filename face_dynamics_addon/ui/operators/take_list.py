@@ -24,10 +24,11 @@ class ShowTake(FaceOperator):
         return "" if properties.take else "Play your own animation, without any take"
 
     def run(self, context: Context) -> None:
+        from ...edits import follows_edits
         from ...takes import show_take
 
         assert context.scene
-        self.warn(show_take(find_face(context), context.scene, self.take))
+        self.warn(follows_edits(show_take)(find_face(context), context.scene, self.take))
 
 
 class RemoveTake(FaceOperator):
@@ -40,10 +41,11 @@ class RemoveTake(FaceOperator):
     take: StringProperty(name="Take", description="Its name in the take list", **FRESH)
 
     def run(self, context: Context) -> None:
+        from ...edits import follows_edits
         from ...takes import remove_take
 
         assert context.scene
-        self.warn(remove_take(find_face(context), context.scene, self.take))
+        self.warn(follows_edits(remove_take)(find_face(context), context.scene, self.take))
 
 
 CLASSES = (ShowTake, RemoveTake)
