@@ -49,7 +49,7 @@ def stored_names(obj: Object) -> list[str]:
 
 
 def is_unchanged(obj: Object, renames: Mapping[str, str] | None = None) -> bool:
-    """Whether the names, their order and the anchors are as stored, but for `renames`. It reads no key but the basis."""
+    """Whether the names, their order and the anchors are as stored, but for `renames`. It reads only the basis."""
     stored = _stored(obj)
     names = [(renames or {}).get(name, name) for name in stored.get("items", ())]
     return bool(stored) and names == names_of(obj) and stored["anchors"] == _to_text(_anchors(obj)[0])
