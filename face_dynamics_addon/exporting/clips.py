@@ -49,8 +49,8 @@ def export_clip(
                 recorder.record(scene, take.title if (take := current_take(face)) else scene.name)
         fixed_keys = tissue_settings(face).rig_keys_only
         model = build_model(recorder.recordings, clamp_safe=not (unclamped or fixed_keys))
-        write_model(context, model, scratch)
-    return list(dict.fromkeys(notes + _left_out(model) + ([] if unclamped else _out_of_range(model))))
+        modifiers = write_model(context, model, scratch)
+    return list(dict.fromkeys(notes + _left_out(model, modifiers) + ([] if unclamped else _out_of_range(model))))
 
 
 def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
@@ -90,10 +90,10 @@ def _character(context: Context, face: Object) -> list[Object]:
     return found
 
 
-def _left_out(model: Model) -> list[str]:
-    modifiers = (each for obj in model.objects for each in obj.modifiers)
-    names = sorted({each.name for each in modifiers if each.show_render and each.type != "ARMATURE"})
-    notes = [f"To keep the shape keys, these modifiers were left out: {', '.join(names)}."] if names else []
+def _left_out(model: Model, modifiers: list[str]) -> list[str]:
+    notes = []
+    if modifiers:
+        notes.append(f"To keep the shape keys, these modifiers were left out: {', '.join(modifiers)}.")
     bones = (node.obj.pose.bones[node.bone].bone for node in model.parents if node.bone)
     if bendy := sum(bone.use_deform and bone.bbone_segments > 1 for bone in bones):
         notes.append(f"Neither format can bend a bone, so the file has {counted(bendy, 'bendy bone')} straight.")

@@ -13,6 +13,7 @@ from mathutils import Matrix
 from ..scene.character import keys_of, mesh_of
 from ..scene.mesh.shape_keys import positions, write_key
 from .contents import Model, Node, skin_of
+from .modifiers import apply_modifiers
 
 
 class StandIns:
@@ -21,6 +22,8 @@ class StandIns:
     def __init__(self) -> None:
         self.originals: dict[str, ID] = {}
         self.made: list[ID] = []
+        self.left_out: set[str] = set()
+        """The names of the modifiers that render and that the copies lack."""
         self._mark = uuid4().hex
 
     def token(self, original: ID) -> str:
@@ -65,7 +68,7 @@ def standing_in(context: Context, model: Model) -> Iterator[StandIns]:
         for obj, copy in copies.items():
             _place(obj, model, copies)
             if obj.type == "MESH":
-                _set_targets(obj, copy, model)
+                _set_geometry(obj, copy, model, stand_ins)
                 _set_skin(obj, copy, copies)
         stage.view_layers[0].update()
         yield stand_ins
@@ -113,7 +116,7 @@ def _place(obj: Object, model: Model, copies: dict[Object, Object]) -> None:
     copy.matrix_basis = local
 
 
-def _set_targets(obj: Object, copy: Object, model: Model) -> None:
+def _set_geometry(obj: Object, copy: Object, model: Model, stand_ins: StandIns) -> None:
     """Each target is relative to the basis and has no vertex group, since engines know of neither."""
     if keys := keys_of(copy):
         keys.animation_data_clear()  # Removing a key would remove its curves from the original's action.
@@ -121,9 +124,17 @@ def _set_targets(obj: Object, copy: Object, model: Model) -> None:
         for block in reversed(keys.key_blocks[1:]):
             copy.shape_key_remove(block)
         mesh_of(copy).vertices.foreach_set("co", positions(keys.reference_key).ravel())
-    for target in model.targets[obj]:
+    shapes = [target.scale * target.key.offsets for target in model.targets[obj]]
+    left_out = {each.name for each in obj.modifiers if each.show_render and each.type != "ARMATURE"}
+    if modified := apply_modifiers(obj, mesh_of(copy), shapes, bool(skin_of(obj))):
+        stand_ins.made.append(modified.mesh)
+        modified.mesh.name = stand_ins.token(mesh_of(obj))
+        copy.data, shapes = modified.mesh, modified.offsets
+        left_out.difference_update(modified.applied)
+    stand_ins.left_out |= left_out
+    for target, offsets in zip(model.targets[obj], shapes, strict=True):
         first = float(target.weights[0])
-        write_key(copy, target.name, target.scale * target.key.offsets, (min(first, 0), max(first, 1)))
+        write_key(copy, target.name, offsets, (min(first, 0), max(first, 1)))
         mesh_of(copy).shape_keys.key_blocks[-1].value = first
 
 

@@ -27,14 +27,15 @@ def check_format(context: Context, path: Path) -> None:
         raise FaceDynamicsError(f"Blender's exporter is turned off. Enable {addon} in Preferences > Add-ons.")
 
 
-def write_model(context: Context, model: Model, path: Path) -> None:
-    """Write the file. Call it in Object Mode."""
+def write_model(context: Context, model: Model, path: Path) -> list[str]:
+    """Write the file, and return the names of the modifiers that it lacks. Call it in Object Mode."""
     scene, (_, write) = cast(Scene, context.scene), _WRITERS[path.suffix.lower()]
     with standing_in(context, model) as stand_ins:
         try:
             write(scene, model, stand_ins, path)
         except RuntimeError as error:
             raise FaceDynamicsError(f"Blender could not export {path.name}: {_last_line(error)}") from error
+    return sorted(stand_ins.left_out)
 
 
 def _last_line(error: Exception) -> str:

@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from mathutils import Vector
+from mathutils import Matrix, Vector
 from PIL import Image
 from support.baking import FRAMES, activate, add_cube, blocks, drive, key, link_with_overrides
 from support.clip_files import Gltf, import_clamped, meshes_played, worst_error
@@ -270,3 +270,42 @@ def test_a_file_holds_its_textures_but_no_path_and_no_custom_property(tmp_path, 
     assert [word for word in (tmp_path.name, "private", "face_dynamics", ".writing") if word.encode() in data] == []
     import_clamped(tmp_path / name)
     assert {image.pixels[:3] for image in bpy.data.images if image.packed_file} == {(1, 0, 0), (0, 0, 1)}
+
+
+@FORMATS
+@pytest.mark.parametrize("kind", ["MASK", "MIRROR", "SOLIDIFY"])
+def test_a_keyed_and_skinned_mesh_leaves_as_its_modifiers_make_it(tmp_path, name, kind):
+    rig, cube = add_rig(head=((0, 0, 1), "", True)), add_cube("Swing", "Idle")
+    key(cube, "Swing", {1: 0, 11: 0, 12: 1})
+    cube.data.transform(Matrix.Translation((3, 0, 0)), shape_keys=True)
+    modifier = cube.modifiers.new(kind, kind)
+    if kind == "MASK":
+        cube.vertex_groups.new(name="Kept").add(range(4), 1, "REPLACE")
+        modifier.vertex_group = "Kept"
+    skin(cube, rig, ["head"])
+    move(rig.pose.bones["head"], "rotation_quaternion", (0.8, 0.3, 0.5, 0.1))
+    before = bpy.data.meshes.keys(), bpy.data.shape_keys.keys()
+    assert len(export_clip(bpy.context, cube, tmp_path / name)) == 1  # It has no bake.
+    assert (bpy.data.meshes.keys(), bpy.data.shape_keys.keys()) == before and len(cube.data.vertices) == 8
+    assert error_after_export(tmp_path / name) < CLOSE
+
+
+@FORMATS
+def test_a_mesh_without_keys_leaves_mirrored_and_subdivided_with_its_material(tmp_path, name):
+    cube, earrings = swinging_cube(), add_part()
+    earrings.shape_key_clear()
+    earrings.data.materials.append(bpy.data.materials.new("Gold"))
+    earrings.parent, earrings.location.x = cube, 2
+    earrings.modifiers.new("Mirror", "MIRROR").mirror_object = cube
+    earrings.modifiers.new("Subdivision", "SUBSURF").levels = 2
+    activate(cube)
+    assert error_after_export(tmp_path / name) < CLOSE
+    assert bpy.data.objects["Cone"].data.materials.keys() == ["Gold"]
+
+
+def test_a_mirror_whose_seam_a_key_opens_is_left_out_and_named(tmp_path):
+    cube = swinging_cube()
+    cube.data.transform(Matrix.Translation((1, 0, 0)), shape_keys=True)
+    blocks(cube)["Swing"].data[0].co.x += 0.5
+    cube.modifiers.new("Halves", "MIRROR")
+    assert "left out: Halves." in export_clip(bpy.context, cube, tmp_path / "clip.glb")[1]
