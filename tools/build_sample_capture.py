@@ -2,11 +2,12 @@
 
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
+import build_sample_take
 import numpy as np
 from PIL import Image
-from scipy.interpolate import PchipInterpolator
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.geometry.camera import Camera
@@ -35,11 +36,7 @@ EXPRESSIONS = {
 }
 HAND = {1.7: -0.26, 2.2: -0.02, 2.7: 0.26}  # metres across the picture
 
-
-def curve(keys):
-    """Eased through {seconds: value}, and held before and after."""
-    times = list(keys)
-    return PchipInterpolator(times, list(keys.values()))(TIMES.clip(times[0], times[-1]))
+curve = partial(build_sample_take.curve, at=TIMES)
 
 
 def main():

@@ -46,10 +46,10 @@ ROLL = {0: 0, 0.8: -3, 1.6: -2, 2.4: 6, 3.2: 4, 4.1: -2, 4.8: -8, 5.3: -6, 6: 0}
 AIM = {0.22: 0, 0.3: 24, 1.66: 24, 1.76: 0, 2.5: 0, 2.56: -14, 2.9: -14, 2.97: 0}
 
 
-def curve(keys):
+def curve(keys, at=TIMES):
     """Eased through {seconds: value}, and held before and after."""
     times = list(keys)
-    return PchipInterpolator(times, list(keys.values()))(TIMES.clip(times[0], times[-1]))
+    return PchipInterpolator(times, list(keys.values()))(at.clip(times[0], times[-1]))
 
 
 def performance():

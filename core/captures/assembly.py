@@ -29,36 +29,37 @@ _UNIT_SAMPLES = 12  # frames
 def assemble(container: StoredCapture, options: CaptureOptions) -> Capture:
     name = container.path.name
     check_frames(name, container.count or 0)
-    stored_frame, first = _first_readable(container)
+    stored, first = _first_readable(container)
     size = first.shape[1], first.shape[0]
     stated, notes = _calibration(container, options, size), list(container.notes)
-    lens = _lens(container, options, stated, size, stored_frame, notes)
+    lens = _lens(container, options, stated, notes)
+    fitted(lens, *size)  # to refuse it now, and not at every frame
+    if lens.size not in (None, size) and not stored.camera:
+        notes.append(f"The intrinsics in {lens.source} were fitted to frames of {size[0]}x{size[1]}.")
     unit = _unit(container, options, stated, first, notes)
     mirrored = _mirrored(container, options, notes)
     seconds = named_seconds(container.names, options.time_unit, options.fps is not None)
-    fps = _rate(options, stated, bool(seconds) or stored_frame.time is not None, notes)
+    fps = _rate(options, stated, bool(seconds) or stored.time is not None, notes)
     if seconds:
-        container = replace(container, stored_frames=partial(_stamped, container, seconds))
+        container = replace(container, frames=partial(_stamped, container, seconds))
 
-    def frame(index: int, time: float, stored_frame: StoredFrame) -> Frame:
-        depth = _decoded(stored_frame)
+    def frame(index: int, time: float, stored: StoredFrame) -> Frame:
+        depth = _decoded(stored)
         if depth.shape != first.shape or (depth.dtype.kind == "f") != (first.dtype.kind == "f"):
-            raise FaceDynamicsError(
-                f"{stored_frame.name} is {_layout(depth)}, but the first frame is {_layout(first)}."
-            )
-        own = stored_frame.camera if options.intrinsics is None else None
-        seen_by = fitted(replace(lens, source=stored_frame.name, camera=own) if own else lens, *size)
+            raise FaceDynamicsError(f"{stored.name} is {_layout(depth)}, but the first frame is {_layout(first)}.")
+        own = stored.camera if options.intrinsics is None else None
+        seen_by = fitted(replace(lens, source=stored.name, camera=own) if own else lens, *size)
         depth, camera = undistorted(plain_depth(depth, unit), seen_by), seen_by.camera
         if mirrored:
             depth, camera = flipped(depth, camera)
         return Frame(index, time, depth, unit, camera)
 
-    def item(index: int, time: float, repeated: bool, stored_frame: StoredFrame) -> Frame | Skipped:
+    def item(index: int, time: float, repeated: bool, stored: StoredFrame) -> Frame | Skipped:
         check_frames(name, index + 1)
         try:
             if repeated:
-                raise FaceDynamicsError(f"{stored_frame.name} has the same timestamp as the frame before it.")
-            return frame(index, time, stored_frame)
+                raise FaceDynamicsError(f"{stored.name} has the same timestamp as the frame before it.")
+            return frame(index, time, stored)
         except MissingLibrary:
             raise
         except FaceDynamicsError as error:
@@ -77,8 +78,8 @@ def _stored_frames(container: StoredCapture) -> Iterator[StoredFrame]:
     name, count = container.path.name, 0
     try:
         with reading(name):
-            for stored_frame in container.stored_frames():
-                yield stored_frame
+            for stored in container.frames():
+                yield stored
                 count += 1
     except FaceDynamicsError as error:
         if not count:
@@ -89,20 +90,20 @@ def _stored_frames(container: StoredCapture) -> Iterator[StoredFrame]:
 
 def _stamped(container: StoredCapture, seconds: list[float]) -> Iterator[StoredFrame]:
     """In order of time, which is not that of the names where 9.95 lies between 9.9 and 10.1."""
-    for time, stored_frame in sorted(zip(seconds, container.stored_frames(), strict=True), key=lambda pair: pair[0]):
-        yield replace(stored_frame, time=time)
+    for time, stored in sorted(zip(seconds, container.frames(), strict=True), key=lambda pair: pair[0]):
+        yield replace(stored, time=time)
 
 
-def _decoded(stored_frame: StoredFrame) -> NDArray[Any]:
-    with reading(stored_frame.name):
-        return stored_frame.decode()
+def _decoded(stored: StoredFrame) -> NDArray[Any]:
+    with reading(stored.name):
+        return stored.decode()
 
 
 def _first_readable(container: StoredCapture) -> tuple[StoredFrame, NDArray[Any]]:
     reason = "It has no frames. Check that depth was recorded."
-    for index, stored_frame in enumerate(islice(_stored_frames(container), _MOST_BAD_AT_START)):
+    for index, stored in enumerate(islice(_stored_frames(container), _MOST_BAD_AT_START)):
         try:
-            return stored_frame, _decoded(stored_frame)
+            return stored, _decoded(stored)
         except MissingLibrary:
             raise
         except FaceDynamicsError as error:
@@ -112,9 +113,9 @@ def _first_readable(container: StoredCapture) -> tuple[StoredFrame, NDArray[Any]
 
 def _samples(container: StoredCapture) -> Iterator[NDArray[Any]]:
     """Frames from all over the capture: it may begin before the performer walks in."""
-    for stored_frame in islice(_stored_frames(container), 1, None, max(1, (container.count or 0) // _UNIT_SAMPLES)):
+    for stored in islice(_stored_frames(container), 1, None, max(1, (container.count or 0) // _UNIT_SAMPLES)):
         try:
-            yield _decoded(stored_frame)
+            yield _decoded(stored)
         except FaceDynamicsError:
             continue  # It is named when its turn comes.
 
@@ -137,14 +138,7 @@ def _calibration(container: StoredCapture, options: CaptureOptions, size: tuple[
     return Calibration(given.lens, given.unit or own.unit, given.fps or own.fps)
 
 
-def _lens(
-    container: StoredCapture,
-    options: CaptureOptions,
-    stated: Calibration,
-    size: tuple[int, int],
-    first: StoredFrame,
-    notes: list[str],
-) -> Lens:
+def _lens(container: StoredCapture, options: CaptureOptions, stated: Calibration, notes: list[str]) -> Lens:
     lens = stated.lens
     if lens is None:
         sensor = options.sensor or container.sensor
@@ -156,9 +150,6 @@ def _lens(
             )
         lens = sensor_lens(sensor)
         notes.append(f"The intrinsics are typical ones for: {SENSORS[sensor].label}.")
-    fitted(lens, *size)  # to refuse it now, and not at every frame
-    if lens.size not in (None, size) and not first.camera:
-        notes.append(f"The intrinsics in {lens.source} were fitted to frames of {size[0]}x{size[1]}.")
     return lens
 
 

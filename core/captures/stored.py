@@ -36,7 +36,7 @@ class StoredCapture:
     path: Path
     """The file, or the folder."""
     count: int | None
-    stored_frames: Callable[[], Iterable[StoredFrame]]
+    frames: Callable[[], Iterable[StoredFrame]]
     calibration: Callable[[tuple[int, int]], Calibration]
     """Given the frames' width and height."""
     unit: float | None = None

@@ -23,7 +23,7 @@ from .landmark_detection import find_landmarks
 from .landmarks import EYES, LANDMARKS, MOUTH, NOSE
 from .loose_parts import PartBindings, find_parts
 from .template import TargetSurface, bend_template, head_skin, load_template
-from .transfer import JAW, TransferredShapes, jaw_offsets, transfer
+from .transfer import JAW, SkinShapes, jaw_offsets, transfer
 
 __all__ = ["FittedFace", "find_landmarks", "fit_face"]
 
@@ -45,7 +45,7 @@ class FittedFace:
     """From the mesh's space to the head's, which the other fields are in."""
     skin: Skin
     parts: PartBindings
-    motions: TransferredShapes
+    motions: SkinShapes
     sealed: tuple[str, ...]
     """Those of "mouth", "left eye" and "right eye" that have no opening, so that their skin stretches."""
 
@@ -124,9 +124,8 @@ def _require_on_skin(skin: Skin, marks: Floats) -> None:
         )
 
 
-def _lips_part(skin: Skin, view: FrontView, motions: TransferredShapes, marks: Floats) -> bool:
+def _lips_part(skin: Skin, view: FrontView, motions: SkinShapes, marks: Floats) -> bool:
     """Whether the lips are separate: the upper-or-lower field of `transfer` then jumps between them."""
     column = view.foremost(marks[MOUTH].mean(axis=0) + np.outer(np.linspace(-0.008, 0.008, 17), (0, 1, 0)), 0)
-    return bool(
-        np.abs(np.diff(barycentric_weights(skin.points, skin.triangles, column) @ motions.sides)).max() > _PARTED
-    )
+    sides = barycentric_weights(skin.points, skin.triangles, column) @ motions.sides
+    return bool(np.abs(np.diff(sides)).max() > _PARTED)

@@ -67,9 +67,8 @@ def load_template() -> Template:
     triangles = model.triangles[skin[model.triangles[:, 0]]]
     view = front_view(points, triangles)
     marks = view.snap(np.array([(*mark.on_model, 0) for mark in LANDMARKS]))
-    rims = tuple(
-        barycentric_weights(points, triangles, np.reshape(np.array(view.eye_rims(marks[eye])), (-1, 3))) for eye in EYES
-    )
+    places = (np.reshape(np.array(view.eye_rims(marks[eye])), (-1, 3)) for eye in EYES)
+    rims = tuple(barycentric_weights(points, triangles, rim) for rim in places)
     return Template(model, triangles, skin & model.outer, barycentric_weights(points, triangles, marks), rims)
 
 
@@ -90,8 +89,9 @@ class TargetSurface:
         self._places, self._normals = samples @ points, unit(samples @ vertex_normals(points, triangles))
         self._tree = KDTree(np.hstack([self._places, _NORMAL_LENGTH * self._normals]))
 
-    def match(self, points: Floats, normals: Floats, reach: float) -> tuple[Floats, Floats, Floats]:
-        """For points (P, 3) with normals: the offset to a near point that faces alike, its normal, and a weight."""
+    def match(self, vertices: Floats, chosen: Mask | Indices, reach: float) -> tuple[Floats, Floats, Floats]:
+        """For chosen vertices of the template: the offset to a near point that faces alike, its normal, a weight."""
+        points, normals = vertices[chosen], vertex_normals(vertices, load_template().triangles)[chosen]
         distances, found = self._tree.query(np.hstack([points, _NORMAL_LENGTH * normals]), eps=0.3)
         return self._places[found] - points, self._normals[found], np.asarray(1 + (distances / reach) ** 2) ** -2
 
@@ -107,21 +107,15 @@ def bend_template(target: TargetSurface, anchors: Sparse, places: Floats) -> tup
     used, start = weights > 0, points
     laplacian = graph_laplacian(mean, template.triangles)
     bending = laplacian @ scale_rows(laplacian, 1 / np.maximum(areas, 1e-6))
-    anchor_hessian, anchor_rhs = (
-        _ANCHOR_AREA * (anchors.T @ anchors),
-        _ANCHOR_AREA * (anchors.T @ (places - anchors @ start)),
-    )
+    anchor_hessian = _ANCHOR_AREA * (anchors.T @ anchors)
+    anchor_rhs = _ANCHOR_AREA * (anchors.T @ (places - anchors @ start))
     for length in _BENDING_LENGTHS:
-        offsets, normals, confidence = target.match(
-            points[used], vertex_normals(points, template.triangles)[used], _BENDING_REACH
-        )
-        data_weights, goals = np.full(len(mean), 1e-10), points - start
-        data_weights[used] += weights[used] * confidence
+        offsets, normals, confidence = target.match(points, used, _BENDING_REACH)
+        diagonal, goals = np.full(len(mean), 1e-10), points - start
+        diagonal[used] += weights[used] * confidence
         goals[used] += normals * (offsets * normals).sum(axis=1, keepdims=True)
-        stiffness = (
-            sparse.diags_array(data_weights) + anchor_hessian + length**4 * bending + 0.1 * length**2 * laplacian
-        )
-        points = start + solve_spd(Sparse(stiffness), data_weights[:, None] * goals + anchor_rhs)
+        stiffness = sparse.diags_array(diagonal) + anchor_hessian + length**4 * bending + 0.1 * length**2 * laplacian
+        points = start + solve_spd(Sparse(stiffness), diagonal[:, None] * goals + anchor_rhs)
     return points, identity
 
 
@@ -129,8 +123,7 @@ def match_quality(target: TargetSurface, fitted: Floats) -> float:
     """From 0 to 1: how closely the features of the fitted model (N, 3) lie on the target."""
     template = load_template()
     features = template.outer & (lengths(template.model.mean - NOSE_TIP) < _FEATURES)
-    normals = vertex_normals(fitted, template.triangles)
-    return float(target.match(fitted[features], normals[features], _BENDING_REACH)[2].mean())
+    return float(target.match(fitted, features, _BENDING_REACH)[2].mean())
 
 
 def _fit_identity(target: TargetSurface, weights: Floats, anchors: Sparse, places: Floats) -> tuple[Floats, Floats]:
@@ -147,9 +140,7 @@ def _fit_identity(target: TargetSurface, weights: Floats, anchors: Sparse, place
     amounts = np.linalg.solve(hessian, rhs)
     for reach in _IDENTITY_REACHES:
         points = mean + np.tensordot(amounts, basis, 1)
-        offsets, normals, confidence = target.match(
-            points[used], vertex_normals(points, template.triangles)[used], reach
-        )
+        offsets, normals, confidence = target.match(points, used, reach)
         jacobian = np.einsum("kpi,pi->kp", on_face, normals)
         weighted = jacobian * weights[used] * confidence
         distances = ((points[used] + offsets - mean[used]) * normals).sum(axis=1)

@@ -37,7 +37,7 @@ _CHIN = 0.014  # the radius of the patch that moves as the jawbone does
 
 
 @dataclass(frozen=True, eq=False)
-class TransferredShapes:
+class SkinShapes:
     shapes: Floats
     """(52, n, 3): each channel on the skin's nodes."""
     jawbone: Floats
@@ -51,9 +51,7 @@ def jaw_offsets(jawbone: Floats, points: Floats) -> Floats:
     return points @ jawbone[..., :3, :] + jawbone[..., 3:, :]
 
 
-def transfer(
-    points: Floats, triangles: Indices, view: FrontView, fitted: Floats, expressions: Floats
-) -> TransferredShapes:
+def transfer(points: Floats, triangles: Indices, view: FrontView, fitted: Floats, expressions: Floats) -> SkinShapes:
     """For a skin of n nodes, given the model's vertices (N, 3) laid on it and their expressions (52, N, 3)."""
     template = load_template()
     marks = template.landmarks @ fitted
@@ -65,10 +63,8 @@ def transfer(
 
     outer = template.triangles[template.outer[template.triangles].any(axis=1)]
     moving = lengths(expressions).max(axis=0)[outer].max(axis=1) > 0.001
-    finely, coarsely = (
-        sample_surface(fitted, outer[moving], _SAMPLES),
-        sample_surface(fitted, outer[~moving], _SAMPLES // 10),
-    )
+    finely = sample_surface(fitted, outer[moving], _SAMPLES)
+    coarsely = sample_surface(fitted, outer[~moving], _SAMPLES // 10)
     samples = Sparse(sparse.vstack([finely, coarsely]))
     source, queries = samples @ _with_sides(fitted, on_model, marks), _with_sides(points, own, marks)
     _, nearest = nearest_points(source, queries, _BLENDED)
@@ -84,15 +80,13 @@ def transfer(
 
     # Hidden skin has no place of its own on the model, and mostly follows the skin that it is joined to.
     confidence = np.maximum(smoothstep(distances, *_MATCHED), _HIDDEN_CONFIDENCE)
-    data_weights = np.maximum(vertex_areas(points, triangles), 1e-10) * confidence
+    diagonal = np.maximum(vertex_areas(points, triangles), 1e-10) * confidence
     of_eyes = np.array([region_of(channel) == "EYES" for channel in CHANNELS])
     for chosen, length in zip((of_eyes, ~of_eyes), _SMOOTHING, strict=True):
-        stiffness = Sparse(sparse.diags_array(data_weights) + length**2 * laplacian)
-        shapes[chosen] = solve_spd(stiffness, shapes[chosen].swapaxes(0, 1) * data_weights[:, None, None]).swapaxes(
-            0, 1
-        )
+        stiffness = Sparse(sparse.diags_array(diagonal) + length**2 * laplacian)
+        shapes[chosen] = solve_spd(stiffness, shapes[chosen].swapaxes(0, 1) * diagonal[:, None, None]).swapaxes(0, 1)
     _hold_upper_lip(shapes, points, own, marks)
-    return TransferredShapes(shapes, jawbone, own)
+    return SkinShapes(shapes, jawbone, own)
 
 
 def in_mouth(points: Floats, marks: Floats) -> Mask:

@@ -10,13 +10,13 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from ..captures.capture import Capture, Frame, Skipped
+from ..captures.capture import Capture, Frame
 from ..captures.depth_scale import unit_hint
 from ..captures.prefetch import prefetched
 from ..errors import FaceDynamicsError
@@ -34,6 +34,7 @@ from .result import Tracking
 
 _Found = TypeVar("_Found")
 
+_ALL = Terms()
 _BUFFER_BYTES = 250e6  # of frames without a face yet, which are tracked backwards once one is found
 _AHEAD_BYTES = 750e6  # of the frames that are read ahead for calibration
 _LONGEST_PAUSE = 15  # frames between searches for a face
@@ -53,75 +54,76 @@ class DepthTracking(Tracking):
     """The model at the surface samples, which the preview compares with the depth again."""
 
 
-def track(
-    capture: Capture, model: FaceModel, progress: Progress = no_progress, terms: Terms | None = None
-) -> DepthTracking:
+def track(capture: Capture, model: FaceModel, progress: Progress = no_progress, terms: Terms = _ALL) -> DepthTracking:
     """Find the nearest face in `capture`, and fit `model` to every frame that shows it. Raises NoFace if none does."""
-    terms, log = terms or Terms(), FrameLog()
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
-        frames = _readable(items, log, capture, progress)
-        search = _FaceSearch()
-        start = _detect_and_calibrate(personalise(place_samples(model)), search, frames, terms)
-        if not start:
+        log = FrameLog()
+        tracker = _Tracker(log.readable(items, lambda done: progress("Tracking", done, capture.count)), log, terms)
+        if not (start := tracker.detect_and_calibrate(personalise(place_samples(model)))):
             count = len(log.times) - len(log.skipped)
             raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
-        posterior, fit, ahead = start
-        tracker = _PersonTracker(posterior, fit, log, terms)
-        tracker.follow_all(ahead.popleft(), search, chain(_drained(ahead), frames))
-        take, displacement = log.finish(tracker.person, terms)
-        person = replace(tracker.person, displacement=displacement)
+        tracker.follow(start)
+        take, person = log.finish(tracker.person, terms)
     return DepthTracking(take, fitted_head(person), tuple(log.skipped), person)
 
 
-def _detect_and_calibrate(
-    average: PersonalModel, search: "_FaceSearch", frames: Iterator[Frame], terms: Terms
-) -> tuple[DisplacementPosterior, Fit, deque[Frame]] | None:
-    """The nearest person's displacement map, their best early fit, and the frames read from that one on."""
-    while found := search.until_found(frames, lambda frame: find_faces(frame, average)):
-        first = search.buffer.pop()
-        count = min(CALIBRATION_FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
-        ahead = deque([first, *islice(frames, count - 1)])
-        for pose in sorted(found, key=lambda pose: float(pose[2, 3])):
-            posterior, best, fit = calibrate_identity(average, pose, list(ahead), terms)
-            identity = fit.person.identity
-            if identity @ identity < len(identity) + _INHUMAN:
-                while ahead[0] is not best:
-                    search.buffer.append(ahead.popleft())
-                return posterior, fit, ahead
-        for frame in _drained(ahead):
-            search.keep(frame)
-    return None
+class _Tracker:
+    """The state of the main loop. Calibration sets the person, their displacement's posterior, and the last fit."""
 
+    person: PersonalModel
+    _posterior: DisplacementPosterior
+    _last: Fit
 
-def _readable(items: Iterable[Frame | Skipped], log: FrameLog, capture: Capture, progress: Progress) -> Iterator[Frame]:
-    for item in items:
-        log.note(item)
-        progress("Tracking", len(log.times), capture.count)
-        if isinstance(item, Frame):
-            yield item
+    def __init__(self, frames: Iterator[Frame], log: FrameLog, terms: Terms) -> None:
+        self._frames, self._log, self._terms = frames, log, terms
+        self._buffer: deque[Frame] = deque()
+        self._shape_costs: deque[float] = deque(maxlen=_RECENT)
 
+    def detect_and_calibrate(self, average: PersonalModel) -> Frame | None:
+        """Steps 1 and 2, for the nearest face. Returns the frame that fits best, or None if there is no face."""
+        while found := self._search(self._frames, lambda frame: find_faces(frame, average)):
+            first = self._buffer.pop()
+            count = min(CALIBRATION_FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
+            ahead = deque([first, *islice(self._frames, count - 1)])
+            for pose in sorted(found, key=lambda pose: float(pose[2, 3])):
+                self._posterior, best, self._last = calibrate_identity(average, pose, list(ahead), self._terms)
+                self.person = self._last.person
+                if self.person.identity @ self.person.identity < len(self.person.identity) + _INHUMAN:
+                    while (frame := ahead.popleft()) is not best:
+                        self._buffer.append(frame)
+                    self._frames = chain(_drained(ahead), self._frames)
+                    return best
+            for frame in _drained(ahead):
+                self._keep(frame)
+        return None
 
-def _drained(frames: deque[Frame]) -> Iterator[Frame]:
-    while frames:
-        yield frames.popleft()
+    def follow(self, frame: Frame) -> None:
+        """Steps 3 and 4, from the frame that calibration returned to the end of the capture."""
+        fit = self._last
+        while True:
+            self._log_fit(frame, fit)
+            self._until_lost(fit, reversed(self._buffer))
+            self._buffer.clear()
+            self._last = fit
+            lost = self._until_lost(fit, self._frames)
+            if not (lost and (found := self._search(chain([lost], self._frames), self._recognise))):
+                return
+            frame, fit = self._buffer.pop(), found[0]
 
+    def _until_lost(self, start: Fit, frames: Iterable[Frame]) -> Frame | None:
+        """Fit and log each frame in turn. Returns the one in which the person is lost, if any."""
+        follower = Follower(start, self._terms)
+        for frame in frames:
+            if not (fit := follower.advance(self.person, frame)):
+                return frame
+            self._log_fit(frame, fit)
+        return None
 
-class _FaceSearch:
-    """Runs a detector on ever fewer of the frames, and buffers the latest for tracking backwards."""
-
-    def __init__(self) -> None:
-        self.buffer: deque[Frame] = deque()
-
-    def keep(self, frame: Frame) -> None:
-        self.buffer.append(frame)
-        if len(self.buffer) * frame.depth.nbytes > _BUFFER_BYTES:
-            self.buffer.popleft()
-
-    def until_found(self, frames: Iterator[Frame], find: Callable[[Frame], list[_Found]]) -> list[_Found]:
-        """What `find` first finds, in the frame that is then the buffer's last; nothing if the frames tracker out."""
+    def _search(self, frames: Iterator[Frame], find: Callable[[Frame], list[_Found]]) -> list[_Found]:
+        """Buffer frames, trying `find` on ever fewer of them, until it finds something in the buffer's last."""
         tries, pause, passed_over = 0, 0, False
         for frame in frames:
-            self.keep(frame)
+            self._keep(frame)
             if passed_over := pause > 0:
                 pause -= 1
             elif found := find(frame):
@@ -129,39 +131,12 @@ class _FaceSearch:
             else:
                 tries += 1
                 pause = min(tries * tries // 4, _LONGEST_PAUSE)
-        return find(self.buffer[-1]) if passed_over else []
+        return find(self._buffer[-1]) if passed_over else []
 
-
-class _PersonTracker:
-    """Follows a calibrated person, logs each fit, and keeps their displacement map up to date."""
-
-    def __init__(self, posterior: DisplacementPosterior, first: Fit, log: FrameLog, terms: Terms) -> None:
-        self.person, self._posterior, self._last, self._log, self._terms = first.person, posterior, first, log, terms
-        self._shape_costs: deque[float] = deque(maxlen=_RECENT)
-
-    def follow_all(self, frame: Frame, search: _FaceSearch, frames: Iterator[Frame]) -> None:
-        """From each frame in which the person is found, track backwards through the buffer, then on until lost."""
-        fit = self._last
-        while True:
-            self._log_fit(frame, fit)
-            self._follow(fit, reversed(search.buffer))
-            search.buffer.clear()
-            self._last = fit
-            lost = self._follow(fit, frames)
-            found = search.until_found(chain([lost], frames), self._recognise) if lost else []
-            if not found:
-                return
-            frame, fit = search.buffer.pop(), found[0]
-
-    def _follow(self, start: Fit, frames: Iterable[Frame]) -> Frame | None:
-        """Returns the frame in which the person is lost, if any."""
-        follower = Follower(start, self._terms)
-        for frame in frames:
-            fit = follower.advance(self.person, frame)
-            if not fit:
-                return frame
-            self._log_fit(frame, fit)
-        return None
+    def _keep(self, frame: Frame) -> None:
+        self._buffer.append(frame)
+        if len(self._buffer) * frame.depth.nbytes > _BUFFER_BYTES:
+            self._buffer.popleft()
 
     def _recognise(self, frame: Frame) -> list[Fit]:
         """The person, where they were last seen or else anywhere."""
@@ -178,3 +153,8 @@ class _PersonTracker:
             self._posterior.add(fit)
             if len(self._log.fitted) % _UPDATE_INTERVAL == 0:
                 self.person = self._posterior.applied_to(self.person)
+
+
+def _drained(frames: deque[Frame]) -> Iterator[Frame]:
+    while frames:
+        yield frames.popleft()

@@ -31,9 +31,8 @@ def brow_cover(points: Floats) -> Floats:
     """How much of the skin the left brow hides at each point, from 0 to 1."""
     x, y, z = points.T
     height, thickness, _ = BROW(x.clip(BROW.x[0], BROW.x[-1])).T
-    return (
-        smoothstep(np.abs(z - height) - thickness, -1.5, 1.5) * smoothstep(x, 16, 8) * smoothstep(x, 50, 59) * (y < -60)
-    )
+    across = smoothstep(np.abs(z - height) - thickness, -1.5, 1.5)
+    return across * smoothstep(x, 16, 8) * smoothstep(x, 50, 59) * (y < -60)
 
 
 def model_brows(figure: Figure) -> SampleMesh:

@@ -1,11 +1,9 @@
 """The face mesh: cut from the body at the foot of the neck, closed, coloured and weighted."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.geometry.surface import smoothstep
+from face_dynamics.core.geometry.surface import components, smoothstep
 from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
@@ -65,8 +63,7 @@ def _quads_above(figure: Figure, loop: Indices) -> Indices:
     quads, body = figure.assets.mesh.quads, figure.assets.group("body")
     edges = np.stack([quads, np.roll(quads, -1, axis=1)], axis=-1).reshape(-1, 2)
     edges = edges[~np.isin(edges, loop).any(axis=1)]
-    graph = coo_array((np.ones(len(edges)), edges.T), shape=(len(figure.points),) * 2)
-    _, island = connected_components(graph, directed=False)
+    island = components(edges, len(figure.points))
     crown = body[figure.points[body, 2].argmax()]
     return np.flatnonzero((island[quads] == island[crown]).any(axis=1))
 

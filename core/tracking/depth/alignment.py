@@ -36,7 +36,7 @@ def align(surface: Surface, poses: Floats, frame: Frame, blurs: Sequence[float])
 
         trials = pose_maths.moved(poses, steps * STEP_SIZES[:6])
         tried = visibility.find_correspondences(surface.points, surface.normals, trials, frame)
-        scores, before = (each.score(variances, surface.on_face) for each in (tried, matches))
+        scores, before = (each.score(each.costs(variances), surface.on_face) for each in (tried, matches))
         worse = scores > before
         if worse.any():
             trials[worse], scores[worse] = poses[worse], before[worse]

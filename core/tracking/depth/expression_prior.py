@@ -56,28 +56,21 @@ _SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
 _INSIGNIFICANCE_COST = 2.0  # An insignificant channel costs this many times the significance level.
 
 
-def solve_sequence(
-    equations: NormalEquations, expression: Floats, joined: Mask, significance: float = SIGNIFICANCE
-) -> Floats:
+def solve_sequence(equations: NormalEquations, expression: Floats, joined: Mask, level: float = SIGNIFICANCE) -> Floats:
     """(T, 6 + K): pose steps and expressions, by iteratively reweighted box QPs from a guess (T, K).
 
-    `joined` (T - 1,) marks consecutive frames. A movement must reach `significance` standard deviations.
+    `joined` (T - 1,) marks consecutive frames. A movement must reach `level` standard deviations.
     """
     identity = np.eye(len(_NAMES))
     balanced = equations.hessian + _ASYMMETRY_COST * (identity - identity[_MIRRORS] + np.diag(_OUTER_BROWS))
     inverse_sigmas = np.sqrt(np.maximum(np.einsum("tkk->tk", equations.hessian), 0))
-    for penalty in (0, _INSIGNIFICANCE_COST * significance):  # The first round finds what is significant.
-        ties = np.pad(
-            _SMOOTHNESS * joined[:, None] / (1 + (np.diff(expression, axis=0) / _SUDDEN) ** 2), ((1, 1), (0, 0))
-        )
-        padded = np.pad(expression, ((1, 1), (0, 0)))
-        cost = (_SPARSITY + _THRESHOLD * inverse_sigmas) / (
-            1 + (expression + _MIRROR_DISCOUNT * expression[:, _MIRRORS]) / STRONG
-        )
-        cost += inverse_sigmas * (
-            _ANTAGONIST_COST * expression @ _ANTAGONISTS
-            + penalty * _insignificance(expression * inverse_sigmas, significance)
-        )
+    for penalty in (0, _INSIGNIFICANCE_COST * level):  # The first round finds what is significant.
+        ties = _SMOOTHNESS * joined[:, None] / (1 + (np.diff(expression, axis=0) / _SUDDEN) ** 2)
+        ties, padded = (np.pad(part, ((1, 1), (0, 0))) for part in (ties, expression))
+        discount = 1 + (expression + _MIRROR_DISCOUNT * expression[:, _MIRRORS]) / STRONG
+        insignificance = penalty * _insignificance(expression * inverse_sigmas, level)
+        cost = (_SPARSITY + _THRESHOLD * inverse_sigmas) / discount
+        cost += inverse_sigmas * (_ANTAGONIST_COST * expression @ _ANTAGONISTS + insignificance)
         rhs = equations.rhs - cost + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
         rhs += _ASYMMETRY_COST * _OUTER_BROWS * expression[:, _COUPLED]
         hessian = balanced + (_RIDGE + ties[:-1] + ties[1:])[..., None] * identity
@@ -85,9 +78,9 @@ def solve_sequence(
     return np.hstack([equations.pose_step(expression), expression]).astype(np.float32)
 
 
-def _insignificance(z_scores: Floats, significance: float) -> Floats:
+def _insignificance(z_scores: Floats, level: float) -> Floats:
     """(T, K): 0 near the frames in which a channel, or the one that it is coupled to, is significant; else 1."""
     sided = np.arange(len(_MIRRORS)) != _MIRRORS
     pooled = z_scores + _SYMMETRY_GAIN * sided * np.minimum(z_scores, z_scores[:, _MIRRORS])
     nearby = uniform_filter1d(maximum_filter1d(pooled, 2 * REACH + 1, axis=0), REACH + 1, axis=0)
-    return smoothstep(np.maximum(nearby, nearby[:, _COUPLED]), significance / 2, 3 * significance / 2)
+    return smoothstep(np.maximum(nearby, nearby[:, _COUPLED]), level / 2, 3 * level / 2)

@@ -18,13 +18,10 @@ def fitted_head(person: PersonalModel) -> FittedHead:
     The rest is added to the face's vertices. Hair is left out.
     """
     samples, model = person.samples, person.samples.model
-    jacobian, weights = (
-        identity_jacobian(person),
-        1 / (displacement_prior(samples) + person.displacement_variance + NOISE**2),
-    )
-    step = np.linalg.solve(
-        (jacobian * weights) @ jacobian.T + np.eye(len(jacobian)), jacobian @ (weights * person.displacement)
-    )
+    jacobian = identity_jacobian(person)
+    weights = 1 / (displacement_prior(samples) + person.displacement_variance + NOISE**2)
+    hessian = (jacobian * weights) @ jacobian.T + np.eye(len(jacobian))
+    step = np.linalg.solve(hessian, jacobian @ (weights * person.displacement))
     identity, left = person.identity + step, (person.displacement - step @ jacobian) * samples.on_face
     size = size_of(identity)
     points = size * model.neutral(identity[1:])

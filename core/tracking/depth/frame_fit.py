@@ -63,7 +63,7 @@ class Fit:
 
     @cached_property
     def score(self) -> float:
-        return float(self.matches.mean_cost(self.costs, self.surface.on_face))
+        return float(self.matches.score(self.costs, self.surface.on_face))
 
     @cached_property
     def shape_cost(self) -> float:
@@ -141,4 +141,4 @@ def fit_from_pose(person: PersonalModel, pose: Floats, frame: Frame, terms: Term
         fits.append(fit_frame(person, near, expression, frame, terms, iterations=6))
     # A strong expression widens its own variances and so lowers its score. Compare all at the same variances.
     variances = np.mean([fit.surface.variances for fit in fits], axis=0)
-    return min(fits, key=lambda fit: float(fit.matches.score(variances, person.samples.on_face)))
+    return min(fits, key=lambda fit: float(fit.matches.score(fit.matches.costs(variances), person.samples.on_face)))

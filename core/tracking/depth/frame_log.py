@@ -1,5 +1,8 @@
 """What is kept of each frame while tracking, and the take that is made of it at the end."""
 
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -27,11 +30,15 @@ class FrameLog:
         self.skipped: list[Skipped] = []
         self.fitted: dict[int, tuple[Floats, Floats, Floats, Floats]] = {}
 
-    def note(self, item: Frame | Skipped) -> None:
-        """Give the next frame of the capture a sample, which is lost unless a fit is added."""
-        self.times.append(item.time)
-        if isinstance(item, Skipped):
-            self.skipped.append(item)
+    def readable(self, items: Iterable[Frame | Skipped], on_read: Callable[[int], None]) -> Iterator[Frame]:
+        """The frames that could be read. Each item gets a row of the take, which is lost unless a fit is added."""
+        for item in items:
+            self.times.append(item.time)
+            on_read(len(self.times))
+            if isinstance(item, Frame):
+                yield item
+            else:
+                self.skipped.append(item)
 
     def add(self, frame: Frame, fit: Fit) -> None:
         person, expression = fit.person, fit.expression.astype(np.float32)
@@ -39,8 +46,8 @@ class FrameLog:
         distances = (residuals + person.displacement + expression @ person.jacobian[6:]).astype(np.float16)
         self.fitted[frame.index] = fit.pose, distances, fit.matches.confidence.astype(np.float16), expression
 
-    def finish(self, person: PersonalModel, terms: Terms) -> tuple[Take, Floats]:
-        """The refined take, and the refined displacement map (P,)."""
+    def finish(self, person: PersonalModel, terms: Terms) -> tuple[Take, PersonalModel]:
+        """The refined take, and the person with their refined displacement map."""
         rows = np.array(sorted(self.fitted))
         tracked, *observed = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))
         joined = np.diff(rows) == 1
@@ -62,7 +69,7 @@ class FrameLog:
         quaternions = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
         take.rotations[rows] = rotations.normalised(_smoothed(quaternions, joined))
         take.translations[rows] = _smoothed(tracked[..., 3], joined)
-        return take, displacement
+        return take, replace(person, displacement=displacement)
 
 
 def _smoothed(values: Floats, joined: Mask) -> Floats:

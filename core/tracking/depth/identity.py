@@ -22,7 +22,7 @@ _INDEPENDENT_FRAMES = 1.0  # The model misses a face in the same way in every fr
 _SHARED_NOISE = 3.0  # Successive frames share much of their error, too.
 _EXPRESSIVE = 0.25  # Skin that an expression moves by x adds this times x^2 to the variance of a measured displacement.
 
-_KeyFrames = list[tuple[Frame, Fit]]
+_Keys = list[tuple[Frame, Fit]]
 
 
 class DisplacementPosterior:
@@ -81,8 +81,8 @@ def calibrate_identity(
 
 
 def _update_identity(
-    person: PersonalModel, keys: _KeyFrames, strict: Terms, from_pose: bool = False
-) -> tuple[PersonalModel, _KeyFrames]:
+    person: PersonalModel, keys: _Keys, strict: Terms, from_pose: bool = False
+) -> tuple[PersonalModel, _Keys]:
     """One update of the identity, and the key frames fitted again to it."""
     if not strict.identity:
         return person, keys

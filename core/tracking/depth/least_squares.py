@@ -39,9 +39,8 @@ def marginalise_pose(hessian: Floats, rhs: Floats) -> NormalEquations:
     pose_hessian = hessian[..., :6, :6] + np.diag(POSE_DAMPING)
     solved = np.linalg.solve(pose_hessian, np.concatenate([hessian[..., :6, 6:], rhs[..., :6, None]], axis=-1))
     removed = hessian[..., 6:, :6] @ solved
-    return NormalEquations(
-        hessian[..., 6:, 6:] - removed[..., :-1], rhs[..., 6:] - removed[..., -1], solved[..., -1], solved[..., :-1]
-    )
+    reduced = hessian[..., 6:, 6:] - removed[..., :-1]
+    return NormalEquations(reduced, rhs[..., 6:] - removed[..., -1], solved[..., -1], solved[..., :-1])
 
 
 def solve_box_qp(hessian: Floats, rhs: Floats, guess: Floats) -> Floats:

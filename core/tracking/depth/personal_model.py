@@ -100,18 +100,8 @@ def personalise(samples: SurfaceSamples, identity: Floats | None = None) -> Pers
     if identity is None:
         identity = np.zeros(1 + len(model.identity_basis))
     face, size = model.neutral(identity[1:]), np.float32(size_of(identity))
-    shapes = np.concatenate(
-        [size * samples.interpolate(model.expressions(identity[1:])[TRACKED_CHANNELS]), samples.normal_offsets], axis=1
-    )
-    displacement_variance = displacement_prior(samples)
-    squared_reach = (shapes[:, :3] ** 2).sum(axis=1).max(axis=0)
-    return PersonalModel(
-        samples,
-        identity,
-        size * samples.interpolate(face),
-        samples.normals(face),
-        shapes,
-        squared_reach,
-        0 * displacement_variance,
-        displacement_variance,
-    )
+    offsets = size * samples.interpolate(model.expressions(identity[1:])[TRACKED_CHANNELS])
+    shapes = np.concatenate([offsets, samples.normal_offsets], axis=1)
+    reach = (offsets**2).sum(axis=1).max(axis=0)
+    points, variance = size * samples.interpolate(face), displacement_prior(samples)
+    return PersonalModel(samples, identity, points, samples.normals(face), shapes, reach, 0 * variance, variance)

@@ -58,10 +58,8 @@ class SurfaceSamples:
     @cached_property
     def normal_offsets(self) -> Floats:
         """(K, 3, P): how each channel changes the normals, which differs little between people."""
-        face = self.model.neutral()
-        posed = np.array(
-            [self.normals(face + _TYPICAL_WEIGHT * shape) for shape in self.model.expressions()[TRACKED_CHANNELS]]
-        )
+        face, shapes = self.model.neutral(), self.model.expressions()[TRACKED_CHANNELS]
+        posed = np.array([self.normals(face + _TYPICAL_WEIGHT * shape) for shape in shapes])
         return (posed - self.normals(face)) / np.float32(_TYPICAL_WEIGHT)
 
     @cached_property

@@ -40,12 +40,8 @@ class Correspondences:
         """Each point's share of the score, before it is weighed by `facing`."""
         return np.where(self.measured, cost(self.distances, variances), OCCLUDED)
 
-    def score(self, variances: Floats, importance: Floats) -> Floats:
-        """(...): the mean cost of the points that face the camera. Lower is better."""
-        return self.mean_cost(self.costs(variances), importance)
-
-    def mean_cost(self, costs: Floats, importance: Floats) -> Floats:
-        """`score`, for costs that are at hand. A model of which nothing faces the camera has the worst."""
+    def score(self, costs: Floats, importance: Floats) -> Floats:
+        """(...): the mean of `costs` over the points that face the camera; the worst if none does."""
         return self.share(costs - FLOATING, importance) + FLOATING
 
     def share(self, values: Floats | Mask, importance: Floats) -> Floats:

@@ -57,9 +57,8 @@ def fit_candidates(person: PersonalModel, poses: Floats, frame: Frame) -> Candid
         # In the camera's metres, a head would reduce its residuals just by shrinking.
         scales = pose_maths.scale_of(poses).astype(np.float32)[:, None]
         matches = visibility.find_correspondences(points, normals / scales[..., None], poses, frame)
-        return Candidates(
-            poses, points, normals, amounts[:, 1:], replace(matches, distances=matches.distances / scales)
-        )
+        matches = replace(matches, distances=matches.distances / scales)
+        return Candidates(poses, points, normals, amounts[:, 1:], matches)
 
     poses = np.repeat(poses, len(_JAW_GUESSES), axis=0)
     state = np.zeros((len(poses), len(jacobian)))

@@ -48,7 +48,7 @@ def resemblance(candidates: Candidates, person: PersonalModel) -> Floats:
         _concordance(candidates, np.flatnonzero(from_nose < _FEATURES))
         + _PER_MATCH * (on_surface * matches.confidence) @ on_face / on_face.sum()
         - _PER_BLANKNESS * np.maximum(_AROUND_NOSE - around_nose, 0)
-        - _PER_SCORE * matches.score(variances, on_face)
+        - _PER_SCORE * matches.score(matches.costs(variances), on_face)
         - _PER_MISSING_NOSE * (1 - matches.share(on_surface, 1.0 * (from_nose < _NOSE)))
         - _PER_MISSING_SCALP * matches.share(matches.confidence * (matches.distances < -_MISSING_SCALP), 1 - on_face)
         - _PER_ODDNESS * (candidates.identities**2).sum(axis=1)

@@ -96,7 +96,7 @@ def test_a_hand_costs_little_and_a_floating_model_a_lot():
 
     bare, covered = matches(frame_of(face, wall=1.5)), matches(frame_of(face, hand((0.02, 0.06, 0.42)), wall=1.5))
     floating = matches(frame_of(face, wall=1.5), nearer=0.08)
-    scores = [each.score(surface.variances, surface.on_face) for each in (bare, covered, floating)]
+    scores = [each.score(each.costs(surface.variances), surface.on_face) for each in (bare, covered, floating)]
     assert scores[0] < 0.15 and scores[1] < 2.5 and scores[2] > 5
     hidden = (covered.confidence > 0) & (covered.distances - bare.distances > 0.015)
     assert hidden.sum() > 200
