@@ -15,7 +15,7 @@ from face_dynamics.core.geometry.surface import lengths, vertex_normals
 from face_dynamics.core.model import scans
 from face_dynamics.core.model.face_model import load_model
 from face_dynamics.core.model.mesh_files import read_mesh
-from face_dynamics.core.model.scan_folders import find_sitters
+from face_dynamics.core.model.scan_folders import find_people
 from face_dynamics.core.model.scans import model_from_scans
 from face_dynamics.core.tracking.tracker import track
 
@@ -129,14 +129,14 @@ def test_facewarehouses_numbers_become_channels(tmp_path):
             (tmp_path / tester / part).mkdir(parents=True)
             for number in range(count):
                 (tmp_path / tester / part / f"{stem}_{number}.obj").touch()
-    sitter = find_sitters(tmp_path)[1]
-    numbers = {link.channel: int(link.target.removeprefix("shape_")) for link in sitter.links}
-    assert sitter.neutral == tmp_path / "Tester_2/Blendshape/shape_0.obj"
+    person = find_people(tmp_path)[1]
+    numbers = {link.channel: int(link.target.removeprefix("shape_")) for link in person.links}
+    assert person.neutral == tmp_path / "Tester_2/Blendshape/shape_0.obj"
     expected = {"eyeBlinkLeft": 1, "jawOpen": 22, "noseSneerLeft": 43, "noseSneerRight": 43, "cheekSquintRight": 46}
     assert numbers.items() >= expected.items()
     (tmp_path / "Tester_2/Blendshape/shape_47.obj").touch()
     with pytest.raises(FaceDynamicsError, match="not from shape_0 to shape_46"):
-        find_sitters(tmp_path)
+        find_people(tmp_path)
 
 
 @pytest.mark.parametrize("form", ["obj", "ascii", "binary_little_endian", "binary_big_endian"])
