@@ -19,7 +19,6 @@ from . import muscles
 from .edits import follows_edits
 from .face.anatomy import painting_tissue, read_anatomy
 from .retarget.binding import bind
-from .retarget.linking import refresh
 from .scene.armature.joints import Joint
 from .scene.character import character_meshes, key_names, mesh_of
 from .scene.mesh import shape_keys
@@ -139,7 +138,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     for channel, name in named.items():
         shape = (fitted.offsets(channel)[spans[face]] @ to_local[face])[tissue.skin.vertices]
         muscles.muscle_from_shape(face, tissue, name, shape)
-    refresh(face)
+    bind(face).store_links()
 
     notes = [f"The {part} has no opening, so its skin stretches instead of parting." for part in fitted.sealed]
     if kept := len(played[face] & {*EXACT_KEYS, *MUSCLES}):

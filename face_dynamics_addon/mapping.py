@@ -14,7 +14,7 @@ from .edits import follows_edits
 from .face.muscle_records import find_muscle, muscle_names
 from .properties.mapping import active_link, mapping_settings, require_known_format
 from .retarget.binding import bind
-from .retarget.linking import no_match, offered_links, refresh, remove_row, store_links
+from .retarget.linking import no_match, offered_links, remove_row
 from .retarget.targets import target_of
 from .scene.character import key_names
 
@@ -22,10 +22,10 @@ from .scene.character import key_names
 @follows_edits
 def auto_map(face: Object) -> list[Link]:
     """Replace the face's list with the automatic links, and return them. Raises FaceDynamicsError if there are none."""
-    if not (automatic := bind(face).automatic):
+    if not (binding := bind(face)).automatic:
         raise no_match(face)
-    store_links(face, automatic, automatic)
-    return automatic
+    binding.store_links(binding.automatic)
+    return binding.automatic
 
 
 @follows_edits
@@ -34,7 +34,7 @@ def add_link(face: Object) -> None:
     settings = mapping_settings(face)
     active = active_link(face)
     channel = active.channel if active else "jawOpen"
-    refresh(face)
+    bind(face).store_links()
     settings.links.add().channel = channel
     settings.active_link = len(settings.links) - 1
 
@@ -60,7 +60,7 @@ def assign_muscle(face: Object, name: str, channel: str | None, weight: float = 
     key = name if name in muscle_names(face) else find_muscle(face, name).key
     binding = bind(face)
     others = [link for link in binding.links if (link.kind, link.target) != ("KEY", key)]
-    store_links(face, [*others, Link(channel, key, weight)] if channel else others, binding.automatic)
+    binding.store_links([*others, Link(channel, key, weight)] if channel else others)
 
 
 def channel_of_muscle(face: Object, key: str) -> str | None:
@@ -97,5 +97,5 @@ def save_preset(face: Object, path: Path) -> int:
 def load_preset(face: Object, path: Path) -> list[str]:
     """Replace the face's list with a preset's, and return the missing targets. A bad file is a FaceDynamicsError."""
     links, binding = presets.read_preset(path), bind(face)
-    store_links(face, links, binding.automatic)
+    binding.store_links(links)
     return list(dict.fromkeys(link.target for link in links if not target_of(binding.rig, link).exists()))

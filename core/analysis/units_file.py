@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ..files import atomic_path
-from ..takes.tables.delimited import blocks_of, write_rows
+from ..takes.tables.delimited import write_rows
 from .analysis import Analysis
 from .units import LABELS, code_of
 
@@ -16,7 +16,7 @@ def write_units(analysis: Analysis, path: Path) -> None:
     names = ["frame", "timestamp", "success", *(f"{code}_{kind}" for kind in "rc" for code in codes)]
     pattern = "%d,%.6f,%d" + ",%.2f" * len(codes) + ",%.0f" * len(codes) + "\n"
     frames = np.arange(len(analysis.times)) + 1.0
-    rows = blocks_of(frames, analysis.times, 1.0 * analysis.tracked, units.intensity, units.presence)
+    columns = frames, analysis.times, 1.0 * analysis.tracked, units.intensity, units.presence
     with atomic_path(Path(path)) as scratch, scratch.open("w", encoding="ascii", newline="") as text:
         text.write(",".join(names) + "\n")
-        write_rows(text, pattern, rows)
+        write_rows(text, pattern, *columns)

@@ -26,44 +26,45 @@ def from_channels(values: Floats, mode: str) -> Floats:
     return rotations.multiply(third, rotations.multiply(second, first))
 
 
-def to_channels(turns: Floats, mode: str, near: Floats) -> Floats:
+def to_channels(quaternions: Floats, mode: str, near: Floats) -> Floats:
     """Channels (S, 3 or 4) that run without a jump, starting as close as they can to the channels `near`."""
     values = np.full(near.shape, np.nan)
-    known = ~np.isnan(turns).any(axis=1)
+    known = ~np.isnan(quaternions).any(axis=1)
     if not known.any():
         return values
-    turns, near = turns[known], near[known]
+    quaternions, near = quaternions[known], near[known]
     if mode in {"QUATERNION", "AXIS_ANGLE"}:
-        turns = rotations.unflipped(turns) * np.copysign(1, turns[0] @ from_channels(near[:1], mode)[0])
-        values[known] = np.roll(turns, 1, axis=1) if mode == "QUATERNION" else _axis_angles(turns, near[0])
+        sign = np.copysign(1, quaternions[0] @ from_channels(near[:1], mode)[0])
+        quaternions = sign * rotations.unflipped(quaternions)
+        values[known] = np.roll(quaternions, 1, axis=1) if mode == "QUATERNION" else _axis_angles(quaternions, near[0])
     else:
-        values[known] = _eulers(turns, mode, near)
+        values[known] = _eulers(quaternions, mode, near)
     return values
 
 
-def _axis_angles(turns: Floats, start: Floats) -> Floats:
+def _axis_angles(quaternions: Floats, start: Floats) -> Floats:
     """The angle is signed, so that the axis holds still while a turn passes through nothing."""
-    sines = np.linalg.norm(turns[:, :3], axis=1)
+    sines = np.linalg.norm(quaternions[:, :3], axis=1)
     turned = sines > _TINY
     if not turned.any():
-        return np.tile([_run_on(np.zeros(1), start[0])[0], *start[1:]], (len(turns), 1))
-    axes = turns[turned, :3] / sines[turned, None]
+        return np.tile([_unwrapped(np.zeros(1), start[0])[0], *start[1:]], (len(quaternions), 1))
+    axes = quaternions[turned, :3] / sines[turned, None]
     before = np.vstack([start[1:], axes[:-1]])
     axes *= np.cumprod(np.copysign(1, (axes * before).sum(axis=1)))[:, None]
     axes = axes[np.maximum(np.cumsum(turned) - 1, 0)]
-    angles = 2 * np.arctan2((turns[:, :3] * axes).sum(axis=1), turns[:, 3])
-    return np.column_stack([_run_on(angles, start[0]), axes])
+    angles = 2 * np.arctan2((quaternions[:, :3] * axes).sum(axis=1), quaternions[:, 3])
+    return np.column_stack([_unwrapped(angles, start[0]), axes])
 
 
-def _eulers(turns: Floats, order: str, near: Floats) -> Floats:
+def _eulers(quaternions: Floats, order: str, near: Floats) -> Floats:
     """Solves for half the sum and half the difference of the outer angles. Gimbal lock leaves one of them free."""
     i, j, k = map("XYZ".index, order)
     hand = 1 if (j - i) % 3 == 1 else -1
-    plus = turns[:, 3] - turns[:, j] + 1j * (hand * turns[:, k] + turns[:, i])
-    minus = turns[:, 3] + turns[:, j] + 1j * (hand * turns[:, k] - turns[:, i])
+    plus = quaternions[:, 3] - quaternions[:, j] + 1j * (hand * quaternions[:, k] + quaternions[:, i])
+    minus = quaternions[:, 3] + quaternions[:, j] + 1j * (hand * quaternions[:, k] - quaternions[:, i])
     half_sum = np.where(np.abs(plus) > _TINY, np.angle(plus), (hand * near[:, k] + near[:, i]) / 2)
     half_difference = np.where(np.abs(minus) > _TINY, np.angle(minus), (hand * near[:, k] - near[:, i]) / 2)
-    angles = np.empty((len(turns), 3))
+    angles = np.empty((len(quaternions), 3))
     angles[:, i], angles[:, k] = half_sum - half_difference, hand * (half_sum + half_difference)
     angles[:, j] = 2 * np.arctan2(np.abs(minus), np.abs(plus)) - np.pi / 2
 
@@ -71,9 +72,9 @@ def _eulers(turns: Floats, order: str, near: Floats) -> Floats:
     twins = np.pi + angles * np.where(np.arange(3) == j, -1, 1)
     before = np.vstack([near[:1], angles[:-1]])
     changes = np.cos(twins - before).sum(axis=1) > np.cos(angles - before).sum(axis=1)
-    return _run_on(np.where(np.cumsum(changes)[:, None] % 2, twins, angles), near[0])
+    return _unwrapped(np.where(np.cumsum(changes)[:, None] % 2, twins, angles), near[0])
 
 
-def _run_on(angles: Floats, start: Floats) -> Floats:
+def _unwrapped(angles: Floats, start: Floats) -> Floats:
     """The angles (S, ...) without jumps of a whole turn, the first of them nearest to `start`."""
     return np.asarray(np.unwrap(angles, axis=0) + 2 * np.pi * np.round((start - angles[0]) / (2 * np.pi)))

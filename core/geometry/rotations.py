@@ -12,7 +12,7 @@ def multiply(first: Floats, second: Floats) -> Floats:
 
 
 def inverse(rotations: Floats) -> Floats:
-    """(..., 4): the turns that undo unit quaternions."""
+    """(..., 4): the rotations that undo unit quaternions."""
     return rotations * np.array([-1, -1, -1, 1])
 
 
@@ -28,13 +28,13 @@ def normalised(rotations: Floats) -> Floats:
 
 
 def about(axis: int, angles: Floats) -> Floats:
-    """(..., 4): turns of `angles` radians about axis 0, 1 or 2."""
+    """(..., 4): rotations of `angles` radians about axis 0, 1 or 2."""
     halves = np.asarray(angles)[..., None] / 2
     return np.sin(halves) * np.eye(4)[axis] + np.cos(halves) * np.eye(4)[3]
 
 
 def from_yaw_and_pitch(left: Floats, up: Floats) -> Floats:
-    """(..., 4): the turns that point a head's +Z these radians to its left and up, with no roll."""
+    """(..., 4): the rotations that point a head's +Z these radians to its left and up, with no roll."""
     return multiply(about(1, left), about(0, -up))
 
 

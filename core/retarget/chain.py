@@ -1,4 +1,4 @@
-"""The joints from the base of the neck to the head. All is in the head's axes at rest, where no joint is turned."""
+"""The joints from the base of the neck to the head, in the head's axes at rest, where no joint is turned."""
 
 from dataclasses import dataclass, replace
 
@@ -8,7 +8,7 @@ from ..arrays import Floats
 from ..geometry.rotation_modes import IDENTITY
 from ..geometry.rotations import inverse, multiply, normalised, rotate, scaled
 
-_MOST_LEAN = 0.5  # The longest shift that a neck leans for, as a share of its length.
+_MOST_LEAN = 0.5  # The longest translation that a neck leans for, as a share of its length.
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ def reach(chain: list[ChainJoint]) -> Floats:
 
 
 def bend(body: list[ChainJoint], rotations: Floats, shares: list[float]) -> list[ChainJoint]:
-    """The chain with each joint given its share of the turns (S, 4), and the head exactly what is left."""
+    """The chain with each joint given its share of the rotations (S, 4), and the head exactly what is left."""
     bent = [
         replace(joint, rotations=multiply(joint.rotations, scaled(rotations, share))) if share else joint
         for joint, share in zip(body, shares, strict=True)
@@ -48,7 +48,7 @@ def bend(body: list[ChainJoint], rotations: Floats, shares: list[float]) -> list
 
 
 def lean(body: list[ChainJoint], bent: list[ChainJoint], translations: Floats) -> list[ChainJoint]:
-    """The bent chain, tipped at its base to take the head towards shifts (S, 3). The head faces as it did."""
+    """The bent chain, tipped at its base to take the head towards translations (S, 3). The head faces as it did."""
     start, now = reach(body), reach(bent)
     length = np.linalg.norm(start, axis=1, keepdims=True)
     wanted = rotate(global_rotations(body)[-1], translations)
@@ -57,9 +57,8 @@ def lean(body: list[ChainJoint], bent: list[ChainJoint], translations: Floats) -
     both = np.linalg.norm(now, axis=1) * np.linalg.norm(goal, axis=1)
     tip = normalised(np.column_stack([np.cross(now, goal), both + (now * goal).sum(axis=1) + 1e-30]))
     tip = np.where(np.isnan(tip), IDENTITY, tip)
-    return _facing(
-        [replace(bent[0], rotations=multiply(tip, bent[0].rotations)), *bent[1:]], global_rotations(bent)[-1]
-    )
+    base = replace(bent[0], rotations=multiply(tip, bent[0].rotations))
+    return _facing([base, *bent[1:]], global_rotations(bent)[-1])
 
 
 def added_rotations(body: list[ChainJoint], bent: list[ChainJoint]) -> Floats:
@@ -68,7 +67,7 @@ def added_rotations(body: list[ChainJoint], bent: list[ChainJoint]) -> Floats:
 
 
 def offsets(body: list[ChainJoint], bent: list[ChainJoint], translations: Floats, movable: int) -> Floats:
-    """(S, 3): how far a joint must slide on its parent to shift the head, which the bent neck has moved already."""
+    """(S, 3): the offsets of one joint that complete the head's translations, beyond what bending gave."""
     missing = rotate(global_rotations(body)[-1], translations) - (reach(bent) - reach(body))
     return rotate(inverse(global_rotations(bent)[movable - 1]), missing) if movable else missing
 
@@ -80,7 +79,7 @@ def added_translations(body: list[ChainJoint], bent: list[ChainJoint], offsets: 
 
 
 def _facing(chain: list[ChainJoint], rotation: Floats) -> list[ChainJoint]:
-    """The chain with the head's own turns changed so that it ends up at the attitudes (S, 4)."""
+    """The chain with the head's own rotations changed so that its global ones are `rotation` (S, 4)."""
     *neck, head = chain
     rotations = multiply(inverse(_inherited(global_rotations(neck)[-1], head)), rotation) if neck else rotation
     return [*neck, replace(head, rotations=rotations)]

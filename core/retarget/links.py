@@ -54,7 +54,7 @@ def total(terms: Floats) -> Floats:
 
 
 def unmix(controls: Iterable[tuple[Factors, Floats]], samples: int) -> Floats:
-    """(S, 52): channel weights that give the controls' values (S,). NaN for a channel that feeds none.
+    """(S, 52): channel weights that give the controls' values (S,). NaN for a channel that is in none.
 
     A channel is read from the first of its controls that it shares with the fewest others. Channels that pull
     a control the same way get equal weights, and of two that oppose each other, one is 0. Where
@@ -69,17 +69,15 @@ def unmix(controls: Iterable[tuple[Factors, Floats]], samples: int) -> Floats:
             for channel, solved in zip(factors, np.linalg.pinv(matrix) @ [held for _, held in related], strict=True):
                 np.copyto(weights[:, INDEX[channel]], solved, where=np.isnan(weights[:, INDEX[channel]]))
         for channel, weight in factors.items():
-            same_sign = [other for other in factors.values() if other * weight > 0]
-            if same_sign:
-                reading, column = values / sum(same_sign), weights[:, INDEX[channel]]
-                np.copyto(
-                    column, np.maximum(reading, 0) if len(same_sign) < len(factors) else reading, where=np.isnan(column)
-                )
+            if alike := [other for other in factors.values() if other * weight > 0]:
+                reading, column = values / sum(alike), weights[:, INDEX[channel]]
+                reading = np.maximum(reading, 0) if len(alike) < len(factors) else reading
+                np.copyto(column, reading, where=np.isnan(column))
     return weights
 
 
 def merge_edits(edited: Sequence[Link], offered: Sequence[Link], automatic: Sequence[Link]) -> list[Link]:
-    """Carry a user's edits over to a changed rig: `edited` began as `offered`, and the rig now gives `automatic`."""
+    """A three-way merge: the user's list `edited` began as `offered`, and the rig now gives `automatic`."""
     withdrawn = set(offered) - set(automatic)
     kept = [link for link in edited if link not in withdrawn]
     seen = {link.ends for link in (*kept, *(link for link in offered if link not in edited))}

@@ -12,10 +12,10 @@ from .links import total
 
 Control = TypeVar("Control", bound=Hashable)
 
-_LADDER = 2.0 ** np.arange(-10, 9)  # Steps that suit any control, from a bone in metres to a dial in per cent.
+_STEPS = 2.0 ** np.arange(-10, 9)  # Steps that suit any control, from a bone in metres to a dial in per cent.
 _FAINT = 1e-6  # A key that changes by less has not moved.
 _NEAR = 1e-3  # Values of a key that differ by less are the same.
-_HALVINGS = 10
+_BISECTIONS = 10
 _SAMPLES = 24  # of a response that is not a straight line
 
 
@@ -31,11 +31,11 @@ class Response:
 
     def steps_to(self, changes: Floats) -> Floats:
         """(S,): the steps that change its own key by so much."""
-        return _continued(changes, self.changes[:, self.key], self.steps)
+        return _extrapolated(changes, self.changes[:, self.key], self.steps)
 
     def changes_at(self, steps: Floats, key: int) -> Floats:
         """(S,): what steps do to any key."""
-        return _continued(steps / self.steps[-1], self.steps / self.steps[-1], self.changes[:, key])
+        return _extrapolated(steps / self.steps[-1], self.steps / self.steps[-1], self.changes[:, key])
 
 
 def measure(change: Callable[[float], Floats], key: int) -> Response | None:
@@ -43,13 +43,13 @@ def measure(change: Callable[[float], Floats], key: int) -> Response | None:
 
     A straight line takes three steps to measure.
     """
-    for ladder in (_LADDER, -_LADDER):
-        first = next(((step, rise) for step in ladder[::6] if abs(rise := change(step)[key]) > _FAINT), None)
+    for scales in (_STEPS, -_STEPS):
+        first = next(((step, rise) for step in scales[::6] if abs(rise := change(step)[key]) > _FAINT), None)
         if not first or first[1] < 0:
             continue
         steps = first[0] / first[1] * np.array([0, 0.5, 1])
         if np.abs([change(step)[key] for step in steps] - np.array([0, 0.5, 1])).max() > _NEAR:
-            steps = np.linspace(*_working_range(lambda step: change(step)[key], ladder), _SAMPLES)
+            steps = np.linspace(*_working_range(lambda step: change(step)[key], scales), _SAMPLES)
         changes = np.array([change(step) for step in steps])
         rising = np.r_[True, np.diff(np.maximum.accumulate(changes[:, key])) > _FAINT]
         if rising.sum() > 1:
@@ -77,14 +77,14 @@ def solve(responses: Sequence[tuple[Control, Response]], wanted: Sequence[Floats
     return {control: total(np.array(steps)) for control, steps in terms.items()}
 
 
-def _working_range(rise: Callable[[float], float], ladder: Floats) -> tuple[float, float]:
+def _working_range(rise: Callable[[float], float], scales: Floats) -> tuple[float, float]:
     """The last step at which a key has not begun to rise, and the first at which it is at 1, or as high as it goes."""
-    rises = np.array([rise(step) for step in ladder])
+    rises = np.array([rise(step) for step in scales])
 
     def bracket(level: float) -> tuple[float, float]:
-        rung = int(np.argmax(rises >= level))
-        low, high = ladder[rung - 1] if rung else 0.0, ladder[rung]
-        for _ in range(_HALVINGS):
+        index = int(np.argmax(rises >= level))
+        low, high = scales[index - 1] if index else 0.0, scales[index]
+        for _ in range(_BISECTIONS):
             middle = (low + high) / 2
             low, high = (low, middle) if rise(middle) >= level else (middle, high)
         return low, high
@@ -92,7 +92,7 @@ def _working_range(rise: Callable[[float], float], ladder: Floats) -> tuple[floa
     return bracket(_FAINT)[0], bracket(min(rises.max(), 1) - _FAINT)[1]
 
 
-def _continued(at: Floats, known: Floats, values: Floats) -> Floats:
+def _extrapolated(at: Floats, known: Floats, values: Floats) -> Floats:
     """Linear interpolation that goes on past both ends, at the mean slope."""
     beyond = at - np.clip(at, known[0], known[-1])
     return np.asarray(np.interp(at, known, values) + beyond * (values[-1] - values[0]) / (known[-1] - known[0]))

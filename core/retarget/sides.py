@@ -12,17 +12,17 @@ from ..arrays import Floats
 from ..channels import CHANNELS, opposite
 from .links import Link
 
-_SLIDES = ("jawLeft", "mouthLeft")  # These move towards their side. The other pairs lie on theirs.
-_PLACED = tuple(name for name in CHANNELS if name.endswith("Left") and name not in _SLIDES)
+_SIDEWAYS = ("jawLeft", "mouthLeft")  # These move towards their side. The other pairs lie on theirs.
+_PLACED = tuple(name for name in CHANNELS if name.endswith("Left") and name not in _SIDEWAYS)
 _ALIGNED = 0.7  # The cosine above which two directions agree.
 _APART = 0.03  # Keys closer than this share of the widest pair have no sides: each may move both eyes.
-_FEWEST_PAIRS = 3  # It takes this many to outvote a name.
+_FEWEST_PAIRS = 3  # With fewer pairs of keys than this, the names are trusted.
 _EYEBALL_TRAVEL = 0.065  # A turning eye's front travels more than this share of the gap between the eyes; lids less.
 
 
 @dataclass(frozen=True)
 class Movement:
-    """A key in brief: means (3,) over its vertices, each weighted by the square of how far it moves."""
+    """A summary of a key: means (3,) over its vertices, each weighted by the square of how far it moves."""
 
     position: Floats
     offset: Floats
@@ -41,7 +41,8 @@ def movement(points: Floats, normals: Floats, offsets: Floats, matrix: Floats) -
 
 def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> list[Link]:
     """The links, with the two channels of a pair exchanged wherever their keys plainly belong to the other side."""
-    shown = {link.channel: _at_weight(movements[link.target], link) for link in links if link.target in movements}
+    moving = ((link, movements[link.target]) for link in links if link.target in movements)
+    shown = {link.channel: replace(each, offset=link.weight * each.offset) for link, each in moving}
     paired = {name for name in shown if opposite(name) in shown}
     gaps = {name: shown[name].position - shown[opposite(name)].position for name in _PLACED if name in paired}
     widest = max((np.linalg.norm(gap) for gap in gaps.values()), default=0)
@@ -52,7 +53,7 @@ def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> l
     if _named_as_seen(left, shown):
         left = -left
     wrong = {name for name, direction in directions.items() if direction @ left < -_ALIGNED}
-    for name in paired.intersection(_SLIDES):
+    for name in paired.intersection(_SIDEWAYS):
         to_left, to_right = (_unit(shown[side].offset) @ left for side in (name, opposite(name)))
         if to_left < -_ALIGNED / 2 and to_right > _ALIGNED / 2:  # Lips that slide also wrap round the teeth.
             wrong.add(name)
@@ -76,10 +77,6 @@ def turns_eyeballs(moved: Sequence[tuple[Floats, Floats]]) -> bool:
     _, spreads, axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
     gap = 2 * spreads[0] / np.sqrt(len(points))
     return bool(np.abs(offsets @ axes[0]).max() > _EYEBALL_TRAVEL * gap)
-
-
-def _at_weight(motion: Movement, link: Link) -> Movement:
-    return replace(motion, offset=link.weight * motion.offset)
 
 
 def _named_as_seen(left: Floats, shown: Mapping[str, Movement]) -> bool:

@@ -18,6 +18,7 @@ _LEAST_HEADROOM = 0.2  # A channel that rests near 1 is not stretched into noise
 _BREAK = 3.5  # Samples further apart than this many intervals are not smoothed together.
 _SHORTEST_INTERVAL = 1e-3  # Seconds. False times closer than this would make the blur arbitrarily wide.
 _LONG_RUN = 512  # Longer runs of samples are also halved, so that key reduction needs few passes on a long take.
+_MIRROR_ROTATION, _MIRROR_TRANSLATION = np.array([1, -1, -1, 1]), np.array([-1, 1, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,9 @@ class Performance:
     translations: Floats
     """(T, 3): metres."""
     rest_rotation: Floats
-    """(4,): the take's rotation is this times the turn."""
+    """(4,): the take's rotation is this times the performance's."""
     rest_translation: Floats
-    """(3,): the take's translation is this plus the shift, rotated by `rest_rotation`."""
+    """(3,): the take's translation is this plus the performance's, rotated by `rest_rotation`."""
 
 
 def prepare(take: Take, cleanup: Cleanup, neutral: Rest | None = None) -> Performance:
@@ -48,7 +49,7 @@ def prepare(take: Take, cleanup: Cleanup, neutral: Rest | None = None) -> Perfor
     take = smooth(fill_gaps(take, cleanup.longest_gap), cleanup.smoothing)
     take = trim(take, cleanup.start, cleanup.end or np.inf)
     if cleanup.mirror:
-        take, rotation, translation = mirror(take), _mirror_rotations(rotation), _mirror_places(translation)
+        take, rotation, translation = mirror(take), rotation * _MIRROR_ROTATION, translation * _MIRROR_TRANSLATION
 
     def gain(region: str) -> float:
         return cleanup.gains.get(region, 1.0) if region in cleanup.regions else np.nan
@@ -83,8 +84,8 @@ def mirror(take: Take) -> Take:
     return replace(
         take,
         weights=take.weights[:, [INDEX[opposite(channel)] for channel in CHANNELS]],
-        rotations=_mirror_rotations(take.rotations),
-        translations=_mirror_places(take.translations),
+        rotations=take.rotations * _MIRROR_ROTATION,
+        translations=take.translations * _MIRROR_TRANSLATION,
     )
 
 
@@ -104,7 +105,10 @@ def fill_gaps(take: Take, longest: float) -> Take:
 
 
 def smooth(take: Take, seconds: float) -> Take:
-    """A Gaussian blur in time, which has no lag. Blinks are spared, and nothing is blurred across a gap."""
+    """The take, blurred in time by a Gaussian whose standard deviation is `seconds`, so with no lag.
+
+    Blinks are left sharp, and nothing is blurred across a gap.
+    """
     if seconds <= 0 or len(take.times) < 3:
         return take
     from scipy.ndimage import gaussian_filter1d
@@ -143,16 +147,8 @@ def needed_keys(times: Floats, values: Floats, tolerance: float) -> Mask:
 
 def _by_column(take: Take, edit: Callable[[Floats], Floats]) -> Take:
     """The take with each column (T,) of its weights and poses edited."""
-    weights, turns, translations = (
+    weights, quaternions, translations = (
         np.column_stack([edit(column) for column in part.T])
         for part in (take.weights, rotations.unflipped(take.rotations), take.translations)
     )
-    return replace(take, weights=weights, rotations=rotations.normalised(turns), translations=translations)
-
-
-def _mirror_rotations(quaternions: Floats) -> Floats:
-    return quaternions * np.array([1, -1, -1, 1])
-
-
-def _mirror_places(places: Floats) -> Floats:
-    return places * np.array([-1, 1, 1])
+    return replace(take, weights=weights, rotations=rotations.normalised(quaternions), translations=translations)

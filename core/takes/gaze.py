@@ -1,4 +1,4 @@
-"""The eyeLook channels as turns of the eyes, in the head's axes."""
+"""The eyeLook channels as rotations of the eyes, in the head's axes."""
 
 import numpy as np
 
@@ -37,22 +37,35 @@ def columns(side: str) -> list[int]:
     return [INDEX[f"eyeLook{way}{side}"] for way in (*across, "Down", "Up")]
 
 
-def eye_rotations(weights: Floats, side: str, full: float) -> Floats:
-    """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
-    looks = weights[:, columns(side)]
-    left, right, down, up = full * np.nan_to_num(looks).T
-    turns = rotations.from_yaw_and_pitch(left - right, up - down)
-    return np.where(np.isnan(looks).all(axis=1, keepdims=True), np.nan, turns)
+def to_angles(looks: Floats, full: float = FULL_TURN) -> Floats:
+    """(S, 2): radians to the performer's left, and up, from the weights (S, 4) of an eye's `columns`."""
+    return full * (looks[:, [0, 3]] - looks[:, [1, 2]])
 
 
-def eye_weights(turns: Floats, full: float) -> Floats:
-    """(S, 4): the weights of an eye's `columns` that look the same way as turns (S, 4)."""
-    left, up = rotations.yaw_and_pitch(rotations.rotate(turns, AHEAD))
+def from_angles(left: Floats, up: Floats, full: float = FULL_TURN) -> Floats:
+    """(S, 4): the inverse of `to_angles`."""
     return np.maximum(np.column_stack([left, -left, -up, up]) / full, 0)
 
 
+def set_gaze(weights: Floats, angles: Floats) -> None:
+    """Turn both eyes in `weights` by radians (T, 2) to the performer's left, and up."""
+    weights[:, columns("Left")] = weights[:, columns("Right")] = np.minimum(from_angles(angles[:, 0], angles[:, 1]), 1)
+
+
+def eye_rotations(weights: Floats, side: str, full: float) -> Floats:
+    """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
+    looks = weights[:, columns(side)]
+    quaternions = rotations.from_yaw_and_pitch(*to_angles(np.nan_to_num(looks), full).T)
+    return np.where(np.isnan(looks).all(axis=1, keepdims=True), np.nan, quaternions)
+
+
+def eye_weights(quaternions: Floats, full: float) -> Floats:
+    """(S, 4): the weights of an eye's `columns` that look the same way as rotations (S, 4)."""
+    return from_angles(*rotations.yaw_and_pitch(rotations.rotate(quaternions, AHEAD)), full)
+
+
 def rotations_between(sights: Floats, turned: Floats) -> Floats:
-    """(S, 4): the eye turns, a pitch and then a yaw, that take lines of sight (S, 3) along `turned` (S, 3)."""
+    """(S, 4): the eye rotations, a pitch and then a yaw, that take lines of sight (S, 3) along `turned` (S, 3)."""
     sights, turned = (lines / np.linalg.norm(lines, axis=1, keepdims=True) for lines in (sights, turned))
     x, y, z = sights.T
     reach = np.hypot(y, z)
@@ -61,16 +74,3 @@ def rotations_between(sights: Floats, turned: Floats) -> Floats:
     up = np.arctan2(height, depth) - np.arctan2(y, z)
     left = np.arctan2(turned[:, 0], turned[:, 2]) - np.arctan2(x, depth)
     return rotations.from_yaw_and_pitch(left, up)
-
-
-def gaze_angles(weights: Floats, side: str) -> Floats:
-    """(T, 2): radians to the performer's left, and up, of the Left or Right eye."""
-    left, right, down, up = weights[:, columns(side)].T
-    return FULL_TURN * np.column_stack([left - right, up - down])
-
-
-def set_gaze(weights: Floats, angles: Floats) -> None:
-    """Turn both eyes in `weights` by radians (T, 2) to the performer's left, and up."""
-    left, up = angles.T / FULL_TURN
-    for side in SIDES:
-        weights[:, columns(side)] = np.column_stack([left, -left, -up, up]).clip(0, 1)

@@ -1,16 +1,16 @@
-"""A performance on its way into curves and back: curves cannot be empty, and a sheet remembers where it was."""
+"""What F-curves cannot hold of a take: sample times, gaps and unplayed channels. Import stores it; export uses it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import Floats, Indices, Mask
+from ..arrays import Floats, Mask
 from ..channels import CHANNELS
 from ..geometry import rotations
 from .cleanup import Performance, fill_gaps, prepare
 from .options import Cleanup
-from .take import SAME_MOMENT, Take
+from .take import SAME_MOMENT, Take, held, partly_measured
 
 # The columns of a performance as one table.
 WEIGHTS = slice(0, len(CHANNELS))
@@ -23,7 +23,7 @@ _NOTICED = 1e-3  # A value that is further than this from what the import keyed 
 
 @dataclass(frozen=True, eq=False)
 class TakeMetadata:
-    """All of an imported take that its curves do not hold."""
+    """All of an imported take that its curves do not hold. The field names are stored in files."""
 
     times: Floats
     """(T,): seconds from 0."""
@@ -52,18 +52,18 @@ class TakeMetadata:
 
 
 def empty_cells(motion: Performance) -> Mask:
-    """(T, 59): where weights, turns and shifts, side by side, have no value."""
+    """(T, 59): where weights, rotations and translations, side by side, have no value."""
     return np.hstack([np.isnan(part) for part in (motion.weights, motion.rotations, motion.translations)])
 
 
 def make_metadata(
     take: Take, cleanup: Cleanup, motion: Performance, used: Mask, start_frame: float, fps: float, tolerance: float
 ) -> TakeMetadata:
-    """The sheet of a take, whose clean-up gave `motion`, for a rig that plays the `used` columns (59,)."""
+    """The metadata of a take, whose clean-up gave `motion`, for a rig that plays the `used` columns (59,)."""
     empty = empty_cells(motion)
     spare_columns = np.flatnonzero(~empty.all(axis=0) & ~used).astype(np.int32)
-    if any(len(_patchy(part)) for part in (take.weights, take.rotations, take.translations)):
-        empty = empty_cells(prepare(take, replace(cleanup, longest_gap=0, smoothing=0)))  # Bridged is not measured.
+    if any(len(partly_measured(part)) for part in (take.weights, take.rotations, take.translations)):
+        empty = empty_cells(prepare(take, replace(cleanup, longest_gap=0, smoothing=0)))  # Bridged gaps count too.
     columns = [*motion.weights.T, *motion.rotations.T, *motion.translations.T]
     spare = np.array([columns[column] for column in spare_columns], np.float32).reshape(-1, len(empty)).T
     spare[empty[:, spare_columns]] = np.nan
@@ -79,18 +79,8 @@ def runs(mask: Mask) -> NDArray[np.int32]:
     return np.column_stack([columns[::2], rows[::2], rows[1::2]]).astype(np.int32)
 
 
-def held(values: Floats) -> Floats:
-    """(T, C), in which an empty cell repeats the last value above it, or else the first below."""
-    patchy = _patchy(values)
-    filled = values.copy() if len(patchy) else values
-    for column in patchy:
-        known = ~np.isnan(values[:, column])
-        filled[:, column] = values[known, column][np.maximum(np.cumsum(known) - 1, 0)]
-    return filled
-
-
 def playable(motion: Performance, longest_gap: float) -> Performance:
-    """The performance, holding still wherever cells are empty or rows are missing, for lines to be drawn through."""
+    """The performance ready for linear keys: it holds its last value wherever cells are empty or rows are missing."""
     times, parts = motion.times, [held(part) for part in (motion.weights, motion.rotations, motion.translations)]
     steps = np.diff(times)
     interval = float(np.median(steps)) if len(steps) else 0.0
@@ -103,17 +93,17 @@ def playable(motion: Performance, longest_gap: float) -> Performance:
 
 def resampled(motion: Performance, times: Floats) -> Performance:
     """The performance at other times."""
-    weights, turns, shifts = (
+    weights, poses, moved = (
         np.column_stack([np.interp(times, motion.times, column) for column in part.T])
         for part in (motion.weights, motion.rotations, motion.translations)
     )
-    return replace(motion, times=times, weights=weights, rotations=rotations.normalised(turns), translations=shifts)
+    return replace(motion, times=times, weights=weights, rotations=rotations.normalised(poses), translations=moved)
 
 
 def restore(metadata: TakeMetadata, played: Floats) -> Floats:
-    """The table (T, 59) that a rig plays, with the sheet's spare columns, and empty where the take was.
+    """The table (T, 59) that a rig plays, plus the columns that it does not play, with the take's gaps as NaN again.
 
-    What the artist has animated in a place that the take left empty stays.
+    Where the artist has animated over a gap, that animation is kept.
     """
     empty = np.zeros(played.shape, bool)
     for column, first, stop in metadata.gaps:
@@ -130,7 +120,7 @@ def restore(metadata: TakeMetadata, played: Floats) -> Floats:
 
 
 def _as_keyed(metadata: TakeMetadata, blanked: Floats, played: Floats) -> Floats:
-    """(T, 59): the table with its empty cells filled as the import fills them. Turns have the signs of `played`."""
+    """(T, 59): the table with its empty cells filled as the import fills them. Quaternions are signed as `played`."""
     take = fill_gaps(
         Take(metadata.times, blanked[:, WEIGHTS], blanked[:, ROTATIONS], blanked[:, TRANSLATIONS]), metadata.longest_gap
     )
@@ -141,14 +131,8 @@ def _as_keyed(metadata: TakeMetadata, blanked: Floats, played: Floats) -> Floats
 
 
 def _by_vector(marked: Mask) -> Mask:
-    """(..., 59), with the whole of a turn or a shift marked wherever a part of it is."""
+    """(..., 59), with the whole of a rotation or translation marked wherever a part of it is."""
     whole = marked.copy()
     for vector in (ROTATIONS, TRANSLATIONS):
         whole[..., vector] = marked[..., vector].any(axis=-1, keepdims=True)
     return whole
-
-
-def _patchy(values: Floats) -> Indices:
-    """The columns that have both empty cells and values."""
-    missing = np.isnan(values)
-    return np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))

@@ -31,6 +31,8 @@ class Take:
     """(T, 3): metres."""
     notes: tuple[str, ...] = ()
     """What the user should know about how it was read or tracked."""
+    source_format: str = ""
+    """Its name in `formats.catalogue.FORMATS`, or "depth_tracker"; empty for a take that was made in memory."""
 
     @property
     def tracked(self) -> Mask:
@@ -68,3 +70,19 @@ class Take:
 def unmeasured(count: int, width: int) -> Floats:
     """(count, width) of NaN, for a part of a take that a source does not have."""
     return np.full((count, width), np.nan)
+
+
+def partly_measured(values: Floats) -> Indices:
+    """The columns of (T, C) that have both NaN and values."""
+    missing = np.isnan(values)
+    return np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0))
+
+
+def held(values: Floats) -> Floats:
+    """(T, C), in which a NaN repeats the last value above it, or else the first below."""
+    patchy = partly_measured(values)
+    filled = values.copy() if len(patchy) else values
+    for column in patchy:
+        known = ~np.isnan(values[:, column])
+        filled[:, column] = values[known, column][np.maximum(np.cumsum(known) - 1, 0)]
+    return filled

@@ -63,8 +63,8 @@ def write_answer(folder: Path, answer: Answer) -> None:
     take = answer.take
     groups = (take.times, take.weights, take.rotations, take.translations), answer.head or (), answer.cloud or ()
     np.savez(folder / _ARRAYS, *(array for group in groups for array in group))
-    sizes = list(map(len, groups))
-    _write(folder / _ANSWER, {"name": answer.name, "audio": answer.audio, "notes": take.notes, "sizes": sizes})
+    about = {"notes": take.notes, "format": take.source_format, "sizes": list(map(len, groups))}
+    _write(folder / _ANSWER, {"name": answer.name, "audio": answer.audio, **about})
 
 
 def write_error(folder: Path, error: FaceDynamicsError) -> None:
@@ -80,7 +80,7 @@ def read_answer(folder: Path) -> Answer:
         arrays = iter(stored.values())
         take, head, cloud = (tuple(next(arrays) for _ in range(size)) for size in answer["sizes"])
     times, weights, rotations, translations = take
-    whole = Take(times, weights, rotations, translations, tuple(answer["notes"]))
+    whole = Take(times, weights, rotations, translations, tuple(answer["notes"]), answer["format"])
     return Answer(answer["name"], whole, answer["audio"] and Path(answer["audio"]), head or None, cloud or None)
 
 

@@ -24,7 +24,7 @@ from .evaluation import current_pose
 from .head_and_eyes import HeadAndEyes
 from .rig import FaceRig, Retargeted
 from .routing import RigControls, Routing, note
-from .targets import target_of
+from .targets import KINDS, target_of
 
 
 class Binding:
@@ -39,13 +39,21 @@ class Binding:
 
     @cached_property
     def automatic(self) -> list[Link]:
-        """The links that the rig's names and shapes suggest."""
-        return linking.automatic_links(self.rig)
+        """The links that the rig's names and shapes suggest. Each kind is offered the channels that are left."""
+        links, working = list[Link](), list[Link]()
+        for kind in KINDS.values():
+            links += (found := kind.suggest(self.rig, working))
+            working += (link for link in found if target_of(self.rig, link).works())
+        return sorted(links, key=lambda link: link.channel)
 
     @cached_property
     def links(self) -> list[Link]:
         """The links in force: the automatic ones, with the user's edits."""
         return linking.edited_links(self.face, self.automatic)
+
+    def store_links(self, links: list[Link] | None = None) -> None:
+        """Make these links, or those in force, the face's editable list."""
+        linking.store_links(self.face, self.links if links is None else links, self.automatic)
 
     def tracks(
         self, take: Performance, frames: Floats, base: Base, translation: bool = True, skip_empty: bool = False
@@ -159,7 +167,7 @@ def remember_mapping(face: Object) -> None:
     """Store the links in force as the face's editable list, and widen their keys. A library's face is left alone."""
     if not face.library:
         binding = bind(face)
-        linking.store_links(face, binding.links, binding.automatic)
+        binding.store_links()
         binding.widen_keys()
 
 

@@ -19,8 +19,6 @@ from ..scene.sliders import Slider
 
 _NOISE = 1e-5  # A vertex that moves by less than this share of the face's size has not moved.
 
-Setter = Callable[[Mapping[Slider, float]], Depsgraph]
-
 
 def current_pose() -> Base:
     """An animation that holds each channel at the value that it has when it is first asked for."""
@@ -94,7 +92,7 @@ def _shown(stage: Scene, meshes: Sequence[Object]) -> Iterator[None]:
 
 
 @contextmanager
-def _evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Setter]:
+def _evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Callable[[Mapping[Slider, float]], Depsgraph]]:
     """A function that sets some of the controls and evaluates the stage. Their animation is off meanwhile."""
     with ExitStack() as afterwards:
         rigging = (*bpy.data.objects, *bpy.data.armatures, *bpy.data.meshes, *bpy.data.shape_keys)

@@ -1,4 +1,4 @@
-"""The places on a face that tell which way it looks, and the bones that carry them."""
+"""The eyelids and mouth of a face, which tell which way it looks, and the skin weights of its bones."""
 
 from collections import defaultdict
 
@@ -53,7 +53,7 @@ def skin_weights(face: Object, vertices: Indices) -> dict[str, float]:
 
 
 def bone_weights(obj: Object, bone: Joint) -> tuple[Indices, Floats]:
-    """Of a sample of the vertices, those (n,) that a bone and all below it mostly carry, and their shares (n,)."""
+    """Of a sample of the vertices, those (n,) weighted mostly to a bone and those below it, and that share (n,)."""
     bones = bone.owner.pose.bones
     below = {bone.bone, *(each.name for each in bone.part.children_recursive)}
     deforming = [group for group in obj.vertex_groups if group.name in bones and bones[group.name].bone.use_deform]

@@ -1,4 +1,4 @@
-"""A face's links: those that its names and shapes suggest, with the user's edits on top."""
+"""A face's list of links as the file stores it, with the user's edits."""
 
 from collections.abc import Iterable
 from dataclasses import asdict
@@ -10,24 +10,8 @@ from ...core.errors import FaceDynamicsError
 from ...core.retarget import presets
 from ...core.retarget.links import Link, merge_edits
 from ..properties.mapping import FORMAT_VERSION, LinkSettings, mapping_settings, require_known_format
-from .rig import FaceRig
-from .targets import KINDS, target_of
 
 _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
-
-
-def automatic_links(rig: FaceRig) -> list[Link]:
-    """Each kind of target in turn suggests links, for the channels that move nothing yet."""
-    links: list[Link] = []
-    for kind in KINDS.values():
-        links += kind.suggest(rig, [link for link in links if target_of(rig, link).works()])
-    return sorted(links, key=lambda link: link.channel)
-
-
-def refresh(face: Object) -> None:
-    """Store the links in force as the face's list."""
-    automatic = automatic_links(FaceRig(face))
-    store_links(face, edited_links(face, automatic), automatic)
 
 
 def no_match(face: Object) -> FaceDynamicsError:

@@ -10,7 +10,7 @@ from ...core.geometry.rotations import rotate
 from ...core.retarget import chain
 from ...core.takes.take import unmeasured
 from ..scene.animation.tracks import Base, Track
-from ..scene.armature.constraints import control_of, follows, limit_of, obstacle
+from ..scene.armature.constraints import control_of, inherited_share, limit_of, obstacle
 from .joint_space import JointSpace, differ
 from .skeleton import Skeleton
 
@@ -157,4 +157,4 @@ def _find_neck(skeleton: Skeleton) -> _Neck | str:
     keyed_path = [control_of(joint) if joint in moved.values() else joint for joint in path]
     spaces = [JointSpace(joint, moved.get(joint, joint), axes) for joint in keyed_path]
     bending = [index for index, joint in enumerate(keyed_path[:-1]) if joint in moved]
-    return _Neck(spaces, [follows(joint) for joint in path], bending, notes)
+    return _Neck(spaces, [inherited_share(joint) for joint in path], bending, notes)

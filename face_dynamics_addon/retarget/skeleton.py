@@ -23,12 +23,13 @@ _HEAD = re.compile(r"\bhead\b|^頭$")
 _NECK = re.compile(r"\bneck|^首")
 _EYE = re.compile(r"\b[lr]?eye(ball)?s?\b|^[左右]?目( [lr])?$")
 _BESIDE = re.compile(r"\b(end|top|tip|nub|eff|tweak|master|(eye)?(lid|brow|lash)\w*|blink|upper|lower|corner)\b")
+_JAW = re.compile(r"^(?!.*\b(upper|end|tip|nub|l|r|left|right)\b)(.*\b(lower)?jaw(bone|root)?\b|(あご|顎)$)")
 _SIDE = re.compile(r"\b(l|r|left|right|\d+)\b|\b[lr](?=eye)|[左右]")
 
 _BINDINGS = frozenset({"SURFACE_DEFORM", "MESH_DEFORM", "HOOK", "LATTICE"})
 
 _MOST_OF_FACE = 0.75  # The head bone, with all below it, carries at least this share of the face's skin weights.
-_CROWN = 0.08  # With no telling keys, this share of a mesh's height, at the top, stands for the head.
+_CROWN = 0.08  # With no eyelid or mouth keys, this share of a mesh's height, at the top, stands for the head.
 _SOCKET = 0.2  # An eye's pivot is nearer to a lid than this share of the span of both eyes' lids.
 _NECK_WITHIN = 4  # The neck is among this many joints above the head.
 _ROUND = 0.8  # A ball's shortest side is at least this share of its longest.
@@ -92,6 +93,14 @@ def find_skeleton(face: Object) -> Skeleton:
     return Skeleton(head, necks, eyes, orientation, eye_range, loose)
 
 
+def find_jaw(armature: Object) -> Joint | None:
+    """The bone that is named as the lower jaw: of several, the one that the others hang from."""
+    named = (
+        bone for bone in _bones(armature, "jaw|あご|顎") if _JAW.search(_spelling(bone)) and not is_mechanism(bone)
+    )
+    return min(named, key=lambda bone: len(list(bone.lineage())), default=None)
+
+
 def _left_behind(face: Object, head: Joint, necks: list[Joint]) -> list[Joint]:
     parts = [Joint(obj) for obj in loose_parts(face) if not (head.bone and _is_bound(obj))]
     movers = {head, control_of(head), *necks, *parts}
@@ -144,13 +153,13 @@ def _is_named(joint: Joint, pattern: re.Pattern[str]) -> bool:
 
 
 def _bones(armature: Object, hint: str = "") -> list[Joint]:
-    """Its bones; with a hint, those whose names match it, which spares spelling out hundreds."""
+    """Its bones; with a hint, those whose names match it, which saves splitting hundreds into words."""
     names = armature.pose.bones.keys() if armature.type == "ARMATURE" else []
     return [Joint(armature, name) for name in names if re.search(hint, name, re.IGNORECASE)]
 
 
 def _find_head(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
-    """The bone named head that carries these vertices of the skin (N, 3), or else whatever does carry them."""
+    """The bone named head that moves these vertices of the skin (N, 3), or else whatever does move them."""
     main = _main_bone(face, vertices, skin)
     armature = main.owner if main else face.find_armature()
     if not armature:
@@ -164,7 +173,7 @@ def _find_head(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
 
 
 def _main_bone(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
-    """The last bone that still carries most of the face, by skin weights or as its parent."""
+    """The deepest bone that still moves most of the face, by skin weights or as its parent."""
     if armature := face.find_armature():
         if not len(vertices):
             vertices = np.flatnonzero(skin[:, 2] >= skin[:, 2].max() - _CROWN * np.ptp(skin[:, 2]))
@@ -180,9 +189,9 @@ def _main_bone(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
 
 
 def _holder(face: Object) -> Joint:
-    """With no bones: what holds this head with its eyes and teeth, and no body or other head; or else the face.
+    """With no bones: the parent that groups this head with its eyes and teeth, and no body; or else the face.
 
-    What a take turns already stays the head.
+    An object that a take rotates already stays the head.
     """
     holder, size, middle = face, Joint(face).sides().max(), Joint(face).centre()
     parts, enough = set(loose_parts(face)), False

@@ -3,7 +3,6 @@
 A kind's name is stored in files, so `core.retarget.links.Kind` and the menu in `properties/mapping.py` list it too.
 """
 
-import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
@@ -17,20 +16,17 @@ from ...core.retarget.matching import match_meshes, match_names
 from ...core.retarget.pairs import complete_pairs, place_winks
 from ...core.retarget.schemes.character_creator import JAW_BONE, JAW_OPENING
 from ...core.retarget.sides import correct_sides
-from ...core.skin.roles import words
 from ...core.takes.gaze import AHEAD
 from ..face.muscle_records import muscle_names
 from ..scene.animation.tracks import Base, Track
-from ..scene.armature.constraints import is_mechanism
 from ..scene.armature.joints import Joint
 from ..scene.sliders import Slider
 from .joint_space import read_rotations, rotate_joint, rotation_obstacle
 from .rig import FaceRig
+from .skeleton import find_jaw
 
 OPENING, SWING = np.radians(22), np.radians(6)  # of a jaw bone, at a weight of 1
 
-_JAW = re.compile(r"\b(lower)?jaw(bone|root)?\b|^(あご|顎)$")
-_BESIDE_JAW = re.compile(r"\b(upper|end|tip|nub|l|r|left|right)\b")
 _SIDEWAYS = {"jawLeft": 1, "jawRight": -1}
 _ONLY_LIPS = 0.25  # A key that moves the jaw's skin by less than this share of the bone's turn leaves it to the bone.
 _ONLY_LIPS_EXPECTED = 0.5  # The same, on a rig whose keys are known to do so.
@@ -141,13 +137,9 @@ class JawTarget(LinkTarget):
 
     @staticmethod
     def suggest(rig: FaceRig, working: list[Link]) -> list[Link]:
-        """Links to the topmost bone that is named as the lower jaw, unless other links open the jaw already."""
-        likely = (name for name in JawTarget.names(rig, "") if re.search("jaw|あご|顎", name, re.IGNORECASE))
-        spelled = {name: " ".join(words(name)) for name in likely}
-        named = (rig.bone(name) for name, text in spelled.items() if _JAW.search(text) and not _BESIDE_JAW.search(text))
-        if not (jaws := [joint for joint in named if joint and not is_mechanism(joint)]):
+        """Links to the jaw bone, unless other links open the jaw already."""
+        if not (jaw := rig.armature and find_jaw(rig.armature)):
             return []
-        jaw = min(jaws, key=lambda joint: len(list(joint.lineage())))
         is_known = jaw.bone.endswith(JAW_BONE)
 
         def needs_bone(channel: str, angle: float) -> bool:

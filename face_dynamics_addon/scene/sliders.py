@@ -14,11 +14,13 @@ from .armature.joints import Joint, joint_at
 _LAST_STEP = re.compile(r'(.*?)(\.value|\["(?:[^"\\]|\\.)*"\])')
 _AXIS = re.compile(r"(?:(.*)\.)?(location|rotation_euler|rotation_quaternion)(?:\[(\d)\]|\.([xyz]))")
 _NUMBER = r"-?\d*\.?\d+"
-_PROBES = (0.0, 0.25, 0.5, 1.0)  # Where a driver's curve must be one straight line through zero.
+_NO_OFFSET = 1e-3  # A driver's curve that is this near 0 at 0 passes through it.
 
 
 @dataclass(frozen=True)
 class Slider:
+    """One animatable number: a data path and array index on a data-block."""
+
     owner: ID
     path: str
     index: int = 0
@@ -42,7 +44,7 @@ class Slider:
 
     @property
     def limits(self) -> tuple[float, float]:
-        """What Blender holds its animation to."""
+        """The range that Blender clamps its animation to."""
         if key := self.key:
             return key.slider_min, key.slider_max
         if self.joint:
@@ -70,20 +72,6 @@ class Slider:
         animation = animation_of(self.owner)
         curve = animation.drivers.find(self.path, index=self.index) if animation else None
         return curve if curve and not curve.mute else None
-
-
-def slider_at(owner: ID | None, path: str) -> Slider | None:
-    """The shape key's value or fractional custom property at a path, which may lead through other data-blocks."""
-    match = _LAST_STEP.fullmatch(path)
-    if not owner or not match:
-        return None
-    try:
-        holder, value = owner.path_resolve(match[1]) if match[1] else owner, owner.path_resolve(path)
-    except ValueError:
-        return None
-    if not isinstance(value, float) or (match[2] == ".value") != isinstance(holder, ShapeKey):
-        return None
-    return Slider(cast(ID, holder.id_data), ("" if isinstance(holder, ID) else holder.path_from_id()) + match[2])
 
 
 def read_by(curve: FCurve) -> list[Slider]:
@@ -117,20 +105,27 @@ def is_broken(slider: Slider) -> bool:
 
 
 def copied_by(curve: FCurve) -> Slider | None:
-    """The slider whose value a driver passes on unchanged, whatever that value is."""
-    straight = all(  # Blender gives a new driver such a modifier.
+    """The slider whose value a driver passes on unchanged, whatever that value is. No expression is run."""
+    driver, gain = curve.driver, 1.0
+    linear = all(  # Blender gives a new driver such a modifier.
         isinstance(each, bpy.types.FModifierGenerator) and each.poly_order == 1 and not each.use_restricted_range
         for each in curve.modifiers
     )
-    plain = curve.is_valid and straight and not curve.keyframe_points and _gain(curve) == 1
-    return next(iter(read_by(curve)), None) if plain else None
+    if not curve.is_valid or not linear or curve.keyframe_points or len(driver.variables) != 1:
+        return None
+    if driver.type == "SCRIPTED":
+        pattern = rf"(?:({_NUMBER})\*|(-))?{re.escape(driver.variables[0].name)}(?:\*({_NUMBER}))?"
+        if not (match := re.fullmatch(pattern, driver.expression.replace(" ", ""))):
+            return None
+        gain = float(match[1] or 1) * float(match[3] or 1) * (-1 if match[2] else 1)
+    offset, slope = (curve.evaluate(0), curve.evaluate(1)) if curve.modifiers else (0, 1)
+    return next(iter(read_by(curve)), None) if abs(offset) <= _NO_OFFSET and gain * slope == 1 else None
 
 
 def _variable_sliders(variable: DriverVariable) -> list[Slider]:
     target = variable.targets[0]
     if variable.type == "SINGLE_PROP":
-        slider = slider_at(target.id, target.data_path) or _axis_at(target.id, target.data_path)
-        return [slider] if slider else []
+        return [slider] if (slider := _slider_at(target.id, target.data_path)) else []
     joint = joint_at(cast(Object, target.id), target.bone_target) if variable.type == "TRANSFORMS" else None
     kind, _, axis = target.transform_type.partition("_")
     if not joint or kind == "SCALE" or axis == "W" or (kind == "ROT" and joint.rotation == "rotation_axis_angle"):
@@ -141,34 +136,17 @@ def _variable_sliders(variable: DriverVariable) -> list[Slider]:
     return [Slider(joint.owner, joint.path(channel), first + "XYZ".index(each)) for each in axes]
 
 
-def _axis_at(owner: ID | None, path: str) -> Slider | None:
-    """One axis of a bone's or object's location or rotation, from a path such as `location.x` or `location[0]`."""
-    match = _AXIS.fullmatch(path)
-    if not isinstance(owner, Object) or not match:
+def _slider_at(owner: ID | None, path: str) -> Slider | None:
+    """The key's value, float custom property or transform axis at a path, which may lead through other data-blocks."""
+    if not owner or not (match := _LAST_STEP.fullmatch(path) or _AXIS.fullmatch(path)):
         return None
     try:
-        holder, _ = owner.path_resolve(match[1]) if match[1] else owner, owner.path_resolve(path)
+        holder, value = owner.path_resolve(match[1]) if match[1] else owner, owner.path_resolve(path)
     except ValueError:
         return None
-    if not isinstance(holder, Object | PoseBone):
-        return None
-    index = int(match[3]) if match[3] else "xyz".index(match[4]) + (match[2] == "rotation_quaternion")
-    return Slider(cast(ID, holder.id_data), holder.path_from_id(match[2]), index)
-
-
-def _gain(curve: FCurve) -> float | None:
-    """The number that a driver multiplies its one variable by, if that is all it does. No expression is run."""
-    driver = curve.driver
-    if len(driver.variables) != 1:
-        return None
-    gain = 1.0
-    if driver.type == "SCRIPTED":
-        pattern = rf"(?:({_NUMBER})\*|(-))?{re.escape(driver.variables[0].name)}(?:\*({_NUMBER}))?"
-        if not (match := re.fullmatch(pattern, driver.expression.replace(" ", ""))):
-            return None
-        gain = float(match[1] or 1) * float(match[3] or 1) * (-1 if match[2] else 1)
-    if not curve.keyframe_points and not curve.modifiers:
-        return gain
-    slope = curve.evaluate(1)
-    straight = all(math.isclose(curve.evaluate(x), slope * x, abs_tol=1e-3) for x in _PROBES)
-    return gain * slope if straight else None
+    if match.re is _LAST_STEP and isinstance(value, float) and (match[2] == ".value") == isinstance(holder, ShapeKey):
+        return Slider(cast(ID, holder.id_data), ("" if isinstance(holder, ID) else holder.path_from_id()) + match[2])
+    if match.re is _AXIS and isinstance(owner, Object) and isinstance(holder, Object | PoseBone):
+        index = int(match[3]) if match[3] else "xyz".index(match[4]) + (match[2] == "rotation_quaternion")
+        return Slider(cast(ID, holder.id_data), holder.path_from_id(match[2]), index)
+    return None

@@ -2,14 +2,6 @@
 
 from . import arkit, character_creator, daz, facial_muscles, mblab, mmd, rocketbox, vroid
 
-ROWS = (
-    *arkit.ROWS,
-    *character_creator.ROWS,
-    *daz.ROWS,
-    *rocketbox.ROWS,
-    *mblab.ROWS,
-    *vroid.ROWS,
-    *mmd.ROWS,
-    *facial_muscles.ROWS,
-    *arkit.REGROUPED,
-)
+SCHEMES = (arkit, character_creator, daz, rocketbox, mblab, vroid, mmd, facial_muscles)
+"""To add a scheme, write its `ROWS` in a module, as `row.py` describes, and list it here."""
+ROWS = (*(row for scheme in SCHEMES for row in scheme.ROWS), *arkit.REGROUPED)

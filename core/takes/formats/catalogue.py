@@ -1,4 +1,4 @@
-"""The table of formats, and what holds for a take from any of them."""
+"""The table of formats, and the checks and clean-up that a take from any of them gets."""
 
 import io
 import json
@@ -12,7 +12,6 @@ import numpy as np
 
 from ...channels import CHANNELS, INDEX
 from ...errors import FaceDynamicsError
-from ...files import atomic_path
 from ..options import FLIPS, TakeUnits
 from ..tables import delimited, head_pose, json_frames, timing
 from ..tables.table import COUNT, Table, fault
@@ -40,20 +39,20 @@ class Format(Protocol):
         """One sample for each row, with the file's own times."""
 
 
-FORMATS: tuple[Format, ...] = (
-    own,
-    face_landmark_link,
-    live_link_face,
-    face_cap,
-    libreface,
-    openface,
-    py_feat,
-    mediapipe,
-    channel_table,
-)
-"""The first that recognises a table reads it."""
-_WRITERS = {"face_dynamics": own.write, "live_link_face": live_link_face.write}
-_WANTED = {*CHANNELS, *timing.COLUMNS, *_FOUND, "faceid"}.union(*(format.COLUMNS for format in FORMATS))
+FORMATS: dict[str, Format] = {
+    "face_dynamics": own,
+    "face_landmark_link": face_landmark_link,
+    "live_link_face": live_link_face,
+    "face_cap": face_cap,
+    "libreface": libreface,
+    "openface": openface,
+    "py_feat": py_feat,
+    "mediapipe": mediapipe,
+    "channel_table": channel_table,
+}
+"""To add a format, write its module and list it here. The first that recognises a table reads it."""
+WRITERS = {"face_dynamics": own.write, "live_link_face": live_link_face.write}
+_WANTED = {*CHANNELS, *timing.COLUMNS, *_FOUND, "faceid"}.union(*(format.COLUMNS for format in FORMATS.values()))
 
 
 def read(path: Path, fps: float | None, flip: Collection[str], units: TakeUnits) -> Take:
@@ -62,26 +61,15 @@ def read(path: Path, fps: float | None, flip: Collection[str], units: TakeUnits)
     if unknown := set(flip) - set(FLIPS):
         raise FaceDynamicsError(f"Cannot flip {', '.join(sorted(unknown))}. Choose from {', '.join(FLIPS)}.")
     table = replace(_load(path), units=units)
-    format = next((format for format in FORMATS if format.recognises(table)), None)
-    if format is None:
+    name = next((name for name, format in FORMATS.items() if format.recognises(table)), None)
+    if name is None:
         cause = "no column is an ARKit channel or an action unit, so this is not a take. Choose a tracker's export."
         raise fault(path, len(table.preamble) + 1, cause)
     table = _one_face(table)
-    take = format.read(table, fps)
+    take = FORMATS[name].read(table, fps)
     _clear_lost(take, table)
     _check(take, table)
-    return _flipped(_one_sample_a_moment(replace(take, notes=tuple(table.notes))), flip)
-
-
-def write(take: Take, path: Path, format: str) -> None:
-    if format not in _WRITERS:
-        raise FaceDynamicsError(f'"{format}" is not a format that can be written. Choose from {", ".join(_WRITERS)}.')
-    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as text:
-        _WRITERS[format](take, text)
-
-
-def changes(take: Take, format: str) -> list[str]:
-    return live_link_face.changes(take) if format == "live_link_face" else []
+    return _flipped(_without_repeated_times(replace(take, notes=tuple(table.notes), source_format=name)), flip)
 
 
 def _load(path: Path) -> Table:
@@ -144,7 +132,7 @@ def _check(take: Take, table: Table) -> None:
         raise fault(table.path, int(table.lines[0]), "no face was tracked in this row or any other. Track it again.")
 
 
-def _one_sample_a_moment(take: Take) -> Take:
+def _without_repeated_times(take: Take) -> Take:
     """The take with time from 0, and only the first of the rows that share a time."""
     new = np.diff(take.times, prepend=-np.inf) > 0
     if new.all():

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...channels import CHANNELS
 from ...geometry import rotations
 from ..tables import head_pose
 from ..tables.table import Table
@@ -30,6 +31,6 @@ def read(table: Table, fps: float | None) -> Take:
     """The pose is taken to be ARKit's: x to the performer's left, y up, z out of the face; in centimetres."""
     pitch, yaw, roll = head_pose.recorded(np.radians(table.vectors(_EULER))).T
     poses = head_pose.from_angles(np.column_stack([yaw, -pitch, roll]))
-    places = rotations.rotate(FACING_CAMERA, head_pose.recorded(table.vectors(_POSITION))) / 100
+    positions = rotations.rotate(FACING_CAMERA, head_pose.recorded(table.vectors(_POSITION))) / 100
     table.notes.append("Face Cap does not document its head axes. If the head moves the wrong way, flip that angle.")
-    return Take(times_of(table, fps), table.weights(), poses, places)
+    return Take(times_of(table, fps), table.stack(CHANNELS), poses, positions)

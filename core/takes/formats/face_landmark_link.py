@@ -43,7 +43,7 @@ def _counted_times(table: Table) -> Floats | None:
     frames, counter = frames // 1, np.round(frames % 1 * _COUNTER_WRAP)
     steps, rough = np.diff(counter), np.diff(seconds * (frames.max() + 1) + frames)
     numbers = np.r_[0, np.cumsum(steps + _COUNTER_WRAP * np.round((rough - steps) / _COUNTER_WRAP))]
-    seconds, turns = seconds - seconds.mean(), numbers - frames  # the frame at which each row's second began
-    rate = seconds @ turns / (seconds @ seconds)
-    fits = rate >= 1 and np.abs(turns - turns.mean() - rate * seconds).max() < _SLACK
+    seconds, starts = seconds - seconds.mean(), numbers - frames  # the frame at which each row's second began
+    rate = seconds @ starts / (seconds @ seconds)
+    fits = rate >= 1 and np.abs(starts - starts.mean() - rate * seconds).max() < _SLACK
     return numbers / rate if fits else None

@@ -9,24 +9,24 @@ import numpy as np
 from ...arrays import Floats, Mask
 from ...channels import CHANNELS, INDEX, opposite
 from ...phrases import counted
-from ..gaze import gaze_angles
+from .. import gaze
+from ..gaze import SIDES
 from ..tables import head_pose, table_units, timing
-from ..tables.delimited import blocks_of, write_rows
+from ..tables.delimited import write_rows
 from ..tables.table import COUNT, Table
-from ..take import Take
+from ..take import Take, held
 from . import channel_table
 
 COLUMNS = {COUNT}
 
-_SIDES = ("Left", "Right")
 _EYE = ("Blink", "LookDown", "LookIn", "LookOut", "LookUp", "Squint", "Wide")
 _SHAPES = (
-    *(f"eye{shape}{side}" for side in _SIDES for shape in _EYE),
+    *(f"eye{shape}{side}" for side in SIDES for shape in _EYE),
     *("jawForward", "jawRight", "jawLeft", "jawOpen"),
     *("mouthClose", "mouthFunnel", "mouthPucker", "mouthRight", "mouthLeft"),
-    *(f"mouth{shape}{side}" for shape in ("Smile", "Frown", "Dimple", "Stretch") for side in _SIDES),
+    *(f"mouth{shape}{side}" for shape in ("Smile", "Frown", "Dimple", "Stretch") for side in SIDES),
     *("mouthRollLower", "mouthRollUpper", "mouthShrugLower", "mouthShrugUpper"),
-    *(f"mouth{shape}{side}" for shape in ("Press", "LowerDown", "UpperUp") for side in _SIDES),
+    *(f"mouth{shape}{side}" for shape in ("Press", "LowerDown", "UpperUp") for side in SIDES),
     *("browDownLeft", "browDownRight", "browInnerUp", "browOuterUpLeft", "browOuterUpRight"),
     *("cheekPuff", "cheekSquintLeft", "cheekSquintRight", "noseSneerLeft", "noseSneerRight", "tongueOut"),
 )
@@ -69,17 +69,17 @@ def write(take: Take, text: TextIO) -> None:
     """As the app does: a lost sample is a count of 0 and no values. `changes` tells what the format cannot hold."""
     names = [name[0].upper() + name[1:] for name in (*_SHAPES, *_ANGLES)]
     text.write(",".join(["Timecode", "BlendShapeCount", *names]) + "\n")
-    weights, head = _held(take.weights), _held(head_pose.to_angles(take.rotations))
+    weights, head = (np.nan_to_num(held(part)) for part in (take.weights, head_pose.to_angles(take.rotations)))
     # The app's eye angles are positive to the performer's right and down, and each is in the other eye's columns.
-    eyes = [np.pad(-gaze_angles(weights, side), ((0, 0), (0, 1))) for side in reversed(_SIDES)]
+    eyes = [np.pad(-gaze.to_angles(weights[:, gaze.columns(side)]), ((0, 0), (0, 1))) for side in reversed(SIDES)]
     timecodes, seen = _timecodes(take.times), _seen(take)
     parts = timecodes, weights[:, [INDEX[name] for name in _VALUES]], head, *eyes
     clock, values = "%02d:%02d:%02d:%06.3f,", f"{len(names)}" + ",%.6f" * len(names)
     for start, stop in pairwise([0, *np.flatnonzero(np.diff(seen)) + 1, len(seen)]):
         if seen[start]:
-            write_rows(text, f"{clock}{values}\n", blocks_of(*(part[start:stop] for part in parts)))
+            write_rows(text, f"{clock}{values}\n", *(part[start:stop] for part in parts))
         else:
-            write_rows(text, f"{clock}0\n", blocks_of(timecodes[start:stop]))
+            write_rows(text, f"{clock}0\n", timecodes[start:stop])
 
 
 def changes(take: Take) -> list[str]:
@@ -89,13 +89,13 @@ def changes(take: Take) -> list[str]:
         count = counted(len(absent), "unmeasured channel")
         notes.append(f"Live Link Face's CSV has no empty cells, so 0 was written for {count}: {', '.join(absent)}.")
     gaps = np.isnan(np.column_stack([take.weights, take.rotations[:, 0]])[seen]).sum(axis=0)
-    held = [
+    filled = [
         f"{name} in {counted(gap, 'sample')}"
         for name, gap in zip((*CHANNELS, "the head's rotation"), gaps, strict=True)
         if 0 < gap < seen.sum()
     ]
-    if held:
-        notes.append(f"Live Link Face's CSV has no empty cells, so a measured value was held for {', '.join(held)}.")
+    if filled:
+        notes.append(f"Live Link Face's CSV has no empty cells, so a measured value was held for {', '.join(filled)}.")
     if not take.posed.any():
         notes.append("The head's rotation was not measured. Its angles were written as 0, as the app writes them then.")
     if not np.isnan(take.translations).all():
@@ -106,16 +106,6 @@ def changes(take: Take) -> list[str]:
 def _seen(take: Take) -> Mask:
     """(T,): the samples that have something that the format can hold."""
     return np.asarray(take.posed | ~np.isnan(take.weights).all(axis=1))
-
-
-def _held(values: Floats) -> Floats:
-    """The columns (T, C) with each NaN as the value before it, or else after it, or else 0."""
-    held = np.zeros_like(values)
-    for column, filled in zip(values.T, held.T, strict=True):
-        known = ~np.isnan(column)
-        if known.any():
-            filled[:] = column[known][np.maximum(np.cumsum(known) - 1, 0)]
-    return held
 
 
 def _timecodes(times: Floats) -> Floats:

@@ -51,7 +51,7 @@ def _with_matrices(take: Take, matrices: Floats) -> Take:
         matrices = matrices.transpose(0, 2, 1)
     scales = np.linalg.norm(matrices[:, :3, 0], axis=1)
     scales[scales < head_pose.STILL] = np.nan
-    turns = rotations.from_matrices(matrices[:, :3, :3] / scales[:, None, None])
-    places = rotations.rotate(FACING_CAMERA, matrices[:, :3, 3]) / 100
-    places[np.isnan(turns[:, 0] + places.sum(axis=1))] = np.nan
-    return replace(take, rotations=rotations.multiply(FACING_CAMERA, turns), translations=places)
+    poses = rotations.from_matrices(matrices[:, :3, :3] / scales[:, None, None])
+    positions = rotations.rotate(FACING_CAMERA, matrices[:, :3, 3]) / 100
+    positions[np.isnan(poses[:, 0] + positions.sum(axis=1))] = np.nan
+    return replace(take, rotations=rotations.multiply(FACING_CAMERA, poses), translations=positions)

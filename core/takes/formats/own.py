@@ -6,7 +6,7 @@ from typing import TextIO
 
 from ...channels import CHANNELS
 from ..tables import head_pose
-from ..tables.delimited import blocks_of, write_rows
+from ..tables.delimited import write_rows
 from ..tables.table import Table, fault
 from ..tables.timing import times_of
 from ..take import Take
@@ -30,7 +30,7 @@ def recognises(table: Table) -> bool:
 
 def read(table: Table, fps: float | None) -> Take:
     poses = head_pose.unit(table.vectors(_ROTATION))
-    return Take(times_of(table, fps, unit=1), table.weights(), poses, table.vectors(_TRANSLATION))
+    return Take(times_of(table, fps, unit=1), table.stack(CHANNELS), poses, table.vectors(_TRANSLATION))
 
 
 def write(take: Take, text: TextIO) -> None:
@@ -39,6 +39,4 @@ def write(take: Take, text: TextIO) -> None:
     text.write("# Seconds and metres. Left is the performer's left. An empty cell was not measured.\n")
     text.write(",".join(names) + "\n")
     pattern = "%.6f,%d" + ",%.6f" * (len(names) - 2) + "\n"
-    write_rows(
-        text, pattern, blocks_of(take.times, 1.0 * take.tracked, take.translations, take.rotations, take.weights)
-    )
+    write_rows(text, pattern, take.times, 1.0 * take.tracked, take.translations, take.rotations, take.weights)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -86,16 +86,11 @@ def read_table(path: Path, text: TextIO, wanted: Wanted, expand: Expand) -> Tabl
     return Table(path, columns, np.array(numbers), clock, tuple(line for _, line in top[:start]), unread, repeated)
 
 
-def write_rows(text: TextIO, pattern: str, blocks: Iterable[Floats]) -> None:
-    """Write each row of each block through a %-pattern, with NaN as an empty cell."""
-    for block in blocks:
-        text.write("".join(pattern % tuple(row) for row in block.tolist()).replace("nan", ""))
-
-
-def blocks_of(*parts: Floats) -> Iterator[Floats]:
-    """The columns (T,) or (T, C) side by side, a few rows at a time."""
+def write_rows(text: TextIO, pattern: str, *parts: Floats) -> None:
+    """Write columns (T,) or (T, C) side by side, each row through a %-pattern, with NaN as an empty cell."""
     for start in range(0, len(parts[0]), _BLOCK):
-        yield np.column_stack([part[start : start + _BLOCK] for part in parts])
+        block = np.column_stack([part[start : start + _BLOCK] for part in parts])
+        text.write("".join(pattern % tuple(row) for row in block.tolist()).replace("nan", ""))
 
 
 def _lines(path: Path, text: TextIO) -> Iterator[Line]:

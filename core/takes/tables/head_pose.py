@@ -20,8 +20,8 @@ def from_angles(angles: Floats) -> Floats:
 
 def to_angles(poses: Floats) -> Floats:
     """(T, 3): the inverse of `from_angles`."""
-    turns = rotations.multiply(rotations.inverse(FACING_CAMERA), poses)
-    left, up, nose = (rotations.rotate(turns, axis) for axis in np.eye(3))
+    relative = rotations.multiply(rotations.inverse(FACING_CAMERA), poses)
+    left, up, nose = (rotations.rotate(relative, axis) for axis in np.eye(3))
     return np.column_stack([*rotations.yaw_and_pitch(nose), np.arctan2(left[:, 1], up[:, 1])])
 
 

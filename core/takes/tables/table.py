@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arrays import Floats, Indices, Mask
 from ...channel_names import channel_of
-from ...channels import CHANNELS, INDEX
+from ...channels import INDEX
 from ...errors import FaceDynamicsError
 from ..options import TakeUnits
 from .curves import CURVES, curve_of
@@ -88,10 +88,6 @@ class Table:
         values = self.stack(keys)
         values[np.isnan(values).any(axis=1)] = np.nan
         return values
-
-    def weights(self) -> Floats:
-        """(T, 52), NaN for a channel that has no column."""
-        return self.stack(CHANNELS)
 
     @property
     def channels(self) -> list[str]:

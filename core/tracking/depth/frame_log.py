@@ -63,6 +63,7 @@ class FrameLog:
             weights=unmeasured(count, len(CHANNELS)),
             rotations=unmeasured(count, 4),
             translations=unmeasured(count, 3),
+            source_format="depth_tracker",
         )
         take.weights[np.ix_(rows, TRACKED_CHANNELS)] = np.minimum(expression, 1)
         take.weights[:, ~person.samples.model.has_channel] = np.nan

@@ -10,13 +10,13 @@ _AIMS = frozenset({"DAMPED_TRACK", "TRACK_TO", "IK"})
 _SETS_ROTATION = _COPIES | _AIMS | {"LOCKED_TRACK", "STRETCH_TO", "SPLINE_IK"}
 _SETS_LOCATION = frozenset({"COPY_LOCATION", "COPY_TRANSFORMS", "CLAMP_TO"})
 _ATTACHES = frozenset({"CHILD_OF", "ARMATURE", "COPY_TRANSFORMS"})
-_MACHINERY = ("DEF-", "ORG-", "MCH-", "VIS_")
+_MECHANISM = ("DEF-", "ORG-", "MCH-", "VIS_")
 _WHOLE = 0.999  # The influence from which a constraint leaves nothing of the joint's own channels.
 
 
 def is_mechanism(joint: Joint) -> bool:
-    """Whether it is one of the bones that a generated Rigify rig keeps from the animator."""
-    return joint.bone.startswith(_MACHINERY) and "rig_id" in joint.part.bone.id_data
+    """Whether it is a deform or mechanism bone of a generated Rigify rig, and not a control."""
+    return joint.bone.startswith(_MECHANISM) and "rig_id" in joint.part.bone.id_data
 
 
 def control_of(joint: Joint) -> Joint:
@@ -47,7 +47,7 @@ def aim_of(joint: Joint) -> Joint | None:
     return _target(found[0]) if getattr(found[0], "chain_count", 1) == 1 else None
 
 
-def follows(joint: Joint) -> float:
+def inherited_share(joint: Joint) -> float:
     """The share of its parent's rotation that reaches the joint."""
     share = float(not joint.bone or joint.part.bone.use_inherit_rotation)
     for constraint in _setting(joint, _COPIES):

@@ -11,7 +11,6 @@ from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.retarget.links import Kind
 from face_dynamics.face_dynamics_addon import importing
 from face_dynamics.face_dynamics_addon.properties.mapping import LinkSettings
-from face_dynamics.face_dynamics_addon.retarget import linking
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.retarget.targets import KINDS
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
@@ -45,9 +44,9 @@ def test_what_a_sample_does_not_measure_stays_as_it_was(face):
 
 
 def test_an_import_of_several_files_maps_the_rig_no_more_often_than_one_file(face, scene, tmp_path, monkeypatch):
-    path, calls, automatic_links = tmp_path / "take.csv", [], linking.automatic_links
+    path, calls, suggest = tmp_path / "take.csv", [], KINDS["KEY"].suggest
     path.write_text("time,jawOpen\n0,0\n0.1,1\n")
-    monkeypatch.setattr(linking, "automatic_links", lambda rig: calls.append(rig) or automatic_links(rig))
+    monkeypatch.setattr(KINDS["KEY"], "suggest", lambda *given: calls.append(given) or suggest(*given))
     importing.import_takes(face, scene, [path], importing.ImportOptions())
     for_one = len(calls)
     importing.import_takes(face, scene, [path] * 4, importing.ImportOptions())

@@ -67,6 +67,10 @@ def test_expressions_arrive_on_their_own_channels_and_side_with_no_lag(performan
     assert np.nanmax(np.delete(weights, [INDEX[channel] for channel in performed], axis=1), initial=0) < 0.3
 
 
+def test_the_take_names_the_tracker_as_its_source(performance):
+    assert performance[3].take.source_format == "depth_tracker"
+
+
 def test_eyes_and_tongue_are_left_empty(performance):
     unmeasured = {name for name, measured in zip(CHANNELS, performance[3].take.measured, strict=True) if not measured}
     assert unmeasured == {name for name in CHANNELS if name.startswith("eye")} | {"tongueOut"}

@@ -36,12 +36,11 @@ SEEDS = [
 ]
 
 
-def test_the_seeds_reach_every_reader(tmp_path):
+def test_the_seeds_reach_every_reader_and_the_take_names_it(tmp_path):
     path, reached = tmp_path / "take", set()
     for text in SEEDS:
         path.write_text(text)
-        table = catalogue._load(path)
-        reached.add(next(format for format in catalogue.FORMATS if format.recognises(table)))
+        reached.add(read_take(path, 30).source_format)
     assert reached == set(catalogue.FORMATS)
 
 
