@@ -10,7 +10,7 @@ A constraint adds the least force that satisfies it, which makes impacts inelast
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from itertools import repeat
 
 import numpy as np
 
@@ -40,20 +40,12 @@ class Modes:
 
 @dataclass(frozen=True, eq=False)
 class Constraints:
-    """rows @ e >= floors(steps) at every step."""
+    """rows @ e >= floor at every sample."""
 
     rows: Floats
     """(C, K)"""
-    floors: Callable[[slice], Floats]
-    """(steps, C) for a run of steps."""
-
-
-class Forces(Protocol):
-    """Generalised forces (T, K): an array, or something that works out a run of steps when it is asked for."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, steps: slice, /) -> Floats: ...
+    floors: Callable[[Indices], Floats]
+    """(S, C) for samples (S,)."""
 
 
 def find_modes(mass: Floats, stiffness: Floats, mass_damping: float = 0, stiffness_damping: float = 0) -> Modes:
@@ -63,55 +55,72 @@ def find_modes(mass: Floats, stiffness: Floats, mass_damping: float = 0, stiffne
     weights, directions = np.linalg.eigh(mass * np.outer(scale, scale))
     heavy = weights > _MASSLESS * weights.max(initial=0)
     whitened = scale[:, None] * directions[:, heavy] / np.sqrt(weights[heavy])
-    squares, turns = np.linalg.eigh(whitened.T @ stiffness @ whitened)
+    squares, rotation = np.linalg.eigh(whitened.T @ stiffness @ whitened)
     squares = np.maximum(squares, 0)
-    return Modes(whitened @ turns, squares, mass_damping + stiffness_damping * squares)
+    return Modes(whitened @ rotation, squares, mass_damping + stiffness_damping * squares)
+
+
+class Integrator:
+    """Advances the modes by `interval` seconds at a time, from rest at zero, under constraint `rows` (C, K).
+
+    Forces and positions are modal, (R,), so that a bake can convert many samples in one product. For one sample:
+
+        e = integrator.basis @ integrator.step(Q @ integrator.basis, floor)
+    """
+
+    def __init__(self, modes: Modes, interval: float, rows: Floats | None = None) -> None:
+        slow, fast = (root * interval for root in _roots(modes))
+        self._sum, self._product = (np.exp(slow) + np.exp(fast)).real, np.exp(slow + fast).real
+        gain = interval**2 * (_relative_growth(slow) * _relative_growth(fast)).real
+        self.basis = modes.shapes * np.sqrt(gain)  # So scaled, the least constraint force is the shortest correction.
+        self._stiffness = modes.stiffness * gain
+        self._rows = np.empty((0, len(gain))) if rows is None else rows @ self.basis
+        self._project = Projection(self._rows)
+        self._current = self._previous = 0 * gain
+
+    def start_at_equilibrium(self, force: Floats, floor: Floats | None = None) -> Floats:
+        """Come to rest where a constant force and the constraints hold the modes, and return that position."""
+        compliance = 1 / np.sqrt(self._stiffness)
+        free = force * compliance
+        position = compliance * (free if floor is None else Projection(self._rows * compliance)(free, floor))
+        self._current = self._previous = position
+        return position
+
+    def step(self, force: Floats, floor: Floats | None = None) -> Floats:
+        """The position at the next sample, from the force at this one. With a `floor` (C,), rows @ e >= floor there."""
+        position = self._sum * self._current
+        position -= self._product * self._previous
+        position += force
+        if floor is not None:
+            position = self._project(position, floor)
+        self._previous, self._current = self._current, position
+        return position
 
 
 def integrate(
     modes: Modes,
-    forces: Forces,
-    step: float,
-    constraints: Constraints | None = None,
-    settled: bool = False,
-    kept: Indices | None = None,
+    interval: float,
+    forces: Callable[[Indices], Floats],
+    constraints: Constraints | None,
+    samples: Indices,
+    kept: Indices,
 ) -> Floats:
-    """The coordinates (T, K) under generalised forces (T, K), sampled `step` seconds apart.
+    """Step through `samples` from equilibrium at the first, and return the coordinates (F, K) at the `kept` steps.
 
-    Motion starts from rest: at zero or, if `settled`, where the first force and the constraints hold it.
-    With `kept`, which are rising steps, only those rows are returned.
+    `forces` gives Q (S, K) for samples (S,). It is asked for a block at a time, since an hour's would fill the memory.
     """
-    slow, fast = (root * step for root in _roots(modes))
-    carry, recoil = (np.exp(slow) + np.exp(fast)).real, np.exp(slow + fast).real
-    gain = step**2 * (_relative_growth(slow) * _relative_growth(fast)).real
-    # In units of root gain, the least constraint force is also the shortest correction.
-    to_keys = modes.shapes * np.sqrt(gain)
-    current: Floats = np.zeros(len(gain))
-    if settled:
-        compliance = 1 / np.sqrt(modes.stiffness)
-        current = forces[0:1][0] @ modes.shapes * compliance
-        if constraints:
-            balance = Projection(constraints.rows @ modes.shapes * compliance)
-            current = balance(current, constraints.floors(slice(0, 1))[0])
-        current = current * compliance / np.sqrt(gain)
-
-    project = Projection(constraints.rows @ to_keys) if constraints else None
-    previous = current
-    kept = np.arange(len(forces)) if kept is None else kept
-    path = np.empty((len(kept), len(to_keys)))
-    for start in range(0, len(forces), _BLOCK):
-        block = forces[start : start + _BLOCK] @ to_keys
-        if not (start or settled):
-            block[0] /= 2  # The force begins in the middle of the first step's interval.
-        floors = constraints.floors(slice(start + 1, start + 1 + _BLOCK)) if constraints else ()
-        for index, row in enumerate(block):  # Each row's force is used up, and its position stored in its place.
-            following = carry * current - recoil * previous + row
-            if project and index < len(floors):
-                following = project(following, floors[index])
-            row[:] = current
-            previous, current = current, following
+    integrator = Integrator(modes, interval, constraints.rows if constraints else None)
+    basis, first, following = integrator.basis, samples[:1], np.append(samples[1:], samples[-1])
+    floor = constraints.floors(first)[0] if constraints else None
+    position = integrator.start_at_equilibrium(forces(first)[0] @ basis, floor)
+    path = np.empty((len(kept), len(basis)))
+    for start in range(0, len(samples), _BLOCK):
+        block = forces(samples[start : start + _BLOCK]) @ basis
+        floors = constraints.floors(following[start : start + _BLOCK]) if constraints else repeat(None)
+        for row, floor in zip(block, floors, strict=False):  # Each row's force is replaced by its position.
+            row[:], position = position, integrator.step(row, floor)
         rows = slice(*np.searchsorted(kept, [start, start + _BLOCK]))
-        path[rows] = block[kept[rows] - start] @ to_keys.T
+        path[rows] = block[kept[rows] - start] @ basis.T
     return path
 
 

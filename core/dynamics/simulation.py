@@ -7,6 +7,8 @@ is solved for the secondary motion e = c - a, which only inertia and gravity dri
     M e'' + D e' + K e = Q_head + Q_gravity - M a''
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -18,6 +20,7 @@ from .reduced_model import ReducedModel, Role, fit_rig_keys
 from .shot import STILL, Shot, find_period, head_loads
 from .tissue import TYPICAL_STIFFNESS
 
+# Tuning constants: none of these is a property of real tissue.
 _PENALTY = 0.02  # Extra stiffness against |c - a|, over a key's own: soft keys then take what others would twitch for.
 _RIDGE = 1e-4  # Extra mass and stiffness, over a key's own, for keys that are duplicates of each other.
 _DRAG = 0.2  # The share of a typical muscle's damping that goes with mass, so that slow wobbles die too.
@@ -25,7 +28,7 @@ _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at mos
 
 
 def simulate(model: ReducedModel, shot: Shot, controls: Controls) -> Floats:
-    """The sliders (F, K) at each frame."""
+    """The simulated sliders c (F, K) at each frame."""
     source, free = _targets(model, shot, controls)
     if not free.any():
         return source[shot.on_frames].astype(float)
@@ -46,10 +49,10 @@ def secondary_motion(model: ReducedModel, shot: Shot, source: Floats, free: Mask
         decays, longest = _SETTLING
         warm_up = int(min(decays / modes.slowest_decay, longest) / shot.step)
         samples = np.arange(-warm_up, shot.last + 1) % period
-    forces = _Forces(model, shot, source, free, controls, period, samples)
-    constraints = _constraints(model, shot.values, source, free, controls, samples)
+    forces = _forces(model, shot, source, free, controls, period)
+    constraints = _constraints(model, shot.values, source, free, controls)
     with threadpool_limits(1):  # Threads that wait for the next large product slow the many small ones down.
-        return integrate(modes, forces, shot.step, constraints, settled=True, kept=warm_up + shot.on_frames)
+        return integrate(modes, shot.step, forces, constraints, samples, warm_up + shot.on_frames)
 
 
 def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
@@ -83,44 +86,28 @@ def tissue_modes(model: ReducedModel, free: Mask, controls: Controls) -> Modes:
     return find_modes(mass, tension * (stiffness + np.diag(penalty * np.diag(stiffness))), *damping)
 
 
-class _Forces:
-    """The forces on the free keys at each of `samples`, worked out a run at a time: an hour's would fill the memory."""
+def _forces(
+    model: ReducedModel, shot: Shot, source: Floats, free: Mask, controls: Controls, period: int | None
+) -> Callable[[Indices], Floats]:
+    """The function from samples (S,) to Q_head + Q_gravity - M a'' (S, free keys)."""
+    end, cyclic = period or shot.last, period is not None
+    acceleration, gravity = head_loads(shot, model.head, end, cyclic)
+    acceleration *= controls.inertia
+    acceleration[..., 3] -= controls.gravity * gravity
+    inertia = -controls.amount * model.inertia[free].reshape(-1, 12).T
+    shaking = model.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
+    mass = -controls.amount / shot.step**2 * np.where(shaking[:, None], model.mass[:, free], 0)
 
-    def __init__(
-        self,
-        model: ReducedModel,
-        shot: Shot,
-        source: Floats,
-        free: Mask,
-        controls: Controls,
-        period: int | None,
-        samples: Indices,
-    ) -> None:
-        self._source, self._samples = source, samples
-        self._end, self._cyclic = period or shot.last, period is not None
-        acceleration, gravity = head_loads(shot, model.head, self._end, self._cyclic)
-        acceleration *= controls.inertia
-        acceleration[..., 3] -= controls.gravity * gravity
-        self._acceleration = acceleration.reshape(-1, 12)
-        self._inertia = -controls.amount * model.inertia[free].reshape(-1, 12).T
-        shaking = model.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
-        self._mass = -controls.amount / shot.step**2 * np.where(shaking[:, None], model.mass[:, free], 0)
-
-    def __len__(self) -> int:
-        return len(self._samples)
-
-    def __getitem__(self, steps: slice) -> Floats:
-        at = self._samples[steps]
-        return (self._change(at) - self._change(at - 1)) @ self._mass + self._acceleration[at] @ self._inertia
-
-    def _change(self, at: Indices) -> Floats:
+    def change(at: Indices) -> Floats:
         """From each sample to the next. A cycle's last sample is its first again; otherwise the ends coast."""
-        at = at % self._end if self._cyclic else at.clip(0, max(self._end - 1, 0))
-        return np.subtract(self._source[np.minimum(at + 1, self._end)], self._source[at], dtype=float)
+        at = at % end if cyclic else at.clip(0, max(end - 1, 0))
+        return np.subtract(source[np.minimum(at + 1, end)], source[at], dtype=float)
+
+    return lambda at: (change(at) - change(at - 1)) @ mass + acceleration[at].reshape(-1, 12) @ inertia
 
 
 def _constraints(
-    model: ReducedModel, keyed: Floats, source: Floats, free: Mask, controls: Controls, samples: Indices
+    model: ReducedModel, keyed: Floats, source: Floats, free: Mask, controls: Controls
 ) -> Constraints | None:
     """Slider ranges, and lips and lids that cross no further than the rig's own keys, as `keyed`, push them."""
     limited = free & controls.limits
@@ -130,9 +117,9 @@ def _constraints(
     sliders = np.eye(len(free))[np.ix_(limited, free)]
     least, greatest = model.ranges[limited].T
 
-    def floors(steps: slice) -> Floats:
-        targets = source[samples[steps]].astype(float)
-        allowed = np.minimum(gaps + keyed[samples[steps]][:, own_keys] @ openings[own_keys], 0) - GIVE
+    def floors(at: Indices) -> Floats:
+        targets = source[at].astype(float)
+        allowed = np.minimum(gaps + keyed[at][:, own_keys] @ openings[own_keys], 0) - GIVE
         return np.hstack(
             [least - targets[:, limited], targets[:, limited] - greatest, allowed - gaps - targets @ openings]
         )
