@@ -1,4 +1,4 @@
-"""Kinds of argument that are not one command's own."""
+"""Argument types and options that several commands share."""
 
 import argparse
 import re
@@ -86,7 +86,7 @@ def take_units(arguments: argparse.Namespace) -> TakeUnits:
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
-    """Raise now, and not after the work, if a file cannot or must not be written. Inputs that are no paths pass."""
+    """Raise before the work starts if an output is unwritable, or is an input. Inputs that are no paths are ignored."""
     files = [file for file in inputs if isinstance(file, Path) and file.exists()]
     for index, path in enumerate(outputs):
         try:

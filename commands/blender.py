@@ -21,7 +21,7 @@ def start_blender() -> None:
 
 
 def blender_executable() -> str | None:
-    """The Blender that this is an extension of; or None in Python, which then has to have bpy, but does not load it."""
+    """Blender's executable if this runs as its extension, or else None. Raises if plain Python has no bpy."""
     if __name__.startswith("bl_ext."):
         return sys.modules["bpy"].app.binary_path or None
     if not sys.modules.get("bpy") and not find_spec("bpy"):

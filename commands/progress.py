@@ -1,10 +1,8 @@
-"""Showing how far a command has come."""
+"""A command's progress, on standard error."""
 
 import sys
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ..core.batch.report import ReportRow
+from ..core.batch.report import ReportRow
 
 _BAR = 24  # characters
 _OPEN_ENDED = 500  # things done for each line of a log, when their number is not known
@@ -12,7 +10,7 @@ _WIDEST = 70  # characters of a whole line
 
 
 def show_progress(step: str, done: int, total: int | None) -> None:
-    """A terminal sees a bar fill; a log gets a line for each tenth. With no `total`, both see a count."""
+    """Draw a bar on a terminal, or print a line at each tenth to a log. With no `total`, show a count."""
     line = _line(step, done, total)
     if sys.stderr.isatty():
         bar = f" [{'#' * (_BAR * min(done, total) // total):<{_BAR}}]" if total and total > 1 else ""
@@ -28,13 +26,13 @@ def end_progress() -> None:
 
 
 class BatchProgress:
-    """A line for each job that ends. Meanwhile a terminal sees the oldest job's step, and a log each tenth of all."""
+    """Prints a line as each job ends. Until then a terminal shows the oldest job's step, and a log every job's."""
 
     def __init__(self, jobs: int) -> None:
         self._jobs, self._finished = jobs, 0
         self._running: dict[str, tuple[str, int]] = {}
 
-    def advance(self, row: "ReportRow", step: str, done: int, total: int | None) -> None:
+    def advance(self, row: ReportRow, step: str, done: int, total: int | None) -> None:
         mark = step, done * 10 // total if total else done // _OPEN_ENDED
         earlier, self._running[row.name] = self._running.get(row.name), mark
         line = f"{row.name}: {_line(step, done, total)}"
@@ -45,7 +43,7 @@ class BatchProgress:
             line = f"[{len(self._running)} running] {line}"
             print(f"\r{line[-_WIDEST:]:<{_WIDEST}}", end="", file=sys.stderr, flush=True)
 
-    def finish(self, row: "ReportRow") -> None:
+    def finish(self, row: ReportRow) -> None:
         self._finished += 1
         self._running.pop(row.name, None)
         end_progress()

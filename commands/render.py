@@ -7,9 +7,14 @@ from contextlib import AbstractContextManager
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ..core.batch.cluster import dask_workers
 from ..core.batch.job import DEFAULT_OUTPUTS, ENGINES, OUTPUTS, SAMPLE, TISSUES, Job
+from ..core.batch.ledger import outputs_in
+from ..core.batch.processes import Submit, cores, local_processes
+from ..core.batch.report import tally
+from ..core.batch.sources import find_sources, name_of
 from ..core.captures.options import CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.libraries import library
@@ -19,9 +24,6 @@ from .arguments import Subparsers, add_capture_options, add_unit_options, count,
 from .blender import blender_executable
 from .job_file import SETTINGS, read_job_file, rig
 from .progress import BatchProgress, end_progress
-
-if TYPE_CHECKING:
-    from ..core.batch.processes import Submit
 
 _MOST_BY_DEFAULT = 4  # jobs at once; each holds a whole scene in memory
 
@@ -63,15 +65,12 @@ def add(commands: Subparsers) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     library("PIL.ImageDraw", "pillow")  # for the contact sheet, and before any work
-    from ..core.batch.cluster import dask_workers
-    from ..core.batch.processes import cores, local_processes
-    from ..core.batch.report import tally
     from ..core.batch.runner import run_batch
 
     jobs = _jobs(arguments)
     blender = None if arguments.scheduler else blender_executable()
 
-    def workers(due: int) -> AbstractContextManager["Submit"]:
+    def workers(due: int) -> AbstractContextManager[Submit]:
         if arguments.scheduler:
             print(f"Jobs for the workers of {arguments.scheduler}: {due}", file=sys.stderr)
             return dask_workers(arguments.scheduler)
@@ -88,8 +87,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _jobs(arguments: argparse.Namespace) -> list[Job]:
-    from ..core.batch.ledger import outputs_in
-    from ..core.batch.sources import find_sources, name_of
 
     written = cache(outputs_in)
     given = {key: value for key in SETTINGS if (value := getattr(arguments, key)) is not None}
@@ -126,7 +123,7 @@ def _is_job_file(path: Path) -> bool:
 
 
 def _absolute(setting: Any) -> Any:
-    """A linked take keeps its own name, and the sound that lies beside the link."""
+    """An absolute path. A symlink to a file is not resolved, so a take keeps its name and the audio beside the link."""
     if not isinstance(setting, Path):
         return setting
     return setting.resolve() if setting.is_dir() else setting.parent.resolve() / setting.name

@@ -1,30 +1,21 @@
 """The process of one job of `render`, which starts it. It is not for users, so the help does not list it."""
 
-import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from ..core.batch.job import Job, Result
+from ..core.batch.processes import JOB_COMMAND, serve
+from ..core.progress import Progress
 from .arguments import Subparsers
 from .blender import start_blender
 
-if TYPE_CHECKING:
-    from ..core.batch.job import Job, Result
-    from ..core.progress import Progress
-
 
 def add(commands: Subparsers) -> None:
-    parser = commands.add_parser("render-job")
+    parser = commands.add_parser(JOB_COMMAND)
     parser.add_argument("attempt", type=Path)
-    parser.set_defaults(run=run)
+    parser.set_defaults(run=lambda arguments: serve(arguments.attempt, _work))
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from ..core.batch.processes import serve
-
-    serve(arguments.attempt, _work)
-
-
-def _work(job: "Job", folder: Path, progress: "Progress", threads: int) -> "Result":
+def _work(job: Job, folder: Path, progress: Progress, threads: int) -> Result:
     start_blender()
     from ..face_dynamics_addon.rendering import run_job
 

@@ -8,7 +8,7 @@ _STDIN = 0
 
 
 def end_with_parent(clear_up: Callable[[], object] = lambda: None) -> None:
-    """End this process when its standard input closes: a pipe that the starter holds open, and never writes to."""
+    """End this process when its standard input closes: a pipe that the parent holds open, and never writes to."""
     pipe = os.dup(_STDIN)
     os.dup2(os.open(os.devnull, os.O_RDONLY), _STDIN)  # On Windows, a waiting read blocks libraries that look at it.
 

@@ -111,7 +111,7 @@ def _distance(before: Floats | None, after: Floats | None, transform: Floats) ->
 
 
 def _pair(candidates: Mapping[str, tuple[str, ...]], in_order: bool) -> dict[str, str]:
-    """The pairs that have no rival. With `in_order`, as many identical old ones as new ones are paired in order."""
+    """The pairs that are unambiguous. With `in_order`, as many identical old ones as new ones are paired in order."""
     groups, claims = defaultdict(list), defaultdict(set)
     for old, news in candidates.items():
         groups[news].append(old)

@@ -1,6 +1,7 @@
 """Add Facial Muscles: the face model's expressions on a bare head, as muscles, a jaw and eyelids."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,8 @@ from ..core.arrays import Floats
 from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
 from ..core.fitting.registration import FittedFace, find_landmarks, fit_face
-from ..core.geometry.surface import KeyedMesh, lengths, unit
+from ..core.geometry.orientation import transform_points
+from ..core.geometry.surface import lengths, unit
 from ..core.geometry.surface_fields import barycentric_weights
 from ..core.model.building import fit_similarity
 from ..core.retarget.schemes.facial_muscles import MUSCLES
@@ -22,7 +24,6 @@ from .retarget.binding import bind
 from .scene.armature.joints import Joint
 from .scene.character import character_meshes, key_names, mesh_of
 from .scene.mesh import shape_keys
-from .scene.mesh.head_parts import head_parts
 from .scene.mesh.posed import posed_points, require_visible
 from .scene.mesh.reading import read_mesh, require_whole
 from .scene.mesh.up import likely_up, remember_up
@@ -56,7 +57,7 @@ class Figure:
         self.matrix = Joint(face).rest_matrix()[:3]
         if not np.linalg.det(self.matrix[:, :3]):
             raise FaceDynamicsError(f'"{face.name}" is scaled to nothing. Give it a scale above zero.')
-        self.rest = _placed(self.mesh, self.matrix)
+        self.rest = transform_points(self.mesh.points, self.matrix)
         self.posed = posed_points(face, np.arange(len(self.rest)))
 
     def find_landmarks(self) -> Floats | None:
@@ -105,7 +106,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
     `landmarks` (8, 3) are in world space, on the character as it is posed. Without them they are looked for.
     """
     figure = Figure(face)
-    parts = head_parts(face)
+    parts = _head_parts(face)
     played = _played_channels(face, parts)
     exact = {channel: name for channel, name in EXACT_KEYS.items() if channel not in played[face]}
     named = {channel: name for channel, name in MUSCLES.items() if channel not in played[face]}
@@ -160,12 +161,15 @@ def _fit(objects: list[Object], landmarks: Floats) -> tuple[FittedFace, dict[Obj
     points, triangles, spans, start = [], [], {}, 0
     for obj in objects:
         mesh = read_mesh(obj, [])
-        points.append(_placed(mesh, Joint(obj).rest_matrix()[:3]))
+        points.append(transform_points(mesh.points, Joint(obj).rest_matrix()))
         triangles.append(mesh.triangles + start)
         spans[obj] = slice(start, start := start + len(mesh.points))
     return fit_face(np.vstack(points), np.vstack(triangles), landmarks), spans
 
 
-def _placed(mesh: KeyedMesh, matrix: Floats) -> Floats:
-    """(N, 3): the mesh's points under a matrix (3, 4)."""
-    return mesh.points @ matrix[:, :3].T + matrix[:, 3]
+def _head_parts(face: Object) -> list[Object]:
+    """The character's other meshes that can take keys of their own."""
+    found = character_meshes(face)
+    users = Counter(mesh_of(obj) for obj in (face, *found))
+    editable = filter(shape_keys.takes_new_keys, found)
+    return [obj for obj in editable if users[mesh_of(obj)] == 1 and len(mesh_of(obj).polygons)]

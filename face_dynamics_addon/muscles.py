@@ -92,7 +92,7 @@ def new_muscle(face: Object) -> str:
 
 
 def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats) -> None:
-    """Add the muscle whose force the painting tissue answers with a shape (n, 3), so that it can be painted on."""
+    """Add the muscle whose force gives the painting tissue a shape (n, 3), so that it can be painted on."""
     density = (tissue.stiffness @ shape.ravel()).reshape(-1, 3) / tissue.skin.areas[:, None]
     store(face, add_record(face, name), tissue.skin, density, shape)
 
@@ -133,15 +133,12 @@ def set_strength(face: Object, name: str, strength: float) -> None:
     """Rebuild a muscle's key at another strength."""
     muscle = prepare_muscle(face, name)
     force, tissue = read_force(face, muscle), painting_tissue(face)
-    density = force[tissue.skin.vertices]
-    muscle.key_strength = strength
-    muscle.strength = strength
-    store(face, muscle, tissue.skin, density, tissue.respond(density))
+    _rebuild(face, muscle, tissue, force[tissue.skin.vertices], strength)
 
 
 @follows_edits
 def prepare_muscle(face: Object, name: str = "") -> Muscle:
-    """The named or active muscle, provided that rewriting its key would lose nothing."""
+    """Follow the user's edits, and return the named or active muscle. Raises if rewriting its key would lose work."""
     muscle = _prepare_edit(face, name)
     if not shape_keys.has_shape(face, muscle.key, muscle.fingerprint):
         raise FaceDynamicsError(
@@ -182,8 +179,11 @@ def _prepare_edit(face: Object, name: str) -> Muscle:
 
 
 def _create(face: Object, tissue: Tissue, name: str, density: Floats, strength: float = 1) -> Muscle:
-    find_bound_meshes(face, tissue.skin)  # a broken companion is refused here, before there is a record
-    muscle = add_record(face, name)
+    find_bound_meshes(face, tissue.skin)  # a broken mesh of the character is refused here, before there is a record
+    return _rebuild(face, add_record(face, name), tissue, density, strength)
+
+
+def _rebuild(face: Object, muscle: Muscle, tissue: Tissue, density: Floats, strength: float) -> Muscle:
     muscle.key_strength = strength
     muscle.strength = strength
     store(face, muscle, tissue.skin, density, tissue.respond(density))

@@ -41,10 +41,10 @@ def _require_object_mode(face: Object) -> None:
 
 
 class PaintSession:
-    """The named or active muscle, on show at full activation while the session is entered with `with`.
+    """Paints the muscle `name` of `face`, or the active one, which shows at full activation inside `with`.
 
     It keeps names and arrays, never Blender's data. It knows the pose as it was, so make a new one after any
-    change to the scene other than its own strokes.
+    change to the scene other than its own strokes. Raises FaceDynamicsError outside Object Mode, or for a sculpted key.
     """
 
     def __init__(self, face: Object, name: str = "") -> None:
@@ -128,8 +128,6 @@ class PaintSession:
         return find_muscle(self._face, self.muscle_name)
 
     def _write_key(self) -> None:
-        bound_meshes = {bpy.data.objects[name]: binding for name, binding in self._bound_meshes.items()}
+        bound = {bpy.data.objects[name]: binding for name, binding in self._bound_meshes.items()}
         displacement = self.canvas.strength * self.canvas.response
-        write_tissue_key(
-            self._face, self.canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE, bound_meshes
-        )
+        write_tissue_key(self._face, self.canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE, bound)

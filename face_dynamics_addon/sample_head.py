@@ -11,7 +11,7 @@ from ..core.arrays import Floats
 from ..core.sample_head import Bone, SampleMaterial, SampleMesh, read_head
 from .scene.character import key_names
 from .scene.mesh.shape_keys import drive
-from .scene.shaders import shader_of
+from .scene.node_trees import new_material
 
 COLOUR_ATTRIBUTE = "Color"
 
@@ -117,17 +117,12 @@ def _make_mesh(part: SampleMesh) -> Mesh:
 
 def _make_material(spec: SampleMaterial) -> Material:
     """A Principled shader coloured by the mesh, which is a form that glTF keeps whole."""
-    material = bpy.data.materials.new(spec.name)
-    cast(Any, material).diffuse_color = (*spec.colour, 1)
-    material.roughness = spec.roughness
-    material.specular_intensity = spec.specular
-    shader = shader_of(material, "BSDF_PRINCIPLED")
-    tree = shader.id_data
-    shader.inputs["Base Color"].default_value = material.diffuse_color  # FBX takes this one
-    shader.inputs["Roughness"].default_value = spec.roughness
-    shader.inputs["Specular IOR Level"].default_value = spec.specular
+    base = (*spec.colour, 1)  # FBX takes this one
+    inputs = {"Base Color": base, "Roughness": spec.roughness, "Specular IOR Level": spec.specular}
+    material, shader = new_material(spec.name, base, inputs)
+    material.roughness, material.specular_intensity, tree = spec.roughness, spec.specular, shader.id_data
     colour = tree.nodes.new("ShaderNodeVertexColor")
     colour.layer_name = COLOUR_ATTRIBUTE
     colour.location = shader.location.x - 250, shader.location.y
     tree.links.new(colour.outputs["Color"], shader.inputs["Base Color"])
-    return material
+    return cast(Material, material)

@@ -1,1 +1,1 @@
-"""From a performance back to its cause: activations, forces and FACS action units."""
+"""Inverse dynamics of a performance: muscle activations, forces and FACS action units."""

@@ -17,7 +17,7 @@ from .subject import standard_subject
 from .units import OF_UNITS, Units, find_units, units_of_levels
 
 PRIORS = Priors(response=0.012)
-"""No performer has the standard subject's tissue. With this response, a keyed step does not ring."""
+"""A performer's tissue differs from the standard subject's. The response is tuned so that a step does not ring."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,11 @@ class Analysis:
 def analyse(
     take: Take, rest: Floats | None = None, controls: Controls | None = None, priors: Priors = PRIORS
 ) -> Analysis:
-    """Analyse a take on the standard subject. A resting face (52,) is subtracted only if it is given."""
+    """The activations and action units of a take, on the sample head's tissue with the given `controls`.
+
+    `rest` (52,) is a resting face to subtract, and `priors` regularise the inverse. Raises FaceDynamicsError if the
+    take has no expression channels, or too few tracked samples.
+    """
     tracked, (weights, notes) = _expressive_rows(take), subtract_rest(take, rest)
     activations = take_activations(take.times, weights, standard_subject().reduced, controls or Controls(), priors)
     return read_units(take, tracked, activations, notes)

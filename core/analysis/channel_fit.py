@@ -1,9 +1,9 @@
-"""Reading the channels from a face's shape alone, for motion that no name explains.
+"""Estimating the channels from a face's shape alone, for motion from bones, caches or unmapped keys.
 
 The face model is fitted to the mesh, which gives the mesh the 52 channels as shapes. A displacement is then the
 sparse, non-negative mix of those that comes nearest to it, by area over the visible skin above the jawline.
-Sculptors differ, so a channel comes in up to four forms: the model's and a second one, each also drawn in to where
-it moves most.
+Sculptors differ, so a channel comes in up to four forms: the model's and a second sculptor's, each also
+narrowed to the skin that it moves most.
 """
 
 from dataclasses import dataclass
@@ -33,9 +33,9 @@ _MOST_GAIN = 3.0
 _BLOCK = 4096  # rows fitted at once
 _TOWARDS_THROAT = np.array([0, -0.87, -0.5])  # in the head's space: across the line from the ear to the chin
 _JAWLINE = (0.065, 0.075)  # metres that way from the nose. Skin beyond it stretches whenever the head turns.
-_REFITS = 5  # of the head's pose, each trusting the points that stayed put in the last
+_REFITS = 5  # iterations of reweighted least squares for the head's pose
 _STIFF_SHARE = 0.3  # At least this share of a head's skin moves with the skull.
-_EXACT = 1e-5  # of the skin's size: a smaller miss is rounding
+_EXACT = 1e-5  # of the skin's size: a smaller residual is rounding
 _FLATTEST, _SMALLEST = 0.01, 0.001  # A skull that is squashed or shrunk further has no shape left to read.
 _SQUASHED = 0.999  # Its shortest axis over its longest is less than this.
 
@@ -117,7 +117,7 @@ def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats
 
 
 def stabilise(points: Floats, rest: Floats, nodes: Indices, areas: Floats, crown: Indices) -> Floats:
-    """(N, 3): how far points are from their rest, once the skull's motion is taken out. NaN if it is flattened.
+    """(N, 3): rigid stabilisation, the points' offsets from rest less the skull's motion. NaN if it is flattened.
 
     The skull is whatever part of the skin, the vertices `nodes` (n,) with `areas` (n,), best keeps its shape.
     The vertices `crown` tell whether it is squashed.
@@ -151,7 +151,7 @@ def _unsquashed(points: Floats, rest: Floats, crown: Indices, tolerance: float) 
 
 
 def _without_rigid_motion(shapes: Floats, points: Floats, areas: Floats) -> Floats:
-    """Shapes (S, V, 3) less what a small turn and shift could do, so that an error in the pose is no expression."""
+    """Shapes (S, V, 3) less their rigid part, so that an error in the pose does not read as an expression."""
     arms, root = points - points.mean(axis=0), np.sqrt(areas)[:, None]
     rigid = np.array([field * root for axis in np.eye(3) for field in (np.cross(axis, arms), axis + 0 * arms)])
     basis = np.linalg.qr(rigid.reshape(6, -1).T)[0]

@@ -1,11 +1,12 @@
-"""What of an analysis is worth showing: the top of the force scale, the units that stir, and the chief onsets."""
+"""What to show of an analysis: the top of the force scale, the active units, the chief onsets and the peaks."""
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ..action_units import UNITS
-from ..arrays import Floats
+from ..arrays import Floats, Indices
 from ..geometry.surface import lengths
-from .units import BLINK, LABELS, Onset, Units, code_of, onsets
+from .units import BLINK, LABELS, NUMBERS, Onset, Units, code_of, onsets
 
 MOST_MARKERS = 40
 
@@ -27,7 +28,7 @@ def brightest_force(activations: Floats, forces: Floats, areas: Floats) -> float
 
 
 def bar_columns(units: Units) -> dict[str, Floats]:
-    """Intensities (T,) by code, such as AU12_L: each side, or the whole, of the units that stir at some time."""
+    """Intensities (T,) by code, such as AU12_L: each side, or the whole, of the units that are active at some time."""
     active = {number for number, side in LABELS if (units.intensity_of(number, side) >= _LEAST_SHOWN).any()}
     shown = sorted(label for label in LABELS if label[0] in active and bool(label[1]) == UNITS[label[0]].sided)
     return {code_of(*label): units.intensity_of(*label) for label in shown}
@@ -50,3 +51,34 @@ def marked_onsets(units: Units) -> list[tuple[str, int]]:
         codes = dict.fromkeys(code_of(each.unit, each.side) for each in sorted(group, key=strength, reverse=True))
         markers.append((" ".join(list(codes)[:_MOST_NAMED]), int(np.searchsorted(units.times, group[0].time))))
     return markers
+
+
+_PEAK_BLUR = 0.2  # seconds
+
+_BLINK_WEIGHT = 0.1  # What a blink counts for, beside other units.
+
+_PEAK_GAP = 0.3  # seconds to each side in which a peak is the highest
+
+_LOWEST_PEAK = 0.1  # of the highest peak
+
+_REPEAT_PENALTY = 0.7  # The share of its score that a peak loses if the same expression was chosen already.
+
+
+def peak_rows(units: Units, most: int) -> Indices:
+    """Up to `most` rows, in order of time, at which total intensity peaks. Different expressions are preferred."""
+    rate = 1 / np.median(np.diff(units.times))
+    wholes = slice(len(NUMBERS))
+    shown = np.nan_to_num(units.intensity[:, wholes] * units.presence[:, wholes])
+    shown[:, NUMBERS.index(BLINK)] *= _BLINK_WEIGHT
+    total = np.linalg.norm(shown, axis=1)
+    effort = uniform_filter1d(total, min(2 * round(_PEAK_BLUR * rate / 2) + 1, len(total))) * (total > 0)
+    highest = maximum_filter1d(effort, min(2 * round(_PEAK_GAP * rate) + 1, 2 * len(total)))
+    rows = np.flatnonzero((effort == highest) & (effort > _LOWEST_PEAK * effort.max()))
+    faces, novelty, chosen = shown[rows] / total[rows, None], np.ones(len(rows)), list[int]()
+    while len(chosen) < most and novelty.any():
+        best = int(np.argmax(effort[rows] * novelty))
+        chosen.append(rows[best])
+        similarity = faces @ faces[best]
+        novelty = np.minimum(novelty, 1 - _REPEAT_PENALTY * similarity**2)
+        novelty[(np.abs(units.times[rows] - units.times[rows[best]]) <= _PEAK_GAP) | np.isclose(similarity, 1)] = 0
+    return np.sort(np.array(chosen, int))

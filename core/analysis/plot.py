@@ -12,7 +12,7 @@ from ..geometry.surface import lengths
 from ..pictures.fonts import font
 from .analysis import Analysis
 from .forces import heat_colours
-from .peaks import peak_rows
+from .highlights import peak_rows
 from .portrait import portrait, skin_forces
 from .units import NUMBERS, SIDES, Units, code_of, summary
 

@@ -24,7 +24,7 @@ _FAINT = 0.3  # The share of the greatest force below which the clay shows throu
 
 
 def skin_forces(activations: Floats) -> Floats:
-    """(P, n, 3): the force per area on each node of the standard subject's skin, for activations (P, 52)."""
+    """(P, n, 3): the force per area on each node of the sample head's skin, for activations (P, 52); NaN is 0."""
     subject = standard_subject()
     return muscle_forces(subject.tissue, np.tensordot(np.nan_to_num(activations), subject.shapes, 1))
 

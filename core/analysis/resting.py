@@ -1,4 +1,4 @@
-"""What of a take may be the performer's resting face. It cannot be told from a held expression, so users decide."""
+"""Estimating the performer's resting face. It looks like a held expression, so the user chooses to subtract it."""
 
 import numpy as np
 

@@ -29,8 +29,7 @@ def second_expressions(face: FittedFace, landmarks: Floats) -> Floats:
     with np.load(SHIPPED, allow_pickle=False) as stored:
         offsets = stored["offsets"].astype(float) * _MM
     points, triangles = face.skin.points, face.skin.triangles
-    fitted, _ = bend_template(
-        TargetSurface(points, triangles), load_template().landmarks, face.to_head.apply(landmarks)
-    )
+    target = TargetSurface(points, triangles)
+    fitted, _ = bend_template(target, load_template().landmarks, face.to_head.apply(landmarks))
     shapes = transfer(points, triangles, front_view(points, triangles), fitted, offsets).shapes
     return np.asarray(shapes @ np.linalg.inv(face.to_head.matrix) * offsets.any(axis=(1, 2))[:, None, None])

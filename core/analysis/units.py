@@ -27,9 +27,9 @@ OPPOSITES = np.array([INDEX[opposite(channel)] for channel in CHANNELS])
 BLINK = 45
 
 _LIPS_PART = 25
-_SEALING = (10, 15, 18, 23, 24, 28)  # What the lips do to hold the air of puffed cheeks belongs to the puff.
-_PUFFED = (0.2, 0.3)  # The puff takes them over between these activations. ARKit gives a pucker 0.2 of one.
-_PRESENT, _LINGERING = 1.25, 0.9  # An episode reaches the first intensity, and lasts while it keeps the second.
+_SEALING = (10, 15, 18, 23, 24, 28)  # Lip units that are suppressed while the lips seal puffed cheeks.
+_PUFFED = (0.2, 0.3)  # They fade out between these activations of cheekPuff. ARKit gives a pucker 0.2 of one.
+_PRESENT, _LINGERING = 1.25, 0.9  # Hysteresis: an episode reaches the first intensity, and lasts above the second.
 _BRIEFEST = 0.1  # seconds; nothing but a blink is over sooner
 _TOGETHER = 0.15  # seconds within which the onsets of two sides are one
 
@@ -46,7 +46,7 @@ class Units:
     """(T, U): 0 or 1."""
 
     def intensity_of(self, number: int, side: Side = "") -> Floats:
-        """(T,)"""
+        """(T,): of action unit `number`, on the side "Left" or "Right", or as a whole."""
         return self.intensity[:, LABELS.index((number, side))]
 
     def presence_of(self, number: int, side: Side = "") -> Floats:
@@ -95,7 +95,7 @@ def units_of_levels(times: Floats, levels: Floats) -> Units:
 
 
 def onsets(units: Units) -> list[Onset]:
-    """When each unit starts, in order of time. A unit that is still there after lost rows does not start again."""
+    """The time, unit and side of each onset, in order. A unit that is present across lost rows starts only once."""
     found = []
     for number in NUMBERS:
         if not units.has_sides(number):

@@ -50,5 +50,5 @@ def _tile(row: ReportRow, folder: Path) -> Image.Image:
 
 
 def _shortened(name: str) -> str:
-    """Takes differ at the ends of their names."""
+    """The name without its middle, since takes' names differ at the end."""
     return name if len(name) <= 30 else f"{name[:12]}...{name[-15:]}"

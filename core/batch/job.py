@@ -120,7 +120,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Result:
-    """What a finished job has to say. `asdict` of it is plain JSON."""
+    """What a finished job reports. `asdict` of it is plain JSON."""
 
     frames: int
     seconds: dict[str, float]

@@ -1,4 +1,4 @@
-"""What batches have written in a folder: under which names, from what, and whether it is still as we left it.
+"""The record of the outputs in a folder: their names, their inputs, and whether the user has edited them.
 
 Each job has a record of its own, which is saved before its outputs move into place and knows both the old ones and the
 new. So wherever a run is killed, the next one can tell our files from the user's.
@@ -39,13 +39,13 @@ class State(Enum):
 
 @dataclass
 class JobRecord:
-    """The past of one job."""
+    """What earlier runs of one job wrote."""
 
     key: str
-    """A digest of what tells the job from others, which includes a path."""
+    """A digest of the job's source path and requested name."""
     stem: str
     files: dict[str, list[list[str]]] = field(default_factory=dict)
-    """By name, the signature and the recipe of each version that may be there, the newest last."""
+    """By name, the signature and the `made_from` of each version that may be there, the newest last."""
     linked: list[str] = field(default_factory=list)
     """The libraries, textures and sounds that Blender's scene pointed to."""
     result: dict[str, Any] = field(default_factory=dict)
@@ -97,22 +97,22 @@ class Ledger:
             self._save(self._records[key])
         return self._records[key]
 
-    def state(self, record: JobRecord, name: str, inputs_digest: str) -> State:
-        """`inputs_digest` is a digest of all that the output would be made from now."""
+    def state(self, record: JobRecord, name: str, made_from: str) -> State:
+        """`made_from` is a digest of all that the output would be made from now."""
         if not os.path.lexists(self.folder / name):
             return State.DUE
         if version := self._version(record, name):
-            return State.CURRENT if version[1] == inputs_digest else State.DUE
-        return State.EDITED if name in record.files and record.files[name][-1][1] == inputs_digest else State.BLOCKED
+            return State.CURRENT if version[1] == made_from else State.DUE
+        return State.EDITED if name in record.files and record.files[name][-1][1] == made_from else State.BLOCKED
 
-    def publish(self, record: JobRecord, outputs: list[Path], inputs_digest: str) -> None:
+    def publish(self, record: JobRecord, outputs: list[Path], made_from: str) -> None:
         """Move files and folders from `scratch` into place, each in one step. Raises rather than replace the user's."""
         versions = {}
         for output in outputs:
             earlier = self._version(record, output.name)
             if not earlier and os.path.lexists(self.folder / output.name):
                 raise in_the_way(self.folder / output.name)
-            versions[output.name] = [*([earlier] if earlier else []), [output_signature(output), inputs_digest]]
+            versions[output.name] = [*([earlier] if earlier else []), [output_signature(output), made_from]]
         record.files |= versions
         self._save(record)
         for output in outputs:

@@ -1,4 +1,4 @@
-"""Paths as a batch writes them down. Its outputs get passed on, and must not show where the user's files lie."""
+"""Paths in a batch's reports and logs. These get shared, so they must not reveal the user's folders."""
 
 import os
 import re
@@ -18,7 +18,7 @@ def shown_from(folder: Path, path: Path) -> str:
 
 
 def without_folders(text: str, folder: Path, paths: Iterable[Path]) -> str:
-    """A message or a log in which the `paths`, and those near them, Python or us, read as they are `shown_from`."""
+    """The text with the folders of `paths`, the home, Python and this package shortened as by `shown_from`."""
     if os.sep not in text:
         return text
     known = (*paths, *(place / "*" for place in (folder, _home(), Path(sys.prefix))), Path(__file__))

@@ -1,7 +1,7 @@
 """Running one job in a process of its own: both the side that starts it, and the side that does the work.
 
 They talk through files in the job's folder, which works the same across machines. The job's standard input is a pipe
-that nothing is written to. It closes however the starter ends, and the job then ends too.
+that nothing is written to. It closes however the parent ends, and the job then ends too.
 """
 
 import faulthandler
@@ -33,7 +33,7 @@ JOB_COMMAND = "render-job"
 LOG = "log.txt"
 _JOB, _ANSWER, _PROGRESS, _MADE, _TEMP = "job.json", "answer.json", "progress.txt", "made", "temp"
 _THREADS = "OMP_NUM_THREADS"
-_POLL_INTERVAL = 0.2  # seconds between looks at whether a job is still wanted
+_POLL_INTERVAL = 0.2  # seconds between checks for cancellation
 _PYTHON_ENTRY = "from face_dynamics.cli import main; raise SystemExit(main())"
 
 
@@ -120,9 +120,9 @@ def progress_of(folder: Path) -> tuple[str, int, int | None] | None:
 
 
 def serve(attempt: Path, work: Callable[[Job, Path, Progress, int], Result]) -> NoReturn:
-    """Be a job's process. The last argument of `work` is the number of threads that it may use."""
+    """Run a job in this process, write its answer, and exit. `work` is also given its number of threads."""
     faulthandler.enable()  # A crash leaves its place in the log.
-    for ending in (signal.SIGINT, signal.SIGTERM):  # at once, even in mid-frame: the starter clears up
+    for ending in (signal.SIGINT, signal.SIGTERM):  # at once, even in mid-frame: the parent clears up
         signal.signal(ending, signal.SIG_DFL)
     end_with_parent()
 

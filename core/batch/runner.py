@@ -14,6 +14,7 @@ from queue import Empty, SimpleQueue
 from time import perf_counter
 
 from ..errors import FaceDynamicsError
+from ..numbering import numbered
 from ..takes.sidecars import audio_beside
 from .contact_sheet import write_contact_sheet
 from .job import OUTPUTS, Job, is_capture
@@ -24,6 +25,8 @@ from .report import ReportRow, for_sharing, write_report
 from .signatures import content_digest, signature, text_digest
 from .sources import extent_of, inputs_of, shared_inputs
 
+RowProgress = Callable[[ReportRow, str, int, int | None], None]
+
 _REFRESH = 0.25  # seconds between looks at the jobs' progress
 _MOST_WATCHED = 64  # jobs whose progress is looked at
 _STILLS = ".stills"
@@ -31,7 +34,7 @@ _STILLS = ".stills"
 
 @dataclass(frozen=True)
 class BatchSummary:
-    """What a run did, and where it says so."""
+    """A run's rows, and the files that report them."""
 
     rows: list[ReportRow]
     report: Path
@@ -53,10 +56,10 @@ def run_batch(
     jobs: Sequence[Job],
     folder: Path,
     workers: Callable[[int], AbstractContextManager[Submit]],
-    on_progress: Callable[[ReportRow, str, int, int | None], None] = lambda *_: None,
+    on_progress: RowProgress = lambda *_: None,
     on_finish: Callable[[ReportRow], None] = lambda _: None,
 ) -> BatchSummary:
-    """Bring the jobs' outputs in `folder` up to date. A job that fails costs nothing but its own row.
+    """Bring the jobs' outputs in `folder` up to date. A job that fails does not stop the others.
 
     All paths are absolute, and a job's stem is the name that it asks for. `workers` is told how many jobs are due.
     """
@@ -102,23 +105,20 @@ class _Batch:
         for index, (job, record, row) in enumerate(self._jobs):
             try:
                 inputs = self._inputs(job)
-                due = self._due(job, record, row, self._inputs_digest(inputs, record))
+                due = self._due(job, record, row, self._made_from(inputs, record))
             except (FaceDynamicsError, OSError) as error:
                 self._fail(row, str(error))
                 continue
             if due:
                 (folder := self._ledger.scratch / str(index)).mkdir(exist_ok=True)
-                tasks.append(
-                    _Task(self._placed(replace(job, outputs=due), record, inputs), record, row, inputs, folder)
-                )
+                placed = self._placed(replace(job, outputs=due), record, inputs)
+                tasks.append(_Task(placed, record, row, inputs, folder))
             else:
                 row.status = "current"
                 self._succeed(row, record)
         return tasks
 
-    def follow(
-        self, tasks: dict[Future[JobOutcome], _Task], on_progress: Callable[[ReportRow, str, int, int | None], None]
-    ) -> None:
+    def follow(self, tasks: dict[Future[JobOutcome], _Task], on_progress: RowProgress) -> None:
         pending, finished = OrderedDict(tasks), SimpleQueue[Future[JobOutcome]]()
         for future in tasks:
             future.add_done_callback(finished.put)
@@ -146,9 +146,8 @@ class _Batch:
             raise FaceDynamicsError(f"The name of {job.source} is not UTF-8, which Blender needs. Rename it.")
         rig = self._shared_signature(job.rig) if isinstance(job.rig, Path) else job.rig
         settings = replace(job, rig="sample", source=Path(), outputs=tuple(OUTPUTS)).to_json()
-        return text_digest(
-            settings, rig, self._source_signature(extent_of(job.source), job.rig, job.capture.intrinsics)
-        )
+        source = self._source_signature(extent_of(job.source), job.rig, job.capture.intrinsics)
+        return text_digest(settings, rig, source)
 
     def _sign_source(self, extent: Path, rig: Path | str, intrinsics: Path | tuple[float, ...] | None) -> str:
         files = (*self._shared_inputs(rig, intrinsics), *inputs_of(extent))
@@ -173,15 +172,15 @@ class _Batch:
         written = any(path in self._written(path.parent) for path in (file, file.parent))
         return written and file.resolve() not in self._named
 
-    def _inputs_digest(self, inputs: str, record: JobRecord) -> str:
+    def _made_from(self, inputs: str, record: JobRecord) -> str:
         linked = [self._shared_signature((self._ledger.folder / path).resolve()) for path in record.linked]
         return text_digest(inputs, *linked)
 
-    def _due(self, job: Job, record: JobRecord, row: ReportRow, inputs_digest: str) -> tuple[str, ...]:
+    def _due(self, job: Job, record: JobRecord, row: ReportRow, made_from: str) -> tuple[str, ...]:
         due = []
         for kind in job.outputs:
             path = self._ledger.folder / job.name_of(kind)
-            state = self._ledger.state(record, path.name, inputs_digest)
+            state = self._ledger.state(record, path.name, made_from)
             if state is State.BLOCKED:
                 raise in_the_way(path)
             if state is State.DUE:
@@ -207,9 +206,7 @@ class _Batch:
         notes = [without_folders(note, ledger.folder, paths) for note in result.notes]
         seconds = {**result.seconds, "total": outcome.seconds}
         record.result = {"frames": result.frames, "seconds": seconds, "notes": notes}
-        ledger.publish(
-            record, [outcome.made / name for name in task.job.names], self._inputs_digest(task.inputs, record)
-        )
+        ledger.publish(record, [outcome.made / name for name in task.job.names], self._made_from(task.inputs, record))
         if result.thumbnail:
             (outcome.made / result.thumbnail).replace(ledger.state_path(record, ".png"))
         elif not row.outputs:
@@ -233,10 +230,9 @@ class _Batch:
 
 def _publish_own(ledger: Ledger, name: str, write: Callable[[Path], None]) -> Path:
     """Write a file about the whole run. If the user's is in its place, it takes the next name: report-2.json."""
-    record, path, number = ledger.record_of("", ".batch", ()), ledger.scratch / name, 1
-    while ledger.state(record, path.name, "") in (State.EDITED, State.BLOCKED):
-        number += 1
-        path = path.with_stem(f"{Path(name).stem}-{number}")
+    record, wanted = ledger.record_of("", ".batch", ()), ledger.scratch / name
+    paths = map(wanted.with_stem, numbered(wanted.stem))
+    path = next(path for path in paths if ledger.state(record, path.name, "") in (State.DUE, State.CURRENT))
     write(path)
     ledger.publish(record, [path], "")
     return ledger.folder / path.name

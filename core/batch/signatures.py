@@ -1,4 +1,4 @@
-"""Telling whether a file or a folder is what it was."""
+"""Digests that tell whether a file or a folder has changed."""
 
 import hashlib
 from collections.abc import Callable, Sequence
@@ -34,7 +34,7 @@ def output_signature(path: Path) -> str:
 
 
 def text_digest(*texts: str) -> str:
-    """Short enough to be part of a path."""
+    """A digest of the texts, short enough to be part of a path."""
     return hashlib.sha256(ascii(texts).encode()).hexdigest()[:_DIGITS]
 
 

@@ -10,7 +10,7 @@ from ..arrays import Floats, Indices, Mask
 from ..geometry.surface import KeyedMesh
 from ..skin.extraction import find_skin
 from ..skin.head import find_head
-from ..skin.roles import EXACT_PARTS, Part, key_part
+from ..skin.roles import EXACT_PARTS, Part
 from ..skin.skin import Skin
 from .contact import Contacts, find_contacts
 from .reduced_model import Role
@@ -75,22 +75,18 @@ class Anatomy:
         return self._tissue(moving_softness(self.skin, muscles))
 
     def roles(self, overrides: Mapping[str, Role]) -> list[Role]:
-        """The role of each of the rig's keys: the animator's ruling, or else by its name and what it moves."""
+        """The role of each of the rig's keys: the animator's override, or else by its name and what it moves."""
         return [
             overrides.get(name) or _usual_role(part, of_the_face)
-            for name, part, of_the_face in zip(self.mesh.names, self._parts, self._of_the_face, strict=True)
+            for name, part, of_the_face in zip(self.mesh.names, self.skin.key_parts, self._of_the_face, strict=True)
         ]
-
-    @cached_property
-    def _parts(self) -> list[Part]:
-        return [key_part(name, self.mesh.former_names) for name in self.mesh.names]
 
     @cached_property
     def _of_the_face(self) -> Mask:
         return face_keys(self.skin)
 
     def _keys_of(self, wanted: Part) -> Mask:
-        return self._of_the_face & np.array([part is wanted for part in self._parts], bool)
+        return self._of_the_face & np.array([part is wanted for part in self.skin.key_parts], bool)
 
     def _tissue(self, softness: Floats) -> Tissue:
         nodes = self.skin.vertices

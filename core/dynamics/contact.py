@@ -15,7 +15,7 @@ GIVE = 0.0002
 """How far surfaces may sink into each other. Without it, lips that are closed at rest would lock every key."""
 _OPENING = (-0.004, 0.018)  # Lips are often modelled overlapping; an open eye is this tall.
 _ASIDE = 0.004  # The two nodes of a pair stand this nearly one above the other.
-_DETOURS = (0.004, 0.015)  # How much longer than twice the way across the way round is, with evidence and without.
+_DETOURS = (0.004, 0.015)  # The way round exceeds twice the way across by this: facing or hinged pairs, and others.
 _PARTED = 0.003
 _SPACING = 0.002
 _FACING = 0.25  # The least upward or downward part of a normal.

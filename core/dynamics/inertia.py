@@ -16,7 +16,7 @@ GRAVITY = 9.81
 HARDEST_JOLT = 100.0
 """Metres per second squared. No neck does more, and the corners of linear keys are limited to it."""
 CUT = 400.0
-"""Metres per second squared. Beyond this the head has not moved but been put elsewhere, and the face feels nothing."""
+"""Metres per second squared. Beyond this the motion counts as a cut between shots, and exerts no force."""
 
 _AROUND_A_CUT = 11  # samples, which span a frame to either side
 

@@ -82,9 +82,8 @@ def _transfer(modes: Modes, amount: float, cycles: Floats, fps: float) -> np.nda
     gains = np.ones((len(cycles), len(modes.stiffness)), complex)
     for alias in _ALIASES:
         rate = 2 * np.pi * fps * (cycles + alias)
-        gains += (
-            amount * (np.sinc(cycles + alias) * rate) ** 2 / (modes.stiffness - rate**2 + 1j * modes.damping * rate)
-        )
+        impedance = modes.stiffness - rate**2 + 1j * modes.damping * rate
+        gains += amount * (np.sinc(cycles + alias) * rate) ** 2 / impedance
     unaccounted = 1 - sum(np.sinc(cycles + alias) ** 2 for alias in _ALIASES)
     return gains - amount * unaccounted  # Far above its modes, the tissue does not follow at all.
 

@@ -8,17 +8,15 @@ from scipy.optimize import nnls
 from ..arrays import Floats
 
 _TOLERANCE = 1e-7  # in the units of a floor
-_REGULARISATION = (
-    1e-9  # Each inequality gives way by this share, so that rows which repeat each other have one solution.
-)
+_REGULARISATION = 1e-9  # A share of the diagonal, so that rows which repeat each other have one solution.
 _GUESSES = 6
 
 
 class Projection:
     """Solves min |x - point| subject to rows @ x >= floor, for a run of problems that are much alike.
 
-    The correction is rows^T p for pressures p >= 0, which are zero wherever there is room to spare. The
-    first guess is that those press which the others' last pressures would leave unmet. One or two guesses settle it.
+    The correction is rows^T p, with Lagrange multipliers p >= 0. This is an active-set method, warm-started from the
+    last problem's multipliers, and it usually takes one or two guesses of the set.
     """
 
     def __init__(self, rows: Floats) -> None:
@@ -26,7 +24,7 @@ class Projection:
         self._gram = rows @ rows.T
         self._gram[np.diag_indices(len(rows))] = np.maximum(np.diag(self._gram) * (1 + _REGULARISATION), 1e-30)
         self._diagonal = np.diag(self._gram).copy()
-        self._warm_start = np.zeros(len(rows))  # What the others' last pressures did for each inequality.
+        self._warm_start = np.zeros(len(rows))  # What the other rows' last multipliers added to each row.
 
     def __call__(self, point: Floats, floor: Floats) -> Floats:
         violation = floor - self._rows @ point - _TOLERANCE
@@ -49,7 +47,7 @@ class Projection:
 
 
 def _multipliers(gram: Floats, violation: Floats, guessing: bool) -> Floats:
-    """The pressures that meet some inequalities exactly or, past guessing, that solve them properly."""
+    """The multipliers that make the rows equalities or, once guessing has failed, the non-negative solution."""
     if not len(violation):
         return violation
     if guessing:

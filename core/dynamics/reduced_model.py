@@ -20,7 +20,7 @@ class Role(Enum):
     APART = auto()
     """Exact, and leaves the tissue alone: eyes, and keys that are not of the face."""
     EXACT = auto()
-    """Follows the source, and shakes the tissue: the jaw, correctives."""
+    """Follows the source exactly, and exerts inertial forces on the tissue: the jaw, correctives."""
     SIMULATED = auto()
     MUSCLE = auto()
     SOFT = auto()

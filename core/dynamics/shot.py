@@ -105,12 +105,10 @@ def with_muscle_preview(shot: Shot, muscles: Indices) -> Shot:
     """The shot with each muscle in turn contracting, holding and releasing; they overlap if time is short."""
     times = np.arange(len(shot.values)) * shot.step
     length = max(shot.last, 1) * shot.step
-    phase_ends = np.cumsum(_PREVIEW_PHASES) * min(1, length / sum(_PREVIEW_PHASES))
-    gap = min(phase_ends[-1], (length - phase_ends[-1]) / max(len(muscles) - 1, 1))
+    ends = np.cumsum(_PREVIEW_PHASES) * min(1, length / sum(_PREVIEW_PHASES))
+    gap = min(ends[-1], (length - ends[-1]) / max(len(muscles) - 1, 1))
     values = shot.values.copy()
     for turn, muscle in enumerate(muscles):
         own = times - turn * gap
-        values[:, muscle] = smoothstep(own, phase_ends[1], phase_ends[0]) * smoothstep(
-            own, phase_ends[2], phase_ends[3]
-        )
+        values[:, muscle] = smoothstep(own, ends[1], ends[0]) * smoothstep(own, ends[2], ends[3])
     return replace(shot, values=values)

@@ -118,11 +118,9 @@ def _constraints(
     least, greatest = model.ranges[limited].T
 
     def floors(at: Indices) -> Floats:
-        targets = source[at].astype(float)
+        aim = source[at].astype(float)
         allowed = np.minimum(gaps + keyed[at][:, own_keys] @ openings[own_keys], 0) - GIVE
-        return np.hstack(
-            [least - targets[:, limited], targets[:, limited] - greatest, allowed - gaps - targets @ openings]
-        )
+        return np.hstack([least - aim[:, limited], aim[:, limited] - greatest, allowed - gaps - aim @ openings])
 
     rows = np.vstack([sliders, -sliders, openings[free].T])
     return Constraints(rows, floors) if len(rows) else None

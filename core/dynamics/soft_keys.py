@@ -56,7 +56,7 @@ def _modes_among(tissue: Tissue, fields: Floats) -> tuple[Floats, Floats]:
 
 
 def _principal(amounts: Floats, stiffness: Floats, shapes: Floats, tolerance: float) -> Floats:
-    """The fewest shapes that hold motions (..., R) to a tolerance, by strain energy, which the solver minimises."""
+    """The fewest shapes that span motions (..., R) to a tolerance, by strain energy, which the solver minimises."""
     weights = np.sqrt(stiffness)
     _, strengths, directions = np.linalg.svd(amounts.reshape(-1, len(shapes)) * weights, full_matrices=False)
     missed = np.sqrt(np.cumsum(strengths[::-1] ** 2))[::-1]

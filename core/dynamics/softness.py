@@ -4,7 +4,7 @@ import numpy as np
 
 from ..arrays import Floats, Mask
 from ..geometry.surface import lengths, smoothstep
-from ..skin.roles import EXACT_PARTS, Part, key_part
+from ..skin.roles import EXACT_PARTS, Part
 from ..skin.skin import Skin
 
 PAINTABLE = 0.2
@@ -12,7 +12,7 @@ PAINTABLE = 0.2
 
 _LOOSE = 0.014  # metres: skin that an expression moves this far is the softest
 _EYELID = 0.05
-_PULLED = (0.7, 0.05)  # Shares of a muscle's longest way at which the skin is all flesh, and none.
+_PULLED = (0.7, 0.05)  # Shares of a muscle's largest displacement at which the skin is all flesh, and none.
 _JAW_SHARE = 0.25  # The jaw moves bone as well as flesh, so its reach counts for less.
 _OF_THE_FACE = 0.6  # The least share of a face key's motion that is on the head.
 
@@ -20,9 +20,8 @@ _OF_THE_FACE = 0.6  # The least share of a face key's motion that is on the head
 def face_keys(skin: Skin) -> Mask:
     """(K,): the keys that move the skin of the head, and little else of a body."""
     on_head = np.zeros(len(skin.mesh.names), bool)
-    far = (
-        lengths(skin.mesh.points - skin.head.centre) > lengths(skin.points - skin.head.centre)[skin.freedom > 0.5].max()
-    )
+    radius = lengths(skin.points - skin.head.centre)[skin.freedom > 0.5].max()
+    far = lengths(skin.mesh.points - skin.head.centre) > radius
     for index, shape in enumerate(skin.mesh.shapes):
         way = lengths(shape)
         moves_skin = way[skin.vertices].max() > max(0.1 * way.max(), 1e-5 * skin.head.metre)
@@ -34,7 +33,7 @@ def rig_softness(skin: Skin) -> Floats:
     """(n,): softness from the rig's own expressions; zero throughout if it has none."""
     reach = np.zeros(len(skin.points))
     for index in np.flatnonzero(face_keys(skin)):
-        part = key_part(skin.mesh.names[index], skin.mesh.former_names)
+        part = skin.key_parts[index]
         share = _JAW_SHARE if part is Part.JAW else part not in EXACT_PARTS
         reach = np.maximum(reach, share * lengths(skin.mesh.shapes[index, skin.vertices]))
     if not reach.any():
@@ -51,11 +50,8 @@ def painting_softness(skin: Skin) -> Floats:
 def moving_softness(skin: Skin, muscles: Floats) -> Floats:
     """(n,): the softness of a simulation. Wherever muscles (M, n, 3) pull is flesh too, and eyelids are taut."""
     softness = rig_softness(skin)
-    for name, shape in zip(skin.mesh.names, skin.mesh.shapes, strict=True):
-        if (
-            key_part(name, skin.mesh.former_names) is Part.EYELID
-            and (way := lengths(shape[skin.vertices])).max() > 0.004 * skin.head.metre
-        ):
+    for part, shape in zip(skin.key_parts, skin.mesh.shapes, strict=True):
+        if part is Part.EYELID and (way := lengths(shape[skin.vertices])).max() > 0.004 * skin.head.metre:
             softness = np.minimum(softness, _EYELID + smoothstep(way / way.max(), 0.05, 0.3))
     for way in lengths(muscles):
         if way.any():

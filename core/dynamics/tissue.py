@@ -6,6 +6,7 @@ For a displacement u, twice the stored energy is the integral over the skin of
 
 that is: an anchor to the skull, stretch, bending, and a volume term that makes squeezed skin bulge.
 Stiffness is in units of the softest anchor's; the animator's speed turns it into a frequency.
+The constants below are tuning values of this model, not measured properties of tissue.
 """
 
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Floats
-from ..geometry.surface import Sparse, adjacency, area_vectors, lengths, scale_rows, sides, unit
+from ..geometry.surface import Sparse, adjacency, area_vectors, lengths, scale_rows, sides, unit, weight_matrix
 from ..skin.skin import Skin
 
 STRETCH_LENGTH = 0.017
@@ -111,5 +112,4 @@ def _swelling(skin: Skin, thickness: float) -> Sparse:
     gradients = np.cross(normals, opposite) / (2 * plump[:, None, None])
     entries = (normals / 3 + thickness * gradients) * np.sqrt(areas)[:, None, None]
     columns = 3 * skin.triangles[..., None] + np.arange(3)
-    rows = np.repeat(np.arange(len(areas)), 9)
-    return Sparse((entries.ravel(), (rows, columns.ravel())), shape=(len(areas), 3 * len(skin.points)))
+    return weight_matrix(columns.reshape(-1, 9), entries, 3 * len(skin.points))

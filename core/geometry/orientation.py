@@ -1,4 +1,4 @@
-"""Which way a face looks and how large its head is, from a few landmarks. It needs no SciPy."""
+"""Which way a face looks and how large its head is, in the world, from a few landmarks. It needs no SciPy."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from ..arrays import Floats, Mask
 REAL_WIDTH = 0.175
 """Metres across an adult's head, ears included."""
 
-_MOVED = 0.1  # A key moves a vertex if it goes this share of the key's longest way.
+_MOVED = 0.1  # A key moves a vertex by more than this share of its largest offset.
 _SLAB = 0.8  # The top of a head is this many widths deep before neck and shoulders begin.
 _MOST_HEADS = 14  # No figure is taller than this many slabs; anything smaller at the top is a tuft or a horn.
 _WIDTH_OVER_LIDS = (1.0, 2.2)  # A head's width, over the span of both eyes' lids.
@@ -48,7 +48,7 @@ class Orientation:
 
 
 def moved(offsets: Floats) -> Mask:
-    """(N,): the vertices that a key's offsets (N, 3) move to speak of."""
+    """(N,): the vertices that a key's offsets (N, 3) move appreciably."""
     squares = np.einsum("ij,ij->i", offsets, offsets)
     return np.asarray(squares > _MOVED**2 * squares.max(initial=0))
 
@@ -60,6 +60,11 @@ def top_slab(points: Floats, up: Floats, side: int) -> Floats:
     width = np.maximum.accumulate(points[:, side]) - np.minimum.accumulate(points[:, side])
     deep = np.flatnonzero(depth > np.maximum(_SLAB * width, depth[-1] / _MOST_HEADS))
     return points[depth <= depth[deep[0]]] if len(deep) else points
+
+
+def transform_points(points: Floats, matrix: Floats) -> Floats:
+    """Points (..., 3) under an affine matrix (3, 4) or (4, 4)."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
 
 
 def nearest_rotation(matrix: Floats) -> Floats:

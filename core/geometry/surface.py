@@ -114,6 +114,12 @@ def selection(labels: Indices, count: int) -> Sparse:
     return Sparse((np.ones(len(rows)), (rows, labels[rows])), shape=(len(labels), count))
 
 
+def weight_matrix(columns: Indices, weights: Floats, count: int) -> Sparse:
+    """(P, count): row i has `weights[i]` (k,) in `columns[i]` (k,)."""
+    rows = np.repeat(np.arange(len(columns)), columns.shape[1])
+    return Sparse((weights.ravel(), (rows, columns.ravel())), shape=(len(columns), count))
+
+
 def scale_rows(matrix: Sparse, factors: Floats) -> Sparse:
     """The matrix with row i multiplied by `factors[i]`."""
     return Sparse(sparse.diags_array(factors) @ matrix)

@@ -23,7 +23,7 @@ _GRAZING = 0.25  # squared cosine to the view below which a drag stops following
 
 @dataclass(frozen=True)
 class Grip:
-    """A hold on the skin: the density and the displacement, both (n, 3, 3), per unit of pull along each axis."""
+    """A grab of the skin: the density and the displacement, both (n, 3, 3), per unit of pull along each axis."""
 
     densities: Floats
     displacements: Floats

@@ -1,11 +1,10 @@
-"""Where a brush touches the skin: the spot under it, its falloff, and the same place on the other side."""
+"""A brush's falloff over the skin, and the map to the other side of the face."""
 
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
-from scipy.spatial import KDTree
 
 from ..arrays import Floats
-from ..geometry.surface import Sparse, lengths, smoothstep
+from ..geometry.surface import Sparse, lengths, nearest_points, smoothstep, weight_matrix
 from ..geometry.surface_points import SurfacePoint
 from ..skin.skin import Skin
 
@@ -14,7 +13,7 @@ _FACING_PENALTY = 5.0  # makes skin that faces another way seem further: it tell
 
 
 def falloff_along_skin(skin: Skin, centre: SurfacePoint, radius: float) -> Floats:
-    """Weights (n,), from 1 at the spot to 0 at `radius` along the surface, so that one lip leaves the other."""
+    """Weights (n,), from 1 at the centre to 0 at `radius` along the surface, so that one lip leaves the other."""
     to_corners = np.linalg.norm(skin.points[centre.corners] - centre.sample(skin.points), axis=1)
     from_corners = dijkstra(skin.edges, indices=centre.corners, limit=radius)
     return _falloff((from_corners + to_corners[:, None]).min(axis=0), centre, radius)
@@ -27,14 +26,11 @@ def falloff_through_space(skin: Skin, centre: SurfacePoint, radius: float) -> Fl
 
 def mirror_map(skin: Skin) -> Sparse:
     """The matrix (n, n) that gives each node a field's value at its mirror image, whatever the topology."""
-    head, count = skin.head, len(skin.points)
-    neighbours = min(_MIRROR_NEIGHBOURS, count)
-    gaps, nodes = map(np.asarray, KDTree(skin.points).query(head.mirror(skin.points), k=neighbours))
+    head = skin.head
+    gaps, nodes = nearest_points(skin.points, head.mirror(skin.points), _MIRROR_NEIGHBOURS)
     normal_gaps = lengths(skin.normals[nodes] - head.mirror_vectors(skin.normals)[:, None])
     weights = ((gaps / head.width + 1e-9) * (1 + _FACING_PENALTY * normal_gaps**2)) ** -3.0
-    weights /= weights.sum(axis=1, keepdims=True)
-    rows = np.repeat(np.arange(count), neighbours)
-    return Sparse((weights.ravel(), (rows, nodes.ravel())), shape=(count, count))
+    return weight_matrix(nodes, weights / weights.sum(axis=1, keepdims=True), len(skin.points))
 
 
 def _falloff(distances: Floats, centre: SurfacePoint, radius: float) -> Floats:

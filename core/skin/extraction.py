@@ -6,20 +6,8 @@ import numpy as np
 
 from ..arrays import Floats, Indices, Mask
 from ..errors import FaceDynamicsError
-from ..geometry.surface import (
-    KeyedMesh,
-    Sparse,
-    components,
-    lengths,
-    nearest_points,
-    on_border,
-    relabel,
-    scale_rows,
-    selection,
-    sides,
-    smoothstep,
-    vertex_areas,
-)
+from ..geometry import surface
+from ..geometry.surface import KeyedMesh, Sparse, components, lengths, relabel, selection, sides, smoothstep
 from .head import Head
 from .proxy import coarsen
 from .skin import Skin
@@ -54,7 +42,7 @@ def find_skin(mesh: KeyedMesh, head: Head, flesh: Mask | None = None, most_nodes
     spread = selection(labels[first_twin], len(vertices))
     if len(vertices) > most_nodes:
         nodes, representatives, weights = coarsen(mesh.points[vertices], triangles, most_nodes)
-        vertices, triangles, spread = vertices[representatives], relabel(triangles, nodes), Sparse(spread @ weights)
+        vertices, triangles, spread = (vertices[representatives], relabel(triangles, nodes), Sparse(spread @ weights))
 
     skin = Skin(mesh, head, mesh.points[vertices], triangles, vertices, spread, freedom[vertices])
     if np.einsum("n,ni,ni->", skin.areas, skin.normals, skin.points - head.centre) < 0:
@@ -66,16 +54,16 @@ def find_skin(mesh: KeyedMesh, head: Head, flesh: Mask | None = None, most_nodes
             mesh, points=mesh.points[loose], triangles=relabel(mesh.triangles, kept), shapes=mesh.shapes[:, loose]
         )
         spread = Sparse(spread + selection(kept, len(rest.points)) @ bind_to_skin(skin, rest, relabel(welds, kept)))
-    return replace(skin, spread=scale_rows(spread, freedom))
+    return replace(skin, spread=surface.scale_rows(spread, freedom))
 
 
 def find_welds(mesh: KeyedMesh, head: Head) -> Indices:
     """(W, 2): pairs of border vertices that coincide at rest and in every key."""
-    border = np.flatnonzero(on_border(mesh.triangles, len(mesh.points)))
+    border = np.flatnonzero(surface.on_border(mesh.triangles, len(mesh.points)))
     if not len(border):
         return np.empty((0, 2), int)
     places = mesh.points[border]
-    distances, nearest = nearest_points(places, places, 8, _WELD_AT_REST * head.metre)
+    distances, nearest = surface.nearest_points(places, places, 8, _WELD_AT_REST * head.metre)
     rows, columns = np.nonzero(np.isfinite(distances))
     pairs = border[np.column_stack([rows, nearest[rows, columns]])]
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
@@ -88,7 +76,7 @@ def _freedom(points: Floats, head: Head, flesh: Mask | None) -> Floats:
     beyond = lengths(points - head.centre) - _HEAD_RADIUS * head.width
     if flesh is not None and flesh.any():
         outside = beyond > 0
-        to_flesh = nearest_points(points[flesh], points[outside], 1, _RIM * head.metre)[0][:, 0]
+        to_flesh = surface.nearest_points(points[flesh], points[outside], 1, _RIM * head.metre)[0][:, 0]
         beyond[outside] = np.minimum(beyond[outside], to_flesh)
     return smoothstep(beyond / head.metre, 0, _RIM)
 
@@ -96,7 +84,7 @@ def _freedom(points: Floats, head: Head, flesh: Mask | None) -> Floats:
 def _face_piece(mesh: KeyedMesh, triangles: Indices, wanted: Floats, head: Head) -> Mask:
     """(N,): the connected piece that is most like a face: large, finely made, and moved by the most keys."""
     labels = components(sides(triangles), len(mesh.points))
-    areas = vertex_areas(mesh.points, triangles)
+    areas = surface.vertex_areas(mesh.points, triangles)
     key_counts = sum(lengths(shape) > 0.001 * head.metre for shape in mesh.shapes) + 0.1
     weights = (wanted + 1e-3) * key_counts
     score = np.bincount(labels, areas * weights) ** 2 * np.bincount(labels, weights)

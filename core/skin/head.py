@@ -1,4 +1,4 @@
-"""Where the head is in a mesh, which way up it stands, and how large it is."""
+"""Where the head is in a mesh, and its size and axes. Unlike `geometry.orientation`, it keeps to the mesh's axes."""
 
 from dataclasses import dataclass
 
@@ -46,7 +46,7 @@ class Head:
 def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
     """Measure the head at the top of a mesh, which may be a mask, a bust or a whole figure.
 
-    Keys with telling names settle which way is up and where the face is; without them `likely_up` (3,)
+    Keys named for lids and mouth decide which way is up and where the face is; without them `likely_up` (3,)
     decides. A `width` above 0 replaces the measured one.
     """
     points = mesh.points[np.bincount(mesh.triangles.ravel(), minlength=len(mesh.points)) > 0]

@@ -4,17 +4,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import (
-    Sparse,
-    adjacency,
-    averaging,
-    components,
-    lengths,
-    scale_rows,
-    selection,
-    sides,
-    vertex_areas,
-)
+from ..geometry import surface
+from ..geometry.surface import Sparse, components, lengths, sides
 
 _FAINT = 0.004  # Weights below this are dropped, which keeps about ten nodes to a vertex.
 
@@ -26,7 +17,7 @@ def coarsen(points: Floats, triangles: Indices, most: int) -> tuple[Indices, Ind
     A cluster is one connected patch within a cell of a grid, so lips that touch stay apart.
     """
     pairs = sides(triangles)
-    cell = 0.5 * np.sqrt(vertex_areas(points, triangles).sum() / most)
+    cell = 0.5 * np.sqrt(surface.vertex_areas(points, triangles).sum() / most)
     for _ in range(12):  # A mesh of many scraps has at least a node for each, whatever the cell.
         cells = np.floor(points / cell).astype(np.int64)
         labels = components(pairs[(cells[pairs[:, 0]] == cells[pairs[:, 1]]).all(axis=1)], len(points))
@@ -34,12 +25,12 @@ def coarsen(points: Floats, triangles: Indices, most: int) -> tuple[Indices, Ind
         if count <= most:
             break
         cell *= max(1.1, np.sqrt(count / most))
-    members = selection(labels, count)
+    members = surface.selection(labels, count)
     sizes = np.bincount(labels)
     off_centre = lengths(points - (members.T @ points / sizes[:, None])[labels])
     representatives = np.lexsort((off_centre, labels))[np.cumsum(sizes) - sizes]
 
-    blur, weights = averaging(adjacency(pairs, len(points))), members
+    blur, weights = surface.averaging(surface.adjacency(pairs, len(points))), members
     for _ in range(int(np.clip(np.percentile(sizes, 90) / 2, 1, 40))):
         weights = Sparse(blur @ weights)
         weights.data[weights.data < _FAINT] = 0
@@ -55,7 +46,7 @@ def _moving_least_squares(weights: Sparse, points: Floats, nodes: Floats, cell: 
     entries = weights.tocoo()
     nearness = 1 / (lengths(nodes[entries.col] - points[entries.row]) ** 2 + (1e-3 * cell) ** 2)
     weights = Sparse((entries.data * nearness, (entries.row, entries.col)), shape=weights.shape)
-    weights = scale_rows(weights, 1 / weights.sum(axis=1))
+    weights = surface.scale_rows(weights, 1 / weights.sum(axis=1))
     entries = weights.tocoo()
     means = weights @ nodes
     arms = nodes[entries.col] - means[entries.row]

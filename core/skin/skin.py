@@ -12,6 +12,7 @@ import numpy as np
 from ..arrays import Floats, Indices
 from ..geometry.surface import KeyedMesh, Sparse, edge_lengths, vertex_areas, vertex_normals
 from .head import Head
+from .roles import Part, key_part
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +28,14 @@ class Skin:
     vertices: Indices
     """(n,): the mesh vertex that each node sits on."""
     spread: Sparse
-    """(N, n): from nodes to mesh vertices, including seam twins and what rides on the skin."""
+    """(N, n): from nodes to mesh vertices, including seam twins and pieces bound to the skin."""
     freedom: Floats
     """(n,): 1 on the head, falling to 0 where the skin was cut from a body."""
+
+    @cached_property
+    def key_parts(self) -> list[Part]:
+        """The part of the face that each of the mesh's keys is named for."""
+        return [key_part(name, self.mesh.former_names) for name in self.mesh.names]
 
     @cached_property
     def areas(self) -> Floats:

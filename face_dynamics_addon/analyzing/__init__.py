@@ -19,7 +19,7 @@ from ...core.checksum import digest
 from ...core.dynamics.inertia import least_scales
 from ...core.dynamics.shot import Shot
 from ...core.errors import FaceDynamicsError
-from ...core.geometry.surface import nearest_points, unit
+from ...core.geometry.surface import nearest_points
 from ...core.phrases import counted
 from ...core.takes import formats, metadata
 from ...core.takes.cleanup import prepare
@@ -46,13 +46,13 @@ from ..scene.animation.tracks import Track
 from ..scene.armature.joints import Joint
 from ..scene.character import existing_keys, key_names
 from ..scene.clock import frame_rate, time_stretch
-from ..scene.mesh import deformation
+from ..scene.mesh import posed
 from ..scene.sliders import Slider
-from ..simulation import Outcome, fingerprints, source, update_bake
+from ..simulation import Outcome, source, staleness, update_bake
 from ..simulation.key_sharing import key_sharing_meshes
 from ..takes.animated import AnimatedID
 from ..takes.writing import Keying
-from .activations import FaceActivations, check_analysable, face_activations, forward_of, sample_face
+from .activations import FaceActivations, check_analysable, face_activations
 from .heat_map import Heat, add_heat_map
 
 _LEGEND_ASIDE = 0.72  # head widths from the middle of the head
@@ -63,8 +63,9 @@ _FULL_SIZE = 0.9  # of a head's usual scale
 def analyze(obj: Object, scene: Scene, mark_onsets: bool = True, estimate_neutral: bool = False) -> Outcome:
     """Analyse what the face plays over the scene's frame range, and show its heat map in place of any earlier one.
 
-    With `estimate_neutral`, the calmest face is subtracted before the units are read. A bake or a take that is out of
-    date is brought up to date first.
+    `mark_onsets` adds timeline markers, and `estimate_neutral` subtracts the calmest face before units are read.
+    A stale bake or take is updated first. Returns a summary and warnings, and raises FaceDynamicsError if the
+    range is too short or nothing moves the face.
     """
     check_analysable(obj, scene)
     updates = update_bake(obj, scene) if bake_record.is_baked(obj) else takes.update_takes(obj, scene)
@@ -96,7 +97,7 @@ def is_stale(face: Object, scene: Scene) -> bool:
 def update_analysis(face: Object, scene: Scene) -> list[str]:
     """Analyse the face again as it was before, unless nothing can have changed. Returns notes for the user."""
     record, stale = require_record(face, scene), is_stale(face, scene)
-    if not (stale or record.reads_shape) and fingerprints.is_complete(face):
+    if not (stale or record.reads_shape) and staleness.is_complete(face):
         return []
     shown = not record.collection.hide_viewport
     notes = [*analyze(face, scene, *record.options).warnings]
@@ -105,7 +106,7 @@ def update_analysis(face: Object, scene: Scene) -> list[str]:
 
 
 def show_heat_map(face: Object, scene: Scene, shown: bool = True) -> None:
-    """Switch an analysed face's heat map and legend on or off, in the viewport and in renders."""
+    """Show or hide the heat map and legend, in the viewport and in renders. Raises if the face has no analysis."""
     require_record(face, scene).show(shown)
 
 
@@ -117,13 +118,13 @@ def remove_analysis(face: Object, scene: Scene) -> None:
 
 
 def read_analysis(face: Object, scene: Scene) -> Analysis:
-    """The stored analysis, with a row for each frame, whether or not it is up to date."""
+    """The stored analysis, with a row for each frame, even if it is stale. Raises if there is none."""
     record = require_record(face, scene)
     return _analysis(_channels(record, "evidence"), record.fps, record.less_neutral)
 
 
 def export_units(face: Object, scene: Scene, path: Path) -> list[str]:
-    """Write an analysed face's units CSV, up to date. Returns notes for the user."""
+    """Update the analysis, write its units CSV to `path`, and return notes. Raises if the face has no analysis."""
     notes, analysis = update_analysis(face, scene), read_analysis(face, scene)
     write_units(analysis, path)
     return list(dict.fromkeys([*notes, *analysis.notes]))
@@ -174,7 +175,7 @@ def _fingerprint(face: Object, scene: Scene) -> str:
     """Of the animation, and of what only an analysis reads: the mapping, the modifiers and the take's gaps."""
     modifiers = [actions.settings_of(modifier) | {"is_active": None} for modifier in face.modifiers]
     listed, links = current_take(face), bind(face).links
-    return digest(fingerprints.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
+    return digest(staleness.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
 
 
 def _tracks(obj: Object, sources: dict[str, Floats]) -> list[Track]:
@@ -199,20 +200,20 @@ def _analysis(channels: Floats, fps: float, estimate_neutral: bool) -> Analysis:
 def _highlights(
     channels: Floats, fps: float, estimate_neutral: bool
 ) -> tuple[dict[str, Floats], list[tuple[str, int]], tuple[str, ...]]:
-    """The bars, the markers and the notes of an analysis, which is itself too large to keep."""
+    """The bars, the markers and the notes of an analysis, whose own arrays are too large to keep."""
     analysis = _analysis(channels, fps, estimate_neutral)
     bars = {code: column.astype(np.float32) for code, column in bar_columns(analysis.units).items()}
     return bars, marked_onsets(analysis.units), analysis.notes
 
 
 def _examine(obj: Object, scene: Scene) -> tuple[FaceActivations, Heat, float, Matrix]:
-    """The causes, the heat map with the top of its scale, and the legend's place. Nothing is changed."""
+    """The activations, the heat map with the top of its scale, and the legend's place. Nothing is changed."""
     first = Face(obj)
-    shot = sample_face(first, scene)
+    shot, _ = source.sample_face(first, scene)
     with _at_full_size(obj, scene, shot) as frame:
         face = first if frame is None else Face(obj)
         if face.anatomy is not first.anatomy:
-            shot = sample_face(face, scene)
+            shot, _ = source.sample_face(face, scene)
         found = face_activations(face, scene, shot)
         frame = scene.frame_start if frame is None else frame
         return found, *_heat(face, scene, found, frame), _legend_place(face, scene, frame)
@@ -240,32 +241,26 @@ def _heat(face: Face, scene: Scene, found: FaceActivations, frame: int) -> tuple
     levels = np.reshape([level for _, _, level in found.muscles], (-1, len(found.channels))).T
     forces = muscle_forces(face.anatomy.painting_tissue, shapes)
     top = brightest_force(levels, forces, skin.areas) or skin.head.metre / 1000
-    vertices, metre, frames = _shown_vertices(face, scene, frame), skin.head.metre, source.key_frames(scene)
-    return Heat(skin.points, skin.triangles, vertices, metre, names, forces / top, frames, levels), top / metre
+    heat = Heat(skin, _shown_vertices(face, scene, frame), names, forces / top, source.key_frames(scene), levels)
+    return heat, top / skin.head.metre
 
 
 def _shown_vertices(face: Face, scene: Scene, frame: int) -> Indices:
     """(n,): each node's vertex in the face as its modifiers leave it."""
-    nodes, start, scene.frame_start = face.anatomy.skin.vertices, scene.frame_start, frame
-    try:
-        shown = deformation.shown_points(face.obj, scene)
-    finally:
-        scene.frame_start = start
+    nodes, shown = face.anatomy.skin.vertices, posed.shown_points(face.obj, scene, frame)
     if len(shown) in (0, len(face.anatomy.mesh.points)):
         return nodes
-    (whole,) = deformation.deformed_points(face.obj, scene, [frame])
+    (whole,) = posed.deformed_points(face.obj, scene, [frame])
     return nearest_points(shown, whole[nodes], 1)[1][:, 0]
 
 
 def _legend_place(face: Face, scene: Scene, frame: int) -> Matrix:
     """Upright beside the head as it is at a frame, and turned as the character is."""
     skin = face.anatomy.skin
-    (points,) = deformation.deformed_points(face.obj, scene, [frame])
+    (points,) = posed.deformed_points(face.obj, scene, [frame])
     moved = np.average(points[skin.vertices] - skin.points, axis=0, weights=skin.areas * skin.freedom)
-    turn = Joint(face.obj).rest_matrix()[:3, :3]
-    up, forward = unit(turn @ skin.head.up), unit(turn @ forward_of(face))
     matrix = np.eye(4)
-    matrix[:3, :3] = np.column_stack([np.cross(up, forward), up, forward])
+    matrix[:3, :3] = face.axes(Joint(face.obj).rest_matrix())
     matrix[:3, :3] *= skin.head.width * face.obj.matrix_world.median_scale
     world = np.array(face.obj.matrix_world)[:3]
     matrix[:3, 3] = world @ np.r_[skin.head.centre + moved, 1] + _LEGEND_ASIDE * matrix[:3, 0]

@@ -1,4 +1,4 @@
-"""What causes a face's animation: the activations of its keys, and of the channels. Nothing is changed."""
+"""The activations behind a face's animation, of its keys and of the 52 channels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 from bpy.types import ID, Object, Scene
 
-from ...core.analysis.activations import take_activations
+from ...core.analysis.activations import by_blocks, simulated_activations, take_activations
 from ...core.analysis.analysis import PRIORS
 from ...core.analysis.channel_fit import ChannelFit, fit_channels, stabilise
-from ...core.analysis.constrained import by_blocks, simulated_activations
 from ...core.analysis.subject import standard_subject
 from ...core.arrays import Floats, Indices, Mask
 from ...core.channels import CHANNELS
@@ -22,15 +21,15 @@ from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import lengths
 from ...core.takes.metadata import WEIGHTS
 from ..bakes import bake_record, baking
+from ..face import cache
 from ..face.face import Face
 from ..properties.takes import current_take
 from ..properties.tissue import tissue_settings
 from ..retarget.binding import bind
 from ..scene.animation import actions
 from ..scene.animation.playback import Playback
-from ..scene.armature.joints import Joint
 from ..scene.character import existing_keys, key_names, keys_of
-from ..scene.mesh import deformation
+from ..scene.mesh import posed
 from ..scene.mesh.reading import read_shapes
 from ..simulation import source
 from ..takes.placement import take_timing
@@ -39,11 +38,9 @@ from ..takes.take_record import read_metadata
 _PROBED_FRAMES = 240  # Modifiers are taken to leave the face alone if they do at this many frames.
 _LEAST_MOTION = 0.002  # metres: skin that they move less than this only follows the neck
 _JAWLINE = 0.6  # head widths below its centre
-_EXPRESSIVE = 0.1  # Bending that changes no channel's evidence by this much is the neck's too.
+_EXPRESSIVE = 0.1  # Deformation that changes no weighted channel by this much is also put down to the neck.
 _PLAIN = 0.25  # The shape has to give this much of a channel that the take lacks, or that stays unmeasured.
 _WORTH_A_MAP = 0.02  # A fitted channel that stays below this gets no force.
-
-_last_fit: dict[str, ChannelFit | None] = {}  # by the checksum of what it was made from
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +52,12 @@ class FaceActivations:
     channels: Floats
     """(F, 52): NaN where not measured."""
     weighted: Floats
-    """(F, 52): the same, weighed for the action units."""
+    """(F, 52): the same, with fitted channels scaled by their salience, for the action units."""
     sources: dict[str, Floats]
     """The activation (F,) of each key that moves."""
     deformed: bool
-    """Whether modifiers were among the causes."""
+    """Whether modifiers contribute to the motion."""
     notes: list[str]
-
-
-def sample_face(face: Face, scene: Scene) -> Shot:
-    """The face's sliders and skull as they play over the scene's range."""
-    return source.sample_shot(scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), [])[0]
 
 
 def check_analysable(obj: Object, scene: Scene) -> None:
@@ -128,7 +120,7 @@ def face_activations(face: Face, scene: Scene, shot: Shot) -> FaceActivations:
 
 
 class _Motion:
-    """The face as it plays."""
+    """The played animation of a face, and the ways to read activations from it."""
 
     def __init__(self, face: Face, scene: Scene, shot: Shot) -> None:
         self.face, self.obj, self.scene, self.names = face, face.obj, scene, key_names(face.obj)
@@ -140,7 +132,7 @@ class _Motion:
             reduced = face.reduced_model()
             if bake_record.is_baked(self.obj):
                 self.activations = simulated_activations(reduced, shot, self.controls)
-            else:  # Only a bake holds this tissue's answer to the head's motion.
+            else:  # Only a bake holds this tissue's response to the head's motion.
                 still = replace(self.controls, inertia=0, gravity=0)
                 self.activations = by_blocks(shot, lambda part: find_activations(reduced, part, still, PRIORS))
             self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
@@ -149,7 +141,7 @@ class _Motion:
 
     @cached_property
     def rest(self) -> Floats:
-        """(N, 3), with the keys that never move: they are the character's looks."""
+        """(N, 3), with the keys that never move: they are part of the character's shape."""
         held = np.flatnonzero(~self.moving & (self.played[0] != 0))
         shapes = read_shapes(self.obj, [self.names[key] for key in held])
         return self.face.anatomy.mesh.points + np.tensordot(self.played[0, held], shapes, 1)
@@ -157,19 +149,16 @@ class _Motion:
     @cached_property
     def fit(self) -> ChannelFit | None:
         anatomy = self.face.anatomy
-        given = self.rest, anatomy.mesh.triangles, anatomy.skin.head.up, forward_of(self.face)
-        if (digest := checksum(*given)) not in _last_fit:
-            _last_fit.clear()
-            _last_fit[digest] = fit_channels(*given)
-        return _last_fit[digest]
+        given = self.rest, anatomy.mesh.triangles, anatomy.skin.head.up, self.face.forward
+        return cache.recent("channel fit", checksum(*given), lambda: fit_channels(*given), most=1)
 
     def modifiers_deform(self) -> bool:
         """Whether modifiers change the face's shape over time, other than by stretching the throat."""
-        if not deformation.is_deformed(self.obj):
+        if not posed.is_deformed(self.obj):
             return False
         skin = self.face.anatomy.skin
         arms = (skin.points - skin.head.centre) / skin.head.width
-        front = skin.vertices[(arms @ forward_of(self.face) > 0) & (arms @ skin.head.up > -_JAWLINE)]
+        front = skin.vertices[(arms @ self.face.forward > 0) & (arms @ skin.head.up > -_JAWLINE)]
         rows = np.unique(np.linspace(0, len(self.played) - 1, _PROBED_FRAMES).round().astype(int))
         offsets = np.array([each[front] for each in self._modifier_offsets(rows)], np.float32)
         shown = ~np.isnan(offsets).any(axis=(1, 2))
@@ -180,11 +169,9 @@ class _Motion:
         return not fit or bool((np.ptp(self._fitted(fit, rows), axis=0) * fit.salience > _EXPRESSIVE).any())
 
     def modifier_channels(self, fit: ChannelFit) -> Floats:
-        """(F, 52): the activations of the channels that would bend the face as its modifiers do."""
-        rows = np.arange(len(self.played))
-        return take_activations(
-            rows / self.fps, self._fitted(fit, rows), standard_subject().reduced, self.controls, PRIORS
-        )
+        """(F, 52): the activations of the channels that would deform the face as its modifiers do."""
+        rows, model = np.arange(len(self.played)), standard_subject().reduced
+        return take_activations(rows / self.fps, self._fitted(fit, rows), model, self.controls, PRIORS)
 
     def mapped_channels(self) -> Floats:
         """(F, 52): the activations through the mapping; NaN for a channel that has no target."""
@@ -223,7 +210,7 @@ class _Motion:
         return lost, lacking
 
     def _fitted(self, fit: ChannelFit, rows: Indices) -> Floats:
-        """(R, 52): the weights of the channels that come nearest to the bending at each row."""
+        """(R, 52): the weights of the channels that come nearest to the modifiers' offsets at each row."""
         return fit.channels(np.array([fit.project(each) for each in self._modifier_offsets(rows)]))
 
     def _modifier_offsets(self, rows: Indices) -> Iterator[Floats]:
@@ -231,16 +218,6 @@ class _Motion:
         skin, moving = self.face.anatomy.skin, np.flatnonzero(self.moving)
         shapes = read_shapes(self.obj, [self.names[key] for key in moving])
         frames = (self.scene.frame_start + rows).tolist()
-        for points, row in zip(deformation.deformed_points(self.obj, self.scene, frames), rows, strict=True):
+        for points, row in zip(posed.deformed_points(self.obj, self.scene, frames), rows, strict=True):
             keyed = self.rest + np.tensordot(self.played[row, moving].astype(np.float32), shapes, 1)
             yield stabilise(points, keyed, skin.vertices, skin.areas * skin.freedom, self.face.anatomy.crown)
-
-
-def forward_of(face: Face) -> Floats:
-    """(3,): where the face looks, in its mesh's space: towards the parts that its keys move or, with none, -Y."""
-    skin = face.anatomy.skin
-    axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
-    middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
-    motion = lengths(face.anatomy.shapes).sum(axis=0) * skin.areas
-    lean = motion @ (skin.points - middle) @ axis or -(Joint(face.obj).rest_matrix()[1, :3] @ axis)
-    return np.asarray(-axis if lean < 0 else axis)

@@ -14,9 +14,9 @@ from mathutils import Matrix
 
 from ...core.analysis.forces import heat_colours
 from ...core.arrays import Floats, Indices
+from ...core.skin.skin import Skin
 from ..scene.animation import actions
-from ..scene.node_trees import GeometryTree
-from ..scene.shaders import shader_of
+from ..scene.node_trees import GeometryTree, new_material
 
 FORCE = "force"
 """The evaluated map's attribute: the size of the force, as a share of the legend's top."""
@@ -34,13 +34,9 @@ _TEXT_COLOUR = (0.8, 0.82, 0.86, 1.0)
 class Heat:
     """K muscles on a skin of n nodes, over F frames."""
 
-    points: Floats
-    """(n, 3)"""
-    triangles: Indices
+    skin: Skin
     vertices: Indices
     """(n,): the vertex of the evaluated face under each node."""
-    metre: float
-    """In the mesh's units."""
     names: list[str]
     forces: Floats
     """(K, n, 3), as shares of the legend's top."""
@@ -52,7 +48,7 @@ class Heat:
 def add_heat_map(collection: Collection, face: Object, heat: Heat, legend: Matrix, top: str) -> list[ID]:
     """Add the map, and a legend in the XY plane of `legend`, whose unit is a head's width. Returns all it made."""
     materials = [_band(band) for band in range(_BANDS)]
-    mesh = _mesh(f"{face.name} Heat Map", heat.points, heat.triangles)
+    mesh = _mesh(f"{face.name} Heat Map", heat.skin.points, heat.skin.triangles)
     _store(mesh, "face_vertex", "INT", heat.vertices.astype(np.int32))
     for index, force in enumerate(heat.forces):
         _store(mesh, f"muscle_{index}", "FLOAT_VECTOR", force.astype(np.float32))
@@ -78,7 +74,7 @@ def add_heat_map(collection: Collection, face: Object, heat: Heat, legend: Matri
 def _overlay_nodes(face: Object, heat: Heat, materials: list[Material]) -> tuple[Any, list[Any]]:
     """The node tree, and the socket of each muscle's activation."""
     tree = GeometryTree(f"{face.name} Heat Map")
-    add = tree.add
+    add, metre = tree.add, heat.skin.head.metre
     total, levels = None, []
     for index, name in enumerate(heat.names):
         levels += add("ShaderNodeValue", label=name)
@@ -93,16 +89,16 @@ def _overlay_nodes(face: Object, heat: Heat, materials: list[Material]) -> tuple
     (skin,) = add("GeometryNodeSetPosition", add("NodeGroupInput")[0], None, place)
 
     distance = add("GeometryNodeProximity", skin)[1]
-    (far,) = add("FunctionNodeCompare", distance, _REACH * heat.metre, operation="GREATER_THAN")
+    (far,) = add("FunctionNodeCompare", distance, _REACH * metre, operation="GREATER_THAN")
     (coat,) = add("GeometryNodeDeleteGeometry", shown, far)
     island = add("GeometryNodeInputMeshIsland")[0]
-    beyond = add("ShaderNodeMath", distance, _ON_SKIN * heat.metre, operation="SUBTRACT")[0]
+    beyond = add("ShaderNodeMath", distance, _ON_SKIN * metre, operation="SUBTRACT")[0]
     (apart,) = add("FunctionNodeCompare", add("GeometryNodeAccumulateField", beyond, island)[2], 0.0)
     (coat,) = add("GeometryNodeDeleteGeometry", coat, apart)
     nearest = add("GeometryNodeSampleNearestSurface", skin, size)[0]
     (coat,) = add("GeometryNodeStoreNamedAttribute", coat, None, FORCE, nearest)
     normal = add("GeometryNodeInputNormal")[0]
-    (lift,) = add("ShaderNodeVectorMath", normal, _LIFT * heat.metre, operation="SCALE")
+    (lift,) = add("ShaderNodeVectorMath", normal, _LIFT * metre, operation="SCALE")
     (coat,) = add("GeometryNodeSetPosition", coat, None, None, lift)
 
     (stored, *_) = add("GeometryNodeInputNamedAttribute", FORCE)
@@ -116,10 +112,9 @@ def _overlay_nodes(face: Object, heat: Heat, materials: list[Material]) -> tuple
 
 def _band(band: int) -> Material:
     """A material that renders the whole scale smoothly, and shows one step of it in Solid view."""
-    material: Any = bpy.data.materials.new(f".Heat {band}")  # The dot keeps it out of the material lists.
-    material.diffuse_color, material.roughness = _colour(band / (_BANDS - 1)), 0.9
-    material.cycles.emission_sampling = "NONE"
-    shader = shader_of(material, "BSDF_PRINCIPLED")
+    name, inputs = f".Heat {band}", {"Emission Strength": _GLOW, "Specular IOR Level": 0.1}
+    material, shader = new_material(name, _colour(band / (_BANDS - 1)), inputs)  # The dot hides it from lists.
+    material.roughness, material.cycles.emission_sampling = 0.9, "NONE"
     nodes, links = material.node_tree.nodes, material.node_tree.links
     force, ramp = nodes.new("ShaderNodeAttribute"), nodes.new("ShaderNodeValToRGB")
     force.attribute_name, force.location, ramp.location = FORCE, (-700, 300), (-500, 300)
@@ -131,8 +126,6 @@ def _band(band: int) -> Material:
     links.new(force.outputs[2], ramp.inputs[0])
     links.new(ramp.outputs[0], shader.inputs["Base Color"])
     links.new(ramp.outputs[0], shader.inputs["Emission Color"])
-    shader.inputs["Emission Strength"].default_value = _GLOW
-    shader.inputs["Specular IOR Level"].default_value = 0.1
     return cast(Material, material)
 
 
@@ -154,10 +147,7 @@ def _legend(name: str, materials: list[Material], matrix: Matrix, top: str) -> t
     objects = [bpy.data.objects.new(mesh.name, mesh)]
     objects[0].matrix_world = matrix
 
-    ink: Any = bpy.data.materials.new(".Heat Lettering")
-    ink.diffuse_color = _TEXT_COLOUR
-    inputs = shader_of(ink, "BSDF_PRINCIPLED").inputs
-    inputs["Emission Color"].default_value, inputs["Emission Strength"].default_value = _TEXT_COLOUR, _GLOW
+    ink, _ = new_material(".Heat Lettering", _TEXT_COLOUR, {"Emission Color": _TEXT_COLOUR, "Emission Strength": _GLOW})
     beside, end = width + _LETTERS / 3, (height - _LETTERS) / 2
     for text, place in {"Force": (0, end + 1.4 * _LETTERS), top: (beside, end), "0": (beside, -end)}.items():
         curve = cast(bpy.types.TextCurve, bpy.data.curves.new(f"{name} Heat Label", "FONT"))

@@ -1,6 +1,7 @@
 """A face object's anatomy, kept for as long as its mesh stays the same, and keys made from its tissue."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from bpy.types import Object
@@ -10,7 +11,8 @@ from ...core.checksum import checksum
 from ...core.dynamics.anatomy import Anatomy
 from ...core.dynamics.tissue import Tissue
 from ...core.errors import FaceDynamicsError
-from ...core.geometry.surface import Sparse, lengths
+from ...core.geometry.orientation import transform_points
+from ...core.geometry.surface import KeyedMesh, Sparse, lengths
 from ...core.skin.extraction import find_welds
 from ...core.skin.skin import Skin
 from ...core.skin.surface_binding import bind_to_skin
@@ -20,6 +22,7 @@ from ..scene.character import character_meshes, key_names
 from ..scene.mesh import shape_keys
 from ..scene.mesh.reading import group_weights, read_mesh, require_whole
 from ..scene.mesh.up import likely_up, remember_up
+from . import cache
 from .muscle_records import muscle_names
 from .soft_key_records import all_soft_key_names
 
@@ -27,10 +30,7 @@ BoundMeshes = dict[Object, tuple[Sparse, Floats]]
 """For each mesh on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
 
 _KEPT = 2  # faces; each holds its keys and a factored tissue
-_LEAST_SHARE = 0.04  # Another mesh gets a key if it moves by this share of the skin's longest way.
-
-_anatomies: dict[str, Anatomy] = {}
-_bindings: dict[tuple[Skin, str], Sparse] = {}
+_LEAST_SHARE = 0.04  # Another mesh gets a key if it moves by this share of the skin's largest displacement.
 
 
 def read_anatomy(face: Object) -> tuple[Anatomy, str]:
@@ -51,12 +51,7 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     digest = checksum(
         mesh.points, mesh.triangles, mesh.names, mesh.former_names, mesh.shapes, up, width, softness, mass
     )
-    # Taken out and put back, so that the one used longest ago comes first.
-    anatomy = _anatomies[digest] = _anatomies.pop(digest, Anatomy(mesh, up, width, softness, mass))
-    if len(_anatomies) > _KEPT:
-        del _anatomies[next(iter(_anatomies))]
-        _bindings.clear()
-    return anatomy, digest
+    return cache.recent("anatomy", digest, lambda: Anatomy(mesh, up, width, softness, mass), _KEPT), digest
 
 
 def painting_tissue(face: Object) -> Tissue:
@@ -90,19 +85,17 @@ def write_tissue_key(
 
 def find_bound_meshes(face: Object, skin: Skin) -> BoundMeshes:
     """The character's other meshes that lie on the skin and can take new keys."""
-    mesh = skin.mesh
     bound_meshes = {}
-    for obj in character_meshes(face):
-        if shape_keys.library_of(obj) or not shape_keys.takes_relative_keys(obj):
-            continue
-        other = read_mesh(obj, [name for name in key_names(obj) if name in mesh.names])
+    for obj in filter(shape_keys.takes_new_keys, character_meshes(face)):
+        other = read_mesh(obj, [name for name in key_names(obj) if name in skin.mesh.names])
         to_face = Joint(obj).rest_matrix_in(face)
-        linear = to_face[:, :3]
         placing = to_face.round(4) + 0  # Adding 0 turns -0.0 into 0.0, which has other bytes.
-        known = skin, checksum(other.points, other.triangles, other.names, other.shapes, placing)
-        if known not in _bindings and len(other.triangles):
-            placed = replace(other, points=other.points @ linear.T + to_face[:, 3], shapes=other.shapes @ linear.T)
-            _bindings[known] = bind_to_skin(skin, placed, find_welds(placed, skin.head))
-        if known in _bindings and _bindings[known].nnz:
-            bound_meshes[obj] = _bindings[known], np.linalg.pinv(linear)
+        inputs = checksum(other.points, other.triangles, other.names, other.shapes, placing)
+        if len(other.triangles) and (binding := cache.derived(skin, inputs, partial(_bind, skin, other, to_face))).nnz:
+            bound_meshes[obj] = binding, np.linalg.pinv(to_face[:, :3])
     return bound_meshes
+
+
+def _bind(skin: Skin, other: KeyedMesh, to_face: Floats) -> Sparse:
+    placed = replace(other, points=transform_points(other.points, to_face), shapes=other.shapes @ to_face[:, :3].T)
+    return bind_to_skin(skin, placed, find_welds(placed, skin.head))

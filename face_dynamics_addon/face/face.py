@@ -1,11 +1,15 @@
 """A face object made ready for the motion law: its tissue, the roles of its keys, and its soft keys."""
 
+from functools import cached_property
+
 import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.dynamics.reduced_model import ReducedModel, Role, reduce_model
+from ...core.geometry.surface import lengths, unit
 from ..properties.tissue import tissue_settings
+from ..scene.armature.joints import Joint
 from ..scene.character import key_names
 from ..scene.mesh.reading import read_shapes
 from ..scene.mesh.shape_keys import slider_ranges
@@ -41,6 +45,21 @@ class Face:
         shapes |= zip(soft, self._on_nodes(soft), strict=True)
         ordered = np.array([shapes[name] for name in roles]).reshape(-1, *self.anatomy.skin.points.shape)
         return reduce_model(self.tissue, self.anatomy.contacts, ordered, list(roles.values()), slider_ranges(self.obj))
+
+    @cached_property
+    def forward(self) -> Floats:
+        """(3,): where the face looks, in its mesh's space: towards the parts that its keys move or, with none, -Y."""
+        skin = self.anatomy.skin
+        axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
+        middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
+        motion = lengths(self.anatomy.shapes).sum(axis=0) * skin.areas
+        lean = motion @ (skin.points - middle) @ axis or -(Joint(self.obj).rest_matrix()[1, :3] @ axis)
+        return np.asarray(-axis if lean < 0 else axis)
+
+    def axes(self, poses: Floats) -> Floats:
+        """(..., 3, 3): the face's left, up and forward in the world, as columns, under poses (..., 3 or 4, 4)."""
+        up, forward = (unit(poses[..., :3, :3] @ way) for way in (self.anatomy.skin.head.up, self.forward))
+        return np.stack([np.cross(up, forward), up, forward], axis=-1)
 
     def _on_nodes(self, names: list[str]) -> Floats:
         return read_shapes(self.obj, names)[:, self.anatomy.skin.vertices].astype(float)

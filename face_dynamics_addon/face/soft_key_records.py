@@ -1,6 +1,6 @@
 """The record, on the mesh, of the soft keys that were added to it. It is plain data, saved without the extension."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from bpy.types import Object
 
@@ -22,7 +22,7 @@ class SoftKeyRecord:
     vertices: int = 0
     """How many the mesh had then."""
     in_use: dict[str, str] = field(default_factory=dict)
-    """Each key's `keys.fingerprint` as it was written."""
+    """Each key's `shape_keys.fingerprint` as it was written."""
     retired: tuple[str, ...] = ()
     """Earlier keys that the user sculpted or a kept bake plays. They stay as they are."""
 
@@ -33,24 +33,13 @@ def read_soft_keys(face: Object) -> SoftKeyRecord:
     if not stored:
         return SoftKeyRecord()
     require_readable(stored["version"], FORMAT_VERSION, f'The record of the soft keys of "{face.name}"')
-    return SoftKeyRecord(
-        stored["made_from"],
-        stored["tolerance"],
-        stored["vertices"],
-        {name: str(shape) for name, shape in stored["in_use"].items()},
-        tuple(stored["retired"]),
-    )
+    in_use = {name: str(shape) for name, shape in stored["in_use"].items()}
+    return SoftKeyRecord(stored["made_from"], stored["tolerance"], stored["vertices"], in_use, tuple(stored["retired"]))
 
 
 def write_soft_keys(face: Object, record: SoftKeyRecord) -> None:
-    mesh_of(face)[_PROPERTY] = {
-        "version": FORMAT_VERSION,
-        "made_from": record.made_from,
-        "tolerance": record.tolerance,
-        "vertices": record.vertices,
-        "in_use": record.in_use,
-        "retired": dict.fromkeys(record.retired, True),
-    }
+    fields = asdict(record) | {"retired": dict.fromkeys(record.retired, True)}
+    mesh_of(face)[_PROPERTY] = {"version": FORMAT_VERSION, **fields}
 
 
 def is_sculpted(face: Object, record: SoftKeyRecord, name: str) -> bool:

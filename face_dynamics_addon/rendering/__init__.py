@@ -24,7 +24,8 @@ from ..properties.analysis import require_record
 from ..properties.takes import take_settings
 from ..properties.tissue import tissue_settings
 from ..scene.console import quietly
-from ..simulation import fingerprints, is_stale, simulate
+from ..simulation import simulate, staleness
+from ..simulation.staleness import is_stale
 from . import engines, rig_files, studio, video
 from .farm_copy import save_copy
 from .framing import frame_and_light
@@ -74,15 +75,13 @@ def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = No
     with run.stills_folder(linked) as folder:
         stills = video.still_paths(folder / "face", frames, png="frames" in wanted)
         if wanted & {"mp4", "frames"}:
-            run.render_frames(scene, stills, "Rendering", run.path("mp4"))
+            run.render(scene, stills, "Rendering", run.path("mp4"))
         if wanted & {"heat", "units"}:
             _set_range_within_bake(face, scene, whole)
             run.analyse(face, scene, frames)
         if "heat" in wanted:
             studio.pin_legend(scene, require_record(face, scene).collection)
-            run.render_frames(
-                scene, video.still_paths(folder / "heat", frames), "Rendering the heat map", run.path("heat")
-            )
+            run.render(scene, video.still_paths(folder / "heat", frames), "Rendering the heat map", run.path("heat"))
         if kept := run.path("frames"):  # Last, so that a job which is interrupted before finds them again.
             kept.mkdir()
             for still in stills.values():
@@ -94,7 +93,7 @@ def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = No
 
 
 class _Run:
-    """The steps of a job, with the time that each took and what it had to say."""
+    """The steps of a job, with their timings and notes."""
 
     def __init__(self, job: Job, folder: Path, progress: Progress) -> None:
         self.job, self.folder, self.progress = job, folder, progress
@@ -161,7 +160,7 @@ class _Run:
             with scratch_folder(self.folder, ".stills-") as scratch:
                 yield scratch
 
-    def render_frames(self, scene: Scene, stills: dict[int, Path], step: str, movie: Path | None) -> None:
+    def render(self, scene: Scene, stills: dict[int, Path], step: str, movie: Path | None) -> None:
         """Render stills into one folder, and join them if there is a movie to make."""
         with self.timed("video"):
             middle = list(stills.values())[len(stills) // 2]
@@ -199,7 +198,7 @@ def _set_range_within_bake(face: Object, scene: Scene, frames: range) -> None:
     current = bake_record.has_bake(face) and not is_stale(face, scene)
     _set_range(scene, frames)
     if current:
-        baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
+        baking.set_made_from(face, staleness.source_fingerprint(face, scene))
 
 
 def _write_thumbnail(still: Path, path: Path) -> None:

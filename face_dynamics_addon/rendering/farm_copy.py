@@ -34,9 +34,8 @@ def save_copy(scene: Scene, path: Path, home: Path, sounds: Iterable[Sound]) -> 
     saved = home / f"{SAVING}{uuid4().hex}.blend"  # Blender rebases paths only on the folder that it writes in.
     with ExitStack() as afterwards, quietly(f"save {path.name}"):
         afterwards.callback(saved.unlink, missing_ok=True)
-        for image in (
-            [] if bpy.data.is_saved else [each for each in bpy.data.images if each.filepath and not each.packed_file]
-        ):
+        unpacked = [each for each in bpy.data.images if each.filepath and not each.packed_file]
+        for image in [] if bpy.data.is_saved else unpacked:
             afterwards.callback(setattr, image, "filepath_raw", image.filepath)
             with suppress(ValueError):  # It is on another drive.
                 _overwrite(image, "filepath_raw", bpy.path.relpath(image.filepath, start=str(home)))

@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Floats
 from ...core.dynamics.inertia import least_scales
-from ...core.geometry.surface import lengths, unit
-from ..analyzing.activations import forward_of
+from ...core.geometry.orientation import transform_points
+from ...core.geometry.surface import lengths
 from ..face.face import Face
 from ..scene.armature.joints import Joint
 from ..scene.character import character_meshes
@@ -29,14 +29,14 @@ _DIMMEST = 0.3  # the strength of a sun under which a face can just be made out
 def frame_and_light(obj: Object, scene: Scene, has_own_camera: bool) -> list[str]:
     """Add what the scene lacks, and return notes. A new camera keeps the whole head in the picture at every frame.
 
-    The camera and lights of a `has_own_camera` scene are the artist's choice. Others came along with a model, in units
+    With `has_own_camera`, the camera and lights are the artist's choice. Others came along with a model, in units
     that its format may not keep, and serve only if they show the face.
     """
     scene.frame_set(scene.frame_start)
     if has_own_camera and (studio.light_at(scene, np.array(obj.matrix_world.translation)) or studio.glows(scene)):
         return []
     face = Face(obj)
-    shot, _ = source.sample_shot(scene, obj, source.skull_bones(obj, face.anatomy.crown), [])
+    shot, _ = source.sample_face(face, scene)
     poses, head = shot.poses[shot.on_frames], face.anatomy.skin.head
     scales = least_scales(poses)  # While it is scaled to nothing, it is framed as it is at its largest.
     poses = np.where((scales != 0)[:, None, None], poses, poses[np.abs(scales).argmax()])
@@ -73,15 +73,9 @@ def _smoothed(path: Floats, fps: float) -> Floats:
 
 
 def _facing(face: Face, poses: Floats) -> Matrix:
-    """The turn from a face that looks along -Y to this one: as its character stands, so that a nod shows as one."""
-    forward, up = forward_of(face), face.anatomy.skin.head.up
-
-    def turn(linear: Floats) -> Floats:
-        ahead, above = unit(linear @ forward), unit(linear @ up)
-        return np.stack([np.cross(above, ahead), -ahead, above], axis=-1)
-
-    standing = turn(Joint(face.obj).rest_matrix()[:3, :3])
-    usual = Rotation.from_matrix(turn(poses[:, :, :3])).mean().as_matrix()
+    """The rotation from a face that looks along -Y to this one: the rest pose's, unless the head is far from it."""
+    standing, posed = (face.axes(each)[..., [0, 2, 1]] * [1, -1, 1] for each in (Joint(face.obj).rest_matrix(), poses))
+    usual = Rotation.from_matrix(posed).mean().as_matrix()
     alike = (standing * usual).sum(axis=0).min() > _TURNED_AWAY
     return Matrix((standing if alike else usual).tolist())
 
@@ -89,16 +83,13 @@ def _facing(face: Face, poses: Floats) -> Matrix:
 def _outline(face: Face) -> Floats:
     """(M, 3): the outermost points of the head and what it wears, in the face's space."""
     anatomy, head = face.anatomy, face.anatomy.skin.head
-    clouds = [anatomy.mesh.points]
-    for obj in character_meshes(face.obj):
-        if not obj.hide_render:
-            to_face = Joint(obj).rest_matrix_in(face.obj)
-            clouds.append(read_mesh(obj, []).points @ to_face[:, :3].T + to_face[:, 3])
-    points = np.concatenate(clouds)
+    others = (obj for obj in character_meshes(face.obj) if not obj.hide_render)
+    clouds = [transform_points(read_mesh(obj, []).points, Joint(obj).rest_matrix_in(face.obj)) for obj in others]
+    points = np.concatenate([anatomy.mesh.points, *clouds])
     offsets = (points - head.centre) / head.width
     height = offsets @ head.up
     near = (height > -_BELOW) & (height < _ABOVE) & (np.abs(offsets[:, head.side]) < _AROUND)
     points = points[near & (lengths(offsets) < _ABOVE + _BELOW / 2)]
-    chin = head.centre - _BELOW * head.width * head.up + head.width / 4 * forward_of(face)  # room for an open jaw
+    chin = head.centre - _BELOW * head.width * head.up + head.width / 4 * face.forward  # room for an open jaw
     directions = np.random.default_rng(0).normal(size=(_OUTLINE_POINTS, 3))
     return np.vstack([points[np.unique([np.argmax(points @ each) for each in directions])], chin])

@@ -9,9 +9,8 @@ from bpy.types import Object, Scene
 
 from ...core.errors import FaceDynamicsError
 from ...core.phrases import listing
-from ...core.skin.roles import Part
 from ..sample_head import add_sample_head
-from ..scene.character import character_meshes, find_face, key_names, key_parts
+from ..scene.character import character_meshes, count_face_keys, find_face, key_names
 from ..scene.console import quietly
 
 _IMPORTERS = {".glb": "gltf", ".gltf": "gltf", ".fbx": "fbx"}
@@ -83,9 +82,9 @@ def choose_face(name: str | None) -> Object:
 
 def other_face_notes(face: Object) -> list[str]:
     """Say which face was chosen, if another character has about as many expressions."""
-    own, expressions = {face, *character_meshes(face)}, _expressions(face)
+    own, expressions = {face, *character_meshes(face)}, count_face_keys(face)
     others = (obj for obj in _keyed_meshes() if obj not in own and not obj.hide_render)
-    candidates = [obj for obj in others if 2 * _expressions(obj) > expressions]
+    candidates = [obj for obj in others if 2 * count_face_keys(obj) > expressions]
     return [f'The take plays on "{face.name}", not {_listed(candidates)}. Choose with --face.'] if candidates else []
 
 
@@ -97,12 +96,8 @@ def _listed(objects: list[Object]) -> str:
     return listing([f'"{obj.name}"' for obj in objects])
 
 
-def _expressions(obj: Object) -> int:
-    return sum(part not in (Part.UNKNOWN, Part.BODY) for part in key_parts(obj).values())
-
-
 def _face_rank(obj: Object) -> tuple[bool, int, bool, int]:
-    return not obj.hide_render, _expressions(obj), obj == bpy.context.view_layer.objects.active, len(key_names(obj))
+    return not obj.hide_render, count_face_keys(obj), obj == bpy.context.view_layer.objects.active, len(key_names(obj))
 
 
 def _reads_missing(node: Any) -> bool:

@@ -12,7 +12,7 @@ from mathutils import Matrix, Vector
 from ...core.arrays import Floats
 from ..scene.animation import actions
 from ..scene.clock import time_stretch
-from ..scene.shaders import shader_of
+from ..scene.node_trees import new_material, shader_of
 
 LENS, SENSOR_HEIGHT = 70.0, 24.0  # millimetres
 SUN_ANGLE = math.radians(10)  # softer shadows need more samples
@@ -40,7 +40,7 @@ LIGHTS = (
 def set_up_studio(scene: Scene, points: Floats, facing: Matrix | None = None) -> None:
     """Give the scene a new camera, lights and world, framing world points (N, 3) at the scene's resolution.
 
-    `facing` (3 x 3) is the turn of a face that does not look along -Y with Z up.
+    `facing` (3 x 3) is the rotation of a face that does not look along -Y with Z up.
     """
     facing = facing or Matrix.Identity(3)
     add_camera(scene, points, facing)
@@ -150,14 +150,9 @@ def add_caption(scene: Scene, text: str, location: Vector, size: float) -> None:
     """Add a line of text, centred on a world location and turned to the scene's camera. It casts no shadow."""
     curve = cast(bpy.types.TextCurve, bpy.data.curves.new(text, "FONT"))
     curve.body, curve.size, curve.align_x = text, size, "CENTER"
-    material = bpy.data.materials.new("Caption")
-    cast(Any, material).diffuse_color = CAPTION_COLOUR
-    cast(Any, material).cycles.emission_sampling = "NONE"
-    inputs = shader_of(material, "BSDF_PRINCIPLED").inputs
-    inputs["Base Color"].default_value = (0, 0, 0, 1)
-    inputs["Specular IOR Level"].default_value = 0
-    inputs["Emission Color"].default_value = CAPTION_COLOUR
-    inputs["Emission Strength"].default_value = 1
+    unlit = {"Base Color": (0, 0, 0, 1), "Specular IOR Level": 0, "Emission Strength": 1}
+    material, _ = new_material("Caption", CAPTION_COLOUR, unlit | {"Emission Color": CAPTION_COLOUR})
+    material.cycles.emission_sampling = "NONE"
     curve.materials.append(material)
     caption = bpy.data.objects.new(f"Caption {text}", curve)
     caption.location, caption.rotation_euler = location, scene.camera.rotation_euler

@@ -5,6 +5,7 @@ from bpy.types import Object
 from mathutils import Vector
 
 from ...core.arrays import Floats
+from ...core.geometry.orientation import transform_points
 
 # Lengths are shares of the diagonal of the outer box.
 _MARGIN = 0.03  # Lashes, brows and glasses stand out of a head's box by this much.
@@ -56,8 +57,7 @@ def is_on_head(obj: Object, face: Object, reaching: bool = False) -> bool:
 
 def _box(obj: Object) -> Floats:
     """(2, 3): the least and greatest corner in the world."""
-    matrix = np.array(obj.matrix_world)
-    corners = np.array(obj.bound_box) @ matrix[:3, :3].T + matrix[:3, 3]
+    corners = transform_points(np.array(obj.bound_box), np.array(obj.matrix_world))
     return np.array([corners.min(axis=0), corners.max(axis=0)])
 
 

@@ -85,7 +85,7 @@ def character_meshes(face: Object) -> list[Object]:
 
 
 def shown_meshes(face: Object) -> list[Object]:
-    """The face, and those of its companions that render."""
+    """The face, and the character's other meshes that render."""
     return [face, *(obj for obj in character_meshes(face) if not obj.hide_render)]
 
 
@@ -136,7 +136,8 @@ def _has_muscles(obj: Object) -> bool:
     return len(muscles_of(mesh_of(obj))) > 0
 
 
-def _expressions(obj: Object) -> int:
+def count_face_keys(obj: Object) -> int:
+    """How many of its keys are named for a part of a face."""
     return sum(part not in (Part.UNKNOWN, Part.BODY) for part in key_parts(obj).values())
 
 
@@ -146,7 +147,7 @@ def _most_like_a_face(meshes: list[Object]) -> Object:
     def rank(obj: Object) -> tuple[float, ...]:
         named = names_a_face(obj.name) - names_a_part(obj.name)
         kind = _has_muscles(obj), bool(_size(obj)[1]), _is_skin(obj), named
-        return *kind, _expressions(obj), len(key_names(obj)), obj.dimensions.length
+        return *kind, count_face_keys(obj), len(key_names(obj)), obj.dimensions.length
 
     return meshes[0] if len(meshes) == 1 else max(meshes, key=rank)
 
@@ -159,16 +160,16 @@ def _outranks(rival: Object, obj: Object) -> bool:
         return names_a_face(rival.name) and _is_skin(rival) and not _is_skin(obj)
     if names_a_part(rival.name) and not (names_a_part(obj.name) and _has_muscles(rival)):
         return False
-    keyed = _has_muscles(rival) or _expressions(rival) > 0
+    keyed = _has_muscles(rival) or count_face_keys(rival) > 0
     if names_a_part(obj.name) or not _size(obj)[1]:
         return keyed or names_a_face(rival.name) or (rival.parent == obj.parent is not None and lies_in(obj, rival))
     if not keyed or _is_skin(obj):
         return keyed and names_a_face(rival.name) and _is_skin(rival)
     if _is_skin(rival):
         return True
-    if not _has_muscles(rival) and (_expressions(rival) < _EXPRESSIVE or lies_in(rival, obj)):
+    if not _has_muscles(rival) and (count_face_keys(rival) < _EXPRESSIVE or lies_in(rival, obj)):
         return False
-    fewer = 2 * _expressions(obj) <= _expressions(rival)
+    fewer = 2 * count_face_keys(obj) <= count_face_keys(rival)
     return fewer or obj.dimensions.length < _PART_OF_A_FACE * rival.dimensions.length
 
 

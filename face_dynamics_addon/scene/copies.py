@@ -1,4 +1,4 @@
-"""Parting a head from its copies and its library, so that a change to it reaches no other."""
+"""Making a character's meshes single-user and local, so that a change to it reaches no other."""
 
 from collections.abc import Iterable
 from typing import cast
@@ -11,7 +11,7 @@ from .character import character_meshes, keys_of, mesh_of
 
 
 def own_meshes(face: Object, others: Iterable[Object] = ()) -> list[str]:
-    """Give a mesh of its own to the face, to its companions that have shape keys, and to `others`.
+    """Give a mesh of its own to the face, to the character's meshes that have shape keys, and to `others`.
 
     A mesh that another object uses is copied, and one that is linked gets an override. Returns notes for the user.
     """

@@ -1,8 +1,10 @@
-"""Building geometry node trees."""
+"""Building geometry node trees, and the shaders of new materials and worlds."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import bpy
+from bpy.types import Material, World
 
 _COLUMN, _ROW = 220, 180  # the spacing of nodes in the editor
 
@@ -30,3 +32,19 @@ class GeometryTree:
         self._heights[column] = self._heights.get(column, 0) + 1
         node.location = column * _COLUMN, -self._heights[column] * _ROW
         return [socket for socket in node.outputs if socket.enabled]
+
+
+def shader_of(owner: Material | World, kind: str) -> Any:
+    """The node of a type, such as "BSDF_PRINCIPLED". Its name is no guide, since Blender may translate that."""
+    if bpy.app.version < (5, 0, 0):
+        owner.use_nodes = True
+    return next(node for node in owner.node_tree.nodes if node.type == kind)
+
+
+def new_material(name: str, colour: Sequence[float], inputs: dict[str, Any]) -> tuple[Any, Any]:
+    """A material of this RGBA colour in Solid view, and its Principled shader with the given inputs set."""
+    material: Any = bpy.data.materials.new(name)
+    material.diffuse_color, shader = colour, shader_of(material, "BSDF_PRINCIPLED")
+    for socket, value in inputs.items():
+        shader.inputs[socket].default_value = value
+    return material, shader

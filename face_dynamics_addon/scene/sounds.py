@@ -58,9 +58,8 @@ def pack_audio(sound: Sound) -> None:
 def mix_down(scene: Scene, first: int, last: int, path: Path) -> bool:
     """Write what the scene's strips and speakers play over some frames as FLAC. False if it has neither."""
     strips = any(strip.type in {"SOUND", "META"} and not strip.mute for strip in strips_of(scene))
-    if not cast(Any, bpy.app).build_options.audaspace or not (
-        strips or any(obj.type == "SPEAKER" for obj in scene.objects)
-    ):
+    speakers = any(obj.type == "SPEAKER" for obj in scene.objects)
+    if not cast(Any, bpy.app).build_options.audaspace or not (strips or speakers):
         return False
     before = scene.frame_start, scene.frame_end
     scene.frame_start, scene.frame_end = first, last

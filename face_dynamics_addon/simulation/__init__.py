@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.arrays import Floats
-from ...core.checksum import digest
 from ...core.dynamics import simulation
 from ...core.dynamics.reduced_model import Role, fit_rig_keys
 from ...core.dynamics.shot import Shot, head_is_loaded, with_muscle_preview
@@ -15,18 +13,16 @@ from ...core.errors import FaceDynamicsError
 from ...core.phrases import counted
 from .. import takes
 from ..bakes import bake_record, baking, muscle_preview
-from ..bakes.bake_record import find_bake, source_action, source_of
+from ..bakes.bake_record import find_bake
 from ..edits import follows_edits, note_shapes
 from ..face.face import Face
 from ..face.soft_key_records import read_soft_keys
 from ..muscles import drop_deleted_muscles
 from ..properties.tissue import FORMAT_VERSION, tissue_settings
 from ..scene.animation import actions
-from ..scene.character import key_names, key_parts
-from ..scene.clock import frame_rate
+from ..scene.character import key_names
 from ..scene.mesh import shape_keys
-from ..scene.mesh.reading import read_shapes
-from . import fingerprints, source
+from . import source, staleness
 from .key_sharing import bake_curves, by_name, key_sharing_meshes
 from .soft_keys import remove_soft_keys, update_soft_keys
 
@@ -49,7 +45,10 @@ def prepare_rig(obj: Object) -> Outcome:
 
 @follows_edits
 def simulate(obj: Object, scene: Scene) -> Outcome:
-    """Bake the scene's frame range, on the face and on the meshes that share its keys."""
+    """Bake the scene's frame range, on the face `obj` and on the meshes that share its keys.
+
+    Returns a summary and warnings. Raises FaceDynamicsError if the mesh or its animation cannot be simulated.
+    """
     settings = tissue_settings(obj)
     controls = settings.controls()
     face = Face(obj)
@@ -59,8 +58,8 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
     updates = takes.update_takes(obj, scene)
 
     with baking.source_shown(obj) as notes:
-        shot, sliders = _sample(face, scene)
-        motion = _motion_fingerprint(face, shot, sliders)
+        shot, sliders = source.sample_face(face, scene, key_sharing_meshes(obj))
+        motion = staleness.motion_fingerprint(face, shot, sliders)
         keyed = {mesh: by_name(mesh, values) for mesh, values in {obj: shot.values[shot.on_frames], **sliders}.items()}
         names = key_names(obj)
         if previewed := _needs_preview(face, shot):
@@ -81,7 +80,8 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
         )
     settings.version = FORMAT_VERSION
     note_shapes(obj, key_names(obj))
-    baking.set_made_from(obj, fingerprints.source_fingerprint(obj, scene), _inputs(face, scene, motion))
+    inputs = staleness.inputs_fingerprint(face, scene, motion)
+    baking.set_made_from(obj, staleness.source_fingerprint(obj, scene), inputs)
     if controls.rig_keys_only:
         obj["face_dynamics_kept_share"] = {name: fit_rig_keys(reduced, names.index(name))[1] for name in face.muscles}
     return Outcome(_summary(len(curves[obj]), shot.frames, previewed), (*updates, *notes))
@@ -95,45 +95,27 @@ def clear_bake(face: Object, remove_keys: bool = False) -> list[str]:
     return baking.clear_bake(face) + (remove_soft_keys(face) if remove_keys else [])
 
 
-def is_stale(face: Object, scene: Scene) -> bool:
-    """Whether the face has a bake, and something that it was simulated from has changed."""
-    if not (record := baking.record_of(face)):
-        return False
-    return record.made_from != fingerprints.source_fingerprint(face, scene) or takes.is_stale(face, scene)
-
-
-def trust_edited_bake(face: Object, scene: Scene) -> None:
-    """Take an edited bake of format version 1 to be current, if its source is still the same action.
-
-    It cannot tell what it was made from, and simulating again would put the edits aside.
-    """
-    bake, record = find_bake(face), baking.record_of(face)
-    if bake and record and not record.made_from and any(map(baking.has_corrections, bake_record.baked_meshes(face))):
-        clip = source_of(face).clip
-        if source_action(bake) == (clip.action if clip else None):
-            baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
-
-
 @follows_edits
 def update_bake(face: Object, scene: Scene) -> list[str]:
     """Bring the takes and the bake up to date, leaving the source or the bake on show. Returns notes for the user.
 
     Raises rather than put aside the user's corrections to a bake.
     """
-    trust_edited_bake(face, scene)
+    staleness.trust_edited_bake(face, scene)
     record = baking.record_of(face)
-    unchanged = record and record.made_from == fingerprints.source_fingerprint(face, scene)
+    unchanged = record and record.made_from == staleness.source_fingerprint(face, scene)
     trusted = unchanged and record and not record.inputs
     takes_changed, notes = takes.is_stale(face, scene), takes.update_takes(face, scene)
     if trusted and takes_changed:
-        baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
-    if not record or trusted or (unchanged and not takes_changed and fingerprints.is_complete(face)):
+        baking.set_made_from(face, staleness.source_fingerprint(face, scene))
+    if not record or trusted or (unchanged and not takes_changed and staleness.is_complete(face)):
         return notes
     read = Face(face)
     with baking.source_shown(face) as changes:
-        inputs = _inputs(read, scene, _motion_fingerprint(read, *_sample(read, scene)))
+        motion = staleness.motion_fingerprint(read, *source.sample_face(read, scene, key_sharing_meshes(face)))
+        inputs = staleness.inputs_fingerprint(read, scene, motion)
     if inputs == record.inputs:
-        baking.set_made_from(face, fingerprints.source_fingerprint(face, scene))
+        baking.set_made_from(face, staleness.source_fingerprint(face, scene))
         return notes + changes
     if corrected := next(filter(baking.has_corrections, bake_record.baked_meshes(face)), None):
         raise FaceDynamicsError(
@@ -143,30 +125,6 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     was_baked = bake_record.is_baked(face)
     changes += [*simulate(face, scene).warnings, *([] if was_baked else baking.show_source(face))]
     return [*notes, "The bake was out of date, so the face was simulated again.", *changes]
-
-
-def _sample(face: Face, scene: Scene) -> tuple[Shot, dict[Object, Floats]]:
-    return source.sample_shot(
-        scene, face.obj, source.skull_bones(face.obj, face.anatomy.crown), key_sharing_meshes(face.obj)
-    )
-
-
-def _motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) -> str:
-    """Of the skull's poses and of the sliders that are not at 0, whatever their names and order."""
-    columns = by_name(face.obj, shot.values).items()
-    own = (digest(column, shape_keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
-    others = (digest(column) for values in sliders.values() for column in values.T if column.any())
-    return digest(shot.poses, sorted(own), sorted(others))
-
-
-def _inputs(face: Face, scene: Scene, motion: str) -> str:
-    """The fingerprint of all that the solver is given. An edit that leaves it the same needs no new bake."""
-    obj, anatomy = face.obj, face.anatomy
-    shapes = read_shapes(obj, key_names(obj))
-    rows = zip(shapes, face.roles().values(), key_parts(obj).values(), shape_keys.slider_ranges(obj), strict=True)
-    timing = source.key_frames(scene), frame_rate(scene)
-    tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass
-    return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
 
 
 def _needs_preview(face: Face, shot: Shot) -> bool:

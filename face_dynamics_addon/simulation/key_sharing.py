@@ -19,11 +19,8 @@ _ZERO = np.zeros(1)  # the source of a soft key that is newer than the samples
 def key_sharing_meshes(face: Object) -> list[Object]:
     """The character's other meshes that share a key with the face."""
     names = set(key_names(face))
-    return [
-        obj
-        for obj in character_meshes(face)
-        if names.intersection(key_names(obj)) and shape_keys.takes_relative_keys(obj)
-    ]
+    sharing = (obj for obj in character_meshes(face) if names.intersection(key_names(obj)))
+    return list(filter(shape_keys.takes_relative_keys, sharing))
 
 
 def by_name(obj: Object, values: Floats) -> Curves:
@@ -53,7 +50,7 @@ def bake_curves(
 
 
 def _follow(name: str, own: Floats, aim: Floats, simulated: Floats) -> Floats:
-    """A follower's key, given its own source, and the source and the result of the face's key."""
+    """The curve of another mesh's key, from its own source, and the source and the result of the face's key."""
     if not _differ(own, aim):
         return simulated
     if part_of(name) is Part.UNKNOWN:  # "Key 1" on a shirt is not the face's "Key 1".

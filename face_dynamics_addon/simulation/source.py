@@ -1,10 +1,9 @@
 """Sampling the source: sliders and head motion as Blender evaluates them, through NLA, drivers and constraints.
 
-One empty depends only on the skull, and on sliders that are more than plain curves. Wherever a scratch scene
-will do (see `stepping`), Blender evaluates those and no geometry.
+Blender evaluates a probe: an empty that depends only on the skull, and on sliders with drivers or strips. Wherever
+a scratch scene will do (see `stepping`), no geometry is evaluated.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, cast
@@ -13,14 +12,16 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Floats
 from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
+from ..face.face import Face
 from ..scene.animation import actions, nla
 from ..scene.animation.playback import Playback
 from ..scene.animation.stepping import depend_on, go_to, key_properties, stage_for
 from ..scene.character import existing_keys, key_names, mesh_of
 from ..scene.clock import frame_rate, time_stretch
+from ..scene.mesh.reading import summed_weights
 from ..scene.mesh.shape_keys import driver_of, slider_ranges
 from ..scene.sliders import copied_by
 
@@ -47,19 +48,13 @@ def is_keyed(obj: Object, name: str) -> bool:
     return strips or name in actions.value_curves(actions.playing(keys)) or driver_of(obj, name) is not None
 
 
-def skull_bones(face: Object, vertices: Indices) -> dict[str, float]:
-    """The share that each deforming bone has in moving the given vertices."""
-    armature = _deformer(face)
-    if not armature:
-        return {}
-    bones = cast(bpy.types.Armature, armature.data).bones
-    deforming = {group.index: group.name for group in face.vertex_groups if group.name in bones}
-    totals: Counter[str] = Counter()
-    for vertex in vertices.tolist():
-        for entry in mesh_of(face).vertices[vertex].groups:
-            if entry.group in deforming and bones[deforming[entry.group]].use_deform:
-                totals[deforming[entry.group]] += entry.weight
-    return {name: weight / totals.total() for name, weight in totals.items() if weight}
+def sample_face(face: Face, scene: Scene, others: Sequence[Object] = ()) -> tuple[Shot, dict[Object, Floats]]:
+    """`sample_shot`, with the skull moved by the deforming bones that the top of the head is weighted to."""
+    armature = _deformer(face.obj)
+    bones = {bone.name for bone in cast(Any, armature.data).bones if bone.use_deform} if armature else set()
+    weights = {name: total for name, total in summed_weights(face.obj, face.anatomy.crown).items() if name in bones}
+    skull = {name: total / sum(weights.values()) for name, total in weights.items()}
+    return sample_shot(scene, face.obj, skull, others)
 
 
 def sample_shot(
@@ -167,7 +162,7 @@ def _probing(
 def _without_keys(face: Object) -> Iterator[Object]:
     """An object that moves as the face does. To follow the face itself, Blender would evaluate all its sliders.
 
-    It has to where a driver may read the mesh, and where a copy would outdate the rigid bodies' cache.
+    It is the face itself if a driver may read the mesh, or if a copy would outdate the rigid bodies' cache.
     """
     if actions.drivers(face) or face.rigid_body or face.rigid_body_constraint:
         yield face

@@ -54,10 +54,10 @@ def _is_in_use(obj: Any) -> bool:
 def _file_opened(*_: object) -> None:
     """Bring what the first release stored up to date, before the user edits anything that it depends on."""
     _subscribe()
-    _forget()
+    cache.clear()
     for face in [obj for obj in bpy.data.objects if not obj.library and obj.users_scene and _is_in_use(obj)]:
         if not cast(Any, face).face_dynamics_inventory:
-            from ..simulation import trust_edited_bake
+            from ..simulation.staleness import trust_edited_bake
             from ..takes.upgrade import upgrade_takes
 
             follow_quietly(face)
@@ -78,7 +78,7 @@ def _scene_changed(*_: object) -> None:
 
 
 def _forget() -> None:
-    if cache.clear():
+    if cache.clear_answers():
         for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
             if area.type == "VIEW_3D":
                 area.tag_redraw()

@@ -1,23 +1,28 @@
-"""The face as the animator sees it: posed, subdivided and in world space, with one muscle on show."""
+"""A face's vertices as its modifiers move them: in the viewport for the brush, and over time for an analysis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import DisplaceModifier, Object
+from bpy.types import DisplaceModifier, Modifier, Object, Scene
 
 from ....core.arrays import Floats, Indices
 from ....core.errors import FaceDynamicsError
+from ....core.geometry.orientation import transform_points
+from ..animation.stepping import stage_for
 from ..character import mesh_of
+from .reading import vertex_positions
 from .shape_keys import driver_of
 
 _DEFORMERS = frozenset({
-    "ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM", "LATTICE",
-    "MESH_DEFORM", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "SURFACE_DEFORM", "WARP",
+    "ARMATURE", "CAST", "CORRECTIVE_SMOOTH", "CURVE", "DISPLACE", "HOOK", "LAPLACIANDEFORM", "LATTICE", "MESH_CACHE",
+    "MESH_DEFORM", "MESH_SEQUENCE_CACHE", "SHRINKWRAP", "SIMPLE_DEFORM", "SMOOTH", "SURFACE_DEFORM", "WARP", "WAVE",
 })  # fmt: skip
+_POSING = _DEFORMERS - {"MESH_CACHE", "MESH_SEQUENCE_CACHE", "WAVE"}  # These play by themselves; a cache hides keys.
+_ANIMATING = _DEFORMERS - {"SMOOTH"}  # Smoothing is no expression.
 _SUBDIVIDERS = frozenset({"SUBSURF", "MULTIRES"})  # their output starts with the vertices that they were given
 
 
@@ -35,7 +40,7 @@ def is_subdivided(face: Object) -> bool:
 
 def posed_points(face: Object, vertices: Indices) -> Floats:
     """Where mesh vertices (n,) are in the world (n, 3), on the subdivided surface if there is one."""
-    with _only_modifiers(face, _DEFORMERS | _SUBDIVIDERS):
+    with _only_modifiers(face, _POSING | _SUBDIVIDERS):
         return _evaluated(face, vertices)
 
 
@@ -43,7 +48,7 @@ def pose_jacobians(face: Object, vertices: Indices, step: float) -> Floats:
     """The matrices (n, 3, 3) that turn a shape key's offsets into world motion, from shifts of `step` local units."""
     require_visible(face)
     active = face.modifiers.active
-    with _only_modifiers(face, _DEFORMERS):
+    with _only_modifiers(face, _POSING):
         start, columns = _evaluated(face, vertices), []
         probe = cast(DisplaceModifier, face.modifiers.new("Face Dynamics Probe", "DISPLACE"))
         try:
@@ -95,8 +100,44 @@ def _only_modifiers(face: Object, kinds: frozenset[str]) -> Iterator[None]:
 
 def _evaluated(face: Object, vertices: Indices) -> Floats:
     evaluated = face.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    mesh = mesh_of(evaluated)
-    points = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.vertices.foreach_get("co", points.ravel())
-    matrix = np.array(evaluated.matrix_world)
-    return np.asarray(points[vertices] @ matrix[:3, :3].T + matrix[:3, 3])
+    return transform_points(vertex_positions(evaluated)[vertices], np.array(evaluated.matrix_world))
+
+
+def is_deformed(face: Object) -> bool:
+    """Whether anything but shape keys may move the vertices."""
+    return any(modifier.show_viewport and modifier.type in _ANIMATING for modifier in face.modifiers)
+
+
+def deformed_points(face: Object, scene: Scene, frames: Iterable[int]) -> Iterator[Floats]:
+    """The vertices (N, 3) at each frame, in the object's space."""
+    others = [modifier for modifier in face.modifiers if modifier.type not in _ANIMATING]
+    for points in _points_at_frames(face, scene, frames, others):
+        if len(points) != len(mesh_of(face).vertices) or not np.isfinite(points).all():
+            raise FaceDynamicsError(
+                f'"{face.name}" does not keep its vertices from frame to frame. Use a cache of one fixed mesh.'
+            )
+        yield points
+
+
+def shown_points(face: Object, scene: Scene, frame: int) -> Floats:
+    """(M, 3): the vertices at a frame, after every modifier but subdivision. A mask renumbers them."""
+    subdividing = [modifier for modifier in face.modifiers if modifier.type in _SUBDIVIDERS]
+    (points,) = _points_at_frames(face, scene, [frame], subdividing)
+    return points
+
+
+def _points_at_frames(face: Object, scene: Scene, frames: Iterable[int], without: list[Modifier]) -> Iterator[Floats]:
+    stand_in = cast(Object, face.copy())
+    try:
+        stand_in.hide_viewport = False
+        for modifier in without:
+            stand_in.modifiers[modifier.name].show_viewport = False
+        with stage_for(scene, [face]) as (stage, _):
+            stage.collection.objects.link(stand_in)
+            for frame in frames:
+                stage.frame_set(frame)
+                graph = stage.view_layers[0].depsgraph
+                assert graph
+                yield vertex_positions(stand_in.evaluated_get(graph)).astype(float)
+    finally:
+        bpy.data.objects.remove(stand_in)

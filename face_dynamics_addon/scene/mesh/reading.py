@@ -1,11 +1,12 @@
 """A mesh object as arrays: its rest shape, its keys as they really act, and its vertex groups."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from bpy.types import Object
 
-from ....core.arrays import Floats
+from ....core.arrays import Floats, Indices
 from ....core.errors import FaceDynamicsError
 from ....core.geometry.surface import KeyedMesh
 from ...properties.tissue import former_names
@@ -26,15 +27,18 @@ def read_mesh(obj: Object, names: Sequence[str]) -> KeyedMesh:
             f'"{obj.name}" has {count:,} vertices and {len(names)} keys. The limit is {MOST_VERTICES:,} vertices, '
             f"and {MOST_KEY_VERTICES:,} vertices times keys. Work on a lighter mesh under a Subdivision modifier."
         )
-    if mesh.shape_keys:
-        points = positions(mesh.shape_keys.reference_key)
-    else:
-        points = np.empty((count, 3), np.float32)
-        mesh.vertices.foreach_get("co", points.ravel())
+    points = positions(mesh.shape_keys.reference_key) if mesh.shape_keys else vertex_positions(obj)
     _require_finite(points, f'"{obj.name}"')
     triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
     mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
     return KeyedMesh(points.astype(float), triangles, tuple(names), read_shapes(obj, names), former_names(obj))
+
+
+def vertex_positions(obj: Object) -> Floats:
+    """(N, 3), in the object's space."""
+    points = np.empty((len(mesh_of(obj).vertices), 3), np.float32)
+    mesh_of(obj).vertices.foreach_get("co", points.ravel())
+    return points
 
 
 def read_shapes(obj: Object, names: Sequence[str]) -> Floats:
@@ -67,6 +71,15 @@ def group_weights(obj: Object, names: Iterable[str]) -> dict[str, Floats]:
                 if entry.group in weights:
                     weights[entry.group][vertex.index] = entry.weight
     return {group.name: weights[group.index] for group in groups}
+
+
+def summed_weights(obj: Object, vertices: Indices) -> dict[str, float]:
+    """The total weight on some vertices of each vertex group that has any."""
+    mesh, names = mesh_of(obj), obj.vertex_groups.keys()
+    totals: Counter[int] = Counter()
+    for entry in (entry for vertex in vertices.tolist() for entry in mesh.vertices[vertex].groups):
+        totals[entry.group] += entry.weight
+    return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}
 
 
 def require_whole(obj: Object) -> None:

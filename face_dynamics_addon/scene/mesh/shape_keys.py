@@ -1,4 +1,4 @@
-"""Reading and writing the shape keys of one mesh, and the driven copies that other meshes carry."""
+"""Reading and writing the shape keys of one mesh, and their driven copies on other meshes."""
 
 import bpy
 import numpy as np
@@ -78,7 +78,7 @@ def transformed(earlier: str, linear: Floats) -> str:
 
 
 def random_weights(rows: int, vertices: int) -> Floats:
-    """(rows, N), always the same. In sums under them no stroke and no mirroring cancels out."""
+    """(rows, N), always the same. Sums weighted by them change with any stroke or mirroring."""
     return np.random.RandomState(0).uniform(-1, 1, (rows, vertices))  # NumPy keeps this stream unchanged.
 
 
@@ -152,9 +152,13 @@ def takes_relative_keys(obj: Object) -> bool:
     return obj.mode != "EDIT" and (not keys or keys.use_relative)
 
 
+def takes_new_keys(obj: Object) -> bool:
+    """Whether a relative key can be added now, and will be saved."""
+    return not library_of(obj) and takes_relative_keys(obj)
+
+
 def slider_ranges(obj: Object) -> Floats:
     """(K, 2): the least and greatest value of each key but the basis."""
     keys = mesh_of(obj).shape_keys
-    return (
-        np.array([(block.slider_min, block.slider_max) for block in keys.key_blocks])[1:] if keys else np.empty((0, 2))
-    )
+    blocks = keys.key_blocks[1:] if keys else []
+    return np.reshape([(block.slider_min, block.slider_max) for block in blocks], (-1, 2))

@@ -13,12 +13,12 @@ _NEARLY_UP = 0.9  # the cosine of 25 degrees
 
 
 def remember_up(obj: Object, points: Floats, up: Floats) -> None:
-    """Fix it for a mesh with these points (N, 3), so that later work does not depend on the pose at the playhead."""
+    """Store the up direction of a mesh with these points (N, 3), so that later work does not depend on the pose."""
     mesh_of(obj)[_UP] = {"version": 1, "up": up.tolist(), "extent": _extent(points)}
 
 
 def transform_up(obj: Object, linear: Floats) -> None:
-    """Carry the remembered up through a matrix (3, 3) that has been applied to the mesh."""
+    """Update the stored up direction for a matrix (3, 3) that has been applied to the mesh."""
     if (stored := mesh_of(obj).get(_UP)) and (keys := mesh_of(obj).shape_keys):
         up = linear @ np.array(stored["up"])
         remember_up(obj, positions(keys.reference_key), up / (np.linalg.norm(up) or 1))

@@ -15,7 +15,7 @@ class SimulatePanel(FacePanel):
         main_row(layout).operator("face_dynamics.simulate", icon="PHYSICS")
         if not has_bake(face):
             return
-        from ...simulation import is_stale
+        from ...simulation.staleness import is_stale
 
         if is_out_of_date(is_stale, context, face):
             alert(layout, "The bake is out of date")

@@ -8,7 +8,7 @@ from support.clip_files import Gltf
 from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import character_meshes
-from face_dynamics.face_dynamics_addon.simulation import fingerprints
+from face_dynamics.face_dynamics_addon.simulation import staleness
 
 ops = bpy.ops.face_dynamics
 SMILE = 0.5 + np.sin(FRAMES)  # below 0 and above 1
@@ -17,7 +17,7 @@ JAW = np.linspace(0, 1, len(FRAMES)) ** 2
 
 def pass_as_current(face):
     """Export would replace a made-up bake with a simulated one."""
-    baking.set_made_from(face, fingerprints.source_fingerprint(face, bpy.context.scene))
+    baking.set_made_from(face, staleness.source_fingerprint(face, bpy.context.scene))
 
 
 @pytest.fixture

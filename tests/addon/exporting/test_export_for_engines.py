@@ -10,7 +10,7 @@ from support.clip_files import Gltf, import_clamped, meshes_played, worst_error
 from support.taking import load, write_csv, yawed
 
 from face_dynamics.face_dynamics_addon.exporting.clips import export_clip
-from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
+from face_dynamics.face_dynamics_addon.scene.node_trees import shader_of
 
 ops = bpy.ops.face_dynamics
 FORMATS = pytest.mark.parametrize("name", ["clip.glb", "clip.fbx"])

@@ -22,9 +22,9 @@ from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.rendering import run_job
 from face_dynamics.face_dynamics_addon.rendering.framing import frame_and_light
 from face_dynamics.face_dynamics_addon.rendering.studio import set_up_studio
-from face_dynamics.face_dynamics_addon.scene.shaders import shader_of
+from face_dynamics.face_dynamics_addon.scene.node_trees import shader_of
 from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, mix_down, strips_of
-from face_dynamics.face_dynamics_addon.simulation import is_stale
+from face_dynamics.face_dynamics_addon.simulation.staleness import is_stale
 
 ROOT = Path(__file__).parents[3]
 needs_audio = pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this build of Blender has no audio")

@@ -9,7 +9,8 @@ from support.taking import load, read_csv, write_csv
 from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
 from face_dynamics.face_dynamics_addon.face.cache import cached
 from face_dynamics.face_dynamics_addon.scene.animation import actions
-from face_dynamics.face_dynamics_addon.simulation import is_stale, update_bake
+from face_dynamics.face_dynamics_addon.simulation import update_bake
+from face_dynamics.face_dynamics_addon.simulation.staleness import is_stale
 
 ops = bpy.ops.face_dynamics
 

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from face_dynamics.core.action_units import weights_of
-from face_dynamics.core.analysis import activations, constrained
+from face_dynamics.core.analysis import activations
 from face_dynamics.core.analysis.analysis import analyse
 from face_dynamics.core.analysis.forces import heat_colours, muscle_forces
-from face_dynamics.core.analysis.peaks import peak_rows
+from face_dynamics.core.analysis.highlights import peak_rows
 from face_dynamics.core.analysis.portrait import portrait, skin_forces
 from face_dynamics.core.analysis.resting import resting_face
 from face_dynamics.core.analysis.subject import standard_subject
@@ -117,9 +117,9 @@ def test_a_long_simulation_is_read_in_blocks_as_it_is_whole(monkeypatch):
     shot = Shot(60, 1200, source, np.tile(np.eye(3, 4), (2399, 1, 1)))
     played = simulate(reduced, shot, Controls())
     motion = replace(shot, values=np.column_stack([np.interp(samples, samples[::2], key) for key in played.T]))
-    whole = constrained.simulated_activations(reduced, motion, Controls())
-    monkeypatch.setattr(constrained, "_BLOCK", 600)
-    assert np.abs(constrained.simulated_activations(reduced, motion, Controls()) - whole).max() < 0.02
+    whole = activations.simulated_activations(reduced, motion, Controls())
+    monkeypatch.setattr(activations, "_SHOT_BLOCK", 600)
+    assert np.abs(activations.simulated_activations(reduced, motion, Controls()) - whole).max() < 0.02
 
 
 def test_simulating_needs_little_more_memory_than_its_result():

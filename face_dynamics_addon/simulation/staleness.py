@@ -1,6 +1,6 @@
-"""Fingerprints of all that a face's motion depends on, which tell whether a bake or an analysis is out of date.
+"""Whether a bake or an analysis is out of date, by fingerprints of all that the face's motion depends on.
 
-They are taken from what is stored. No frame is evaluated, and the current frame makes no difference.
+The source's fingerprint is of what is stored, and evaluates no frame. That of the inputs needs a sampled shot.
 """
 
 from collections.abc import Collection, Iterator
@@ -10,17 +10,22 @@ import bpy
 import numpy as np
 from bpy.types import ID, Key, Object, Scene
 
+from ...core.arrays import Floats
 from ...core.checksum import digest
-from ..bakes import bake_record
+from ...core.dynamics.shot import Shot
+from .. import takes
+from ..bakes import bake_record, baking
+from ..face.face import Face
 from ..properties.tissue import tissue_settings
-from ..scene import character
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.animation.stepping import dependencies, needs_own_scene
-from ..scene.character import character_meshes, mesh_of
+from ..scene.character import character_meshes, existing_keys, key_names, key_parts, keys_of, mesh_of
 from ..scene.clock import frame_rate, time_stretch
-from ..scene.mesh.reading import group_weights
-from ..scene.mesh.shape_keys import positions
+from ..scene.mesh import shape_keys
+from ..scene.mesh.reading import group_weights, read_shapes
+from .key_sharing import by_name
+from .source import key_frames
 
 _TRANSFORM = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 _PLACEMENT = (
@@ -37,8 +42,8 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     settings = tissue_settings(face)
     roles = [(override.name, override.role) for override in settings.key_roles]
     timing = scene.frame_start, scene.frame_end, frame_rate(scene), time_stretch(scene)
-    keyed = [obj for obj in (face, *character_meshes(face)) if character.keys_of(obj)]
-    meshes = {character.existing_keys(obj): obj for obj in keyed}
+    keyed = [obj for obj in (face, *character_meshes(face)) if keys_of(obj)]
+    meshes = {existing_keys(obj): obj for obj in keyed}
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
     return digest(settings.controls(), settings.head_width, roles, timing, states, *_geometry(face))
@@ -48,7 +53,7 @@ def animation_fingerprint(face: Object, scene: Scene) -> str:
     """Text that changes with the source, and with the bake's curves while the bake shows."""
     bake = bake_record.find_bake(face)
     if bake and bake_record.is_baked(face):
-        return digest(source_fingerprint(face, scene), _state(character.existing_keys(face)))
+        return digest(source_fingerprint(face, scene), _state(existing_keys(face)))
     return source_fingerprint(face, scene)
 
 
@@ -73,7 +78,7 @@ def _geometry(face: Object) -> Iterator[object]:
     mesh, settings = mesh_of(face), tissue_settings(face)
     blocks = list(mesh.shape_keys.key_blocks) if mesh.shape_keys else []
     yield len(mesh.vertices), len(mesh.polygons), [block.relative_key.name for block in blocks]
-    yield from map(positions, blocks)
+    yield from map(shape_keys.positions, blocks)
     groups = {settings.softness_group, settings.mass_group, *(block.vertex_group for block in blocks)}
     yield from group_weights(face, sorted(groups)).values()
     some = (mesh.vertices[index] for index in range(0, len(mesh.vertices), max(1, len(mesh.vertices) // _WEIGHED)))
@@ -84,7 +89,7 @@ def _geometry(face: Object) -> Iterator[object]:
 
 def _source_state(obj: Object) -> str:
     """The state that the mesh's shape keys have while their source shows."""
-    keys, source = character.existing_keys(obj), bake_record.source_of(obj)
+    keys, source = existing_keys(obj), bake_record.source_of(obj)
     muted = {curve.data_path for curve in actions.drivers(keys) if curve.mute}
     muted -= set(map(actions.value_path, source.drivers))
     values = {actions.value_path(name): value for name, value in source.sliders().items()}
@@ -172,3 +177,40 @@ def _custom(struct: Any, prefix: str) -> Iterator[tuple[str, Any]]:
     for name, value in struct.items():
         if isinstance(value, int | float) and not name.startswith("face_dynamics"):
             yield f'{prefix}["{bpy.utils.escape_identifier(name)}"]', value
+
+
+def is_stale(face: Object, scene: Scene) -> bool:
+    """Whether the face has a bake, and something that it was simulated from has changed."""
+    if not (record := baking.record_of(face)):
+        return False
+    return record.made_from != source_fingerprint(face, scene) or takes.is_stale(face, scene)
+
+
+def trust_edited_bake(face: Object, scene: Scene) -> None:
+    """Take an edited bake of format version 1 to be current, if its source is still the same action.
+
+    It cannot tell what it was made from, and simulating again would put the edits aside.
+    """
+    bake, record = bake_record.find_bake(face), baking.record_of(face)
+    if bake and record and not record.made_from and any(map(baking.has_corrections, bake_record.baked_meshes(face))):
+        clip = bake_record.source_of(face).clip
+        if bake_record.source_action(bake) == (clip.action if clip else None):
+            baking.set_made_from(face, source_fingerprint(face, scene))
+
+
+def motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) -> str:
+    """Of the skull's poses and of the sliders that are not at 0, whatever their names and order."""
+    columns = by_name(face.obj, shot.values).items()
+    own = (digest(column, shape_keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
+    others = (digest(column) for values in sliders.values() for column in values.T if column.any())
+    return digest(shot.poses, sorted(own), sorted(others))
+
+
+def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:
+    """The fingerprint of all that the solver is given. An edit that leaves it the same needs no new bake."""
+    obj, anatomy = face.obj, face.anatomy
+    shapes = read_shapes(obj, key_names(obj))
+    rows = zip(shapes, face.roles().values(), key_parts(obj).values(), shape_keys.slider_ranges(obj), strict=True)
+    timing = key_frames(scene), frame_rate(scene)
+    tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass
+    return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
