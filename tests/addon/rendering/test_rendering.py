@@ -405,7 +405,7 @@ def test_the_head_stays_large_and_in_frame_at_any_size_turn_and_travel(scene, fa
         rig.location.x, neck.rotation_euler.z = share * travel, 0.4 * share
         rig.keyframe_insert("location", frame=frame)
         neck.keyframe_insert("rotation_euler", frame=frame)
-    frame_and_light(face, scene, composed=False)
+    frame_and_light(face, scene, has_own_camera=False)
     for frame in (1, 8, 24, 48):
         scene.frame_set(frame)
         picture = seen(scene, face)[:, :2]
