@@ -56,7 +56,7 @@ def test_head_motion_is_within_five_percent_of_simulating_every_vertex(scene, fa
     subject = Face(face)
     shot, _ = source.sample_shot(scene, face, {"head": 1}, [])
     controls, skin = Controls(limits=False, contact=False), subject.anatomy.skin
-    values = simulation.simulate(subject.rig(), shot, controls)
+    values = simulation.simulate(subject.reduced_model(), shot, controls)
     found = np.tensordot(values, read_shapes(face, key_names(face))[:, skin.vertices], 1)
 
     bone, poses = face.parent.pose.bones["head"], []
