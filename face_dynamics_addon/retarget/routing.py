@@ -110,7 +110,8 @@ class RigControls:
         A channel that no plain shape key shows is tested alone and, as some need another, with the rest at 0.5.
         """
         routing, moving = self._routing, set[str]()
-        copies = {each for each in routing.followers if each.driver and copied_by(each.driver) in routing.direct}
+        free = {at for at, each in routing.direct.items() if np.clip([*each.values()], *at.limits).all()}
+        copies = {each for each in routing.followers if each.driver and copied_by(each.driver) in free}
         for slider, factors in (routing.direct | {at: routing.driven[at] for at in copies | self._responding}).items():
             unknown = written.intersection(factors) - moving
             moving.update(name for name in unknown if self._rig.surely_moves(slider, factors[name]))
@@ -138,7 +139,9 @@ class RigControls:
             *note("Drivers control {}, so the take does not. Mute them, or map what they read.", driven),
             *routing.obstacles.values(),
             *note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned),
-            *note("These are animated, but move nothing that shows: {}. They may be empty or muted.", still),
+            *note(
+                "These are animated, but move nothing that shows: {}. They may be empty, muted or out of range.", still
+            ),
             *note("These shape keys stop at 0, so they move only one way: {}. Set their Range Min to -1.", one_way),
         ]
 

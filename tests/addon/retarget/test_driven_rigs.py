@@ -407,3 +407,12 @@ def test_samples_are_applied_through_drivers_that_are_measured_once(head, monkey
         np.testing.assert_allclose(points_at(head.face, 1), wanted, atol=1e-4)
         monkeypatch.delattr("face_dynamics.face_dynamics_addon.retarget.routing.driven_values", raising=False)
     assert not bpy.data.actions
+
+
+def test_a_key_that_its_range_holds_at_0_is_not_matched_through_the_keys_that_copy_it(face, tmp_path):
+    jaw = face.data.shape_keys.key_blocks["jawOpen"]
+    jaw.slider_min, jaw.slider_max = -1, 0
+    load(write_csv(tmp_path / "take.csv", np.arange(len(JAW)) / 24, **TAKE))
+    assert np.array_equal(*(points_at(bpy.data.objects["Teeth"], frame) for frame in (1, len(JAW))))
+    summary = face.face_dynamics_takes.takes[0].summary
+    assert "2 of 3" in summary and 'move nothing that shows: "jawOpen"' in summary
