@@ -81,11 +81,15 @@ def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
 
 def _character(context: Context, face: Object) -> list[Object]:
     """The meshes that render, their armatures, and all that they hang from."""
+    collections = [cast(Scene, context.scene).collection]
+    for collection in collections:  # The list grows as it is walked.
+        collections.extend(child for child in collection.children if not child.hide_render)
+    rendered = {obj for each in collections for obj in each.objects if not obj.hide_render}
     found = [
         face,
-        *(obj for obj in character_meshes(face) if not obj.hide_render and obj.name in context.view_layer.objects),
+        *(obj for obj in character_meshes(face) if obj in rendered and obj.name in context.view_layer.objects),
     ]
-    for obj in found:  # The list grows as it is walked.
+    for obj in found:
         found.extend(above for above in (obj.parent, armature_of(obj)) if above and above not in found)
     return found
 

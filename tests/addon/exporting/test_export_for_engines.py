@@ -309,3 +309,17 @@ def test_a_mirror_whose_seam_a_key_opens_is_left_out_and_named(tmp_path):
     blocks(cube)["Swing"].data[0].co.x += 0.5
     cube.modifiers.new("Halves", "MIRROR")
     assert "left out: Halves." in export_clip(bpy.context, cube, tmp_path / "clip.glb")[1]
+
+
+def test_a_mesh_within_a_collection_that_does_not_render_is_left_out(scene, tmp_path):
+    rig, collider = add_rig(head=((0, 0, 1), "", True)), add_part()
+    outer, inner = (bpy.data.collections.new(name) for name in ("Physics", "Colliders"))
+    scene.collection.children.link(outer)
+    outer.children.link(inner)
+    collider.users_collection[0].objects.unlink(collider)
+    inner.objects.link(collider)
+    collider.parent = rig
+    skin(swinging_cube(), rig, ["head"])
+    for outer.hide_render in (False, True):
+        ops.export_clip(filepath=str(tmp_path / "clip.glb"))
+        assert ("Cone" in Gltf(tmp_path / "clip.glb").nodes) != outer.hide_render
