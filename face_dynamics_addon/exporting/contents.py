@@ -11,6 +11,7 @@ from ...core.arrays import Floats
 from ...core.clips.bone_tree import ROOT, engine_skeleton, relative
 from ...core.clips.morph_targets import MorphTarget, morph_targets
 from ...core.numbering import numbered
+from ..scene.character import armature_of
 from .bones import bone_parents, parent_bone, wanted_bones
 from .sampling import SampledClip
 
@@ -87,7 +88,12 @@ def moves_off_its_armature(model: Model, obj: Object) -> bool:
 
 
 def _parent(obj: Object, objects: Sequence[Object]) -> Node | None:
-    """Files ignore a skinned mesh's own transform, so its armature takes it and its children."""
+    """Files ignore a skinned mesh's own transform, so its armature takes it and its children.
+
+    An armature under another becomes a root, since importers would merge the two skeletons.
+    """
+    if obj.type == "ARMATURE" and obj.parent and armature_of(obj.parent):
+        return None
     armature = skin_of(obj) or (obj.parent and skin_of(obj.parent))
     if armature and armature in objects:
         return Node(armature) if armature != obj else None

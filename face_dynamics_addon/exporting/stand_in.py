@@ -58,7 +58,8 @@ def standing_in(context: Context, model: Model) -> Iterator[StandIns]:
         window.scene = stage
         afterwards.enter_context(context.temp_override(scene=stage, view_layer=stage.view_layers[0]))
 
-        copies = {obj: _copy(obj, stand_ins) for obj in model.objects}
+        # Blender's FBX importer leaves a second armature without its meshes if a mesh comes before it.
+        copies = {obj: _copy(obj, stand_ins) for obj in sorted(model.objects, key=lambda obj: obj.type == "MESH")}
         for obj, copy in copies.items():
             stage.collection.objects.link(copy)
             if obj.type == "ARMATURE":

@@ -16,7 +16,8 @@ from ..properties.pose import pose_settings, require_known_format
 from ..properties.takes import take_settings
 from ..scene.armature.constraints import aim_of, control_of, hangs_from, is_attached, is_mechanism
 from ..scene.armature.joints import Joint, joint_at
-from ..scene.character import armature_of, loose_parts
+from ..scene.bounds import is_on_head
+from ..scene.character import armature_of, loose_parts, part_armatures
 from .face_features import features, rest_points, skin_weights
 
 _HEAD = re.compile(r"\bhead\b|^頭$")
@@ -103,6 +104,9 @@ def find_jaw(armature: Object) -> Joint | None:
 
 def _left_behind(face: Object, head: Joint, necks: list[Joint]) -> list[Joint]:
     parts = [Joint(obj) for obj in loose_parts(face) if not (head.bone and _is_bound(obj))]
+    for rig, meshes in part_armatures(face).items():
+        if all(is_on_head(obj, face, reaching=True) for obj in meshes) and not _follows_another(rig):
+            parts.append(Joint(rig))
     movers = {head, control_of(head), *necks, *parts}
 
     def follows(part: Joint) -> bool:
@@ -111,6 +115,13 @@ def _left_behind(face: Object, head: Joint, necks: list[Joint]) -> list[Joint]:
         return tied or part in head.lineage() or not movers.isdisjoint(above[1:])
 
     return [part for part in parts if not follows(part)]
+
+
+def _follows_another(rig: Object) -> bool:
+    """Whether a constraint ties one of its bones to another object."""
+    constraints = (each for bone in rig.pose.bones for each in bone.constraints)
+    targets = (getattr(one, "target", None) for each in constraints for one in getattr(each, "targets", [each]))
+    return any(target not in (None, rig) for target in targets)
 
 
 def _is_bound(obj: Object) -> bool:

@@ -78,7 +78,8 @@ def character_meshes(face: Object) -> list[Object]:
     sliders.
     """
     loose = (obj for obj in loose_parts(face) if obj.type == "MESH")
-    found = {obj for obj in (*_relatives(face), *loose) if len(mesh_of(obj).vertices)}
+    rigged = (obj for meshes in part_armatures(face).values() for obj in meshes)
+    found = {obj for obj in (*_relatives(face), *loose, *rigged) if len(mesh_of(obj).vertices)}
     faces = {face, *(obj for obj in found if _size(obj) == _size(face) or _has_muscles(obj))}
     others = (obj for obj in found - faces if len(faces) == 1 or _owner(obj, faces) == face)
     return sorted(others, key=lambda obj: obj.name_full)
@@ -96,6 +97,24 @@ def loose_parts(face: Object) -> list[Object]:
     own = {None, armature_of(face)}
     free = (obj for obj in near if not obj.find_armature() and armature_of(obj) in own and _renders(obj))
     return [obj for obj in free if not analysed_face(obj) and not _is_anothers(obj, face)]
+
+
+def part_armatures(face: Object) -> dict[Object, list[Object]]:
+    """With their meshes, the armatures that hang from the face's own or hold only parts of its head, such as hair."""
+    own = armature_of(face)
+
+    def belongs(rig: Object, meshes: list[Object]) -> bool:
+        if above := rig.parent and armature_of(rig.parent):
+            attached = above == own or belongs(above, _meshes_under(above))
+        else:
+            attached = bool(meshes) and all(is_on_head(obj, face, names_a_part(obj.name)) for obj in meshes)
+        return attached and not any(is_another_face(obj, face) for obj in meshes)
+
+    rigs: dict[Object, list[Object]] = {}
+    for obj in _scene_meshes(face):
+        if (rig := armature_of(obj)) and rig != own:
+            rigs.setdefault(rig, []).append(obj)
+    return {rig: meshes for rig, meshes in rigs.items() if belongs(rig, meshes)}
 
 
 def is_another_face(obj: Object, face: Object) -> bool:

@@ -323,3 +323,30 @@ def test_a_mesh_within_a_collection_that_does_not_render_is_left_out(scene, tmp_
     for outer.hide_render in (False, True):
         ops.export_clip(filepath=str(tmp_path / "clip.glb"))
         assert ("Cone" in Gltf(tmp_path / "clip.glb").nodes) != outer.hide_render
+
+
+@FORMATS
+@pytest.mark.parametrize("hangs", [False, True])
+def test_teeth_on_an_armature_of_their_own_go_with_the_head_and_into_the_file(scene, face, tmp_path, name, hangs):
+    rig, teeth, times = face.parent, bpy.data.objects["Teeth"], np.arange(len(FRAMES)) / 24
+    take = write_csv(tmp_path / "no.csv", times, yawed(50 * times), jawOpen=times)
+    for obj in (obj for obj in rig.children if obj.data.shape_keys):  # Each key takes time to export.
+        for block in (block for block in blocks(obj)[1:] if block.name != "jawOpen"):
+            block.driver_remove("value")
+            obj.shape_key_remove(block)
+    second = rig.copy()
+    second.data = rig.data.copy()
+    scene.collection.objects.link(second)
+    twin = teeth.copy()
+    scene.collection.objects.link(twin)
+    teeth.parent = teeth.modifiers[0].object = second
+    if hangs:
+        second.parent, second.parent_type, second.parent_bone = rig, "BONE", "head"
+        bpy.context.view_layer.update()
+        second.matrix_world = rig.matrix_world
+    bpy.context.view_layer.update()
+    load(take)
+    played = meshes_played(FRAMES)
+    assert np.abs(played[teeth.name] - played[twin.name]).max() < CLOSE < np.ptp(played[twin.name], axis=0).max()
+    bpy.data.objects.remove(twin)
+    assert error_after_export(tmp_path / name) < CLOSE
