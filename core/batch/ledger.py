@@ -18,7 +18,7 @@ from typing import Any
 
 from ..errors import FaceDynamicsError
 from ..files import atomic_path
-from ..numbering import numbered
+from ..phrases import numbered
 from .job import OUTPUTS, SAVING
 from .signatures import output_signature, text_digest
 

@@ -14,7 +14,7 @@ from queue import Empty, SimpleQueue
 from time import perf_counter
 
 from ..errors import FaceDynamicsError
-from ..numbering import numbered
+from ..phrases import numbered
 from ..takes.sidecars import audio_beside
 from .contact_sheet import write_contact_sheet
 from .job import OUTPUTS, Job, is_capture

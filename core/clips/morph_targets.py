@@ -7,7 +7,7 @@ from enum import Enum, auto
 import numpy as np
 
 from ..arrays import Floats
-from ..numbering import numbered
+from ..phrases import numbered
 
 _NEGLIGIBLE = 1e-5  # of a weight
 _LONGEST_STEM = 48  # bytes of a key's name, which with an ending fit in Blender's 63

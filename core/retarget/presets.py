@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ..channels import INDEX
-from ..errors import FaceDynamicsError
+from ..errors import FaceDynamicsError, require_readable
 from ..files import atomic_path
-from ..versions import require_readable
 from .links import LARGEST_WEIGHT, Kind, Link
 
 FORMAT = "face_dynamics_mapping"

@@ -9,8 +9,7 @@ from typing import Any, cast
 import bpy
 from bpy.types import Action, Key, NlaTrack, Object
 
-from ...core.errors import FaceDynamicsError
-from ...core.versions import require_readable
+from ...core.errors import FaceDynamicsError, require_readable
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of

@@ -10,7 +10,7 @@ from mathutils import Vector
 from ...core.captures.readers import open_capture
 from ...core.errors import FaceDynamicsError
 from ...core.model.face_model import load_model
-from ...core.numbering import numbered
+from ...core.phrases import numbered
 from ...core.progress import Progress
 from ...core.takes.formats import write_take
 from ...core.tracking.preview.animation import write_preview

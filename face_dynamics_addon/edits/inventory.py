@@ -10,9 +10,8 @@ from bpy.types import ID, Armature, FCurve, Key, Object
 
 from ...core.arrays import Floats
 from ...core.checksum import digest
-from ...core.errors import FaceDynamicsError
+from ...core.errors import FaceDynamicsError, require_readable
 from ...core.renames import Signature
-from ...core.versions import require_readable
 from ..bakes import bake_record
 from ..properties.muscles import muscles_of
 from ..properties.takes import take_settings

@@ -11,7 +11,7 @@ from bpy.types import Object, Scene
 
 from ...core.arrays import Floats
 from ...core.clips.fbx_records import FbxNode, array, encode, int32, int64, parse, string
-from ...core.numbering import numbered
+from ...core.phrases import numbered
 from ..scene.clock import frame_rate
 from .contents import Model, Span
 from .stand_in import StandIns

@@ -6,8 +6,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
-from ...core.errors import FaceDynamicsError
-from ...core.versions import require_readable
+from ...core.errors import FaceDynamicsError, require_readable
 from ..properties.muscles import FORMAT_VERSION, Muscle, active_muscle, muscles_of, set_active_muscle
 from ..scene.animation.actions import value_path
 from ..scene.character import key_names, mesh_of

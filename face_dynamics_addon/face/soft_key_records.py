@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 from bpy.types import Object
 
-from ...core.versions import require_readable
+from ...core.errors import require_readable
 from ..scene.character import key_names, mesh_of
 from ..scene.mesh.shape_keys import has_shape
 

@@ -7,9 +7,8 @@ from bpy.props import CollectionProperty, EnumProperty, FloatProperty, IntProper
 from bpy.types import Object
 
 from ...core.channels import CHANNELS
-from ...core.versions import require_readable
-from .callbacks import handlers, name_edited
-from .flags import SAVED, SAVED_LIST
+from ...core.errors import require_readable
+from .declaring import SAVED, SAVED_LIST, handlers, name_edited
 
 FORMAT_VERSION = 1
 
@@ -78,11 +77,4 @@ def require_known_format(face: Object) -> None:
 
 
 CLASSES = (LinkSettings, MappingSettings)
-
-
-def register() -> None:
-    cast(Any, Object).face_dynamics_mapping = PointerProperty(type=MappingSettings, **SAVED)
-
-
-def unregister() -> None:
-    del cast(Any, Object).face_dynamics_mapping
+PROPERTIES = [(Object, "face_dynamics_mapping", PointerProperty(type=MappingSettings, **SAVED))]

@@ -14,7 +14,7 @@ from bpy.props import (
 )
 from bpy.types import Context, Mesh
 
-from .callbacks import handlers
+from .declaring import handlers
 
 FORMAT_VERSION = 1
 
@@ -100,17 +100,12 @@ def brush_settings(context: Context) -> BrushSettings:
 
 
 CLASSES = (Muscle, BrushSettings)
-
-
-def register() -> None:
-    cast(Any, Mesh).face_dynamics_muscles = CollectionProperty(type=Muscle)
-    cast(Any, Mesh).face_dynamics_active_muscle = IntProperty(
-        name="Active Muscle", description="The muscle that the brush paints", min=0, **_STILL
-    )
-    cast(Any, bpy.types.WindowManager).face_dynamics_brush = PointerProperty(type=BrushSettings)
-
-
-def unregister() -> None:
-    del cast(Any, bpy.types.WindowManager).face_dynamics_brush
-    del cast(Any, Mesh).face_dynamics_active_muscle
-    del cast(Any, Mesh).face_dynamics_muscles
+PROPERTIES = [
+    (Mesh, "face_dynamics_muscles", CollectionProperty(type=Muscle)),
+    (
+        Mesh,
+        "face_dynamics_active_muscle",
+        IntProperty(name="Active Muscle", description="The muscle that the brush paints", min=0, **_STILL),
+    ),
+    (bpy.types.WindowManager, "face_dynamics_brush", PointerProperty(type=BrushSettings)),
+]

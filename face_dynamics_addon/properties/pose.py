@@ -7,10 +7,8 @@ import numpy as np
 from bpy.props import EnumProperty, FloatProperty, IntProperty, PointerProperty, StringProperty
 
 from ...core.arrays import Floats
-from ...core.errors import FaceDynamicsError
-from ...core.versions import require_readable
-from .callbacks import name_edited
-from .flags import SAVED
+from ...core.errors import FaceDynamicsError, require_readable
+from .declaring import SAVED, name_edited
 
 FORMAT_VERSION = 1
 
@@ -80,11 +78,4 @@ def require_known_format(face: bpy.types.Object) -> None:
 
 
 CLASSES = (PoseTarget, PoseSettings)
-
-
-def register() -> None:
-    cast(Any, bpy.types.Object).face_dynamics_pose = PointerProperty(type=PoseSettings, **SAVED)
-
-
-def unregister() -> None:
-    del cast(Any, bpy.types.Object).face_dynamics_pose
+PROPERTIES = [(bpy.types.Object, "face_dynamics_pose", PointerProperty(type=PoseSettings, **SAVED))]

@@ -5,7 +5,7 @@ from typing import Any, cast
 import bpy
 from bpy.props import BoolProperty, CollectionProperty, IntProperty, PointerProperty, StringProperty
 
-from .flags import SAVED, SAVED_LIST
+from .declaring import SAVED, SAVED_LIST
 
 FORMAT_VERSION = 1
 
@@ -52,11 +52,4 @@ def current_take(face: bpy.types.Object) -> ListedTake | None:
 
 
 CLASSES = (ListedTake, TakePart, TakeSettings)
-
-
-def register() -> None:
-    cast(Any, bpy.types.Object).face_dynamics_takes = PointerProperty(type=TakeSettings, **SAVED)
-
-
-def unregister() -> None:
-    del cast(Any, bpy.types.Object).face_dynamics_takes
+PROPERTIES = [(bpy.types.Object, "face_dynamics_takes", PointerProperty(type=TakeSettings, **SAVED))]

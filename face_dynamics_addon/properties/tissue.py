@@ -15,8 +15,7 @@ from bpy.props import (
 )
 
 from ...core.dynamics.controls import PRESETS, Controls
-from .callbacks import name_edited
-from .flags import SAVED, SAVED_LIST
+from .declaring import SAVED, SAVED_LIST, name_edited
 
 FORMAT_VERSION = 1
 
@@ -157,21 +156,17 @@ def former_names(obj: bpy.types.Object) -> dict[str, str]:
 
 
 CLASSES = (KeyRole, BakeBackup, TissueSettings)
-
-
-def register() -> None:
-    cast(Any, bpy.types.Object).face_dynamics = PointerProperty(type=TissueSettings, override={"LIBRARY_OVERRIDABLE"})
-    cast(Any, bpy.types.Object).face_dynamics_bake = PointerProperty(
-        name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}
-    )
-    cast(Any, bpy.types.Object).face_dynamics_bake_backup = PointerProperty(type=BakeBackup, **SAVED)
-    cast(Any, bpy.types.Object).face_dynamics_inventory = StringProperty(
-        description="The shape keys or bones as they were last seen, as JSON", **SAVED
-    )
-
-
-def unregister() -> None:
-    del cast(Any, bpy.types.Object).face_dynamics_inventory
-    del cast(Any, bpy.types.Object).face_dynamics_bake_backup
-    del cast(Any, bpy.types.Object).face_dynamics_bake
-    del cast(Any, bpy.types.Object).face_dynamics
+PROPERTIES = [
+    (bpy.types.Object, "face_dynamics", PointerProperty(type=TissueSettings, override={"LIBRARY_OVERRIDABLE"})),
+    (
+        bpy.types.Object,
+        "face_dynamics_bake",
+        PointerProperty(name="Bake", type=bpy.types.Action, options={"HIDDEN"}, override={"LIBRARY_OVERRIDABLE"}),
+    ),
+    (bpy.types.Object, "face_dynamics_bake_backup", PointerProperty(type=BakeBackup, **SAVED)),
+    (
+        bpy.types.Object,
+        "face_dynamics_inventory",
+        StringProperty(description="The shape keys or bones as they were last seen, as JSON", **SAVED),
+    ),
+]

@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Object, Scene
 
 from ...core.errors import FaceDynamicsError
-from ...core.numbering import numbered
+from ...core.phrases import numbered
 from ...core.takes.metadata import TakeMetadata
 from ..bakes import bake_record, baking
 from ..properties.takes import FORMAT_VERSION, ListedTake, take_settings

@@ -9,8 +9,7 @@ from typing import cast
 import bpy
 from bpy.types import ID, Key, NlaStrip, Object
 
-from ...core.errors import FaceDynamicsError
-from ...core.versions import require_readable
+from ...core.errors import FaceDynamicsError, require_readable
 from ..bakes.bake_record import source_of
 from ..properties.takes import FORMAT_VERSION, TakePart, take_settings
 from ..scene.animation import actions, nla

@@ -9,9 +9,8 @@ import numpy as np
 from bpy.types import Action
 
 from ...core.arrays import Floats, Indices
-from ...core.errors import FaceDynamicsError
+from ...core.errors import FaceDynamicsError, require_readable
 from ...core.takes.metadata import TakeMetadata
-from ...core.versions import require_readable
 from ..scene.animation import actions
 from ..scene.animation.actions import Clip, CurvePath
 

@@ -27,36 +27,24 @@ from .operators import (
 )
 from .panels import redrawing, sidebar
 
-# Each module lists its `CLASSES`. One that adds anything else has `register` and `unregister` too.
+# A module may list `CLASSES`, `PROPERTIES` as (type, name, property), and `CALLBACKS` as (menu or handlers, function).
+# One that adds anything else has `register` or `unregister`.
 MODULES = (
-    settings,
-    mapping_settings,
-    muscle_settings,
-    pose_settings,
-    take_settings,
-    sample_head,
-    muscles,
-    facial_muscles,
-    brush,
-    simulate,
-    bake,
-    import_take,
-    tracking,
-    take_list,
-    mapping,
-    analysis,
-    export,
-    sidebar,
-    redrawing,
-    watching,
-    fields,
+    *(settings, mapping_settings, muscle_settings, pose_settings, take_settings),
+    *(sample_head, muscles, facial_muscles, brush, simulate, bake),
+    *(import_take, tracking, take_list, mapping, analysis, export),
+    *(sidebar, redrawing, watching, fields),
 )
 
 
 def register() -> None:
     for module in MODULES:
-        for cls in module.CLASSES:
+        for cls in getattr(module, "CLASSES", ()):
             bpy.utils.register_class(cls)
+        for owner, name, value in getattr(module, "PROPERTIES", ()):
+            setattr(owner, name, value)
+        for holder, function in getattr(module, "CALLBACKS", ()):
+            holder.append(function)
         if hasattr(module, "register"):
             module.register()
     if not bpy.app.binary_path and not __name__.startswith("bl_ext."):
@@ -68,7 +56,11 @@ def unregister() -> None:
     for module in reversed(MODULES):
         if hasattr(module, "unregister"):
             module.unregister()
-        for cls in reversed(module.CLASSES):
+        for holder, function in getattr(module, "CALLBACKS", ()):
+            holder.remove(function)
+        for owner, name, _ in getattr(module, "PROPERTIES", ()):
+            delattr(owner, name)
+        for cls in reversed(getattr(module, "CLASSES", ())):
             bpy.utils.unregister_class(cls)
 
 

@@ -8,12 +8,10 @@ from bpy.types import Context, Object
 
 from ...core.channels import CHANNELS, INDEX
 from ...core.errors import FaceDynamicsError
-from ..properties.callbacks import handlers
+from ..properties.declaring import handlers
 from ..properties.mapping import NO_CHANNEL, LinkSettings, MappingSettings
 from ..properties.muscles import Muscle, active_muscle
 from .watching import follow_quietly
-
-CLASSES = ()
 
 
 def register() -> None:

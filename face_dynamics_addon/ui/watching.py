@@ -13,12 +13,11 @@ from bpy.types import Object
 from ...core.errors import FaceDynamicsError
 from ..bakes.bake_record import pointed_bake
 from ..face import cache
+from ..properties.mapping import mapping_settings
 from ..properties.muscles import muscles_of
 from ..properties.takes import take_settings
 from ..properties.tissue import tissue_settings
 from ..scene.character import find_face
-
-CLASSES = ()
 
 _SETTLING = 0.25  # seconds without a change after which the sidebar checks again what is out of date
 
@@ -41,19 +40,14 @@ def _is_in_use(obj: Any) -> bool:
     """Whether the object is a face that has anything of ours."""
     if obj.type != "MESH":
         return False
-    lists = (
-        take_settings(obj).takes,
-        muscles_of(obj.data),
-        tissue_settings(obj).key_roles,
-        obj.face_dynamics_mapping.links,
-    )
+    lists = take_settings(obj).takes, muscles_of(obj.data), tissue_settings(obj).key_roles, mapping_settings(obj).links
     return bool(pointed_bake(obj) or any(map(len, lists)) or obj.face_dynamics_pose.version)
 
 
 @persistent  # type: ignore[untyped-decorator]
 def _file_opened(*_: object) -> None:
     """Bring what the first release stored up to date, before the user edits anything that it depends on."""
-    _subscribe()
+    register()
     cache.clear()
     for face in [obj for obj in bpy.data.objects if not obj.library and obj.users_scene and _is_in_use(obj)]:
         if not cast(Any, face).face_dynamics_inventory:
@@ -84,29 +78,19 @@ def _forget() -> None:
                 area.tag_redraw()
 
 
-def _subscribe() -> None:
-    """Opening a file ends all subscriptions."""
+def register() -> None:
+    """Subscribe to renames. Opening a file ends all subscriptions, so it is called again then."""
     bpy.msgbus.clear_by_owner(_key_renamed)
     bpy.msgbus.subscribe_rna(
         key=cast(Any, (bpy.types.ShapeKey, "name")), owner=_key_renamed, args=(), notify=_key_renamed
     )
 
 
-def _handlers() -> list[tuple[Any, Any]]:
-    lists = bpy.app.handlers
-    changes = lists.depsgraph_update_post, lists.undo_post, lists.redo_post
-    return [(lists.load_post, _file_opened), *((each, _scene_changed) for each in changes)]
-
-
-def register() -> None:
-    for handlers, handler in _handlers():
-        handlers.append(handler)
-    _subscribe()
+_CHANGES = bpy.app.handlers.depsgraph_update_post, bpy.app.handlers.undo_post, bpy.app.handlers.redo_post
+CALLBACKS = [(bpy.app.handlers.load_post, _file_opened), *((each, _scene_changed) for each in _CHANGES)]
 
 
 def unregister() -> None:
     bpy.msgbus.clear_by_owner(_key_renamed)
-    for handlers, handler in _handlers():
-        handlers.remove(handler)
     if bpy.app.timers.is_registered(_forget):
         bpy.app.timers.unregister(_forget)

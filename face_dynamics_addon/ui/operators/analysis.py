@@ -1,12 +1,13 @@
 """Analyze, and the buttons that work on its result."""
 
 from pathlib import Path
+from typing import cast
 
+import bpy
 from bpy.props import BoolProperty, EnumProperty
-from bpy.types import Context, Object
+from bpy.types import Context, Object, Scene
 
 from ...properties.analysis import require_record
-from ...scene.character import find_face
 from .base import FaceOperator
 from .file_browser import CsvWriter, beside_blend
 
@@ -32,8 +33,7 @@ class Analyze(FaceOperator):
     def run(self, context: Context) -> None:
         from ...analyzing import analyze
 
-        assert context.scene
-        outcome = analyze(find_face(context), context.scene, self.markers, self.estimate_neutral)
+        outcome = analyze(self.face, self.scene, self.markers, self.estimate_neutral)
         self.tell(outcome.summary, outcome.warnings)
 
 
@@ -43,10 +43,8 @@ class AnalysisOperator(FaceOperator):
     bl_options = {"UNDO"}  # noqa: RUF012
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        scene = context.scene
-        assert scene
-        return cls.passes(lambda: require_record(find_face(context), scene))
+    def require(cls, face: Object) -> None:
+        require_record(face, cast(Scene, bpy.context.scene))
 
 
 class ToggleHeatMap(AnalysisOperator):
@@ -56,8 +54,7 @@ class ToggleHeatMap(AnalysisOperator):
     bl_label = "Heat Map"
 
     def run(self, context: Context) -> None:
-        assert context.scene
-        record = require_record(find_face(context), context.scene)
+        record = require_record(self.face, self.scene)
         record.show(record.collection.hide_viewport)
 
 
@@ -70,8 +67,7 @@ class RemoveAnalysis(AnalysisOperator):
     def run(self, context: Context) -> None:
         from ...analyzing import remove_analysis
 
-        assert context.scene
-        remove_analysis(find_face(context), context.scene)
+        remove_analysis(self.face, self.scene)
 
 
 class UseAsSource(AnalysisOperator):
@@ -83,8 +79,7 @@ class UseAsSource(AnalysisOperator):
     def run(self, context: Context) -> None:
         from ...analyzing import use_as_source
 
-        assert context.scene
-        outcome = use_as_source(find_face(context), context.scene)
+        outcome = use_as_source(self.face, self.scene)
         self.tell(outcome.summary, outcome.warnings)
 
 
@@ -103,10 +98,9 @@ class ExportUnits(CsvWriter, AnalysisOperator):
     def run(self, context: Context) -> None:
         from ...analyzing import export_activations, export_units
 
-        assert context.scene
         path = self.chosen_path()
         export = export_units if self.content == "UNITS" else export_activations
-        self.tell(f"Exported {path}", export(find_face(context), context.scene, path))
+        self.tell(f"Exported {path}", export(self.face, self.scene, path))
 
 
 CLASSES = (Analyze, ToggleHeatMap, RemoveAnalysis, UseAsSource, ExportUnits)

@@ -7,23 +7,16 @@ from bpy.types import Context, Object
 
 from ....core.errors import FaceDynamicsError
 from ...bakes import bake_record, baking
-from ...scene.character import find_face
-from .base import ReportingOperator
+from .base import FaceOperator
 
 
-def _baked_face(context: Context) -> Object:
-    face = find_face(context)
-    if not bake_record.has_bake(face) and not bake_record.baked_meshes(face):
-        raise FaceDynamicsError(f'"{face.name}" has no bake. Press Simulate first.')
-    return face
-
-
-class BakeOperator(ReportingOperator):
+class BakeOperator(FaceOperator):
     """An operator on the active face, which must have a bake."""
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        return cls.passes(lambda: _baked_face(context))
+    def require(cls, face: Object) -> None:
+        if not bake_record.has_bake(face) and not bake_record.baked_meshes(face):
+            raise FaceDynamicsError(f'"{face.name}" has no bake. Press Simulate first.')
 
 
 class EditSource(BakeOperator):
@@ -35,7 +28,7 @@ class EditSource(BakeOperator):
     def run(self, context: Context) -> None:
         from ...edits import follows_edits
 
-        self.warn(follows_edits(baking.show_source)(find_face(context)))
+        self.warn(follows_edits(baking.show_source)(self.face))
 
 
 class ShowBake(BakeOperator):
@@ -47,7 +40,7 @@ class ShowBake(BakeOperator):
     def run(self, context: Context) -> None:
         from ...edits import follows_edits
 
-        self.warn(follows_edits(baking.show_bake)(find_face(context)))
+        self.warn(follows_edits(baking.show_bake)(self.face))
 
 
 class ClearBake(BakeOperator):
@@ -69,7 +62,7 @@ class ClearBake(BakeOperator):
     def run(self, context: Context) -> None:
         from ...simulation import clear_bake
 
-        self.tell("Cleared the bake", clear_bake(find_face(context), self.remove_keys))
+        self.tell("Cleared the bake", clear_bake(self.face, self.remove_keys))
 
 
 CLASSES = (EditSource, ShowBake, ClearBake)

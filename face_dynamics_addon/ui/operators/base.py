@@ -1,7 +1,7 @@
 """What every operator shares: one undo step, and errors that are reported instead of raised."""
 
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, cast
 
 import bpy
 
@@ -42,20 +42,27 @@ class ReportingOperator(bpy.types.Operator):
         self.report({"INFO"}, summary)
         self.warn(warnings)
 
-    @classmethod
-    def passes(cls, check: Callable[[], object]) -> bool:
-        """For `poll`: whether `check` raises no error. A greyed button shows the error's message."""
-        try:
-            check()
-        except FaceDynamicsError as error:
-            cls.poll_message_set(str(error))
-            return False
-        return True
-
 
 class FaceOperator(ReportingOperator):
     """An operator on the active face."""
 
+    @property
+    def face(self) -> bpy.types.Object:
+        return find_face(bpy.context)
+
+    @property
+    def scene(self) -> bpy.types.Scene:
+        return cast(bpy.types.Scene, bpy.context.scene)
+
+    @classmethod
+    def require(cls, face: bpy.types.Object) -> None:
+        """Raise if the operator cannot work on the face. Its button is then greyed, and shows the message."""
+
     @classmethod
     def poll(cls, context: bpy.types.Context) -> bool:
-        return cls.passes(lambda: find_face(context))
+        try:
+            cls.require(find_face(context))
+        except FaceDynamicsError as error:
+            cls.poll_message_set(str(error))
+            return False
+        return True

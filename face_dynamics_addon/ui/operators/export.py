@@ -1,7 +1,6 @@
 """The Export buttons: the character as a clip, and its face as a take."""
 
 from pathlib import Path
-from typing import Any, cast
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
@@ -10,7 +9,6 @@ from bpy.types import Context, Event, Menu, Object
 from ....core.phrases import counted
 from ....core.takes.formats import changes_on_writing
 from ...properties.takes import current_take, take_settings
-from ...scene.character import find_face
 from .base import Status
 from .file_browser import CsvWriter, FileWriter, beside_blend
 from .take_options import FRESH
@@ -73,7 +71,7 @@ class ExportClip(FileWriter):
 
         path = self.chosen_path()
         path = path.with_suffix(path.suffix or f".{self.file_format.lower()}")
-        face, scene = find_face(context), context.scene
+        face, scene = self.face, self.scene
         warnings = export_clip(context, face, path, all_takes=self.all_takes, unclamped=self.unclamped)
         takes = len(take_settings(face).takes) if self.all_takes else 0
         written = counted(takes, "take") if takes else f"frames {scene.frame_start} to {scene.frame_end}"
@@ -85,6 +83,7 @@ class ExportTake(CsvWriter):
 
     bl_idname = "face_dynamics.export_take"
     bl_label = "Export Take"
+    bl_options = {"UNDO"}  # noqa: RUF012  # A stale take or bake is brought up to date.
 
     file_format: EnumProperty(name="Format", description="Which columns the file has", items=_TAKE_FORMATS, **FRESH)
 
@@ -95,9 +94,8 @@ class ExportTake(CsvWriter):
     def run(self, context: Context) -> None:
         from ...exporting import export_take
 
-        assert context.scene
         path = self.chosen_path()
-        take = export_take(find_face(context), context.scene, path, self.file_format)
+        take = export_take(self.face, self.scene, path, self.file_format)
         summary = f"Exported {len(take.times)} samples of {take.measured.sum()} channels to {path}"
         self.tell(summary, changes_on_writing(take, self.file_format))
 
@@ -107,11 +105,4 @@ def _export_entry(menu: Menu, context: Context) -> None:
 
 
 CLASSES = (ExportClip, ExportTake)
-
-
-def register() -> None:
-    cast(Any, bpy.types.TOPBAR_MT_file_export).append(_export_entry)
-
-
-def unregister() -> None:
-    cast(Any, bpy.types.TOPBAR_MT_file_export).remove(_export_entry)
+CALLBACKS = [(bpy.types.TOPBAR_MT_file_export, _export_entry)]

@@ -7,7 +7,6 @@ from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Event, Object
 
 from ....core.errors import FaceDynamicsError
-from ...scene.character import find_face
 from .base import FaceOperator, Status
 
 
@@ -20,7 +19,7 @@ class FileOperator(FaceOperator):
         raise NotImplementedError
 
     def invoke(self, context: Context, event: Event) -> Status:
-        self.filepath = self.filepath or str(self.suggested_path(find_face(context)))
+        self.filepath = self.filepath or str(self.suggested_path(self.face))
         context.window_manager.fileselect_add(self)
         return {"RUNNING_MODAL"}
 

@@ -10,7 +10,6 @@ from bpy.types import Context, Event, Menu
 
 from ....core.errors import FaceDynamicsError
 from ....core.takes.options import ANGLE_UNITS, FLIPS, LARGEST_SCALE, SUFFIXES, NeedsOption, TakeUnits
-from ...scene.character import find_face
 from ..panels.base import why_no_face
 from ..panels.import_dialog import DIALOG_WIDTH, draw_options, draw_take_question
 from .base import FaceOperator, Status
@@ -58,7 +57,7 @@ class ImportTake(TakeOptions, FaceOperator):
             return {"CANCELLED"}
         self.interactive = True
         if not self.properties.is_property_set("start_frame"):
-            self.start_frame = context.scene.frame_start
+            self.start_frame = self.scene.frame_start
         paths = self._paths()
         if not paths:
             context.window_manager.fileselect_add(self)
@@ -80,11 +79,10 @@ class ImportTake(TakeOptions, FaceOperator):
     def run(self, context: Context) -> None:
         from ...importing import import_takes
 
-        assert context.scene
         if not self._paths():
             raise FaceDynamicsError("No file was chosen. Choose a take.")
         try:
-            summaries = import_takes(find_face(context), context.scene, self._paths(), self._options())
+            summaries = import_takes(self.face, self.scene, self._paths(), self._options())
         except NeedsOption as error:
             answer = _ANSWERS[error.option]
             if not self.interactive:
@@ -126,11 +124,4 @@ def _import_entry(menu: Menu, context: Context) -> None:
 
 
 CLASSES = (ImportTake, DropTake)
-
-
-def register() -> None:
-    cast(Any, bpy.types.TOPBAR_MT_file_import).append(_import_entry)
-
-
-def unregister() -> None:
-    cast(Any, bpy.types.TOPBAR_MT_file_import).remove(_import_entry)
+CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, _import_entry)]

@@ -7,8 +7,8 @@ from bpy.props import StringProperty
 from bpy.types import Context, Object
 
 from ....core.channels import CHANNELS
+from ....core.errors import FaceDynamicsError
 from ...properties.mapping import active_link
-from ...scene.character import find_face
 from .base import FaceOperator
 from .file_browser import FileOperator, FileWriter
 
@@ -22,7 +22,7 @@ class AutoMap(FaceOperator):
     def run(self, context: Context) -> str:
         from ...mapping import auto_map
 
-        links = auto_map(find_face(context))
+        links = auto_map(self.face)
         return f"Mapped {len({link.channel for link in links})} of {len(CHANNELS)} channels"
 
 
@@ -35,7 +35,7 @@ class AddLink(FaceOperator):
     def run(self, context: Context) -> None:
         from ...mapping import add_link
 
-        add_link(find_face(context))
+        add_link(self.face)
 
 
 class RemoveLink(FaceOperator):
@@ -45,14 +45,14 @@ class RemoveLink(FaceOperator):
     bl_label = "Remove Link"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        cls.poll_message_set("No link is active. Choose one in the list.")
-        return super().poll(context) and active_link(find_face(context)) is not None
+    def require(cls, face: Object) -> None:
+        if not active_link(face):
+            raise FaceDynamicsError("No link is active. Choose one in the list.")
 
     def run(self, context: Context) -> None:
         from ...mapping import remove_link
 
-        remove_link(find_face(context))
+        remove_link(self.face)
 
 
 class PresetOperator(FileOperator):
@@ -74,7 +74,7 @@ class SaveMapping(FileWriter, PresetOperator):
         from ...mapping import save_preset
 
         path = self.chosen_path()
-        return f"Saved {save_preset(find_face(context), path)} links to {path}"
+        return f"Saved {save_preset(self.face, path)} links to {path}"
 
 
 class LoadMapping(PresetOperator):
@@ -87,7 +87,7 @@ class LoadMapping(PresetOperator):
         from ...mapping import load_preset
 
         path = self.chosen_path()
-        missing = load_preset(find_face(context), path)
+        missing = load_preset(self.face, path)
         self.tell(f"Loaded {path.name}", [f"The rig lacks these targets: {', '.join(missing)}."] if missing else [])
 
 

@@ -1,10 +1,9 @@
 """The operators of the muscle list."""
 
 from bpy.props import BoolProperty, FloatProperty, FloatVectorProperty, StringProperty
-from bpy.types import Context, Event
+from bpy.types import Context, Event, Object
 
 from ...face.muscle_records import find_muscle
-from ...scene.character import find_face
 from ...scene.mesh.shape_keys import require_editable
 from .base import FaceOperator, Status
 
@@ -29,7 +28,7 @@ class AddMuscle(FaceOperator):
     def run(self, context: Context) -> str:
         from ...muscles import add_muscle
 
-        add_muscle(find_face(context), self.name, self.location, self.pull, self.radius, self.mirror)
+        add_muscle(self.face, self.name, self.location, self.pull, self.radius, self.mirror)
         return f'Added "{self.name}"'
 
 
@@ -39,21 +38,22 @@ class NewMuscle(FaceOperator):
     bl_description = "Add an empty muscle to paint"
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        return cls.passes(lambda: require_editable(find_face(context)))
+    def require(cls, face: Object) -> None:
+        require_editable(face)
 
     def run(self, context: Context) -> str:
         from ...muscles import new_muscle
 
-        return f'Added "{new_muscle(find_face(context))}"'
+        return f'Added "{new_muscle(self.face)}"'
 
 
 class MuscleOperator(FaceOperator):
     """An operator on the active muscle."""
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
-        return NewMuscle.poll(context) and cls.passes(lambda: find_muscle(find_face(context)))
+    def require(cls, face: Object) -> None:
+        require_editable(face)
+        find_muscle(face)
 
 
 class DuplicateMuscle(MuscleOperator):
@@ -64,7 +64,7 @@ class DuplicateMuscle(MuscleOperator):
     def run(self, context: Context) -> str:
         from ...muscles import duplicate_muscle
 
-        return f'Added "{duplicate_muscle(find_face(context))}"'
+        return f'Added "{duplicate_muscle(self.face)}"'
 
 
 class MirrorMuscle(MuscleOperator):
@@ -75,7 +75,7 @@ class MirrorMuscle(MuscleOperator):
     def run(self, context: Context) -> str:
         from ...muscles import duplicate_muscle
 
-        return f'Added "{duplicate_muscle(find_face(context), mirror=True)}"'
+        return f'Added "{duplicate_muscle(self.face, mirror=True)}"'
 
 
 class RemoveMuscle(MuscleOperator):
@@ -86,7 +86,7 @@ class RemoveMuscle(MuscleOperator):
     def run(self, context: Context) -> str:
         from ...muscles import remove_muscle
 
-        return f'Removed "{remove_muscle(find_face(context))}"'
+        return f'Removed "{remove_muscle(self.face)}"'
 
 
 class RenameMuscle(MuscleOperator):
@@ -98,13 +98,13 @@ class RenameMuscle(MuscleOperator):
     name: StringProperty(name="Name", description="The muscle's new name", options={"SKIP_SAVE"})
 
     def invoke(self, context: Context, event: Event) -> Status:
-        self.name = self.name or find_muscle(find_face(context)).name
+        self.name = self.name or find_muscle(self.face).name
         return context.window_manager.invoke_props_dialog(self)
 
     def run(self, context: Context) -> None:
         from ...muscles import rename_muscle
 
-        rename_muscle(find_face(context), "", self.name)
+        rename_muscle(self.face, "", self.name)
 
 
 CLASSES = (AddMuscle, NewMuscle, DuplicateMuscle, MirrorMuscle, RemoveMuscle, RenameMuscle)

@@ -38,11 +38,4 @@ def _draw_in_add_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None
 
 
 CLASSES = (AddSampleHead,)
-
-
-def register() -> None:
-    bpy.types.VIEW3D_MT_mesh_add.append(_draw_in_add_menu)  # type: ignore[arg-type]  # the stubs leave out `menu`
-
-
-def unregister() -> None:
-    bpy.types.VIEW3D_MT_mesh_add.remove(_draw_in_add_menu)  # type: ignore[arg-type]
+CALLBACKS = [(bpy.types.VIEW3D_MT_mesh_add, _draw_in_add_menu)]

@@ -1,9 +1,9 @@
 """Simulate, Prepare Rig, and the list of keys whose role the animator has set."""
 
-import bpy
+from bpy.types import Context, Object
 
+from ....core.errors import FaceDynamicsError
 from ...properties.tissue import tissue_settings
-from ...scene.character import find_face
 from ...scene.mesh.shape_keys import require_editable
 from .base import FaceOperator
 
@@ -14,11 +14,10 @@ class Simulate(FaceOperator):
     bl_idname = "face_dynamics.simulate"
     bl_label = "Simulate"
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         from ...simulation import simulate
 
-        assert context.scene
-        outcome = simulate(find_face(context), context.scene)
+        outcome = simulate(self.face, self.scene)
         self.tell(outcome.summary, outcome.warnings)
 
 
@@ -29,13 +28,13 @@ class PrepareRig(FaceOperator):
     bl_label = "Prepare Rig"
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        return cls.passes(lambda: require_editable(find_face(context)))
+    def require(cls, face: Object) -> None:
+        require_editable(face)
 
-    def run(self, context: bpy.types.Context) -> None:
+    def run(self, context: Context) -> None:
         from ...simulation import prepare_rig
 
-        outcome = prepare_rig(find_face(context))
+        outcome = prepare_rig(self.face)
         self.tell(outcome.summary, outcome.warnings)
 
 
@@ -45,12 +44,11 @@ class AddKeyRole(FaceOperator):
     bl_idname = "face_dynamics.add_key_role"
     bl_label = "Add Key Role"
 
-    def run(self, context: bpy.types.Context) -> None:
-        face = find_face(context)
-        settings = tissue_settings(face)
-        ruling = settings.key_roles.add()
+    def run(self, context: Context) -> None:
+        face, settings = self.face, tissue_settings(self.face)
+        override = settings.key_roles.add()
         if face.active_shape_key and face.active_shape_key_index:
-            ruling.name = face.active_shape_key.name
+            override.name = face.active_shape_key.name
         settings.active_key_role = len(settings.key_roles) - 1
 
 
@@ -61,12 +59,12 @@ class RemoveKeyRole(FaceOperator):
     bl_label = "Remove Key Role"
 
     @classmethod
-    def poll(cls, context: bpy.types.Context) -> bool:
-        cls.poll_message_set("No shape key is listed.")
-        return super().poll(context) and len(tissue_settings(find_face(context)).key_roles) > 0
+    def require(cls, face: Object) -> None:
+        if not tissue_settings(face).key_roles:
+            raise FaceDynamicsError("No shape key is listed.")
 
-    def run(self, context: bpy.types.Context) -> None:
-        settings = tissue_settings(find_face(context))
+    def run(self, context: Context) -> None:
+        settings = tissue_settings(self.face)
         settings.key_roles.remove(settings.active_key_role)
         settings.active_key_role = max(0, min(settings.active_key_role, len(settings.key_roles) - 1))
 

@@ -5,7 +5,6 @@ from typing import Any
 from bpy.props import StringProperty
 from bpy.types import Context
 
-from ...scene.character import find_face
 from .base import FaceOperator
 from .take_options import FRESH
 
@@ -27,8 +26,7 @@ class ShowTake(FaceOperator):
         from ...edits import follows_edits
         from ...takes import show_take
 
-        assert context.scene
-        self.warn(follows_edits(show_take)(find_face(context), context.scene, self.take))
+        self.warn(follows_edits(show_take)(self.face, self.scene, self.take))
 
 
 class RemoveTake(FaceOperator):
@@ -44,8 +42,7 @@ class RemoveTake(FaceOperator):
         from ...edits import follows_edits
         from ...takes import remove_take
 
-        assert context.scene
-        self.warn(follows_edits(remove_take)(find_face(context), context.scene, self.take))
+        self.warn(follows_edits(remove_take)(self.face, self.scene, self.take))
 
 
 CLASSES = (ShowTake, RemoveTake)

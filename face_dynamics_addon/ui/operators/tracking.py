@@ -220,10 +220,10 @@ def _import_entry(menu: Menu, context: Context) -> None:
 
 
 CLASSES = (TrackCapture, DropCapture)
+CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, _import_entry)]
 
 
 def register() -> None:
-    cast(Any, bpy.types.TOPBAR_MT_file_import).append(_import_entry)
     cast(Any, bpy.types.STATUSBAR_HT_header).prepend(draw_status)
 
 
@@ -231,4 +231,3 @@ def unregister() -> None:
     while jobs:
         jobs.pop().close()
     cast(Any, bpy.types.STATUSBAR_HT_header).remove(draw_status)
-    cast(Any, bpy.types.TOPBAR_MT_file_import).remove(_import_entry)

@@ -5,8 +5,6 @@ import bpy
 from ...properties.analysis import is_analysis
 from .base import SidebarPanel
 
-CLASSES = ()
-
 
 def _redraw_bars(*_: object) -> None:
     """Blender does not redraw sidebars during playback. Renders step frames from another thread, and are let be."""
@@ -21,9 +19,4 @@ def _has_bars() -> bool:
     return any(is_analysis(collection) for collection in bpy.data.collections)
 
 
-def register() -> None:
-    bpy.app.handlers.frame_change_post.append(bpy.app.handlers.persistent(_redraw_bars))
-
-
-def unregister() -> None:
-    bpy.app.handlers.frame_change_post.remove(_redraw_bars)
+CALLBACKS = [(bpy.app.handlers.frame_change_post, bpy.app.handlers.persistent(_redraw_bars))]
