@@ -10,17 +10,8 @@ from bpy.types import Action, Key, Object
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
 from ..scene.character import existing_keys
-from .bake_record import (
-    BakeRecord,
-    back_up,
-    erase_record,
-    is_baked,
-    protect_source,
-    pushed_tracks,
-    read_record,
-    source_of,
-    write_record,
-)
+from . import bake_record
+from .bake_record import BakeRecord
 from .ownership import own_bake, own_clip
 
 
@@ -42,15 +33,15 @@ class Bake:
 
     @property
     def source(self) -> Clip | None:
-        return source_of(self.obj).clip
+        return bake_record.source_of(self.obj).clip
 
     def show(self) -> None:
         """Remember the source as it now stands, and play the bake."""
-        if is_baked(self.obj) and self.record.showing:
+        if bake_record.is_baked(self.obj) and self.record.showing:
             return
         self.hide()
         record, blocks = self.record, self.keys.key_blocks
-        protect_source(self.action, record, actions.playing(self.keys))
+        bake_record.protect_source(self.action, record, actions.playing(self.keys))
         record.sliders = {block.name: block.value for block in blocks}
         animation, tracks = self.keys.animation_data_create(), nla.tracks(self.keys)
         record.use_nla, top = animation.use_nla, tracks[len(tracks) - len(record.muted_tracks) :]
@@ -76,14 +67,14 @@ class Bake:
     def hide(self) -> None:
         """Put the source back. An action that the user assigned in the bake's place stays, as the new source."""
         record, keys = self.record, self.keys
-        if not (record.showing or is_baked(self.obj)):
+        if not (record.showing or bake_record.is_baked(self.obj)):
             return
-        source = source_of(self.obj)
+        source = bake_record.source_of(self.obj)
         sliders = source.sliders()
-        if pushed_tracks(keys, self.action, record):
+        if bake_record.pushed_tracks(keys, self.action, record):
             if (layer := actions.playing(keys)) and layer not in (self.clip, source.clip):
                 nla.push_down(keys, cast(tuple[float, float], self.action.frame_range))
-            pushed = pushed_tracks(keys, self.action, record)
+            pushed = bake_record.pushed_tracks(keys, self.action, record)
             for track in pushed:
                 track.mute = True
             record.muted_tracks = [track.name for track in pushed]
@@ -104,14 +95,14 @@ class Bake:
     def discard(self) -> None:
         """Put the source back, and delete the action."""
         self.hide()
-        erase_record(self.action, actions.playing(self.keys))
+        bake_record.erase_record(self.action, actions.playing(self.keys))
         bpy.data.actions.remove(self.action)
 
     def replace_source(self, clip: Clip) -> None:
         """Put a copy of the source in its place."""
         if actions.playing(self.keys) == self.source:
             actions.play(self.keys, clip)
-        protect_source(self.action, self.record, clip)
+        bake_record.protect_source(self.action, self.record, clip)
         self.save()
 
     def own_source(self) -> Clip | None:
@@ -131,11 +122,11 @@ class Bake:
         self.save()
 
     def save(self) -> None:
-        write_record(self.action, self.record)
-        back_up(self.obj, self.action)
+        bake_record.write_record(self.action, self.record)
+        bake_record.back_up(self.obj, self.action)
 
 
 def open_bake(obj: Object) -> Bake:
     """The object's bake, shared with no other mesh."""
     action = own_bake(obj)
-    return Bake(obj, actions.first_clip(action), read_record(action))
+    return Bake(obj, actions.first_clip(action), bake_record.read_record(action))

@@ -20,17 +20,8 @@ from ..bakes.switch import open_bake
 from ..scene.animation import actions
 from ..scene.animation.data_paths import names_in
 from ..scene.character import armature_of, character_meshes
-from . import references
-from .inventory import (
-    Inventory,
-    holder_of,
-    is_unchanged,
-    names_of,
-    read_inventory,
-    stored_names,
-    take_inventory,
-    update_inventory,
-)
+from . import inventory, references
+from .inventory import Inventory
 from .references import Renaming
 
 P = ParamSpec("P")
@@ -54,7 +45,7 @@ def followed(face: Object) -> Iterator[None]:
             yield
         finally:
             for obj in character:
-                update_inventory(obj, references.sharers(obj), reshaped=())
+                inventory.update_inventory(obj, references.sharers(obj), reshaped=())
 
 
 def follows_edits(job: Callable[Concatenate[Object, P], T]) -> Callable[Concatenate[Object, P], T]:
@@ -78,25 +69,25 @@ def catch_up(face: Object) -> None:
 def follow(face: Object, known: Mapping[str, str] | None = None, character: list[Object] | None = None) -> None:
     """Bring all references up to date, and store the inventory. `known` has renames that we made on the face."""
     character = character or _character(face)
-    edited = [not is_unchanged(obj) or is_unlinked(obj) or is_deleted(obj) for obj in character]
+    edited = [not inventory.is_unchanged(obj) or is_unlinked(obj) or is_deleted(obj) for obj in character]
     if not any(edited):
         return
     renamings: list[Renaming] = []
     for obj, is_edited in zip(character, edited, strict=True):  # The face is first, so that its copies can follow it.
         copied = renamings[0].copies.get(obj, {}) if renamings else dict(known or {})
-        if copied and is_unchanged(obj, copied):  # We renamed them, so nothing has to be recognised.
-            renamings.append(Renaming(obj, copied, stored_names(obj)))
+        if copied and inventory.is_unchanged(obj, copied):  # We renamed them, so nothing has to be recognised.
+            renamings.append(Renaming(obj, copied, inventory.stored_names(obj)))
             references.rename(renamings[-1], is_face=obj == face)
-            update_inventory(obj, references.sharers(obj), reshaped=copied.values())
+            inventory.update_inventory(obj, references.sharers(obj), reshaped=copied.values())
         elif is_edited or copied:
             renamings.append(_follow_one(obj, copied, is_face=obj == face))
         else:
-            renamings.append(Renaming(obj, {}, names_of(obj)))
+            renamings.append(Renaming(obj, {}, inventory.names_of(obj)))
     references.rename_links(face, renamings)
 
 
 def _follow_one(obj: Object, known: dict[str, str], is_face: bool) -> Renaming:
-    before, after, unlinked = read_inventory(obj), take_inventory(obj), is_unlinked(obj)
+    before, after, unlinked = inventory.read_inventory(obj), inventory.take_inventory(obj), is_unlinked(obj)
     if deleted := is_deleted(obj):  # The stand-in follows renames as the bake would have.
         point_to_bake(obj, stand_in(obj))
     transform = _transform(before, after)
@@ -111,20 +102,24 @@ def _follow_one(obj: Object, known: dict[str, str], is_face: bool) -> Renaming:
         open_bake(obj).discard()
     elif unlinked:
         open_bake(obj).hide()
-    update_inventory(obj, references.sharers(obj), reshaped=None)
+    inventory.update_inventory(obj, references.sharers(obj), reshaped=None)
     return renaming
 
 
 def has_renames(face: Object) -> bool:
     """Whether keys or bones were renamed that `follow` has yet to follow. It changes nothing."""
-    pairs = ((obj, read_inventory(obj), take_inventory(obj)) for obj in _character(face) if not is_unchanged(obj))
+    pairs = (
+        (obj, inventory.read_inventory(obj), inventory.take_inventory(obj))
+        for obj in _character(face)
+        if not inventory.is_unchanged(obj)
+    )
     return face.name_full not in _jobs and any(_recognise(*each, _transform(*each[1:]), {}) for each in pairs)
 
 
 @follows_edits
 def note_shapes(face: Object, names: Collection[str]) -> None:
     """Have the inventory read these keys of the face again. It reads by itself only those that are new."""
-    update_inventory(face, references.sharers(face), names)
+    inventory.update_inventory(face, references.sharers(face), names)
 
 
 @contextmanager
@@ -139,7 +134,9 @@ def _running(face: Object) -> Iterator[None]:
 def _character(face: Object) -> list[Object]:
     """The face, and the other objects that have keys or bones."""
     others = (
-        obj for obj in (*character_meshes(face), armature_of(face)) if obj and holder_of(obj) and obj.mode != "EDIT"
+        obj
+        for obj in (*character_meshes(face), armature_of(face))
+        if obj and inventory.holder_of(obj) and obj.mode != "EDIT"
     )
     return [face, *others]
 
@@ -156,4 +153,4 @@ def _recognise(
     if before.vertices != after.vertices:
         olds = {name: replace(item, shape=None) for name, item in olds.items()}
     tolerance = SIMILAR_SHAPE if obj.type == "MESH" else SAME_SHAPE  # Any two bones of a face are near each other.
-    return known | find_renames(olds, news, transform, names_in(actions.playing(holder_of(obj))), tolerance)
+    return known | find_renames(olds, news, transform, names_in(actions.playing(inventory.holder_of(obj))), tolerance)

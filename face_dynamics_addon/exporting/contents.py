@@ -10,8 +10,8 @@ from bpy.types import ArmatureModifier, Object
 from ...core.arrays import Floats
 from ...core.clips.bone_tree import ROOT, engine_skeleton, relative
 from ...core.clips.morph_targets import MorphTarget, morph_targets
-from ..scene.character import armature_of
 from ...core.phrases import numbered
+from ..scene.character import armature_of
 from .bones import bone_parents, parent_bone, wanted_bones
 from .sampling import SampledClip
 

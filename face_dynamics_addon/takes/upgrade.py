@@ -9,27 +9,20 @@ from ...core.takes import metadata
 from ..retarget.binding import bind
 from ..scene.animation import actions
 from ..scene.animation.actions import Clip, CurvePath
-from . import switching
+from . import switching, take_record
 from .animated import animated_ids
 from .base_animation import TakePlayback
 from .layering import joint_motion
-from .take_record import (
-    ChannelRecord,
-    TakeRecord,
-    earlier_clip,
-    first_animated,
-    read_metadata,
-    read_record,
-    write_motion,
-    write_record,
-)
+from .take_record import ChannelRecord, TakeRecord
 from .writing import TakeAction, whole_span
 
 
 def upgrade_takes(face: Object, scene: Scene) -> None:
     """Upgrade the records of the face's takes. No curve changes. The action of a library is replaced by a copy."""
     for animated in (each for each in animated_ids(face) if not each.obj.library):
-        while old := [(clip, its) for clip in animated.clips() if (its := read_record(clip)) and not its.span]:
+        while old := [
+            (clip, its) for clip in animated.clips() if (its := take_record.read_record(clip)) and not its.span
+        ]:
             clip, record = old[-1]  # The lowest goes first. Copying it changes those above.
             record.in_strip = any(part.in_strip and part.action == clip.action for part in animated.parts(record.take))
             record.span = _span(clip, record)
@@ -39,23 +32,23 @@ def upgrade_takes(face: Object, scene: Scene) -> None:
 
 def _span(clip: Clip, record: TakeRecord) -> tuple[int, int]:
     """From the take's metadata, which one of its actions holds."""
-    records = ((action, read_record(actions.first_clip(action))) for action in bpy.data.actions)
-    found = (read_metadata(action) for action, its in records if its and its.take == record.take)
+    records = ((action, take_record.read_record(actions.first_clip(action))) for action in bpy.data.actions)
+    found = (take_record.read_metadata(action) for action, its in records if its and its.take == record.take)
     frames = next((each.frames for each in found if each), np.array(clip.action.frame_range))
     return whole_span(frames[0], frames[-1])
 
 
 def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
-    record, earlier = take.record, earlier_clip(take.clip, take.record)
+    record, earlier = take.record, take_record.earlier_clip(take.clip, take.record)
     edited = actions.clip_fingerprint(take.clip) != record.fingerprint
-    inherited = under.unkeyed if (under := read_record(earlier)) else {}
+    inherited = under.unkeyed if (under := take_record.read_record(earlier)) else {}
     curves, earlier_curves = actions.curves_by_channel(take.clip), actions.curves_by_channel(earlier)
     ours, theirs = (
         {channel: actions.curve_fingerprint(curve) for channel, curve in each.items()}
         for each in (curves, earlier_curves)
     )
     changed: dict[CurvePath, Floats] = {}
-    under_now, bare = take.under(), first_animated(take.clip.action) - inherited.keys()
+    under_now, bare = take.under(), take_record.first_animated(take.clip.action) - inherited.keys()
     for channel in dict.fromkeys([*ours, *theirs]):
         each = record.channels.setdefault(channel, ChannelRecord())
         each.driven = each.unkeyed is not None and (
@@ -77,7 +70,7 @@ def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
     take.seal(edited, points)
     if any(each.under != theirs.get(channel, "") for channel, each in record.channels.items() if not each.driven):
         record.made_from = ""
-        write_record(take.clip.action, record)
+        take_record.write_record(take.clip.action, record)
 
 
 def _edges(record: TakeRecord) -> Floats:
@@ -104,7 +97,7 @@ def _recover_motion(
         animated.owner: clip
         for animated in animated_ids(face)
         for clip in animated.clips()
-        if (record := read_record(clip)) and record.take == take.record.take
+        if (record := take_record.read_record(clip)) and record.take == take.record.take
     }
     playback, curves = TakePlayback(scene, clips), {owner: actions.live_curves(clip) for owner, clip in clips.items()}
 
@@ -120,4 +113,4 @@ def _recover_motion(
     binding = bind(face)
     table = binding.read(frames, evaluate, base)
     parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
-    write_motion(take.clip.action, joint_motion(binding, frames, *parts))
+    take_record.write_motion(take.clip.action, joint_motion(binding, frames, *parts))
