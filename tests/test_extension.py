@@ -109,6 +109,7 @@ def test_the_zip_installs_offline_in_an_empty_profile_and_simulates(module_zip, 
     subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=120)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("host", ["module", "executable"])
 def test_the_zip_reads_every_container_and_tracks_offline(host, tmp_path, request):
     captures, profile = tmp_path / "captures", tmp_path / "profile"

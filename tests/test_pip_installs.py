@@ -61,6 +61,7 @@ def test_the_wheel_holds_the_same_source_as_the_zip_at_the_same_version(wheel, s
     assert names == shipped_files
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git_url"])
 def test_an_install_runs_the_demo_outside_the_checkout(source, request, tmp_path):
     site = tmp_path / "site"

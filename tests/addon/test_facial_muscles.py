@@ -41,6 +41,7 @@ def assert_like(face, sculpted, least=0.9):
     assert np.linalg.norm(made["jawOpen"]) == pytest.approx(np.linalg.norm(sculpted["jawOpen"]), rel=0.25)
 
 
+@pytest.mark.slow
 def test_a_head_whose_keys_were_deleted_gets_them_though_its_lashes_kept_theirs(face, tmp_path):
     face.shape_key_clear()
     ops.add_facial_muscles()
@@ -71,6 +72,7 @@ def test_a_bare_head_gets_its_expressions_back_and_plays_a_take(face, sculpted, 
     assert 0.003 < max(ways) < 0.06
 
 
+@pytest.mark.slow
 def test_a_muscle_rebuilt_from_its_force_does_not_jump(face, sculpted):
     ops.add_facial_muscles()
     assert len(muscle_names(face)) == 32
@@ -80,6 +82,7 @@ def test_a_muscle_rebuilt_from_its_force_does_not_jump(face, sculpted):
         assert np.abs(motion(face, name) - before / 2).max() < 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loose", [False, True], ids=["rigged", "loose"])
 def test_teeth_follow_the_jaw_lashes_the_lids_and_eyeballs_the_gaze(face, loose):
     pairs = [("Teeth", "jawOpen"), ("Gums", "jawOpen"), ("Tongue", "jawOpen")]
@@ -96,6 +99,7 @@ def test_teeth_follow_the_jaw_lashes_the_lids_and_eyeballs_the_gaze(face, loose)
     assert lengths(motion(face, "Zygomaticus Major L", part("Teeth"))).max() == 0
 
 
+@pytest.mark.slow
 def test_lids_cover_the_eyeballs(face, sculpted):
     marks = Figure(face).find_landmarks()
     ops.add_facial_muscles(landmarks=marks.tolist())
@@ -108,6 +112,7 @@ def test_lids_cover_the_eyeballs(face, sculpted):
     assert before > 200 and after == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["posed", "centimetres", "mirrored", "y up"])
 def test_landmarks_are_in_the_world_whatever_the_pose_scale_and_axes(face, case):
     rig = armature_of(face)
@@ -130,6 +135,7 @@ def test_landmarks_are_in_the_world_whatever_the_pose_scale_and_axes(face, case)
     assert_like(face, sculpted)
 
 
+@pytest.mark.slow
 def test_seams_do_not_tear(face, sculpted):
     mesh = bmesh.new()
     mesh.from_mesh(face.data)
@@ -142,6 +148,7 @@ def test_seams_do_not_tear(face, sculpted):
         assert np.abs(moved - moved[first[twins.ravel()]]).max() < 1e-6
 
 
+@pytest.mark.slow
 def test_a_sealed_scan_stretches_and_says_so(face, sculpted):
     marks = Figure(face).find_landmarks()
     across, up = np.linspace(-0.06, 0.06, 81), marks[0, 2] + np.linspace(-0.075, 0.09, 111)
@@ -164,6 +171,7 @@ def test_a_sealed_scan_stretches_and_says_so(face, sculpted):
     assert motion(scan, "Eye Blink L")[:, 2].min() < -0.005
 
 
+@pytest.mark.slow
 def test_keys_that_already_play_a_channel_are_kept_and_not_doubled(face):
     bpy.data.batch_remove([obj for obj in bpy.data.objects if obj != face])
     for name in set(key_names(face)) - {"jawOpen", "mouthSmileLeft"}:
@@ -177,6 +185,7 @@ def test_keys_that_already_play_a_channel_are_kept_and_not_doubled(face):
         ops.add_facial_muscles()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -193,6 +202,7 @@ def test_bad_landmarks_are_refused_and_change_nothing(face, sculpted, spoil, mes
     assert not any(obj.data.shape_keys for obj in bpy.data.objects if obj.type == "MESH")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["cube", "uv_sphere", "plane"])
 def test_a_mesh_with_no_face_is_refused(shape):
     getattr(bpy.ops.mesh, f"primitive_{shape}_add")()

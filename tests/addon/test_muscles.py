@@ -93,6 +93,7 @@ def brow(face):
     return face
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mirror", [False, True])
 @pytest.mark.parametrize("posed", [False, True])
 def test_the_skin_under_a_dab_moves_by_the_pull(face, mirror, posed):
@@ -189,6 +190,7 @@ def test_the_painted_force_is_saved_and_stays_out_of_gltf(ball, tmp_path):
     assert set(mesh["primitives"][0]["attributes"]) <= {"POSITION", "NORMAL", "TEXCOORD_0"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["operator", "list", "shape keys"])
 def test_renaming_keeps_carriers_source_and_bake_in_step(brow, scene, how):
     animate(brow, "Lift")

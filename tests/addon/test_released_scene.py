@@ -48,6 +48,7 @@ def test_all_that_was_stored_is_there_and_plays_as_it_did(face, tmp_path):
         assert misses(face, take or "own") < 1e-6, take
 
 
+@pytest.mark.slow
 def test_it_exports(face, tmp_path):
     ops.export_units(filepath=str(tmp_path / "units.csv"))
     assert read_csv(tmp_path / "units.csv")["AU12_r"].max() > 1
@@ -59,6 +60,7 @@ def test_it_exports(face, tmp_path):
     assert worst_error(tmp_path / "clip.glb", expected, FRAMES) < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("take", ["speech", "strip"])
 def test_its_takes_follow_edits_to_the_animation_under_them(face, take):
     ops.show_take(take="")

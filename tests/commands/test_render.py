@@ -77,6 +77,7 @@ def has_ended(process):
         return True
 
 
+@pytest.mark.slow
 def test_a_broken_take_costs_one_job_with_no_display_and_no_egl(tmp_path):
     arguments = write_takes(tmp_path, "a", "broken", "c")
     environment = {name: value for name, value in os.environ.items() if "DISPLAY" not in name}
@@ -114,6 +115,7 @@ def test_a_killed_job_costs_only_itself(tmp_path):
     assert not (tmp_path / "out" / "a.blend").exists()
 
 
+@pytest.mark.slow
 def test_a_run_killed_in_mid_frame_leaves_no_process_and_resumes(tmp_path):
     write_takes(tmp_path, "a", "b")
     jobs = 'version = 1\nrig = "sample"\nsimulate = false\n[[jobs]]\ntake = "takes/a.csv"\noutputs = ["blend"]\n'
@@ -135,6 +137,7 @@ def test_a_run_killed_in_mid_frame_leaves_no_process_and_resumes(tmp_path):
     assert not (out / STATE / "scratch").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
 def test_a_terminated_run_reports_and_tidies_up_and_the_next_keeps_its_frames(tmp_path):
     arguments = [*write_takes(tmp_path, "a"), "--outputs", "frames", "--no-simulate", "--size", "128x128"]
@@ -153,6 +156,7 @@ def test_a_terminated_run_reports_and_tidies_up_and_the_next_keeps_its_frames(tm
     assert not (out / STATE / "a.stills").exists()
 
 
+@pytest.mark.slow
 def test_dask_gives_a_killed_workers_job_to_another_and_stops_a_killed_runs(tmp_path):
     arguments = write_takes(tmp_path, "a", "broken")
     dask, loopback = (sys.executable, "-m", "dask"), ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0")

@@ -122,6 +122,7 @@ def test_ctrl_c_leaves_nothing(capture, tmp_path, monkeypatch, moment):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_tracking_images_loads_neither_blender_nor_the_video_library(capture, tmp_path):
     code = (
         "import sys; from face_dynamics.cli import main;"
@@ -137,6 +138,7 @@ def test_the_sample_capture_smiles_and_does_not_frown(pytestconfig, tmp_path):
     assert peaks[INDEX["mouthFrownLeft"]] < 0.15 and peaks[INDEX["jawForward"]] < 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "side"),
     [(["--sensor", "kinect-2"], 1), (["--mirrored"], 1), (["--sensor", "kinect-2", "--no-mirrored"], -1), ([], -1)],
@@ -155,6 +157,7 @@ def test_a_job_file_says_the_time_unit_and_the_mirroring(tmp_path):
     assert read_job_file(tmp_path / "jobs.toml") == [{"time_unit": "us", "mirrored": False, "take": tmp_path / "a"}]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("av_source", "message"),
     [("raise OSError('wrong system')", "av library could not be loaded (wrong system)"), ("", "Pillow or av failed")],

@@ -133,12 +133,14 @@ def test_analysing_twice_and_removing_leaves_the_scene_as_it_was(smiling, scene)
     assert np.array_equal(vertices(smiling), surface)
 
 
+@pytest.mark.slow
 def test_an_exported_clip_holds_no_heat_map(smiling, tmp_path):
     ops.analyze()
     ops.export_clip(filepath=str(tmp_path / "clip.glb"))
     assert b"Heat" not in (tmp_path / "clip.glb").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_long_busy_range_gets_few_markers_and_no_larger_a_mesh(smiling, scene):
     ops.analyze()
     attributes = bpy.data.meshes[f"{smiling.name} Heat Map"].attributes.keys()
@@ -186,6 +188,7 @@ def test_a_take_scored_in_units_gets_no_sides(face, scene, tmp_path):
     assert np.isnan(units(face).intensity_of(24)).all()
 
 
+@pytest.mark.slow
 def test_activations_as_the_source_keep_the_take_its_head_motion_and_the_teeth(face, scene):
     scene.frame_end = 10
     ops.import_take(filepath=str(TAKE))
@@ -236,6 +239,7 @@ def test_an_analysis_of_another_version_is_refused_and_can_be_replaced(smiling, 
     assert ops.use_as_source.poll()
 
 
+@pytest.mark.slow
 def test_painting_and_simulating_leave_the_heat_map_alone(smiling):
     ops.analyze()
     ops.add_muscle(name="Pull", location=moved_most(smiling, "mouthSmileRight"), pull=(0, 0, 0.005), radius=0.02)
@@ -268,6 +272,7 @@ def test_a_held_frown_is_subtracted_only_on_request_and_is_then_named(smiling, s
     assert units(smiling).intensity_of(4) == pytest.approx(0, abs=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rig_keys_only", [False, True])
 def test_a_bake_of_a_held_smile_reports_it_and_no_unit_that_the_take_lacks(face, scene, tmp_path, rig_keys_only):
     scene.frame_end = 25
@@ -303,6 +308,7 @@ def test_analysing_in_a_copy_of_the_scene_leaves_the_originals_analysis(smiling,
     assert heat(PEAK)[1].max() > 0.8
 
 
+@pytest.mark.slow
 def test_activations_keep_their_time_when_the_scene_is_stretched_after_analysing(smiling, scene):
     ops.analyze()
     scene.render.frame_map_new, scene.frame_end, frames = 200, 60, range(2, 60, 2)
@@ -311,6 +317,7 @@ def test_activations_keep_their_time_when_the_scene_is_stretched_after_analysing
     assert sliders(smiling, frames)["mouthSmileLeft"] == pytest.approx(before, abs=0.15)
 
 
+@pytest.mark.slow
 def test_markers_are_not_doubled_after_the_collection_was_deleted(smiling, scene):
     ops.analyze()
     bpy.data.collections.remove(find_record(smiling, scene).collection)
@@ -318,6 +325,7 @@ def test_markers_are_not_doubled_after_the_collection_was_deleted(smiling, scene
     assert scene.timeline_markers.keys() == ["AU12_L"]
 
 
+@pytest.mark.slow
 def test_a_long_heat_map_is_stored_as_samples_and_plays_the_same(smiling, monkeypatch):
     key(smiling, "mouthSmileLeft", {30: 0.5})
     ops.analyze()

@@ -36,6 +36,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", ["UNITS", "ACTIVATIONS"])
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_export_after_an_edit_is_that_of_a_fresh_analysis(smiling, scene, tmp_path, edit, content):
@@ -64,6 +65,7 @@ def test_an_analysis_is_out_of_date_once_the_mesh_gains_vertices_or_a_modifier(s
     assert analyzing.is_stale(smiling, scene)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baked", [False, True])
 def test_playing_and_reopening_leave_an_analysis_up_to_date(smiling, scene, tmp_path, baked):
     if baked:
@@ -75,6 +77,7 @@ def test_playing_and_reopening_leave_an_analysis_up_to_date(smiling, scene, tmp_
     assert not analyzing.is_stale(reopen(tmp_path / "shot.blend"), bpy.context.scene)
 
 
+@pytest.mark.slow
 def test_a_renamed_face_and_key_keep_their_heat_units_and_activations(smiling, tmp_path):
     remember_mapping(smiling)
     ops.analyze()

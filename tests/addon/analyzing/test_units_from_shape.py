@@ -112,6 +112,7 @@ def test_a_head_that_turns_on_its_neck_is_no_expression(face, scene):
         ops.analyze()
 
 
+@pytest.mark.slow
 def test_a_bone_adds_its_unit_to_a_take_and_leaves_the_takes_gaps_empty(face, scene, tmp_path):
     scene.frame_end = 25
     rows = [f"{row / 24},{'' if 18 <= row < 22 else row / 24}" for row in range(25)]
@@ -132,6 +133,7 @@ def pop_in(part, scale):
         part.keyframe_insert("scale", frame=frame)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("frame", [1, 30])
 @pytest.mark.parametrize(
     ("part", "scale"),
@@ -163,6 +165,7 @@ def test_a_head_that_is_scaled_to_nothing_throughout_has_the_units_of_its_keys(s
     assert strongest(smiling) == 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scale", [(0, 0, 0), (1, 0, 1)])
 def test_bones_are_read_once_the_head_has_a_shape_and_are_unmeasured_before(face, scene, scale):
     scene.frame_end = 30

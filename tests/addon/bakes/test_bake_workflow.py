@@ -75,6 +75,7 @@ def test_the_saved_bake_plays_in_any_order_without_the_extension(keyed, tmp_path
     assert_array_equal(np.load(tmp_path / "played.npy"), baked[frames - 1])
 
 
+@pytest.mark.slow
 def test_three_presses_bake_the_same_and_clearing_brings_back_the_first_curves(keyed):
     def curves():
         clip = actions.playing(keyed.data.shape_keys)
@@ -107,6 +108,7 @@ def test_key_simulate_edit_source_retime_simulate_save_reopen(keyed, tmp_path):
     assert_array_equal(vertices(face), retimed)
 
 
+@pytest.mark.slow
 def test_keyframes_set_on_the_bake_are_kept_and_not_simulated(keyed, tmp_path, capfd):
     ops.simulate()
     baked = vertices(keyed)
@@ -121,6 +123,7 @@ def test_keyframes_set_on_the_bake_are_kept_and_not_simulated(keyed, tmp_path, c
     assert_array_equal(vertices(face), edited)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layering", ["add", "solo"])
 def test_layers_bake_as_blender_evaluates_them(keyed, layering):
     lower = push_down(keyed)
@@ -154,6 +157,7 @@ def test_tweak_mode_is_refused_by_name(keyed):
     assert not bake_record.has_bake(keyed) and blocks(keyed).keys() == names
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linked", [False, True])
 @pytest.mark.parametrize("baked_first", [False, True])
 def test_baking_a_duplicated_character_leaves_the_first_as_it_was(keyed, linked, baked_first):
@@ -176,6 +180,7 @@ def test_baking_a_duplicated_character_leaves_the_first_as_it_was(keyed, linked,
             assert apart(vertices(twin), vertices(keyed)) > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("press_on_copy", [False, True])
 def test_linked_duplicates_each_keep_their_own_teeth(keyed, press_on_copy):
     for obj in (keyed.parent, *keyed.parent.children):
@@ -191,6 +196,7 @@ def test_linked_duplicates_each_keep_their_own_teeth(keyed, press_on_copy):
         assert sliders(teeth, [3])["jawOpen"] == pytest.approx(value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("linked", [False, True])
 def test_a_bone_driven_character_comes_back_after_reopening(painted, tmp_path, linked):
     face, bone = painted, painted.parent.pose.bones[-1]
@@ -216,6 +222,7 @@ def test_a_bone_driven_character_comes_back_after_reopening(painted, tmp_path, l
     assert_array_equal(vertices(reopen(tmp_path / "shot.blend")), source)
 
 
+@pytest.mark.slow
 def test_each_press_undoes_in_one_step(keyed):
     def state():
         face = bpy.context.view_layer.objects.active

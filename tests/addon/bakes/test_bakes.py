@@ -341,6 +341,7 @@ def test_dropped_curves_leave_source_and_bake_and_are_not_an_edit(cube):
     assert not np.ptp(sliders(cube)[ODD])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("switch", ["show_bake", "edit_source"])
 @pytest.mark.parametrize("library", ["animated", "driven", "baked", "layered"])
 def test_a_bake_on_a_linked_character_survives_reopening(cube, tmp_path, library, switch):

@@ -141,6 +141,7 @@ def simulated(face, scene):
     return face
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transform", [{"scale": (100,) * 3}, {"rotation_euler": (np.pi / 2, 0, 0)}])
 def test_muscles_and_soft_keys_outlast_an_applied_transform(simulated, transform):
     for name, value in transform.items():
@@ -158,6 +159,7 @@ def test_muscles_and_soft_keys_outlast_an_applied_transform(simulated, transform
     assert np.abs(read_offsets(face, "Raise.001") - shape).max() < 0.02 * np.abs(shape).max()
 
 
+@pytest.mark.slow
 def test_a_renamed_soft_key_is_still_one_with_its_copies(simulated):
     played, count = vertices(simulated), len(key_names(simulated))
     name = next(name for name in key_names(simulated) if name.startswith("Soft") and driven_meshes(simulated, name))
@@ -176,6 +178,7 @@ def test_clear_bake_can_remove_the_soft_keys_but_not_one_that_was_sculpted(simul
     assert sliders(simulated)["Soft 01"].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layer", [False, True])
 @pytest.mark.parametrize("nla", [False, True])
 def test_a_bake_that_is_pushed_down_never_feeds_the_source(simulated, nla, layer):
@@ -198,6 +201,7 @@ def test_a_bake_that_is_pushed_down_never_feeds_the_source(simulated, nla, layer
         assert vertices(simulated) == pytest.approx(expected, abs=1e-6), press
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("showing", ["show_bake", "edit_source"])
 def test_deleting_the_bakes_action_brings_the_source_back(simulated, showing):
     ops.edit_source()
@@ -229,6 +233,7 @@ def test_the_own_animation_outlasts_what_is_done_to_a_takes_action(take, edit):
         assert vertices(cube, FRAMES) == pytest.approx(expected, abs=1e-6), name
 
 
+@pytest.mark.slow
 def test_renamed_keys_keep_the_roles_that_their_names_gave_them(face, scene):
     scene.frame_end = 12
     for name in ("jawOpen", "eyeBlinkLeft", "mouthSmileLeft"):
@@ -256,6 +261,7 @@ def test_a_rotation_applied_while_a_take_turns_the_object_turns_nothing_twice(fa
     assert np.abs(world(face, [1]) - own).max() < 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", ["bake", "take"])
 def test_an_unlinked_action_does_not_export_a_frozen_face(face, scene, take, tmp_path, what):
     scene.frame_end = 25

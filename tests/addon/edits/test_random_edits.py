@@ -201,6 +201,7 @@ BLENDERS = [
 ]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_any_sequence_exports_a_fresh_simulation_and_keeps_the_own_animation(face, scene, tmp_path, seed):
     scene.frame_end = FRAMES[-1]
     for obj in (obj for obj in face.parent.children if obj.data.shape_keys):  # Each key takes time to export.

@@ -48,6 +48,7 @@ def jaw_followers(face):
     return found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["clip.glb", "clip.gltf"])
 def test_gltf_holds_the_character_and_the_baked_weights_in_one_animation(baked, scene, tmp_path, name):
     bpy.ops.mesh.primitive_cube_add(location=(4, 0, 0))
@@ -78,6 +79,7 @@ def test_fbx_comes_back_with_the_baked_weights_in_one_take(baked, tmp_path):
     assert (tmp_path / "clip.fbx").read_bytes().count(b"\x00\x01AnimStack") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["clip.glb", "clip.fbx"])
 def test_exporting_leaves_the_workspace_as_it_was(baked, scene, tmp_path, name):
     ops.edit_source()

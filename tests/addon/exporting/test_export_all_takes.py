@@ -53,6 +53,7 @@ def state(face):
     )
 
 
+@pytest.mark.slow
 def test_a_clip_is_named_after_its_take_or_else_the_scene(performer, scene, tmp_path):
     add_takes(tmp_path)
     performer.face_dynamics_takes.takes[1].title = 'Say "é"'
@@ -64,6 +65,7 @@ def test_a_clip_is_named_after_its_take_or_else_the_scene(performer, scene, tmp_
         ops.show_take(take="")
 
 
+@pytest.mark.slow
 def test_a_stale_bake_is_simulated_again(performer, tmp_path):
     add_takes(tmp_path)
     ops.show_take(take="Shake")
@@ -74,6 +76,7 @@ def test_a_stale_bake_is_simulated_again(performer, tmp_path):
     assert worst_error(tmp_path / "clip.glb", expected, range(1, 15)) < 2e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "in_strip"), [("all.glb", False), ("all.fbx", False), ("all.glb", True)])
 def test_each_clip_plays_as_its_take_simulated_over_its_own_frames(performer, scene, tmp_path, name, in_strip):
     add_takes(tmp_path, as_strip=in_strip)
@@ -92,6 +95,7 @@ def test_each_clip_plays_as_its_take_simulated_over_its_own_frames(performer, sc
             assert len(Gltf(tmp_path / name).weights("Face", "jawOpen", title)) == len(frames)
 
 
+@pytest.mark.slow
 def test_without_a_bake_takes_go_unsimulated_and_equal_titles_are_numbered(performer, tmp_path):
     add_takes(tmp_path)
     ops.clear_bake()
@@ -102,6 +106,7 @@ def test_without_a_bake_takes_go_unsimulated_and_equal_titles_are_numbered(perfo
     assert not bake_record.has_bake(performer) and not any(name.startswith("Soft") for name in file.targets("Face"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source_shows", [False, True])
 def test_the_scene_and_an_edited_bake_are_as_they_were(performer, scene, tmp_path, source_shows):
     add_takes(tmp_path)
@@ -117,6 +122,7 @@ def test_the_scene_and_an_edited_bake_are_as_they_were(performer, scene, tmp_pat
     assert Gltf(tmp_path / "all.glb").weights("Face", "jawOpen", "Talk")[3] == pytest.approx(0.123)
 
 
+@pytest.mark.slow
 def test_an_edited_bake_of_part_of_a_take_does_not_cut_its_clip_short(performer, scene, tmp_path):
     add_takes(tmp_path)
     scene.frame_end = 7
@@ -138,6 +144,7 @@ def test_a_linked_character_is_as_it_was(performer, scene, tmp_path):
     assert np.ptp(Gltf(tmp_path / "all.glb").weights("Face", "Soft 01", "Shake")) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["simulate", "write_model"])
 def test_a_failure_leaves_the_scene_and_the_old_file(performer, scene, tmp_path, monkeypatch, step):
     add_takes(tmp_path)

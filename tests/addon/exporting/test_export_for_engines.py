@@ -77,6 +77,7 @@ def follow(rig, name, leader):
     constraint.target, constraint.subtarget = rig, leader
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["clip.glb", "clip.gltf", "clip.fbx"])
 def test_a_simulated_take_plays_right_when_clamped(face, tmp_path, name):
     times = np.arange(len(FRAMES)) / 24
@@ -120,6 +121,7 @@ def test_unclamped_weights_and_rig_keys_only_add_no_targets(tmp_path, rig_keys_o
     assert file.weights("Cube", "Swing")[[3, 8]] == pytest.approx([-0.8, 1.7])
 
 
+@pytest.mark.slow
 def test_muscles_and_soft_keys_that_the_clip_does_not_use_are_left_out(face, tmp_path):
     own = {obj.name: blocks(obj).keys()[1:] for obj in face.parent.children}
     brow = max((vertex.co for vertex in face.data.vertices), key=lambda place: place.z - 2 * place.y)

@@ -45,6 +45,7 @@ def assert_same_take(ours, theirs):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fps", "options"), [(24, {}), (60, {"translation": True}), (7, {"start_frame": 300}), (25, {"as_strip": True})]
 )

@@ -267,6 +267,7 @@ def test_a_table_in_doubtful_units_is_refused_until_they_are_given(face, path):
     assert np.diff(nose_yaws(face, [1, 13])) == pytest.approx(3, abs=0.05)
 
 
+@pytest.mark.slow
 def test_every_part_of_the_character_takes_the_same_take(face, path):
     write_csv(path, SECOND, yawed(20 * SECOND), jawOpen=SECOND)
     played = []

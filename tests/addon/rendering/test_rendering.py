@@ -94,6 +94,7 @@ def seen(scene, face):
     return np.array([world_to_camera_view(scene, scene.camera, point) for point in points])
 
 
+@pytest.mark.slow
 def test_a_job_writes_every_output_over_the_chosen_frames(run):
     folder, result = run(outputs=tuple(OUTPUTS), simulate=True)
     assert {path.name for path in folder.iterdir()} == {result.thumbnail, *("a#" + end for end in OUTPUTS.values())}
@@ -303,6 +304,7 @@ def contents(path):
     return zstandard.ZstdDecompressor().stream_reader(path.read_bytes(), read_across_frames=True).read()
 
 
+@pytest.mark.slow
 @needs_audio
 @pytest.mark.parametrize("suffix", [".mov", ".wav", ".flac"])
 def test_outputs_hold_the_takes_samples_and_nothing_else_of_their_file(run, take, tmp_path, suffix):
@@ -380,6 +382,7 @@ def test_a_rigs_scripts_are_not_run(run, face, tmp_path):
     assert any("scripts" in note for note in result.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".glb", ".fbx"])
 def test_an_exported_rig_is_lit_and_framed_though_it_brings_a_dim_lamp_and_a_stray_camera(run, face, tmp_path, suffix):
     bpy.ops.object.camera_add(location=(0, 0, -5))
@@ -437,6 +440,7 @@ def test_a_damaged_rig_is_a_named_error(run, tmp_path, suffix):
         run(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux renders through EGL")
 def test_with_no_egl_driver_scenes_that_need_one_are_refused_and_others_render(composed, take, tmp_path):
     composed.render.compositor_device, composed.cycles.samples = "GPU", 1

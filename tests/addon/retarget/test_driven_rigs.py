@@ -108,6 +108,7 @@ def dial(owner, name, value=0.0):
     return owner, f'["{name}"]'
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "how",
     [
@@ -196,6 +197,7 @@ def test_keys_are_played_through_the_bones_of_a_control_board(head):
     head.assert_plays()
 
 
+@pytest.mark.slow
 def test_a_control_bone_keeps_all_its_axes_when_the_take_is_laid_over_new_animation(head):
     left, _, jaw = head.usual_keys()
     stick = head.bone("stick")
@@ -230,6 +232,7 @@ def add_helper(head, names, parent):
     return [(helper, f'data.shape_keys.key_blocks["{name}"].value') for name in names]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("binding", ["summed", "halved", "through a relative key"])
 @pytest.mark.parametrize("on_armature", [True, False])
 def test_sliders_on_a_helper_mesh_are_keyed_and_simulated(head, binding, on_armature):
@@ -285,6 +288,7 @@ WINKS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keys", WINKS)
 @pytest.mark.parametrize("turn", [0, 3])
 def test_each_eye_closes_by_its_own_channel_whatever_winks_the_rig_has(head, keys, turn):
@@ -319,6 +323,7 @@ def jaw_degrees(head, name):
     return np.degrees(head.rig.pose.bones[name].matrix_basis.to_quaternion().angle)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("bone", "key", "share", "degrees"),
     [

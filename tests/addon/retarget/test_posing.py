@@ -23,6 +23,7 @@ def figure(scene):
     return Figure()
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     seed=st.integers(0, 999),

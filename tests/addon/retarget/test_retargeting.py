@@ -146,6 +146,7 @@ def test_a_property_named_like_a_channel_is_a_target(play):
     assert evaluated(obj)["Jaw_Open"] == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [("mouthLeft", "mouthRight"), ("eyeBlinkLeft", "eyeBlinkRight"), "all"])
 def test_keys_named_for_the_wrong_side_move_the_right_one(face, play, names):
     wrong = {key: key.name for key in keys(face) if names == "all" or key.name in names}
@@ -219,6 +220,7 @@ def test_a_muscle_named_like_a_channel_maps_by_itself_until_told_not_to(face):
     assert [track.label for track in retarget(face, noseSneerLeft=1).tracks] == ["noseSneerLeft"]
 
 
+@pytest.mark.slow
 def test_soft_keys_are_never_targets(face, scene):
     before = set(keys(face).keys())
     scene.frame_end = 4

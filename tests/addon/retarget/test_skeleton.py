@@ -19,6 +19,7 @@ def figure(scene):
     return Figure()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("turn", [(90, 0, 0), (0, 0, 180), (0, 0, 40), (-90, 0, 90)])
 @pytest.mark.parametrize("eyes", [True, False])
 def test_a_face_is_read_from_its_shape_when_its_rotation_was_applied(figure, turn, eyes):
@@ -127,6 +128,7 @@ def rigified(figure):
     addon_utils.disable("rigify", default_set=True)
 
 
+@pytest.mark.slow
 def test_rigify_is_played_on_its_controls(rigified, tmp_path):
     rig = rigified.rig
     rig.rotation_euler.z = 2

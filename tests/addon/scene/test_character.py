@@ -123,6 +123,7 @@ LAYOUTS = [
 ]  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_head_takes_its_eyes_teeth_and_hair_along_and_nothing_else(face, scene, tmp_path, layout):
     skull = carried_by(face, "head")[::200]

@@ -128,6 +128,7 @@ def test_a_mesh_split_at_every_edge_does_not_tear():
     assert np.abs(played - played[:, first[twins.ravel()]]).max() < 1e-5
 
 
+@pytest.mark.slow
 def test_duplicate_empty_and_muted_keys_work(face):
     blocks(face)["cheekPuff"].value = 1
     face.shape_key_add(name="cheekPuff again", from_mix=True)
@@ -144,6 +145,7 @@ def test_duplicate_empty_and_muted_keys_work(face):
         assert baked[name] == pytest.approx(keyed[name])
 
 
+@pytest.mark.slow
 def test_a_key_acts_through_its_vertex_group_and_relative_key(face):
     x = vertices(face, [1])[0, :, 0]
     face.vertex_groups.new(name="Left").add(np.flatnonzero(x > 0.01).tolist(), 1, "REPLACE")
@@ -163,6 +165,7 @@ def test_half_a_face_under_a_mirror_modifier_is_refused(face):
     refused("Apply that modifier")
 
 
+@pytest.mark.slow
 def test_a_keyless_head_bakes_the_same_wherever_the_playhead_is(scene, face):
     face.shape_key_clear()
     for other in set(face.parent.children) - {face}:

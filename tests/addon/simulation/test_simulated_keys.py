@@ -18,6 +18,7 @@ def short_shot(scene):
     scene.frame_end = 40
 
 
+@pytest.mark.slow
 def test_the_first_press_plays_each_muscle_and_leaves_no_keyframes_behind(scene, face):
     scene.frame_end = 100
     dab(face)
@@ -46,6 +47,7 @@ def test_rig_keys_only_shows_a_muscle_with_the_keys_that_exist(face):
     assert 0.3 < face["face_dynamics_kept_share"]["Smile"] < 1
 
 
+@pytest.mark.slow
 def test_teeth_with_no_animation_of_their_own_follow_the_face(face):
     for other in character_meshes(face):
         other.data.shape_keys.animation_data_clear()
@@ -69,6 +71,7 @@ def test_a_ruling_makes_a_key_exact(face):
     assert sliders(face)["cheekPuff"].max() > 0.52
 
 
+@pytest.mark.slow
 def test_a_sculpted_soft_key_is_never_rewritten(face):
     turn_head(face, SHAKE)
     ops.simulate()
@@ -101,6 +104,7 @@ def test_keyframes_added_while_the_first_press_plays_become_the_source(face):
     assert len(bpy.data.actions) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", ["Eyes", "Lashes", "Teeth", "Head Rig"])
 def test_any_part_of_the_character_stands_for_its_face(face, part):
     turn_head(face, SHAKE)
@@ -127,6 +131,7 @@ def test_two_heads_under_one_empty_are_two_characters(scene, face):
     assert not np.ptp(vertices(other), axis=0).any()
 
 
+@pytest.mark.slow
 def test_editing_the_basis_remakes_the_soft_keys_in_place(face):
     turn_head(face, SHAKE)
     ops.simulate()

@@ -104,6 +104,7 @@ def test_a_blink_alone_shakes_nothing_and_adds_no_keys(face):
     assert len(key_names(face)) == 52
 
 
+@pytest.mark.slow
 def test_baked_values_stay_in_range_without_blender_clamping_them(face):
     dab(face)
     blocks(face)["Smile"].slider_max = 1.05
@@ -153,6 +154,7 @@ def test_a_muscle_cannot_push_one_lip_through_the_other(face, record_property):
     assert lip_crossing(face).max() < 0.0006
 
 
+@pytest.mark.slow
 def test_lips_cross_as_far_as_the_rig_pushes_them_and_no_further(face):
     key(face, "mouthClose", {10: 0, 12: 0.4, 20: 0.4, 22: 0})
     key(face, "jawOpen", {24: 0, 27: 1, 29: 0})
@@ -172,6 +174,7 @@ def without_pose(face, measure):
     return found
 
 
+@pytest.mark.slow
 def test_a_step_is_the_same_at_every_frame_rate(scene, face):
     dab(face)
     found = []
@@ -216,6 +219,7 @@ def test_a_cycle_meets_itself_in_value_and_slope(scene, face, how, last_frame):
     assert np.abs(vertices(face, all_frames()) - steady).max() < 2e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["centimetres", "scaled", "subdivided", "lying in an import's axes"])
 def test_the_motion_does_not_depend_on_units_scale_axes_or_subdivision(scene, face, change):
     def perform(face, scale):
@@ -253,6 +257,7 @@ def test_with_no_input_nothing_moves(face):
     assert not curves_of(face)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("speed", [1, 30])
 @pytest.mark.parametrize("damping", [0.02, 2])
 def test_extreme_settings_and_a_cut_stay_finite_and_in_range(face, speed, damping):
@@ -275,6 +280,7 @@ def test_a_camera_cut_that_moves_the_character_does_not_fling_the_face(face):
     assert np.abs(secondary(face)[1]).max() < 0.001
 
 
+@pytest.mark.slow
 def test_amount_scales_the_secondary_motion_and_speed_its_frequency(scene, face):
     scene.render.fps, scene.frame_end = 120, 100
     vertex = dab(face, "browInnerUp", (0, 0, 0.005))

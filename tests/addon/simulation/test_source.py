@@ -83,6 +83,7 @@ FACE_CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", FACE_CHANGES)
 def test_the_face_and_its_pose_are_sampled_between_frames_as_blender_plays_them(change, face, teeth, scene):
     for frame, face.rotation_euler.z in ((1, 0), (7, 1)):

@@ -60,6 +60,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_is_noticed_and_the_update_is_a_fresh_simulation(baked, scene, change):
     assert not cached(is_stale, baked, scene)
@@ -76,6 +77,7 @@ def test_a_change_is_noticed_and_the_update_is_a_fresh_simulation(baked, scene, 
     assert np.abs(vertices(baked) - updated).max() < 1e-6 < np.abs(before - updated).max()
 
 
+@pytest.mark.slow
 def test_looking_switching_and_reopening_change_nothing(baked, scene, tmp_path):
     bake = bake_record.find_bake(baked)
     for press in (ops.edit_source, ops.show_bake, ops.analyze, ops.edit_source):
@@ -86,6 +88,7 @@ def test_looking_switching_and_reopening_change_nothing(baked, scene, tmp_path):
     assert not is_stale(reopen(tmp_path / "shot.blend"), bpy.context.scene)
 
 
+@pytest.mark.slow
 def test_a_bake_is_current_again_when_its_take_is_shown_again(face, scene, tmp_path):
     scene.frame_end = 12
     load(write_csv(tmp_path / "a.csv", np.arange(5) / 24, jawOpen=np.arange(5) / 4))
@@ -95,6 +98,7 @@ def test_a_bake_is_current_again_when_its_take_is_shown_again(face, scene, tmp_p
         assert is_stale(face, scene) == stale
 
 
+@pytest.mark.slow
 def test_export_take_updates_the_bake_that_plays(baked, tmp_path):
     CHANGES["a keyframe of the hidden source"](baked)
     ops.export_take(filepath=str(tmp_path / "out.csv"))
@@ -113,6 +117,7 @@ def test_an_edited_bake_is_exported_as_it_is_until_its_source_changes(baked, tmp
     assert baking.is_edited(baked) and not (tmp_path / "later.csv").exists()
 
 
+@pytest.mark.slow
 def test_motion_that_no_fingerprint_sees_is_simulated_again(baked, scene):
     """Here it comes from a mesh's vertices."""
     bpy.ops.mesh.primitive_plane_add(location=(0, 0, 1))

@@ -67,6 +67,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_strip", [False, True])
 @pytest.mark.parametrize("animated", [False, True])
 @pytest.mark.parametrize("edit", EDITS)
@@ -103,6 +104,7 @@ def test_edits_to_a_take_and_to_what_is_under_it_both_stay(face, take):
     assert sliders(face, [40])["jawOpen"] == pytest.approx(0.3)
 
 
+@pytest.mark.slow
 def test_an_edit_reaches_a_take_that_lies_over_another(face, take, tmp_path):
     second = write_csv(tmp_path / "second.csv", SECOND[:10], yawed(-30 * SECOND[:10]), cheekPuff=0.5)
     results = []
@@ -134,6 +136,7 @@ def test_a_copy_of_the_character_keeps_the_take_as_it_was(face, take):
     assert np.abs(world(face, FRAMES) - played).max() < 1e-6 < 0.01 < np.abs(world(twin, FRAMES) - played).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_strip", [False, True])
 def test_the_take_of_a_library_lies_over_the_shots_animation(face, take, tmp_path, as_strip):
     load(take, as_strip=as_strip)
@@ -194,6 +197,7 @@ def move_keyframes(scale):
                 point.co.x = scale * point.co.x + 7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["moved", "scaled", "trimmed", "reversed", "pushed down", "keys", "scaled keys"])
 def test_export_take_follows_the_take_along_the_timeline(face, take, tmp_path, how):
     if how in {"moved", "scaled"}:

@@ -45,6 +45,7 @@ def test_a_file_that_is_imported_twice_gets_two_titles(face, first):
     assert [take.title for take in take_settings(face).takes] == ["first", "first 2"]
 
 
+@pytest.mark.slow
 def test_two_takes_and_simulate_lose_nothing_on_reopening(face, scene, first, second, tmp_path):
     scene.frame_end = 25
     body = turn_body(face)
@@ -67,6 +68,7 @@ def test_two_takes_and_simulate_lose_nothing_on_reopening(face, scene, first, se
         assert np.abs(vertices(face, FRAMES) - played[take]).max() < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strips", [(False, False), (True, False), (False, True), (True, True)])
 @pytest.mark.parametrize("under", ["action", "NLA", "pose"])
 def test_head_motion_adds_to_the_body_and_never_to_a_take(face, first, second, tmp_path, under, strips):
@@ -183,6 +185,7 @@ def test_an_action_that_object_and_keys_share_keeps_moving_the_object(first):
     assert actions.playing(cube.data.shape_keys) == shared
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_strip", [False, True])
 def test_takes_on_a_linked_character_outlast_reopening(face, first, second, tmp_path, as_strip):
     body = turn_body(face)
@@ -263,6 +266,7 @@ def add_smile(name):
     bpy.ops.face_dynamics.add_muscle(name=name, location=(0.025, -0.096, 0.096), pull=(0.006, 0.004, 0.007))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("simulated", [False, True])
 def test_a_take_that_is_not_playing_follows_a_renamed_muscle(face, scene, second, simulated):
     scene.frame_end = 25
@@ -287,6 +291,7 @@ def test_a_new_muscle_does_not_inherit_the_take_of_a_removed_one(face, second):
     assert sliders(face, [13])["Other"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_strip", [False, True])
 def test_takes_and_the_body_follow_renamed_bones(face, first, second, tmp_path, as_strip):
     body = turn_body(face)

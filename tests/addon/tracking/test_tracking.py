@@ -115,6 +115,7 @@ def test_a_rig_that_cannot_play_a_take_is_refused_before_the_capture_is_read(sce
         track_capture(filepath="no such capture")
 
 
+@pytest.mark.slow
 def test_missing_intrinsics_change_nothing_and_can_be_given(face, tmp_path):
     bare, before = write_capture(tmp_path / "bare", intrinsics=False, count=3), contents()
     with pytest.raises(RuntimeError, match="intrinsics"):
@@ -124,6 +125,7 @@ def test_missing_intrinsics_change_nothing_and_can_be_given(face, tmp_path):
     assert len(face.face_dynamics_takes.takes) == 1
 
 
+@pytest.mark.slow
 def test_a_focal_length_alone_is_centred_on_the_image(face, tmp_path):
     bare = write_capture(tmp_path / "bare", intrinsics=False, count=3)
     track_capture(filepath=str(bare), focal_length=(CAMERA.fx, CAMERA.fy), add_head=True)
@@ -133,6 +135,7 @@ def test_a_focal_length_alone_is_centred_on_the_image(face, tmp_path):
     assert np.abs(guessed - told).max() < 0.002
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this Blender has no audio")
 def test_the_captures_audio_comes_with_it_unless_turned_off(face, scene, capture, tmp_path):
     with wave.open(str(tmp_path / "sound.wav"), "wb") as sound:
@@ -145,6 +148,7 @@ def test_the_captures_audio_comes_with_it_unless_turned_off(face, scene, capture
     assert [bool(take.sound) for take in face.face_dynamics_takes.takes] == [True, False]
 
 
+@pytest.mark.slow
 def test_a_kinect_v2s_frames_smile_and_turn_to_the_performers_side(face, scene, tmp_path):
     track_capture(filepath=str(write_mirrored(tmp_path / "mirrored")), sensor="kinect-2")
     scene.frame_set(20)
@@ -154,6 +158,7 @@ def test_a_kinect_v2s_frames_smile_and_turn_to_the_performers_side(face, scene, 
     assert ((head.matrix @ head.bone.matrix_local.inverted()).to_3x3() @ Vector((0, -1, 0))).x > 0.1
 
 
+@pytest.mark.slow
 def test_names_that_cannot_say_their_unit_change_nothing_until_it_is_given(face, tmp_path):
     folder, before = write_capture(tmp_path / "doubtful", count=4), contents()
     for number in range(4):
@@ -167,6 +172,7 @@ def test_names_that_cannot_say_their_unit_change_nothing_until_it_is_given(face,
     assert tuple(bpy.data.objects["doubtful Head"].animation_data.action.frame_range) == pytest.approx((1, 10))
 
 
+@pytest.mark.slow
 def test_tracking_needs_no_thread_and_not_the_pillow_that_blender_has_loaded(face, capture, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", None)
     monkeypatch.setitem(sys.modules, "PIL.PngImagePlugin", None)
@@ -186,6 +192,7 @@ def trackers(parent):
     return [child for child in parent.children() if "worker" in "".join(child.cmdline()) and "-I" in child.cmdline()]
 
 
+@pytest.mark.slow
 def test_a_cancelled_or_killed_tracking_leaves_no_process_and_no_file(endless):
     def cancel(step, done, total):
         assert (step, total) == ("Tracking", 20_000) and trackers(psutil.Process())
@@ -202,6 +209,7 @@ def test_a_cancelled_or_killed_tracking_leaves_no_process_and_no_file(endless):
         assert not list(Path(bpy.app.tempdir).glob("tracking-*"))
 
 
+@pytest.mark.slow
 def test_tracking_ends_when_blender_crashes(endless):
     code = (
         "import bpy, sys, pathlib;"

@@ -9,6 +9,7 @@ import pytest
 ops = bpy.ops.face_dynamics
 
 
+@pytest.mark.slow
 def test_a_warning_comes_after_the_summary_so_that_the_status_bar_shows_it(face, tmp_path, capfd):
     face.modifiers.new("Smooth", "SMOOTH")
     bpy.context.scene.frame_end = 2
@@ -65,6 +66,7 @@ def test_the_heat_maps_legend_stands_for_its_face(face, pytestconfig):
     assert ops.toggle_heat_map() == {"FINISHED"}
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(bpy.app.version < (4, 3), reason="bpy 4.2 crashes at exit once a property has had a callback")
 def test_a_script_that_simulates_and_exports_comes_to_an_end(tmp_path):
     script = (

@@ -86,6 +86,7 @@ def test_lost_rows_and_empty_channels_stay_empty_and_start_nothing_anew():
     assert started(units) == [(12, "")]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=25)
 @given(st.lists(st.sampled_from([1e-5, 0.016, 0.04, 0.3, 5000.0]), min_size=5, max_size=60), st.integers(0, 99))
 def test_any_timing_and_holes_give_scores_in_range(steps, seed):

@@ -241,6 +241,7 @@ def test_nothing_written_shows_where_the_project_lies(studio, tmp_path, monkeypa
     assert str(tmp_path) in studio.rows[1].error, "the terminal still gets the whole path"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("layout", ["takes/{}.csv", "takes/{}/take.csv", "takes/{}.unknown"])
 def test_the_work_of_a_batch_grows_in_proportion_to_its_takes(tmp_path, monkeypatch, layout):
     monkeypatch.setattr(contact_sheet, "MOST_TILES", 1)

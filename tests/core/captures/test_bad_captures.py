@@ -212,6 +212,7 @@ def test_lzfse_blocks_that_understate_their_size_are_not_all_unpacked(tmp_path):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_a_chunk_of_a_bag_that_would_unpack_beyond_the_limit_is_skipped(tmp_path):
     path = files.bag(tmp_path, [*SCENE[:3], np.zeros((8400, 8400), np.uint16)])
     assert "limit of 128 MB" in skipped(path)[3]
@@ -236,6 +237,7 @@ def mutated(data, chance):
     return data[:place] + patch + data[place + replaced :]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")  # Pillow's, of damaged TIFF tags
 @pytest.mark.parametrize("kind", files.DIALECTS)
 def test_mutated_files_give_sound_frames_or_our_error_in_bounded_time_and_memory(kind, tmp_path):

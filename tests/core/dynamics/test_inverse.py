@@ -57,6 +57,7 @@ def rms(values):
     return np.sqrt(np.mean(values**2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", PRESETS, ids=lambda preset: preset.name)
 @pytest.mark.parametrize("whole", [False, True], ids=["rig keys", "soft keys and a turning head"])
 def test_simulated_steps_are_recovered_and_give_the_motion_again(preset, whole, record_property):

@@ -55,6 +55,7 @@ def test_a_step_force_rings_as_the_closed_form_oscillator(hertz, ratio):
     assert miss(found, 1 - np.exp(-ratio * omega * TIMES) * wave) < 0.01
 
 
+@pytest.mark.slow
 @given(seeds)
 def test_coupled_keys_move_as_scipy_integrates_them(seed):
     rng = np.random.default_rng(seed)

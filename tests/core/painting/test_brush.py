@@ -79,6 +79,7 @@ def test_falloff_does_not_jump_from_one_lip_to_the_other():
     assert not weights[skin.points[:, 1] > 0.001].any()
 
 
+@pytest.mark.slow
 @given(st.floats(-0.05, 0.05), st.floats(-0.02, 0.02), st.floats(-0.02, 0.02), st.floats(0.0005, 0.05))
 def test_pulled_skin_stays_under_the_pointer_at_any_radius(x, right, up, radius):
     canvas = paint(blank(), Brush(), (x, 0.011), (x + right, 0.011 + up), radius=radius)

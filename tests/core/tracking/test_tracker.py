@@ -90,6 +90,7 @@ def test_the_fitted_head_is_the_performer_and_not_the_average(performance):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2])
 def test_a_face_at_rest_shows_no_expression_however_odd_it_is(seed):
     person = Performer(seed)
@@ -98,6 +99,7 @@ def test_a_face_at_rest_shows_no_expression_however_odd_it_is(seed):
     assert np.nanmax(take.weights.mean(axis=0)) < 0.1
 
 
+@pytest.mark.slow
 def test_a_smile_that_fills_most_of_the_take_is_not_taken_for_the_resting_face():
     person, smile = Performer(seed=7), 0.8 * np.clip(10 * np.abs(PHASES - 0.5) - 1, 0, 1)
     poses = [head_pose(20 * np.sin(5 * phase)) for phase in PHASES]
@@ -107,6 +109,7 @@ def test_a_smile_that_fills_most_of_the_take_is_not_taken_for_the_resting_face()
     assert weights[smile == 0.8, INDEX["mouthSmileLeft"]].min() > 0.45
 
 
+@pytest.mark.slow
 def test_a_take_that_starts_in_profile_with_its_mouth_wide_open_is_tracked_from_the_start():
     person, jaw = Performer(seed=3), np.clip(2 - 5 * PHASES, 0, 0.9)
     truth = [head_pose(max(80 - 130 * phase, 0)) for phase in PHASES]
@@ -117,6 +120,7 @@ def test_a_take_that_starts_in_profile_with_its_mouth_wide_open_is_tracked_from_
     assert np.abs(take.weights[:, INDEX["jawOpen"]] - jaw).max() < 0.25
 
 
+@pytest.mark.slow
 def test_a_second_person_steals_the_track_neither_beside_the_first_nor_in_their_place():
     first, second = Performer(seed=4), Performer(seed=9, size=1.06)
     here, beside = head_pose(at=(-0.08, 0, 0.65)), head_pose(at=(0.13, 0, 0.55))

@@ -67,6 +67,7 @@ def frames_with_different_channels():
     return json.dumps([dict.fromkeys(["jawOpen", *chance.sample(CHANNELS, 8)], 0.5) for _ in range(40_000)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "content",
     [

@@ -43,6 +43,7 @@ def test_points_under_a_hand_are_drawn_as_occluded_and_a_lost_frame_has_none(tra
     assert len(places_of(empty, LOST)) > len(places_of(clear, LOST))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quarters", [1, 2])
 def test_a_capture_on_its_side_or_its_head_is_shown_upright(depths, tracked, quarters):
     camera = Camera(CAMERA.fx, CAMERA.fy, *((np.array(SHAPE[:: 1 if quarters == 1 else -1]) - 1) / 2))
