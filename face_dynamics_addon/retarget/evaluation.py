@@ -10,11 +10,12 @@ import numpy as np
 from bpy.types import Depsgraph, Driver, Object, Scene
 
 from ...core.arrays import Floats
+from ...core.geometry.orientation import transform_points
 from ..scene.animation import actions
 from ..scene.animation.playback import read_value, write_values
 from ..scene.animation.stepping import depend_on, stage_for
 from ..scene.animation.tracks import Base, Track
-from ..scene.character import mesh_of
+from ..scene.mesh.reading import vertex_positions
 from ..scene.sliders import Slider
 
 _NOISE = 1e-5  # A vertex that moves by less than this share of the face's size has not moved.
@@ -61,10 +62,7 @@ def moves_meshes(meshes: Sequence[Object], tracks: Sequence[Track]) -> list[bool
 
 
 def _world_points(evaluated: Object) -> Floats:
-    vertices, matrix = mesh_of(evaluated).vertices, np.array(evaluated.matrix_world, np.float32)
-    points = np.empty((len(vertices), 3), np.float32)
-    vertices.foreach_get("co", points.ravel())
-    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+    return transform_points(vertex_positions(evaluated), np.array(evaluated.matrix_world, np.float32))
 
 
 @contextmanager

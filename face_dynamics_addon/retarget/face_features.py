@@ -1,6 +1,5 @@
 """The eyelids and mouth of a face, which tell which way it looks, and the skin weights of its bones."""
 
-from collections import defaultdict
 
 import numpy as np
 from bpy.types import Object
@@ -10,6 +9,7 @@ from ...core.geometry.orientation import moved
 from ...core.skin.roles import Part
 from ..scene.armature.joints import Joint
 from ..scene.character import key_names, key_parts, mesh_of
+from ..scene.mesh.reading import summed_weights
 from ..scene.mesh.shape_keys import read_offsets
 
 _ENOUGH_KEYS = 4  # Keys of one part that are read; more would take longer and tell the same.
@@ -44,12 +44,7 @@ def features(face: Object) -> tuple[Indices, Indices]:
 
 def skin_weights(face: Object, vertices: Indices) -> dict[str, float]:
     """The summed weight of each vertex group, over a sample of the vertices."""
-    mesh, names = mesh_of(face), face.vertex_groups.keys()
-    totals: defaultdict[int, float] = defaultdict(float)
-    for vertex in vertices[:: 1 + len(vertices) // _ENOUGH_VERTICES].tolist():
-        for member in mesh.vertices[vertex].groups:
-            totals[member.group] += member.weight
-    return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}
+    return summed_weights(face, vertices[:: 1 + len(vertices) // _ENOUGH_VERTICES])
 
 
 def bone_weights(obj: Object, bone: Joint) -> tuple[Indices, Floats]:
