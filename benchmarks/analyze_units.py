@@ -2,7 +2,7 @@
 
     python benchmarks/analyze_units.py SHARED CASE...
 
-A case is a `talk` folder that the yardstick's make_capture.py wrote.
+A case is a `talk` folder that SHARED/yardstick/make_capture.py wrote.
 """
 
 import argparse

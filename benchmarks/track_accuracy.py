@@ -2,7 +2,7 @@
 
     python benchmarks/track_accuracy.py SHARED CASE... [--ablate]
 
-A case is a folder that the yardstick's make_capture.py wrote, or one of SHARED/data/cases. Cases whose names differ
+A case is a folder that SHARED/yardstick/make_capture.py wrote, or one of SHARED/data/cases. Cases whose names differ
 only in a last number are reported together, as their mean and range.
 """
 

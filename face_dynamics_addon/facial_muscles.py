@@ -16,7 +16,7 @@ from ..core.geometry.surface import lengths, unit
 from ..core.geometry.surface_fields import barycentric_weights
 from ..core.model.building import fit_similarity
 from ..core.retarget.schemes.facial_muscles import MUSCLES
-from ..core.skin.head import find_head
+from ..core.skin.head import measure_head
 from . import muscles
 from .edits import follows_edits
 from .face.anatomy import painting_tissue, read_anatomy
@@ -53,7 +53,7 @@ class Figure:
                 f'"{face.name}" has {count:,} vertices, and the limit is {MOST_VERTICES:,}. Decimate or remesh it.'
             )
         self.mesh = read_mesh(face, [])
-        self.head = find_head(self.mesh, likely_up(face, self.mesh.points))
+        self.head = measure_head(self.mesh, likely_up(face, self.mesh.points))
         self.matrix = Joint(face).rest_matrix()[:3]
         if not np.linalg.det(self.matrix[:, :3]):
             raise FaceDynamicsError(f'"{face.name}" is scaled to nothing. Give it a scale above zero.')

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import NoReturn, TypeAlias
@@ -23,7 +24,7 @@ from typing import NoReturn, TypeAlias
 from ..child_process import end_with_parent
 from ..errors import FaceDynamicsError
 from ..files import new_folder
-from ..progress import Progress
+from ..progress import Progress, read_progress, write_progress
 from .job import Job, Result
 
 Submit: TypeAlias = Callable[[Job, Path], "Future[JobOutcome]"]
@@ -31,7 +32,7 @@ Submit: TypeAlias = Callable[[Job, Path], "Future[JobOutcome]"]
 
 JOB_COMMAND = "render-job"
 LOG = "log.txt"
-_JOB, _ANSWER, _PROGRESS, _MADE, _TEMP = "job.json", "answer.json", "progress.txt", "made", "temp"
+_JOB, _ANSWER, _MADE, _TEMP = "job.json", "answer.json", "made", "temp"
 _THREADS = "OMP_NUM_THREADS"
 _POLL_INTERVAL = 0.2  # seconds between checks for cancellation
 _PYTHON_ENTRY = "from face_dynamics.cli import main; raise SystemExit(main())"
@@ -104,19 +105,10 @@ def run_process(
     try:
         answer = json.loads((attempt / _ANSWER).read_bytes())
     except (OSError, ValueError):
-        return JobOutcome(attempt, seconds, error=_crash(process.returncode, progress_of(folder)))
+        return JobOutcome(attempt, seconds, error=_crash(process.returncode, read_progress(folder)))
     if "error" in answer:
         return JobOutcome(attempt, seconds, error=answer["error"])
     return JobOutcome(attempt, seconds, Result(**answer["result"]))
-
-
-def progress_of(folder: Path) -> tuple[str, int, int | None] | None:
-    """The step that the job in `folder` is at, how much of it is done, and out of how much. None before it starts."""
-    try:
-        step, done, total = json.loads((folder / _PROGRESS).read_bytes())
-    except (OSError, ValueError):  # It is being rewritten.
-        return None
-    return step, done, total
 
 
 def serve(attempt: Path, work: Callable[[Job, Path, Progress, int], Result]) -> NoReturn:
@@ -126,9 +118,7 @@ def serve(attempt: Path, work: Callable[[Job, Path, Progress, int], Result]) -> 
         signal.signal(ending, signal.SIG_DFL)
     end_with_parent()
 
-    def progress(step: str, done: int, total: int | None) -> None:
-        (attempt.parent / _PROGRESS).write_text(json.dumps([step, done, total]), encoding="utf-8")
-
+    progress = partial(write_progress, attempt.parent)
     answer: dict[str, object]
     try:
         progress("Starting Blender", 0, 1)

@@ -15,12 +15,13 @@ from time import perf_counter
 
 from ..errors import FaceDynamicsError
 from ..phrases import numbered
+from ..progress import read_progress
 from ..takes.sidecars import audio_beside
 from .contact_sheet import write_contact_sheet
 from .job import OUTPUTS, Job, is_capture
 from .ledger import JobRecord, Ledger, State, in_the_way, outputs_in
 from .paths import seen_from, without_folders
-from .processes import LOG, JobOutcome, Submit, progress_of
+from .processes import LOG, JobOutcome, Submit
 from .report import ReportRow, for_sharing, write_report
 from .signatures import content_digest, signature, text_digest
 from .sources import extent_of, inputs_of, shared_inputs
@@ -127,7 +128,7 @@ class _Batch:
                 future = finished.get(timeout=_REFRESH)
             except Empty:
                 for task in islice(pending.values(), _MOST_WATCHED):
-                    if progress := progress_of(task.folder):
+                    if progress := read_progress(task.folder):
                         on_progress(task.row, *progress)
                 continue
             task = pending.pop(future)

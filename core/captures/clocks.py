@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import median_low
 
 from .options import TIME_UNITS, NeedsTimeUnit
-from .sequences import frame_numbers, usual_step
+from .sequences import frame_numbers, median_step
 from .stored import StoredFrame
 
 USUAL_FPS = 30.0
@@ -57,7 +57,7 @@ def named_seconds(names: Sequence[str], unit: str | None, rate_given: bool) -> l
         return None
     stems = [name.rpartition(".")[0].lower() for name in names]
     for seconds in _spelled_out(stems):
-        if _INTERVALS[0] <= usual_step(seconds) <= _INTERVALS[1]:
+        if _INTERVALS[0] <= median_step(seconds) <= _INTERVALS[1]:
             return seconds
     if not unit and (stated := _STATED_UNIT.search(stems[0])):
         unit = stated[1]
@@ -67,7 +67,7 @@ def named_seconds(names: Sequence[str], unit: str | None, rate_given: bool) -> l
             continue
         scale = TIME_UNITS[unit] if unit else _likely_unit(counts)
         if scale and not unit and _may_number_frames(counts):
-            doubtful = doubtful or (counts if usual_step(counts) >= _DOUBTFUL_STEPS[0] else None)
+            doubtful = doubtful or (counts if median_step(counts) >= _DOUBTFUL_STEPS[0] else None)
         elif scale:
             return [(count - counts[0]) * scale for count in counts]
     if doubtful and not frame_numbers(names):
@@ -85,7 +85,7 @@ def _spelled_out(stems: Sequence[str]) -> Iterator[list[float]]:
             continue
         found = [match.groups() for stem in stems if (match := pattern.search(stem))]
         parts = [groups[-1] for groups in found]
-        if len(found) == len(stems) and usual_step(list(map(int, parts))) != 1:  # or they number the frames
+        if len(found) == len(stems) and median_step(list(map(int, parts))) != 1:  # or they number the frames
             per_second = 10 ** max(map(len, parts))
             seconds = [
                 sum(int(text) * 60**place for place, text in enumerate(reversed(whole))) + int(part) / per_second
@@ -101,13 +101,13 @@ def _counters(stems: Sequence[str]) -> Iterator[list[float]]:
             wholes = [int(text.partition(".")[0]) for text in texts]
             counts: list[float] = list(map(float, texts)) if pattern is _DECIMAL else list(wholes)
             numbered = frame_numbers(texts) and (pattern is _NUMBER or len(set(wholes)) == 1)  # 0001, or shot010.0001
-            if not numbered and all(a <= b for a, b in pairwise(wholes)) and usual_step(sorted(counts)) > 0:
+            if not numbered and all(a <= b for a, b in pairwise(wholes)) and median_step(sorted(counts)) > 0:
                 yield counts
 
 
 def _likely_unit(counts: Sequence[float]) -> float | None:
     """Seconds for each count: that which makes the first a date of our time, or else the steps those of a camera."""
-    scales, step = list(filter(None, TIME_UNITS.values())), usual_step(sorted(counts))
+    scales, step = list(filter(None, TIME_UNITS.values())), median_step(sorted(counts))
     dated = (scale for scale in _date_units(counts) if step * scale >= _INTERVALS[0])
     paced = (scale for scale in scales if _INTERVALS[0] <= step * scale <= _INTERVALS[1])
     return next(paced, None) or next(dated, None)

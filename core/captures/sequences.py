@@ -60,12 +60,12 @@ def frame_numbers(names: Sequence[str], far_apart: bool = False) -> list[int] | 
     runs = [_DIGITS.findall(name) for name in names]
     for column in reversed(list(zip(*runs, strict=False))) if len(names) > 1 else ():
         numbers = list(map(int, column))
-        if all(a < b for a, b in pairwise(numbers)) and (far_apart or usual_step(numbers) == 1):
+        if all(a < b for a, b in pairwise(numbers)) and (far_apart or median_step(numbers) == 1):
             return numbers
     return None
 
 
-def usual_step(values: Sequence[float]) -> float:
+def median_step(values: Sequence[float]) -> float:
     return median_low(b - a for a, b in pairwise(values))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Indices, Mask
 from ..geometry.surface import KeyedMesh
 from ..skin.extraction import find_skin
-from ..skin.head import find_head
+from ..skin.head import measure_head
 from ..skin.roles import EXACT_PARTS, Part
 from ..skin.skin import Skin
 from .contact import Contacts, find_contacts
@@ -39,7 +39,7 @@ class Anatomy:
 
     @cached_property
     def skin(self) -> Skin:
-        head = find_head(self.mesh, self.likely_up, self.width)
+        head = measure_head(self.mesh, self.likely_up, self.width)
         return find_skin(self.mesh, head, None if self.softness is None else self.softness > 0)
 
     @cached_property

@@ -104,12 +104,12 @@ def _by_side(landmarks: Floats) -> Floats:
 def _align(landmarks: Floats) -> Similarity:
     """The map to the head's space."""
     template = load_template()
-    usual = template.landmarks @ template.model.mean
-    to_head = fit_similarity(landmarks, usual, np.ones(len(usual)))
-    misses = lengths(to_head.apply(landmarks) - usual)
-    if misses.max() > _ODDEST:
+    mean_landmarks = template.landmarks @ template.model.mean
+    to_head = fit_similarity(landmarks, mean_landmarks, np.ones(len(mean_landmarks)))
+    residuals = lengths(to_head.apply(landmarks) - mean_landmarks)
+    if residuals.max() > _ODDEST:
         raise FaceDynamicsError(
-            f'The landmarks do not form a face: "{LANDMARKS[misses.argmax()].name}" is the furthest out of place. '
+            f'The landmarks do not form a face: "{LANDMARKS[residuals.argmax()].name}" is the furthest out of place. '
             f"The order is: {_ORDER}."
         )
     return to_head

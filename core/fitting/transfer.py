@@ -11,8 +11,8 @@ from scipy import sparse
 
 from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX, region_of
-from ..geometry.surface import Sparse, lengths, nearest_points, smoothstep, vertex_areas
-from ..geometry.surface_fields import barycentric_weights, graph_laplacian, interpolation, sample_surface, solve_spd
+from ..geometry.surface import Sparse, lengths, nearest_points, smoothstep, vertex_areas, weight_matrix
+from ..geometry.surface_fields import barycentric_weights, graph_laplacian, sample_surface, solve_spd
 from ..model.building import fit_similarity
 from .front_view import FrontView, front_view
 from .landmarks import CHIN, EYES, MOUTH
@@ -68,7 +68,7 @@ def transfer(points: Floats, triangles: Indices, view: FrontView, fitted: Floats
     samples = Sparse(sparse.vstack([finely, coarsely]))
     source, queries = samples @ _with_sides(fitted, on_model, marks), _with_sides(points, own, marks)
     _, nearest = nearest_points(source, queries, _BLENDED)
-    blend = interpolation(nearest, np.full(nearest.shape, 1 / _BLENDED), len(source)) @ samples
+    blend = weight_matrix(nearest, np.full(nearest.shape, 1 / _BLENDED), len(source)) @ samples
     shapes = np.array([blend @ shape for shape in expressions])
 
     jawbone = _jawbone(fitted, expressions, marks[CHIN])

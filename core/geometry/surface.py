@@ -44,10 +44,10 @@ def smoothstep(values: Floats, full: float, none: float) -> Floats:
     return share * share * (3 - 2 * share)
 
 
-def nearest_points(points: Floats, probes: Floats, most: int, within: float = np.inf) -> tuple[Floats, Indices]:
+def nearest_points(points: Floats, queries: Floats, most: int, within: float = np.inf) -> tuple[Floats, Indices]:
     """The distances and indices (P, k) of the k <= `most` points nearest to each probe; infinite beyond `within`."""
     ranks = list(range(1, min(most, len(points)) + 1))
-    distances, indices = KDTree(points).query(probes, ranks, distance_upper_bound=within)
+    distances, indices = KDTree(points).query(queries, ranks, distance_upper_bound=within)
     return np.asarray(distances), np.asarray(indices)
 
 

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..arrays import Floats, Indices
-from .surface import Sparse, area_vectors, edge_lengths, lengths, nearest_points, vertex_areas
+from .surface import Sparse, area_vectors, edge_lengths, lengths, nearest_points, vertex_areas, weight_matrix
 from .surface_points import closest_point
 
 _NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
@@ -18,7 +18,7 @@ def sample_surface(points: Floats, triangles: Indices, count: int) -> Sparse:
     chosen = triangles[np.searchsorted(areas, steps / count * areas[-1])]
     u, v = np.outer((0.7548776662, 0.5698402910), steps) % 1  # Roberts' sequence leaves no gaps.
     u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
-    return interpolation(chosen, np.column_stack([u, v, 1 - u - v]), len(points))
+    return weight_matrix(chosen, np.column_stack([u, v, 1 - u - v]), len(points))
 
 
 def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> Sparse:
@@ -27,7 +27,7 @@ def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> S
     around = used[nearest_points(points[used], places, _NEARBY)[1]]
     nearby = triangles[np.isin(triangles, around).any(axis=1)]
     spots = [closest_point(points, nearby, place) for place in places]
-    return interpolation(
+    return weight_matrix(
         np.array([spot.corners for spot in spots]), np.array([spot.weights for spot in spots]), len(points)
     )
 
@@ -47,9 +47,3 @@ def solve_spd(stiffness: Sparse, loads: Floats) -> Floats:
     loaded, responses = columns.any(axis=0), np.zeros(columns.shape)
     responses[:, loaded] = factors.solve(columns[:, loaded])
     return responses.reshape(loads.shape)
-
-
-def interpolation(corners: Indices, shares: Floats, count: int) -> Sparse:
-    """(P, count): the matrix that blends each of P rows of vertices (P, k) by their shares (P, k)."""
-    rows = np.repeat(np.arange(len(corners)), corners.shape[1])
-    return Sparse((shares.ravel(), (rows, corners.ravel())), shape=(len(corners), count))

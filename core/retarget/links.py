@@ -10,6 +10,8 @@ from ..arrays import Floats
 from ..channels import CHANNELS, INDEX, opposite
 
 Kind = Literal["KEY", "PROPERTY", "JAW"]
+BONE_FIELDS = {"PROPERTY": "bone", "JAW": "target"}
+"""For each kind that names a bone, the field of a link that holds the name."""
 
 Factors = dict[str, float]
 """The weight of each channel that goes into one control."""

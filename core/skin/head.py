@@ -43,7 +43,7 @@ class Head:
         return self.mirror_vectors(points) + 2 * self.middle * (np.arange(3) == self.side)
 
 
-def find_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
+def measure_head(mesh: KeyedMesh, likely_up: Floats, width: float = 0) -> Head:
     """Measure the head at the top of a mesh, which may be a mask, a bust or a whole figure.
 
     Keys named for lids and mouth decide which way is up and where the face is; without them `likely_up` (3,)
@@ -89,13 +89,13 @@ def _regions(mesh: KeyedMesh, chosen: list[bool]) -> Floats:
 def _symmetry(points: Floats, axes: list[int]) -> tuple[int, float]:
     """The axis and coordinate of the best mirror plane. The earlier candidate wins unless clearly beaten."""
     tree = KDTree(points[:: 1 + len(points) // 50_000])
-    probes = points[:: 1 + len(points) // 500]
+    queries = points[:: 1 + len(points) // 500]
     good_enough = 1e-4 * float(np.ptp(points, axis=0).max())
     best, least = (axes[0], 0.0), np.inf
     for axis in axes:
         for middle in (0.0, float(_middle_of(points)[axis])):
-            mirrored = probes.copy()
-            mirrored[:, axis] = 2 * middle - probes[:, axis]
+            mirrored = queries.copy()
+            mirrored[:, axis] = 2 * middle - queries[:, axis]
             miss = float(np.mean(tree.query(mirrored)[0])) + good_enough
             if miss < 0.7 * least:
                 best, least = (axis, middle), miss

@@ -37,31 +37,31 @@ def columns(side: str) -> list[int]:
     return [INDEX[f"eyeLook{way}{side}"] for way in (*across, "Down", "Up")]
 
 
-def to_angles(looks: Floats, full: float = FULL_TURN) -> Floats:
+def gaze_angles(looks: Floats, full: float = FULL_TURN) -> Floats:
     """(S, 2): radians to the performer's left, and up, from the weights (S, 4) of an eye's `columns`."""
     return full * (looks[:, [0, 3]] - looks[:, [1, 2]])
 
 
-def from_angles(left: Floats, up: Floats, full: float = FULL_TURN) -> Floats:
-    """(S, 4): the inverse of `to_angles`."""
+def gaze_weights(left: Floats, up: Floats, full: float = FULL_TURN) -> Floats:
+    """(S, 4): the inverse of `gaze_angles`."""
     return np.maximum(np.column_stack([left, -left, -up, up]) / full, 0)
 
 
 def set_gaze(weights: Floats, angles: Floats) -> None:
     """Turn both eyes in `weights` by radians (T, 2) to the performer's left, and up."""
-    weights[:, columns("Left")] = weights[:, columns("Right")] = np.minimum(from_angles(angles[:, 0], angles[:, 1]), 1)
+    weights[:, columns("Left")] = weights[:, columns("Right")] = np.minimum(gaze_weights(angles[:, 0], angles[:, 1]), 1)
 
 
 def eye_rotations(weights: Floats, side: str, full: float) -> Floats:
     """(S, 4) from weights (S, 52); NaN where none of the eye's four channels was measured."""
     looks = weights[:, columns(side)]
-    quaternions = rotations.from_yaw_and_pitch(*to_angles(np.nan_to_num(looks), full).T)
+    quaternions = rotations.from_yaw_and_pitch(*gaze_angles(np.nan_to_num(looks), full).T)
     return np.where(np.isnan(looks).all(axis=1, keepdims=True), np.nan, quaternions)
 
 
 def eye_weights(quaternions: Floats, full: float) -> Floats:
     """(S, 4): the weights of an eye's `columns` that look the same way as rotations (S, 4)."""
-    return from_angles(*rotations.yaw_and_pitch(rotations.rotate(quaternions, AHEAD)), full)
+    return gaze_weights(*rotations.yaw_and_pitch(rotations.rotate(quaternions, AHEAD)), full)
 
 
 def rotations_between(sights: Floats, turned: Floats) -> Floats:

@@ -11,7 +11,7 @@ from ..captures.options import QUESTIONS, CaptureOptions
 from ..errors import FaceDynamicsError
 from ..takes.take import Take
 
-_REQUEST, _PROGRESS, _ANSWER, _ARRAYS = "request.json", "progress.json", "answer.json", "arrays.npz"
+_REQUEST, _ANSWER, _ARRAYS = "request.json", "answer.json", "arrays.npz"
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,6 @@ def read_request(folder: Path) -> Request:
     fields = json.loads((folder / _REQUEST).read_bytes())
     path, options, model = Path(fields["path"]), CaptureOptions.from_plain(fields["options"]), fields["model"]
     return Request(path, options, model and Path(model), fields["head"], fields["cloud"])
-
-
-def write_progress(folder: Path, step: str, done: int, total: int | None) -> None:
-    _write(folder / _PROGRESS, [step, done, total])
-
-
-def read_progress(folder: Path) -> tuple[str, int, int | None] | None:
-    """None before the first is written, and while it is rewritten."""
-    try:
-        step, done, total = json.loads((folder / _PROGRESS).read_bytes())
-    except (OSError, ValueError):
-        return None
-    return step, done, total
 
 
 def write_answer(folder: Path, answer: Answer) -> None:

@@ -39,7 +39,9 @@ _BUFFER_BYTES = 250e6  # of frames without a face yet, which are tracked backwar
 _AHEAD_BYTES = 750e6  # of the frames that are read ahead for calibration
 _LONGEST_PAUSE = 15  # frames between searches for a face
 _UPDATE_INTERVAL = 10  # frames between updates of the displacement map
-_INHUMAN = 60  # An identity whose squared length exceeds the expected one by this much was fitted to something else.
+_MOST_EXCESS = (
+    60  # An identity whose squared length exceeds the expected one by this much was fitted to something else.
+)
 _LEAST_VISIBLE = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
 _RECENT = 300  # frames whose shape costs describe the person
 
@@ -63,7 +65,7 @@ def track(capture: Capture, model: FaceModel, progress: Progress = no_progress, 
             count = len(log.times) - len(log.skipped)
             raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
         tracker.follow(start)
-        take, person = log.finish(tracker.person, terms)
+        take, person = log.refined_take(tracker.person, terms)
     return DepthTracking(take, fitted_head(person), tuple(log.skipped), person)
 
 
@@ -82,14 +84,14 @@ class _Tracker:
     def detect_and_calibrate(self, average: PersonalModel) -> Frame | None:
         """Steps 1 and 2, for the nearest face. Returns the frame that fits best, or None if there is no face."""
         while found := self._search(self._frames, lambda frame: find_faces(frame, average)):
-            first = self._buffer.pop()
+            first = self._buffer.pop()  # the frame in which they were found
             count = min(CALIBRATION_FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
             ahead = deque([first, *islice(self._frames, count - 1)])
-            for pose in sorted(found, key=lambda pose: float(pose[2, 3])):
+            for pose in sorted(found, key=lambda pose: float(pose[2, 3])):  # nearest first
                 self._posterior, best, self._last = calibrate_identity(average, pose, list(ahead), self._terms)
                 self.person = self._last.person
-                if self.person.identity @ self.person.identity < len(self.person.identity) + _INHUMAN:
-                    while (frame := ahead.popleft()) is not best:
+                if self.person.identity @ self.person.identity < len(self.person.identity) + _MOST_EXCESS:
+                    while (frame := ahead.popleft()) is not best:  # These are tracked backwards, and the rest again.
                         self._buffer.append(frame)
                     self._frames = chain(_drained(ahead), self._frames)
                     return best
@@ -102,10 +104,10 @@ class _Tracker:
         fit = self._last
         while True:
             self._log_fit(frame, fit)
-            self._until_lost(fit, reversed(self._buffer))
+            self._until_lost(fit, reversed(self._buffer))  # backwards
             self._buffer.clear()
-            self._last = fit
-            lost = self._until_lost(fit, self._frames)
+            self._last = fit  # Going backwards has moved it.
+            lost = self._until_lost(fit, self._frames)  # forwards
             if not (lost and (found := self._search(chain([lost], self._frames), self._recognise))):
                 return
             frame, fit = self._buffer.pop(), found[0]
@@ -131,7 +133,7 @@ class _Tracker:
             else:
                 tries += 1
                 pause = min(tries * tries // 4, _LONGEST_PAUSE)
-        return find(self._buffer[-1]) if passed_over else []
+        return find(self._buffer[-1]) if passed_over else []  # The last frame is always tried.
 
     def _keep(self, frame: Frame) -> None:
         self._buffer.append(frame)
@@ -141,7 +143,7 @@ class _Tracker:
     def _recognise(self, frame: Frame) -> list[Fit]:
         """The person, where they were last seen or else anywhere."""
         here = fit_from_pose(self.person, self._last.pose, frame, self._terms)
-        if is_on_face(here) and here.shares[0] > _LEAST_VISIBLE and is_same_person(here, self._shape_costs):
+        if is_on_face(here) and here.shares.visible > _LEAST_VISIBLE and is_same_person(here, self._shape_costs):
             return [here]
         return [fit for fit in redetect(self.person, frame, self._terms) if is_same_person(fit, self._shape_costs)]
 

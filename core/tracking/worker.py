@@ -9,7 +9,8 @@ from ..captures.readers import open_capture
 from ..child_process import end_with_parent
 from ..errors import FaceDynamicsError
 from ..model.face_model import load_model
-from .exchange import Answer, read_request, write_answer, write_error, write_progress
+from ..progress import write_progress
+from .exchange import Answer, read_request, write_answer, write_error
 from .preview.cloud import gather_cloud
 from .tracker import track
 

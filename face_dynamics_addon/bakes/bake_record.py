@@ -58,7 +58,7 @@ def find_bake(obj: Object) -> Action | None:
     keys = keys_of(obj)
     clip = actions.playing(keys)
     found = (clip.action if clip else None, pointed_bake(obj) if keys else None)
-    return next((action for action in found if action and is_bake(action)), None)
+    return next((action for action in found if action and action.get(_RECORD) is not None), None)
 
 
 def is_baked(obj: Object) -> bool:
@@ -146,11 +146,6 @@ def stand_in(obj: Object) -> Action:
     if backup.source:
         action[_SOURCE] = backup.source
     return action
-
-
-def is_bake(action: Action) -> bool:
-    """Whether the action has a record. A kept bake has none."""
-    return action.get(_RECORD) is not None
 
 
 def read_record(bake: Action) -> BakeRecord:
@@ -246,5 +241,5 @@ def has_bake(obj: Object) -> bool:
 
 
 def baked_meshes(face: Object) -> list[Object]:
-    """Those of the face and its companions that have a bake, leaving out companions that cannot be changed."""
+    """The character's meshes that have a bake, less those other than the face that are linked."""
     return [obj for obj in (face, *character_meshes(face)) if has_bake(obj) and (obj == face or not obj.library)]

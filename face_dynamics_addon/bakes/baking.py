@@ -18,8 +18,7 @@ from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of
 from ..scene.copies import own_meshes, swap_meshes
 from . import bake_record, muscle_preview
 from .bake_record import BakeRecord, baked_meshes, find_bake, has_bake, is_baked, point_to_bake, read_record
-from .ownership import own_clip
-from .switch import Bake, open_bake
+from .switch import Bake, open_bake, own_clip
 
 GROUP = "Face Dynamics"
 
@@ -78,7 +77,7 @@ def check_bakeable(objects: Iterable[Object]) -> None:
 
 
 def show_source(face: Object) -> list[str]:
-    """Play the artist's own animation, keeping the bakes. Returns notes for the user, as its neighbours do."""
+    """Play the artist's own animation, keeping the bakes. Returns notes for the user."""
     notes = _prepare(face)
     for obj in baked_meshes(face):
         _hide(obj)

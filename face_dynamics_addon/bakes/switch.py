@@ -9,10 +9,9 @@ from bpy.types import Action, Key, Object
 
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Clip
-from ..scene.character import existing_keys
+from ..scene.character import existing_keys, keys_of
 from . import bake_record
-from .bake_record import BakeRecord
-from .ownership import own_bake, own_clip
+from .bake_record import BakeRecord, find_bake, point_to_bake, pointed_bake, read_record, source_clip
 
 
 @dataclass
@@ -130,3 +129,31 @@ def open_bake(obj: Object) -> Bake:
     """The object's bake, shared with no other mesh."""
     action = own_bake(obj)
     return Bake(obj, actions.first_clip(action), bake_record.read_record(action))
+
+
+def own_bake(obj: Object) -> Action:
+    """The object's current bake, copied first if it is linked or is also another mesh's."""
+    bake, keys = find_bake(obj), keys_of(obj)
+    assert bake and keys
+    for other in bpy.data.objects:  # Duplicate gives a copy its own bake, but leaves it pointing to the original's.
+        if pointed_bake(other) == bake and find_bake(other) != bake and not other.library:
+            point_to_bake(other, find_bake(other))
+    if bake.library or any(find_bake(other) == bake and keys_of(other) != keys for other in bpy.data.objects):
+        copy = actions.copy_clip(actions.first_clip(bake))
+        if (clip := actions.playing(keys)) and clip.action == bake:
+            actions.play(keys, copy)
+        bake = copy.action
+    for sharer in bpy.data.objects:
+        if keys_of(sharer) == keys:
+            point_to_bake(sharer, bake)
+    return bake
+
+
+def own_clip(keys: Key, clip: Clip) -> Clip:
+    """The clip if only these shape keys use it, and otherwise a copy, for the caller to put in its place."""
+    others = [other for other in bpy.data.shape_keys if other != keys and other.user.users]
+    used = [actions.playing(other) for other in others]
+    used += [actions.clip_of(strip) for other in others for strip in nla.strips(other)]
+    bakes = (find_bake(obj) for obj in bpy.data.objects if keys_of(obj) != keys)
+    used += [source_clip(bake, read_record(bake)) for bake in bakes if bake]
+    return actions.copy_clip(clip) if clip.action.library or clip in used else clip

@@ -14,6 +14,7 @@ from ...core.arrays import Floats
 from ...core.geometry import rotations
 from ...core.geometry.rotation_modes import from_channels, to_channels
 from ...core.retarget import presets
+from ...core.retarget.links import BONE_FIELDS
 from ...core.skin.roles import Part, part_of
 from ..bakes import bake_record, muscle_preview
 from ..bakes.switch import open_bake
@@ -49,7 +50,7 @@ class Renaming:
 
     @property
     def moves(self) -> dict[str, str]:
-        """The names, and another for each deleted key whose name a renamed one has taken."""
+        """Old name to new name. A deleted key whose name was reused is given a spare name."""
         displaced = (new for new in self.names.values() if new in self.before and new not in self.names)
         return {name: _deleted(name) for name in displaced} | self.names
 
@@ -66,8 +67,8 @@ def rename(renaming: Renaming, is_face: bool) -> None:
     if obj.type == "MESH":
         if is_face and not shape_keys.library_of(obj):
             _rename_our_keys(renaming)
-        for ruling in (ruling for user in sharers(obj) for ruling in tissue_settings(user).key_roles):
-            _move(ruling, "name", moves)
+        for override in (override for user in sharers(obj) for override in tissue_settings(user).key_roles):
+            _move(override, "name", moves)
         for user in (user for user in sharers(obj) if not user.library):
             former = former_names(user)
             former = _renamed({old: former.get(old, old) for old in (*former, *renaming.names)}, moves)
@@ -86,8 +87,8 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
     """Have links follow their keys and bones. A link to a key that several meshes had is split between them."""
     for each in (each for each in renamings if each.names and each.obj.type == "ARMATURE"):
         for user in (obj for obj in bpy.data.objects if armature_of(obj) in sharers(each.obj) and not obj.library):
-            for link in mapping_settings(user).links:
-                _move(link, "target" if link.kind == "JAW" else "bone", each.moves)
+            for link in (link for link in mapping_settings(user).links if link.kind in BONE_FIELDS):
+                _move(link, BONE_FIELDS[link.kind], each.moves)
     meshes = [each for each in renamings if each.obj.type == "MESH"]
     moved = {old for each in meshes for old in each.moves}
     for user in (user for user in sharers(face) if moved and not user.library):

@@ -22,7 +22,7 @@ from ..scene.character import armature_of, character_meshes, mesh_of
 from ..scene.copies import swap_meshes
 from ..scene.mesh.shape_keys import library_of
 from ..simulation import simulate, update_bake
-from .contents import Model, build_model, moves_off_its_armature
+from .contents import ExportContents, build_contents, moves_off_its_armature
 from .sampling import Recorder
 from .writers import check_format, write_model
 
@@ -48,7 +48,7 @@ def export_clip(
             with _showing(face, bake=True):
                 recorder.record(scene, take.title if (take := current_take(face)) else scene.name)
         fixed_keys = tissue_settings(face).rig_keys_only
-        model = build_model(recorder.recordings, clamp_safe=not (unclamped or fixed_keys))
+        model = build_contents(recorder.recordings, clamp_safe=not (unclamped or fixed_keys))
         modifiers = write_model(context, model, scratch)
     return list(dict.fromkeys(notes + _left_out(model, modifiers) + ([] if unclamped else _out_of_range(model))))
 
@@ -94,7 +94,7 @@ def _character(context: Context, face: Object) -> list[Object]:
     return found
 
 
-def _left_out(model: Model, modifiers: list[str]) -> list[str]:
+def _left_out(model: ExportContents, modifiers: list[str]) -> list[str]:
     notes = []
     if modifiers:
         notes.append(f"To keep the shape keys, these modifiers were left out: {', '.join(modifiers)}.")
@@ -109,7 +109,7 @@ def _left_out(model: Model, modifiers: list[str]) -> list[str]:
     return notes
 
 
-def _out_of_range(model: Model) -> list[str]:
+def _out_of_range(model: ExportContents) -> list[str]:
     names = sorted(
         {target.name for targets in model.targets.values() for target in targets if would_be_clamped(target)}
     )

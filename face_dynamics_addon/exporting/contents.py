@@ -32,7 +32,7 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class ExportContents:
     """Its arrays hold all the clips, end to end."""
 
     clips: list[Span]
@@ -46,7 +46,7 @@ class Model:
         return [node.obj for node in self.parents if not node.bone]
 
 
-def build_model(recordings: Sequence[SampledClip], clamp_safe: bool) -> Model:
+def build_contents(recordings: Sequence[SampledClip], clamp_safe: bool) -> ExportContents:
     """Join recordings of the same objects."""
     objects = list(recordings[0].places)
     places = {obj: np.concatenate([each.places[obj] for each in recordings]) for obj in objects}
@@ -69,7 +69,7 @@ def build_model(recordings: Sequence[SampledClip], clamp_safe: bool) -> Model:
         keys = dict.fromkeys(key for weights, _ in played for key in weights)
         joined = [(key, np.concatenate([weights.get(key, absent) for weights, absent in played])) for key in keys]
         targets[obj] = morph_targets(joined, clamp_safe)
-    return Model(list(_spans(recordings)), parents, transforms, targets)
+    return ExportContents(list(_spans(recordings)), parents, transforms, targets)
 
 
 def skin_of(obj: Object) -> Object | None:
@@ -81,7 +81,7 @@ def skin_of(obj: Object) -> Object | None:
     return None
 
 
-def moves_off_its_armature(model: Model, obj: Object) -> bool:
+def moves_off_its_armature(model: ExportContents, obj: Object) -> bool:
     """Whether the object is a skinned mesh whose own transform changes, which no file can hold."""
     matrices = model.transforms[Node(obj)]
     return bool(skin_of(obj)) and not np.allclose(matrices, matrices[0], atol=1e-3)

@@ -13,7 +13,7 @@ from ...core.arrays import Floats
 from ...core.clips.fbx_records import FbxNode, array, encode, int32, int64, parse, string
 from ...core.phrases import numbered
 from ..scene.clock import frame_rate
-from .contents import Model, Span
+from .contents import ExportContents, Span
 from .stand_in import StandIns
 from .transforms import Y_UP, decompose, euler_degrees
 
@@ -24,7 +24,7 @@ _AXES = (b"d|X", b"d|Y", b"d|Z")
 _CLASS = b"\x00\x01"  # between an object's name and its class
 
 
-def write_fbx(scene: Scene, model: Model, stand_ins: StandIns, path: Path) -> None:
+def write_fbx(scene: Scene, model: ExportContents, stand_ins: StandIns, path: Path) -> None:
     """The exporter writes one still take, with a curve for every channel. Each clip is a copy of that, filled in."""
     cast(Any, bpy.ops).export_scene.fbx(
         filepath=str(path),
@@ -80,17 +80,17 @@ def _renamed(value: bytes, stand_ins: StandIns) -> bytes:
     return string(stand_ins.real_names(value[5:].decode()).encode()) if value.startswith(b"S") else value
 
 
-def _curves(links: _Links, model: Model, stand_ins: StandIns, to_file: Floats) -> Iterator[tuple[int, Floats]]:
+def _curves(links: _Links, model: ExportContents, stand_ins: StandIns, to_file: Floats) -> Iterator[tuple[int, Floats]]:
     """The id of each curve of the still take, with its values (F,) in all the clips."""
-    for record in links.all(b"Model"):
+    for record in links.all(b"ExportContents"):
         line = [record]
-        while above := links.owners(line[-1], b"Model"):
+        while above := links.owners(line[-1], b"ExportContents"):
             line += above
         node = stand_ins.node([_name(each) for each in line])
         if curve_nodes := links.parts(record, b"AnimationCurveNode"):
             matrices = model.transforms[node]
-            translations, turns, scales = decompose(matrices if model.parents[node] else to_file @ matrices)
-            angles = np.concatenate([euler_degrees(turns[clip.rows]) for clip in model.clips])
+            translations, quaternions, scales = decompose(matrices if model.parents[node] else to_file @ matrices)
+            angles = np.concatenate([euler_degrees(quaternions[clip.rows]) for clip in model.clips])
             tables = dict(zip(_TRANSFORMS, (translations, angles, scales), strict=True))
             for curve_node, setting in curve_nodes:
                 for curve, axis in links.parts(curve_node, b"AnimationCurve"):
@@ -99,7 +99,9 @@ def _curves(links: _Links, model: Model, stand_ins: StandIns, to_file: Floats) -
             yield from _weight_curves(links, geometry, model, node.obj)
 
 
-def _weight_curves(links: _Links, geometry: FbxNode, model: Model, obj: Object) -> Iterator[tuple[int, Floats]]:
+def _weight_curves(
+    links: _Links, geometry: FbxNode, model: ExportContents, obj: Object
+) -> Iterator[tuple[int, Floats]]:
     """The exporter animates each target twice: as a channel of a deformer, and as a setting of the geometry."""
     percents = {target.name: 100 * target.weights for target in model.targets[obj]}
     named = [(curve_node, setting.decode()) for curve_node, setting in links.parts(geometry, b"AnimationCurveNode")]

@@ -11,14 +11,14 @@ from bpy.types import Scene
 from ...core.arrays import Floats
 from ...core.clips.glb import Document
 from ..scene.clock import frame_rate
-from .contents import Model, Node, Span
+from .contents import ExportContents, Node, Span
 from .stand_in import StandIns
 from .transforms import Y_UP, decompose
 
 _STILL = 1e-6
 
 
-def write_gltf(scene: Scene, model: Model, stand_ins: StandIns, path: Path) -> None:
+def write_gltf(scene: Scene, model: ExportContents, stand_ins: StandIns, path: Path) -> None:
     """Write the binary or the text form, as the path's ending says."""
     binary = path.with_suffix(".glb")
     cast(Any, bpy.ops).export_scene.gltf(
@@ -49,7 +49,9 @@ def _nodes(entries: list[dict[str, Any]], stand_ins: StandIns) -> Iterator[tuple
         yield index, stand_ins.node([entries[each]["name"] for each in line])
 
 
-def _animation(document: Document, model: Model, nodes: dict[int, Node], clip: Span, fps: float) -> dict[str, Any]:
+def _animation(
+    document: Document, model: ExportContents, nodes: dict[int, Node], clip: Span, fps: float
+) -> dict[str, Any]:
     """Every node has channels, even a still one, so that nothing is left over from the clip that played before."""
     times = np.arange(len(clip.frames)) / fps
     ends = sorted({0, len(times) - 1})
@@ -65,12 +67,12 @@ def _animation(document: Document, model: Model, nodes: dict[int, Node], clip: S
     return {"name": clip.name, "channels": channels, "samplers": samplers}
 
 
-def _channels(entry: dict[str, Any], model: Model, node: Node, clip: Span) -> Iterator[tuple[str, Floats]]:
+def _channels(entry: dict[str, Any], model: ExportContents, node: Node, clip: Span) -> Iterator[tuple[str, Floats]]:
     if "skin" not in entry:
         # The exporter turns the axes of objects to Y up, and leaves those of bones as they are.
         parent, matrices = model.parents[node], model.transforms[node][clip.rows]
         matrices = matrices if parent and parent.bone else Y_UP @ matrices
-        translations, turns, scales = decompose(matrices if node.bone else matrices @ Y_UP.T)
-        yield from {"translation": translations, "rotation": np.roll(turns, -1, axis=1), "scale": scales}.items()
+        translations, quaternions, scales = decompose(matrices if node.bone else matrices @ Y_UP.T)
+        yield from {"translation": translations, "rotation": np.roll(quaternions, -1, axis=1), "scale": scales}.items()
     if "mesh" in entry and (targets := model.targets[node.obj]):
         yield "weights", np.column_stack([target.weights[clip.rows] for target in targets])

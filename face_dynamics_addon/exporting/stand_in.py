@@ -12,7 +12,7 @@ from mathutils import Matrix
 
 from ..scene.character import keys_of, mesh_of
 from ..scene.mesh.shape_keys import positions, write_key
-from .contents import Model, Node, skin_of
+from .contents import ExportContents, Node, skin_of
 from .modifiers import apply_modifiers
 
 
@@ -42,7 +42,7 @@ class StandIns:
 
 
 @contextmanager
-def standing_in(context: Context, model: Model) -> Iterator[StandIns]:
+def standing_in(context: Context, model: ExportContents) -> Iterator[StandIns]:
     """Inside the block, the context's scene holds the model alone: its bones at rest, all else at the first frame."""
     scene, window, stand_ins = cast(Scene, context.scene), context.window, StandIns()
     with ExitStack() as afterwards:
@@ -105,7 +105,7 @@ def _set_bones(context: Context, copy: Object, parents: dict[str, str]) -> None:
         bpy.ops.object.mode_set(mode="OBJECT")
 
 
-def _place(obj: Object, model: Model, copies: dict[Object, Object]) -> None:
+def _place(obj: Object, model: ExportContents, copies: dict[Object, Object]) -> None:
     copy, local = copies[obj], Matrix(model.transforms[Node(obj)][0].tolist())
     if parent := model.parents[Node(obj)]:
         copy.parent = copies[parent.obj]
@@ -117,7 +117,7 @@ def _place(obj: Object, model: Model, copies: dict[Object, Object]) -> None:
     copy.matrix_basis = local
 
 
-def _set_geometry(obj: Object, copy: Object, model: Model, stand_ins: StandIns) -> None:
+def _set_geometry(obj: Object, copy: Object, model: ExportContents, stand_ins: StandIns) -> None:
     """Each target is relative to the basis and has no vertex group, since engines know of neither."""
     if keys := keys_of(copy):
         keys.animation_data_clear()  # Removing a key would remove its curves from the original's action.

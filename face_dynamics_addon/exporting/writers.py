@@ -6,7 +6,7 @@ from typing import cast
 from bpy.types import Context, Scene
 
 from ...core.errors import FaceDynamicsError
-from .contents import Model
+from .contents import ExportContents
 from .fbx import write_fbx
 from .gltf import write_gltf
 from .stand_in import standing_in
@@ -27,7 +27,7 @@ def check_format(context: Context, path: Path) -> None:
         raise FaceDynamicsError(f"Blender's exporter is turned off. Enable {addon} in Preferences > Add-ons.")
 
 
-def write_model(context: Context, model: Model, path: Path) -> list[str]:
+def write_model(context: Context, model: ExportContents, path: Path) -> list[str]:
     """Write the file, and return the names of the modifiers that it lacks. Call it in Object Mode."""
     scene, (_, write) = cast(Scene, context.scene), _WRITERS[path.suffix.lower()]
     with standing_in(context, model) as stand_ins:

@@ -37,7 +37,7 @@ def _apply_preset(settings: "TissueSettings", index: int) -> None:
 
 
 class KeyRole(bpy.types.PropertyGroup):
-    """The animator's ruling on one shape key, whose name is `name`."""
+    """The animator's choice of role for one shape key, whose name is `name`."""
 
     name: StringProperty(name="Shape Key", update=name_edited, **SAVED)
     role: EnumProperty(

@@ -1,6 +1,5 @@
 """The eyelids and mouth of a face, which tell which way it looks, and the skin weights of its bones."""
 
-
 import numpy as np
 from bpy.types import Object
 
@@ -16,15 +15,6 @@ _ENOUGH_KEYS = 4  # Keys of one part that are read; more would take longer and t
 _LOCAL_KEYS = ("blink", "close", "smile", "pucker")  # Keys that move their own part and little else.
 _ENOUGH_TO_FIND = 2000  # vertices, among which some are a bone's
 _ENOUGH_VERTICES = 200  # Skin weights can only be read one vertex at a time.
-
-
-def rest_points(face: Object) -> Floats:
-    """(N, 3): the vertices, in the mesh's own space."""
-    mesh = mesh_of(face)
-    points = np.empty((len(mesh.vertices), 3), np.float32)
-    if len(points):
-        mesh.attributes["position"].data.foreach_get("vector", points.ravel())  # type: ignore[attr-defined]
-    return points
 
 
 def features(face: Object) -> tuple[Indices, Indices]:

@@ -21,7 +21,7 @@ from ..scene.armature.joints import Joint, hides_pose
 from ..scene.character import shown_meshes
 from .evaluation import current_pose, moves_meshes
 from .joint_space import JointSpace, read_rotations, rotate_joint, rotation_obstacle
-from .neck import head_pose, head_tracks, read_head
+from .neck import head_pose, head_tracks, read_head_motion
 from .rig import FaceRig, Retargeted
 
 _GLANCE = 0.2  # Radians by which an eye is turned, to see whether a mesh follows.
@@ -78,7 +78,7 @@ class HeadAndEyes:
                     start, end = (head_pose(skeleton, frames, source)[0] for source in (base, evaluate))
                     rotations = multiply(multiply(inverse(end), rotations), start)
                 gaze[:, columns(side)] = eye_weights(rotations, skeleton.eye_range)
-        return *read_head(skeleton, frames, evaluate, base), gaze
+        return *read_head_motion(skeleton, frames, evaluate, base), gaze
 
     def _loose_tracks(self, frames: Floats, head: list[Track], base: Base) -> tuple[list[Track], list[str]]:
         """Tracks that give unparented eyes, teeth and hair the motion of the tracks `head`, and notes for the user."""

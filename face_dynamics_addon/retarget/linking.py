@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from ...core.errors import FaceDynamicsError
 from ...core.retarget import presets
-from ...core.retarget.links import Link, merge_edits
+from ...core.retarget.links import BONE_FIELDS, Link, merge_edits
 from ..properties.mapping import FORMAT_VERSION, LinkSettings, mapping_settings, require_known_format
 
 _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
@@ -34,7 +34,7 @@ def offered_links(face: Object) -> list[Link]:
 
 
 def _read(row: LinkSettings) -> Link:
-    bone = row.bone if row.kind == "PROPERTY" else ""
+    bone = row.bone if BONE_FIELDS.get(row.kind) == "bone" else ""
     return Link(row.channel, row.target, round(row.weight, _WEIGHT_DIGITS), row.kind, bone)
 
 

@@ -85,7 +85,7 @@ def head_tracks(
     return tracks, notes
 
 
-def read_head(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) -> tuple[Floats, Floats]:
+def read_head_motion(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) -> tuple[Floats, Floats]:
     """The rotations (S, 4) and translations (S, 3) that `evaluate` adds to `base`; NaN if it adds none."""
     rotations, translations = unmeasured(len(frames), 4), unmeasured(len(frames), 3)
     neck = _find_neck(skeleton)

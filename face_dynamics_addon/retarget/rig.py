@@ -16,10 +16,10 @@ from ..scene.animation.actions import drivers, value_path
 from ..scene.animation.tracks import Track
 from ..scene.armature.joints import Joint, joint_at
 from ..scene.character import armature_of, character_meshes, is_another_face, key_names, mesh_of, shown_meshes
-from ..scene.mesh.reading import group_weights
+from ..scene.mesh.reading import group_weights, vertex_positions
 from ..scene.mesh.shape_keys import positions
 from ..scene.sliders import Slider, is_broken, read_by, upstream
-from .face_features import bone_weights, rest_points
+from .face_features import bone_weights
 from .skeleton import Skeleton, find_skeleton
 
 _KEEP_KEYS = frozenset(  # These modifiers pass on whatever shape keys do.
@@ -134,7 +134,7 @@ class FaceRig:
         for obj in (obj for obj in self.meshes if self.armature and obj.find_armature() == self.armature):
             vertices, shares = bone_weights(obj, joint)
             if len(vertices):
-                matrix, points = Joint(obj).rest_matrix(), rest_points(obj)
+                matrix, points = Joint(obj).rest_matrix(), vertex_positions(obj)
                 arms = points[vertices] @ matrix[:3, :3].T + matrix[:3, 3] - joint.pivot()
                 keyed = (link for link in links if self.moves(obj, link.target))
                 offsets = sum((link.weight * self._shapes[obj].offsets(link.target) for link in keyed), 0 * points)

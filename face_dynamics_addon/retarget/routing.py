@@ -41,7 +41,7 @@ class Routing:
         self.direct = {slider: factors for slider, factors in named.items() if not slider.driver}
         self.driven = {slider: factors for slider, factors in named.items() if slider.driver}
         """A driver overrides keyframes, so these can be read, but are played only through what they follow."""
-        self.followers = {
+        self.redundant = {
             slider
             for slider, factors in self.driven.items()
             if any(factors.keys() <= named.get(each, {}).keys() for each in above[slider])
@@ -63,7 +63,7 @@ class Routing:
                 first.setdefault(tuple(factors.items()), slider)
             return [(dict(factors), evaluate(each.owner, each.path, 0, frames)) for factors, each in first.items()]
 
-        controls = values(self.direct | {key: each for key, each in self.driven.items() if key not in self.followers})
+        controls = values(self.direct | {key: each for key, each in self.driven.items() if key not in self.redundant})
         if base:
             controls += [row for part, each in self.posed.items() for row in part.read(each, frames, evaluate, base)]
         weights = unmix(controls, len(frames))
@@ -77,7 +77,7 @@ class RigControls:
 
     def __init__(self, routing: Routing, frame: float, base: Base) -> None:
         self._routing, self._rig, self._frame, self._base = routing, routing.rig, frame, base
-        self._keys = [slider for slider in routing.driven if slider not in routing.followers]
+        self._keys = [slider for slider in routing.driven if slider not in routing.redundant]
         self._responses: list[tuple[Slider, Response]] = []
         self._responding: set[Slider] = set()
         """The driven sliders that were seen to move."""
@@ -111,7 +111,7 @@ class RigControls:
         """
         routing, moving = self._routing, set[str]()
         free = {at for at, each in routing.direct.items() if np.clip([*each.values()], *at.limits).all()}
-        copies = {each for each in routing.followers if each.driver and copied_by(each.driver) in free}
+        copies = {each for each in routing.redundant if each.driver and copied_by(each.driver) in free}
         for slider, factors in (routing.direct | {at: routing.driven[at] for at in copies | self._responding}).items():
             unknown = written.intersection(factors) - moving
             moving.update(name for name in unknown if self._rig.surely_moves(slider, factors[name]))

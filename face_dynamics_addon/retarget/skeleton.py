@@ -18,7 +18,8 @@ from ..scene.armature.constraints import aim_of, control_of, hangs_from, is_atta
 from ..scene.armature.joints import Joint, joint_at
 from ..scene.bounds import is_on_head
 from ..scene.character import armature_of, loose_parts, part_armatures
-from .face_features import features, rest_points, skin_weights
+from ..scene.mesh.reading import vertex_positions
+from .face_features import features, skin_weights
 
 _HEAD = re.compile(r"\bhead\b|^頭$")
 _NECK = re.compile(r"\bneck|^首")
@@ -65,7 +66,7 @@ def find_skeleton(face: Object) -> Skeleton:
     require_known_format(face)
     settings = pose_settings(face)
     matrix = Joint(face).rest_matrix()
-    skin = rest_points(face) @ matrix[:3, :3].T + matrix[:3, 3]
+    skin = vertex_positions(face) @ matrix[:3, :3].T + matrix[:3, 3]
     if not len(skin) or not np.ptp(skin, axis=0).any():
         raise FaceDynamicsError(f'"{face.name}" has no size. Give it vertices, and a scale above zero.')
     lids, mouth = features(face)

@@ -49,12 +49,14 @@ def _update_pile(face: Object, scene: Scene, animated: AnimatedID, reach: tuple[
 
 
 def joint_motion(
-    binding: Binding, frames: Floats, weights: Floats, turns: Floats, shifts: Floats | None
+    binding: Binding, frames: Floats, weights: Floats, rotations: Floats, translations: Floats | None
 ) -> JointMotion:
-    """What may turn a bone or an object, of weights (S, 52), turns (S, 4) and shifts (S, 3)."""
+    """The columns of a performance that move joints: head pose, gaze, and channels that are linked to bones."""
     turning = IS_GAZE | np.isin(CHANNELS, list(binding.routing.joint_channels()))
     table = {int(column): weights[:, column] for column in np.flatnonzero(turning)}
-    table |= enumerate(np.hstack([turns] if shifts is None else [turns, shifts]).T, metadata.ROTATIONS.start)
+    table |= enumerate(
+        np.hstack([rotations] if translations is None else [rotations, translations]).T, metadata.ROTATIONS.start
+    )
     return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T)
 
 

@@ -38,7 +38,7 @@ def live_takes(owner: ID) -> list[Clip]:
 
 
 def switches(owner: ID) -> Iterator[tuple[Clip, NlaTrack | NlaStrip]]:
-    """Each take that is in a strip, with what mutes it: its track, if it has that to itself.
+    """Each take in the NLA, with the track or strip whose `mute` switches it.
 
     A muted strip on a live track still resets its channels to their defaults.
     """

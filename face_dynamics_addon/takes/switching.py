@@ -82,7 +82,7 @@ def push_down(animated: AnimatedID, reach: tuple[int, int]) -> list[str]:
 
 
 def arrange_strips(animated: AnimatedID, take: str, reach: tuple[int, int]) -> list[str]:
-    """Put the strips of the take that shows over own animation that would hide them, and the rest track under them.
+    """Order the NLA tracks: the take above user animation that would hide it, and the rest track below.
 
     What the user keyed over them while they played stays on top. Returns notes for the user.
     """

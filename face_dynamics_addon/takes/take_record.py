@@ -15,11 +15,11 @@ from ..scene.animation import actions
 from ..scene.animation.actions import Clip, CurvePath
 
 FORMAT_VERSION = 2
-SHEET_VERSION = 1
+METADATA_VERSION = 1
 
 _RECORD = "face_dynamics_take"
 _EARLIER = "face_dynamics_earlier"
-_SHEET = "face_dynamics_sheet"
+_METADATA = "face_dynamics_sheet"
 _MOTION = "face_dynamics_motion"
 _POINTS = "face_dynamics_points"
 
@@ -156,19 +156,22 @@ def read_points(action: Action, record: TakeRecord) -> dict[CurvePath, Floats]:
     return dict(zip(counts, np.split(rows, np.cumsum(list(counts.values()), dtype=int)), strict=False))
 
 
-def write_metadata(action: Action, sheet: TakeMetadata) -> None:
-    """Store the take's sheet on one of its actions."""
-    fields = {name: np.ravel(value) if np.ndim(value) else value for name, value in vars(sheet).items()}
-    action[_SHEET] = {"version": SHEET_VERSION, **{name: value for name, value in fields.items() if np.size(value)}}
+def write_metadata(action: Action, metadata: TakeMetadata) -> None:
+    """Store the take's metadata on one of its actions."""
+    fields = {name: np.ravel(value) if np.ndim(value) else value for name, value in vars(metadata).items()}
+    action[_METADATA] = {
+        "version": METADATA_VERSION,
+        **{name: value for name, value in fields.items() if np.size(value)},
+    }
 
 
 def read_metadata(action: Action | None) -> TakeMetadata | None:
-    """The sheet that the action holds, if any."""
-    stored: Any = action.get(_SHEET) if action else None
+    """The metadata that the action holds, if any."""
+    stored: Any = action.get(_METADATA) if action else None
     if not action or stored is None:
         return None
     try:
-        require_readable(stored["version"], SHEET_VERSION, f'The action "{action.name}"')
+        require_readable(stored["version"], METADATA_VERSION, f'The action "{action.name}"')
         times = np.array(stored["times"])
         return TakeMetadata(
             times,
@@ -183,7 +186,7 @@ def read_metadata(action: Action | None) -> TakeMetadata | None:
             np.array(stored.get("spare", ()), np.float32).reshape(len(times), -1),
         )
     except (ValueError, TypeError, KeyError) as error:
-        raise _damaged(action, _SHEET) from error
+        raise _damaged(action, _METADATA) from error
 
 
 def _floats(values: Floats) -> Floats:

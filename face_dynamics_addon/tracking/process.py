@@ -13,7 +13,8 @@ import bpy
 
 from ...core.errors import FaceDynamicsError
 from ...core.files import new_folder
-from ...core.tracking.exchange import Answer, Request, read_answer, read_progress, write_request
+from ...core.progress import read_progress
+from ...core.tracking.exchange import Answer, Request, read_answer, write_request
 
 _LOG = "log.txt"
 # The package is loaded by its place: the name that it has in Blender means nothing outside.

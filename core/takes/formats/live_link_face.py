@@ -71,7 +71,7 @@ def write(take: Take, text: TextIO) -> None:
     text.write(",".join(["Timecode", "BlendShapeCount", *names]) + "\n")
     weights, head = (np.nan_to_num(held(part)) for part in (take.weights, head_pose.to_angles(take.rotations)))
     # The app's eye angles are positive to the performer's right and down, and each is in the other eye's columns.
-    eyes = [np.pad(-gaze.to_angles(weights[:, gaze.columns(side)]), ((0, 0), (0, 1))) for side in reversed(SIDES)]
+    eyes = [np.pad(-gaze.gaze_angles(weights[:, gaze.columns(side)]), ((0, 0), (0, 1))) for side in reversed(SIDES)]
     timecodes, seen = _timecodes(take.times), _seen(take)
     parts = timecodes, weights[:, [INDEX[name] for name in _VALUES]], head, *eyes
     clock, values = "%02d:%02d:%02d:%06.3f,", f"{len(names)}" + ",%.6f" * len(names)

@@ -20,7 +20,7 @@ _HYSTERESIS = 0.15  # A fit elsewhere must have a shape cost lower by this share
 _UNCHANGED = 0.1  # A rise in the shape cost that occlusion alone can cause.
 _MOMENTUM = 0.6  # The share of an expression's last change that is expected to go on.
 _STEADY = 0.35  # Below this change of speed, in units of a step, the prediction needs no coarse alignment.
-_CATCH_UP = (0.008, 0.004)  # metres of blur
+_CATCH_UP = (0.008, 0.004)  # metres: the standard deviation that is added at each step, from coarse to fine
 _SEARCH = (0.015, 0.012, 0.008, 0.006, 0.004, 0.003)
 _SEARCHED = 160  # samples
 _OTHER_PERSON = (0.9, 0.08)  # Someone else's shape cost exceeds this quantile of the person's by this much.
@@ -37,7 +37,7 @@ def is_on_face(fit: Fit) -> bool:
 
 def _only_hidden(fit: Fit, last: Fit) -> bool:
     """Whether what still shows of the face fits as well as before, so that something has come in front of it."""
-    return fit.shape_cost < last.shape_cost + _UNCHANGED and fit.shares[2] < last.shares[2] + _UNCHANGED / 5
+    return fit.shape_cost < last.shape_cost + _UNCHANGED and fit.shares.floating < last.shares.floating + _UNCHANGED / 5
 
 
 def _is_near(fit: Fit, earlier: Fit) -> bool:
@@ -75,7 +75,7 @@ class Follower:
         velocity = poses.between(last.pose, fit.pose)
         change = np.abs((velocity - self._velocity) / STEP_SIZES[:6]).max()
         self._steady = change < _STEADY
-        jumped = fit is not predicted
+        jumped = fit is not predicted  # A jump to another minimum is not motion.
         self._expression_velocity = _MOMENTUM * (fit.expression - last.expression) * (not jumped)
         self.fit, self._velocity = fit, velocity * (not jumped or change < 1)
         return fit

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,14 @@ _FLOW = 0.3  # The share of the last frame's residuals that is expected in this 
 _ICP_GATE = 0.03  # metres; without the visibility term, every point that is nearer than this counts in full
 _JAW_GUESSES = (0.0, 0.45, 0.9)  # A wide-open mouth is a local minimum for a fit that starts closed.
 _APPROACH = (0.008, 0.005, 0.003, 0.002)  # metres of blur
+
+
+class Shares(NamedTuple):
+    """The shares of a face that are on the measured surface, behind it and in front of it."""
+
+    visible: float
+    occluded: float
+    floating: float
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,7 @@ class Fit:
 
     @cached_property
     def score(self) -> float:
+        """The ray visibility score. Lower is better."""
         return float(self.matches.score(self.costs, self.surface.on_face))
 
     @cached_property
@@ -81,9 +91,8 @@ class Fit:
         return self.matches.costs(self.surface.variances)
 
     @cached_property
-    def shares(self) -> tuple[float, ...]:
-        """The shares of the face that are on the surface, behind it and in front of it."""
-        return tuple(self.matches.share(self.labels, self.surface.on_face).tolist())
+    def shares(self) -> Shares:
+        return Shares(*self.matches.share(self.labels, self.surface.on_face).tolist())
 
 
 def fit_frame(
@@ -114,7 +123,7 @@ def fit_frame(
         weighted = jacobian * weights
         equations = marginalise_pose(weighted @ jacobian.T, weighted @ residuals)
 
-        before = expression[_FOLLOWED]  # The equations are in the change, and the QP is in the new weights.
+        before = expression[_FOLLOWED]  # The equations are in the change, and the QP is in the new expression.
         rhs = equations.rhs + equations.hessian @ before - terms.sparsity
         after = solve_box_qp(equations.hessian + terms.ridge * np.eye(len(before)), rhs, before)
         step = np.concatenate([equations.pose_step(after - before), after - before])

@@ -46,7 +46,7 @@ class FrameLog:
         distances = (residuals + person.displacement + expression @ person.jacobian[6:]).astype(np.float16)
         self.fitted[frame.index] = fit.pose, distances, fit.matches.confidence.astype(np.float16), expression
 
-    def finish(self, person: PersonalModel, terms: Terms) -> tuple[Take, PersonalModel]:
+    def refined_take(self, person: PersonalModel, terms: Terms) -> tuple[Take, PersonalModel]:
         """The refined take, and the person with their refined displacement map."""
         rows = np.array(sorted(self.fitted))
         tracked, *observed = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))

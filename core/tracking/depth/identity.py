@@ -55,43 +55,45 @@ def calibrate_identity(
     identity = np.zeros_like(average.identity)
     identity[0] = np.log(poses.scale_of(pose)) / SIZE_SPREAD
     person = personalise(average.samples, identity)
-    keys = [(frames[0], fit_from_pose(person, poses.unscaled(pose), frames[0], strict))]
+    key_frames = [(frames[0], fit_from_pose(person, poses.unscaled(pose), frames[0], strict))]
     for _ in range(2):
-        person, keys = _update_identity(person, keys, strict, from_pose=True)
+        person, key_frames = _update_identity(person, key_frames, strict, from_pose=True)
 
-    follower: Follower | None = Follower(keys[0][1], strict)
+    follower: Follower | None = Follower(key_frames[0][1], strict)
     for index, frame in enumerate(frames[1:], 1):
         is_key = index % min(_KEY_INTERVAL, len(frames) // _KEY_INTERVAL + 1) == 0
         fit = follower.advance(person, frame) if follower else None
         if not fit:
             found = redetect(person, frame, strict) if is_key else []
-            fit = next((each for each in found if is_same_person(each, [key.shape_cost for _, key in keys])), None)
+            fit = next(
+                (each for each in found if is_same_person(each, [key.shape_cost for _, key in key_frames])), None
+            )
             follower = Follower(fit, strict) if fit else None
         if fit and is_key:
-            keys.append((frame, fit))
-            if len(keys) % _KEYS_PER_UPDATE == 0:
-                person, keys = _update_identity(person, keys, strict)
-    person, keys = _update_identity(person, keys, strict)
+            key_frames.append((frame, fit))
+            if len(key_frames) % _KEYS_PER_UPDATE == 0:
+                person, key_frames = _update_identity(person, key_frames, strict)
+    person, key_frames = _update_identity(person, key_frames, strict)
 
     posterior = DisplacementPosterior(person)
-    for _, fit in keys if terms.identity else ():
+    for _, fit in key_frames if terms.identity else ():
         posterior.add(fit)
-    frame, fit = min(keys, key=lambda key: key[1].score)
+    frame, fit = min(key_frames, key=lambda key: key[1].score)
     return posterior, frame, fit_frame(posterior.applied_to(person), fit.pose, fit.expression, frame, terms)
 
 
 def _update_identity(
-    person: PersonalModel, keys: _Keys, strict: Terms, from_pose: bool = False
+    person: PersonalModel, key_frames: _Keys, strict: Terms, from_pose: bool = False
 ) -> tuple[PersonalModel, _Keys]:
     """One update of the identity, and the key frames fitted again to it."""
     if not strict.identity:
-        return person, keys
-    median = np.median([fit.score for _, fit in keys])
-    keys = [key for key in keys if key[1].score <= _OUTLIER * median]
-    person = _solve_identity(person, [fit for _, fit in keys])
+        return person, key_frames
+    median = np.median([fit.score for _, fit in key_frames])
+    key_frames = [key for key in key_frames if key[1].score <= _OUTLIER * median]
+    person = _solve_identity(person, [fit for _, fit in key_frames])
     if from_pose:
-        return person, [(frame, fit_from_pose(person, fit.pose, frame, strict)) for frame, fit in keys]
-    return person, [(frame, fit_frame(person, fit.pose, fit.expression, frame, strict)) for frame, fit in keys]
+        return person, [(frame, fit_from_pose(person, fit.pose, frame, strict)) for frame, fit in key_frames]
+    return person, [(frame, fit_frame(person, fit.pose, fit.expression, frame, strict)) for frame, fit in key_frames]
 
 
 def identity_jacobian(person: PersonalModel) -> Floats:

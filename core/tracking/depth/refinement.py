@@ -27,7 +27,7 @@ _BLOCK = 300  # frames that are solved together
 _OVERLAP = 2 * REACH  # frames on each side of a block that are solved with it
 _CG_STEPS = 10
 
-_SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
+_LEARNED_SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
 _SHAPE_SPREAD = 0.7  # The spread of a person's expressions about the model's, over their motion.
 _FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no shape of its own to learn.
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
@@ -72,7 +72,7 @@ class LinearModel:
         """The robust weight (T, P) of each distance, and its residual."""
         residuals = observed.distances - self.displacement - state @ self.jacobian
         motion = sum((state[:, 6:] @ self.person.shapes[:, axis]) ** 2 for axis in range(3))
-        variances = self.variances + np.float32(_SHAPE_ERROR**2) * motion
+        variances = self.variances + np.float32(_LEARNED_SHAPE_ERROR**2) * motion
         return observed.confidence * self.terms.robust_weights(residuals, variances), residuals
 
     def normal_equations(self, observed: Observations, weights: Floats) -> NormalEquations:

@@ -7,8 +7,16 @@ import numpy as np
 
 from ...arrays import Floats, Indices
 from ...channels import CHANNELS
-from ...geometry.surface import Sparse, area_vectors, lengths, nearest_points, smoothstep, unit, vertex_normals
-from ...geometry.surface_fields import interpolation
+from ...geometry.surface import (
+    Sparse,
+    area_vectors,
+    lengths,
+    nearest_points,
+    smoothstep,
+    unit,
+    vertex_normals,
+    weight_matrix,
+)
 from ...model.face_model import FaceModel
 
 COUNT = 1400
@@ -79,7 +87,7 @@ class SurfaceSamples:
         arms -= normals[:, None] * np.einsum("pi,pki->pk", normals, arms)[..., None]
         arms = alike * (arms - (alike * arms).sum(axis=1, keepdims=True) / alike.sum(axis=1, keepdims=True))
         fits = np.linalg.solve(arms.swapaxes(1, 2) @ arms + _SLOPE_RIDGE * np.eye(3), arms.swapaxes(1, 2))
-        return interpolation(np.tile(around, (3, 1)), fits.swapaxes(0, 1).astype(np.float32), len(points))
+        return weight_matrix(np.tile(around, (3, 1)), fits.swapaxes(0, 1).astype(np.float32), len(points))
 
 
 def place_samples(model: FaceModel) -> SurfaceSamples:
@@ -97,7 +105,7 @@ def place_samples(model: FaceModel) -> SurfaceSamples:
     chosen = random.choice(len(triangles), _CANDIDATES * COUNT, p=chances / chances.sum())
     shares = random.dirichlet([1, 1, 1], len(chosen))
     kept = _farthest_first(np.einsum("pk,pki->ip", shares, face[triangles[chosen]]), density[chosen])
-    barycentric = interpolation(triangles[chosen[kept]], shares[kept], len(face))
+    barycentric = weight_matrix(triangles[chosen[kept]], shares[kept], len(face))
     return SurfaceSamples(model, barycentric, on_face[chosen[kept]].astype(np.float32), nose)
 
 

@@ -36,8 +36,10 @@ def read_mesh(obj: Object, names: Sequence[str]) -> KeyedMesh:
 
 def vertex_positions(obj: Object) -> Floats:
     """(N, 3), in the object's space."""
-    points = np.empty((len(mesh_of(obj).vertices), 3), np.float32)
-    mesh_of(obj).vertices.foreach_get("co", points.ravel())
+    mesh = mesh_of(obj)
+    points = np.empty((len(mesh.vertices), 3), np.float32)
+    if len(points):  # The attribute is many times faster to read than the vertices.
+        mesh.attributes["position"].data.foreach_get("vector", points.ravel())  # type: ignore[attr-defined]
     return points
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from bpy.types import Context, Object, UILayout
 
 from ....core.channels import CHANNELS
+from ....core.retarget.links import BONE_FIELDS
 from ...properties.mapping import active_link, mapping_settings
 from ...scene.character import armature_of
 from .base import FacePanel, RowList, folded, paragraph
@@ -63,7 +64,7 @@ class MappingPanel(FacePanel):
             column.use_property_split = True
             column.prop(link, "channel")
             column.prop(link, "kind")
-            if link.kind == "PROPERTY" and (armature := armature_of(face)):
+            if BONE_FIELDS.get(link.kind) == "bone" and (armature := armature_of(face)):
                 column.prop_search(link, "bone", armature.pose, "bones")
             column.prop(link, "target")
             column.prop(link, "weight")

@@ -56,13 +56,13 @@ class FleshPanel(TissueDetailPanel):
 class KeyRoleList(RowList):
     bl_idname = "FACE_DYNAMICS_UL_key_roles"
 
-    def draw_row(self, layout: UILayout, settings: Any, ruling: Any) -> None:
+    def draw_row(self, layout: UILayout, settings: Any, override: Any) -> None:
         row = layout.split(factor=0.6, align=True)
         if keys := mesh_of(settings.id_data).shape_keys:
-            row.prop_search(ruling, "name", keys, "key_blocks", text="", icon="SHAPEKEY_DATA")
+            row.prop_search(override, "name", keys, "key_blocks", text="", icon="SHAPEKEY_DATA")
         else:
-            row.label(text=ruling.name, icon="ERROR", translate=False)
-        row.prop(ruling, "role", text="")
+            row.label(text=override.name, icon="ERROR", translate=False)
+        row.prop(override, "role", text="")
 
 
 class KeyRolesPanel(TissueDetailPanel):

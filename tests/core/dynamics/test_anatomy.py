@@ -13,7 +13,7 @@ from face_dynamics.core.dynamics.tissue import Tissue
 from face_dynamics.core.geometry.surface import KeyedMesh, lengths, smoothstep
 from face_dynamics.core.sample_head import read_head
 from face_dynamics.core.skin.extraction import find_skin
-from face_dynamics.core.skin.head import find_head
+from face_dynamics.core.skin.head import measure_head
 from face_dynamics.core.skin.roles import Part, part_of
 
 UP = np.array([0.0, 0, 1])
@@ -55,7 +55,7 @@ def test_names_in_any_style_tell_the_part(part, names):
 @given(st.integers(0, 23), st.floats(-2, 3))
 def test_keys_tell_up_and_size_in_any_axes_and_units(turn, power):
     matrix = Rotation.create_group("O")[turn].as_matrix().round() * 10**power
-    head = find_head(replace(FACE, points=FACE.points @ matrix.T + 10**power, shapes=FACE.shapes @ matrix.T), UP)
+    head = measure_head(replace(FACE, points=FACE.points @ matrix.T + 10**power, shapes=FACE.shapes @ matrix.T), UP)
     assert head.up == pytest.approx(matrix[:, 2] / 10**power)
     assert head.side == np.abs(matrix[:, 0]).argmax()
     assert head.middle == pytest.approx(10**power, rel=1e-4)
@@ -67,7 +67,7 @@ def test_a_head_with_no_keys_is_measured_on_top_of_a_wide_body():
     arms = np.array([[-0.8, 0, -0.1], [0.8, 0, -0.1], [0, 0, -1.5]])
     triangles = np.vstack([bare.triangles, len(bare.points) + np.arange(3)])
     figure = KeyedMesh(np.vstack([bare.points, arms]), triangles, (), np.empty((0, len(bare.points) + 3, 3)))
-    assert find_head(figure, UP).width == pytest.approx(np.ptp(bare.points[:, 0]))
+    assert measure_head(figure, UP).width == pytest.approx(np.ptp(bare.points[:, 0]))
 
 
 @pytest.mark.parametrize("keys", [True, False])
@@ -82,7 +82,7 @@ def test_brows_and_lashes_ride_on_the_skin_and_eyes_and_teeth_stay(keys):
 def test_a_proxy_responds_as_the_whole_skin_does():
     found = []
     for most_nodes in (10_000, 2000):
-        skin = find_skin(FACE, find_head(FACE, UP), most_nodes=most_nodes)
+        skin = find_skin(FACE, measure_head(FACE, UP), most_nodes=most_nodes)
         assert len(skin.points) <= most_nodes
         cheek = FACE.points[lengths(FACE.shapes[FACE.names.index("cheekPuff")]).argmax()]
         pull = np.outer(smoothstep(lengths(skin.points - cheek), 0, 0.04), [1, 0, 1])
