@@ -53,10 +53,10 @@ def add_heat_map(collection: Collection, face: Object, heat: Heat, legend: Matri
     for index, force in enumerate(heat.forces):
         _store(mesh, f"muscle_{index}", "FLOAT_VECTOR", force.astype(np.float32))
     tree, levels = _overlay_nodes(face, heat, materials)
-    clip = actions.new_clip(tree, f"{face.name} Forces")
+    bag = actions.new_bag(tree, f"{face.name} Forces")
     for level, name, values in zip(levels, heat.names, heat.activations.T, strict=True):
-        actions.write_dense_curve(clip, level.path_from_id("default_value"), heat.frames, values, group=name)
-    actions.play(tree, clip)
+        actions.write_dense_curve(bag, level.path_from_id("default_value"), heat.frames, values, group=name)
+    actions.play(tree, bag)
 
     coat = bpy.data.objects.new(mesh.name, mesh)
     cast(Any, coat.modifiers.new("Heat Map", "NODES")).node_group = tree
@@ -68,7 +68,7 @@ def add_heat_map(collection: Collection, face: Object, heat: Heat, legend: Matri
     for obj in bar:
         obj.visible_shadow = obj.visible_diffuse = obj.visible_glossy = False
     data = [obj.data for obj in (coat, *bar) if obj.data]
-    return [coat, *bar, *data, tree, clip.action, lettering, *materials]
+    return [coat, *bar, *data, tree, bag.action, lettering, *materials]
 
 
 def _overlay_nodes(face: Object, heat: Heat, materials: list[Material]) -> tuple[Any, list[Any]]:

@@ -11,7 +11,7 @@ from bpy.types import Action, Key, NlaTrack, Object
 
 from ...core.errors import FaceDynamicsError, require_readable
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip
+from ..scene.animation.actions import Channelbag
 from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of
 
 FORMAT_VERSION = 2
@@ -47,7 +47,7 @@ class BakeRecord:
 class Source:
     """What a mesh's shape keys play when their bake does not."""
 
-    clip: Clip | None
+    bag: Channelbag | None
     tracks: list[NlaTrack]  # those that play
     drivers: list[str]  # the keys whose drivers are muted only for the bake's sake
     sliders: Callable[[], dict[str, float]]  # reads the values of those that the bake has moved
@@ -56,8 +56,8 @@ class Source:
 def find_bake(obj: Object) -> Action | None:
     """The object's current bake: the one that plays or, while the source shows, the one that it points to."""
     keys = keys_of(obj)
-    clip = actions.playing(keys)
-    found = (clip.action if clip else None, pointed_bake(obj) if keys else None)
+    bag = actions.playing(keys)
+    found = (bag.action if bag else None, pointed_bake(obj) if keys else None)
     return next((action for action in found if action and action.get(_RECORD) is not None), None)
 
 
@@ -99,17 +99,17 @@ def source_of(obj: Object) -> Source:
     # An action that the user assigns in the bake's place is the new source. One over a pushed-down bake is a layer.
     replaced = active.action != bake and not (pushed and record.showing) if active else not record.showing
     use_nla = record.use_nla if record.showing else bool(animation and animation.use_nla)
-    layers = [actions.first_clip(bake), None if replaced else active, *map(actions.clip_of, nla.strips_in(pushed))]
+    layers = [actions.first_bag(bake), None if replaced else active, *map(actions.bag_of, nla.strips_in(pushed))]
     tracks = nla.unmuted([track for track in nla.tracks(keys) if use_nla and track not in pushed])
 
     def sliders() -> dict[str, float]:
-        baked = {*record.baked, *(name for clip in layers for name in actions.value_curves(clip))}  # as edited too
+        baked = {*record.baked, *(name for bag in layers for name in actions.value_curves(bag))}  # as edited too
         moved = (
             each.name for each in keys.key_blocks if each.name in baked or record.held.get(each.name) == each.value
         )
         return {name: record.sliders.get(name, 0.0) for name in moved}
 
-    return Source(active if replaced else source_clip(bake, record), tracks, record.muted_drivers, sliders)
+    return Source(active if replaced else source_bag(bake, record), tracks, record.muted_drivers, sliders)
 
 
 def pointed_bake(obj: Object) -> Action | None:
@@ -141,7 +141,7 @@ def is_deleted(obj: Object) -> bool:
 def stand_in(obj: Object) -> Action:
     """An empty action with the record of the bake that `is_deleted`."""
     backup, keys = cast(Any, obj).face_dynamics_bake_backup, existing_keys(obj)
-    action = actions.new_clip(keys, f"{obj.name} Bake").action
+    action = actions.new_bag(keys, f"{obj.name} Bake").action
     action[_RECORD] = backup.record
     if backup.source:
         action[_SOURCE] = backup.source
@@ -178,16 +178,16 @@ def source_action(bake: Action) -> Action | None:
     return cast(Action | None, bake.get(_SOURCE))
 
 
-def source_clip(bake: Action, record: BakeRecord) -> Clip | None:
+def source_bag(bake: Action, record: BakeRecord) -> Channelbag | None:
     """The source action with its slot. A file from before Blender 4.4 gains one slot on opening."""
     action = source_action(bake)
     if action is None:
         return None
-    return Clip(action, record.source_slot) if record.source_slot >= 0 else actions.first_clip(action)
+    return Channelbag(action, record.source_slot) if record.source_slot >= 0 else actions.first_bag(action)
 
 
-def protect_source(bake: Action, record: BakeRecord, source: Clip | None) -> None:
-    """Make the clip the bake's source, with a fake user. An earlier source keeps the one that it was given."""
+def protect_source(bake: Action, record: BakeRecord, source: Channelbag | None) -> None:
+    """Make the bag the bake's source, with a fake user. An earlier source keeps the one that it was given."""
     if source is None:
         bake.pop(_SOURCE, None)
         return
@@ -201,7 +201,7 @@ def protect_source(bake: Action, record: BakeRecord, source: Clip | None) -> Non
         source.action.use_fake_user = True
 
 
-def erase_record(bake: Action, playing: Clip | None) -> None:
+def erase_record(bake: Action, playing: Channelbag | None) -> None:
     """Make the bake an ordinary action. If its source is what now plays, that needs our fake user no longer."""
     source, record = source_action(bake), read_record(bake)
     del bake[_RECORD]
@@ -212,7 +212,7 @@ def erase_record(bake: Action, playing: Clip | None) -> None:
 
 def fingerprints(bake: Action) -> list[str]:
     """The fingerprints of the bake's curves as they are now, to compare with the record's."""
-    return sorted(map(actions.curve_fingerprint, actions.curves(actions.first_clip(bake))))
+    return sorted(map(actions.curve_fingerprint, actions.curves(actions.first_bag(bake))))
 
 
 def mark_kept(bake: Action, obj: Object) -> None:

@@ -18,7 +18,7 @@ from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of
 from ..scene.copies import own_meshes, swap_meshes
 from . import bake_record, muscle_preview
 from .bake_record import BakeRecord, baked_meshes, find_bake, has_bake, is_baked, point_to_bake, read_record
-from .switch import Bake, open_bake, own_clip
+from .switch import Bake, open_bake, own_bag
 
 GROUP = "Face Dynamics"
 
@@ -151,10 +151,10 @@ def write_bake(
 
 def needed_by_kept_bake(face: Object, key_name: str) -> bool:
     """Whether a bake that the next Simulate will not delete has a curve for the key."""
-    if any(key_name in actions.value_curves(actions.first_clip(kept)) for kept in bake_record.kept_bakes(face)):
+    if any(key_name in actions.value_curves(actions.first_bag(kept)) for kept in bake_record.kept_bakes(face)):
         return True
     bake = find_bake(face)
-    if not bake or key_name not in actions.value_curves(actions.first_clip(bake)):
+    if not bake or key_name not in actions.value_curves(actions.first_bag(bake)):
         return False
     return bake.use_fake_user or _in_a_strip(bake) or is_edited(face)
 
@@ -163,13 +163,13 @@ def drop_key_curves(obj: Object, name: str) -> None:
     """Delete a key's curves from the source and the current bake, ahead of removing the key."""
     bake = open_for_key(obj, name)
     untouched = not is_edited(obj)
-    clips = [actions.playing(keys_of(obj))]
+    bags = [actions.playing(keys_of(obj))]
     if bake:
-        clips = [bake.clip, bake.own_source() if data_paths.mentions(bake.source, {name}) else None]
-    for clip in filter(None, clips):
-        for curve in actions.curves(clip):
+        bags = [bake.bag, bake.own_source() if data_paths.mentions(bake.source, {name}) else None]
+    for bag in filter(None, bags):
+        for curve in actions.curves(bag):
             if (path := actions.split_key_path(curve.data_path)) and path[0] == name:
-                actions.remove_curve(clip, curve)
+                actions.remove_curve(bag, curve)
     if bake:
         if untouched:
             bake.record.fingerprints = bake_record.fingerprints(bake.action)
@@ -201,23 +201,23 @@ def _write(
     obj: Object, frames: Floats, curves: Mapping[str, Floats], held: Mapping[str, float], controls: Controls | None
 ) -> None:
     keys = existing_keys(obj)
-    clip = actions.new_clip(keys, f"{obj.name} Bake")
+    bag = actions.new_bag(keys, f"{obj.name} Bake")
     for name, values in curves.items():
-        actions.write_dense_curve(clip, actions.value_path(name), frames, values, group=GROUP)
+        actions.write_dense_curve(bag, actions.value_path(name), frames, values, group=GROUP)
     replaced = {actions.value_path(name) for name in (*curves, *held)}
     for curve in actions.curves(None if nla.has_solo_track(keys) else actions.playing(keys)):
         if curve.data_path not in replaced:
-            actions.copy_curve(curve, clip)
+            actions.copy_curve(curve, bag)
     playback = Playback(cast(Scene, bpy.context.scene))
     for path, index in sorted(nla.animated_channels(keys)):  # The NLA is off while the bake plays.
         if (setting := actions.split_key_path(path)) and setting[1] != "value" and setting[0] in keys.key_blocks:
-            actions.write_dense_curve(clip, path, frames, playback.evaluate(keys, path, index, frames))
+            actions.write_dense_curve(bag, path, frames, playback.evaluate(keys, path, index, frames))
     values_held = {name: float(value) for name, value in held.items()}
     record = BakeRecord(
-        bake_record.fingerprints(clip.action), list(curves), values_held, asdict(controls) if controls else {}
+        bake_record.fingerprints(bag.action), list(curves), values_held, asdict(controls) if controls else {}
     )
-    Bake(obj, clip, record).show()
-    point_to_bake(obj, clip.action)
+    Bake(obj, bag, record).show()
+    point_to_bake(obj, bag.action)
 
 
 def _retire(obj: Object) -> list[str]:
@@ -253,11 +253,11 @@ def open_for_key(obj: Object, name: str) -> Bake | None:
     check_bakeable([obj])
     keys = existing_keys(obj)
     bake = open_bake(obj) if has_bake(obj) else None
-    copies: dict[actions.Clip, actions.Clip] = {}
+    copies: dict[actions.Channelbag, actions.Channelbag] = {}
     for user in (actions.animation_of(keys), *nla.strips(keys)):
-        clip = actions.clip_of(user)
-        if user and clip and data_paths.mentions(clip, {name}):
-            copies[clip] = copies.get(clip) or own_clip(keys, clip)
-            if copies[clip] != clip:
-                actions.assign(user, copies[clip])
+        bag = actions.bag_of(user)
+        if user and bag and data_paths.mentions(bag, {name}):
+            copies[bag] = copies.get(bag) or own_bag(keys, bag)
+            if copies[bag] != bag:
+                actions.assign(user, copies[bag])
     return bake

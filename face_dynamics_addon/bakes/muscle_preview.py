@@ -14,7 +14,7 @@ _POINTS = "face_dynamics_rehearsal"
 
 def mark(bake: Action) -> None:
     """Remember the bake's keyframes, so that the user's can be told from them."""
-    curves = actions.value_curves(actions.first_clip(bake))
+    curves = actions.value_curves(actions.first_bag(bake))
     bake[_POINTS] = {name: actions.read_points(curve).ravel().tolist() for name, curve in curves.items()}
 
 
@@ -29,7 +29,7 @@ def adopt_keyframes(bake: Bake) -> None:
     if bake.action.get(_POINTS) is None or bake_record.fingerprints(bake.action) == bake.record.fingerprints:
         return
     baked, adopted = bake.action[_POINTS], False
-    for name, curve in actions.value_curves(bake.clip).items():
+    for name, curve in actions.value_curves(bake.bag).items():
         ours = set(map(tuple, np.reshape(baked.get(name, ()), (-1, 2)).tolist()))
         block = bake.keys.key_blocks.get(name)
         for frame, value in actions.read_points(curve).tolist():

@@ -8,10 +8,10 @@ import bpy
 from bpy.types import Action, Key, Object
 
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip
+from ..scene.animation.actions import Channelbag
 from ..scene.character import existing_keys, keys_of
 from . import bake_record
-from .bake_record import BakeRecord, find_bake, point_to_bake, pointed_bake, read_record, source_clip
+from .bake_record import BakeRecord, find_bake, point_to_bake, pointed_bake, read_record, source_bag
 
 
 @dataclass
@@ -19,20 +19,20 @@ class Bake:
     """One mesh's bake, open for changes. Each method leaves the stored record up to date."""
 
     obj: Object
-    clip: Clip
+    bag: Channelbag
     record: BakeRecord
 
     @property
     def action(self) -> Action:
-        return self.clip.action
+        return self.bag.action
 
     @property
     def keys(self) -> Key:
         return existing_keys(self.obj)
 
     @property
-    def source(self) -> Clip | None:
-        return bake_record.source_of(self.obj).clip
+    def source(self) -> Channelbag | None:
+        return bake_record.source_of(self.obj).bag
 
     def show(self) -> None:
         """Remember the source as it now stands, and play the bake."""
@@ -50,9 +50,9 @@ class Bake:
             for track in top:
                 track.mute = False
         else:
-            actions.play(self.keys, self.clip)
+            actions.play(self.keys, self.bag)
             animation.use_nla = not tracks  # With none to silence it stays on, so that Push Down works.
-        for name in actions.value_curves(self.clip):
+        for name in actions.value_curves(self.bag):
             driver = animation.drivers.find(actions.value_path(name))
             if driver and not driver.mute:
                 driver.mute = True
@@ -71,13 +71,13 @@ class Bake:
         source = bake_record.source_of(self.obj)
         sliders = source.sliders()
         if bake_record.pushed_tracks(keys, self.action, record):
-            if (layer := actions.playing(keys)) and layer not in (self.clip, source.clip):
+            if (layer := actions.playing(keys)) and layer not in (self.bag, source.bag):
                 nla.push_down(keys, cast(tuple[float, float], self.action.frame_range))
             pushed = bake_record.pushed_tracks(keys, self.action, record)
             for track in pushed:
                 track.mute = True
             record.muted_tracks = [track.name for track in pushed]
-        actions.play(keys, source.clip)
+        actions.play(keys, source.bag)
         if record.showing and (animation := actions.animation_of(keys)):
             animation.use_nla = record.use_nla
             for name in source.drivers:
@@ -97,17 +97,17 @@ class Bake:
         bake_record.erase_record(self.action, actions.playing(self.keys))
         bpy.data.actions.remove(self.action)
 
-    def replace_source(self, clip: Clip) -> None:
+    def replace_source(self, bag: Channelbag) -> None:
         """Put a copy of the source in its place."""
         if actions.playing(self.keys) == self.source:
-            actions.play(self.keys, clip)
-        bake_record.protect_source(self.action, self.record, clip)
+            actions.play(self.keys, bag)
+        bake_record.protect_source(self.action, self.record, bag)
         self.save()
 
-    def own_source(self) -> Clip | None:
+    def own_source(self) -> Channelbag | None:
         """The source, copied first if another mesh uses it."""
         source = self.source
-        if source and (own := own_clip(self.keys, source)) != source:
+        if source and (own := own_bag(self.keys, source)) != source:
             self.replace_source(own)
         return self.source
 
@@ -128,7 +128,7 @@ class Bake:
 def open_bake(obj: Object) -> Bake:
     """The object's bake, shared with no other mesh."""
     action = own_bake(obj)
-    return Bake(obj, actions.first_clip(action), bake_record.read_record(action))
+    return Bake(obj, actions.first_bag(action), bake_record.read_record(action))
 
 
 def own_bake(obj: Object) -> Action:
@@ -139,8 +139,8 @@ def own_bake(obj: Object) -> Action:
         if pointed_bake(other) == bake and find_bake(other) != bake and not other.library:
             point_to_bake(other, find_bake(other))
     if bake.library or any(find_bake(other) == bake and keys_of(other) != keys for other in bpy.data.objects):
-        copy = actions.copy_clip(actions.first_clip(bake))
-        if (clip := actions.playing(keys)) and clip.action == bake:
+        copy = actions.copy_bag(actions.first_bag(bake))
+        if (bag := actions.playing(keys)) and bag.action == bake:
             actions.play(keys, copy)
         bake = copy.action
     for sharer in bpy.data.objects:
@@ -149,11 +149,11 @@ def own_bake(obj: Object) -> Action:
     return bake
 
 
-def own_clip(keys: Key, clip: Clip) -> Clip:
-    """The clip if only these shape keys use it, and otherwise a copy, for the caller to put in its place."""
+def own_bag(keys: Key, bag: Channelbag) -> Channelbag:
+    """The bag if only these shape keys use it, and otherwise a copy, for the caller to put in its place."""
     others = [other for other in bpy.data.shape_keys if other != keys and other.user.users]
     used = [actions.playing(other) for other in others]
-    used += [actions.clip_of(strip) for other in others for strip in nla.strips(other)]
+    used += [actions.bag_of(strip) for other in others for strip in nla.strips(other)]
     bakes = (find_bake(obj) for obj in bpy.data.objects if keys_of(obj) != keys)
-    used += [source_clip(bake, read_record(bake)) for bake in bakes if bake]
-    return actions.copy_clip(clip) if clip.action.library or clip in used else clip
+    used += [source_bag(bake, read_record(bake)) for bake in bakes if bake]
+    return actions.copy_bag(bag) if bag.action.library or bag in used else bag

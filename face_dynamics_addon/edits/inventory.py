@@ -119,8 +119,8 @@ def names_of(obj: Object) -> list[str]:
 
 
 def _action_name(obj: Object) -> str:
-    clip = actions.playing(holder_of(obj))
-    return clip.action.name if clip else ""
+    bag = actions.playing(holder_of(obj))
+    return bag.action.name if bag else ""
 
 
 def _anchors(obj: Object) -> tuple[Floats, int]:

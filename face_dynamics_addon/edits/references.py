@@ -26,7 +26,7 @@ from ..properties.pose import pose_settings
 from ..properties.tissue import former_names, tissue_settings
 from ..scene import character
 from ..scene.animation import actions, data_paths, nla
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.armature.joints import Joint
 from ..scene.character import armature_of, character_meshes, key_names, mesh_of
 from ..scene.mesh import shape_keys
@@ -78,7 +78,7 @@ def rename(renaming: Renaming, is_face: bool) -> None:
         for target in (pose.head, pose.neck, pose.left_eye, pose.right_eye):
             if target.object in sharers(obj) or (not target.object and armature_of(face) == obj):
                 _move(target, "bone", moves)
-    done: set[Clip] = set()
+    done: set[Channelbag] = set()
     for user in (user for user in sharers(obj) if not user.library):
         _rename_curves(renaming, user, done)
 
@@ -114,7 +114,7 @@ def unapply_pose(obj: Object, matrix: Floats) -> None:
     animated, path = AnimatedID(obj, "OBJECT"), Joint(obj).rotation
     unkeyed, channels = animated.unkeyed(), [(path, index) for index in range(len(getattr(obj, path)))]
     active, strips = animated.source()
-    if not any(map(is_take, (active, *map(actions.clip_of, strips)))) or not unkeyed.keys() >= set(channels):
+    if not any(map(is_take, (active, *map(actions.bag_of, strips)))) or not unkeyed.keys() >= set(channels):
         return
     values = np.array([[unkeyed[channel] for channel in channels]])
     applied = np.roll(Matrix(matrix[:3, :3].tolist()).to_quaternion()[:], -1)
@@ -181,30 +181,30 @@ def _rename_our_keys(renaming: Renaming) -> None:
         renaming.copies[obj] = {old: block.name for old, block in blocks.items()}
 
 
-def _rename_curves(renaming: Renaming, obj: Object, done: set[Clip]) -> None:
+def _rename_curves(renaming: Renaming, obj: Object, done: set[Channelbag]) -> None:
     """In the object's bakes, their source, its takes and its own animation under them. `done` is added to."""
     holder, moves = holder_of(obj), renaming.moves
     animated = AnimatedID(obj, "KEYS" if obj.type == "MESH" else "OBJECT")
     bake = open_bake(obj) if bake_record.find_bake(obj) else None
-    playing = {actions.playing(holder), *map(actions.clip_of, nla.strips(holder))}
+    playing = {actions.playing(holder), *map(actions.bag_of, nla.strips(holder))}
     kept = bake_record.kept_bakes(obj) if obj.type == "MESH" else []
-    ours = [actions.first_clip(action) for action in (bake and bake.action, *kept) if action]
-    for clip in dict.fromkeys([*ours, *animated.clips(), bake.source if bake else None, *playing]):
-        if not clip or clip in done or (clip.action.library and (clip in ours or clip in playing)):
+    ours = [actions.first_bag(action) for action in (bake and bake.action, *kept) if action]
+    for bag in dict.fromkeys([*ours, *animated.bags(), bake.source if bake else None, *playing]):
+        if not bag or bag in done or (bag.action.library and (bag in ours or bag in playing)):
             continue
-        wanted, record = _moves_in(clip, renaming, clip in playing), read_record(clip)
-        if (wanted or record) and clip not in ours and clip not in playing:
-            is_source = bake and bake.source == clip
-            clip = animated.unshare(clip)
+        wanted, record = _moves_in(bag, renaming, bag in playing), read_record(bag)
+        if (wanted or record) and bag not in ours and bag not in playing:
+            is_source = bake and bake.source == bag
+            bag = animated.unshare(bag)
             if bake and is_source:
-                bake.replace_source(clip)
-                clip = bake.own_source() or clip
-        done.add(clip)
-        data_paths.rename_curves(clip, wanted)
-        if record := read_record(clip):
+                bake.replace_source(bag)
+                bag = bake.own_source() or bag
+        done.add(bag)
+        data_paths.rename_curves(bag, wanted)
+        if record := read_record(bag):
             record.channels = _with_new_paths(record.channels, moves)
-            write_record(clip.action, record)
-        if bake and clip == bake.clip:
+            write_record(bag.action, record)
+        if bake and bag == bake.bag:
             bake.rename(moves)
             muscle_preview.rename(bake.action, moves)
     animated.set_unkeyed(_with_new_paths(animated.unkeyed(), moves))
@@ -214,9 +214,9 @@ def _with_new_paths(table: Mapping[CurvePath, Any], moves: Mapping[str, str]) ->
     return {(data_paths.renamed(path, moves), index): value for (path, index), value in table.items()}
 
 
-def _moves_in(clip: Clip, renaming: Renaming, plays: bool) -> dict[str, str]:
-    """The moves that the clip lacks. Blender has made them already if the clip played at the time."""
-    names, has = renaming.names, data_paths.names_in(clip)
+def _moves_in(bag: Channelbag, renaming: Renaming, plays: bool) -> dict[str, str]:
+    """The moves that the bag lacks. Blender has made them already if the bag played at the time."""
+    names, has = renaming.names, data_paths.names_in(bag)
     gone, fresh = names.keys() - names.values(), set(names.values()) - set(renaming.before)
     if plays or (has.isdisjoint(gone) and not has.isdisjoint(fresh)):
         present = set(key_names(renaming.obj) if renaming.obj.type == "MESH" else renaming.obj.pose.bones.keys())

@@ -125,11 +125,11 @@ def camera_sees(scene: Scene, place: Floats) -> bool:
 def key_camera_path(scene: Scene, frames: range, translations: Floats) -> None:
     """Key the scene's camera to stand away from its present place by a world shift (F, 3) at each frame."""
     camera = cast(Object, scene.camera)
-    clip = actions.new_clip(camera, camera.name)
+    bag = actions.new_bag(camera, camera.name)
     keyed = np.array(frames) * time_stretch(scene)
     for axis, values in enumerate((translations + np.array(camera.location)).T):
-        actions.write_dense_curve(clip, "location", keyed, values, index=axis)
-    actions.play(camera, clip)
+        actions.write_dense_curve(bag, "location", keyed, values, index=axis)
+    actions.play(camera, bag)
 
 
 def pin_legend(scene: Scene, collection: Collection) -> None:

@@ -102,8 +102,8 @@ def _evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Callable[[
             if animation and not animation.use_tweak_mode:
                 afterwards.callback(setattr, animation, "use_nla", animation.use_nla)
                 animation.use_nla = False
-                if clip := actions.playing(owner):
-                    afterwards.callback(actions.play, owner, clip)
+                if bag := actions.playing(owner):
+                    afterwards.callback(actions.play, owner, bag)
                     actions.play(owner, None)
         stage.frame_set(stage.frame_current)
         graph = stage.view_layers[0].depsgraph

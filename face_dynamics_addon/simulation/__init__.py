@@ -74,7 +74,7 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
         if previewed and (bake := find_bake(obj)):
             muscle_preview.mark(bake)
 
-    if (bake := find_bake(obj)) and any(curve.sampled_points for curve in actions.curves(actions.first_clip(bake))):
+    if (bake := find_bake(obj)) and any(curve.sampled_points for curve in actions.curves(actions.first_bag(bake))):
         notes.append(
             "To save memory, the bake's curves are samples. To edit one, use Samples to Keys in the Graph Editor."
         )

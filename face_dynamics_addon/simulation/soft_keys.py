@@ -60,7 +60,7 @@ def remove_soft_keys(obj: Object) -> list[str]:
 def _protected(obj: Object, record: SoftKeyRecord) -> list[str]:
     """The soft keys that the user has sculpted or animated, or that a kept bake plays."""
     present = [name for name in record.in_use if shape_keys.key_block(obj, name)]
-    animated = names_in(source_of(obj).clip) if present else set()
+    animated = names_in(source_of(obj).bag) if present else set()
     return [
         name
         for name in present

@@ -18,7 +18,7 @@ from ..bakes import bake_record, baking
 from ..face.face import Face
 from ..properties.tissue import tissue_settings
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip
+from ..scene.animation.actions import Channelbag
 from ..scene.animation.stepping import dependencies, needs_own_scene
 from ..scene.character import character_meshes, existing_keys, key_names, key_parts, keys_of, mesh_of
 from ..scene.clock import frame_rate, time_stretch
@@ -93,18 +93,20 @@ def _source_state(obj: Object) -> str:
     muted = {curve.data_path for curve in actions.drivers(keys) if curve.mute}
     muted -= set(map(actions.value_path, source.drivers))
     values = {actions.value_path(name): value for name, value in source.sliders().items()}
-    return _state(keys, (source.clip, source.tracks, muted, values))
+    return _state(keys, (source.bag, source.tracks, muted, values))
 
 
-def _state(owner: ID, source: tuple[Clip | None, list[Any], Collection[str], dict[str, float]] | None = None) -> str:
+def _state(
+    owner: ID, source: tuple[Channelbag | None, list[Any], Collection[str], dict[str, float]] | None = None
+) -> str:
     """A fingerprint of the data-block's animation, and of each of its values that no animation overrides."""
     curves = actions.drivers(owner)
     muted_now = {curve.data_path for curve in curves if curve.mute}
-    clip, tracks, muted, values = source or (actions.playing(owner), nla.live_tracks(owner), muted_now, {})
+    bag, tracks, muted, values = source or (actions.playing(owner), nla.live_tracks(owner), muted_now, {})
     curves = [curve for curve in curves if curve.data_path not in muted]
     strips = nla.strips_in(tracks)
-    clips = [clip, *map(actions.clip_of, strips)]
-    animated = {channel for each in clips for channel in actions.live_curves(each)}
+    bags = [bag, *map(actions.bag_of, strips)]
+    animated = {channel for each in bags for channel in actions.live_curves(each)}
     animated.update((curve.data_path, curve.array_index) for curve in curves)
     paths = {path for path, _ in animated}
 
@@ -116,7 +118,7 @@ def _state(owner: ID, source: tuple[Clip | None, list[Any], Collection[str], dic
     animation = actions.animation_of(owner)
     mixing = [getattr(animation, f"action_{name}") for name in ("blend_type", "influence", "extrapolation") if tracks]
     return digest(
-        list(map(actions.named_fingerprint, clips)),
+        list(map(actions.named_fingerprint, bags)),
         mixing,
         list(map(nla.strip_fingerprint, strips)),
         [_driver(curve) for curve in curves],
@@ -193,8 +195,8 @@ def trust_edited_bake(face: Object, scene: Scene) -> None:
     """
     bake, record = bake_record.find_bake(face), baking.record_of(face)
     if bake and record and not record.made_from and any(map(baking.has_corrections, bake_record.baked_meshes(face))):
-        clip = bake_record.source_of(face).clip
-        if bake_record.source_action(bake) == (clip.action if clip else None):
+        bag = bake_record.source_of(face).bag
+        if bake_record.source_action(bake) == (bag.action if bag else None):
             baking.set_made_from(face, source_fingerprint(face, scene))
 
 

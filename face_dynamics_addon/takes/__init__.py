@@ -14,12 +14,12 @@ from ..bakes import bake_record, baking
 from ..properties.takes import FORMAT_VERSION, ListedTake, take_settings
 from ..scene import sounds
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip
+from ..scene.animation.actions import Channelbag
 from ..scene.animation.tracks import Track
 from ..scene.clock import time_stretch
 from ..scene.copies import own_meshes
 from . import rest_track, switching
-from .animated import NO_TAKE, AnimatedID, animated_ids, carries_animation, clip_of_part, new_name, require_local
+from .animated import NO_TAKE, AnimatedID, animated_ids, bag_of_part, carries_animation, new_name, require_local
 from .base_animation import TakePlayback
 from .layering import update_actions
 from .placement import take_timing
@@ -121,28 +121,28 @@ def _write(face: Object, scene: Scene, plans: Sequence[ImportPlan], notes: list[
     for plan in plans:
         name, titles = new_name(), {take.title for take in settings.takes}
         title = next(title for title in numbered(plan.title, " ") if title not in titles)
-        clips = {
+        bags = {
             animated: write_action(animated, name, title, tracks, plan.keying, plan.motion, playback, reach)
             for animated, tracks in plan.tracks.items()
         }
         for animated, (active, layered) in state.items():
-            clip = clips.get(animated)
-            if clip and plan.keying.in_strip:
-                strips.append((animated, clip, plan.keying.span))
-                layered = [*layered, clip]
-            elif clip:
-                active = clip
+            bag = bags.get(animated)
+            if bag and plan.keying.in_strip:
+                strips.append((animated, bag, plan.keying.span))
+                layered = [*layered, bag]
+            elif bag:
+                active = bag
             if is_take(active) or carries_animation(layered):
                 animated.add_part(name, active)
             for each in layered:
                 animated.add_part(name, each, in_strip=True)
         listed = settings.takes.add()
-        listed.name, listed.title, listed.sheet = name, title, next(iter(clips.values())).action
+        listed.name, listed.title, listed.sheet = name, title, next(iter(bags.values())).action
         write_metadata(listed.sheet, plan.metadata)
         names.append(name)
-    for animated, clip, span in strips:
+    for animated, bag, span in strips:
         rest_track.ensure(animated.owner)
-        nla.add_strip(animated.owner, clip, *span)
+        nla.add_strip(animated.owner, bag, *span)
     return names
 
 
@@ -197,33 +197,33 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
     settings.takes.remove(settings.takes.find(name))
     settings.highlighted = settings.takes.find(settings.current)
 
-    clips: list[Clip] = []
+    bags: list[Channelbag] = []
     for animated in everyone:
-        dropped = [clip for clip in map(clip_of_part, animated.parts(name)) if clip]
+        dropped = [bag for bag in map(bag_of_part, animated.parts(name)) if bag]
         parts = take_settings(animated.obj).parts
         for part_name in [part.name for part in animated.parts(name)]:
             parts.remove(parts.find(part_name))
-        for clip in dropped:
-            if is_take(clip) and all(part.action != clip.action for part in parts):
-                clips.append(clip)
+        for bag in dropped:
+            if is_take(bag) and all(part.action != bag.action for part in parts):
+                bags.append(bag)
                 if animation := actions.animation_of(animated.owner):
-                    nla.remove_strips(animation, clip)
+                    nla.remove_strips(animation, bag)
         switching.update_rest(animated)
-    for clip in dict.fromkeys(clips):
-        notes += _release(clip)
+    for bag in dict.fromkeys(bags):
+        notes += _release(bag)
     return notes
 
 
-def _release(clip: Clip) -> list[str]:
+def _release(bag: Channelbag) -> list[str]:
     """Delete a take's action, unless it was edited or is still in use. Returns a note if edits were kept."""
-    record = read_record(clip)
-    if clip.action.library or not record:
+    record = read_record(bag)
+    if bag.action.library or not record:
         return []
-    if actions.clip_fingerprint(clip) != record.fingerprint:
-        return [f'Your edits to the take are kept in the action "{clip.action.name}".']
-    clip.action.use_fake_user = False
-    if not clip.action.users:
-        bpy.data.actions.remove(clip.action)
+    if actions.bag_fingerprint(bag) != record.fingerprint:
+        return [f'Your edits to the take are kept in the action "{bag.action.name}".']
+    bag.action.use_fake_user = False
+    if not bag.action.users:
+        bpy.data.actions.remove(bag.action)
     return []
 
 

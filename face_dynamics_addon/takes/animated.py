@@ -13,7 +13,7 @@ from ...core.errors import FaceDynamicsError, require_readable
 from ..bakes.bake_record import source_of
 from ..properties.takes import FORMAT_VERSION, TakePart, take_settings
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.character import armature_of, character_meshes, keys_of
 from .strips import live_strips, live_takes, unmuted_strips
 from .take_record import chain, earlier_clip, read_record, set_earlier
@@ -38,12 +38,12 @@ class AnimatedID:
         """What plays here during a take: an active action, strips, both or neither."""
         return [part for part in take_settings(self.obj).parts if (part.kind, part.take) == (self.kind, take)]
 
-    def add_part(self, take: str, clip: Clip | None, in_strip: bool = False) -> TakePart:
+    def add_part(self, take: str, bag: Channelbag | None, in_strip: bool = False) -> TakePart:
         settings = take_settings(self.obj)
         settings.version = FORMAT_VERSION
         part = settings.parts.add()
         part.name, part.take, part.kind, part.in_strip = new_name(), take, self.kind, in_strip
-        set_clip(part, clip)
+        set_bag(part, bag)
         return cast(TakePart, part)
 
     def check(self) -> None:
@@ -57,30 +57,30 @@ class AnimatedID:
             raise FaceDynamicsError(f"NLA tweak mode is on for {where}. Press Tab in the NLA editor to leave it.")
         if nla.has_solo_track(self.owner):
             raise FaceDynamicsError(f"A solo NLA track of {where} would silence the take. Turn off its star.")
-        saved = [clip_of_part(part) for part in take_settings(self.obj).parts]
-        for clip in (actions.playing(self.owner), *live_takes(self.owner), *saved):
-            read_record(clip)
+        saved = [bag_of_part(part) for part in take_settings(self.obj).parts]
+        for bag in (actions.playing(self.owner), *live_takes(self.owner), *saved):
+            read_record(bag)
 
-    def source(self) -> tuple[Clip | None, list[NlaStrip]]:
+    def source(self) -> tuple[Channelbag | None, list[NlaStrip]]:
         """The active action and the live strips, as they are while no bake shows."""
         if self.kind != "KEYS":
             return actions.playing(self.owner), live_strips(self.owner)
         source = source_of(self.obj)
-        return source.clip, unmuted_strips(source.tracks)
+        return source.bag, unmuted_strips(source.tracks)
 
-    def user_clip(self) -> Clip | None:
+    def user_bag(self) -> Channelbag | None:
         """The user's own action, which plays when no take does."""
-        return next(map(clip_of_part, self.parts(NO_TAKE)), None)
+        return next(map(bag_of_part, self.parts(NO_TAKE)), None)
 
-    def clips(self) -> list[Clip]:
+    def bags(self) -> list[Channelbag]:
         """What the parts play and all that those are laid over, each ahead of what is under it."""
         parts = (part for part in take_settings(self.obj).parts if part.kind == self.kind)
-        depths: dict[Clip, int] = {}
-        for top in map(clip_of_part, parts):
+        depths: dict[Channelbag, int] = {}
+        for top in map(bag_of_part, parts):
             above = chain(top, until=depths)
             below = depths.get(above[-1], 0) if above else 0
-            depths |= {clip: below + depth for depth, clip in enumerate(reversed(above))}
-        return sorted(depths, key=lambda clip: -depths[clip])
+            depths |= {bag: below + depth for depth, bag in enumerate(reversed(above))}
+        return sorted(depths, key=lambda bag: -depths[bag])
 
     def unkeyed(self) -> dict[CurvePath, float]:
         """The values that channels had when the user's own animation last showed."""
@@ -91,27 +91,27 @@ class AnimatedID:
         for part in self.parts(NO_TAKE):
             part.unkeyed = json.dumps([(*channel, value) for channel, value in values.items()])
 
-    def unshare(self, clip: Clip) -> Clip:
-        """The clip, or a copy in its place if it is linked or another data-block has a use for it."""
+    def unshare(self, bag: Channelbag) -> Channelbag:
+        """The bag, or a copy in its place if it is linked or another data-block has a use for it."""
         others = (AnimatedID(obj, self.kind) for obj in bpy.data.objects if obj.users)
         others = (other for other in others if other.owner and other.owner != self.owner)
-        if not clip.action.library and not any(clip in (actions.playing(each.owner), *each.clips()) for each in others):
-            return clip
-        copy = actions.copy_clip(clip)
+        if not bag.action.library and not any(bag in (actions.playing(each.owner), *each.bags()) for each in others):
+            return bag
+        copy = actions.copy_bag(bag)
         copy.action.use_fake_user = True
-        for above in self.clips():
-            if (record := read_record(above)) and earlier_clip(above, record) == clip:
+        for above in self.bags():
+            if (record := read_record(above)) and earlier_clip(above, record) == bag:
                 set_earlier(self.unshare(above).action, record, copy)
         for part in take_settings(self.obj).parts:
-            if part.kind == self.kind and clip_of_part(part) == clip:
-                set_clip(part, copy)
+            if part.kind == self.kind and bag_of_part(part) == bag:
+                set_bag(part, copy)
         for user in (actions.animation_of(self.owner), *nla.strips(self.owner)):
-            if user and actions.clip_of(user) == clip:
+            if user and actions.bag_of(user) == bag:
                 actions.assign(user, copy)
         return copy
 
 
-def carries_animation(takes: Iterable[Clip | None]) -> bool:
+def carries_animation(takes: Iterable[Channelbag | None]) -> bool:
     """Whether any of the takes was written as an active action, and so holds a copy of the user's animation."""
     return any(not record.in_strip for record in map(read_record, takes) if record)
 
@@ -128,9 +128,9 @@ def new_name() -> str:
     return uuid.uuid4().hex[:16]
 
 
-def clip_of_part(part: TakePart) -> Clip | None:
+def bag_of_part(part: TakePart) -> Channelbag | None:
     """What a part plays; None for a data-block that had no action."""
-    return actions.saved_clip(part.action, part.slot)
+    return actions.saved_bag(part.action, part.slot)
 
 
 def animated_id_of(face: Object, owner: ID) -> AnimatedID:
@@ -170,6 +170,6 @@ def _character(face: Object) -> set[Object]:
     return {root, *root.children_recursive}
 
 
-def set_clip(part: TakePart, clip: Clip | None) -> None:
-    """Make the clip what a part plays."""
-    part.action, part.slot = (clip.action, clip.slot) if clip else (None, 0)
+def set_bag(part: TakePart, bag: Channelbag | None) -> None:
+    """Make the bag what a part plays."""
+    part.action, part.slot = (bag.action, bag.slot) if bag else (None, 0)

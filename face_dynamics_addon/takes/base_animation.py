@@ -10,7 +10,7 @@ from bpy.types import ID, Scene
 
 from ...core.arrays import Floats
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.animation.playback import Playback, read_value
 from . import strips
 from .take_record import chain, is_take, read_record
@@ -19,7 +19,7 @@ from .take_record import chain, is_take, read_record
 class TakePlayback(Playback):
     """A `Playback` that can also look under takes."""
 
-    def __init__(self, scene: Scene, over: Mapping[ID, Clip] | None = None) -> None:
+    def __init__(self, scene: Scene, over: Mapping[ID, Channelbag] | None = None) -> None:
         """`over` gives data-blocks a take's action to look under, in place of their active one."""
         super().__init__(scene)
         self._over = over or {}
@@ -31,22 +31,22 @@ class TakePlayback(Playback):
         if self.stack(owner).mixed and not is_take(active) and channel in self._curves(active):
             return self.below(owner, None, channel, frames)
         for top in (active, *reversed(strips.live_takes(owner))):
-            for clip in self._chain(top):
-                curves, record = self._curves(clip), self._record(clip)
+            for bag in self._chain(top):
+                curves, record = self._curves(bag), self._record(bag)
                 if channel not in curves:
                     break
                 if not record or channel not in record.unkeyed:
                     return actions.evaluate_curve(curves[channel], frames)
-        own = [strip for strip in strips.live_strips(owner) if not is_take(actions.clip_of(strip))]
+        own = [strip for strip in strips.live_strips(owner) if not is_take(actions.bag_of(strip))]
         if channel in nla.channels_of(own):
             return self.below(owner, None, channel, frames)
         return np.full(len(frames), self.unkeyed(owner, channel))
 
-    def below(self, owner: ID, clip: Clip | None, channel: CurvePath, frames: Floats) -> Floats:
-        """(F,): the channel with a take's action muted, and all takes above it. With no clip, all takes are."""
+    def below(self, owner: ID, bag: Channelbag | None, channel: CurvePath, frames: Floats) -> Floats:
+        """(F,): the channel with a take's action muted, and all takes above it. With no bag, all takes are."""
         stack = self.stack(owner)
-        with _takes_muted(owner, clip):
-            return stack.sample(channel, frames, state=(clip,))
+        with _takes_muted(owner, bag):
+            return stack.sample(channel, frames, state=(bag,))
 
     def unkeyed(self, owner: ID, channel: CurvePath) -> float:
         """The value that the channel had before any take moved it."""
@@ -54,12 +54,12 @@ class TakePlayback(Playback):
         known = (record.channels[channel].unkeyed for record in records if record and channel in record.channels)
         return next((value for value in known if value is not None), read_value(owner, channel))
 
-    def _active(self, owner: ID) -> Clip | None:
+    def _active(self, owner: ID) -> Channelbag | None:
         return self._over.get(owner) or self.stack(owner).active
 
 
 @contextmanager
-def _takes_muted(owner: ID, lowest: Clip | None) -> Iterator[None]:
+def _takes_muted(owner: ID, lowest: Channelbag | None) -> Iterator[None]:
     active = actions.playing(owner)
     above = dropwhile(lambda each: lowest and each[0] != lowest, strips.switches(owner))
     muted = [switch for _, switch in above if not switch.mute]

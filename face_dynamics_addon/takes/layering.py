@@ -39,7 +39,7 @@ def _update_pile(face: Object, scene: Scene, animated: AnimatedID, reach: tuple[
     pile, updated = playing_actions(animated), False
     for place in range(len(pile)):
         if pile[place].is_stale():
-            if animated.unshare(pile[place].clip) != pile[place].clip:
+            if animated.unshare(pile[place].bag) != pile[place].bag:
                 pile = playing_actions(animated)
             if pile[place].joints:  # Objects are measured where they stand.
                 scene.view_layers[0].update()

@@ -7,8 +7,8 @@ from bpy.types import NlaStrip, Object
 
 from ...core.arrays import Floats, Mask
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip
-from .animated import animated_ids, clip_of_part
+from ..scene.animation.actions import Channelbag
+from .animated import animated_ids, bag_of_part
 from .take_record import TakeRecord, read_record
 
 _SAME_FRAME = 1e-3
@@ -40,9 +40,9 @@ class Timing:
         return float(ends[0]), float(ends[1])
 
 
-def strip_timing(among: list[NlaStrip], clip: Clip) -> Timing | None:
-    """The timing of those of the strips that play the clip, if any do."""
-    strips = [strip for strip in among if actions.clip_of(strip) == clip]
+def strip_timing(among: list[NlaStrip], bag: Channelbag) -> Timing | None:
+    """The timing of those of the strips that play the bag, if any do."""
+    strips = [strip for strip in among if actions.bag_of(strip) == bag]
     if not strips:
         return None
     strip = strips[0]
@@ -55,16 +55,16 @@ def take_timing(face: Object, take: str) -> Timing:
     """The timing of a take on the face's shape keys or, if it has no part there, on what it does move."""
     for animated in sorted(animated_ids(face), key=lambda each: (each.kind != "KEYS", each.obj != face)):
         for part in animated.parts(take):
-            if (clip := clip_of_part(part)) and (record := read_record(clip)) and record.take == take:
-                in_strip = part.in_strip or actions.playing(animated.owner) != clip
+            if (bag := bag_of_part(part)) and (record := read_record(bag)) and record.take == take:
+                in_strip = part.in_strip or actions.playing(animated.owner) != bag
                 strips = nla.strips(animated.owner) if part.in_strip else animated.source()[1]
-                return (in_strip and strip_timing(strips, clip)) or _keyframe_timing(clip, record)
+                return (in_strip and strip_timing(strips, bag)) or _keyframe_timing(bag, record)
     return Timing()
 
 
-def _keyframe_timing(clip: Clip, record: TakeRecord) -> Timing:
+def _keyframe_timing(bag: Channelbag, record: TakeRecord) -> Timing:
     """How all of the take's keyframes were moved or scaled together, as told by curves that hold nothing else."""
-    curves = actions.live_curves(clip)
+    curves = actions.live_curves(bag)
     pure = [
         (curves[key], each) for key, each in record.channels.items() if each.driven and not each.under and key in curves
     ]

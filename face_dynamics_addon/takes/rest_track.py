@@ -12,7 +12,7 @@ import numpy as np
 from bpy.types import ID, Action, NlaTrack
 
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 from .strips import REST, holds_take, is_rest, live_strips
 from .take_record import is_take
 
@@ -27,7 +27,7 @@ def ensure(owner: ID) -> NlaTrack | None:
     lowest = next((index for index, track in enumerate(tracks) if holds_take(track)), len(tracks))
     if tracks and not lowest and not nla.can_lift(tracks[0]):
         return None
-    strip = nla.add_strip(owner, _new_clip(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
+    strip = nla.add_strip(owner, _new_bag(owner, {}), 1, 2, tracks[max(lowest - 1, 0)] if tracks else None)
     strip.extrapolation = "HOLD"
     if tracks and not lowest:
         nla.lift(owner, tracks[0], nla.tracks(owner)[1])
@@ -50,17 +50,17 @@ def update(owner: ID, unkeyed: Mapping[CurvePath, float]) -> None:
     tracks = nla.tracks(owner)  # `ensure` may have replaced one.
     (strip,) = filter(is_rest, track.strips)
     old, strips = cast(Action, strip.action), nla.strips_in(track for track in tracks if not track.mute)
-    of_takes = nla.channels_of([each for each in strips if is_take(actions.clip_of(each))])
-    own = nla.channels_of([each for each in live_strips(owner) if not is_take(actions.clip_of(each))])
+    of_takes = nla.channels_of([each for each in strips if is_take(actions.bag_of(each))])
+    own = nla.channels_of([each for each in live_strips(owner) if not is_take(actions.bag_of(each))])
     values = {channel: np.float32(unkeyed[channel]) for channel in sorted(of_takes - own) if channel in unkeyed}
     track.mute = not values
     if old.library:
         return
-    held = {channel: curve.evaluate(1) for channel, curve in actions.live_curves(actions.clip_of(strip)).items()}
+    held = {channel: curve.evaluate(1) for channel, curve in actions.live_curves(actions.bag_of(strip)).items()}
     if not has_takes:
         actions.animation_of(owner).nla_tracks.remove(track)
     elif values and values != held:  # A new action, since a copy of the character may share the old one.
-        actions.assign(strip, _new_clip(owner, values))
+        actions.assign(strip, _new_bag(owner, values))
     if not old.users:
         bpy.data.actions.remove(old)
         for each in filter(is_rest, nla.strips(owner)):
@@ -71,9 +71,9 @@ def _find(tracks: list[NlaTrack]) -> NlaTrack | None:
     return next((track for track in tracks if any(map(is_rest, track.strips))), None)
 
 
-def _new_clip(owner: ID, values: Mapping[CurvePath, Any]) -> Clip:
-    clip = actions.new_clip(owner, _NAME)
-    clip.action[REST] = True
+def _new_bag(owner: ID, values: Mapping[CurvePath, Any]) -> Channelbag:
+    bag = actions.new_bag(owner, _NAME)
+    bag.action[REST] = True
     for (path, index), value in values.items():
-        actions.write_curve(clip, path, np.ones(1), np.array([value]), index)
-    return clip
+        actions.write_curve(bag, path, np.ones(1), np.array([value]), index)
+    return bag

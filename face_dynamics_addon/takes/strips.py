@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bpy.types import ID, NlaStrip, NlaTrack
 
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip
+from ..scene.animation.actions import Channelbag
 from ..scene.animation.nla import playing_strips
 from .take_record import is_take
 
@@ -29,15 +29,15 @@ def is_rest(strip: NlaStrip) -> bool:
 
 def holds_take(track: NlaTrack) -> bool:
     """Whether any strip of the track is a take."""
-    return any(is_take(actions.clip_of(strip)) for strip in track.strips)
+    return any(is_take(actions.bag_of(strip)) for strip in track.strips)
 
 
-def live_takes(owner: ID) -> list[Clip]:
+def live_takes(owner: ID) -> list[Channelbag]:
     """The takes that play in strips, from the bottom up."""
-    return [clip for clip in map(actions.clip_of, live_strips(owner)) if clip and is_take(clip)]
+    return [bag for bag in map(actions.bag_of, live_strips(owner)) if bag and is_take(bag)]
 
 
-def switches(owner: ID) -> Iterator[tuple[Clip, NlaTrack | NlaStrip]]:
+def switches(owner: ID) -> Iterator[tuple[Channelbag, NlaTrack | NlaStrip]]:
     """Each take in the NLA, with the track or strip whose `mute` switches it.
 
     A muted strip on a live track still resets its channels to their defaults.
@@ -45,5 +45,5 @@ def switches(owner: ID) -> Iterator[tuple[Clip, NlaTrack | NlaStrip]]:
     animation = actions.animation_of(owner)
     for track in animation.nla_tracks if animation else ():
         for strip in track.strips:
-            if (clip := actions.clip_of(strip)) and is_take(clip):
-                yield clip, track if len(track.strips) == 1 else strip
+            if (bag := actions.bag_of(strip)) and is_take(bag):
+                yield bag, track if len(track.strips) == 1 else strip

@@ -8,35 +8,35 @@ from bpy.types import Key
 
 from ..bakes.bake_record import source_of
 from ..scene.animation import actions, nla
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.animation.playback import read_value, write_values
 from . import rest_track
-from .animated import NO_TAKE, AnimatedID, carries_animation, clip_of_part, set_clip
+from .animated import NO_TAKE, AnimatedID, bag_of_part, carries_animation, set_bag
 from .strips import holds_take, live_strips, live_takes, switches
 from .take_record import is_take, read_record
 
 
 def remember(animated: AnimatedID, current: str) -> None:
     """Note what plays now, during the `current` take, so that it can be returned to."""
-    clip, in_strips = actions.playing(animated.owner), live_takes(animated.owner)
+    bag, in_strips = actions.playing(animated.owner), live_takes(animated.owner)
     if not animated.parts(NO_TAKE):
         animated.add_part(NO_TAKE, None)
     active = next((part for part in animated.parts(current) if current and not part.in_strip), None)
-    if clip and (record := read_record(clip)):  # Duplicate may have put a copy of a take's action in its place.
+    if bag and (record := read_record(bag)):  # Duplicate may have put a copy of a take's action in its place.
         for part in animated.parts(record.take):
-            if not part.in_strip and part.action != clip.action:
-                set_clip(part, clip)
+            if not part.in_strip and part.action != bag.action:
+                set_bag(part, bag)
     elif active and carries_animation(in_strips):  # The take was pushed down, and this is a layer over it.
-        if (pushed := clip_of_part(active)) in in_strips:
+        if (pushed := bag_of_part(active)) in in_strips:
             animated.add_part(current, pushed, in_strip=True)
-        set_clip(next(part for part in animated.parts(current) if not part.in_strip), clip)
-    elif not active or (clip and not animated.user_clip()):  # Otherwise the take's action was unlinked or replaced.
-        set_clip(animated.parts(NO_TAKE)[0], clip)
+        set_bag(next(part for part in animated.parts(current) if not part.in_strip), bag)
+    elif not active or (bag and not animated.user_bag()):  # Otherwise the take's action was unlinked or replaced.
+        set_bag(animated.parts(NO_TAKE)[0], bag)
     for part in animated.parts(current):
         if part.in_strip:
-            part.overrides = json.dumps(sorted(_hidden(animated, clip_of_part(part))))
-    if clip and not clip.action.library:
-        clip.action.use_fake_user = True
+            part.overrides = json.dumps(sorted(_hidden(animated, bag_of_part(part))))
+    if bag and not bag.action.library:
+        bag.action.use_fake_user = True
 
 
 def show(animated: AnimatedID, take: str, current: str) -> None:
@@ -45,39 +45,39 @@ def show(animated: AnimatedID, take: str, current: str) -> None:
     What no longer has a curve returns to its unkeyed value.
     """
     owner, parts = animated.owner, animated.parts(take)
-    playing = (actions.playing(owner), *live_takes(owner), *map(clip_of_part, animated.parts(current)))
-    moved = {(each.data_path, each.array_index) for clip in filter(is_take, playing) for each in actions.curves(clip)}
+    playing = (actions.playing(owner), *live_takes(owner), *map(bag_of_part, animated.parts(current)))
+    moved = {(each.data_path, each.array_index) for bag in filter(is_take, playing) for each in actions.curves(bag)}
     lost = any(current and not part.action for part in animated.parts(current))  # The user has deleted an action.
     write_values(owner, {channel: value for channel, value in animated.unkeyed().items() if lost or channel in moved})
 
     blocks = owner.key_blocks if isinstance(owner, Key) else ()  # The artist may key any of them in the take.
     unkeyed = {(actions.value_path(block.name), 0): block.value for block in blocks}
-    for record in filter(None, map(read_record, map(clip_of_part, parts))):
+    for record in filter(None, map(read_record, map(bag_of_part, parts))):
         for channel in record.unkeyed.keys() - unkeyed.keys():
             with suppress(ValueError):  # The key or bone is gone.
                 unkeyed[channel] = read_value(owner, channel)
     animated.set_unkeyed(unkeyed)
 
-    in_strips = [clip for part in parts if part.in_strip and (clip := clip_of_part(part))]
+    in_strips = [bag for part in parts if part.in_strip and (bag := bag_of_part(part))]
     active = next((part for part in parts if not part.in_strip), None)
     is_own = not active or not (active.action or carries_animation(in_strips))
-    actions.play(owner, animated.user_clip() if is_own or not active else clip_of_part(active))
-    for clip in in_strips:  # The user may have deleted its strip.
-        its = read_record(clip)
-        if its and its.span and clip not in map(actions.clip_of, nla.strips(owner)):
-            nla.add_strip(owner, clip, *its.span).extrapolation = "NOTHING" if its.in_strip else "HOLD"
-    for clip, switch in switches(owner):
-        switch.mute = clip not in in_strips
+    actions.play(owner, animated.user_bag() if is_own or not active else bag_of_part(active))
+    for bag in in_strips:  # The user may have deleted its strip.
+        its = read_record(bag)
+        if its and its.span and bag not in map(actions.bag_of, nla.strips(owner)):
+            nla.add_strip(owner, bag, *its.span).extrapolation = "NOTHING" if its.in_strip else "HOLD"
+    for bag, switch in switches(owner):
+        switch.mute = bag not in in_strips
 
 
 def push_down(animated: AnimatedID, reach: tuple[int, int]) -> list[str]:
     """Make the active action a strip. The user's own goes under the takes, unless it is blended with them."""
     active, tracks = actions.playing(animated.owner), nla.tracks(animated.owner)
-    is_own = active is not None and active == animated.user_clip()
+    is_own = active is not None and active == animated.user_bag()
     lower = [track for track in tracks if is_own and not holds_take(track)]
     nla.push_down(animated.owner, reach, None if nla.is_blended(animated.owner) or not lower else lower[-1])
     if is_own:
-        set_clip(animated.parts(NO_TAKE)[0], None)
+        set_bag(animated.parts(NO_TAKE)[0], None)
     return [f'The action "{active.action.name}" is now an NLA strip under the take.'] if active else []
 
 
@@ -88,12 +88,12 @@ def arrange_strips(animated: AnimatedID, take: str, reach: tuple[int, int]) -> l
     """
     owner, notes = animated.owner, []
     update_rest(animated)
-    wanted = {clip_of_part(part): json.loads(part.overrides or "[]") for part in animated.parts(take) if part.in_strip}
-    hidden = {each for clip, kept in wanted.items() for each in _hidden(animated, clip) - set(map(tuple, kept))}
+    wanted = {bag_of_part(part): json.loads(part.overrides or "[]") for part in animated.parts(take) if part.in_strip}
+    hidden = {each for bag, kept in wanted.items() for each in _hidden(animated, bag) - set(map(tuple, kept))}
     if hidden and not carries_animation(wanted):
-        if actions.playing(owner) == animated.user_clip() and hidden & actions.live_curves(animated.user_clip()).keys():
+        if actions.playing(owner) == animated.user_bag() and hidden & actions.live_curves(animated.user_bag()).keys():
             notes = push_down(animated, reach)
-        if any(_hidden(animated, clip) for clip in wanted):
+        if any(_hidden(animated, bag) for bag in wanted):
             for track in filter(nla.can_lift, filter(holds_take, nla.tracks(owner))):
                 nla.lift(owner, track, nla.tracks(owner)[-1])
         update_rest(animated)
@@ -110,14 +110,14 @@ def update_rest(animated: AnimatedID) -> None:
 def is_out_of_place(animated: AnimatedID, take: str) -> bool:
     """Whether the take that shows has lost its rest track, or had its action unlinked here."""
     tracks = source_of(animated.obj).tracks if animated.kind == "KEYS" else nla.live_tracks(animated.owner)
-    in_strips = set(map(actions.clip_of, nla.strips(animated.owner)))
-    actives = (clip_of_part(part) for part in animated.parts(take) if not part.in_strip)
-    unlinked = not animated.source()[0] and any(is_take(clip) and clip not in in_strips for clip in actives)
+    in_strips = set(map(actions.bag_of, nla.strips(animated.owner)))
+    actives = (bag_of_part(part) for part in animated.parts(take) if not part.in_strip)
+    unlinked = not animated.source()[0] and any(is_take(bag) and bag not in in_strips for bag in actives)
     return unlinked or rest_track.is_missing(tracks)
 
 
-def _hidden(animated: AnimatedID, clip: Clip | None) -> set[CurvePath]:
+def _hidden(animated: AnimatedID, bag: Channelbag | None) -> set[CurvePath]:
     """The channels of a take's strip that the user's action or a higher strip of theirs animates too."""
-    strips = dropwhile(lambda each: each != clip, map(actions.clip_of, live_strips(animated.owner)))
+    strips = dropwhile(lambda each: each != bag, map(actions.bag_of, live_strips(animated.owner)))
     above = (each for each in (*strips, actions.playing(animated.owner)) if not is_take(each))
-    return {channel for each in above for channel in actions.live_curves(each)} & actions.live_curves(clip).keys()
+    return {channel for each in above for channel in actions.live_curves(each)} & actions.live_curves(bag).keys()

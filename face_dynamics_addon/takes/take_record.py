@@ -12,7 +12,7 @@ from ...core.arrays import Floats, Indices
 from ...core.errors import FaceDynamicsError, require_readable
 from ...core.takes.metadata import TakeMetadata
 from ..scene.animation import actions
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 
 FORMAT_VERSION = 2
 METADATA_VERSION = 1
@@ -68,27 +68,27 @@ class JointMotion:
     """(S, C)"""
 
 
-def is_take(clip: Clip | None) -> bool:
-    """Whether a take made the clip. Blender may key the artist's own animation in another slot of its action."""
-    if clip is None or clip.action.get(_RECORD) is None:
+def is_take(bag: Channelbag | None) -> bool:
+    """Whether a take made the bag. Blender may key the artist's own animation in another slot of its action."""
+    if bag is None or bag.action.get(_RECORD) is None:
         return False
-    return not clip.slot or clip == actions.first_clip(clip.action)
+    return not bag.slot or bag == actions.first_bag(bag.action)
 
 
-def read_record(clip: Clip | None) -> TakeRecord | None:
+def read_record(bag: Channelbag | None) -> TakeRecord | None:
     """The record of a take's action, which must be one that this version understands; None for any other action."""
-    if not clip or not is_take(clip):
+    if not bag or not is_take(bag):
         return None
     try:
-        fields = json.loads(clip.action[_RECORD])
-        require_readable(fields["version"], FORMAT_VERSION, f'The action "{clip.action.name}"')
+        fields = json.loads(bag.action[_RECORD])
+        require_readable(fields["version"], FORMAT_VERSION, f'The action "{bag.action.name}"')
         version, rows = fields.pop("version"), fields.pop("channels")
         record = TakeRecord(**fields)
         record.span = record.span and (record.span[0], record.span[1])
         for path, index, *row in rows:
             record.channels[path, index] = ChannelRecord(*row[: 1 if version == 1 else None])
     except (ValueError, TypeError, KeyError) as error:
-        raise _damaged(clip.action, _RECORD) from error
+        raise _damaged(bag.action, _RECORD) from error
     return record
 
 
@@ -103,8 +103,8 @@ def write_record(action: Action, record: TakeRecord) -> None:
     action[_RECORD] = json.dumps({"version": FORMAT_VERSION, **vars(record), "channels": rows})
 
 
-def set_earlier(action: Action, record: TakeRecord, earlier: Clip | None) -> None:
-    """Store the record, with the clip whose curves the action carries over."""
+def set_earlier(action: Action, record: TakeRecord, earlier: Channelbag | None) -> None:
+    """Store the record, with the bag whose curves the action carries over."""
     record.earlier_slot = earlier.slot if earlier else 0
     write_record(action, record)
     if earlier:
@@ -113,17 +113,17 @@ def set_earlier(action: Action, record: TakeRecord, earlier: Clip | None) -> Non
         action.pop(_EARLIER, None)
 
 
-def earlier_clip(clip: Clip, record: TakeRecord) -> Clip | None:
+def earlier_clip(bag: Channelbag, record: TakeRecord) -> Channelbag | None:
     """The action that the take is laid over: another take's, or the user's own."""
-    return actions.saved_clip(clip.action.get(_EARLIER), record.earlier_slot)
+    return actions.saved_bag(bag.action.get(_EARLIER), record.earlier_slot)
 
 
-def chain(clip: Clip | None, until: Container[Clip] = ()) -> list[Clip]:
-    """The clip and, if it is a take's, all that it is laid over, from the top down to the first of `until`."""
-    found: list[Clip] = []
-    while clip and clip not in found:
-        found.append(clip)
-        clip = earlier_clip(clip, record) if clip not in until and (record := read_record(clip)) else None
+def chain(bag: Channelbag | None, until: Container[Channelbag] = ()) -> list[Channelbag]:
+    """The bag and, if it is a take's, all that it is laid over, from the top down to the first of `until`."""
+    found: list[Channelbag] = []
+    while bag and bag not in found:
+        found.append(bag)
+        bag = earlier_clip(bag, record) if bag not in until and (record := read_record(bag)) else None
     return found
 
 

@@ -8,7 +8,7 @@ from ...core.arrays import Floats
 from ...core.takes import metadata
 from ..retarget.binding import bind
 from ..scene.animation import actions
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 from . import switching, take_record
 from .animated import animated_ids
 from .base_animation import TakePlayback
@@ -20,35 +20,33 @@ from .writing import TakeAction, whole_span
 def upgrade_takes(face: Object, scene: Scene) -> None:
     """Upgrade the records of the face's takes. No curve changes. The action of a library is replaced by a copy."""
     for animated in (each for each in animated_ids(face) if not each.obj.library):
-        while old := [
-            (clip, its) for clip in animated.clips() if (its := take_record.read_record(clip)) and not its.span
-        ]:
-            clip, record = old[-1]  # The lowest goes first. Copying it changes those above.
-            record.in_strip = any(part.in_strip and part.action == clip.action for part in animated.parts(record.take))
-            record.span = _span(clip, record)
-            _upgrade(TakeAction(animated, animated.unshare(clip) if clip.action.library else clip, record), face, scene)
+        while old := [(bag, its) for bag in animated.bags() if (its := take_record.read_record(bag)) and not its.span]:
+            bag, record = old[-1]  # The lowest goes first. Copying it changes those above.
+            record.in_strip = any(part.in_strip and part.action == bag.action for part in animated.parts(record.take))
+            record.span = _span(bag, record)
+            _upgrade(TakeAction(animated, animated.unshare(bag) if bag.action.library else bag, record), face, scene)
             switching.update_rest(animated)
 
 
-def _span(clip: Clip, record: TakeRecord) -> tuple[int, int]:
+def _span(bag: Channelbag, record: TakeRecord) -> tuple[int, int]:
     """From the take's metadata, which one of its actions holds."""
-    records = ((action, take_record.read_record(actions.first_clip(action))) for action in bpy.data.actions)
+    records = ((action, take_record.read_record(actions.first_bag(action))) for action in bpy.data.actions)
     found = (take_record.read_metadata(action) for action, its in records if its and its.take == record.take)
-    frames = next((each.frames for each in found if each), np.array(clip.action.frame_range))
+    frames = next((each.frames for each in found if each), np.array(bag.action.frame_range))
     return whole_span(frames[0], frames[-1])
 
 
 def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
-    record, earlier = take.record, take_record.earlier_clip(take.clip, take.record)
-    edited = actions.clip_fingerprint(take.clip) != record.fingerprint
+    record, earlier = take.record, take_record.earlier_clip(take.bag, take.record)
+    edited = actions.bag_fingerprint(take.bag) != record.fingerprint
     inherited = under.unkeyed if (under := take_record.read_record(earlier)) else {}
-    curves, earlier_curves = actions.curves_by_channel(take.clip), actions.curves_by_channel(earlier)
+    curves, earlier_curves = actions.curves_by_channel(take.bag), actions.curves_by_channel(earlier)
     ours, theirs = (
         {channel: actions.curve_fingerprint(curve) for channel, curve in each.items()}
         for each in (curves, earlier_curves)
     )
     changed: dict[CurvePath, Floats] = {}
-    under_now, bare = take.under(), take_record.first_animated(take.clip.action) - inherited.keys()
+    under_now, bare = take.under(), take_record.first_animated(take.bag.action) - inherited.keys()
     for channel in dict.fromkeys([*ours, *theirs]):
         each = record.channels.setdefault(channel, ChannelRecord())
         each.driven = each.unkeyed is not None and (
@@ -70,7 +68,7 @@ def _upgrade(take: TakeAction, face: Object, scene: Scene) -> None:
     take.seal(edited, points)
     if any(each.under != theirs.get(channel, "") for channel, each in record.channels.items() if not each.driven):
         record.made_from = ""
-        take_record.write_record(take.clip.action, record)
+        take_record.write_record(take.bag.action, record)
 
 
 def _edges(record: TakeRecord) -> Floats:
@@ -93,13 +91,13 @@ def _recover_motion(
     `changed` has the channels whose own curves were edited after the import, with their old values at the take's edges.
     A straight line between those is all that is known of what the take was added to.
     """
-    clips = {
-        animated.owner: clip
+    bags = {
+        animated.owner: bag
         for animated in animated_ids(face)
-        for clip in animated.clips()
-        if (record := take_record.read_record(clip)) and record.take == take.record.take
+        for bag in animated.bags()
+        if (record := take_record.read_record(bag)) and record.take == take.record.take
     }
-    playback, curves = TakePlayback(scene, clips), {owner: actions.live_curves(clip) for owner, clip in clips.items()}
+    playback, curves = TakePlayback(scene, bags), {owner: actions.live_curves(bag) for owner, bag in bags.items()}
 
     def base(owner: ID, path: str, index: int, frames: Floats) -> Floats:
         if owner == take.animated.owner and (path, index) in changed:
@@ -113,4 +111,4 @@ def _recover_motion(
     binding = bind(face)
     table = binding.read(frames, evaluate, base)
     parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
-    take_record.write_motion(take.clip.action, joint_motion(binding, frames, *parts))
+    take_record.write_motion(take.bag.action, joint_motion(binding, frames, *parts))

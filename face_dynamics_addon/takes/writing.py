@@ -12,7 +12,7 @@ from ...core.arrays import Floats
 from ...core.checksum import digest
 from ...core.takes.cleanup import needed_keys
 from ..scene.animation import actions, nla, splice
-from ..scene.animation.actions import Clip, CurvePath
+from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.animation.data_paths import name_in
 from ..scene.animation.tracks import Base, Track, is_joint
 from ..scene.character import mesh_of
@@ -63,21 +63,21 @@ class TakeAction:
     """A take's action, open for changes."""
 
     animated: AnimatedID
-    clip: Clip
+    bag: Channelbag
     record: TakeRecord
 
     @property
-    def earlier(self) -> Clip | None:
+    def earlier(self) -> Channelbag | None:
         """The action that belongs under it. At the bottom of a pile of takes, that is the user's own as it is now."""
-        stored = earlier_clip(self.clip, self.record)
-        if self.record.in_strip or is_take(stored) or carries_animation(map(actions.clip_of, self.strips)):
+        stored = earlier_clip(self.bag, self.record)
+        if self.record.in_strip or is_take(stored) or carries_animation(map(actions.bag_of, self.strips)):
             return stored
-        return self.animated.user_clip()
+        return self.animated.user_bag()
 
     @property
     def strips(self) -> list[NlaStrip]:
         """The live strips under it."""
-        return list(takewhile(lambda strip: actions.clip_of(strip) != self.clip, self.animated.source()[1]))
+        return list(takewhile(lambda strip: actions.bag_of(strip) != self.bag, self.animated.source()[1]))
 
     @property
     def joints(self) -> list[CurvePath]:
@@ -87,7 +87,7 @@ class TakeAction:
     def is_stale(self) -> bool:
         """Whether anything under it has changed since it was written."""
         known = {channel for channel, each in self.record.channels.items() if each.under}
-        moved = self.earlier != earlier_clip(self.clip, self.record)
+        moved = self.earlier != earlier_clip(self.bag, self.record)
         return moved or not known.issuperset(actions.live_curves(self.earlier)) or self.has_new_base()
 
     def has_new_base(self) -> bool:
@@ -108,15 +108,15 @@ class TakeAction:
     def update(self, scene: Scene, reach: tuple[int, int], joint_tracks: JointTracks) -> None:
         """Lay the take over what is under it now. The user's edits to the take stay."""
         owner, record = self.animated.owner, self.record
-        edited = actions.clip_fingerprint(self.clip) != record.fingerprint
+        edited = actions.bag_fingerprint(self.bag) != record.fingerprint
         unkeyed = self.animated.unkeyed()
         for channel in record.unkeyed.keys() & unkeyed.keys():
             record.channels[channel].unkeyed = unkeyed[channel]
-        take_record.set_earlier(self.clip.action, record, self.earlier)
-        playback = TakePlayback(scene, {} if record.in_strip else {owner: self.clip})
+        take_record.set_earlier(self.bag.action, record, self.earlier)
+        playback = TakePlayback(scene, {} if record.in_strip else {owner: self.bag})
         self._carry()
         lay, under, (first, last) = self._layer(playback, reach), self.under(), self._span
-        for channel, curve in actions.live_curves(self.clip).items():
+        for channel, curve in actions.live_curves(self.bag).items():
             each = record.channels.get(channel)
             if not each or not each.driven or is_joint(channel[0]) or record.in_strip:
                 continue
@@ -143,16 +143,16 @@ class TakeAction:
 
     def joint_points(self) -> dict[CurvePath, Floats]:
         """The joints' curves as polylines (P, 2)."""
-        curves = actions.live_curves(self.clip)
+        curves = actions.live_curves(self.bag)
         return {channel: actions.polyline(curves[channel]) for channel in self.joints if channel in curves}
 
     def seal(self, edited: bool, points: dict[CurvePath, Floats]) -> None:
         """Store the record as up to date. `points` are the joints' curves without the user's edits."""
         if not edited:
-            self.record.fingerprint = actions.clip_fingerprint(self.clip)
+            self.record.fingerprint = actions.bag_fingerprint(self.bag)
         self.record.made_from = self._made_from()
-        take_record.write_points(self.clip.action, self.record, points)
-        take_record.write_record(self.clip.action, self.record)
+        take_record.write_points(self.bag.action, self.record, points)
+        take_record.write_record(self.bag.action, self.record)
 
     @property
     def _span(self) -> tuple[int, int]:
@@ -172,13 +172,13 @@ class TakeAction:
             elif not name:  # A vertex shows a transform that was applied, or a new origin.
                 rest += [obj.rotation_mode, np.array(obj.matrix_parent_inverse, np.float32)]
                 rest += [vertex.co[:] for vertex in mesh_of(obj).vertices[:1]] if obj.type == "MESH" else []
-        timing = strip_timing(self.animated.source()[1], self.clip) if self.record.in_strip else None
-        return digest(earlier and actions.clip_fingerprint(earlier), _strips_fingerprint(self.strips), timing, *rest)
+        timing = strip_timing(self.animated.source()[1], self.bag) if self.record.in_strip else None
+        return digest(earlier and actions.bag_fingerprint(earlier), _strips_fingerprint(self.strips), timing, *rest)
 
     def _carry(self) -> None:
         """Copy the earlier curves of the channels that the take does not drive, unless they were edited here."""
         channels, earlier = self.record.channels, self.earlier
-        theirs, ours = actions.curves_by_channel(earlier), actions.curves_by_channel(self.clip)
+        theirs, ours = actions.curves_by_channel(earlier), actions.curves_by_channel(self.bag)
         inherited = record.unkeyed if (record := read_record(earlier)) else {}
         for channel in dict.fromkeys([*theirs, *channels]):
             each = channels.setdefault(channel, ChannelRecord())
@@ -188,9 +188,9 @@ class TakeAction:
             under, present = (_fingerprint(curves.get(channel)) for curves in (theirs, ours))
             if under != each.under and present == each.written:
                 if channel in ours:
-                    actions.remove_curve(self.clip, ours[channel])
+                    actions.remove_curve(self.bag, ours[channel])
                 each.under = under
-                each.written = _fingerprint(actions.copy_curve(theirs[channel], self.clip)) if under else ""
+                each.written = _fingerprint(actions.copy_curve(theirs[channel], self.bag)) if under else ""
 
     def _layer(self, playback: TakePlayback, reach: tuple[int, int]) -> Callable[[Track, splice.Points], FCurve]:
         """A function that writes a channel's keys, with what is under them on all other frames.
@@ -204,15 +204,15 @@ class TakeAction:
         def lay(track: Track, keys: splice.Points) -> FCurve:
             channel = track.path, track.index
             if channel in curves:
-                curve = splice.write_into(self.clip, track, keys, curves[channel], reach)
+                curve = splice.write_into(self.bag, track, keys, curves[channel], reach)
             elif channel in in_strips:  # A curve hides the NLA on every frame, so it has to repeat it around the take.
                 around = np.r_[
                     splice.whole_frames(min(ends) - 1, first - 1), splice.whole_frames(last + 1, max(ends) + 1)
                 ]
-                values = playback.below(self.animated.owner, self.clip, channel, around)
-                curve = splice.write_between(self.clip, track, keys, (around, values))
+                values = playback.below(self.animated.owner, self.bag, channel, around)
+                curve = splice.write_between(self.bag, track, keys, (around, values))
             else:
-                curve = actions.write_curve(self.clip, track.path, *keys, track.index, track.group)
+                curve = actions.write_curve(self.bag, track.path, *keys, track.index, track.group)
             if self.record.packed and actions.is_polyline(curve):
                 actions.pack_curve(curve)
             each = self.record.channels[channel]
@@ -226,19 +226,19 @@ class TakeAction:
     ) -> dict[CurvePath, Floats]:
         """Add the take's motion to the joints' animation as it is now, and then the user's edits to that."""
         record, owner = self.record, self.animated.owner
-        written, motion = take_record.read_points(self.clip.action, record), take_record.read_motion(self.clip.action)
+        written, motion = take_record.read_points(self.bag.action, record), take_record.read_motion(self.bag.action)
         if not motion:
             return written
-        timing = strip_timing(self.animated.source()[1], self.clip) if record.in_strip else None
+        timing = strip_timing(self.animated.source()[1], self.bag) if record.in_strip else None
         found = joint_tracks(motion, timing.place(motion.frames) if timing else motion.frames, playback.base)
         holders = {name_in(path) for path, _ in self.joints}
         tracks = [track for track in found if track.owner == owner and name_in(track.path) in holders]
         keying = Keying(motion.frames, 1, record.tolerance, record.in_strip)
-        curves, fresh = actions.curves_by_channel(self.clip), {(track.path, track.index) for track in tracks}
+        curves, fresh = actions.curves_by_channel(self.bag), {(track.path, track.index) for track in tracks}
         for channel in self.joints:  # such as the quaternion of a bone that now has Euler angles
             if channel not in fresh and any(name_in(path) == name_in(channel[0]) for path, _ in fresh):
                 if channel in curves:
-                    actions.remove_curve(self.clip, curves[channel])
+                    actions.remove_curve(self.bag, curves[channel])
                 record.channels[channel] = ChannelRecord()
                 written.pop(channel, None)
         for track in tracks:
@@ -252,7 +252,7 @@ class TakeAction:
             if before is not None and now is not None and not np.array_equal(before, now):
                 frames = np.unique(np.vstack([before, now, written[channel]])[:, 0])
                 new, edit, old = (np.interp(frames, *points.T) for points in (written[channel], now, before))
-                actions.write_curve(self.clip, track.path, frames, new + edit - old, track.index, track.group)
+                actions.write_curve(self.bag, track.path, frames, new + edit - old, track.index, track.group)
         self._carry()
         return written
 
@@ -266,26 +266,26 @@ def write_action(
     motion: JointMotion | None,
     playback: TakePlayback,
     reach: tuple[int, int],
-) -> Clip:
+) -> Channelbag:
     """A new action for the tracks, not yet playing."""
-    clip = actions.new_clip(animated.owner, f"{title} {animated.obj.name}{' Keys' if animated.kind == 'KEYS' else ''}")
-    clip.action.use_fake_user = True
+    bag = actions.new_bag(animated.owner, f"{title} {animated.obj.name}{' Keys' if animated.kind == 'KEYS' else ''}")
+    bag.action.use_fake_user = True
     record = TakeRecord(
         take, span=keying.span, in_strip=keying.in_strip, tolerance=keying.tolerance, packed=keying.packed
     )
-    take_record.set_earlier(clip.action, record, None if keying.in_strip else actions.playing(animated.owner))
+    take_record.set_earlier(bag.action, record, None if keying.in_strip else actions.playing(animated.owner))
     if motion and any(is_joint(track.path) for track in tracks):
-        take_record.write_motion(clip.action, motion)
-    TakeAction(animated, clip, record).write(tracks, keying, playback, reach)
-    return clip
+        take_record.write_motion(bag.action, motion)
+    TakeAction(animated, bag, record).write(tracks, keying, playback, reach)
+    return bag
 
 
 def playing_actions(animated: AnimatedID) -> list[TakeAction]:
     """The takes' actions that play on a data-block, and those that they are laid over, each after what is under it."""
     active, strips = animated.source()
-    chains = (reversed(take_record.chain(top)) for top in (*map(actions.clip_of, strips), active))
-    clips = dict.fromkeys(clip for each in chains for clip in each)
-    return [TakeAction(animated, clip, record) for clip in clips if (record := read_record(clip))]
+    chains = (reversed(take_record.chain(top)) for top in (*map(actions.bag_of, strips), active))
+    bags = dict.fromkeys(bag for each in chains for bag in each)
+    return [TakeAction(animated, bag, record) for bag in bags if (record := read_record(bag))]
 
 
 def _fingerprint(curve: FCurve | None) -> str:
@@ -293,8 +293,8 @@ def _fingerprint(curve: FCurve | None) -> str:
 
 
 def _strips_fingerprint(strips: list[NlaStrip]) -> str:
-    clips = (cast(Clip, actions.clip_of(strip)) for strip in strips)
-    return digest(*map(nla.strip_fingerprint, strips), *map(actions.clip_fingerprint, clips))
+    bags = (cast(Channelbag, actions.bag_of(strip)) for strip in strips)
+    return digest(*map(nla.strip_fingerprint, strips), *map(actions.bag_fingerprint, bags))
 
 
 def _keys(track: Track, keying: Keying) -> splice.Points:

@@ -55,14 +55,14 @@ def key_head(head: Object, take: Take, frames: Floats) -> None:
         "rotation_quaternion": np.column_stack([relative[:, 3], to_blender(relative[:, :3])]),
         "location": to_blender(rotations.rotate(to_rest, take.translations - translation)),
     }
-    clip = actions.new_clip(head, head.name)
+    bag = actions.new_bag(head, head.name)
     for path, values in poses.items():
         for index, column in enumerate(values.T):
-            actions.write_curve(clip, path, frames, column, index, "Object Transforms")
-    actions.play(head, clip)
+            actions.write_curve(bag, path, frames, column, index, "Object Transforms")
+    actions.play(head, bag)
 
     keys = cast(Any, head.data).shape_keys
-    clip = actions.new_clip(keys, f"{head.name} Keys")
+    bag = actions.new_bag(keys, f"{head.name} Keys")
     for column in np.flatnonzero(take.measured):
-        actions.write_curve(clip, actions.value_path(CHANNELS[column]), frames, take.weights[:, column])
-    actions.play(keys, clip)
+        actions.write_curve(bag, actions.value_path(CHANNELS[column]), frames, take.weights[:, column])
+    actions.play(keys, bag)

@@ -93,9 +93,9 @@ def choose_clip(name):
     """Play one of several imported clips. The glTF importer names a track after it, and the FBX importer an action."""
     for owner in (*bpy.data.objects, *bpy.data.shape_keys):
         if animation := owner.animation_data:
-            clips = [actions.clip_of(track.strips[0]) for track in animation.nla_tracks if track.name == name]
+            clips = [actions.bag_of(track.strips[0]) for track in animation.nla_tracks if track.name == name]
             named = (each for each in bpy.data.actions if each.name.split("|")[:2] == [owner.name, name])
-            actions.play(owner, clips[0] if clips else actions.first_clip(next(named)))
+            actions.play(owner, clips[0] if clips else actions.first_bag(next(named)))
 
 
 def worst_error(path, expected, frames, first=None):

@@ -33,7 +33,7 @@ _LOOKS = {"active", "select", "show_expanded", "name", "is_override_data"}  # se
 
 
 @dataclass(frozen=True)
-class Clip:
+class Channelbag:
     """The curves that an action holds for one data-block: one slot's or, before Blender 4.4, all of them."""
 
     action: Action
@@ -61,29 +61,29 @@ def animation_of(owner: ID | None) -> AnimData | None:
     return cast(AnimData | None, getattr(owner, "animation_data", None))
 
 
-def clip_of(user: AnimData | NlaStrip | None) -> Clip | None:
+def bag_of(user: AnimData | NlaStrip | None) -> Channelbag | None:
     """What an NLA strip plays, or a data-block's active action."""
     if not user or not user.action:
         return None
-    return Clip(user.action, cast(Any, user).action_slot_handle if SLOTTED else 0)
+    return Channelbag(user.action, cast(Any, user).action_slot_handle if SLOTTED else 0)
 
 
-def playing(owner: ID | None) -> Clip | None:
+def playing(owner: ID | None) -> Channelbag | None:
     """A data-block's active action."""
-    return clip_of(animation_of(owner))
+    return bag_of(animation_of(owner))
 
 
-def assign(user: AnimData | NlaStrip, clip: Clip | None) -> None:
-    """Make the clip what a strip or a data-block's animation data plays."""
-    user.action = clip.action if clip else None
-    if clip and SLOTTED:
-        cast(Any, user).action_slot = _slot(clip)
+def assign(user: AnimData | NlaStrip, bag: Channelbag | None) -> None:
+    """Make the bag what a strip or a data-block's animation data plays."""
+    user.action = bag.action if bag else None
+    if bag and SLOTTED:
+        cast(Any, user).action_slot = _slot(bag)
 
 
-def play(owner: ID, clip: Clip | None) -> None:
-    """Make the clip a data-block's active action."""
-    if clip or animation_of(owner):
-        assign(cast(Any, owner).animation_data_create(), clip)
+def play(owner: ID, bag: Channelbag | None) -> None:
+    """Make the bag a data-block's active action."""
+    if bag or animation_of(owner):
+        assign(cast(Any, owner).animation_data_create(), bag)
 
 
 def drivers(owner: ID | None) -> list[FCurve]:
@@ -92,61 +92,61 @@ def drivers(owner: ID | None) -> list[FCurve]:
     return list(animation.drivers) if animation else []
 
 
-def new_clip(owner: ID, name: str) -> Clip:
+def new_bag(owner: ID, name: str) -> Channelbag:
     """An empty action that suits the data-block, not yet assigned to it."""
     action: Any = bpy.data.actions.new(name)
     if not SLOTTED:
         action.id_root = owner.id_type
-        return Clip(action)
-    return Clip(action, action.slots.new(owner.id_type, owner.name).handle)
+        return Channelbag(action)
+    return Channelbag(action, action.slots.new(owner.id_type, owner.name).handle)
 
 
-def first_clip(action: Action) -> Clip:
-    """The clip of an action that `new_clip` made, whichever version of Blender saved it."""
+def first_bag(action: Action) -> Channelbag:
+    """The bag of an action that `new_bag` made, whichever version of Blender saved it."""
     slots = cast(Any, action).slots if SLOTTED else ()
-    return Clip(action, slots[0].handle if slots else 0)
+    return Channelbag(action, slots[0].handle if slots else 0)
 
 
-def saved_clip(action: Action | None, slot: int) -> Clip | None:
-    """The clip of a stored action and slot handle. A file from before Blender 4.4 gains one slot on opening."""
+def saved_bag(action: Action | None, slot: int) -> Channelbag | None:
+    """The bag of a stored action and slot handle. A file from before Blender 4.4 gains one slot on opening."""
     if not action:
         return None
-    return Clip(action, slot) if slot and SLOTTED else first_clip(action)
+    return Channelbag(action, slot) if slot and SLOTTED else first_bag(action)
 
 
-def copy_clip(clip: Clip) -> Clip:
+def copy_bag(bag: Channelbag) -> Channelbag:
     """The same curves in a new, local action."""
-    action = cast(Action, clip.action.copy())
+    action = cast(Action, bag.action.copy())
     action.use_fake_user = False
-    return Clip(action, clip.slot)
+    return Channelbag(action, bag.slot)
 
 
-def curves(clip: Clip | None) -> list[FCurve]:
-    """The clip's curves."""
-    holder = _holder(clip) if clip else None
+def curves(bag: Channelbag | None) -> list[FCurve]:
+    """The bag's curves."""
+    holder = _holder(bag) if bag else None
     return list(holder.fcurves) if holder else []
 
 
-def curves_by_channel(clip: Clip | None) -> dict[CurvePath, FCurve]:
-    """The clip's curves, by channel."""
-    return {(curve.data_path, curve.array_index): curve for curve in curves(clip)}
+def curves_by_channel(bag: Channelbag | None) -> dict[CurvePath, FCurve]:
+    """The bag's curves, by channel."""
+    return {(curve.data_path, curve.array_index): curve for curve in curves(bag)}
 
 
-def live_curves(clip: Clip | None) -> dict[CurvePath, FCurve]:
-    """The clip's curves that have an effect, by channel."""
-    unmuted = (curve for curve in curves(clip) if not (curve.mute or (curve.group and curve.group.mute)))
+def live_curves(bag: Channelbag | None) -> dict[CurvePath, FCurve]:
+    """The bag's curves that have an effect, by channel."""
+    unmuted = (curve for curve in curves(bag) if not (curve.mute or (curve.group and curve.group.mute)))
     return {(curve.data_path, curve.array_index): curve for curve in unmuted if not curve.is_empty}
 
 
-def value_curves(clip: Clip | None) -> dict[str, FCurve]:
-    """The clip's curves of shape-key sliders, by the key's name."""
-    paths = ((split_key_path(curve.data_path), curve) for curve in curves(clip))
+def value_curves(bag: Channelbag | None) -> dict[str, FCurve]:
+    """The bag's curves of shape-key sliders, by the key's name."""
+    paths = ((split_key_path(curve.data_path), curve) for curve in curves(bag))
     return {path[0]: curve for path, curve in paths if path and path[1] == "value"}
 
 
-def new_curve(clip: Clip, path: str, index: int = 0, group: str = "") -> FCurve:
-    """An empty curve, in place of any that the clip has for that channel."""
-    holder = _holder(clip, create=True)
+def new_curve(bag: Channelbag, path: str, index: int = 0, group: str = "") -> FCurve:
+    """An empty curve, in place of any that the bag has for that channel."""
+    holder = _holder(bag, create=True)
     if old := holder.fcurves.find(path, index=index):
         holder.fcurves.remove(old)
     if not SLOTTED:
@@ -157,12 +157,12 @@ def new_curve(clip: Clip, path: str, index: int = 0, group: str = "") -> FCurve:
     return cast(FCurve, curve)
 
 
-def remove_curve(clip: Clip, curve: FCurve) -> None:
-    """Delete one of the clip's curves."""
-    _holder(clip).fcurves.remove(curve)
+def remove_curve(bag: Channelbag, curve: FCurve) -> None:
+    """Delete one of the bag's curves."""
+    _holder(bag).fcurves.remove(curve)
 
 
-def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
+def write_curve(bag: Channelbag, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
     """A curve of straight lines through rising frames (F,) and values (F,), with no keys inside flat runs."""
     points = np.empty((len(frames), 2), np.float32)
     points[:, 0], points[:, 1] = frames, values
@@ -170,7 +170,7 @@ def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: in
     needed = np.ones(len(points), bool)
     needed[1:-1] = steps[:-1] | steps[1:]
     points = points.compress(needed, axis=0)
-    curve = new_curve(clip, path, index, group)
+    curve = new_curve(bag, path, index, group)
     curve.auto_smoothing = "NONE"  # Straight lines use no handles, and smoothing them is most of the cost.
     keyframes: Any = curve.keyframe_points
     keyframes.add(len(points))
@@ -180,9 +180,11 @@ def write_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: in
     return curve
 
 
-def write_dense_curve(clip: Clip, path: str, frames: Floats, values: Floats, index: int = 0, group: str = "") -> FCurve:
+def write_dense_curve(
+    bag: Channelbag, path: str, frames: Floats, values: Floats, index: int = 0, group: str = ""
+) -> FCurve:
     """As `write_curve`, for a value at every frame of a range. A long one is packed, if that plays the same."""
-    curve = write_curve(clip, path, frames, values, index, group)
+    curve = write_curve(bag, path, frames, values, index, group)
     if len(frames) > MOST_KEYED_FRAMES and not (frames % 1).any():
         pack_curve(curve)
     return curve
@@ -252,15 +254,15 @@ def graft_keyframes(curve: FCurve, donor: FCurve, chosen: Mask, eased: Mask) -> 
         keyframes.foreach_set(name, rows[order].ravel())
 
 
-def copy_curve(curve: FCurve, clip: Clip) -> FCurve:
-    """Copy a curve of another clip into this one, with its handles, group and modifiers."""
+def copy_curve(curve: FCurve, bag: Channelbag) -> FCurve:
+    """Copy a curve of another bag into this one, with its handles, group and modifiers."""
     group = curve.group.name if curve.group else ""
     if curve.sampled_points:  # They play as straight lines, and can only be made from keyframes.
         frames, values = read_points(curve).T
-        copy = write_curve(clip, curve.data_path, frames, values, curve.array_index, group)
+        copy = write_curve(bag, curve.data_path, frames, values, curve.array_index, group)
         pack_curve(copy)
     else:
-        copy = new_curve(clip, curve.data_path, curve.array_index, group)
+        copy = new_curve(bag, curve.data_path, curve.array_index, group)
         keyframes: Any = copy.keyframe_points
         keyframes.add(len(curve.keyframe_points))
         for name in (*_POINT_CHOICES, *_POINT_NUMBERS, *_POINT_VECTORS):
@@ -290,15 +292,15 @@ def curve_fingerprint(curve: FCurve) -> str:
     return digest.hexdigest()[:16]
 
 
-def clip_fingerprint(clip: Clip) -> str:
-    """Text that changes when any curve of the clip is edited, added or removed."""
-    prints = "".join(sorted(map(curve_fingerprint, curves(clip))))
+def bag_fingerprint(bag: Channelbag) -> str:
+    """Text that changes when any curve of the bag is edited, added or removed."""
+    prints = "".join(sorted(map(curve_fingerprint, curves(bag))))
     return hashlib.sha1(prints.encode(), usedforsecurity=False).hexdigest()[:16]
 
 
-def named_fingerprint(clip: Clip | None) -> str:
+def named_fingerprint(bag: Channelbag | None) -> str:
     """The same, but it also changes when a curve goes to another channel."""
-    return digest(sorted((curve.data_path, curve.array_index, curve_fingerprint(curve)) for curve in curves(clip)))
+    return digest(sorted((curve.data_path, curve.array_index, curve_fingerprint(curve)) for curve in curves(bag)))
 
 
 def settings_of(struct: Any) -> dict[str, Any]:
@@ -326,16 +328,16 @@ def _read(curve: FCurve, name: str) -> Any:
     return values
 
 
-def _slot(clip: Clip) -> Any:
-    return next((slot for slot in cast(Any, clip.action).slots if slot.handle == clip.slot), None)
+def _slot(bag: Channelbag) -> Any:
+    return next((slot for slot in cast(Any, bag.action).slots if slot.handle == bag.slot), None)
 
 
-def _holder(clip: Clip, create: bool = False) -> Any:
-    """What has the clip's `fcurves` and `groups`: the slot's channelbag, or the action itself before 4.4."""
-    action: Any = clip.action
+def _holder(bag: Channelbag, create: bool = False) -> Any:
+    """What has the bag's `fcurves` and `groups`: the slot's channelbag, or the action itself before 4.4."""
+    action: Any = bag.action
     if not SLOTTED:
         return action
-    slot = _slot(clip)
+    slot = _slot(bag)
     if create:
         layer = action.layers[0] if action.layers else action.layers.new("Layer")
         strip = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 import bpy
 
 from . import actions
-from .actions import Clip
+from .actions import Channelbag
 
 _NAMED = re.compile(r'(?:key_blocks|pose\.bones)\["((?:[^"\\]|\\.)*)"\]')
 
@@ -17,14 +17,14 @@ def name_in(path: str) -> str:
     return bpy.utils.unescape_identifier(match[1]) if match else ""
 
 
-def names_in(clip: Clip | None) -> set[str]:
-    """The keys or bones that the clip has curves for."""
-    return {name_in(curve.data_path) for curve in actions.curves(clip)} - {""}
+def names_in(bag: Channelbag | None) -> set[str]:
+    """The keys or bones that the bag has curves for."""
+    return {name_in(curve.data_path) for curve in actions.curves(bag)} - {""}
 
 
-def mentions(clip: Clip | None, names: Collection[str]) -> bool:
-    """Whether the clip has a curve for any setting of one of these keys or bones."""
-    return not names_in(clip).isdisjoint(names)
+def mentions(bag: Channelbag | None, names: Collection[str]) -> bool:
+    """Whether the bag has a curve for any setting of one of these keys or bones."""
+    return not names_in(bag).isdisjoint(names)
 
 
 def renamed(path: str, names: Mapping[str, str]) -> str:
@@ -34,8 +34,8 @@ def renamed(path: str, names: Mapping[str, str]) -> str:
     return path
 
 
-def rename_curves(clip: Clip, names: Mapping[str, str]) -> None:
-    """Point the clip's curves from old names to new ones."""
-    for curve in actions.curves(clip):
+def rename_curves(bag: Channelbag, names: Mapping[str, str]) -> None:
+    """Point the bag's curves from old names to new ones."""
+    for curve in actions.curves(bag):
         if (path := renamed(curve.data_path, names)) != curve.data_path:
             curve.data_path = path

@@ -7,7 +7,7 @@ from bpy.types import ID, Action, AnimData, NlaStrip, NlaTrack
 
 from ....core.checksum import digest
 from . import actions
-from .actions import Clip, CurvePath, animation_of, curve_fingerprint, settings_of
+from .actions import Channelbag, CurvePath, animation_of, curve_fingerprint, settings_of
 
 _STRIP_SETTINGS = (
     "use_sync_length", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "use_reverse",
@@ -17,7 +17,7 @@ _STRIP_SETTINGS = (
 
 def channels_of(strips: list[NlaStrip]) -> set[CurvePath]:
     """All that the strips animate."""
-    return {channel for strip in strips for channel in actions.live_curves(actions.clip_of(strip))}
+    return {channel for strip in strips for channel in actions.live_curves(actions.bag_of(strip))}
 
 
 def is_blended(owner: ID) -> bool:
@@ -29,8 +29,8 @@ def is_blended(owner: ID) -> bool:
     return mixing != ("REPLACE", 1, "HOLD")
 
 
-def add_strip(owner: ID, clip: Clip, first: float, last: float, above: NlaTrack | None = None) -> NlaStrip:
-    """Play the clip's frames from `first` to `last` where they are, and nowhere else, on a new track.
+def add_strip(owner: ID, bag: Channelbag, first: float, last: float, above: NlaTrack | None = None) -> NlaStrip:
+    """Play the bag's frames from `first` to `last` where they are, and nowhere else, on a new track.
 
     That lies on top, or directly `above` another.
     """
@@ -39,9 +39,9 @@ def add_strip(owner: ID, clip: Clip, first: float, last: float, above: NlaTrack 
         other.mute = True
     animation.use_nla = True
     track = animation.nla_tracks.new(prev=above)
-    track.name = clip.action.name
-    strip = track.strips.new(clip.action.name, int(first), clip.action)
-    actions.assign(strip, clip)
+    track.name = bag.action.name
+    strip = track.strips.new(bag.action.name, int(first), bag.action)
+    actions.assign(strip, bag)
     strip.use_sync_length = False
     for _ in range(2):  # Each end limits the other.
         strip.action_frame_start, strip.action_frame_end = first, max(last, first + 1)
@@ -55,13 +55,13 @@ def push_down(owner: ID, reach: tuple[float, float], above: NlaTrack | None = No
     animation = actions.animation_of(owner)
     if not animation:
         return
-    if clip := actions.playing(owner):
+    if bag := actions.playing(owner):
         blended = is_blended(owner)
-        first, last = cast(tuple[float, float], clip.action.frame_range)
+        first, last = cast(tuple[float, float], bag.action.frame_range)
         extrapolation = animation.action_extrapolation if blended else "HOLD"
         if extrapolation != "NOTHING":  # Cycles go on beyond the keyframes.
             first, last = min(first, reach[0]) if extrapolation == "HOLD" else first, max(last, reach[1])
-        strip = add_strip(owner, clip, first, last, above)
+        strip = add_strip(owner, bag, first, last, above)
         strip.extrapolation = extrapolation
         if blended:
             strip.blend_type, strip.influence = animation.action_blend_type, animation.action_influence
@@ -83,7 +83,7 @@ def lift(owner: ID, track: NlaTrack, above: NlaTrack) -> None:
     new, name = tracks.new(prev=above), track.name
     for strip in track.strips:
         copy = new.strips.new(strip.name, int(strip.frame_start), cast(Action, strip.action))
-        actions.assign(copy, actions.clip_of(strip))
+        actions.assign(copy, actions.bag_of(strip))
         settings = actions.settings_of(strip)
         for setting in (*_STRIP_SETTINGS, *_STRIP_SETTINGS):  # Some limit others.
             setattr(copy, setting, settings[setting])
@@ -92,10 +92,10 @@ def lift(owner: ID, track: NlaTrack, above: NlaTrack) -> None:
     new.name = name
 
 
-def remove_strips(animation: AnimData, clip: Clip) -> None:
-    """Delete the clip's strips, and the tracks that they leave empty."""
+def remove_strips(animation: AnimData, bag: Channelbag) -> None:
+    """Delete the bag's strips, and the tracks that they leave empty."""
     for track in list(animation.nla_tracks):
-        found = [strip for strip in track.strips if strip.action == clip.action]
+        found = [strip for strip in track.strips if strip.action == bag.action]
         if found and len(found) == len(track.strips):
             animation.nla_tracks.remove(track)
         else:

@@ -332,6 +332,6 @@ def test_a_long_heat_map_is_stored_as_samples_and_plays_the_same(smiling, monkey
     expected = heat(9)[1]
     monkeypatch.setattr(actions, "MOST_KEYED_FRAMES", 20)
     ops.analyze()
-    (curve,) = actions.curves(actions.first_clip(bpy.data.actions["Face Forces"]))
+    (curve,) = actions.curves(actions.first_bag(bpy.data.actions["Face Forces"]))
     assert curve.sampled_points and not curve.keyframe_points
     assert heat(9)[1] == pytest.approx(expected, abs=1e-6)

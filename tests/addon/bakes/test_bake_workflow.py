@@ -119,7 +119,7 @@ def test_keyframes_set_on_the_bake_are_kept_and_not_simulated(keyed, tmp_path, c
     assert f'kept in the action "{name}"' in "".join(capfd.readouterr())
     assert_array_equal(vertices(keyed), baked)
     face = reopen(tmp_path / "shot.blend")
-    actions.play(face.data.shape_keys, actions.first_clip(bpy.data.actions[name]))
+    actions.play(face.data.shape_keys, actions.first_bag(bpy.data.actions[name]))
     assert_array_equal(vertices(face), edited)
 
 

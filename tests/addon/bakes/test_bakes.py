@@ -121,7 +121,7 @@ def test_an_action_that_the_user_assigns_becomes_the_source(cube, switch, tmp_pa
     bake(cube)
     vertices(cube)
     getattr(ops, switch)()
-    clip = actions.new_clip(cube.data.shape_keys, "Second")
+    clip = actions.new_bag(cube.data.shape_keys, "Second")
     actions.write_curve(clip, actions.value_path("Smile"), np.array([1, 12]), np.array([1, 0]))
     actions.play(cube.data.shape_keys, clip)
     ops.show_bake()
@@ -199,7 +199,7 @@ def test_a_bake_that_the_user_pushed_down_is_not_deleted(cube):
     bake(cube)
     track = push_down(cube)
     ops.clear_bake()
-    assert "Soft" in actions.value_curves(actions.clip_of(track.strips[0]))
+    assert "Soft" in actions.value_curves(actions.bag_of(track.strips[0]))
 
 
 def fail_with_the_source_showing(obj):

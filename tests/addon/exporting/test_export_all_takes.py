@@ -41,13 +41,13 @@ def performer(face, tmp_path):
 def state(face):
     scene, listed = bpy.context.scene, face.face_dynamics_takes
     kinds = ("actions", "meshes", "shape_keys", "objects", "armatures", "scenes", "collections")
-    bake = actions.first_clip(face.face_dynamics_bake)
+    bake = actions.first_bag(face.face_dynamics_bake)
     return (
         [sorted(getattr(bpy.data, kind).keys()) for kind in kinds],
         {action.name: action.use_fake_user for action in bpy.data.actions},
         (scene.frame_start, scene.frame_end, scene.frame_float),
         (bpy.context.mode, bpy.context.object, bpy.context.selected_objects),
-        (listed.current, listed.highlighted, bake_record.is_baked(face), bake, actions.clip_fingerprint(bake)),
+        (listed.current, listed.highlighted, bake_record.is_baked(face), bake, actions.bag_fingerprint(bake)),
         [(obj.data, [(block.name, block.value) for block in blocks(obj)]) for obj in face.parent.children],
         [bone.matrix.copy() for bone in face.parent.pose.bones],
     )

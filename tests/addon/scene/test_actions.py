@@ -9,7 +9,7 @@ from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 @given(st.lists(st.sampled_from([-1.5, 0.0, 0.25]), min_size=1, max_size=30))
 def test_a_written_curve_is_the_straight_lines_through_its_values(values):
-    clip = actions.new_clip(bpy.context.scene, "Lines")
+    clip = actions.new_bag(bpy.context.scene, "Lines")
     frames = np.arange(len(values)) - 3.0
     curve = actions.write_curve(clip, "gravity", frames, np.array(values), index=2)
     times = np.arange(-5, len(values), 0.25)
@@ -27,9 +27,9 @@ def test_any_key_name_makes_a_path_that_blender_resolves(name):
 
 
 def test_a_curve_of_samples_is_copied_as_keyframes(scene):
-    curve = actions.write_curve(actions.new_clip(scene, "Samples"), "gravity", np.arange(5), np.arange(5) ** 2)
+    curve = actions.write_curve(actions.new_bag(scene, "Samples"), "gravity", np.arange(5), np.arange(5) ** 2)
     curve.convert_to_samples(0, 5)
-    copy = actions.copy_curve(curve, actions.new_clip(scene, "Copy"))
+    copy = actions.copy_curve(curve, actions.new_bag(scene, "Copy"))
     assert [copy.evaluate(frame) for frame in (0, 2, 2.5)] == [0, 4, 6.5]
 
 
@@ -49,7 +49,7 @@ def test_a_copied_curve_moves_another_object_in_the_same_way(scene):
     wave = curve.modifiers.new("GENERATOR")
     wave.use_additive, wave.poly_order = True, 2
     wave.coefficients[2] = 0.01
-    clip = actions.new_clip(second, "Copy")
+    clip = actions.new_bag(second, "Copy")
     copy = actions.copy_curve(curve, clip)
     actions.play(second, clip)
     for frame in range(30):

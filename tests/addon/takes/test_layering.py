@@ -192,7 +192,7 @@ def all_strips():
 
 def move_keyframes(scale):
     for action in bpy.data.actions:
-        for curve in actions.curves(actions.first_clip(action)):
+        for curve in actions.curves(actions.first_bag(action)):
             for point in curve.keyframe_points:
                 point.co.x = scale * point.co.x + 7
 

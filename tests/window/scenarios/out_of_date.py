@@ -31,7 +31,7 @@ def scenario(user):
     yield from user.screenshot("current")
 
     actions = user.module("face_dynamics_addon.scene.animation.actions")
-    actions.curves(actions.first_clip(own))[0].keyframe_points.insert(12, 1)
+    actions.curves(actions.first_bag(own))[0].keyframe_points.insert(12, 1)
     face.update_tag()
     yield from settle(user)
     yield from user.screenshot("stale")
