@@ -14,7 +14,7 @@ def weights_of(shared, case):
 
 def test_a_face_that_only_turns_is_mostly_still(shared, record_property):
     busy = (weights_of(shared, "biwi_11").max(axis=1) > 0.3).mean()
-    record_property("busy", busy)
+    record_property("busy", float(busy))
     assert busy < 0.12
 
 

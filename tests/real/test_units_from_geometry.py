@@ -50,6 +50,6 @@ def test_a_sculpted_unit_is_among_the_two_strongest_found(registered, shared, ri
         ranked = sorted((n for n in NUMBERS if levels[n] > 0), key=lambda n: (-levels[n], n in units_of(name)))
         if not units_of(name) & set(ranked[:2]):
             misses[name] = {number: round(float(levels[number]), 1) for number in ranked[:3]}
-    record_property("misses", misses)
+    record_property("misses", str(misses))
     print(f"{rig}: {len(sculpts) - len(misses)} of {len(sculpts)}; missed {misses}")
     assert len(misses) / len(sculpts) <= 0.3, misses

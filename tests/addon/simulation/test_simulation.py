@@ -44,7 +44,7 @@ def test_a_muscle_overshoots_by_a_tenth_and_rests_within_a_second(
     ops.simulate()
     mesh = vertices(face, all_frames())
     way = (mesh[:, vertex] - mesh[0, vertex]) @ pull / np.dot(pull, pull)
-    record_property("overshoot", way.max() - 1)
+    record_property("overshoot", float(way.max() - 1))
     assert way.max() > 1.1
     assert way[-1] == pytest.approx(1, abs=0.03)
     assert np.abs(mesh[6 + fps :] - mesh[-1]).max() < 0.005 * np.linalg.norm(pull)
@@ -68,7 +68,7 @@ def test_head_motion_is_within_five_percent_of_simulating_every_vertex(scene, fa
     error = np.sqrt(
         np.einsum("fni,n->", (found - expected) ** 2, skin.areas) / np.einsum("fni,n->", expected**2, skin.areas)
     )
-    record_property("rms", error)
+    record_property("rms", float(error))
     assert np.abs(expected).max() > 0.001
     assert error < 0.05
 
@@ -150,7 +150,7 @@ def test_a_muscle_cannot_push_one_lip_through_the_other(face, record_property):
     key(face, "Smile", {5: 0, 7: 1})
     assert lip_crossing(face).max() > 0.003
     ops.simulate()
-    record_property("crossing", lip_crossing(face).max())
+    record_property("crossing", float(lip_crossing(face).max()))
     assert lip_crossing(face).max() < 0.0006
 
 
