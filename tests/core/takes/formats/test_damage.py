@@ -11,6 +11,7 @@ from support.damaging import damaged
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.takes.formats import catalogue, read_take
+from face_dynamics.core.takes.options import TakeUnits
 from face_dynamics.core.takes.tables.table import MATRIX
 
 FRAME = {"b": [{"categoryName": "jawOpen", "score": 0.5}], "matrix": np.eye(4).tolist(), "has_face": True}
@@ -40,7 +41,7 @@ def test_the_seeds_reach_every_reader_and_the_take_names_it(tmp_path):
     path, reached = tmp_path / "take", set()
     for text in SEEDS:
         path.write_text(text)
-        reached.add(read_take(path, 30).source_format)
+        reached.add(read_take(path, 30, units=TakeUnits("degrees", 1)).source_format)
     assert reached == set(catalogue.FORMATS)
 
 
