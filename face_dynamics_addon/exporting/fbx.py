@@ -82,9 +82,9 @@ def _renamed(value: bytes, stand_ins: StandIns) -> bytes:
 
 def _curves(links: _Links, model: ExportContents, stand_ins: StandIns, to_file: Floats) -> Iterator[tuple[int, Floats]]:
     """The id of each curve of the still take, with its values (F,) in all the clips."""
-    for record in links.all(b"ExportContents"):
+    for record in links.all(b"Model"):
         line = [record]
-        while above := links.owners(line[-1], b"ExportContents"):
+        while above := links.owners(line[-1], b"Model"):
             line += above
         node = stand_ins.node([_name(each) for each in line])
         if curve_nodes := links.parts(record, b"AnimationCurveNode"):
