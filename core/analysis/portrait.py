@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, KeyedMesh
 from ..channels import CHANNELS
 from ..geometry.camera import Camera
 from ..geometry.raster import paint
-from ..geometry.surface import KeyedMesh, lengths, smoothstep, vertex_normals
+from ..geometry.surface import lengths, smoothstep, vertex_normals
 from ..model.face_model import triangulated
 from ..sample_head import read_head
 from .forces import heat_colours, muscle_forces

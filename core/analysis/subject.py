@@ -5,12 +5,11 @@ from functools import cache
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, KeyedMesh
 from ..channels import CHANNELS
 from ..dynamics.anatomy import Anatomy
 from ..dynamics.reduced_model import ReducedModel, Role, reduce_model
 from ..dynamics.tissue import Tissue
-from ..geometry.surface import KeyedMesh
 from ..model.face_model import triangulated
 from ..sample_head import read_head
 

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask
-from ..geometry.surface import KeyedMesh
+from ..arrays import Floats, Indices, KeyedMesh, Mask
 from ..skin.extraction import find_skin
 from ..skin.head import measure_head
 from ..skin.roles import EXACT_PARTS, Part

@@ -7,11 +7,10 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from ..arrays import Floats, Indices, Mask
+from ..arrays import Floats, Indices, KeyedMesh, Mask
 from ..errors import FaceDynamicsError
 from ..geometry.orientation import REAL_WIDTH
 from ..geometry.surface import (
-    KeyedMesh,
     Sparse,
     components,
     lengths,

@@ -1,8 +1,5 @@
 """Triangle meshes: areas, normals, edges and connected pieces."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
@@ -11,21 +8,6 @@ from scipy.spatial import KDTree
 from ..arrays import Floats, Indices, Mask
 
 Sparse = sparse.csr_array
-
-
-@dataclass(frozen=True, eq=False)
-class KeyedMesh:
-    """A mesh at rest with its shape keys, in the mesh's own space and units."""
-
-    points: Floats
-    """(N, 3)"""
-    triangles: Indices
-    """(T, 3)"""
-    names: tuple[str, ...]
-    shapes: Floats
-    """(K, N, 3): how far each key moves each vertex at a value of 1."""
-    former_names: Mapping[str, str] = field(default_factory=dict)
-    """For a key whose name no longer tells which part of the face it moves, the earlier name that did."""
 
 
 def lengths(vectors: Floats) -> Floats:

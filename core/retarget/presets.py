@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args
 
@@ -19,9 +18,9 @@ LARGEST_FILE = 1_000_000  # bytes
 _UNSTORABLE = re.compile(r"[\0\ud800-\udfff]")
 
 
-def to_json(links: Iterable[Link]) -> str:
-    document = {"format": FORMAT, "version": FORMAT_VERSION, "links": [asdict(link) for link in links]}
-    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
+def to_json(links: Iterable[Link], indent: int | None = None) -> str:
+    document = {"format": FORMAT, "version": FORMAT_VERSION, "links": [vars(link) for link in links]}
+    return json.dumps(document, ensure_ascii=False, indent=indent) + "\n"
 
 
 def from_json(text: str | bytes, source: str) -> list[Link]:
@@ -40,7 +39,7 @@ def from_json(text: str | bytes, source: str) -> list[Link]:
 
 def write_preset(links: Iterable[Link], path: Path) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_text(to_json(links), encoding="utf-8")
+        scratch.write_text(to_json(links, indent=1), encoding="utf-8")
 
 
 def read_preset(path: Path) -> list[Link]:

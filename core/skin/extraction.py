@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask
+from ..arrays import Floats, Indices, KeyedMesh, Mask
 from ..errors import FaceDynamicsError
 from ..geometry import surface
-from ..geometry.surface import KeyedMesh, Sparse, components, lengths, relabel, selection, sides, smoothstep
+from ..geometry.surface import Sparse, components, lengths, relabel, selection, sides, smoothstep
 from .head import Head
 from .proxy import coarsen
 from .skin import Skin

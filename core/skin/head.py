@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..arrays import Floats
+from ..arrays import Floats, KeyedMesh
 from ..errors import FaceDynamicsError
 from ..geometry.orientation import REAL_WIDTH, moved, top_slab
-from ..geometry.surface import KeyedMesh
 from .roles import Part, key_part
 
 _WIDTH_OVER_FACE = (1.0, 2.0)  # A head's width, over that of the region that its expressions move.

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Indices
-from ..geometry.surface import KeyedMesh, Sparse, edge_lengths, vertex_areas, vertex_normals
+from ..arrays import Floats, Indices, KeyedMesh
+from ..geometry.surface import Sparse, edge_lengths, vertex_areas, vertex_normals
 from .head import Head
 from .roles import Part, key_part
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask
+from ..arrays import Floats, Indices, KeyedMesh, Mask
 from ..geometry import surface
-from ..geometry.surface import KeyedMesh, Sparse, components, lengths, sides, smoothstep, unit
+from ..geometry.surface import Sparse, components, lengths, sides, smoothstep, unit
 from .roles import Part
 from .skin import Skin
 

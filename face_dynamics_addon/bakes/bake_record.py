@@ -35,7 +35,7 @@ class BakeRecord:
     use_nla: bool = True
     sliders: dict[str, float] = field(default_factory=dict)  # as the source had them
     muted_drivers: list[str] = field(default_factory=list)
-    # What the source was made of, as `fingerprints.source_fingerprint`. Version 1 has none, and counts as out of date.
+    # What the source was made of, as `staleness.source_fingerprint`. Version 1 has none, and counts as out of date.
     made_from: str = ""
     # The fingerprint of the samples and shapes that the solver was given. Fewer edits change it, but it is slower.
     inputs: str = ""

@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 from bpy.types import Object
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, KeyedMesh
 from ...core.checksum import checksum
 from ...core.dynamics.anatomy import Anatomy
 from ...core.dynamics.tissue import Tissue
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.orientation import transform_points
-from ...core.geometry.surface import KeyedMesh, Sparse, lengths
+from ...core.geometry.surface import Sparse, lengths
 from ...core.skin.extraction import find_welds
 from ...core.skin.skin import Skin
 from ...core.skin.surface_binding import bind_to_skin

@@ -6,6 +6,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
+from ...core.checksum import checksum
 from ...core.dynamics.reduced_model import ReducedModel, Role, reduce_model
 from ...core.geometry.surface import lengths, unit
 from ..properties.tissue import tissue_settings
@@ -13,6 +14,7 @@ from ..scene.armature.joints import Joint
 from ..scene.character import key_names
 from ..scene.mesh.reading import read_shapes
 from ..scene.mesh.shape_keys import slider_ranges
+from . import cache
 from .anatomy import read_anatomy
 from .muscle_records import muscle_names
 from .soft_key_records import read_soft_keys
@@ -44,7 +46,9 @@ class Face:
         soft = [name for name in roles if name not in shapes]
         shapes |= zip(soft, self._on_nodes(soft), strict=True)
         ordered = np.array([shapes[name] for name in roles]).reshape(-1, *self.anatomy.skin.points.shape)
-        return reduce_model(self.tissue, self.anatomy.contacts, ordered, list(roles.values()), slider_ranges(self.obj))
+        given = ordered, list(roles.values()), slider_ranges(self.obj)
+        known = self.checksum + checksum(self.muscle_shapes, *given)
+        return cache.recent("reduced model", known, lambda: reduce_model(self.tissue, self.anatomy.contacts, *given), 2)
 
     @cached_property
     def forward(self) -> Floats:

@@ -103,27 +103,29 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     """
     staleness.trust_edited_bake(face, scene)
     record = baking.record_of(face)
-    unchanged = record and record.made_from == staleness.source_fingerprint(face, scene)
+    unchanged = record and staleness.matches(record.made_from, face, scene)
     trusted = unchanged and record and not record.inputs
     takes_changed, notes = takes.is_stale(face, scene), takes.update_takes(face, scene)
     if trusted and takes_changed:
         baking.set_made_from(face, staleness.source_fingerprint(face, scene))
     if not record or trusted or (unchanged and not takes_changed and staleness.is_complete(face)):
         return notes
-    read = Face(face)
-    with baking.source_shown(face) as changes:
-        motion = staleness.motion_fingerprint(read, *source.sample_face(read, scene, key_sharing_meshes(face)))
-        inputs = staleness.inputs_fingerprint(read, scene, motion)
-    if inputs == record.inputs:
-        baking.set_made_from(face, staleness.source_fingerprint(face, scene))
-        return notes + changes
-    if corrected := next(filter(baking.has_corrections, bake_record.baked_meshes(face)), None):
+    corrected = next(filter(baking.has_corrections, bake_record.baked_meshes(face)), None)
+    if corrected or unchanged:  # Sampling tells for certain, and takes nearly as long as simulating.
+        read = Face(face)
+        with baking.source_shown(face) as changes:
+            motion = staleness.motion_fingerprint(read, *source.sample_face(read, scene, key_sharing_meshes(face)))
+        notes += changes
+        if staleness.inputs_fingerprint(read, scene, motion) == record.inputs:
+            baking.set_made_from(face, staleness.source_fingerprint(face, scene))
+            return notes
+    if corrected:
         raise FaceDynamicsError(
             f'The animation has changed since Simulate, and you have edited the bake of "{corrected.name}". '
             "Undo the change, or press Simulate, which keeps the edited bake as an action of its own."
         )
     was_baked = bake_record.is_baked(face)
-    changes += [*simulate(face, scene).warnings, *([] if was_baked else baking.show_source(face))]
+    changes = [*simulate(face, scene).warnings, *([] if was_baked else baking.show_source(face))]
     return [*notes, "The bake was out of date, so the face was simulated again.", *changes]
 
 

@@ -41,12 +41,13 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     """Text that changes with anything that Simulate reads. It is the same whether the source or the bake shows."""
     settings = tissue_settings(face)
     roles = [(override.name, override.role) for override in settings.key_roles]
-    timing = scene.frame_start, scene.frame_end, frame_rate(scene), time_stretch(scene)
+    timing = scene.frame_start, frame_rate(scene), time_stretch(scene)
     keyed = [obj for obj in (face, *character_meshes(face)) if keys_of(obj)]
     meshes = {existing_keys(obj): obj for obj in keyed}
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
-    return digest(settings.controls(), settings.head_width, roles, timing, states, *_geometry(face))
+    made_of = digest(settings.controls(), settings.head_width, roles, timing, states, *_geometry(face))
+    return f"{made_of} {scene.frame_end}"
 
 
 def animation_fingerprint(face: Object, scene: Scene) -> str:
@@ -185,7 +186,13 @@ def is_stale(face: Object, scene: Scene) -> bool:
     """Whether the face has a bake, and something that it was simulated from has changed."""
     if not (record := baking.record_of(face)):
         return False
-    return record.made_from != source_fingerprint(face, scene) or takes.is_stale(face, scene)
+    return not matches(record.made_from, face, scene) or takes.is_stale(face, scene)
+
+
+def matches(earlier: str, face: Object, scene: Scene) -> bool:
+    """Whether a bake made at an earlier `source_fingerprint` holds now. The range may end sooner, unless it loops."""
+    (then, _, last), (now, _, end) = (each.partition(" ") for each in (earlier, source_fingerprint(face, scene)))
+    return then == now and (int(end) == int(last) or (int(end) < int(last) and not tissue_settings(face).loop))
 
 
 def trust_edited_bake(face: Object, scene: Scene) -> None:

@@ -6,9 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from bpy.types import Object
 
-from ....core.arrays import Floats, Indices
+from ....core.arrays import Floats, Indices, KeyedMesh
 from ....core.errors import FaceDynamicsError
-from ....core.geometry.surface import KeyedMesh
 from ...properties.tissue import former_names
 from ..character import mesh_of
 from .shape_keys import positions

@@ -32,7 +32,7 @@ def baked(face, scene):
 
 
 def source_curve(face):
-    return actions.value_curves(bake_record.source_of(face).clip)["mouthSmileLeft"]
+    return actions.value_curves(bake_record.source_of(face).bag)["mouthSmileLeft"]
 
 
 def in_source(edit):
@@ -104,6 +104,14 @@ def test_export_take_updates_the_bake_that_plays(baked, tmp_path):
     ops.export_take(filepath=str(tmp_path / "out.csv"))
     ops.simulate()
     assert read_csv(tmp_path / "out.csv")["mouthSmileLeft"] == pytest.approx(sliders(baked)["mouthSmileLeft"], abs=1e-4)
+
+
+def test_a_range_that_ends_sooner_plays_the_same_bake(baked, scene):
+    scene.frame_end = 8
+    assert not is_stale(baked, scene) and update_bake(baked, scene) == []
+    kept = vertices(baked, range(1, 9))
+    ops.simulate()
+    assert np.abs(vertices(baked, range(1, 9)) - kept).max() < 1e-5
 
 
 def test_an_edited_bake_is_exported_as_it_is_until_its_source_changes(baked, tmp_path):

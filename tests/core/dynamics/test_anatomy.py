@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from face_dynamics.core.arrays import KeyedMesh
 from face_dynamics.core.dynamics.anatomy import Anatomy
 from face_dynamics.core.dynamics.tissue import Tissue
-from face_dynamics.core.geometry.surface import KeyedMesh, lengths, smoothstep
+from face_dynamics.core.geometry.surface import lengths, smoothstep
 from face_dynamics.core.sample_head import read_head
 from face_dynamics.core.skin.extraction import find_skin
 from face_dynamics.core.skin.head import measure_head

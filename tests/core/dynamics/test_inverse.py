@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from face_dynamics.core.arrays import KeyedMesh
 from face_dynamics.core.dynamics.anatomy import Anatomy
 from face_dynamics.core.dynamics.controls import PRESETS, Controls
 from face_dynamics.core.dynamics.inverse import Priors, find_activations
@@ -12,7 +13,6 @@ from face_dynamics.core.dynamics.reduced_model import Role, reduce_model
 from face_dynamics.core.dynamics.shot import Shot
 from face_dynamics.core.dynamics.simulation import simulate
 from face_dynamics.core.dynamics.soft_keys import FINE, find_soft_keys
-from face_dynamics.core.geometry.surface import KeyedMesh
 from face_dynamics.core.sample_head import read_head
 
 FRAMES = 360
