@@ -17,6 +17,7 @@ from PIL import Image
 import face_dynamics
 from face_dynamics.cli import main
 from face_dynamics.core.batch.ledger import STATE
+from face_dynamics.core.progress import read_progress
 
 SAMPLE = Path(face_dynamics.__file__).parent / "samples" / "take.csv"
 RENDER = [sys.executable, "-c", "from face_dynamics.cli import main; raise SystemExit(main())", "render"]
@@ -65,8 +66,8 @@ def started(*command, **options):
 
 def job_at(folder, index, step, parent):
     """The process of a job, once it has reached a step."""
-    progress = folder / "out" / STATE / "scratch" / str(index) / "progress.txt"
-    until(lambda: progress.exists() and step in progress.read_text())
+    scratch = folder / "out" / STATE / "scratch" / str(index)
+    until(lambda: (progress := read_progress(scratch)) and step in progress[0])
     return until(lambda: [child for child in parent.children() if "render-job" in child.cmdline()])[0]
 
 
