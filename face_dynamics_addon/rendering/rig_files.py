@@ -1,6 +1,7 @@
 """Opening the rig of a render job, and choosing its face."""
 
 import glob
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,7 +14,9 @@ from ..sample_head import add_sample_head
 from ..scene.character import character_meshes, count_face_keys, find_face, key_names
 from ..scene.console import quietly
 
-_IMPORTERS = {".glb": "gltf", ".gltf": "gltf", ".fbx": "fbx"}
+# Blender 5.0's importer add-on fails on an FBX file that holds a light. Its built-in importer reads one.
+_FBX = "wm.fbx_import" if (5, 0, 0) <= bpy.app.version < (5, 1, 0) else "import_scene.fbx"
+_IMPORTERS = {".glb": "import_scene.gltf", ".gltf": "import_scene.gltf", ".fbx": _FBX}
 _TILE = "<UDIM>"
 
 
@@ -27,7 +30,7 @@ def open_rig(path: Path | None) -> Scene:
         else:
             bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
             if path:
-                getattr(cast(Any, bpy.ops).import_scene, _IMPORTERS[path.suffix.lower()])(filepath=str(path.absolute()))
+                attrgetter(_IMPORTERS[path.suffix.lower()])(bpy.ops)(filepath=str(path.absolute()))
             else:
                 add_sample_head(bpy.context)
         if bpy.context.mode != "OBJECT":
