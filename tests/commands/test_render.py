@@ -13,6 +13,7 @@ import av
 import psutil
 import pytest
 from PIL import Image
+from support.processes import PATIENCE, children_with, has_ended, until
 
 import face_dynamics
 from face_dynamics.cli import main
@@ -23,7 +24,6 @@ SAMPLE = Path(face_dynamics.__file__).parent / "samples" / "take.csv"
 RENDER = [sys.executable, "-c", "from face_dynamics.cli import main; raise SystemExit(main())", "render"]
 QUICK = ["--outputs", "blend", "--no-simulate"]
 ENDLESS = ["--outputs", "mp4", "--no-simulate", "--size", "1024x1024", "--samples", "4096"]
-PATIENCE = 120  # seconds
 
 
 def write_takes(folder, *names):
@@ -46,14 +46,6 @@ def statuses(folder):
     return {job["name"]: job["status"] for job in report(folder)["jobs"]}
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
 @contextmanager
 def started(*command, **options):
     with psutil.Popen(list(map(str, command)), **options) as process:
@@ -68,14 +60,7 @@ def job_at(folder, index, step, parent):
     """The process of a job, once it has reached a step."""
     scratch = folder / "out" / STATE / "scratch" / str(index)
     until(lambda: (progress := read_progress(scratch)) and step in progress[0])
-    return until(lambda: [child for child in parent.children() if "render-job" in child.cmdline()])[0]
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+    return until(lambda: children_with(parent, "render-job"))[0]
 
 
 @pytest.mark.slow
@@ -170,7 +155,7 @@ def test_dask_gives_a_killed_workers_job_to_another_and_stops_a_killed_runs(tmp_
         render = (*RENDER, "--scheduler", address)
 
         with started(*worker) as first, started(*render, *arguments, *QUICK) as run:
-            job = until(lambda: [child for child in first.children() if "render-job" in child.cmdline()])[0]
+            job = until(lambda: children_with(first, "render-job"))[0]
             first.kill()
             until(lambda: has_ended(job))
             with started(*worker) as second:

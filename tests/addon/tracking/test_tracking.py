@@ -1,7 +1,6 @@
 import subprocess
 import sys
 import threading
-import time
 import wave
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +13,7 @@ import pytest
 from mathutils import Vector
 from support.capturing import GONE, YAW, write_capture, write_mirrored
 from support.depth_scenes import CAMERA
+from support.processes import children_with, has_ended, until
 
 from face_dynamics.cli import main
 from face_dynamics.core.captures.options import CaptureOptions, NeedsTimeUnit
@@ -189,7 +189,7 @@ def endless(capture, tmp_path):
 
 
 def trackers(parent):
-    return [child for child in parent.children() if "worker" in "".join(child.cmdline()) and "-I" in child.cmdline()]
+    return children_with(parent, "worker", " -I ")
 
 
 @pytest.mark.slow
@@ -200,7 +200,8 @@ def test_a_cancelled_or_killed_tracking_leaves_no_process_and_no_file(endless):
 
     def kill(*_):
         for child in trackers(psutil.Process()):
-            child.kill()
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
 
     for progress, error in ((cancel, KeyboardInterrupt), (kill, FaceDynamicsError)):
         with pytest.raises(error, match="process stopped" if progress is kill else None):
@@ -221,9 +222,5 @@ def test_tracking_ends_when_blender_crashes(endless):
         temporary = Path(next(line for line in blender.stdout if Path(line.strip()).is_absolute()).strip())
         (tracker,) = trackers(psutil.Process(blender.pid))
         blender.kill()
-    deadline = time.monotonic() + 10
-    with suppress(psutil.NoSuchProcess):
-        while tracker.status() != psutil.STATUS_ZOMBIE:
-            assert time.monotonic() < deadline
-            time.sleep(0.05)
+    until(lambda: has_ended(tracker))
     assert not list(temporary.glob("tracking-*"))
