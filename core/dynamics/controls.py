@@ -16,11 +16,21 @@ class Controls:
     """Scales the head's acceleration. Flesh that overshoots visibly is looser than real flesh, so 1 is too much."""
     gravity: float = 0.2
     """Scales gravity's change from upright, and is below 1 for the same reason."""
+    time_scale: float = 1.0
+    """Seconds of the flesh's time in a second of the shot: 0.25 is slow motion, four times over."""
+    fullness: float = 1.0
+    """Scales the depth of the fat in the cheeks, the jowls and under the jaw."""
+    slack: float = 1.0
+    """Scales how far flesh moves before it stiffens."""
     contact: bool = True
     limits: bool = True
     loop: bool = False
     """Treat the shot as a cycle even if the source does not go on repeating."""
     rig_keys_only: bool = False
+
+
+KEYABLE = ("amount", "inertia", "gravity", "time_scale")
+"""The controls that may change during a shot."""
 
 
 class Preset(NamedTuple):

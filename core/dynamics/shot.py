@@ -1,6 +1,7 @@
 """The source of a simulation: the sliders and the head, sampled at a fixed rate that is finer than frames."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +34,8 @@ class Shot:
     """(T, K): the sliders, from the first frame to the last and perhaps beyond."""
     poses: Floats
     """(T, 3, 4): from the mesh's space to the world, for points that move with the skull."""
+    keyed: Mapping[str, Floats] = field(default_factory=dict)
+    """(T,) for each control that is animated, by its name in `controls.KEYABLE`. It overrides the constant."""
 
     @property
     def stride(self) -> int:
@@ -56,7 +59,8 @@ class Shot:
     def part(self, first: int, stop: int) -> "Shot":
         """The frames from `first` to before `stop`, counted from 0."""
         samples = slice(first * self.stride, (stop - 1) * self.stride + 1)
-        return Shot(self.fps, stop - first, self.values[samples], self.poses[samples])
+        keyed = {name: values[samples] for name, values in self.keyed.items()}
+        return Shot(self.fps, stop - first, self.values[samples], self.poses[samples], keyed)
 
     @cached_property
     def moving(self) -> Mask:
