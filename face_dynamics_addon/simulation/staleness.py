@@ -16,6 +16,7 @@ from ...core.dynamics.shot import Shot
 from .. import takes
 from ..bakes import bake_record, baking
 from ..face.face import Face
+from ..face.painted_softness import read_painted_softness
 from ..properties.tissue import tissue_settings
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag
@@ -82,10 +83,17 @@ def _geometry(face: Object) -> Iterator[object]:
     yield from map(shape_keys.positions, blocks)
     groups = {settings.softness_group, settings.mass_group, *(block.vertex_group for block in blocks)}
     yield from group_weights(face, sorted(groups)).values()
+    yield from _painted(face)
     some = (mesh.vertices[index] for index in range(0, len(mesh.vertices), max(1, len(mesh.vertices) // _WEIGHED)))
     yield face.vertex_groups.keys(), [[(each.group, each.weight) for each in vertex.groups] for vertex in some]
     armatures = (cast(Any, each) for each in face.modifiers if each.type == "ARMATURE")
     yield [(bool(each.object), each.show_viewport, each.show_render) for each in armatures]
+
+
+def _painted(face: Object) -> list[Floats]:
+    """Empty if no softness is painted, so that such a face keeps the fingerprints stored with its bake."""
+    offsets = read_painted_softness(face)
+    return [] if offsets is None else [offsets]
 
 
 def _source_state(obj: Object) -> str:
@@ -221,5 +229,5 @@ def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:
     shapes = read_shapes(obj, key_names(obj))
     rows = zip(shapes, face.roles().values(), key_parts(obj).values(), shape_keys.slider_ranges(obj), strict=True)
     timing = key_frames(scene), frame_rate(scene)
-    tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass
+    tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass, *_painted(obj)
     return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
