@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from bpy.types import ID, Object, Scene
@@ -24,9 +25,9 @@ from ..bakes import bake_record, baking
 from ..face import cache
 from ..face.face import Face
 from ..properties.takes import current_take
-from ..properties.tissue import tissue_settings
 from ..retarget.binding import bind
 from ..scene.animation import actions
+from ..scene.animation.keyed_controls import constant_controls
 from ..scene.animation.playback import Playback
 from ..scene.character import existing_keys, key_names, keys_of
 from ..scene.mesh import posed
@@ -124,7 +125,8 @@ class _Motion:
 
     def __init__(self, face: Face, scene: Scene, shot: Shot) -> None:
         self.face, self.obj, self.scene, self.names = face, face.obj, scene, key_names(face.obj)
-        self.controls = baking.playing_controls(self.obj, tissue_settings(self.obj).controls())
+        self.controls = baking.playing_controls(self.obj, constant_controls(self.obj))
+        self.keyed = shot.part(0, shot.frames).keyed
         self.fps, self.moving = shot.fps, shot.moving
         self.played = self.activations = shot.values[: shot.last + 1 : shot.stride]
         self.acting: Mask = self.moving
@@ -134,7 +136,10 @@ class _Motion:
                 self.activations = simulated_activations(reduced, shot, self.controls)
             else:  # Only a bake holds this tissue's response to the head's motion.
                 still = replace(self.controls, inertia=0, gravity=0)
-                self.activations = by_blocks(shot, lambda part: find_activations(reduced, part, still, PRIORS))
+                keyed = {name: values for name, values in shot.keyed.items() if name not in ("inertia", "gravity")}
+                self.activations = by_blocks(
+                    replace(shot, keyed=keyed), lambda part: find_activations(reduced, part, still, PRIORS)
+                )
             self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
             active = np.abs(self.activations).max(axis=0) > STILL
             self.acting = self.moving & active & np.array([role is not Role.SOFT for role in reduced.roles])
@@ -171,7 +176,9 @@ class _Motion:
     def modifier_channels(self, fit: ChannelFit) -> Floats:
         """(F, 52): the activations of the channels that would deform the face as its modifiers do."""
         rows, model = np.arange(len(self.played)), standard_subject().reduced
-        return take_activations(rows / self.fps, self._fitted(fit, rows), model, self.controls, PRIORS)
+        medians: dict[str, Any] = {name: float(np.median(values)) for name, values in self.keyed.items()}
+        controls = replace(self.controls, **medians)
+        return take_activations(rows / self.fps, self._fitted(fit, rows), model, controls, PRIORS)
 
     def mapped_channels(self) -> Floats:
         """(F, 52): the activations through the mapping; NaN for a channel that has no target."""

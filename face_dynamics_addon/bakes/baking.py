@@ -16,7 +16,7 @@ from ..scene.animation import actions, data_paths, nla
 from ..scene.animation.playback import Playback
 from ..scene.character import character_meshes, existing_keys, keys_of, mesh_of
 from ..scene.copies import own_meshes, swap_meshes
-from . import bake_record, muscle_preview
+from . import bake_record, muscle_preview, shared_action
 from .bake_record import BakeRecord, baked_meshes, find_bake, has_bake, is_baked, point_to_bake, read_record
 from .switch import Bake, open_bake, own_bag
 
@@ -54,9 +54,13 @@ def set_made_from(face: Object, fingerprint: str, inputs: str | None = None) -> 
 
 
 def playing_controls(obj: Object, settings: Controls) -> Controls:
-    """The controls that made what plays: the present settings, unless that is a bake."""
+    """The controls that made what plays: the present settings, unless that is a bake.
+
+    A control that is newer than the bake had its default.
+    """
     bake = find_bake(obj)
-    return replace(settings, **read_record(bake).controls) if bake and is_baked(obj) else settings
+    recorded = read_record(bake).controls if bake and is_baked(obj) else {}
+    return Controls(**recorded) if recorded else settings
 
 
 def check_bakeable(objects: Iterable[Object]) -> None:
@@ -181,6 +185,8 @@ def drop_key_curves(obj: Object, name: str) -> None:
 def _prepare(face: Object) -> list[str]:
     meshes = baked_meshes(face)
     check_bakeable(meshes)
+    for obj in dict.fromkeys([face, *meshes]):
+        shared_action.move_out(obj)
     return own_meshes(face) if meshes else []
 
 

@@ -15,24 +15,39 @@ from bpy.props import (
 )
 
 from ...core.dynamics.controls import PRESETS, Controls
-from .declaring import SAVED, SAVED_LIST, name_edited
+from ...core.errors import require_readable
+from .declaring import SAVED, SAVED_LIST, handlers, name_edited
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _DEFAULT = Controls()
-_PRESET_FIELDS = ("amount", "speed", "damping")
+_ADDED_IN_2 = ("fullness", "slack")
+_PRESET_FIELDS = ("amount", "speed", "damping", *_ADDED_IN_2)
+_KEYABLE: dict[str, Any] = {**SAVED, "options": {"ANIMATABLE"}}
+
+
+def _preset_fields(settings: "TissueSettings") -> list[str]:
+    """The fields that a preset decides. An animated one is left to its animation."""
+    animated = handlers["animated_controls"](settings.id_data)
+    return [name for name in _PRESET_FIELDS if name not in animated]
+
+
+def _missing_fields(settings: "TissueSettings") -> list[str]:
+    """The fields that settings of version 1 have no value for."""
+    return [name for name in _ADDED_IN_2 if settings.version < 2 and not settings.is_property_set(name)]
 
 
 def _matching_preset(settings: "TissueSettings") -> int:
+    names = set(_preset_fields(settings)).difference(_missing_fields(settings))
     for index, preset in enumerate(PRESETS):
-        if all(abs(getattr(settings, name) - getattr(preset.controls, name)) < 1e-4 for name in _PRESET_FIELDS):
+        if all(abs(getattr(settings, name) - getattr(preset.controls, name)) < 1e-4 for name in names):
             return index
     return len(PRESETS)
 
 
 def _apply_preset(settings: "TissueSettings", index: int) -> None:
     if index < len(PRESETS):
-        for name in _PRESET_FIELDS:
+        for name in _preset_fields(settings):
             setattr(settings, name, getattr(PRESETS[index].controls, name))
 
 
@@ -59,13 +74,13 @@ class BakeBackup(bpy.types.PropertyGroup):
 
 
 class TissueSettings(bpy.types.PropertyGroup):
-    version: IntProperty(description="Format of these settings; 0 until the face is first simulated", **SAVED)
+    version: IntProperty(description="Format of these settings; 0 until the face is simulated or upgraded", **SAVED)
     preset: EnumProperty(
         name="Tissue",
-        description="A starting point for amount, speed and damping",
+        description="The kind of face: a starting point for amount, speed, damping, fullness and slack",
         items=[
             *((preset.name.upper(), preset.name, preset.description) for preset in PRESETS),
-            ("CUSTOM", "Custom", "Your own amount, speed and damping"),
+            ("CUSTOM", "Custom", "Your own settings"),
         ],
         get=_matching_preset,
         set=_apply_preset,
@@ -74,7 +89,7 @@ class TissueSettings(bpy.types.PropertyGroup):
     amount: FloatProperty(
         name="Amount",
         description="How far the face lags and overshoots. 0 plays your animation as it is",
-        default=_DEFAULT.amount, min=0, max=5, soft_max=2, **SAVED,
+        default=_DEFAULT.amount, min=0, max=5, soft_max=2, **_KEYABLE,
     )  # fmt: skip
     speed: FloatProperty(
         name="Speed",
@@ -86,15 +101,30 @@ class TissueSettings(bpy.types.PropertyGroup):
         description="How soon a wobble dies away. At 1 the face settles without swinging back",
         default=_DEFAULT.damping, min=0.02, max=2, soft_max=1, **SAVED,
     )  # fmt: skip
+    fullness: FloatProperty(
+        name="Fullness",
+        description="How much fat is in the cheeks and jowls. A fuller face has more flesh to swing",
+        default=_DEFAULT.fullness, min=0.25, max=2, **SAVED,
+    )  # fmt: skip
+    slack: FloatProperty(
+        name="Slack",
+        description="How far flesh moves before it stiffens. Old skin has more slack than young skin",
+        default=_DEFAULT.slack, min=0.25, max=3, **SAVED,
+    )  # fmt: skip
     inertia: FloatProperty(
         name="Head Inertia",
         description="How much the cheeks trail when the head moves",
-        default=_DEFAULT.inertia, min=0, max=5, soft_max=2, **SAVED,
+        default=_DEFAULT.inertia, min=0, max=5, soft_max=2, **_KEYABLE,
     )  # fmt: skip
     gravity: FloatProperty(
         name="Gravity",
         description="How much the face sags when the head tilts away from upright",
-        default=_DEFAULT.gravity, min=0, max=5, soft_max=2, **SAVED,
+        default=_DEFAULT.gravity, min=0, max=5, soft_max=2, **_KEYABLE,
+    )  # fmt: skip
+    time_scale: FloatProperty(
+        name="Time Scale",
+        description="How fast time passes for the flesh. Use 0.25 for a shot that is animated four times too slow",
+        default=_DEFAULT.time_scale, min=0.01, max=4, soft_max=2, **_KEYABLE,
     )  # fmt: skip
     contact: BoolProperty(
         name="Lip and Lid Contact",
@@ -132,13 +162,16 @@ class TissueSettings(bpy.types.PropertyGroup):
     active_key_role: IntProperty(name="Active Key", **SAVED)
 
     def controls(self) -> Controls:
-        """The settings that the core needs."""
+        """The settings that the core needs, at the current frame."""
         return Controls(
             amount=self.amount,
             speed=self.speed,
             damping=self.damping,
             inertia=self.inertia,
             gravity=self.gravity,
+            time_scale=self.time_scale,
+            fullness=self.fullness,
+            slack=self.slack,
             contact=self.contact,
             loop=self.loop,
             rig_keys_only=self.rig_keys_only,
@@ -148,6 +181,17 @@ class TissueSettings(bpy.types.PropertyGroup):
 def tissue_settings(face: bpy.types.Object) -> TissueSettings:
     """The one typed way to a face's settings."""
     return cast(TissueSettings, cast(Any, face).face_dynamics)
+
+
+def upgrade_settings(face: bpy.types.Object) -> None:
+    """Give settings of version 1 the fullness and slack of the preset that their other values match, if any."""
+    settings = tissue_settings(face)
+    require_readable(settings.version, FORMAT_VERSION, f'The tissue of "{face.name}"')
+    if settings.version < FORMAT_VERSION and not face.library:
+        if (index := _matching_preset(settings)) < len(PRESETS):
+            for name in _missing_fields(settings):
+                setattr(settings, name, getattr(PRESETS[index].controls, name))
+        settings.version = FORMAT_VERSION
 
 
 def former_names(obj: bpy.types.Object) -> dict[str, str]:

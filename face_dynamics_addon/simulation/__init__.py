@@ -18,13 +18,15 @@ from ..edits import follows_edits, note_shapes
 from ..face.face import Face
 from ..face.soft_key_records import read_soft_keys
 from ..muscles import drop_deleted_muscles
-from ..properties.tissue import FORMAT_VERSION, tissue_settings
+from ..properties.tissue import upgrade_settings
 from ..scene.animation import actions
+from ..scene.animation.keyed_controls import constant_controls
 from ..scene.character import key_names
 from ..scene.mesh import shape_keys
 from . import source, staleness
 from .key_sharing import bake_curves, by_name, key_sharing_meshes
 from .soft_keys import remove_soft_keys, update_soft_keys
+from .stillness import is_still
 
 
 @dataclass(frozen=True)
@@ -49,20 +51,20 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
 
     Returns a summary and warnings. Raises FaceDynamicsError if the mesh or its animation cannot be simulated.
     """
-    settings = tissue_settings(obj)
-    controls = settings.controls()
+    upgrade_settings(obj)
     face = Face(obj)
     baking.check_bakeable([obj, *key_sharing_meshes(obj)])
     if not shape_keys.library_of(obj):
         drop_deleted_muscles(obj)
     updates = takes.update_takes(obj, scene)
+    controls = constant_controls(obj)
 
     with baking.source_shown(obj) as notes:
         shot, sliders = source.sample_face(face, scene, key_sharing_meshes(obj))
         motion = staleness.motion_fingerprint(face, shot, sliders)
         keyed = {mesh: by_name(mesh, values) for mesh, values in {obj: shot.values[shot.on_frames], **sliders}.items()}
         names = key_names(obj)
-        if previewed := _needs_preview(face, shot):
+        if previewed := _needs_preview(face, shot, scene):
             shot = with_muscle_preview(shot, np.array([names.index(name) for name in face.muscles]))
         if not controls.rig_keys_only and (tolerance := _soft_keys_needed(face, shot)):
             notes += _ensure_soft_keys(face, tolerance)
@@ -78,7 +80,6 @@ def simulate(obj: Object, scene: Scene) -> Outcome:
         notes.append(
             "To save memory, the bake's curves are samples. To edit one, use Samples to Keys in the Graph Editor."
         )
-    settings.version = FORMAT_VERSION
     note_shapes(obj, key_names(obj))
     inputs = staleness.inputs_fingerprint(face, scene, motion)
     baking.set_made_from(obj, staleness.source_fingerprint(obj, scene), inputs)
@@ -129,10 +130,11 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     return [*notes, "The bake was out of date, so the face was simulated again.", *changes]
 
 
-def _needs_preview(face: Face, shot: Shot) -> bool:
-    """Whether there are muscles, and nothing is animated."""
-    moves = shot.moving.any() or np.ptp(shot.poses[: shot.last + 1], axis=0).any()
-    return bool(face.muscles) and not moves and not any(source.is_keyed(face.obj, name) for name in face.muscles)
+def _needs_preview(face: Face, shot: Shot, scene: Scene) -> bool:
+    """Whether there are muscles, and nothing in the scene is animated."""
+    moves = shot.moving.any() or np.ptp(shot.poses[: shot.last + 1], axis=0).any() or shot.keyed
+    keyed = any(source.is_keyed(face.obj, name) for name in face.muscles)
+    return bool(face.muscles) and not moves and not keyed and is_still(scene)
 
 
 def _soft_keys_needed(face: Face, shot: Shot) -> float | None:

@@ -1,4 +1,4 @@
-"""Sampling the source: sliders and head motion as Blender evaluates them, through NLA, drivers and constraints.
+"""Sampling the source: sliders, head motion and controls as Blender plays them, through NLA, drivers and constraints.
 
 Blender evaluates a probe: an empty that depends only on the skull, and on sliders with drivers or strips. Wherever
 a scratch scene will do (see `stepping`), no geometry is evaluated.
@@ -17,6 +17,7 @@ from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
 from ..face.face import Face
 from ..scene.animation import actions, nla
+from ..scene.animation.keyed_controls import sample_controls
 from ..scene.animation.playback import Playback
 from ..scene.animation.stepping import depend_on, go_to, key_properties, stage_for
 from ..scene.character import existing_keys, key_names, mesh_of
@@ -85,14 +86,16 @@ def sample_shot(
         for column, name in enumerate(key_names(obj), 1):
             sliders[obj][:, column] = playback.evaluate(existing_keys(obj), actions.value_path(name), 0, at)
     poses = _step(scene, face, skull, times, stepped)
+    keyed = sample_controls(face, scene, times * time_stretch(scene))
 
     for obj, columns in copies.items():
         ranges = slider_ranges(obj)
         for own, followed in columns.items():
             sliders[obj][:, own] = sliders[face][on_frames, followed].clip(*ranges[own - 1])
-    if not (np.isfinite(poses).all() and all(np.isfinite(values).all() for values in sliders.values())):
+    if not all(np.isfinite(values).all() for values in (poses, *sliders.values(), *keyed.values())):
         raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
-    return Shot(fps, frames, sliders.pop(face)[:, 1:], poses), {obj: values[:, 1:] for obj, values in sliders.items()}
+    shot = Shot(fps, frames, sliders.pop(face)[:, 1:], poses, keyed)
+    return shot, {obj: values[:, 1:] for obj, values in sliders.items()}
 
 
 def _step(

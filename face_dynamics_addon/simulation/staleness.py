@@ -14,12 +14,13 @@ from ...core.arrays import Floats
 from ...core.checksum import digest
 from ...core.dynamics.shot import Shot
 from .. import takes
-from ..bakes import bake_record, baking
+from ..bakes import bake_record, baking, muscle_preview
 from ..face.face import Face
 from ..face.painted_softness import read_painted_softness
 from ..properties.tissue import tissue_settings
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag
+from ..scene.animation.keyed_controls import constant_controls
 from ..scene.animation.stepping import dependencies, needs_own_scene
 from ..scene.character import character_meshes, existing_keys, key_names, key_parts, keys_of, mesh_of
 from ..scene.clock import frame_rate, time_stretch
@@ -27,6 +28,7 @@ from ..scene.mesh import shape_keys
 from ..scene.mesh.reading import group_weights, read_shapes
 from .key_sharing import by_name
 from .source import key_frames
+from .stillness import is_still
 
 _TRANSFORM = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 _PLACEMENT = (
@@ -47,7 +49,9 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     meshes = {existing_keys(obj): obj for obj in keyed}
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
-    made_of = digest(settings.controls(), settings.head_width, roles, timing, states, *_geometry(face))
+    unwanted_preview = muscle_preview.is_preview(bake_record.find_bake(face)) and not is_still(scene)
+    tissue = constant_controls(face), settings.head_width, roles
+    made_of = digest(*tissue, timing, states, unwanted_preview, *_geometry(face))
     return f"{made_of} {scene.frame_end}"
 
 
@@ -216,11 +220,11 @@ def trust_edited_bake(face: Object, scene: Scene) -> None:
 
 
 def motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) -> str:
-    """Of the skull's poses and of the sliders that are not at 0, whatever their names and order."""
+    """Of the skull's poses, the keyed controls and the sliders that are not at 0, whatever their names and order."""
     columns = by_name(face.obj, shot.values).items()
     own = (digest(column, shape_keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
     others = (digest(column) for values in sliders.values() for column in values.T if column.any())
-    return digest(shot.poses, sorted(own), sorted(others))
+    return digest(shot.poses, sorted(own), sorted(others), *shot.keyed, *shot.keyed.values())
 
 
 def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:
@@ -230,4 +234,4 @@ def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:
     rows = zip(shapes, face.roles().values(), key_parts(obj).values(), shape_keys.slider_ranges(obj), strict=True)
     timing = key_frames(scene), frame_rate(scene)
     tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass, *_painted(obj)
-    return digest(motion, tissue_settings(obj).controls(), sorted(digest(*row) for row in rows), *timing, *tissue)
+    return digest(motion, constant_controls(obj), sorted(digest(*row) for row in rows), *timing, *tissue)

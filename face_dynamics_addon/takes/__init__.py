@@ -18,7 +18,7 @@ from ..scene.animation.actions import Channelbag
 from ..scene.animation.tracks import Track
 from ..scene.clock import time_stretch
 from ..scene.copies import own_meshes
-from . import rest_track, switching
+from . import control_curves, rest_track, switching
 from .animated import NO_TAKE, AnimatedID, animated_ids, bag_of_part, carries_animation, new_name, require_local
 from .base_animation import TakePlayback
 from .layering import update_actions
@@ -56,7 +56,7 @@ def joints_are_stale(face: Object) -> bool:
 def update_takes(face: Object, scene: Scene) -> list[str]:
     """Lay the takes that play over the user's animation as it is now. Returns notes for the user."""
     upgrade_takes(face, scene)
-    if not is_stale(face, scene):
+    if not is_stale(face, scene) and not control_curves.changed(AnimatedID(face, "OBJECT")):
         return []
     for animated in animated_ids(face):
         animated.check()

@@ -10,7 +10,7 @@ from ..bakes.bake_record import source_of
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.animation.playback import read_value, write_values
-from . import rest_track
+from . import control_curves, rest_track
 from .animated import NO_TAKE, AnimatedID, bag_of_part, carries_animation, set_bag
 from .strips import holds_take, live_strips, live_takes, switches
 from .take_record import is_take, read_record
@@ -37,6 +37,7 @@ def remember(animated: AnimatedID, current: str) -> None:
             part.overrides = json.dumps(sorted(_hidden(animated, bag_of_part(part))))
     if bag and not bag.action.library:
         bag.action.use_fake_user = True
+    control_curves.adopt(animated)
 
 
 def show(animated: AnimatedID, take: str, current: str) -> None:

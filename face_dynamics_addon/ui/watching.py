@@ -13,10 +13,12 @@ from bpy.types import Object
 from ...core.errors import FaceDynamicsError
 from ..bakes.bake_record import pointed_bake
 from ..face import cache
+from ..properties.declaring import handlers
 from ..properties.mapping import mapping_settings
 from ..properties.muscles import muscles_of
 from ..properties.takes import take_settings
-from ..properties.tissue import tissue_settings
+from ..properties.tissue import tissue_settings, upgrade_settings
+from ..scene.animation.keyed_controls import animated_controls
 from ..scene.character import find_face
 
 _SETTLING = 0.25  # seconds without a change after which the sidebar checks again what is out of date
@@ -49,6 +51,10 @@ def _file_opened(*_: object) -> None:
     """Bring what the first release stored up to date, before the user edits anything that it depends on."""
     register()
     cache.clear()
+    for obj in bpy.data.objects:
+        if obj.type == "MESH" and tissue_settings(obj).is_property_set("speed"):
+            with suppress(FaceDynamicsError):
+                upgrade_settings(obj)
     for face in [obj for obj in bpy.data.objects if not obj.library and obj.users_scene and _is_in_use(obj)]:
         if not cast(Any, face).face_dynamics_inventory:
             from ..simulation.staleness import trust_edited_bake
@@ -79,7 +85,8 @@ def _forget() -> None:
 
 
 def register() -> None:
-    """Subscribe to renames. Opening a file ends all subscriptions, so it is called again then."""
+    """Let presets see keyed controls, and subscribe to renames. Opening a file ends all subscriptions."""
+    handlers["animated_controls"] = animated_controls
     bpy.msgbus.clear_by_owner(_key_renamed)
     bpy.msgbus.subscribe_rna(
         key=cast(Any, (bpy.types.ShapeKey, "name")), owner=_key_renamed, args=(), notify=_key_renamed

@@ -34,6 +34,12 @@ def turn_head(face, angles):
         bone.keyframe_insert("rotation_euler", frame=frame)
 
 
+def key_control(face, name, values):
+    for frame, value in values.items():
+        setattr(face.face_dynamics, name, value)
+        face.keyframe_insert(f"face_dynamics.{name}", frame=frame)
+
+
 SHAKE = {1: (0, 0, 0), 3: (0, 0, 0), 9: (0.2, 0.5, 0), 15: (-0.25, -0.4, 0.2), 22: (0.1, 0.2, -0.25), 27: (0, 0, 0)}
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -119,6 +120,15 @@ def copy_bag(bag: Channelbag) -> Channelbag:
     action = cast(Action, bag.action.copy())
     action.use_fake_user = False
     return Channelbag(action, bag.slot)
+
+
+def split_off(bag: Channelbag, owner: ID) -> Channelbag:
+    """Move one slot's curves to an action of their own, named as Blender would, and delete the slot."""
+    own = new_bag(owner, f"{owner.name}Action")
+    for curve in curves(bag):
+        copy_curve(curve, own)
+    cast(Any, bag.action).slots.remove(_slot(bag))
+    return own
 
 
 def curves(bag: Channelbag | None) -> list[FCurve]:
@@ -294,8 +304,12 @@ def curve_fingerprint(curve: FCurve) -> str:
 
 def bag_fingerprint(bag: Channelbag) -> str:
     """Text that changes when any curve of the bag is edited, added or removed."""
-    prints = "".join(sorted(map(curve_fingerprint, curves(bag))))
-    return hashlib.sha1(prints.encode(), usedforsecurity=False).hexdigest()[:16]
+    return joined_fingerprint(map(curve_fingerprint, curves(bag)))
+
+
+def joined_fingerprint(of_curves: Iterable[str]) -> str:
+    """The `bag_fingerprint` of a bag whose curves have these fingerprints."""
+    return hashlib.sha1("".join(sorted(of_curves)).encode(), usedforsecurity=False).hexdigest()[:16]
 
 
 def named_fingerprint(bag: Channelbag | None) -> str:

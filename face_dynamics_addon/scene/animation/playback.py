@@ -41,6 +41,13 @@ def write_values(owner: ID, values: dict[CurvePath, float]) -> None:
     owner.update_tag()
 
 
+def animated_channels(owner: ID) -> set[CurvePath]:
+    """All that the data-block's active action, NLA and drivers animate."""
+    driven = {(curve.data_path, curve.array_index) for curve in actions.drivers(owner) if not curve.mute}
+    active = None if nla.has_solo_track(owner) else actions.playing(owner)
+    return {*actions.live_curves(active), *nla.animated_channels(owner), *driven}
+
+
 class Playback:
     """The channels of any data-block. It remembers what it has read, so it lasts until the animation changes."""
 

@@ -22,6 +22,9 @@ class TissuePanel(FacePanel):
         column = layout.column(align=True)
         for name in ("amount", "speed", "damping"):
             column.prop(settings, name, slider=True)
+        column = layout.column(align=True)
+        for name in ("fullness", "slack"):
+            column.prop(settings, name, slider=True)
 
 
 class TissueDetailPanel(FacePanel):
@@ -38,6 +41,7 @@ class ForcesPanel(TissueDetailPanel):
         column = layout.column(align=True)
         column.prop(settings, "inertia", slider=True)
         column.prop(settings, "gravity", slider=True)
+        layout.prop(settings, "time_scale", slider=True)
         layout.prop(settings, "contact")
 
 
