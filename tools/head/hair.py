@@ -1,15 +1,19 @@
 """Brows and lashes, as tapered ribbons that need no transparency.
 
-Each point is a fixed blend of the figure's vertices, so the same blend of a key's offsets carries it along.
+Each hair is rooted on a fixed blend of the figure's vertices, so the same blend of a key's offsets carries it along.
 """
+
+from itertools import product
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator, RegularGridInterpolator
+from scipy.optimize import nnls
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
 from face_dynamics.core.arrays import Floats, Indices
-from face_dynamics.core.geometry.surface import smoothstep
+from face_dynamics.core.geometry.surface import lengths, smoothstep
+from face_dynamics.core.geometry.surface_points import closest_point
 from face_dynamics.core.sample_head import SampleMaterial, SampleMesh
 
 from .figure import Figure, make_part
@@ -23,7 +27,11 @@ BROW = PchipInterpolator(
     [(174, 2.2, 65), (175.2, 2.9, 38), (177.2, 2.7, 15), (177.8, 2.1, -6), (175.6, 1.4, -24), (172, 0.5, -36)],
 )
 LASH_ROWS = {"2": (64, 1.2), "1": (30, 0.7)}  # MakeHuman's upper and lower strips: hairs, and their length in strips
-LASH_SWING = 0.13  # radians that a lash turns down for each millimetre that its root drops
+LASH_SWING = 0.11  # radians that a lash turns down for each millimetre that its root drops
+LASH_CLEARANCE = np.repeat([0.1, 0.4, 0.4], 2)  # between the skin and a lash's root, middle and tip
+GAZES = ("", "eyeLookDown", "eyeLookUp", "eyeLookIn", "eyeLookOut")
+UPPER_SHARE = 0.7  # of the lids' overlap, that the upper lashes make up for
+SLIDE_COST, LIFT_COST = 1.5, 0.05  # of a key's correction, against what one pose falls short by
 TAPER = np.outer([1, 0.8, 0.15], [-0.5, 0.5])  # a ribbon's two edges, at its root, middle and tip
 
 
@@ -48,7 +56,9 @@ def model_brows(figure: Figure) -> SampleMesh:
         length * spine - 0.3j * TAPER * smoothstep(x, 20, 2)[:, None, None]
     )
     front = np.column_stack([flat.real.ravel(), flat.imag.ravel()])
-    corners, shares = _under(figure, np.concatenate([front, front * (-1, 1)]))
+    triangles, middles = _skin_triangles(figure)
+    forehead = triangles[(middles[:, 1] < -50) & (np.abs(middles[:, 2] - front[:, 1].mean()) < 20)]
+    corners, shares = _under(figure.points, forehead, np.concatenate([front, front * (-1, 1)]))
 
     def blend(values: Floats) -> Floats:
         return np.einsum("nc,ncd->nd", shares, values[corners])
@@ -60,30 +70,85 @@ def model_brows(figure: Figure) -> SampleMesh:
 
 
 def model_lashes(figure: Figure) -> SampleMesh:
+    """Arrays here hold points and then each key's offsets, along their axis of 1 + K."""
     fields = np.stack([figure.points, *figure.keys.values()], axis=1)
-    strips = []
-    for side in "lr":
+    rows, (triangles, middles) = [], _skin_triangles(figure)
+    for side in ("Left", "Right"):
         random = np.random.default_rng(3)
-        for row, (count, reach) in LASH_ROWS.items():
-            grid = _strip_grid(figure, f"helper-{side}-eyelashes-{row}")
-            axes = [np.linspace(0, 1, size) for size in grid.shape]
-            strip = RegularGridInterpolator(axes, _swung(fields[grid]), bounds_error=False, fill_value=None)
-            root = np.linspace(0.12, 0.96, count)[:, None, None]
-            out = reach * random.uniform(0.75, 1, root.shape) * np.array([0.15, 0.6, 1])[:, None]
-            along = root + random.normal(0, 0.012, root.shape) * out + 0.014 * reach * TAPER
-            strips.append(strip(tuple(np.broadcast_arrays(along, out))).reshape(-1, *fields.shape[1:]))
-    points, *offsets = np.concatenate(strips).swapaxes(0, 1)
+        lids = triangles[lengths(middles - figure.joint(f"{side[0].lower()}-eye")) < 30]
+        upper, lower = (_rooted(_lash_row(figure, side, row, random), fields, lids) for row in LASH_ROWS)
+        poses = _lid_poses(list(figure.keys), side)
+        _part_rows(upper, lower, poses)
+        rows += [upper, lower]
+        for hairs in (upper, lower):
+            _clear_skin(hairs, fields, lids, poses)
+    points, *offsets = np.concatenate(rows).reshape(-1, *fields.shape[1:]).swapaxes(0, 1)
     return _ribbons("Lashes", points, dict(zip(figure.keys, offsets, strict=True)), LASH_COLOUR)
 
 
-def _swung(strip: Floats) -> Floats:
-    """A lash strip's points and offsets (U, V, 1 + K, 3), with its hairs swinging clear of the cheek as a lid drops."""
-    points, offsets = strip[:, :, :1], strip[:, :, 1:]
-    hairs = points - points[:, :1]
-    roots = offsets[:, :1]
-    pitch = -LASH_SWING * roots[..., 2:]
-    swing = (np.cos(pitch) - 1) * hairs * (0, 1, 1) + np.sin(pitch) * np.cross((1, 0, 0), hairs)
-    return np.concatenate([points, roots + swing], axis=2)
+def _lash_row(figure: Figure, side: str, row: str, random: np.random.Generator) -> Floats:
+    """(H, 3, 2, 3): hairs along one of MakeHuman's lash strips."""
+    count, reach = LASH_ROWS[row]
+    grid = _strip_grid(figure, f"helper-{side[0].lower()}-eyelashes-{row}")
+    axes = [np.linspace(0, 1, size) for size in grid.shape]
+    strip = RegularGridInterpolator(axes, figure.points[grid], bounds_error=False, fill_value=None)
+    root = np.linspace(0.12, 0.96, count)[:, None, None]
+    out = reach * random.uniform(0.75, 1, root.shape) * np.array([0.3, 0.65, 1])[:, None]
+    along = root + random.normal(0, 0.012, root.shape) * out + 0.014 * reach * TAPER
+    return np.asarray(strip(tuple(np.broadcast_arrays(along, out))))
+
+
+def _rooted(hairs: Floats, fields: Floats, lids: Indices) -> Floats:
+    """(H, 6, 1 + K, 3): hairs that grow from the nearest skin and follow it, swinging down as it drops."""
+    starts = hairs[:, 0].mean(axis=1)
+    roots = np.array([closest_point(fields[:, 0], lids, start).sample(fields) for start in starts])[:, None]
+    arms = (hairs.reshape(len(hairs), -1, 3) - starts[:, None])[:, :, None]
+    pitch = -LASH_SWING * roots[:, :, 1:, 2:]
+    swing = (np.cos(pitch) - 1) * arms * (0, 1, 1) + np.sin(pitch) * np.cross((1, 0, 0), arms)
+    return np.asarray(roots + np.concatenate([arms, swing], axis=2))
+
+
+def _lid_poses(names: list[str], side: str) -> Floats:
+    """(P, 1 + K): blinks with squints, a smile and gaze, as weights."""
+    poses = []
+    for blink, squint, smile, gaze in product((0.75, 1), (0, 0.5, 1), (0, 1), GAZES):
+        weights = {"eyeBlink": blink, "eyeSquint": squint, "cheekSquint": smile, "mouthSmile": smile, gaze: 1}
+        poses.append([1, *(weights.get(name.removesuffix(side), 0) for name in names)])
+    return np.array(poses, float)
+
+
+def _part_rows(upper: Floats, lower: Floats, poses: Floats) -> None:
+    """Keys add up, so the lids pass into each other. Have each key slide the rows apart, to stay near the seam."""
+    for hairs, others, way, share in (
+        (upper, lower.copy(), 1, UPPER_SHARE),
+        (lower, upper.copy(), -1, 1 - UPPER_SHARE),
+    ):
+        facing = np.abs(hairs[:, :1, 0, 0] - others[:, 0, 0, 0]).argmin(axis=1)
+        overlaps = way * (others[facing, 0, :, 2] - hairs[:, 0, :, 2]) @ poses.T
+        hairs[:, :, 1:, 2] += way * _least_offsets(poses[:, 1:], share * overlaps, SLIDE_COST)[:, None]
+
+
+def _clear_skin(hairs: Floats, fields: Floats, lids: Indices, poses: Floats) -> None:
+    """Have each key bring the hairs forward, by as little as keeps them in front of the skin in every pose."""
+    depths = []
+    for pose in poses:
+        skin, points = pose @ fields, (pose @ hairs).reshape(-1, 3)
+        corners, shares = _under(skin, lids, points[:, [0, 2]])
+        depths.append(points[:, 1] - (shares * skin[corners, 1]).sum(axis=1))
+    needed = np.reshape(depths, (len(poses), *hairs.shape[:2])) + LASH_CLEARANCE
+    needed = np.maximum.accumulate(needed, axis=2)  # A hair is not bent back towards the skin.
+    forward = _least_offsets(poses[:, 1:], needed.reshape(len(poses), -1).T, LIFT_COST)
+    hairs[:, :, 1:, 1] -= forward.reshape(*hairs.shape[:2], -1)
+
+
+def _least_offsets(poses: Floats, needed: Floats, cost: float) -> Floats:
+    """(N, K): small offsets for each key, whose sums in poses (P, K) fall little short of `needed` (N, P)."""
+    used = poses.any(axis=0)
+    weights, offsets = poses[:, used], np.zeros((len(needed), poses.shape[1]))
+    # The sum may pass what is needed by any slack, at no cost.
+    system = np.block([[weights, -np.eye(len(poses))], [cost * np.eye(used.sum()), np.zeros(weights.T.shape)]])
+    offsets[:, used] = [nnls(system, np.r_[row, np.zeros(used.sum())])[0][: used.sum()] for row in needed]
+    return offsets
 
 
 def _ribbons(name: str, points: Floats, keys: dict[str, Floats], colour: str) -> SampleMesh:
@@ -92,15 +157,18 @@ def _ribbons(name: str, points: Floats, keys: dict[str, Floats], colour: str) ->
     return make_part(name, surface, keys, [SampleMaterial(name, linear(colour).tolist(), roughness=0.6, specular=0.15)])
 
 
-def _under(figure: Figure, front: Floats) -> tuple[Indices, Floats]:
-    """The foremost triangle of the forehead under each point (x, z), and the point's barycentric weights."""
+def _skin_triangles(figure: Figure) -> tuple[Indices, Floats]:
+    """The triangles (T, 3), and their middles (T, 3)."""
     triangles = figure.quads_of("body")[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-    _, y, z = figure.points[triangles].mean(axis=1).T
-    triangles = triangles[(y < -50) & (np.abs(z - front[:, 1].mean()) < 20)]
-    corners = figure.points[triangles]
+    return triangles, figure.points[triangles].mean(axis=1)
+
+
+def _under(points: Floats, triangles: Indices, front: Floats) -> tuple[Indices, Floats]:
+    """The foremost triangle under each point (x, z), and the point's barycentric weights."""
+    corners = points[triangles]
     inverse = np.linalg.pinv(np.insert(corners[..., [0, 2]], 2, 1, axis=2))
-    shares = np.einsum("nd,tdc->ntc", np.insert(front, 2, 1, axis=1), inverse)
-    hit = np.where(shares.min(axis=2) > -1e-6, corners[..., 1].mean(axis=1), np.inf).argmin(axis=1)
+    shares = (np.insert(front, 2, 1, axis=1) @ inverse).swapaxes(0, 1)
+    hit = np.where(shares.min(axis=2) > -1e-6, (shares * corners[..., 1]).sum(axis=2), np.inf).argmin(axis=1)
     return triangles[hit], shares[np.arange(len(front)), hit]
 
 
