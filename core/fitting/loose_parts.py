@@ -53,6 +53,8 @@ class PartBindings:
     """(2, N): by the turn of the left and the right eye."""
     eye_centres: Floats
     """(2, 3)"""
+    lashes: Floats
+    """(N, 3): for a vertex of a lash, where it is from the rim that it grows on. Zero for any other."""
 
 
 def find_parts(skin: Skin, marks: Floats, rims: Floats) -> PartBindings:
@@ -79,7 +81,8 @@ def find_parts(skin: Skin, marks: Floats, rims: Floats) -> PartBindings:
 
     bound = loose & ~inside & ~eyeballs.any(axis=0)
     spread = scale_rows(skin.spread, (bound | ~loose).astype(float))
-    return PartBindings(Sparse(spread[_roots(skin, welds, bound, middles, rims)]), on_jaw, eyeballs, centres)
+    roots, lashes = _roots(skin, welds, bound, middles, rims)
+    return PartBindings(Sparse(spread[roots]), on_jaw, eyeballs, centres, lashes)
 
 
 def _mean(labels: Indices, areas: Floats, values: Floats | Mask) -> Floats:
@@ -144,15 +147,17 @@ def _below_bite(arms: Floats, triangles: Indices, labels: Indices, areas: Floats
     return np.where(both, along_surface, share(over(bite) < 0) > 0.5)
 
 
-def _roots(skin: Skin, welds: Indices, bound: Mask, middles: Floats, rims: Floats) -> Indices:
-    """(N,): the vertex whose motion each takes. A lash goes with its root, whatever skin its tip lies near."""
+def _roots(skin: Skin, welds: Indices, bound: Mask, middles: Floats, rims: Floats) -> tuple[Indices, Floats]:
+    """The vertex (N,) whose motion each takes, and `lashes`. A lash goes with its root, whatever its tip lies near."""
     points, own = skin.mesh.points, np.arange(len(bound))
     if not len(rims):
-        return own
+        return own, 0 * points
     to_rims, from_middles = (nearest_points(rims, places, 1, 0.02)[0][:, 0] for places in (points, middles))
     roots = np.flatnonzero(bound & (to_rims < _LASH_ROOT) & np.isfinite(from_middles))
     if not len(roots):
-        return own
+        return own, 0 * points
     graph = edge_lengths(points, skin.mesh.triangles) + 1e-9 * adjacency(welds, len(points))
     sources = dijkstra(graph, indices=roots, min_only=True, return_predecessors=True)[2]
-    return np.where(sources >= 0, sources, own)
+    is_lash, lashes = sources >= 0, 0 * points
+    lashes[is_lash] = points[is_lash] - rims[nearest_points(rims, points[sources[is_lash]], 1)[1][:, 0]]
+    return np.where(is_lash, sources, own), lashes

@@ -17,7 +17,7 @@ from ..geometry.surface_fields import barycentric_weights
 from ..model.building import Similarity, fit_similarity
 from ..skin.skin import Skin
 from ..takes import gaze
-from .eyelids import close_lid
+from .eyelids import close_lid, swing_lashes
 from .front_view import FrontView, front_view
 from .landmark_detection import find_landmarks
 from .landmarks import EYES, LANDMARKS, MOUTH, NOSE
@@ -53,6 +53,8 @@ class FittedFace:
         """(N, 3): how a channel moves the mesh, in the mesh's own space."""
         index, points, parts = INDEX[channel], self.skin.mesh.points, self.parts
         moves = parts.spread @ self.motions.shapes[index]
+        if channel.startswith("eyeBlink"):
+            moves += swing_lashes(parts.lashes, moves)
         if index in JAW:
             moves += parts.on_jaw[:, None] * jaw_offsets(self.motions.jawbone[JAW.index(index)], points)
         for side, eyeball, centre in zip(gaze.SIDES, parts.eyeballs, parts.eye_centres, strict=True):

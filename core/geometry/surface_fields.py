@@ -5,10 +5,21 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from ..arrays import Floats, Indices
-from .surface import Sparse, area_vectors, edge_lengths, lengths, nearest_points, vertex_areas, weight_matrix
+from .surface import (
+    Sparse,
+    adjacency,
+    area_vectors,
+    edge_lengths,
+    lengths,
+    nearest_points,
+    sides,
+    vertex_areas,
+    weight_matrix,
+)
 from .surface_points import closest_point
 
 _NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
+_COTANGENT_RANGE = (0.01, 30.0)  # Slivers and collapsed triangles neither come loose nor lock.
 
 
 def sample_surface(points: Floats, triangles: Indices, count: int) -> Sparse:
@@ -38,6 +49,17 @@ def graph_laplacian(points: Floats, triangles: Indices) -> Sparse:
     weights = np.clip((areas[edges.row] + areas[edges.col]) / (3 * edges.data**2 + 1e-30), 0.02, 20)
     graph = Sparse((weights, (edges.row, edges.col)), shape=edges.shape)
     return Sparse(sparse.diags_array(graph.sum(axis=1)) - graph)
+
+
+def cotangent_laplacian(points: Floats, triangles: Indices) -> Sparse:
+    """(N, N): the stiffness of a membrane, positive semi-definite. It hardly draws a vertex along a flat surface."""
+    corner, pairs, count = points[triangles], sides(triangles), len(points)
+    dots = np.einsum("tki,tki->tk", np.roll(corner, -1, axis=1) - corner, np.roll(corner, -2, axis=1) - corner)
+    areas = lengths(area_vectors(points, triangles))
+    least, most = _COTANGENT_RANGE
+    halves = np.clip(dots / (4 * np.maximum(areas, 1e-12 * areas.mean())[:, None]), -most, most)
+    weights = Sparse(adjacency(pairs, count, halves.ravel()).maximum(least * adjacency(pairs, count)))
+    return Sparse(sparse.diags_array(weights.sum(axis=1)) - weights)
 
 
 def solve_spd(stiffness: Sparse, loads: Floats) -> Floats:

@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from support.bare_heads import channel_motions, cosine, first_hits, landmarks_at, strip_keys, triangles_of
+from support.lids import fold_length
 from support.rigs import load_rig, world_points
 
 from face_dynamics.core.fitting.template import head_skin, load_template
@@ -61,6 +62,9 @@ def test_expressions_match_the_sculpted_ones(shared, name, clicked):
     corners = (barycentric_weights(rest, of_skin, marks[2:4]) @ rest)[:, 1].mean()
     opening, left = (np.count_nonzero(~(depth < corners + 0.16 * width)) for depth in (before, after))
     print(f"\n{name}: cosine {median:.3f} of {len(moving)}, drag {dragged:.2f}, eye {left} of {opening} still open")
+    folds = [fold_length(rest, rest + share * made["eyeBlinkLeft"], of_skin, marks[2:4]) for share in (0.5, 1)]
+    own_folds = fold_length(rest, rest + sculpted["eyeBlinkLeft"], of_skin, marks[2:4])
+    print(f"folds at half and full blink {folds[0]:.2f}, {folds[1]:.2f}; in the sculpted blink {own_folds:.2f}")
 
     assert median >= LEAST_COSINE.get(name, 0.7)
     assert dragged < 0.1
