@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import bpy
@@ -49,18 +49,21 @@ def subdivide() -> None:
     bpy.ops.object.mode_set(mode="OBJECT")
 
 
-def stroke() -> None:
-    """What paint_force, which needs a window, does for a stroke of 20 mouse moves."""
+def stroke(softness: bool) -> None:
+    """What paint_force or paint_softness, which need a window, do for a stroke of 20 mouse moves."""
     import numpy as np
 
     from face_dynamics.core.painting.strokes import Brush, Pointer
     from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
+    from face_dynamics.face_dynamics_addon.softness import SoftnessSession
 
     view, path = np.array([0.0, 1.0, 0.0]), np.linspace(DAB["location"], np.add(DAB["location"], DAB["pull"]), 21)
     first, *rest = (Pointer(point - view, view, DAB["radius"]) for point in path)
-    prepare_to_paint(bpy.context.object)
-    with PaintSession(bpy.context.object) as session:
-        session.begin_stroke(Brush("PULL", mirror=True), first)
+    face = bpy.context.object
+    if not softness:
+        prepare_to_paint(face)
+    with nullcontext(SoftnessSession(face)) if softness else PaintSession(face) as session:
+        session.begin_stroke(Brush("FIRM" if softness else "PULL", mirror=True), first)
         assert session.in_stroke, "the brush missed the face"
         for pointer in rest:
             session.move(pointer)
@@ -72,8 +75,11 @@ def mesh(large: bool) -> None:
         subdivide()
     press("add_muscle", name="Smile", **DAB)
     press("duplicate_muscle", "remove_muscle", "mirror_muscle", "new_muscle")
-    with timing("paint_force"):
-        stroke()
+    for name in ("paint_force", "paint_softness"):
+        with timing(name):
+            stroke(softness=name == "paint_softness")
+    press("set_softness", location=DAB["location"], softness=0.5)
+    press("reset_softness")
     press("rename_muscle", name="Grin")
     press("auto_map", "add_link", "remove_link")
     press("save_mapping", "load_mapping", filepath=str(Path("mapping.json").absolute()))

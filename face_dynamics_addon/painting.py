@@ -6,9 +6,11 @@ import bpy
 from bpy.types import Object
 
 from ..core.errors import FaceDynamicsError
-from ..core.painting.strokes import Brush, Canvas, DabStroke, Pointer, PullStroke, begin_stroke
+from ..core.painting.solver import PanelSolver
+from ..core.painting.strokes import Brush, MuscleCanvas, Pointer, Stroke
 from . import edits
 from .bakes import bake_record, baking
+from .face import cache
 from .face.anatomy import find_bound_meshes, painting_tissue, write_tissue_key
 from .face.muscle_records import find_muscle, read_force
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, prepare_muscle, store
@@ -53,15 +55,14 @@ class PaintSession:
         force, tissue = read_force(face, muscle), painting_tissue(face)
         self._face_name, self.muscle_name = face.name, str(muscle.key)
         self._slider: SliderState | None = None
-        self._stroke: PullStroke | DabStroke | None = None
+        self._stroke: Stroke | None = None
 
         skin = tissue.skin
         jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
         density = force[skin.vertices]
         self._bound_meshes = {obj.name: binding for obj, binding in find_bound_meshes(face, skin).items()}
-        self.canvas = Canvas(
-            tissue, density, tissue.respond(density), skin.points, jacobians, muscle.strength, is_subdivided(face)
-        )
+        solver = cache.derived(tissue, "solver", lambda: PanelSolver(tissue))
+        self.canvas = MuscleCanvas(solver, density, skin.points, jacobians, muscle.strength, is_subdivided(face))
         self._before = self.canvas.density, self.canvas.response
 
     def __enter__(self) -> "PaintSession":
@@ -78,7 +79,7 @@ class PaintSession:
     def show(self) -> None:
         """Turn the muscle fully on."""
         self._slider = self._slider or swap_slider(self._face, self.muscle_name, SliderState())
-        self.canvas.points = posed_points(self._face, self.canvas.tissue.skin.vertices)
+        self.canvas.points = posed_points(self._face, self.canvas.skin.vertices)
 
     def hide(self) -> None:
         """Drop an unfinished stroke, and put the slider back as the animator had it."""
@@ -91,7 +92,7 @@ class PaintSession:
     def begin_stroke(self, brush: Brush, pointer: Pointer) -> bool:
         """Put the brush down, and return whether it met the skin."""
         self._before = self.canvas.density, self.canvas.response
-        self._stroke = begin_stroke(self.canvas, brush, pointer)
+        self._stroke = self.canvas.begin_stroke(brush, pointer)
         if self.canvas.response is not self._before[1]:
             self._write_key()
         return self.in_stroke
@@ -108,7 +109,7 @@ class PaintSession:
         self._stroke = None
         if painted:
             canvas = self.canvas
-            store(self._face, self._muscle, canvas.tissue.skin, canvas.density, canvas.response)
+            store(self._face, self._muscle, canvas.skin, canvas.density, canvas.response)
         return painted
 
     def cancel_stroke(self) -> None:
@@ -130,4 +131,4 @@ class PaintSession:
     def _write_key(self) -> None:
         bound = {bpy.data.objects[name]: binding for name, binding in self._bound_meshes.items()}
         displacement = self.canvas.strength * self.canvas.response
-        write_tissue_key(self._face, self.canvas.tissue.skin, self.muscle_name, displacement, SLIDER_RANGE, bound)
+        write_tissue_key(self._face, self.canvas.skin, self.muscle_name, displacement, SLIDER_RANGE, bound)

@@ -11,6 +11,7 @@ from ..geometry.surface import Sparse, unit
 from ..geometry.surface_points import SurfacePoint
 from ..skin.skin import Skin
 from .footprint import falloff_along_skin, falloff_through_space
+from .solver import PanelSolver
 
 _TRIAL_LENGTH = 0.02  # head widths: far above rounding, and small enough for a rig to act linearly
 _WEAKEST_GAIN = 0.08  # share of the easiest direction's gain below which a grip gives way
@@ -33,7 +34,9 @@ class Grip:
         return np.tensordot(self.densities, pull, axes=1), np.tensordot(self.displacements, pull, axes=1)
 
 
-def take_grip(tissue: Tissue, weights: Floats, mirror: Sparse | None, observe: Callable[[Floats], Floats]) -> Grip:
+def take_grip(
+    tissue: Tissue | PanelSolver, weights: Floats, mirror: Sparse | None, observe: Callable[[Floats], Floats]
+) -> Grip:
     """Find the force over a footprint (n,) that moves the held place as asked.
 
     `observe` tells how far that place moves (3,), in the space of the pulls, under a displacement (n, 3).
@@ -67,7 +70,7 @@ def mirrored(skin: Skin, mirror: Sparse, density: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Dab:
-    """One touch of the brush. `amount` is strength times travel in radii; below 0, it inverts a push or a pinch."""
+    """One touch of the brush. `amount` is strength times travel in radii; below 0, it inverts the brush."""
 
     centre: SurfacePoint
     radius: float
@@ -89,7 +92,7 @@ def pinch(skin: Skin, density: Floats, dab: Dab) -> Floats:
 
 
 def smooth(skin: Skin, density: Floats, dab: Dab) -> Floats:
-    """Blend the force towards its mean under the brush, which keeps its total at any mesh resolution."""
+    """Blend a field (n, d) towards its mean under the brush, which keeps its total at any mesh resolution."""
     for weights in _sides(skin, dab):
         blend = -np.expm1(-_SMOOTH_RATE * abs(dab.amount) * weights)
         if (covered := blend * skin.areas).any():
@@ -98,8 +101,13 @@ def smooth(skin: Skin, density: Floats, dab: Dab) -> Floats:
 
 
 def erase(skin: Skin, density: Floats, dab: Dab) -> Floats:
-    """Fade the force out."""
-    return np.asarray(density * np.exp(-_ERASE_RATE * abs(dab.amount) * np.max(_sides(skin, dab), axis=0))[:, None])
+    """Fade a field (n, d) out."""
+    return np.asarray(density * np.exp(-_ERASE_RATE * abs(dab.amount) * coverage(skin, dab))[:, None])
+
+
+def coverage(skin: Skin, dab: Dab) -> Floats:
+    """The falloff (n,) of a dab together with its mirror image."""
+    return np.max(_sides(skin, dab), axis=0)
 
 
 def mean_normal(skin: Skin, weights: Floats) -> Floats:

@@ -1,20 +1,22 @@
-"""Strokes: how a moving pointer becomes painted force on a face that is posed, and deforms as it is painted."""
+"""Strokes: how a moving pointer becomes paint on a face that is posed, and may deform as it is painted."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from math import ceil
 from typing import Literal
 
 import numpy as np
 
 from ..arrays import Floats
-from ..dynamics.tissue import Tissue
-from ..geometry.surface import Sparse, averaging, unit
+from ..geometry.surface import averaging, unit
 from ..geometry.surface_points import SurfacePoint, ray_hit
+from ..skin.skin import Skin
 from .brush import Dab, erase, mean_normal, pinch, push, slide, smooth, take_grip
 from .footprint import falloff_along_skin, mirror_map
+from .solver import PanelSolver
 
 Mode = Literal["PULL", "PUSH", "PINCH", "SMOOTH", "ERASE"]
+SoftnessMode = Literal["LOOSEN", "FIRM", "SMOOTH", "ERASE"]
 
 _DABS = {"PUSH": push, "PINCH": pinch, "SMOOTH": smooth, "ERASE": erase}
 _SPACING = 0.5  # radii between dabs; a click counts as this much travel
@@ -24,7 +26,7 @@ _MOST_DABS = 6  # per update, so that a flick of the mouse cannot stall the brus
 
 @dataclass(frozen=True)
 class Brush:
-    mode: Mode = "PULL"
+    mode: Mode | SoftnessMode = "PULL"
     strength: float = 1.0
     mirror: bool = False
     invert: bool = False
@@ -57,33 +59,55 @@ class Pointer:
         return replace(other, origin=origin, direction=unit(direction))
 
 
-@dataclass
-class Canvas:
-    """One muscle on a posed face.
+class Canvas(ABC):
+    """The skin of a posed face.
 
-    `density` and the tissue's `response` to it are (n, 3), in the skin's space. `points` (n, 3) are the nodes in
-    the world, with the muscle on show. `jacobians` (n, 3, 3) turn the skin's vectors into the world's.
+    `points` (n, 3) are the nodes in the world. `jacobians` (n, 3, 3) turn the skin's vectors into the world's.
     """
 
-    tissue: Tissue
-    density: Floats
-    response: Floats
-    points: Floats
-    jacobians: Floats
-    strength: float = 1.0
-    subdivided: bool = False
+    def __init__(self, skin: Skin, points: Floats, jacobians: Floats) -> None:
+        self.skin, self.points, self.jacobians = skin, points, jacobians
+        self.mirror, self._edges = mirror_map(skin), skin.edges  # now, so that the first press does not wait for them
 
-    @cached_property
-    def mirror(self) -> Sparse:
-        return mirror_map(self.tissue.skin)
+    @abstractmethod
+    def lay(self, mode: str, dabs: list[Dab]) -> None:
+        """Paint the dabs, in order."""
 
-    @cached_property
-    def _averaging(self) -> Sparse:
-        return averaging(self.tissue.skin.edges)
+    def begin_stroke(self, brush: Brush, pointer: Pointer) -> "Stroke | None":
+        """Put the brush down. There is no stroke if the pointer misses the skin."""
+        hit = self.hit_under(pointer)
+        return None if hit is None else self._stroke(brush, pointer, hit)
+
+    def hit_under(self, pointer: Pointer) -> SurfacePoint | None:
+        return ray_hit(self.points, self.skin.triangles, pointer.origin, pointer.direction)
+
+    def radius_on_skin(self, pointer: Pointer, hit: SurfacePoint) -> float:
+        return pointer.radius_at(hit.sample(self.points)) / world_scale(hit.sample(self.jacobians))
+
+    def _stroke(self, brush: Brush, pointer: Pointer, hit: SurfacePoint) -> "Stroke":
+        return DabStroke(self, brush, pointer, hit)
+
+
+class MuscleCanvas(Canvas):
+    """One muscle, on show. `density` and the tissue's `response` to it are (n, 3), in the skin's space."""
+
+    def __init__(
+        self,
+        solver: PanelSolver,
+        density: Floats,
+        points: Floats,
+        jacobians: Floats,
+        strength: float = 1.0,
+        subdivided: bool = False,
+    ) -> None:
+        super().__init__(solver.skin, points, jacobians)
+        self.solver, self.strength = solver, strength
+        self.density, self.response = density, solver.respond(density)
+        self._averaging = averaging(self._edges) if subdivided else None
 
     def to_world(self, response: Floats) -> Floats:
         """How far a response (n, 3) moves the surface that the animator sees, at the muscle's strength."""
-        if self.subdivided:
+        if self._averaging is not None:
             response = response + _LIMIT_BLEND * (self._averaging @ response - response)
         return np.asarray(self.strength * np.einsum("nij,nj->ni", self.jacobians, response))
 
@@ -91,23 +115,26 @@ class Canvas:
         self.points = self.points + self.to_world(response - self.response)
         self.density, self.response = density, response
 
-    def hit_under(self, pointer: Pointer) -> SurfacePoint | None:
-        return ray_hit(self.points, self.tissue.skin.triangles, pointer.origin, pointer.direction)
+    def lay(self, mode: str, dabs: list[Dab]) -> None:
+        density = self.density
+        for dab in dabs:
+            density = _DABS[mode](self.skin, density, dab)
+        self.paint(density, self.solver.respond(density))
 
-    def radius_on_skin(self, pointer: Pointer, hit: SurfacePoint) -> float:
-        return pointer.radius_at(hit.sample(self.points)) / world_scale(hit.sample(self.jacobians))
+    def _stroke(self, brush: Brush, pointer: Pointer, hit: SurfacePoint) -> "Stroke":
+        return (PullStroke if brush.mode == "PULL" else DabStroke)(self, brush, pointer, hit)
 
 
 class PullStroke:
     """Holds the skin where the stroke began, and moves that place with the pointer. An update solves nothing."""
 
-    def __init__(self, canvas: Canvas, brush: Brush, pointer: Pointer, hit: SurfacePoint) -> None:
-        skin, jacobian = canvas.tissue.skin, hit.sample(canvas.jacobians)
+    def __init__(self, canvas: MuscleCanvas, brush: Brush, pointer: Pointer, hit: SurfacePoint) -> None:
+        skin, jacobian = canvas.skin, hit.sample(canvas.jacobians)
         weights = falloff_along_skin(skin, hit, canvas.radius_on_skin(pointer, hit))
         mirror = canvas.mirror if brush.mirror else None
         normal = np.linalg.pinv(jacobian).T @ mean_normal(skin, weights)
         self._canvas, self._brush = canvas, brush
-        self._grip = take_grip(canvas.tissue, weights, mirror, lambda u: hit.sample(canvas.to_world(u)))
+        self._grip = take_grip(canvas.solver, weights, mirror, lambda u: hit.sample(canvas.to_world(u)))
         self._normal, self._view = unit(normal), pointer.direction
         self._held = hit.sample(canvas.points)
 
@@ -136,23 +163,18 @@ class DabStroke:
             self._lay(pointers, min(travel / count, 2 * _SPACING))
 
     def _lay(self, pointers: list[Pointer], travel: float) -> None:
-        canvas, brush, density = self._canvas, self._brush, self._canvas.density
+        canvas, brush, dabs = self._canvas, self._brush, []
+        mirror = canvas.mirror if brush.mirror else None
         for pointer in pointers:
             if hit := canvas.hit_under(pointer):
                 amount = travel * brush.signed_strength * pointer.pressure
-                dab = Dab(hit, canvas.radius_on_skin(pointer, hit), amount, canvas.mirror if brush.mirror else None)
-                density = _DABS[brush.mode](canvas.tissue.skin, density, dab)
+                dabs.append(Dab(hit, canvas.radius_on_skin(pointer, hit), amount, mirror))
                 self._touched = hit.sample(canvas.points)
-        if density is not canvas.density:
-            canvas.paint(density, canvas.tissue.respond(density))
+        if dabs:
+            canvas.lay(brush.mode, dabs)
 
 
-def begin_stroke(canvas: Canvas, brush: Brush, pointer: Pointer) -> PullStroke | DabStroke | None:
-    """Put the brush down. There is no stroke if the pointer misses the skin."""
-    hit = canvas.hit_under(pointer)
-    if hit is None:
-        return None
-    return (PullStroke if brush.mode == "PULL" else DabStroke)(canvas, brush, pointer, hit)
+Stroke = PullStroke | DabStroke
 
 
 def world_scale(jacobian: Floats) -> float:

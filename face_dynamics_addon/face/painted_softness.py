@@ -11,12 +11,23 @@ from bpy.types import Object
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError, require_readable
 from ..scene.character import mesh_of
+from ..scene.mesh.shape_keys import library_of
 
 FORMAT_VERSION = 1
 
 # The dot hides it from Blender's lists. The glTF exporter writes only attributes that start with an underscore.
 _PREFIX = ".face_dynamics_softness_v"
 _ATTRIBUTE = f"{_PREFIX}{FORMAT_VERSION}"
+
+
+def require_paintable(face: Object) -> None:
+    """Refuse where paint would not be saved, or not be undone: sculpt and paint modes have their own undo history."""
+    if library := library_of(face):
+        raise FaceDynamicsError(
+            f'The mesh of "{face.name}" is linked from {library}. Open that file to paint its softness.'
+        )
+    if face.mode != "OBJECT" or mesh_of(face).is_editmode:
+        raise FaceDynamicsError(f'"{face.name}" is not in Object Mode. Switch to Object Mode to paint softness.')
 
 
 def has_painted_softness(face: Object) -> bool:

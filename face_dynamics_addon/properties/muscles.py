@@ -58,6 +58,16 @@ class BrushSettings(bpy.types.PropertyGroup):
         ],
         **_STILL,
     )
+    softness_mode: EnumProperty(
+        name="Softness Brush",
+        items=[
+            ("LOOSEN", "Loosen", "Make the flesh looser, so that it swings and sags more. Ctrl firms it"),
+            ("FIRM", "Firm", "Make the flesh firmer, until it rides the bone. Ctrl loosens it"),
+            ("SMOOTH", "Smooth", "Even out the softness"),
+            ("ERASE", "Automatic", "Take your paint away, back to the automatic map"),
+        ],
+        **_STILL,
+    )
     radius: IntProperty(
         name="Radius",
         description="Size of the brush on screen (F, or [ and ])",
@@ -76,6 +86,10 @@ class BrushSettings(bpy.types.PropertyGroup):
         name="Arrows", description="Show which way the painted force pulls", default=True, **_STILL
     )
     show_heat: BoolProperty(name="Heat", description="Colour the skin where force is painted", default=True, **_STILL)
+    show_softness: BoolProperty(
+        name="Show Softness", description="Colour the face by how loose its flesh is. It is never rendered", **_STILL
+    )
+    paints_softness: BoolProperty(description="Whether the running brush paints softness, and not a muscle", **_STILL)
     is_painting: BoolProperty(description="Whether the brush is running. Turn it off to put the brush down", **_STILL)
 
 

@@ -22,6 +22,7 @@ from .operators import (
     muscles,
     sample_head,
     simulate,
+    softness,
     take_list,
     tracking,
 )
@@ -31,7 +32,7 @@ from .panels import redrawing, sidebar
 # One that adds anything else has `register` or `unregister`.
 MODULES = (
     *(settings, mapping_settings, muscle_settings, pose_settings, take_settings),
-    *(sample_head, muscles, facial_muscles, brush, simulate, bake),
+    *(sample_head, muscles, facial_muscles, brush, softness, simulate, bake),
     *(import_take, tracking, take_list, mapping, analysis, export),
     *(sidebar, redrawing, watching, fields),
 )

@@ -3,44 +3,39 @@
 from typing import TYPE_CHECKING
 
 import bpy
-from bpy.types import Context, Event
+from bpy.types import Context, Event, Object
 
 from ....core.errors import FaceDynamicsError
 from ...properties.muscles import brush_settings
-from ...scene.character import find_face
+from ...scene.mesh.shape_keys import require_editable
 from .base import FaceOperator, Status
-from .muscles import NewMuscle
 
 if TYPE_CHECKING:
+    from ....core.painting.softness import SoftnessCanvas
     from ..tools.brush_tool import BrushTool
 
 _running: list["BrushTool"] = []  # at most one; Blender does not cancel an operator whose class is unregistered
 
 
-class PaintForce(FaceOperator):
-    bl_idname = "face_dynamics.paint_force"
-    bl_label = "Paint Force"
-    bl_description = "Paint the active muscle: drag on the face the way the skin should move"
+class BrushOperator(FaceOperator):
+    """Subclasses call `pick_up` in `run`."""
+
     bl_options = set()  # each stroke is an undo step of its own  # noqa: RUF012
 
     @classmethod
-    def poll(cls, context: Context) -> bool:
+    def require(cls, face: Object) -> None:
         if _running:
-            cls.poll_message_set("The brush is already running. Press Esc to put it down.")
-        return not _running and NewMuscle.poll(context)
+            raise FaceDynamicsError("The brush is already running. Press Esc to put it down.")
 
-    def run(self, context: Context) -> str:
-        from ...painting import prepare_to_paint
+    def require_window(self, context: Context, in_scripts: str) -> None:
+        if bpy.app.background or not context.window:
+            raise FaceDynamicsError(f"The brush needs a window. In a script, use {in_scripts}.")
+
+    def pick_up(self, context: Context, paints_softness: bool) -> None:
         from ..tools.brush_tool import BrushTool
 
-        if bpy.app.background or not context.window:
-            raise FaceDynamicsError("The brush needs a window. In a script, use add_muscle or a PaintSession.")
-        notes = prepare_to_paint(find_face(context))
-        if notes:
-            bpy.ops.ed.undo_push(message=self.bl_label)
-        _running.append(BrushTool(context))
+        _running.append(BrushTool(context, paints_softness))
         context.window_manager.modal_handler_add(self)
-        return " ".join(notes)
 
     def execute(self, context: Context) -> Status:
         return {"RUNNING_MODAL"} if super().execute(context) == {"FINISHED"} else {"CANCELLED"}
@@ -65,6 +60,32 @@ class PaintForce(FaceOperator):
 
     def cancel(self, context: Context) -> None:
         _put_down(context)
+
+
+class PaintForce(BrushOperator):
+    bl_idname = "face_dynamics.paint_force"
+    bl_label = "Paint Force"
+    bl_description = "Paint the active muscle: drag on the face the way the skin should move"
+
+    @classmethod
+    def require(cls, face: Object) -> None:
+        super().require(face)
+        require_editable(face)
+
+    def run(self, context: Context) -> str:
+        from ...painting import prepare_to_paint
+
+        self.require_window(context, "add_muscle or a PaintSession")
+        notes = prepare_to_paint(self.face)
+        if notes:
+            bpy.ops.ed.undo_push(message=self.bl_label)
+        self.pick_up(context, paints_softness=False)
+        return " ".join(notes)
+
+
+def softness_canvas() -> "SoftnessCanvas | None":
+    """The softness under the running brush, with the stroke in progress."""
+    return _running[0].softness_canvas if _running else None
 
 
 def _put_down(context: Context) -> None:

@@ -37,7 +37,7 @@ class MusclesPanel(FacePanel):
         if len(key_names(face)) < _RIGGED:
             main_row(layout).operator("face_dynamics.add_facial_muscles", icon="MONKEY")
         brush = brush_settings(context)
-        if brush.is_painting:
+        if brush.is_painting and not brush.paints_softness:
             main_row(layout).prop(brush, "is_painting", text="Stop Painting", icon="BRUSH_DATA", toggle=1)
         else:
             main_row(layout).operator("face_dynamics.paint_force", text="Paint", icon="BRUSH_DATA")
@@ -63,6 +63,16 @@ def _draw_list(layout: UILayout, mesh: bpy.types.Mesh) -> None:
     layout.prop(active_muscle(mesh), "strength", text="Muscle Strength")
 
 
+def draw_brush_settings(layout: UILayout, context: Context) -> None:
+    """What the brushes for muscles and for softness share."""
+    brush = brush_settings(context)
+    layout.prop(brush, "radius", slider=True)
+    row = layout.row(align=True)
+    row.prop(brush, "strength")
+    row.prop(brush, "use_pressure", text="", icon="STYLUS_PRESSURE")
+    layout.prop(brush, "mirror")
+
+
 class BrushPanel(FacePanel):
     bl_idname = "FACE_DYNAMICS_PT_brush"
     bl_parent_id = MusclesPanel.bl_idname
@@ -71,11 +81,7 @@ class BrushPanel(FacePanel):
 
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         brush = brush_settings(context)
-        layout.prop(brush, "radius", slider=True)
-        row = layout.row(align=True)
-        row.prop(brush, "strength")
-        row.prop(brush, "use_pressure", text="", icon="STYLUS_PRESSURE")
-        layout.prop(brush, "mirror")
+        draw_brush_settings(layout, context)
         row = layout.row(align=True)
         row.prop(brush, "show_arrows", toggle=1)
         row.prop(brush, "show_heat", toggle=1)

@@ -7,6 +7,7 @@ from bpy.types import Context, Object, UILayout
 from ...properties.tissue import tissue_settings
 from ...scene.character import find_face, mesh_of
 from .base import FacePanel, RowList, folded, paragraph
+from .softness import draw_softness
 
 
 class TissuePanel(FacePanel):
@@ -51,6 +52,7 @@ class FleshPanel(TissueDetailPanel):
 
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         settings = tissue_settings(face)
+        draw_softness(layout, context)
         layout.use_property_split = True
         layout.prop_search(settings, "softness_group", face, "vertex_groups")
         layout.prop_search(settings, "mass_group", face, "vertex_groups")

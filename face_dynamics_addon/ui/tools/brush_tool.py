@@ -1,7 +1,7 @@
 """The running brush: it turns mouse and keyboard events into strokes, and lets the rest through to Blender.
 
-The muscle is on show only while the brush has the input. Any click or key that goes to Blender first puts the
-slider back, so that no undo step, saved file, keyframe or bake ever holds the preview.
+It paints a muscle or the softness. A muscle is on show only while the brush has the input. Any click or key that goes
+to Blender first puts the slider back, so that no undo step, saved file, keyframe or bake ever holds the preview.
 """
 
 from typing import NamedTuple
@@ -9,11 +9,13 @@ from typing import NamedTuple
 import bpy
 from bpy.types import Context, Event, Region
 
+from ....core.painting.softness import SoftnessCanvas
 from ....core.painting.strokes import Brush, Pointer
 from ...bakes.bake_record import is_baked
 from ...painting import PaintSession
 from ...properties.muscles import active_muscle, brush_settings
 from ...scene.character import find_face, mesh_of
+from ...softness import SoftnessSession
 from .overlay import Overlay
 from .viewport import find_view, pointer_in, redraw_views, view_under
 
@@ -42,18 +44,24 @@ class _Dial(NamedTuple):
 class BrushTool:
     """Holds no Blender data between events, so undo may replace all of it."""
 
-    def __init__(self, context: Context) -> None:
-        self._session: PaintSession | None = None
+    def __init__(self, context: Context, paints_softness: bool) -> None:
+        self._paints_softness = paints_softness
+        self._session: PaintSession | SoftnessSession | None = None
         self._subject: tuple[object, ...] = ()
         self._stroke_view = 0
         self._dial: _Dial | None = None
-        session = PaintSession(find_face(context))
+        session = self._new_session(context)
         self._overlay = Overlay()
         self._open(context, session)
         for name in _HANDLERS:
             getattr(bpy.app.handlers, name).append(self.pause)
-        brush_settings(context).is_painting = True
+        settings = brush_settings(context)
+        settings.is_painting, settings.paints_softness = True, paints_softness
         context.workspace.status_text_set(HINTS)
+
+    @property
+    def softness_canvas(self) -> SoftnessCanvas | None:
+        return self._session.canvas if isinstance(self._session, SoftnessSession) else None
 
     def close(self, context: Context) -> None:
         self.pause()
@@ -69,7 +77,7 @@ class BrushTool:
 
     def pause(self, *_: object) -> None:
         """Leave the scene as the animator has it, until the mouse next moves over a viewport."""
-        if self._session:
+        if isinstance(self._session, PaintSession):
             self._session.hide()
         self._session = None
         self._overlay.show(None)
@@ -102,10 +110,14 @@ class BrushTool:
             self.pause()
         return False
 
-    def _open(self, context: Context, session: PaintSession) -> None:
+    def _new_session(self, context: Context) -> PaintSession | SoftnessSession:
+        return (SoftnessSession if self._paints_softness else PaintSession)(find_face(context))
+
+    def _open(self, context: Context, session: PaintSession | SoftnessSession) -> None:
         self._session, self._subject = session, _subject(context)
-        session.show()
-        self._overlay.show(session.canvas)
+        if isinstance(session, PaintSession):
+            session.show()
+            self._overlay.show(session.canvas)
         redraw_views(context)
 
     def _resume(self, context: Context) -> None:
@@ -113,10 +125,10 @@ class BrushTool:
             return
         self.pause()
         face = find_face(context)
-        if is_baked(face) or not active_muscle(mesh_of(face)):  # Simulate was pressed, or the muscle was undone
+        if self._paints_softness or (active_muscle(mesh_of(face)) and not is_baked(face)):
+            self._open(context, self._new_session(context))
+        else:  # Simulate was pressed, or the muscle was undone
             brush_settings(context).is_painting = False
-        else:
-            self._open(context, PaintSession(face))
 
     def _hover(self, context: Context, event: Event, view: Region | None) -> None:
         cursor = (view.as_pointer(), event.mouse_x - view.x, event.mouse_y - view.y) if view else None
@@ -134,12 +146,13 @@ class BrushTool:
         self._resume(context)
         if self._session:
             settings = brush_settings(context)
-            brush = Brush("SMOOTH" if event.shift else settings.mode, settings.strength, settings.mirror, event.ctrl)
+            mode = settings.softness_mode if self._paints_softness else settings.mode
+            brush = Brush("SMOOTH" if event.shift else mode, settings.strength, settings.mirror, event.ctrl)
             self._session.begin_stroke(brush, _pointer(context, event, view))
             self._stroke_view = view.as_pointer()
             redraw_views(context)
 
-    def _continue_stroke(self, context: Context, event: Event, session: PaintSession) -> None:
+    def _continue_stroke(self, context: Context, event: Event, session: PaintSession | SoftnessSession) -> None:
         view = find_view(context, self._stroke_view)
         lifted = (event.type, event.value) == ("LEFTMOUSE", "RELEASE") or event.type == "WINDOW_DEACTIVATE"
         if not view or (event.type in _CANCELS and event.value == "PRESS"):
@@ -148,9 +161,7 @@ class BrushTool:
             session.move(_pointer(context, event, view))
             self._hover(context, event, view)
         elif lifted and session.end_stroke():
-            session.hide()
-            bpy.ops.ed.undo_push(message=f"Paint {session.muscle_name}")
-            session.show()
+            _push_undo(session)
         redraw_views(context)
 
     def _adjust(self, context: Context, event: Event) -> bool:
@@ -185,6 +196,15 @@ class BrushTool:
         reading = f"{dial.name.title()}: {round(getattr(settings, dial.name), 2)}    Click: set    Esc: cancel"
         context.workspace.status_text_set(reading if self._dial else HINTS)
         redraw_views(context)
+
+
+def _push_undo(session: PaintSession | SoftnessSession) -> None:
+    if isinstance(session, PaintSession):
+        session.hide()
+        bpy.ops.ed.undo_push(message=f"Paint {session.muscle_name}")
+        session.show()
+    else:
+        bpy.ops.ed.undo_push(message="Paint Softness")
 
 
 def _navigates(event: Event) -> bool:

@@ -1,56 +1,29 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.optimize import nnls
-from scipy.spatial import Delaunay
+from support.sheets import VIEW, paint, sheet
 
-from face_dynamics.core.dynamics.tissue import Tissue
-from face_dynamics.core.geometry.surface import selection, unit
+from face_dynamics.core.geometry.surface import unit
 from face_dynamics.core.geometry.surface_points import closest_point, ray_hit
 from face_dynamics.core.painting.brush import mirrored, slide
 from face_dynamics.core.painting.footprint import falloff_along_skin, mirror_map
 from face_dynamics.core.painting.glyphs import arrow_lines, arrow_nodes, heat_triangles
-from face_dynamics.core.painting.strokes import Brush, Canvas, Pointer, begin_stroke
-from face_dynamics.core.skin.head import Head
-from face_dynamics.core.skin.skin import Skin
-
-VIEW = np.array([0.0, 0.0, -1.0])
-
-
-def sheet(jitter=0.0, mouth=False):
-    """Flat flesh facing +Z, 16 cm wide, with 4 mm edges and perhaps a slit of 8 cm just above y = 0."""
-    x, y = np.mgrid[-20:21, -20:21].reshape(2, -1) * 0.004
-    flat = np.column_stack([x, y]) + np.random.default_rng(0).uniform(-jitter, jitter, (len(x), 2))
-    triangles = Delaunay(flat).simplices
-    if mouth:
-        middles = flat[triangles].mean(axis=1)
-        triangles = triangles[(abs(middles[:, 0]) > 0.04) | (abs(middles[:, 1] - 0.002) > 0.002)]
-    head, nodes, ones = Head(np.array([0, 0, -0.08]), 0.175, np.eye(3)[1], 0, 0.0), np.arange(len(x)), np.ones(len(x))
-    skin = Skin(None, head, np.column_stack([flat, 0 * x]), triangles, nodes, selection(nodes, len(x)), ones)
-    return Tissue(skin, ones, ones)
-
+from face_dynamics.core.painting.solver import PanelSolver, postorder
+from face_dynamics.core.painting.strokes import Brush, MuscleCanvas
 
 FLAT = sheet()
 
 
 def blank(tissue=FLAT):
     points = tissue.skin.points
-    return Canvas(tissue, 0 * points, 0 * points, points, np.tile(np.eye(3), (len(points), 1, 1)))
-
-
-def paint(canvas, brush, start, end, steps=5, radius=0.02, pressure=1.0):
-    first, *rest = (Pointer(np.array([*xy, 1]), VIEW, radius, 0, pressure) for xy in np.linspace(start, end, steps + 1))
-    stroke = begin_stroke(canvas, brush, first)
-    for pointer in rest:
-        stroke.move(pointer)
-    return canvas
+    return MuscleCanvas(PanelSolver(tissue), 0 * points, points, np.tile(np.eye(3), (len(points), 1, 1)))
 
 
 def moved(canvas, x, y):
-    skin = canvas.tissue.skin
+    skin = canvas.skin
     return closest_point(skin.points, skin.triangles, np.array([x, y, 0])).sample(canvas.points - skin.points)
 
 
@@ -158,9 +131,31 @@ def test_heat_and_arrows_show_where_and_which_way_the_force_acts_in_the_world():
     assert not len(heat_triangles(blank())[0])
     assert not len(arrow_lines(blank(), nodes, VIEW))
     turn = np.array([[0, -1, 0], [1, 0, 0], [0, 0, 1.0]])
-    canvas = replace(blank(), points=FLAT.skin.points @ turn.T, jacobians=blank().jacobians @ turn)
+    canvas = blank()
+    canvas.points, canvas.jacobians = canvas.points @ turn.T, canvas.jacobians @ turn
     paint(canvas, Brush(), (0.03, 0), (0.035, 0))
     arrows = arrow_lines(canvas, nodes, VIEW).reshape(-1, 6, 3)
     assert len(arrows) > 3
     assert unit(arrows[:, 1] - arrows[:, 0])[:, 0].min() > 0.99
     assert np.linalg.norm(heat_triangles(canvas)[0] - [0.033, 0, 0], axis=1).max() < 0.03
+
+
+@pytest.mark.parametrize("tissue", [FLAT, sheet(jitter=0.001, mouth=True)])
+def test_the_panels_balance_local_and_spread_forces(tissue):
+    densities = np.random.default_rng(0).normal(size=(3, len(tissue.softness), 3))
+    densities[0, 40:] = densities[1, :-40] = 0
+    solver = PanelSolver(tissue)
+    for density, together in zip(densities, solver.respond(densities), strict=True):
+        exact = sparse.linalg.spsolve(tissue.stiffness.tocsc(), (density * tissue.skin.areas[:, None]).ravel())
+        for found in (together, solver.respond(density)):
+            assert np.abs(found.ravel() - exact).max() < 1e-10 * np.abs(exact).max()
+
+
+@pytest.mark.parametrize("column", [[1, 1, 1, 0], [1, 1, 0, 1], [1, 0, 1, 1]])
+@pytest.mark.parametrize("last", [[0, 0, 0, 1], [0, 1, 0, 1], [0, 0, 1, 1]])
+def test_a_factor_whose_fill_cancelled_stays_triangular_in_postorder(column, last):
+    lower = np.eye(4)
+    lower[3], lower[:, 0] = last, column
+    order = postorder(sparse.csc_array(lower))
+    assert sorted(order) == [0, 1, 2, 3]
+    assert not np.triu(lower[order][:, order], 1).any()
