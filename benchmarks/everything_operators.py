@@ -107,6 +107,7 @@ def take(large: bool) -> None:
     press("analyze", "toggle_heat_map")
     press("export_units", filepath=str(folder / "exported units.csv"))
     press("use_as_source", "remove_analysis", "clear_bake")
+    press("correct_take", "remove_corrections")
     press("show_take", "remove_take", take="take")
 
 

@@ -27,6 +27,8 @@ class TakePart(bpy.types.PropertyGroup):
     action: PointerProperty(type=bpy.types.Action, **SAVED)
     slot: IntProperty(**SAVED)
     in_strip: BoolProperty(**SAVED)
+    is_corrections: BoolProperty(description="Whether it is the layer of corrections over the take", **SAVED)
+    pushed: StringProperty(description="The fingerprint of the strip that was made to go under that layer", **SAVED)
     unkeyed: StringProperty(description="Values to return to when a take stops playing, as JSON", **SAVED)
     overrides: StringProperty(description="Channels that were keyed over this strip as it played, as JSON", **SAVED)
     names_seen: StringProperty(description="What version 1 knew of the shape keys or bones, as JSON", **SAVED)

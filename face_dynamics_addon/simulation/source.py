@@ -18,7 +18,7 @@ from ...core.errors import FaceDynamicsError
 from ..face.face import Face
 from ..scene.animation import actions, nla
 from ..scene.animation.keyed_controls import sample_controls
-from ..scene.animation.playback import Playback
+from ..scene.animation.playback import Playback, animated_channels
 from ..scene.animation.stepping import depend_on, go_to, key_properties, stage_for
 from ..scene.character import existing_keys, key_names, mesh_of
 from ..scene.clock import frame_rate, time_stretch
@@ -119,13 +119,12 @@ def _step(
 
 
 def _copied_columns(obj: Object, face: Object) -> dict[int, int]:
-    """From the index of each driven key to that of the face's key which it copies; empty if anything else acts on them.
+    """From the index of each driven key to that of the face's key which it copies; empty if others are animated.
 
     Such a mesh is not sampled: to evaluate a driver that reads through an object, Blender deforms that object's mesh.
     """
     keys, face_keys = mesh_of(obj).shape_keys, mesh_of(face).shape_keys
-    animation = keys.animation_data if keys else None
-    if not keys or not face_keys or not animation or animation.nla_tracks or actions.curves(actions.playing(keys)):
+    if not keys or not face_keys:
         return {}
     columns = {}
     for own, name in enumerate(key_names(obj), 1):
@@ -133,7 +132,7 @@ def _copied_columns(obj: Object, face: Object) -> dict[int, int]:
         source = copied_by(curve) if curve and not curve.mute else None
         if source and source.owner == face_keys and source.key:
             columns[own] = face_keys.key_blocks.find(source.name)
-    return columns if len(columns) == len(animation.drivers) else {}
+    return columns if len(columns) == len(animated_channels(keys)) else {}
 
 
 def _resting_sliders(obj: Object, count: int) -> Floats:

@@ -134,7 +134,7 @@ def _state(
         list(map(actions.named_fingerprint, bags)),
         mixing,
         list(map(nla.strip_fingerprint, strips)),
-        [_driver(curve) for curve in curves],
+        [_driver(curve) for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index))],
         [(path, still(path, value)) for path, value in _values(owner)],
     )
 

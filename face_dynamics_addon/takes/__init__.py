@@ -1,7 +1,8 @@
 """A character's take list: adding takes over the user's own animation, switching between them, and removing one."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import cast
 
 import bpy
@@ -11,14 +12,14 @@ from ...core.errors import FaceDynamicsError
 from ...core.phrases import numbered
 from ...core.takes.metadata import TakeMetadata
 from ..bakes import bake_record, baking
-from ..properties.takes import FORMAT_VERSION, ListedTake, take_settings
+from ..properties.takes import FORMAT_VERSION, ListedTake, current_take, take_settings
 from ..scene import sounds
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag
 from ..scene.animation.tracks import Track
 from ..scene.clock import time_stretch
 from ..scene.copies import own_meshes
-from . import control_curves, rest_track, switching
+from . import control_curves, corrections, followers, rest_track, switching
 from .animated import NO_TAKE, AnimatedID, animated_ids, bag_of_part, carries_animation, new_name, require_local
 from .base_animation import TakePlayback
 from .layering import update_actions
@@ -26,7 +27,7 @@ from .placement import take_timing
 from .strips import live_takes
 from .take_record import JointMotion, is_take, read_metadata, read_record, write_metadata
 from .upgrade import upgrade_takes
-from .writing import Keying, playing_actions, whole_span, write_action
+from .writing import Keying, playing_actions, scene_reach, whole_span, write_action
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +64,13 @@ def update_takes(face: Object, scene: Scene) -> list[str]:
     with baking.source_shown(face) as notes:
         notes += own_meshes(face)
         current = take_settings(face).current
-        for animated in animated_ids(face):
-            switching.remember(animated, current)
-            if switching.is_out_of_place(animated, current):
-                switching.show(animated, current, current)
-        notes += update_actions(face, scene, current, _reach(scene))
-    return notes
+        with corrections.lifted(face, scene) as laid:
+            for animated in animated_ids(face):
+                switching.remember(animated, current)
+                if switching.is_out_of_place(animated, current):
+                    switching.show(animated, current, current)
+            notes += update_actions(face, scene, current, scene_reach(scene))
+    return notes + laid
 
 
 def frame_span(face: Object, scene: Scene, name: str) -> tuple[int, int]:
@@ -95,19 +97,21 @@ def add(face: Object, scene: Scene, plans: Sequence[ImportPlan]) -> tuple[list[L
     """
     with baking.source_shown(face) as notes:
         check_plans(face, plans)
-    names = _write(face, scene, plans, notes)
-    notes += _play(face, scene, names[-1])
+    meshes = [each.obj for each in _driven(plans) if each.kind != "OBJECT" and each.obj.type == "MESH"]
+    plans = [replace(plan, tracks=followers.with_followers(face, plan.tracks)) for plan in plans]
+    notes += baking.show_source(face) + own_meshes(face, meshes)
+    with corrections.lifted(face, scene):
+        names = _write(face, scene, plans, notes)
+        notes += _play(face, scene, names[-1])
     return [find_take(face, name) for name in names], notes
 
 
 def _write(face: Object, scene: Scene, plans: Sequence[ImportPlan], notes: list[str]) -> list[str]:
     """Write the plans' actions, strips and rows, and return the takes' names. `notes` is added to."""
     driven = _driven(plans)
-    meshes = [animated.obj for animated in driven if animated.kind != "OBJECT" and animated.obj.type == "MESH"]
-    notes += baking.show_source(face) + own_meshes(face, meshes)
     scene.frame_start = min(scene.frame_start, *(plan.keying.scene_span[0] for plan in plans))
     scene.frame_end = max(scene.frame_end, *(plan.keying.scene_span[1] for plan in plans))
-    reach = _reach(scene)
+    reach = scene_reach(scene)
     everyone = list(dict.fromkeys([*animated_ids(face), *driven]))
     for animated in everyone:
         switching.remember(animated, take_settings(face).current)
@@ -159,14 +163,50 @@ def show_take(face: Object, scene: Scene, name: str) -> list[str]:
     """Play one take, or the animation without any if `name` is empty. Returns notes for the user."""
     name = name and find_take(face, name).name
     was_baked = bake_record.is_baked(face)
+    with _switching(face, scene) as notes:
+        notes += _play(face, scene, name)
+    return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
+
+
+def correct_take(face: Object, scene: Scene) -> list[str]:
+    """Show the source, with a layer over the take that plays in which new keyframes are added to it.
+
+    Returns notes for the user. Raises FaceDynamicsError if no take plays.
+    """
+    if not (listed := current_take(face)):
+        raise FaceDynamicsError(f'No take plays on "{face.name}". Import one, or choose one from the take list.')
+    with _switching(face, scene) as notes:
+        notes += _play(face, scene, listed.name)
+        corrections.create(face, listed.title)
+    return notes
+
+
+def restore_corrections(face: Object, scene: Scene) -> None:
+    """In a file that was just opened, have linked meshes follow the face's corrections again."""
+    if corrections.has_corrections(face) and followers.may_be_lost(face):
+        with baking.source_shown(face), _switching(face, scene):
+            pass  # Laying the layer again adds the drivers.
+
+
+def remove_corrections(face: Object, scene: Scene) -> list[str]:
+    """Play the take without its layer of corrections from now on. Returns notes for the user."""
+    with _switching(face, scene) as notes:
+        notes += corrections.delete(face, take_settings(face).current)
+    return notes
+
+
+@contextmanager
+def _switching(face: Object, scene: Scene) -> Iterator[list[str]]:
+    """Check the face, show its source without corrections, and remember what plays. The block is given the notes."""
     for animated in animated_ids(face):
         animated.check()
     upgrade_takes(face, scene)
-    notes = baking.show_source(face) + own_meshes(face)
-    for animated in animated_ids(face):
-        switching.remember(animated, take_settings(face).current)
-    notes += _play(face, scene, name)
-    return [*notes, "The bake is of the animation as it was. Simulate again."] if was_baked else notes
+    shown = baking.show_source(face) + own_meshes(face)
+    with corrections.lifted(face, scene) as notes:
+        notes += shown
+        for animated in animated_ids(face):
+            switching.remember(animated, take_settings(face).current)
+        yield notes
 
 
 def _play(face: Object, scene: Scene, name: str) -> list[str]:
@@ -174,7 +214,7 @@ def _play(face: Object, scene: Scene, name: str) -> list[str]:
     settings = take_settings(face)
     for animated in animated_ids(face):
         switching.show(animated, name, settings.current)
-    notes = update_actions(face, scene, name, _reach(scene))
+    notes = update_actions(face, scene, name, scene_reach(scene))
     settings.current, settings.highlighted = name, settings.takes.find(name)
     for listed in settings.takes:
         if listed.sound:
@@ -194,6 +234,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
     notes = show_take(face, scene, NO_TAKE) if settings.current == name else []
     if sound := find_take(face, name).sound:
         sounds.remove_sound(scene, sound)
+    notes += corrections.delete(face, name)
     settings.takes.remove(settings.takes.find(name))
     settings.highlighted = settings.takes.find(settings.current)
 
@@ -208,7 +249,8 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
                 bags.append(bag)
                 if animation := actions.animation_of(animated.owner):
                     nla.remove_strips(animation, bag)
-        switching.update_rest(animated)
+        if not animated.corrections(settings.current):  # A layer needs its rest track as it is.
+            switching.update_rest(animated)
     for bag in dict.fromkeys(bags):
         notes += _release(bag)
     return notes
@@ -242,8 +284,3 @@ def _make_room(animated: AnimatedID, plans: Sequence[ImportPlan], reach: tuple[i
     if not hidden and not nla.is_blended(animated.owner):
         return []
     return switching.push_down(animated, reach)
-
-
-def _reach(scene: Scene) -> tuple[int, int]:
-    """The scene's range, in frames of the curves."""
-    return whole_span(scene.frame_start * time_stretch(scene), scene.frame_end * time_stretch(scene))

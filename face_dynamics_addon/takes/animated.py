@@ -36,6 +36,13 @@ class AnimatedID:
 
     def parts(self, take: str) -> list[TakePart]:
         """What plays here during a take: an active action, strips, both or neither."""
+        return [part for part in self._all_parts(take) if not part.is_corrections]
+
+    def corrections(self, take: str) -> TakePart | None:
+        """The layer that is added to those, if there is one."""
+        return next((part for part in self._all_parts(take) if part.is_corrections), None)
+
+    def _all_parts(self, take: str) -> list[TakePart]:
         return [part for part in take_settings(self.obj).parts if (part.kind, part.take) == (self.kind, take)]
 
     def add_part(self, take: str, bag: Channelbag | None, in_strip: bool = False) -> TakePart:

@@ -13,7 +13,7 @@ from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.animation.playback import Playback, read_value
 from . import strips
-from .take_record import chain, is_take, read_record
+from .take_record import chain, is_corrections, is_take, read_record
 
 
 class TakePlayback(Playback):
@@ -55,22 +55,24 @@ class TakePlayback(Playback):
         return next((value for value in known if value is not None), read_value(owner, channel))
 
     def _active(self, owner: ID) -> Channelbag | None:
-        return self._over.get(owner) or self.stack(owner).active
+        active = self.stack(owner).active
+        return self._over.get(owner) or (None if is_corrections(active) else active)
 
 
 @contextmanager
 def _takes_muted(owner: ID, lowest: Channelbag | None) -> Iterator[None]:
     active = actions.playing(owner)
+    unassigned = is_take(active) or is_corrections(active)
     above = dropwhile(lambda each: lowest and each[0] != lowest, strips.switches(owner))
     muted = [switch for _, switch in above if not switch.mute]
     try:
         for switch in muted:
             switch.mute = True
-        if is_take(active):
+        if unassigned:
             actions.play(owner, None)
         yield
     finally:
         for switch in muted:
             switch.mute = False
-        if is_take(active):
+        if unassigned:
             actions.play(owner, active)

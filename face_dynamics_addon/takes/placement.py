@@ -1,6 +1,6 @@
 """Where a take plays now. The user may have moved, scaled or cut its strip, or moved or scaled its keyframes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import NlaStrip, Object
@@ -58,7 +58,11 @@ def take_timing(face: Object, take: str) -> Timing:
             if (bag := bag_of_part(part)) and (record := read_record(bag)) and record.take == take:
                 in_strip = part.in_strip or actions.playing(animated.owner) != bag
                 strips = nla.strips(animated.owner) if part.in_strip else animated.source()[1]
-                return (in_strip and strip_timing(strips, bag)) or _keyframe_timing(bag, record)
+                timing = (in_strip and strip_timing(strips, bag)) or Timing()
+                keys = Timing() if record.in_strip and timing != Timing() else _keyframe_timing(bag, record)
+                return replace(
+                    timing, offset=timing.offset + timing.scale * keys.offset, scale=timing.scale * keys.scale
+                )
     return Timing()
 
 

@@ -4,7 +4,7 @@ Where no strip covers a channel that the NLA animates, Blender gives it the prop
 that the user set, and for a shape key in Blender 5 it is 1.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, cast
 
 import bpy
@@ -41,8 +41,8 @@ def is_missing(tracks: list[NlaTrack]) -> bool:
     return any(map(holds_take, tracks)) and not _find(every) and not blocked
 
 
-def update(owner: ID, unkeyed: Mapping[CurvePath, float]) -> None:
-    """Have the track hold the channels that only takes animate. It goes when the last of their strips does."""
+def update(owner: ID, unkeyed: Mapping[CurvePath, float], also: Collection[CurvePath] = ()) -> None:
+    """Have the track hold the channels that only takes animate, and `also` those. It goes with the last take."""
     has_takes = any(map(holds_take, nla.tracks(owner)))
     track = ensure(owner) if has_takes and nla.live_tracks(owner) else _find(nla.tracks(owner))
     if not track:
@@ -52,7 +52,7 @@ def update(owner: ID, unkeyed: Mapping[CurvePath, float]) -> None:
     old, strips = cast(Action, strip.action), nla.strips_in(track for track in tracks if not track.mute)
     of_takes = nla.channels_of([each for each in strips if is_take(actions.bag_of(each))])
     own = nla.channels_of([each for each in live_strips(owner) if not is_take(actions.bag_of(each))])
-    values = {channel: np.float32(unkeyed[channel]) for channel in sorted(of_takes - own) if channel in unkeyed}
+    values = {each: np.float32(unkeyed[each]) for each in sorted(of_takes.union(also) - own) if each in unkeyed}
     track.mute = not values
     if old.library:
         return

@@ -1,6 +1,7 @@
 """Switching one data-block from one take to another, with nothing of the user's own animation lost."""
 
 import json
+from collections.abc import Collection
 from contextlib import suppress
 from itertools import dropwhile
 
@@ -101,11 +102,11 @@ def arrange_strips(animated: AnimatedID, take: str, reach: tuple[int, int]) -> l
     return notes
 
 
-def update_rest(animated: AnimatedID) -> None:
-    """Bring the rest track up to date with the takes' strips and the unkeyed values."""
+def update_rest(animated: AnimatedID, also: Collection[CurvePath] = ()) -> None:
+    """Bring the rest track up to date with the takes' strips and the unkeyed values. It holds `also` too."""
     records = filter(None, map(read_record, live_takes(animated.owner)))
     recorded = {channel: value for record in records for channel, value in record.unkeyed.items()}
-    rest_track.update(animated.owner, recorded | animated.unkeyed())
+    rest_track.update(animated.owner, recorded | animated.unkeyed(), also)
 
 
 def is_out_of_place(animated: AnimatedID, take: str) -> bool:

@@ -17,6 +17,8 @@ from ..scene.animation.actions import Channelbag, CurvePath
 FORMAT_VERSION = 2
 METADATA_VERSION = 1
 
+CORRECTIONS = "face_dynamics_corrections"
+
 _RECORD = "face_dynamics_take"
 _EARLIER = "face_dynamics_earlier"
 _METADATA = "face_dynamics_sheet"
@@ -73,6 +75,11 @@ def is_take(bag: Channelbag | None) -> bool:
     if bag is None or bag.action.get(_RECORD) is None:
         return False
     return not bag.slot or bag == actions.first_bag(bag.action)
+
+
+def is_corrections(bag: Channelbag | None) -> bool:
+    """Whether the bag is the layer of corrections on a take."""
+    return bool(bag and bag.action.get(CORRECTIONS))
 
 
 def read_record(bag: Channelbag | None) -> TakeRecord | None:

@@ -16,6 +16,7 @@ from ..scene.animation.actions import Channelbag, CurvePath
 from ..scene.animation.data_paths import name_in
 from ..scene.animation.tracks import Base, Track, is_joint
 from ..scene.character import mesh_of
+from ..scene.clock import time_stretch
 from . import take_record
 from .animated import AnimatedID, carries_animation
 from .base_animation import TakePlayback
@@ -56,6 +57,11 @@ class Keying:
 def whole_span(first: float, last: float) -> tuple[int, int]:
     """The nearest whole frames that enclose these two, but for rounding errors."""
     return int(np.floor(round(first, _FRAME_DIGITS))), int(np.ceil(round(last, _FRAME_DIGITS)))
+
+
+def scene_reach(scene: Scene) -> tuple[int, int]:
+    """The scene's range, in frames of the curves."""
+    return whole_span(scene.frame_start * time_stretch(scene), scene.frame_end * time_stretch(scene))
 
 
 @dataclass

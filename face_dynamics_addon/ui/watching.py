@@ -48,7 +48,7 @@ def _is_in_use(obj: Any) -> bool:
 
 @persistent  # type: ignore[untyped-decorator]
 def _file_opened(*_: object) -> None:
-    """Bring what the first release stored up to date, before the user edits anything that it depends on."""
+    """Upgrade what the first release stored, and restore what an override cannot save, before the user edits."""
     register()
     cache.clear()
     for obj in bpy.data.objects:
@@ -64,6 +64,11 @@ def _file_opened(*_: object) -> None:
             with suppress(FaceDynamicsError):
                 upgrade_takes(face, face.users_scene[0])
                 trust_edited_bake(face, face.users_scene[0])
+        if face.override_library and take_settings(face).current:
+            from ..takes import restore_corrections
+
+            with suppress(FaceDynamicsError):
+                restore_corrections(face, face.users_scene[0])
 
 
 @persistent  # type: ignore[untyped-decorator]

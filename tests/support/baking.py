@@ -1,5 +1,8 @@
 """What the tests of bakes and exports do as a user would: key, play, copy, save and link."""
 
+import subprocess
+import sys
+
 import bpy
 import numpy as np
 
@@ -8,6 +11,18 @@ from face_dynamics.face_dynamics_addon.edits import followed
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 
 FRAMES = range(1, 13)
+PLAY_WITHOUT_THE_EXTENSION = """
+import os, sys, bpy, numpy as np
+bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
+assert not dir(bpy.ops.face_dynamics)
+found = []
+for frame in sys.argv[3:]:
+    bpy.context.scene.frame_set(int(frame))
+    mesh = bpy.context.object.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    found.append([vertex.co[:] for vertex in mesh.vertices])
+np.save(sys.argv[2], found)
+os._exit(0)
+"""
 
 
 def blocks(obj):
@@ -101,6 +116,13 @@ def reopen(path):
     bpy.ops.wm.save_as_mainfile(filepath=str(path))
     bpy.ops.wm.open_mainfile(filepath=str(path))
     return bpy.context.view_layer.objects.active
+
+
+def played_without_the_extension(path, frames):
+    """The evaluated mesh (F, N, 3) of a saved file's active object, in a Blender that lacks Face Dynamics."""
+    arguments = [path, path.with_suffix(".npy"), *map(str, frames)]
+    subprocess.run([sys.executable, "-c", PLAY_WITHOUT_THE_EXTENSION, *arguments], check=True, timeout=100)
+    return np.load(path.with_suffix(".npy"))
 
 
 def link_with_overrides(path, name):

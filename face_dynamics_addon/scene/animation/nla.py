@@ -71,6 +71,15 @@ def push_down(owner: ID, reach: tuple[float, float], above: NlaTrack | None = No
     animation.action_blend_type, animation.action_influence, animation.action_extrapolation = "REPLACE", 1, "HOLD"
 
 
+def pull_up(owner: ID, track: NlaTrack) -> None:
+    """Undo `push_down`: make the track's one strip the active action again, and delete the track."""
+    animation, (strip,) = actions.animation_of(owner), track.strips
+    actions.play(owner, actions.bag_of(strip))
+    animation.action_blend_type, animation.action_extrapolation = strip.blend_type, strip.extrapolation
+    animation.action_influence = strip.influence if strip.use_animated_influence else 1
+    animation.nla_tracks.remove(track)
+
+
 def can_lift(track: NlaTrack) -> bool:
     """Whether `lift` would lose nothing of the track."""
     keyed = any(strip.modifiers or strip.fcurves or strip.strips for strip in track.strips)

@@ -5,6 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Object, UILayout
 
+from ...bakes.bake_record import is_baked
 from ...properties.takes import current_take, take_settings
 from .base import FacePanel, RowList, alert, is_out_of_date, main_row, paragraph
 from .job_progress import draw_progress
@@ -45,7 +46,16 @@ class TakesPanel(FacePanel):
         _choice(row, "", settings.current, text="No Take")
         if take := current_take(face):
             from ...takes import is_stale
+            from ...takes.corrections import has_corrections
 
+            corrected = has_corrections(face)
+            keying = corrected and not is_baked(face)
+            row = layout.row(align=True)
+            row.operator("face_dynamics.correct_take", icon="KEY_HLT", depress=keying)
+            if corrected:
+                row.operator("face_dynamics.remove_corrections", text="", icon="TRASH")
+            if keying:
+                paragraph(layout, context, "Key a slider before and after the fault, then fix it and key it.")
             if is_out_of_date(is_stale, context, face):
                 alert(layout, "Your animation has changed")
                 layout.operator("face_dynamics.show_take", text="Update Take", icon="FILE_REFRESH").take = take.name

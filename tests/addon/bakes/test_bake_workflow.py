@@ -1,8 +1,5 @@
 """The artist's animation through Simulate itself, on the sample head."""
 
-import subprocess
-import sys
-
 import bpy
 import numpy as np
 import pytest
@@ -14,6 +11,7 @@ from support.baking import (
     drive,
     key,
     link_with_overrides,
+    played_without_the_extension,
     push_down,
     reopen,
     sliders,
@@ -26,19 +24,6 @@ from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import positions, r
 
 ops = bpy.ops.face_dynamics
 MUSCLE = 'Smile "L" \\'
-
-PLAY_WITHOUT_THE_EXTENSION = """
-import os, sys, bpy, numpy as np
-bpy.ops.wm.open_mainfile(filepath=sys.argv[1])
-assert not dir(bpy.ops.face_dynamics)
-found = []
-for frame in sys.argv[3:]:
-    bpy.context.scene.frame_set(int(frame))
-    mesh = bpy.context.object.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
-    found.append([vertex.co[:] for vertex in mesh.vertices])
-np.save(sys.argv[2], found)
-os._exit(0)
-"""
 
 
 @pytest.fixture
@@ -70,9 +55,7 @@ def test_the_saved_bake_plays_in_any_order_without_the_extension(keyed, tmp_path
     assert apart(baked, source) > 0.5
     reopen(tmp_path / "shot.blend")
     frames = np.array([9, 3, 12, 5, 1, 6])
-    arguments = [tmp_path / "shot.blend", tmp_path / "played.npy", *map(str, frames)]
-    subprocess.run([sys.executable, "-c", PLAY_WITHOUT_THE_EXTENSION, *arguments], check=True, timeout=100)
-    assert_array_equal(np.load(tmp_path / "played.npy"), baked[frames - 1])
+    assert_array_equal(played_without_the_extension(tmp_path / "shot.blend", frames), baked[frames - 1])
 
 
 @pytest.mark.slow
