@@ -186,6 +186,20 @@ def test_a_muscle_that_is_newer_than_the_layer_can_be_keyed_in_it(corrected):
     assert sliders(corrected, [1, 10])["Smile"] == pytest.approx([0, 0.8], abs=1e-6)
 
 
+def test_a_key_that_has_another_name_for_the_same_channel_follows(face, tmp_path):
+    lashes = bpy.data.objects["Lashes"]
+    blocks(lashes)["eyeBlinkLeft"].name = "Lash Down"
+    ops.auto_map()
+    link = face.face_dynamics_mapping.links.add()
+    link.channel, link.target, link.weight = "eyeBlinkLeft", "Lash Down", 1
+    import_take(tmp_path)
+    ops.correct_take()
+    correct(face)
+    assert sliders(lashes, [6, 10])["Lash Down"] == pytest.approx([LID[5], 1], abs=1e-5)
+    ops.simulate()
+    assert sliders(lashes, [6, 10])["Lash Down"] == pytest.approx([LID[5], 1], abs=1e-5)
+
+
 def test_a_key_with_animation_of_its_own_is_left_to_it_and_named(face, scene, tmp_path):
     import_take(tmp_path)
     key(bpy.data.objects["Lashes"], "eyeBlinkLeft", {6: 0.9})
