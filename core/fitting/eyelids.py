@@ -15,7 +15,7 @@ from ..skin.skin import Skin
 from .front_view import FrontView, front_view
 
 _OVERLAP = np.array([0, -0.001, 0.0003])  # The upper lid comes to rest a little below and before the lower one's rim.
-_BEYOND_CORNER = 0.002  # The rim's travel ends this far past each corner.
+_BEYOND_CORNER = np.linspace(0.002, 0.006, 9)  # The rims may meet this far past each corner.
 _RIM_SAMPLES = 61
 _RIM_BLUR = 2.0  # samples
 _PINNED = 100.0  # the stiffness of a constraint, where the membrane's is 1
@@ -83,7 +83,7 @@ def swing_lashes(lashes: Floats, moves: Floats) -> Floats:
 
 def _rim_constraints(skin: Skin, blink: Floats, corners: Floats, rims: Floats) -> tuple[Floats, Floats, Floats]:
     """Springs (n,) on the nodes of the rims and their offsets (n, 3); and how open the eye is in each node's column."""
-    ends = corners[np.argsort(corners[:, 0])] + np.outer((-1, 1), (_BEYOND_CORNER, 0, 0))
+    ends = _rim_ends(corners, rims)
     columns = np.linspace(ends[0, 0], ends[1, 0], _RIM_SAMPLES)
     known = (np.vstack([ends[0], rim[np.argsort(rim[:, 0])], ends[1]]) for rim in rims)
     upper, lower = (_interpolate(columns, line[:, 0], line) for line in known)
@@ -99,6 +99,16 @@ def _rim_constraints(skin: Skin, blink: Floats, corners: Floats, rims: Floats) -
     above, below = (each.power(2).sum(axis=0) for each in (on_upper, on_lower))
     share = (above / np.maximum(above + below, 1e-30))[:, None]
     return _PINNED * (above + below), share * travel + (1 - share) * rise, opening[:, 0]
+
+
+def _rim_ends(corners: Floats, rims: Floats) -> Floats:
+    """(2, 3): where parabolas through the rims meet. In a shallow socket, the corners are found short of that."""
+    parabolas = [np.polyfit(rim[:, 0], rim, 2) for rim in rims]
+    ends = []
+    for columns in (corners[:, 0].min() - _BEYOND_CORNER, corners[:, 0].max() + _BEYOND_CORNER):
+        upper, lower = (np.vander(columns, 3) @ each for each in parabolas)
+        ends.append((upper + lower)[np.abs(upper - lower)[:, 1].argmin()] / 2)
+    return np.array(ends)
 
 
 def _shortfall(skin: Skin, closing: Floats, eyeballs: FrontView, on_lid: Mask) -> Floats:
