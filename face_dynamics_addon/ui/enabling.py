@@ -17,6 +17,7 @@ from .operators import (
     brush,
     export,
     facial_muscles,
+    half_face,
     import_take,
     mapping,
     muscles,
@@ -32,7 +33,7 @@ from .panels import redrawing, sidebar
 # One that adds anything else has `register` or `unregister`.
 MODULES = (
     *(settings, mapping_settings, muscle_settings, pose_settings, take_settings),
-    *(sample_head, muscles, facial_muscles, brush, softness, simulate, bake),
+    *(sample_head, half_face, muscles, facial_muscles, brush, softness, simulate, bake),
     *(import_take, tracking, take_list, mapping, analysis, export),
     *(sidebar, redrawing, watching, fields),
 )

@@ -67,6 +67,7 @@ def test_expressions_match_the_sculpted_ones(shared, name, clicked):
     print(f"folds at half and full blink {folds[0]:.2f}, {folds[1]:.2f}; in the sculpted blink {own_folds:.2f}")
 
     assert median >= LEAST_COSINE.get(name, 0.7)
+    assert folds[0] < 0.3 and folds[1] < 0.5
     assert dragged < 0.1
     assert ours[lower].min() > 0.5 * ours.max()
     assert opening > 30 and left <= 0.03 * opening

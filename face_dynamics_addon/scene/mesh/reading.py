@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import MirrorModifier, Object
 
 from ....core.arrays import Floats, Indices, KeyedMesh
 from ....core.errors import FaceDynamicsError
@@ -83,14 +83,19 @@ def summed_weights(obj: Object, vertices: Indices) -> dict[str, float]:
     return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}
 
 
+def mirror_modifiers(obj: Object) -> list[MirrorModifier]:
+    """The object's Mirror modifiers that have an effect, in the viewport or in a render."""
+    mirrors = (each for each in obj.modifiers if isinstance(each, MirrorModifier))
+    return [each for each in mirrors if (each.show_viewport or each.show_render) and np.any(np.array(each.use_axis))]
+
+
 def require_whole(obj: Object) -> None:
     """Refuse half a face: its sides could not move apart, and its seam would open."""
-    for modifier in obj.modifiers:
-        if modifier.type == "MIRROR" and (modifier.show_viewport or modifier.show_render):
-            raise FaceDynamicsError(
-                f'"{obj.name}" is half a face under the modifier "{modifier.name}", so its sides cannot move apart. '
-                "Apply that modifier first."
-            )
+    if mirrors := mirror_modifiers(obj):
+        raise FaceDynamicsError(
+            f'"{obj.name}" is half a face under the modifier "{mirrors[0].name}", so its sides cannot move apart. '
+            "Press Make Whole in the Face Dynamics sidebar, which keeps its keys, weights and animation."
+        )
 
 
 def _require_finite(vectors: Floats, what: str) -> None:

@@ -162,7 +162,7 @@ def test_a_key_acts_through_its_vertex_group_and_relative_key(face):
 
 def test_half_a_face_under_a_mirror_modifier_is_refused(face):
     face.modifiers.new("Mirror", "MIRROR")
-    refused("Apply that modifier")
+    refused("Press Make Whole")
 
 
 @pytest.mark.slow
