@@ -96,7 +96,7 @@ def _read_canvas(face: Object) -> SoftnessCanvas:
     skin = read.anatomy.skin
     offsets = np.zeros(len(skin.points)) if painted is None else painted[skin.vertices]
     jacobians = pose_jacobians(face, skin.vertices, PROBE_LENGTH * skin.head.width)
-    return SoftnessCanvas(skin, read.tissue.softness, offsets, posed_points(face, skin.vertices), jacobians)
+    return SoftnessCanvas(skin, read.base_softness, offsets, posed_points(face, skin.vertices), jacobians)
 
 
 def _store(face: Object, canvas: SoftnessCanvas) -> None:

@@ -29,7 +29,7 @@ def standard_subject() -> Subject:
     face = read_head().parts[0]
     keys = np.array([face.keys[channel] for channel in CHANNELS])
     anatomy = Anatomy(KeyedMesh(face.points.astype(float), triangulated(face.quads), CHANNELS, keys), np.eye(3)[2])
-    tissue, ranges = anatomy.moving_tissue(anatomy.shapes[:0]), np.tile([0.0, 1.0], (len(CHANNELS), 1))
+    tissue, ranges = anatomy.expression_tissue(anatomy.shapes[:0]), np.tile([0.0, 1.0], (len(CHANNELS), 1))
     # A take's other channels do not record how the jaw shakes the flesh, so there is no such shaking to take off.
     roles = [Role.APART if role is Role.EXACT else role for role in anatomy.roles({})]
     return Subject(tissue, anatomy.shapes, reduce_model(tissue, anatomy.contacts, anatomy.shapes, roles, ranges))

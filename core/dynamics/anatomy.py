@@ -12,8 +12,9 @@ from ..skin.head import measure_head
 from ..skin.roles import EXACT_PARTS, Part
 from ..skin.skin import Skin
 from .contact import Contacts, find_contacts
+from .flesh.flesh_map import FleshMap
 from .reduced_model import Role
-from .softness import face_keys, moving_softness, painting_softness
+from .softness import expression_softness, face_keys, painting_softness
 from .tissue import Tissue
 
 _HEAVIEST = 3.0  # The density at a mass weight of 1; 0.5 is ordinary flesh.
@@ -69,9 +70,13 @@ class Anatomy:
         sizes = np.einsum("kni,kni,n->k", jaws, jaws, self.skin.areas)
         return jaws[np.argsort(-sizes)[:_MOST_JAWS]]
 
-    def moving_tissue(self, muscles: Floats) -> Tissue:
-        """The tissue of a simulation, given the muscles (M, n, 3)."""
-        return self._tissue(moving_softness(self.skin, muscles))
+    def expression_tissue(self, muscles: Floats) -> Tissue:
+        """The tissue in which keys and muscles (M, n, 3) lag and overshoot."""
+        return self._tissue(expression_softness(self.skin, muscles))
+
+    def flesh_tissue(self, flesh: FleshMap, fullness: float) -> Tissue:
+        """The tissue that the head, gravity and the jaw shake."""
+        return self._tissue(flesh.filled(fullness).softness, np.sqrt(flesh.weight(fullness)))
 
     def roles(self, overrides: Mapping[str, Role]) -> list[Role]:
         """The role of each of the rig's keys: the animator's override, or else by its name and what it moves."""
@@ -87,10 +92,12 @@ class Anatomy:
     def _keys_of(self, wanted: Part) -> Mask:
         return self._of_the_face & np.array([part is wanted for part in self.skin.key_parts], bool)
 
-    def _tissue(self, softness: Floats) -> Tissue:
+    def _tissue(self, softness: Floats, weight: Floats | float = 1) -> Tissue:
         nodes = self.skin.vertices
         density = np.ones(len(nodes)) if self.mass is None else _HEAVIEST ** (2.0 * self.mass[nodes] - 1)
-        return Tissue(self.skin, softness if self.softness is None else self.softness[nodes].astype(float), density)
+        return Tissue(
+            self.skin, softness if self.softness is None else self.softness[nodes].astype(float), density * weight
+        )
 
 
 def _usual_role(part: Part, of_the_face: bool) -> Role:

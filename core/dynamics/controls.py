@@ -12,9 +12,9 @@ class Controls:
     """The frequency at which a typical muscle rings, in hertz."""
     damping: float = 0.25
     """The damping ratio at that frequency."""
-    inertia: float = 0.35
+    inertia: float = 0.5
     """Scales the head's acceleration. Flesh that overshoots visibly is looser than real flesh, so 1 is too much."""
-    gravity: float = 0.2
+    gravity: float = 0.3
     """Scales gravity's change from upright, and is below 1 for the same reason."""
     time_scale: float = 1.0
     """Seconds of the flesh's time in a second of the shot: 0.25 is slow motion, four times over."""
@@ -41,7 +41,9 @@ class Preset(NamedTuple):
 
 PRESETS = (
     Preset("Natural", "An adult face", Controls()),
-    Preset("Firm", "Young or lean: quick, with little wobble", Controls(amount=0.8, speed=9.0, damping=0.35)),
-    Preset("Heavy", "Jowls: slow, and late to settle", Controls(speed=4.0, damping=0.3)),
-    Preset("Cartoon", "Large overshoots that keep bouncing", Controls(amount=1.5, speed=4.5, damping=0.13)),
+    Preset("Lean", "Hollow cheeks: little flesh to move", Controls(speed=7.0, damping=0.3, fullness=0.6, slack=0.8)),
+    Preset("Firm", "Young: quick, with little wobble", Controls(amount=0.8, speed=9.0, damping=0.35, slack=0.8)),
+    Preset("Heavy", "Jowls: slow, and late to settle", Controls(speed=4.0, damping=0.3, fullness=1.5, slack=1.1)),
+    Preset("Aged", "Slack skin that sags and sways", Controls(speed=4.5, damping=0.4, fullness=1.1, slack=1.3)),
+    Preset("Cartoon", "Large overshoots that keep bouncing", Controls(amount=1.5, speed=4.5, damping=0.13, slack=1.3)),
 )

@@ -43,9 +43,18 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> F
     if cyclic and len(poses) > 1:  # A walk comes round somewhere else, facing elsewhere: compare in the head's space.
         leaving, arriving = to_head[0] @ (centred[1] - centred[0]), to_head[-1] @ (centred[-1] - centred[-2])
         local[0] = local[-1] = (leaving - arriving) / step**2
-    jolt = lengths(local[..., 3]) + lengths(local[..., :3].reshape(-1, 9)) * head.width / 2
-    felt = ~maximum_filter1d(jolt > CUT * head.metre, _AROUND_A_CUT) / np.maximum(jolt / (HARDEST_JOLT * head.metre), 1)
-    return local * felt[:, None, None]
+    between_cuts = ~maximum_filter1d(_jolts(local, head) > CUT, _AROUND_A_CUT)
+    return at_most(local * between_cuts[:, None, None], head, HARDEST_JOLT)
+
+
+def at_most(acceleration: Floats, head: Head, jolt: float) -> Floats:
+    """A (T, 3, 4), scaled down wherever it would exceed so many metres per second squared on a real head."""
+    return acceleration / np.maximum(_jolts(acceleration, head) / jolt, 1)[:, None, None]
+
+
+def _jolts(acceleration: Floats, head: Head) -> Floats:
+    turning = lengths(acceleration[..., :3].reshape(-1, 9)) * head.width / 2
+    return (lengths(acceleration[..., 3]) + turning) / head.metre
 
 
 def gravity_change(poses: Floats, head: Head) -> Floats:

@@ -1,14 +1,15 @@
 """Inverse dynamics: the activations a that would cause a motion c.
 
-In each mode of the tissue the motion law is a linear filter,
+In each mode of the expressions' tissue the motion law is a linear filter,
 
     c = h a + c0,        h(w) = 1 + amount w^2 / (k - w^2 + i d w)
 
-where c0 is what the head, gravity and the exact keys cause. Dividing by h would amplify noise, so the two
-priors of Cui et al. hold it back: activations are smooth in time, and sparse.
+where c0 is the motion of the flesh, which is simulated from the head and the exact keys. Dividing by h would amplify
+noise, so the two priors of Cui et al. hold it back: activations are smooth in time, and sparse.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from scipy import fft
@@ -18,7 +19,7 @@ from .controls import Controls
 from .motion import Modes
 from .reduced_model import ReducedModel, Role
 from .shot import Shot
-from .simulation import secondary_motion, tissue_modes
+from .simulation import expression_modes, flesh_motion, held_keys
 
 LEAST_FRAMES = 5
 
@@ -26,6 +27,9 @@ _MARGIN = 1.0  # seconds added at each end, in which the filter's ringing dies
 _DRIFT = 0.6  # How far an activation usually moves in a second, as a random walk. Noise is weighed against it.
 _FAINTEST = 3.0  # An activation of fewer standard deviations of the noise is none.
 _NOISIEST = 0.025  # Curves that seem rougher than this are jumping from pose to pose, not jittering.
+_LEVELS = (
+    5  # A keyed control makes the law vary in time. It is inverted at this many values, and the results are mixed.
+)
 _ALIASES = range(-2, 3)
 
 
@@ -44,14 +48,17 @@ def find_activations(model: ReducedModel, motion: Shot, controls: Controls, prio
     """
     priors = priors or Priors()
     result = motion.values[motion.on_frames].astype(float)
-    free = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & motion.moving
+    free = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & motion.moving & ~held_keys(model, motion)
     if free.any():
-        unconstrained = replace(controls, limits=False, contact=False, loop=False)
-        caused = secondary_motion(model, motion, np.where(free, 0, motion.values), free, unconstrained)
-        own = result[:, free] - caused
+        own = (result - flesh_motion(model, motion, controls))[:, free]
         noise = min(noise_level(own[:, ~model.keys(Role.SOFT)[free]]), _NOISIEST)
-        smoothness = priors.smooth * max(noise**2 * motion.fps / _DRIFT**2, (priors.response * motion.fps) ** 2)
-        found = _deconvolved(own, tissue_modes(model, free, controls), controls.amount, motion.fps, smoothness)
+        modes, found = expression_modes(model, free, controls), np.zeros_like(own)
+        levels = (_levels(motion.control(name, controls)[motion.on_frames]) for name in ("amount", "time_scale"))
+        for (amount, share), (scale, other_share) in product(*levels):
+            if (weights := share * other_share).any():
+                fps = motion.fps / scale
+                smoothness = priors.smooth * max(noise**2 * fps / _DRIFT**2, (priors.response * fps) ** 2)
+                found += weights[:, None] * _deconvolved(own, modes, amount, fps, smoothness)
         result[:, free] = _shrunk(found, _FAINTEST * noise) if priors.sparse else found
     result[:, model.keys(Role.SOFT)] = 0
     return np.maximum(result, np.where(model.keys(Role.MUSCLE), 0, np.minimum(model.ranges[:, 0], 0)))
@@ -62,6 +69,12 @@ def noise_level(values: Floats) -> float:
     roughness = np.abs(np.diff(values, 4, axis=0))
     moving = roughness[roughness > 1e-9]
     return float(np.median(moving)) / (0.6745 * np.sqrt(70)) if len(moving) else 0.0
+
+
+def _levels(control: Floats) -> list[tuple[float, Floats]]:
+    """A few constant values of a control (F,), each with the weights (F,) that mix them into it."""
+    values = np.unique(np.quantile(control, np.linspace(0, 1, _LEVELS), method="nearest"))
+    return [(value, np.interp(control, values, values == value)) for value in values]
 
 
 def _deconvolved(values: Floats, modes: Modes, amount: float, fps: float, smoothness: float) -> Floats:

@@ -8,11 +8,14 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from ..arrays import Floats, Mask
+from ..geometry.surface import lengths
 from ..skin.head import Head
 from .contact import Contacts
-from .inertia import acceleration_fields
-from .tissue import Tissue, generalised_force
+from .flesh.reduced_flesh import ReducedFlesh
+from .tissue import Tissue
 
+_THIN = 0.05  # The softness of a brow or a nose is below this, and that of a chin above.
+_MUCH = 0.22  # of a key's squared displacement
 _RIDGE = 1e-4  # Shares a pull evenly between keys that are alike.
 
 
@@ -35,28 +38,35 @@ class ReducedModel:
     mass: Floats
     """(K, K)"""
     stiffness: Floats
-    """(K, K), in the tissue's units."""
-    inertia: Floats
-    """(K, 3, 4): the generalised force needed to give the skin each of the head's accelerations."""
+    """(K, K), of expressions, in the tissue's units."""
     gaps: Floats
     """(P,): the openings of lips and lids at rest, in metres on a real head."""
     openings: Floats
     """(K, P): how much each key widens them."""
+    flesh: ReducedFlesh | None = None
+    """None if no key carries the motion of the flesh."""
+    on_bone: Mask | bool = False
+    """(K,): the keys, such as brows, that move thin skin. On a take they neither lag nor overshoot."""
 
     def keys(self, *roles: Role) -> Mask:
         """(K,): the keys that have one of the roles, and move some skin."""
         return np.array([role in roles for role in self.roles], bool) & (np.diag(self.mass) > 0)
 
 
+def moves_thin_skin(flesh: Tissue, shapes: Floats) -> Mask:
+    """(K,): whether much of what each shape (K, n, 3) moves lies close on the bone."""
+    weights = lengths(shapes) ** 2 * flesh.skin.areas
+    return np.asarray(weights @ (flesh.softness < _THIN) > _MUCH * weights.sum(axis=1))
+
+
 def reduce_model(
     tissue: Tissue, contacts: Contacts, shapes: Floats, roles: Sequence[Role], ranges: Floats
 ) -> ReducedModel:
-    """Project the tissue on shapes (K, n, 3)."""
+    """Project the tissue of expressions on shapes (K, n, 3)."""
     skin, head = tissue.skin, tissue.skin.head
     mass, stiffness = tissue.project(shapes)
-    inertia = generalised_force(shapes, acceleration_fields(skin.points, head) * tissue.masses[:, None])
     gaps, openings = (contacts.openings(fields) / head.metre for fields in (skin.points, shapes))
-    return ReducedModel(head, tuple(roles), ranges, mass, stiffness, inertia.T.reshape(-1, 3, 4), gaps, openings)
+    return ReducedModel(head, tuple(roles), ranges, mass, stiffness, gaps, openings)
 
 
 def fit_rig_keys(model: ReducedModel, muscle: int) -> tuple[Floats, float]:

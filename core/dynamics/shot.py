@@ -9,6 +9,7 @@ import numpy as np
 from ..arrays import Floats, Indices, Mask
 from ..geometry.surface import smoothstep
 from ..skin.head import Head
+from .controls import Controls
 from .inertia import gravity_change, head_acceleration
 
 RATE = 120
@@ -36,6 +37,8 @@ class Shot:
     """(T, 3, 4): from the mesh's space to the world, for points that move with the skull."""
     keyed: Mapping[str, Floats] = field(default_factory=dict)
     """(T,) for each control that is animated, by its name in `controls.KEYABLE`. It overrides the constant."""
+    tracked: bool = False
+    """Whether a take plays, whose curves hold a tracker's jitter and the performer's own overshoot."""
 
     @property
     def stride(self) -> int:
@@ -56,11 +59,15 @@ class Shot:
         """The sample of the last frame."""
         return (self.frames - 1) * self.stride
 
+    def control(self, name: str, controls: Controls) -> Floats:
+        """(T,): one of the keyable controls at each sample."""
+        return self.keyed.get(name, np.broadcast_to(float(getattr(controls, name)), len(self.values)))
+
     def part(self, first: int, stop: int) -> "Shot":
         """The frames from `first` to before `stop`, counted from 0."""
         samples = slice(first * self.stride, (stop - 1) * self.stride + 1)
         keyed = {name: values[samples] for name, values in self.keyed.items()}
-        return Shot(self.fps, stop - first, self.values[samples], self.poses[samples], keyed)
+        return Shot(self.fps, stop - first, self.values[samples], self.poses[samples], keyed, self.tracked)
 
     @cached_property
     def moving(self) -> Mask:

@@ -1,58 +1,72 @@
-"""From the artist's sliders a to the simulated sliders c.
+"""From the artist's sliders a to the simulated sliders c = a + e + u.
 
-    M c'' + D (c' - a') + K (c - a) = Q_head + Q_gravity
+Skin slides easily along its muscles, and is tied to the bone beneath. So there are two motions, each in its own tissue.
+Expressions lag and overshoot by e:
 
-is solved for the secondary motion e = c - a, which only inertia and gravity drive:
+    M e'' + D e' + K e = -M a''
 
-    M e'' + D e' + K e = Q_head + Q_gravity - M a''
+and the head, gravity and the exact keys, such as the jaw, shake the flesh by u, against a force g that stiffens:
+
+    M u'' + D(u) u' + K u + g(u) = Q_head + Q_gravity - M a''
+
+They are solved together, since contact and the sliders' ranges act on their sum.
 """
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Indices, Mask
-from .contact import GIVE
+from .constraints import key_constraints
 from .controls import Controls
-from .motion import Constraints, Modes, find_modes, integrate
+from .flesh.loads import Sampled, felt_acceleration, flesh_load
+from .jitter import find_jitter
+from .motion import Integrator, Modes, Nonlinearity, find_modes, integrate
 from .reduced_model import ReducedModel, Role, fit_rig_keys
-from .shot import STILL, Shot, find_period, head_loads
+from .retiming import in_flesh_time
+from .shot import STILL, Shot, find_period
 from .tissue import TYPICAL_STIFFNESS
 
 # Tuning constants: none of these is a property of real tissue.
 _PENALTY = 0.02  # Extra stiffness against |c - a|, over a key's own: soft keys then take what others would twitch for.
 _RIDGE = 1e-4  # Extra mass and stiffness, over a key's own, for keys that are duplicates of each other.
 _DRAG = 0.2  # The share of a typical muscle's damping that goes with mass, so that slow wobbles die too.
+_FLESH_DAMPING = 1.5  # over that of expressions
+_SLIDER_JITTER = 0.03  # the most that a take is thought to have
 _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at most this many seconds.
 
 
 def simulate(model: ReducedModel, shot: Shot, controls: Controls) -> Floats:
     """The simulated sliders c (F, K) at each frame."""
-    source, free = _targets(model, shot, controls)
-    if not free.any():
-        return source[shot.on_frames].astype(float)
-    secondary = secondary_motion(model, shot, source, free, controls)
-    result = source[: shot.last + 1 : shot.stride].astype(float)
-    for key, motion in zip(np.flatnonzero(free), secondary.T, strict=True):
-        result[:, key] += motion
-    return result
-
-
-def secondary_motion(model: ReducedModel, shot: Shot, source: Floats, free: Mask, controls: Controls) -> Floats:
-    """c - a (F, free keys) at each frame, where the keys are drawn to `source` (T, K)."""
     period = find_period(shot, controls.loop)
-    modes = tissue_modes(model, free, controls)
-    if period is None:
-        warm_up, samples = 0, np.arange(shot.last + 1)
-    else:
-        decays, longest = _SETTLING
-        warm_up = int(min(decays / modes.slowest_decay, longest) / shot.step)
-        samples = np.arange(-warm_up, shot.last + 1) % period
-    forces = _forces(model, shot, source, free, controls, period)
-    constraints = _constraints(model, shot.values, source, free, controls)
-    with threadpool_limits(1):  # Threads that wait for the next large product slow the many small ones down.
-        return integrate(modes, shot.step, forces, constraints, samples, warm_up + shot.on_frames)
+    scales, end = shot.control("time_scale", controls), period or shot.last
+    if not end or (scales == 1).all():
+        return _solve(model, shot, controls, period)
+    retimed, frames = in_flesh_time(shot, scales, end)
+    departures = _solve(model, retimed, controls, period and retimed.last) - retimed.values
+    return np.asarray(shot.values[shot.on_frames] + CubicSpline(retimed.on_frames, departures)(frames))
+
+
+def flesh_motion(model: ReducedModel, shot: Shot, controls: Controls) -> Floats:
+    """(F, K): u alone, unconstrained, as if the shot were no cycle."""
+    exact = replace(
+        shot, values=shot.values[: shot.last + 1] * model.keys(Role.EXACT), poses=shot.poses[: shot.last + 1]
+    )
+    free = replace(controls, limits=False, contact=False, loop=False)
+    return simulate(model, exact, free) - exact.values[shot.on_frames]
+
+
+def held_keys(model: ReducedModel, shot: Shot) -> Mask:
+    """(K,): the keys that would lag, but in this shot only follow their source."""
+    return model.keys(Role.SIMULATED, Role.MUSCLE) & model.on_bone & shot.tracked
+
+
+def of_flesh(controls: Controls) -> Controls:
+    """The controls as the flesh takes them: fat is more viscous than muscle."""
+    return replace(controls, damping=_FLESH_DAMPING * controls.damping)
 
 
 def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
@@ -64,63 +78,111 @@ def rayleigh_damping(controls: Controls) -> tuple[float, float, float]:
     return ringing**2 / TYPICAL_STIFFNESS, loss * _DRAG * ringing, loss * (1 - _DRAG) / ringing
 
 
-def _targets(model: ReducedModel, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
-    """The values (T, K) that the keys are drawn to, and the keys (K,) that may leave them."""
-    source = shot.values
-    muscles = model.keys(Role.MUSCLE) & (np.abs(source).max(axis=0) > STILL)
-    if not controls.rig_keys_only:
-        return source, model.keys(Role.SOFT) | muscles | (model.keys(Role.SIMULATED) & shot.moving)
-    source = source.astype(float) if muscles.any() else source
-    for muscle in np.flatnonzero(muscles):
-        source += np.outer(source[:, muscle], fit_rig_keys(model, int(muscle))[0])
-        source[:, muscle] = 0
-    return source, model.keys(Role.SIMULATED)
-
-
-def tissue_modes(model: ReducedModel, free: Mask, controls: Controls) -> Modes:
+def expression_modes(model: ReducedModel, free: Mask, controls: Controls) -> Modes:
     """The modes of the free keys (K,)."""
-    mass, stiffness = model.mass[np.ix_(free, free)], model.stiffness[np.ix_(free, free)]
-    penalty = np.where(model.keys(Role.SOFT)[free], _RIDGE, _PENALTY)
+    chosen = np.ix_(free, free)
+    return _modes(model.mass[chosen], model.stiffness[chosen], model.keys(Role.SOFT)[free], controls)
+
+
+def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | None) -> Floats:
+    """c (F, K) at each frame. The coordinates are e of the keys that lag, and then u of those that carry flesh."""
+    targets, lagging = _targets(model, shot, controls)
+    acceleration = _acceleration(shot, targets, controls, period)
+    lags = (
+        -model.mass[:, lagging]
+        * (model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & ~held_keys(model, shot))[:, None]
+    )
+    modes, keys, nonlinearity = [expression_modes(model, lagging, controls)], np.flatnonzero(lagging), None
+    loads: list[Sampled] = [lambda at: acceleration(at) @ lags]
+
+    felt, exact = felt_acceleration(shot, model.head, controls, period), model.keys(Role.EXACT) & shot.moving
+    if (flesh := model.flesh) and (felt.any() or exact.any()):
+        soft, damped = model.keys(Role.SOFT)[flesh.carriers], of_flesh(controls)
+        modes.append(_modes(flesh.mass[flesh.carriers], flesh.stiffness, soft, damped))
+        loads.append(flesh_load(flesh, felt, exact, acceleration))
+        keys = np.concatenate([keys, np.flatnonzero(flesh.carriers)])
+        tension, _, viscosity = rayleigh_damping(damped)
+        nonlinearity = Nonlinearity(
+            flesh.stiffening.scaled(tension, controls.slack), len(modes[-1].stiffness), viscosity
+        )
+    if not len(keys):
+        return targets[shot.on_frames].astype(float)
+    free = np.isin(np.arange(len(model.roles)), keys)
+    summing = (np.flatnonzero(free)[:, None] == keys).astype(float)
+    constraints = key_constraints(model, shot.values, targets, free, controls).in_basis(summing)
+    if flesh and nonlinearity and controls.contact:
+        constraints = constraints.with_rows(np.pad(flesh.lifts, ((0, 0), (lagging.sum(), 0))), -1)
+
+    system = _side_by_side(modes)
+    samples, warm_up = _samples(shot, system, period)
+    with threadpool_limits(1):  # Threads that wait for the next large product slow the many small ones down.
+        integrator = Integrator(system, shot.step, constraints.rows, nonlinearity)
+        path = integrate(
+            integrator,
+            lambda at: np.hstack([load(at) for load in loads]),
+            constraints.floors,
+            samples,
+            warm_up + shot.on_frames,
+            _fades(shot.control("amount", controls)[samples]),
+        )
+    result = targets[: shot.last + 1 : shot.stride].astype(float)
+    for key, motion in zip(keys, path.T, strict=True):
+        result[:, key] += motion
+    return result
+
+
+def _targets(model: ReducedModel, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
+    """The values (T, K) that the keys are drawn to, and the keys (K,) that lag behind them."""
+    targets, pulling = shot.values, model.keys(Role.SIMULATED, Role.MUSCLE) & shot.moving
+    if shot.tracked or controls.rig_keys_only:
+        targets = targets.copy()
+    if shot.tracked:
+        share = np.minimum(shot.control("amount", controls), 1)[:, None]
+        targets[:, pulling] -= share * find_jitter(targets[:, pulling], shot.step, _SLIDER_JITTER)
+    held = held_keys(model, shot)
+    muscles = model.keys(Role.MUSCLE) & (np.abs(targets).max(axis=0) > STILL)
+    if not controls.rig_keys_only:
+        lagging = (pulling | muscles) & ~held
+        return targets, lagging | (model.keys(Role.SOFT) & (lagging.any() or shot.moving[model.keys(Role.SOFT)].any()))
+    for muscle in np.flatnonzero(muscles):
+        targets += np.outer(targets[:, muscle], fit_rig_keys(model, int(muscle))[0])
+        targets[:, muscle] = 0
+    return targets, model.keys(Role.SIMULATED) & ~held & (pulling | muscles).any()
+
+
+def _modes(mass: Floats, stiffness: Floats, soft: Mask, controls: Controls) -> Modes:
     tension, *damping = rayleigh_damping(controls)
-    mass = mass + np.diag(_RIDGE * np.diag(mass))
-    return find_modes(mass, tension * (stiffness + np.diag(penalty * np.diag(stiffness))), *damping)
+    stiffness = stiffness + np.diag(np.where(soft, _RIDGE, _PENALTY) * np.diag(stiffness))
+    return find_modes(mass + np.diag(_RIDGE * np.diag(mass)), tension * stiffness, *damping)
 
 
-def _forces(
-    model: ReducedModel, shot: Shot, source: Floats, free: Mask, controls: Controls, period: int | None
-) -> Callable[[Indices], Floats]:
-    """The function from samples (S,) to Q_head + Q_gravity - M a'' (S, free keys)."""
-    end, cyclic = period or shot.last, period is not None
-    acceleration, gravity = head_loads(shot, model.head, end, cyclic)
-    acceleration *= controls.inertia
-    acceleration[..., 3] -= controls.gravity * gravity
-    inertia = -controls.amount * model.inertia[free].reshape(-1, 12).T
-    shaking = model.keys(Role.EXACT, Role.SIMULATED, Role.MUSCLE, Role.SOFT)
-    mass = -controls.amount / shot.step**2 * np.where(shaking[:, None], model.mass[:, free], 0)
+def _side_by_side(systems: list[Modes]) -> Modes:
+    stiffness, damping = np.hstack([(modes.stiffness, modes.damping) for modes in systems])
+    return Modes(block_diag(*(modes.shapes for modes in systems)), stiffness, damping)
+
+
+def _acceleration(shot: Shot, targets: Floats, controls: Controls, period: int | None) -> Sampled:
+    """From samples (S,) to a'' (S, K), times Amount."""
+    end, scales = period or shot.last, shot.control("amount", controls)[:, None] / shot.step**2
 
     def change(at: Indices) -> Floats:
         """From each sample to the next. A cycle's last sample is its first again; otherwise the ends coast."""
-        at = at % end if cyclic else at.clip(0, max(end - 1, 0))
-        return np.subtract(source[np.minimum(at + 1, end)], source[at], dtype=float)
+        at = at % end if period else at.clip(0, max(end - 1, 0))
+        return np.subtract(targets[np.minimum(at + 1, end)], targets[at], dtype=float)
 
-    return lambda at: (change(at) - change(at - 1)) @ mass + acceleration[at].reshape(-1, 12) @ inertia
+    return lambda at: scales[at] * (change(at) - change(at - 1))
 
 
-def _constraints(
-    model: ReducedModel, keyed: Floats, source: Floats, free: Mask, controls: Controls
-) -> Constraints | None:
-    """Slider ranges, and lips and lids that cross no further than the rig's own keys, as `keyed`, push them."""
-    limited = free & controls.limits
-    own_keys = ~model.keys(Role.MUSCLE)
-    touched = controls.contact & (np.abs(model.openings[free]).max(axis=0) > GIVE / 10)
-    gaps, openings = model.gaps[touched], model.openings[:, touched]
-    sliders = np.eye(len(free))[np.ix_(limited, free)]
-    least, greatest = model.ranges[limited].T
+def _samples(shot: Shot, modes: Modes, period: int | None) -> tuple[Indices, int]:
+    """The samples to step through, and how many of them only warm a cycle up."""
+    if period is None:
+        return np.arange(shot.last + 1), 0
+    decays, longest = _SETTLING
+    warm_up = int(min(decays / modes.slowest_decay, longest) / shot.step)
+    return np.arange(-warm_up, shot.last + 1) % period, warm_up
 
-    def floors(at: Indices) -> Floats:
-        aim = source[at].astype(float)
-        allowed = np.minimum(gaps + keyed[at][:, own_keys] @ openings[own_keys], 0) - GIVE
-        return np.hstack([least - aim[:, limited], aim[:, limited] - greatest, allowed - gaps - aim @ openings])
 
-    rows = np.vstack([sliders, -sliders, openings[free].T])
-    return Constraints(rows, floors) if len(rows) else None
+def _fades(amounts: Floats) -> Floats:
+    """(S,): the share of the motion that each step keeps. As Amount falls, so does the wobble that is under way."""
+    following = np.append(amounts[1:], amounts[-1])
+    return np.divide(following, amounts, out=np.ones(len(amounts)), where=following < amounts)

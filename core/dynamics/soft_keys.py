@@ -16,12 +16,12 @@ from .tissue import TYPICAL_STIFFNESS, Tissue, generalised_force
 REACH = 0.01
 """Metres that a soft key moves the skin, at most, at a value of 1."""
 RANGE = (-3.0, 3.0)
-FINE = 0.02
+FINE = 0.008
 """The RMS share of the responses that the keys may miss when they have to carry the head's motion."""
 COARSE = 0.2
 """The same, when they only round off what other keys do."""
 
-_MOST = 32
+_MOST = 36
 _MOST_PRESSING = 4
 _KRYLOV_DEPTH = 4
 _FREQUENCIES = np.linspace(0, 0.85, 6)  # over that of a typical muscle
@@ -29,23 +29,32 @@ _LOSS = 0.5  # twice a usual damping ratio
 _NECK = 0.1  # metres from the neck's pivot to the face, which weighs turning against moving
 _FLINGING = 0.4  # Centrifugal over angular acceleration, which is about a turn's size in radians.
 _JAW_WEIGHT = 0.3
+_PARTING_WEIGHT = 35.0  # Without keys in which lips alone give way, holding them shut would hold the cheeks back too.
 
 
-def find_soft_keys(tissue: Tissue, jaws: Floats, muscles: Floats, contacts: Contacts, tolerance: float) -> Floats:
-    """(S, n, 3). Some let lips and lids yield locally where muscles (M, n, 3) would press them together."""
-    loads = np.concatenate([_head_loads(tissue), _JAW_WEIGHT * _of_unit_reach(jaws)]) * tissue.masses[:, None]
+def find_flesh_keys(tissue: Tissue, jaws: Floats, contacts: Contacts, tolerance: float) -> Floats:
+    """(S, n, 3): keys for what the head and the jaws (J, n, 3) do to the flesh."""
+    masses = tissue.masses[:, None]
+    loads = np.concatenate([_head_loads(tissue), _JAW_WEIGHT * _of_unit_reach(jaws)]) * masses
     blocks = [tissue.displace(loads)]
     for _ in range(_KRYLOV_DEPTH - 1):
-        blocks.append(tissue.displace(blocks[-1] * tissue.masses[:, None]))
-    stiffness, shapes = _modes_among(tissue, np.concatenate(blocks))
+        blocks.append(tissue.displace(blocks[-1] * masses))
+    parting = _parting(tissue, contacts, blocks[0])
+    stiffness, shapes = _modes_among(tissue, np.concatenate([*blocks, parting]))
     ratios = _FREQUENCIES[:, None, None]
     responses = generalised_force(shapes, loads) / (stiffness * (1 + 1j * _LOSS * ratios) - ratios**2)
-    keys = _principal(np.concatenate([responses.real, responses.imag]), stiffness, shapes, tolerance)[:_MOST]
+    yielding = _PARTING_WEIGHT * generalised_force(shapes, parting * masses)
+    keys = _principal(np.vstack([*responses.real, *responses.imag, yielding]), stiffness, shapes, tolerance)[:_MOST]
+    return _of_unit_reach(keys) * REACH * tissue.skin.head.metre
 
-    if len(pressing := _of_unit_reach(_pressing(tissue, muscles, contacts))):
-        stiffness, shapes = _modes_among(tissue, pressing)
-        amounts = generalised_force(shapes, pressing * tissue.masses[:, None])
-        keys = np.concatenate([keys, _principal(amounts, stiffness, shapes, COARSE)[:_MOST_PRESSING]])
+
+def find_pressing_keys(tissue: Tissue, muscles: Floats, contacts: Contacts) -> Floats:
+    """(S, n, 3): keys that let lips and lids yield locally where muscles (M, n, 3) would press them together."""
+    if not len(pressing := _of_unit_reach(_pressing(tissue, muscles, contacts))):
+        return pressing
+    stiffness, shapes = _modes_among(tissue, pressing)
+    amounts = generalised_force(shapes, pressing * tissue.masses[:, None])
+    keys = _principal(amounts, stiffness, shapes, COARSE)[:_MOST_PRESSING]
     return _of_unit_reach(keys) * REACH * tissue.skin.head.metre
 
 
@@ -61,6 +70,13 @@ def _principal(amounts: Floats, stiffness: Floats, shapes: Floats, tolerance: fl
     _, strengths, directions = np.linalg.svd(amounts.reshape(-1, len(shapes)) * weights, full_matrices=False)
     missed = np.sqrt(np.cumsum(strengths[::-1] ** 2))[::-1]
     return np.tensordot(directions[missed > tolerance * missed[0]] / weights, shapes, axes=1)
+
+
+def _parting(tissue: Tissue, contacts: Contacts, motions: Floats) -> Floats:
+    """(M, n, 3): how the skin gives way to contact, where motions (M, n, 3) would part or cross lips and lids."""
+    openings = contacts.openings(motions)
+    giving = tissue.displace(np.array([contacts.parting_forces(each, motions.shape[1]) for each in openings]))
+    return giving * (lengths(openings) / (lengths(contacts.openings(giving)) + 1e-300))[:, None, None]
 
 
 def _head_loads(tissue: Tissue) -> Floats:

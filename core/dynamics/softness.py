@@ -1,4 +1,4 @@
-"""Where a face is soft, read from how far its keys move each place."""
+"""How freely skin slides when muscles pull it, read from how far the keys move each place."""
 
 import numpy as np
 
@@ -47,13 +47,22 @@ def painting_softness(skin: Skin) -> Floats:
     return PAINTABLE + (1 - PAINTABLE) * softness if softness.any() else np.ones(len(softness))
 
 
-def moving_softness(skin: Skin, muscles: Floats) -> Floats:
-    """(n,): the softness of a simulation. Wherever muscles (M, n, 3) pull is flesh too, and eyelids are taut."""
-    softness = rig_softness(skin)
+def expression_softness(skin: Skin, muscles: Floats) -> Floats:
+    """(n,): the softness in which keys and muscles (M, n, 3) overshoot. Lids that no muscle pulls are taut."""
+    return np.maximum(np.minimum(rig_softness(skin), _EYELID + off_the_lids(skin)), muscle_softness(muscles))
+
+
+def off_the_lids(skin: Skin) -> Floats:
+    """(n,): 0 on the skin that the eyelid keys move, and 1 elsewhere."""
+    share = np.ones(len(skin.points))
     for part, shape in zip(skin.key_parts, skin.mesh.shapes, strict=True):
         if part is Part.EYELID and (way := lengths(shape[skin.vertices])).max() > 0.004 * skin.head.metre:
-            softness = np.minimum(softness, _EYELID + smoothstep(way / way.max(), 0.05, 0.3))
-    for way in lengths(muscles):
-        if way.any():
-            softness = np.maximum(softness, smoothstep(way / way.max(), *_PULLED))
-    return softness
+            share = np.minimum(share, smoothstep(way / way.max(), 0.05, 0.3))
+    return share
+
+
+def muscle_softness(muscles: Floats) -> Floats:
+    """(n,): 1 wherever muscles (M, n, 3) pull."""
+    ways = lengths(muscles)
+    shares = ways / np.maximum(ways.max(axis=1, keepdims=True), 1e-30)
+    return smoothstep(shares.max(axis=0, initial=0), *_PULLED)

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import SuperLU, splu
 
-from ..arrays import Floats
+from ..arrays import Floats, Indices
 from ..geometry.surface import Sparse, adjacency, area_vectors, lengths, scale_rows, sides, unit, weight_matrix
 from ..skin.skin import Skin
 
@@ -53,12 +53,32 @@ class Tissue:
     def stiffness(self) -> Sparse:
         """(3n, 3n), symmetric and positive definite; x, y and z of a node are adjacent."""
         skin, metre = self.skin, self.skin.head.metre
-        laplacian = _laplacian(skin)
-        anchor = sparse.diags_array(skin.areas / np.maximum(self.softness * skin.freedom, BONE))
+        laplacian, anchor = self._laplacian, sparse.diags_array(self._anchors)
         bending = laplacian @ scale_rows(laplacian, 1 / skin.areas)
         sheet = anchor + (STRETCH_LENGTH * metre) ** 2 * laplacian + (BENDING_LENGTH * metre) ** 4 * bending
         swelling = _swelling(skin, THICKNESS * metre)
         return Sparse(sparse.kron(sheet, sparse.eye_array(3)) + VOLUME_WEIGHT * (swelling.T @ swelling))
+
+    @cached_property
+    def strains(self) -> tuple[Sparse, Indices]:
+        """Rows (S, n), and the node (S,) that each belongs to.
+
+        Over a node's rows, |row @ u|^2 sums to its area times |u|^2 / softness + l^2 |grad u|^2.
+        """
+        count, edges = len(self.softness), self._laplacian.tocoo()
+        pairs = np.column_stack([edges.row, edges.col])
+        # The diagonal's pairs join a node to itself, and stand for its anchor.
+        springs = np.where(edges.row == edges.col, 0, -edges.data / 2) * (STRETCH_LENGTH * self.skin.head.metre) ** 2
+        anchors = np.where(edges.row == edges.col, self._anchors[edges.row], 0)
+        return weight_matrix(pairs, np.sqrt([springs + anchors, springs]).T * (1, -1), count), edges.row
+
+    @cached_property
+    def _anchors(self) -> Floats:
+        return self.skin.areas / np.maximum(self.softness * self.skin.freedom, BONE)
+
+    @cached_property
+    def _laplacian(self) -> Sparse:
+        return _cotangent_laplacian(self.skin)
 
     @cached_property
     def _factors(self) -> "SuperLU[np.float64]":
@@ -73,6 +93,11 @@ class Tissue:
     def respond(self, density: Floats) -> Floats:
         """The static displacement (..., n, 3) under a force per area, which does not depend on the tessellation."""
         return self.displace(density * self.skin.areas[:, None])
+
+    def energy_density(self, displacement: Floats) -> Floats:
+        """(n,): |u|^2 / softness + l^2 |grad u|^2 for a displacement (n, 3)."""
+        rows, nodes = self.strains
+        return np.bincount(nodes, lengths(rows @ displacement) ** 2) / self.skin.areas
 
     def project(self, shapes: Floats) -> tuple[Floats, Floats]:
         """The mass and stiffness (K, K) of shapes (K, n, 3): M = sum m_i B_i^T B_i, and K = B^T K_mesh B."""
@@ -90,7 +115,7 @@ def generalised_force(shapes: Floats, forces: Floats) -> Floats:
     return np.tensordot(forces, shapes, axes=([-2, -1], [1, 2]))
 
 
-def _laplacian(skin: Skin) -> Sparse:
+def _cotangent_laplacian(skin: Skin) -> Sparse:
     """(n, n): the cotangent Laplacian, positive semi-definite."""
     corner = skin.points[skin.triangles]
     dots = np.einsum("tki,tki->tk", np.roll(corner, -1, axis=1) - corner, np.roll(corner, -2, axis=1) - corner)

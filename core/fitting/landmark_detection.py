@@ -1,5 +1,7 @@
 """Finding the landmarks of a mesh automatically, by running the tracker's detector on a depth image of it."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
@@ -27,19 +29,32 @@ _CORNER_ERROR = 0.012  # metres; the fitted model's mouth is not further off
 _PAST_THE_SLIT = 0.002  # metres from where the lips join to the corner that one sees
 
 
-def find_landmarks(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> Floats | None:
-    """(8, 3): the landmarks of the face at the top of a mesh, which looks along `forward`; None if there is none."""
+class FoundFace(NamedTuple):
+    to_head: Similarity
+    """From the mesh's space to the head's, which the other fields are in."""
+    skin: Skin
+    fitted: Floats
+    """The model's vertices, laid on the skin."""
+
+
+def find_face(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> FoundFace | None:
+    """The human face at the top of a mesh, which looks along `forward`; None if there is none."""
     to_head = _detect(points, triangles, np.column_stack([unit(np.cross(up, forward)), unit(up), unit(forward)]))
     if to_head is None:
         return None
-    template = load_template()
     skin = head_skin(to_head.apply(points), triangles, NOSE_TIP)
     target = TargetSurface(skin.points, skin.triangles)
-    fitted, _ = bend_template(target, template.landmarks[:0], np.empty((0, 3)))
-    if match_quality(target, fitted) < _HUMAN:
+    fitted, _ = bend_template(target, load_template().landmarks[:0], np.empty((0, 3)))
+    return FoundFace(to_head, skin, fitted) if match_quality(target, fitted) >= _HUMAN else None
+
+
+def find_landmarks(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> Floats | None:
+    """(8, 3): the landmarks of the face that `find_face` finds, in the mesh's space."""
+    if not (found := find_face(points, triangles, up, forward)):
         return None
+    to_head, skin, fitted = found
     view = front_view(skin.points, skin.triangles)
-    marks = view.snap(template.landmarks @ fitted)
+    marks = view.snap(load_template().landmarks @ fitted)
     marks[MOUTH] = _mouth_corners(skin, view, marks[MOUTH])
     return np.asarray((marks - to_head.shift) @ np.linalg.inv(to_head.matrix))
 

@@ -138,7 +138,8 @@ class _Motion:
                 still = replace(self.controls, inertia=0, gravity=0)
                 keyed = {name: values for name, values in shot.keyed.items() if name not in ("inertia", "gravity")}
                 self.activations = by_blocks(
-                    replace(shot, keyed=keyed), lambda part: find_activations(reduced, part, still, PRIORS)
+                    replace(shot, keyed=keyed, tracked=False),
+                    lambda part: find_activations(reduced, part, still, PRIORS),
                 )
             self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
             active = np.abs(self.activations).max(axis=0) > STILL

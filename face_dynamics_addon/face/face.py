@@ -1,5 +1,6 @@
 """A face object made ready for the motion law: its tissue, the roles of its keys, and its soft keys."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -7,16 +8,21 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.checksum import checksum
-from ...core.dynamics.reduced_model import ReducedModel, Role, reduce_model
+from ...core.dynamics.flesh.flesh_map import FleshMap, guess_flesh
+from ...core.dynamics.flesh.reduced_flesh import reduce_flesh
+from ...core.dynamics.reduced_model import ReducedModel, Role, moves_thin_skin, reduce_model
+from ...core.dynamics.tissue import BONE, Tissue
+from ...core.fitting.flesh_depth import human_flesh
 from ...core.geometry.surface import lengths, unit
 from ..properties.tissue import tissue_settings
 from ..scene.armature.joints import Joint
 from ..scene.character import key_names
 from ..scene.mesh.reading import read_shapes
-from ..scene.mesh.shape_keys import slider_ranges
+from ..scene.mesh.shape_keys import library_of, slider_ranges
 from . import cache
 from .anatomy import read_anatomy
 from .muscle_records import muscle_names
+from .painted_softness import read_painted_softness
 from .soft_key_records import read_soft_keys
 
 
@@ -25,10 +31,38 @@ class Face:
 
     def __init__(self, obj: Object) -> None:
         self.obj = obj
-        self.anatomy, self.checksum = read_anatomy(obj)
+        self.anatomy, shape = read_anatomy(obj)
         self.muscles = muscle_names(obj)
         self.muscle_shapes = self._on_nodes(self.muscles)
-        self.tissue = self.anatomy.moving_tissue(self.muscle_shapes)
+        self._fullness, self._painted = tissue_settings(obj).controls().fullness, read_painted_softness(obj)
+        self.checksum = shape + checksum(self.muscle_shapes, self._fullness, self._painted)
+        """Of all that the tissue is made from."""
+
+    @property
+    def base_softness(self) -> Floats:
+        """(n,): the softness of the flesh, apart from what the animator has painted."""
+        return self._unpainted_flesh.softness
+
+    @cached_property
+    def softness(self) -> Floats:
+        """(n,): from 0 on bone to 1 in the loosest flesh."""
+        if self._painted is None:
+            return self.base_softness
+        return np.clip(self.base_softness + self._painted[self.anatomy.skin.vertices], 0, 1)
+
+    @cached_property
+    def flesh_tissue(self) -> Tissue:
+        """The tissue that the head, gravity and the jaw shake."""
+        return replace(self._unpainted_flesh, softness=self.softness)
+
+    @cached_property
+    def expression_tissue(self) -> Tissue:
+        """The tissue in which keys and muscles overshoot. Where flesh is painted firmer, so is this."""
+        tissue = self.anatomy.expression_tissue(self.muscle_shapes)
+        if self._painted is None:
+            return tissue
+        firming = np.minimum((self.softness + BONE) / (self.base_softness + BONE), 1)
+        return replace(tissue, softness=tissue.softness * firming)
 
     def roles(self) -> dict[str, Role]:
         """The role of every key, in the mesh's order."""
@@ -47,8 +81,24 @@ class Face:
         shapes |= zip(soft, self._on_nodes(soft), strict=True)
         ordered = np.array([shapes[name] for name in roles]).reshape(-1, *self.anatomy.skin.points.shape)
         given = ordered, list(roles.values()), slider_ranges(self.obj)
-        known = self.checksum + checksum(self.muscle_shapes, *given)
-        return cache.recent("reduced model", known, lambda: reduce_model(self.tissue, self.anatomy.contacts, *given), 2)
+        rig_keys_only = tissue_settings(self.obj).rig_keys_only
+        overruled = np.array([name in tissue_settings(self.obj).key_roles for name in roles], bool)
+        may_add_keys = not rig_keys_only and not library_of(self.obj)
+
+        def reduce() -> ReducedModel:
+            model = reduce_model(self.expression_tissue, self.anatomy.contacts, *given)
+            carriers = model.keys(Role.SOFT) & (not rig_keys_only)
+            if not carriers.any() and not may_add_keys:
+                carriers = model.keys(Role.SIMULATED) | (model.keys(Role.MUSCLE) & (not rig_keys_only))
+            if not carriers.any():
+                return model
+            depth = self._flesh_map.filled(self._fullness).depth
+            flesh = reduce_flesh(self.flesh_tissue, depth, ordered, carriers)
+            return replace(model, flesh=flesh, on_bone=moves_thin_skin(self.flesh_tissue, ordered) & ~overruled)
+
+        return cache.recent(
+            "reduced model", self.checksum + checksum(*given, rig_keys_only, may_add_keys, overruled), reduce, 2
+        )
 
     @cached_property
     def forward(self) -> Floats:
@@ -64,6 +114,16 @@ class Face:
         """(..., 3, 3): the face's left, up and forward in the world, as columns, under poses (..., 3 or 4, 4)."""
         up, forward = (unit(poses[..., :3, :3] @ way) for way in (self.anatomy.skin.head.up, self.forward))
         return np.stack([np.cross(up, forward), up, forward], axis=-1)
+
+    @cached_property
+    def _flesh_map(self) -> FleshMap:
+        anatomy, forward = self.anatomy, self.forward
+        human = cache.derived(anatomy, checksum("flesh", forward), lambda: human_flesh(anatomy.skin, forward))
+        return human or guess_flesh(anatomy.skin, forward, anatomy.jaws, anatomy.contacts, self.muscle_shapes)
+
+    @cached_property
+    def _unpainted_flesh(self) -> Tissue:
+        return self.anatomy.flesh_tissue(self._flesh_map, self._fullness)
 
     def _on_nodes(self, names: list[str]) -> Floats:
         return read_shapes(self.obj, names)[:, self.anatomy.skin.vertices].astype(float)

@@ -4,7 +4,6 @@ from itertools import chain, count, islice
 
 from bpy.types import Object
 
-from ...core.checksum import checksum
 from ...core.dynamics import soft_keys
 from ...core.phrases import counted
 from ..bakes import baking
@@ -24,12 +23,13 @@ def update_soft_keys(face: Face, tolerance: float) -> list[str]:
     One that the user sculpted, or that a kept bake plays, is left as it is, and a new key takes its place.
     """
     obj, anatomy = face.obj, face.anatomy
-    record, made_from = read_soft_keys(obj), face.checksum + checksum(face.muscle_shapes)
+    record, made_from = read_soft_keys(obj), face.checksum
     present = [name for name in record.in_use if shape_keys.key_block(obj, name)]
     current = record.made_from == made_from and record.tolerance <= tolerance and len(present) == len(record.in_use)
-    if current or not face.tissue.softness.any():
+    if current or not face.softness.any():
         return []
-    shapes = soft_keys.find_soft_keys(face.tissue, anatomy.jaws, face.muscle_shapes, anatomy.contacts, tolerance)
+    flesh = soft_keys.find_flesh_keys(face.flesh_tissue, anatomy.jaws, anatomy.contacts, tolerance)
+    shapes = [*flesh, *soft_keys.find_pressing_keys(face.expression_tissue, face.muscle_shapes, anatomy.contacts)]
     bound_meshes = find_bound_meshes(obj, anatomy.skin)
     notes = own_meshes(obj, bound_meshes)
     protected = _protected(obj, record)

@@ -16,6 +16,7 @@ from ...core.arrays import Floats
 from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
 from ...core.errors import FaceDynamicsError
 from ..face.face import Face
+from ..properties.takes import current_take
 from ..scene.animation import actions, nla
 from ..scene.animation.keyed_controls import sample_controls
 from ..scene.animation.playback import Playback, animated_channels
@@ -94,7 +95,7 @@ def sample_shot(
             sliders[obj][:, own] = sliders[face][on_frames, followed].clip(*ranges[own - 1])
     if not all(np.isfinite(values).all() for values in (poses, *sliders.values(), *keyed.values())):
         raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
-    shot = Shot(fps, frames, sliders.pop(face)[:, 1:], poses, keyed)
+    shot = Shot(fps, frames, sliders.pop(face)[:, 1:], poses, keyed, tracked=bool(current_take(face)))
     return shot, {obj: values[:, 1:] for obj, values in sliders.items()}
 
 

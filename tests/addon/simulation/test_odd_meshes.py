@@ -5,6 +5,7 @@ import bpy
 import numpy as np
 import pytest
 from support.baking import blocks, key, sliders, vertices
+from support.performing import secondary
 
 ops = bpy.ops.face_dynamics
 
@@ -95,13 +96,18 @@ def test_a_mesh_with_no_keys_takes_a_muscle_that_overshoots(primitive):
     assert overshoots(obj, front, (0.1, 0, 0.1), 0.4)
 
 
-def test_a_mesh_with_no_keys_and_no_muscles_is_left_alone():
+def test_a_monkey_with_no_keys_gets_flesh_in_its_cheeks_once_it_moves():
     bpy.ops.mesh.primitive_monkey_add()
-    bpy.context.object.keyframe_insert("location", frame=1)
-    bpy.context.object.location.x = 3
-    bpy.context.object.keyframe_insert("location", frame=6)
+    monkey = bpy.context.object
     ops.simulate()
-    assert bpy.context.object.data.shape_keys is None
+    assert monkey.data.shape_keys is None
+    for frame, x in {2: 0, 8: 3}.items():
+        monkey.location.x = x
+        monkey.keyframe_insert("location", frame=frame)
+    source, added = secondary(monkey)
+    most, height = np.linalg.norm(added, axis=2).max(axis=0), source[0, :, 2]
+    assert most[height < 0].max() > 0.02
+    assert most[height > 0.7].max() < 0.2 * most.max()
 
 
 def test_loose_collapsed_and_inside_out_geometry_works():

@@ -1,37 +1,18 @@
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
+from support.reduced import sample_rig
 
-from face_dynamics.core.arrays import KeyedMesh
-from face_dynamics.core.dynamics.anatomy import Anatomy
 from face_dynamics.core.dynamics.controls import PRESETS, Controls
 from face_dynamics.core.dynamics.inverse import Priors, find_activations
-from face_dynamics.core.dynamics.reduced_model import Role, reduce_model
+from face_dynamics.core.dynamics.reduced_model import Role
 from face_dynamics.core.dynamics.shot import Shot
 from face_dynamics.core.dynamics.simulation import simulate
-from face_dynamics.core.dynamics.soft_keys import FINE, find_soft_keys
-from face_dynamics.core.sample_head import read_head
 
 FRAMES = 360
 FREE = Controls(limits=False, contact=False)
-
-
-@cache
-def sample_rig(soft):
-    part = read_head().parts[0]
-    triangles = np.vstack([part.quads[:, :3], part.quads[:, [0, 2, 3]]])
-    mesh = KeyedMesh(part.points.astype(float), triangles, tuple(part.keys), np.array(list(part.keys.values())))
-    anatomy = Anatomy(mesh, np.array([0.0, 0, 1]))
-    none = anatomy.shapes[:0]
-    tissue = anatomy.moving_tissue(none)
-    added = find_soft_keys(tissue, anatomy.jaws, none, anatomy.contacts, FINE) if soft else none
-    roles, ranges = anatomy.roles({}) + [Role.SOFT] * len(added), [(0, 1)] * 52 + [(-3, 3)] * len(added)
-    return reduce_model(
-        tissue, anatomy.contacts, np.concatenate([anatomy.shapes, added]), roles, np.array(ranges, float)
-    )
 
 
 def steps(model, seed):
