@@ -24,6 +24,13 @@ def scenario(user):
     assert "jawOpen" in face.data.shape_keys.key_blocks
     yield from user.screenshot("no_muscles")
 
+    with user.in_viewport():
+        face.modifiers.new("Mirror", "MIRROR").use_bisect_axis[0] = True
+    user.area.tag_redraw()
+    yield from user.screenshot("half")
+    yield from user.click_button("make_whole")
+    assert "Mirror" not in face.modifiers
+
     corner = user.mouth_corner(face)
     with user.in_viewport():
         bpy.ops.face_dynamics.add_muscle(name="Smile", location=corner, pull=(0.005, 0.003, 0.006), radius=0.02)
