@@ -22,6 +22,12 @@ class Controls:
     """Scales the depth of the fat in the cheeks, the jowls and under the jaw."""
     slack: float = 1.0
     """Scales how far flesh moves before it stiffens."""
+    grip: float = 0.0
+    """From 0 to 1: how firmly skin holds on to what touches it."""
+    lip_stickiness: float = 0.0
+    """From 0 to 1: how long lips cling together as they part."""
+    touch_tolerance: float = 0.0003
+    """Metres on a real head by which the touch keys may miss the solved skin."""
     contact: bool = True
     limits: bool = True
     loop: bool = False
