@@ -4,11 +4,13 @@ import bpy
 import numpy as np
 import pytest
 from support.baking import activate, key, link_with_overrides, reopen
+from support.performing import SHAKE, secondary, turn_head
 from support.rigs import world_points
 
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.painting.strokes import Brush, Pointer
 from face_dynamics.face_dynamics_addon.bakes import bake_record
+from face_dynamics.face_dynamics_addon.face.face import Face
 from face_dynamics.face_dynamics_addon.face.painted_softness import read_painted_softness
 from face_dynamics.face_dynamics_addon.simulation.staleness import is_stale
 from face_dynamics.face_dynamics_addon.softness import SoftnessSession, reset_softness, set_softness
@@ -22,8 +24,8 @@ def nearest(face, place):
 
 
 def softness_at(face, vertex):
-    canvas = SoftnessSession(face).canvas
-    return canvas.softness[canvas.skin.vertices == vertex].item()
+    read = Face(face)
+    return read.softness[read.anatomy.skin.vertices == vertex].item()
 
 
 def drag(session, mode, start):
@@ -63,6 +65,39 @@ def test_only_a_finished_stroke_changes_the_mesh_and_a_later_session_starts_from
     ops.reset_softness()
     assert (SoftnessSession(face).canvas.softness == automatic).all()
     assert not ops.reset_softness.poll()
+
+
+def test_paint_quiets_a_cheek_and_frees_the_forehead_in_a_head_shake(face, scene):
+    places = [nearest(face, place) for place in (CHEEK, np.multiply(CHEEK, (-1, 1, 1)), FOREHEAD)]
+    scene.frame_end = 30
+    turn_head(face, SHAKE)
+
+    def swings():
+        """How far the bake moves each place, at the most."""
+        moved = secondary(face)[1][:, places]
+        ops.clear_bake()
+        scene.frame_set(1)
+        return np.linalg.norm(moved, axis=2).max(axis=0)
+
+    automatic = swings()
+    ops.set_softness(location=CHEEK, radius=0.06, softness=0)
+    ops.set_softness(location=FOREHEAD, radius=0.05, softness=1)
+    firmed, untouched, loosened = swings() / automatic
+    assert firmed < 0.35 and loosened > 3
+    assert untouched == pytest.approx(1, abs=0.15)
+    ops.reset_softness()
+    assert swings() == pytest.approx(automatic, rel=0.05)
+
+
+def test_paint_keeps_its_difference_from_another_preset(face):
+    cheek, other = (nearest(face, place) for place in (CHEEK, np.multiply(CHEEK, (-1, 1, 1))))
+    automatic = softness_at(face, other)
+    ops.set_softness(location=world_points(face)[cheek], softness=softness_at(face, cheek) - 0.1)
+    face.face_dynamics.preset = "LEAN"
+    lean, painted = softness_at(face, other), softness_at(face, cheek)
+    ops.reset_softness()
+    assert softness_at(face, other) == lean < automatic
+    assert painted == pytest.approx(softness_at(face, cheek) - 0.1, abs=1e-3)
 
 
 def test_paint_puts_the_bake_out_of_date_until_it_is_reset(face, scene):

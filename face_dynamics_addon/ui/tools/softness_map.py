@@ -91,7 +91,7 @@ def _read_map(face: Object, scene: Scene) -> tuple[Skin, Floats] | str:
     """A refusal is returned as its message, so that it is cached too."""
     try:
         read = Face(face)
-        return read.anatomy.skin, read.base_softness
+        return read.anatomy.skin, read.softness
     except FaceDynamicsError as error:
         return str(error)
 

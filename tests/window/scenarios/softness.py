@@ -75,6 +75,15 @@ def scenario(user):
     assert offsets().min() > -1e-6, "the next stroke does not bring back the undone one"
     yield from user.screenshot("painted")
 
+    yield from user.press("ESC")
+    user.module("face_dynamics_addon.face.cache").clear_answers()  # A timer does this once the scene has settled.
+    brush.show_softness = True
+    user.area.tag_redraw()
+    yield from user.screenshot("kept")
+    brush.show_softness = False
+    with user.in_viewport():
+        bpy.ops.face_dynamics.paint_softness("INVOKE_DEFAULT")
+
     before = offsets()
     brush.softness_mode = "ERASE"
     yield from user.drag(*sweep, steps=3)
