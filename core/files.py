@@ -1,6 +1,6 @@
 """Scratch folders beside an output, and writing a file so that it appears whole or not at all."""
 
-import secrets
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ def new_folder(parent: Path, prefix: str = "") -> Path:
     `tempfile` will not do on Windows. A file that is moved out of its folders stays private to its maker, and in a
     folder that refuses writing it tries new names without end.
     """
-    folder = parent / f"{prefix}{secrets.token_hex(6)}"
+    folder = parent / f"{prefix}{os.urandom(6).hex()}"
     folder.mkdir()
     return folder
 

@@ -16,7 +16,7 @@ from ..core.skin.skin import Skin
 from . import edits
 from .bakes import baking
 from .edits import follows_edits
-from .face.anatomy import find_bound_meshes, painting_tissue, write_tissue_key
+from .face.anatomy import BoundMeshes, find_bound_meshes, painting_tissue, write_tissue_key
 from .face.muscle_records import add_record, find_muscle, orphaned_copies, read_force, remove_record, write_force
 from .mapping import unlink_muscle
 from .properties.muscles import Muscle, muscles_of
@@ -69,17 +69,19 @@ def add_muscle(
 
     def observe(displacement: Floats) -> Floats:
         """Ask Blender, so that bones, subdivision and smoothing modifiers all count."""
-        write_tissue_key(face, skin, name, displacement, SLIDER_RANGE)
+        write_tissue_key(face, skin, name, displacement, SLIDER_RANGE, bound)
         return hit.sample(posed_points(face, skin.vertices)) - rest
 
     drop_deleted_muscles(face)
-    muscle = _create(face, tissue, name, np.zeros_like(skin.points))
+    bound = find_bound_meshes(face, skin)
+    muscle = add_record(face, name)
+    store(face, muscle, skin, np.zeros_like(skin.points), np.zeros_like(skin.points), bound)
     slider = swap_slider(face, name, SliderState())
     rest = hit.sample(posed_points(face, skin.vertices))
     weights = falloff_along_skin(skin, hit, radius / scale)
     grip = take_grip(tissue, weights, mirror_map(skin) if mirror else None, observe)
     swap_slider(face, name, slider)
-    store(face, muscle, skin, *grip.pulled(move))
+    store(face, muscle, skin, *grip.pulled(move), bound)
 
 
 @follows_edits
@@ -133,7 +135,9 @@ def set_strength(face: Object, name: str, strength: float) -> None:
     """Rebuild a muscle's key at another strength."""
     muscle = prepare_muscle(face, name)
     force, tissue = read_force(face, muscle), painting_tissue(face)
-    _rebuild(face, muscle, tissue, force[tissue.skin.vertices], strength)
+    density, bound = force[tissue.skin.vertices], find_bound_meshes(face, tissue.skin)
+    muscle.key_strength = muscle.strength = strength
+    store(face, muscle, tissue.skin, density, tissue.respond(density), bound)
 
 
 @follows_edits
@@ -150,9 +154,11 @@ def prepare_muscle(face: Object, name: str = "") -> Muscle:
     return muscle
 
 
-def store(face: Object, muscle: Muscle, skin: Skin, density: Floats, response: Floats) -> None:
+def store(
+    face: Object, muscle: Muscle, skin: Skin, density: Floats, response: Floats, bound: BoundMeshes | None = None
+) -> None:
     """Save a force density (n, 3), and make the muscle's key from the tissue's response to it (n, 3)."""
-    write_tissue_key(face, skin, muscle.key, muscle.strength * response, SLIDER_RANGE)
+    write_tissue_key(face, skin, muscle.key, muscle.strength * response, SLIDER_RANGE, bound)
     force = skin.spread @ density  # on every vertex, so that it outlasts edits that choose other nodes
     force[skin.vertices] = density
     write_force(face, muscle, force)
@@ -179,14 +185,10 @@ def _prepare_edit(face: Object, name: str) -> Muscle:
 
 
 def _create(face: Object, tissue: Tissue, name: str, density: Floats, strength: float = 1) -> Muscle:
-    find_bound_meshes(face, tissue.skin)  # a broken mesh of the character is refused here, before there is a record
-    return _rebuild(face, add_record(face, name), tissue, density, strength)
-
-
-def _rebuild(face: Object, muscle: Muscle, tissue: Tissue, density: Floats, strength: float) -> Muscle:
-    muscle.key_strength = strength
-    muscle.strength = strength
-    store(face, muscle, tissue.skin, density, tissue.respond(density))
+    bound = find_bound_meshes(face, tissue.skin)  # A broken mesh is refused here, before there is a record.
+    muscle = add_record(face, name)
+    muscle.key_strength = muscle.strength = strength
+    store(face, muscle, tissue.skin, density, tissue.respond(density) if density.any() else density, bound)
     return muscle
 
 

@@ -11,7 +11,7 @@ from ..core.painting.strokes import Brush, MuscleCanvas, Pointer, Stroke
 from . import edits
 from .bakes import bake_record, baking
 from .face import cache
-from .face.anatomy import find_bound_meshes, painting_tissue, write_tissue_key
+from .face.anatomy import BoundMeshes, find_bound_meshes, painting_tissue, write_tissue_key
 from .face.muscle_records import find_muscle, read_force
 from .muscles import PROBE_LENGTH, SLIDER_RANGE, new_muscle, prepare_muscle, store
 from .properties.muscles import Muscle, muscles_of
@@ -109,7 +109,7 @@ class PaintSession:
         self._stroke = None
         if painted:
             canvas = self.canvas
-            store(self._face, self._muscle, canvas.skin, canvas.density, canvas.response)
+            store(self._face, self._muscle, canvas.skin, canvas.density, canvas.response, self._bound)
         return painted
 
     def cancel_stroke(self) -> None:
@@ -128,7 +128,10 @@ class PaintSession:
     def _muscle(self) -> Muscle:
         return find_muscle(self._face, self.muscle_name)
 
+    @property
+    def _bound(self) -> BoundMeshes:
+        return {bpy.data.objects[name]: binding for name, binding in self._bound_meshes.items()}
+
     def _write_key(self) -> None:
-        bound = {bpy.data.objects[name]: binding for name, binding in self._bound_meshes.items()}
         displacement = self.canvas.strength * self.canvas.response
-        write_tissue_key(self._face, self.canvas.skin, self.muscle_name, displacement, SLIDER_RANGE, bound)
+        write_tissue_key(self._face, self.canvas.skin, self.muscle_name, displacement, SLIDER_RANGE, self._bound)

@@ -124,7 +124,8 @@ def stabilise(points: Floats, rest: Floats, nodes: Indices, areas: Floats, crown
     """
     least, stiff = _EXACT * np.sqrt(areas.sum()), int(_STIFF_SHARE * len(nodes))
     unsquashed = _unsquashed(points, rest, crown, least)
-    if unsquashed is None or np.ptp(points[nodes], axis=0).max() < _SMALLEST * np.ptp(rest[nodes], axis=0).max():
+    size, rest_size = (np.ptp(each.T.take(nodes, axis=1), axis=1).max() for each in (points, rest))  # quicker by rows
+    if unsquashed is None or size < _SMALLEST * rest_size:
         return np.full_like(points, np.nan)
     moved, still, weights = unsquashed[nodes], rest[nodes], areas
     for _ in range(_REFITS):

@@ -136,6 +136,8 @@ def _level(activations: Floats, number: int, side: Side) -> Floats:
 
 def _episodes(times: Floats, intensity: Floats, briefest: float) -> Mask:
     """(T,): the runs of lingering intensity that are strong enough somewhere, and last `briefest` seconds."""
+    if not (intensity >= _PRESENT).any():
+        return np.zeros(len(intensity), bool)
     known = ~np.isnan(intensity)
     elapsed = np.concatenate([[0], np.cumsum(np.diff(times, append=times[-1] + briefest)[known])])  # but for lost rows
     intensity = intensity[known]

@@ -36,7 +36,7 @@ class Similarity(NamedTuple):
 
 def fit_similarity(points: Floats, targets: Floats, weights: Floats, scale: bool = True) -> Similarity:
     """Weighted Procrustes: the rotation and translation from points (N, 3) to targets, scaled to equal spread."""
-    start, end = (np.average(cloud, axis=0, weights=weights) for cloud in (points, targets))
+    start, end = (weights @ cloud / weights.sum() for cloud in (points, targets))
     points, targets = points - start, targets - end
     left, _, right = np.linalg.svd((points.T * weights) @ targets)
     matrix = left * (1, 1, np.sign(np.linalg.det(left @ right))) @ right

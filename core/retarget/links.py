@@ -82,5 +82,5 @@ def merge_edits(edited: Sequence[Link], offered: Sequence[Link], automatic: Sequ
     """A three-way merge: the user's list `edited` began as `offered`, and the rig now gives `automatic`."""
     withdrawn = set(offered) - set(automatic)
     kept = [link for link in edited if link not in withdrawn]
-    seen = {link.ends for link in (*kept, *(link for link in offered if link not in edited))}
+    seen = {link.ends for link in (*kept, *(set(offered) - set(edited)))}
     return kept + [link for link in automatic if link.ends not in seen]

@@ -1,6 +1,7 @@
 """Playing a left and a right channel on a rig that has a key for both sides, and keys for one side or each."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,15 +48,19 @@ def place_winks(links: Sequence[Link], names: Sequence[str], movement: Callable[
 def complete_pairs(links: Sequence[Link]) -> list[Link]:
     """Where one side has only a key for both, it plays all of that key, and the other side's key the difference."""
     found = list(links)
-    for link in links:
-        other = opposite(link.channel)
-        own = [each for each in links if each.channel == other and each.kind == "KEY"]
-        if link.kind != "KEY" or other == link.channel or not own or link.target in (each.target for each in own):
-            continue
-        if {Link(side, link.target, link.weight) for side in (link.channel, other)} <= set(match_names([link.target])):
+    for link in filter(_is_for_both_sides, links):
+        own = [each for each in links if each.channel == opposite(link.channel) and each.kind == "KEY"]
+        if own and link.target not in (each.target for each in own):
             found[found.index(link)] = Link(link.channel, link.target, 2 * link.weight)
             found += [Link(link.channel, each.target, -each.weight) for each in own]
     return found
+
+
+@lru_cache(4096)
+def _is_for_both_sides(link: Link) -> bool:
+    """Whether the link's key, on a rig with no other, would play the opposite channel alike."""
+    twin = Link(opposite(link.channel), link.target, link.weight)
+    return twin.channel != link.channel and {link, twin} <= set(match_names([link.target]))
 
 
 def _alike(wink: Movement, blink: Movement) -> bool:

@@ -35,7 +35,8 @@ def movement(points: Floats, normals: Floats, offsets: Floats, matrix: Floats) -
     total = shares.sum()
     if not 0 < total < np.inf:
         return None
-    position, offset, normal = (matrix[:3, :3] @ (shares @ vectors / total) for vectors in (points, offsets, normals))
+    means = np.array([shares @ points, shares @ offsets, shares @ normals]) / total
+    position, offset, normal = means @ matrix[:3, :3].T
     return Movement(position + matrix[:3, 3], offset, normal)
 
 

@@ -151,7 +151,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
     listed, stretch = current_take(face), record.stretch
     title = f"{listed.title.removesuffix(' Activations')} Activations" if listed else "Activations"
     keying = Keying((record.first_frame + np.arange(record.frames)) * stretch, stretch, 0, in_strip=False)
-    with baking.source_shown(face) as notes:
+    with baking.source_shown(face, stay=True) as notes:
         tracks = {
             AnimatedID(obj, "KEYS"): own for obj in (face, *key_sharing_meshes(face)) if (own := _tracks(obj, sources))
         }
@@ -165,7 +165,7 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
         kept = metadata.make_metadata(
             take, Cleanup(), prepare(take, Cleanup()), used, keying.frames[0], record.fps * stretch, 0
         )
-    _, changes = takes.add(face, scene, [takes.ImportPlan(title, tracks, keying, kept)])
+        _, changes = takes.add(face, scene, [takes.ImportPlan(title, tracks, keying, kept)])
     if left := sorted(sources.keys() - written):
         changes.append(f"These keys are driven, and stay as they are: {', '.join(left)}.")
     return Outcome(f'"{title}" is now the source. Choose a tissue, and simulate', (*updates, *notes, *changes))

@@ -55,10 +55,12 @@ class Source:
 
 def find_bake(obj: Object) -> Action | None:
     """The object's current bake: the one that plays or, while the source shows, the one that it points to."""
-    keys = keys_of(obj)
-    bag = actions.playing(keys)
-    found = (bag.action if bag else None, pointed_bake(obj) if keys else None)
-    return next((action for action in found if action and action.get(_RECORD) is not None), None)
+    if keys := keys_of(obj):
+        animation = keys.animation_data
+        for action in (animation.action if animation else None, pointed_bake(obj)):
+            if action and action.get(_RECORD) is not None:
+                return action
+    return None
 
 
 def is_baked(obj: Object) -> bool:

@@ -105,8 +105,11 @@ def clear_bake(face: Object) -> list[str]:
 
 
 @contextmanager
-def source_shown(face: Object) -> Iterator[list[str]]:
-    """Show the source inside the block, which is given notes for the user. Bakes that played then play again."""
+def source_shown(face: Object, stay: bool = False) -> Iterator[list[str]]:
+    """Show the source inside the block, which is given notes for the user. Bakes that played then play again.
+
+    With `stay`, they do so only if the block raises.
+    """
     character = [face, *character_meshes(face)]
     meshes = {obj: mesh_of(obj) for obj in character}
     bakes = {obj: find_bake(obj) for obj in baked_meshes(face)}
@@ -127,7 +130,7 @@ def source_shown(face: Object) -> Iterator[list[str]]:
             for block in existing_keys(obj).key_blocks:
                 block.value = values.get(block.name, block.value)
         raise
-    _show_again(played)
+    _show_again([] if stay else played)
 
 
 def write_bake(

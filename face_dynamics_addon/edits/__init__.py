@@ -87,7 +87,8 @@ def follow(face: Object, known: Mapping[str, str] | None = None, character: list
 
 
 def _follow_one(obj: Object, known: dict[str, str], is_face: bool) -> Renaming:
-    before, after, unlinked = inventory.read_inventory(obj), inventory.take_inventory(obj), is_unlinked(obj)
+    before, unlinked = inventory.read_inventory(obj), is_unlinked(obj)
+    after = inventory.take_inventory(obj) if before.items or len(before.anchors) else before  # It is seen first now.
     if deleted := is_deleted(obj):  # The stand-in follows renames as the bake would have.
         point_to_bake(obj, stand_in(obj))
     transform = _transform(before, after)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, cast
 
 import numpy as np
@@ -25,6 +26,7 @@ FORMAT_VERSION = 1
 _SUMS = 8  # weighted sums of a key's offsets, for each axis
 _ANCHORS = 24  # vertices
 _EMPTY = 1e-6  # A key whose RMS offset is under this share of its mesh's coordinates holds only rounding errors.
+_parsed = lru_cache(64)(json.loads)  # A job reads each inventory several times, and changes none in place.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +51,8 @@ def stored_names(obj: Object) -> list[str]:
 
 def is_unchanged(obj: Object, renames: Mapping[str, str] | None = None) -> bool:
     """Whether the names, their order and the anchors are as stored, but for `renames`. It reads only the basis."""
-    stored = _stored(obj)
-    names = [(renames or {}).get(name, name) for name in stored.get("items", ())]
+    names = list((stored := _stored(obj)).get("items", ()))
+    names = [renames.get(name, name) for name in names] if renames else names
     return bool(stored) and names == names_of(obj) and stored["anchors"] == _to_text(_anchors(obj)[0])
 
 
@@ -78,7 +80,7 @@ def update_inventory(obj: Object, users: list[Object], reshaped: Collection[str]
 
 def _stored(obj: Object) -> dict[str, Any]:
     try:
-        fields = json.loads(cast(Any, obj).face_dynamics_inventory or "{}")
+        fields = _parsed(cast(Any, obj).face_dynamics_inventory or "{}")
         require_readable(fields.get("version", 0), FORMAT_VERSION, f'The record of the keys or bones of "{obj.name}"')
     except (ValueError, AttributeError) as error:
         raise FaceDynamicsError(
@@ -110,7 +112,7 @@ def _decoded(fields: dict[str, Any]) -> Inventory:
     items = {
         name: Signature(_homogeneous(_from_text(shape), last) if shape else None, mark) for name, (shape, mark) in rows
     }
-    return Inventory(items, _from_text(fields["anchors"]), fields["vertices"])
+    return Inventory(items, np.nan_to_num(_from_text(fields["anchors"])), fields["vertices"])
 
 
 def names_of(obj: Object) -> list[str]:
@@ -128,7 +130,7 @@ def _anchors(obj: Object) -> tuple[Floats, int]:
     if obj.type == "MESH":
         keys = mesh_of(obj).shape_keys
         basis = positions(keys.reference_key) if keys else np.empty((0, 3))
-        return np.nan_to_num(basis[:: max(1, len(basis) // _ANCHORS)]), len(basis)
+        return basis[:: max(1, len(basis) // _ANCHORS)], len(basis)
     bones = cast(Armature, obj.data).bones
     ends = np.empty((2, len(bones), 3), np.float32)
     for name, points in zip(("head_local", "tail_local"), ends, strict=True):

@@ -20,7 +20,7 @@ from ...core.takes.take import SAME_MOMENT, Take
 from .. import takes
 from ..bakes import bake_record, baking
 from ..edits import follows_edits
-from ..retarget.binding import Binding, bind, remember_mapping
+from ..retarget.binding import Binding, bind
 from ..scene import sounds
 from ..scene.animation import actions, nla
 from ..scene.animation.tracks import Track
@@ -123,11 +123,12 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
 def _apply(face: Object, scene: Scene, inputs: Sequence[TakeInput], options: ImportOptions) -> list[ImportSummary]:
     takes.update_takes(face, scene)
     was_baked = bake_record.is_baked(face)
-    with baking.source_shown(face) as notes:
+    with baking.source_shown(face, stay=True) as notes:
         binding, playback = bind(face), TakePlayback(scene)
         plans, planned = zip(*(_plan(binding, scene, each, options, playback) for each in inputs), strict=True)
-    rows, changes = takes.add(face, scene, plans)
-    remember_mapping(face)
+        rows, changes = takes.add(face, scene, plans)
+    binding.store_links()
+    binding.widen_keys()
     notes += changes + (["The take is now the source of the bake. Simulate again."] if was_baked else [])
     summaries = []
     for listed, given, summary in zip(rows, inputs, planned, strict=True):

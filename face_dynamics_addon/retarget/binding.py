@@ -163,14 +163,6 @@ def bind(face: Object) -> Binding:
     return Binding(face)
 
 
-def remember_mapping(face: Object) -> None:
-    """Store the links in force as the face's editable list, and widen their keys. A library's face is left alone."""
-    if not face.library:
-        binding = bind(face)
-        binding.store_links()
-        binding.widen_keys()
-
-
 def _set(values: dict[Slider, float]) -> None:
     for slider, value in values.items():
         write_values(slider.owner, {slider.channel: value})

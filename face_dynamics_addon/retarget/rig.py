@@ -15,7 +15,7 @@ from ..face.soft_key_records import all_soft_key_names
 from ..scene.animation.actions import drivers, value_path
 from ..scene.animation.tracks import Track
 from ..scene.armature.joints import Joint, joint_at
-from ..scene.character import armature_of, character_meshes, is_another_face, key_names, mesh_of, shown_meshes
+from ..scene.character import armature_of, character_meshes, existing_keys, is_another_face, key_names, mesh_of
 from ..scene.mesh.reading import group_weights, vertex_positions
 from ..scene.mesh.shape_keys import positions
 from ..scene.sliders import Slider, is_broken, read_by, upstream
@@ -45,7 +45,7 @@ class FaceRig:
         others = character_meshes(face)
         self.slider_meshes = _slider_meshes(face, others)
         """Meshes that only hold sliders for the others' drivers."""
-        self.meshes = [obj for obj in shown_meshes(face) if obj not in self.slider_meshes]
+        self.meshes = [face, *(obj for obj in others if not obj.hide_render and obj not in self.slider_meshes)]
         """Those on which a movement shows."""
         everything = dict.fromkeys([face, *others, *self.slider_meshes])
         meshes = (obj for obj in everything if (keys := mesh_of(obj).shape_keys) and keys.use_relative)
@@ -57,8 +57,8 @@ class FaceRig:
         return find_skeleton(self.face)
 
     def key_sliders(self, name: str) -> list[Slider]:
-        """The shape keys of this name, the face's first."""
-        return [Slider(self._shapes[obj].keys, value_path(name)) for obj in self._meshes_with(name)]
+        """The shape keys of this name, the face's first. They are those of the mesh that each object has now."""
+        return [Slider(existing_keys(obj), value_path(name)) for obj in self._meshes_with(name)]
 
     def properties(self, bone: str, only: str | None = None) -> dict[str, Slider]:
         """The float custom properties of a bone or, for "", of the face, the armature and their data, by name."""
@@ -165,8 +165,8 @@ class FaceRig:
     def _shapes_of(self, slider: Slider) -> "_Shapes | None":
         return next((each for each in self._shapes.values() if each.keys == slider.owner and slider.key), None)
 
-    def _meshes_with(self, name: str) -> list[Object]:
-        return [obj for obj, names in self.keys.items() if name in names]
+    def _meshes_with(self, name: str) -> Iterator[Object]:
+        return (obj for obj, names in self.keys.items() if name in names)
 
 
 def _drivers_of(objects: Iterable[Object]) -> list[FCurve]:

@@ -21,8 +21,9 @@ _LIDS_OVER_MOUTH = (0.1, 3)  # How far a face's lids travel, as a share of how f
 
 def mesh_of(obj: Object) -> Mesh:
     """The mesh of a mesh object."""
-    assert isinstance(obj.data, Mesh)
-    return obj.data
+    mesh = obj.data
+    assert isinstance(mesh, Mesh)
+    return mesh
 
 
 def key_names(obj: Object) -> list[str]:
@@ -80,7 +81,8 @@ def character_meshes(face: Object) -> list[Object]:
     loose = (obj for obj in loose_parts(face) if obj.type == "MESH")
     rigged = (obj for meshes in part_armatures(face).values() for obj in meshes)
     found = {obj for obj in (*_relatives(face), *loose, *rigged) if len(mesh_of(obj).vertices)}
-    faces = {face, *(obj for obj in found if _size(obj) == _size(face) or _has_muscles(obj))}
+    size = _size(face)
+    faces = {face, *(obj for obj in found if _size(obj) == size or _has_muscles(obj))}
     others = (obj for obj in found - faces if len(faces) == 1 or _owner(obj, faces) == face)
     return sorted(others, key=lambda obj: obj.name_full)
 
@@ -93,9 +95,9 @@ def shown_meshes(face: Object) -> list[Object]:
 def loose_parts(face: Object) -> list[Object]:
     """What is in or on the face's head and has no armature to deform it: eyes, teeth, hair, a hat."""
     shaped = (obj for obj in _scene_objects(face) if obj.type in {"MESH", "CURVE", "CURVES"} and obj != face)
-    near = (obj for obj in shaped if is_on_head(obj, face, reaching=names_a_part(obj.name)))
+    near = (obj for obj in shaped if not obj.find_armature() and is_on_head(obj, face, names_a_part(obj.name)))
     own = {None, armature_of(face)}
-    free = (obj for obj in near if not obj.find_armature() and armature_of(obj) in own and _renders(obj))
+    free = (obj for obj in near if armature_of(obj) in own and _renders(obj))
     return [obj for obj in free if not analysed_face(obj) and not _is_anothers(obj, face)]
 
 
@@ -215,7 +217,8 @@ def _travel(obj: Object, *parts: Part) -> Floats:
 
 
 def _size(obj: Object) -> tuple[int, int]:
-    return len(mesh_of(obj).vertices), len(mesh_of(obj).polygons)
+    mesh = mesh_of(obj)
+    return len(mesh.vertices), len(mesh.polygons)
 
 
 def _owner(obj: Object, faces: set[Object]) -> Object:

@@ -95,11 +95,11 @@ def add(face: Object, scene: Scene, plans: Sequence[ImportPlan]) -> tuple[list[L
 
     Returns the new rows of the take list, and notes for the user. If it raises, nothing has changed.
     """
-    with baking.source_shown(face) as notes:
+    with baking.source_shown(face, stay=True) as notes:
         check_plans(face, plans)
     meshes = [each.obj for each in _driven(plans) if each.kind != "OBJECT" and each.obj.type == "MESH"]
     plans = [replace(plan, tracks=followers.with_followers(face, plan.tracks)) for plan in plans]
-    notes += baking.show_source(face) + own_meshes(face, meshes)
+    notes += own_meshes(face, meshes)
     with corrections.lifted(face, scene):
         names = _write(face, scene, plans, notes)
         notes += _play(face, scene, names[-1])

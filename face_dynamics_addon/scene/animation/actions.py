@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import Any, cast
 
 import bpy
@@ -51,6 +52,7 @@ def value_path(key_name: str) -> str:
     return key_path(key_name, "value")
 
 
+@lru_cache(4096)
 def split_key_path(path: str) -> tuple[str, str] | None:
     """The key's name and the setting, if the path is one that `key_path` makes."""
     match = _KEY_PATH.fullmatch(path)
@@ -319,8 +321,13 @@ def named_fingerprint(bag: Channelbag | None) -> str:
 
 def settings_of(struct: Any) -> dict[str, Any]:
     """What an animator can set on a curve's modifier, a strip, a constraint or a driver's target."""
-    names = (item.identifier for item in struct.bl_rna.properties if not item.is_readonly)
-    return {name: plain_value(getattr(struct, name)) for name in names if name not in _LOOKS}
+    return {name: plain_value(getattr(struct, name)) for name in _setting_names(struct.__class__)}
+
+
+@cache
+def _setting_names(kind: Any) -> list[str]:
+    names = (item.identifier for item in kind.bl_rna.properties if not item.is_readonly)
+    return [name for name in names if name not in _LOOKS]
 
 
 def plain_value(value: Any) -> Any:

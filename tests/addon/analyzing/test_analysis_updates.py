@@ -12,7 +12,7 @@ from support.heat_maps import HOLD, PEAK, heat, units
 from face_dynamics.face_dynamics_addon import analyzing
 from face_dynamics.face_dynamics_addon.properties.analysis import find_record
 from face_dynamics.face_dynamics_addon.properties.mapping import mapping_settings
-from face_dynamics.face_dynamics_addon.retarget.binding import remember_mapping
+from face_dynamics.face_dynamics_addon.retarget.binding import bind
 
 ops = bpy.ops.face_dynamics
 
@@ -23,7 +23,7 @@ def exported(path, content="UNITS"):
 
 
 def relink(face, scene):
-    remember_mapping(face)
+    bind(face).store_links()
     next(link for link in mapping_settings(face).links if link.channel == "mouthSmileLeft").weight = 2
 
 
@@ -79,7 +79,7 @@ def test_playing_and_reopening_leave_an_analysis_up_to_date(smiling, scene, tmp_
 
 @pytest.mark.slow
 def test_a_renamed_face_and_key_keep_their_heat_units_and_activations(smiling, tmp_path):
-    remember_mapping(smiling)
+    bind(smiling).store_links()
     ops.analyze()
     before = exported(tmp_path / "before.csv")
     smiling.name, blocks(smiling)["mouthSmileLeft"].name = "Hero", "Grin"
