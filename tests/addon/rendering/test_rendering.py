@@ -1,52 +1,28 @@
 import csv
-import io
 import json
 import os
-import shutil
 import subprocess
 import sys
-import wave
 from pathlib import Path
 
 import av
 import bpy
 import numpy as np
 import pytest
-import zstandard
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 from PIL import Image
+from support.rendered import heard, needs_audio, save, write_tone
 
-from face_dynamics.core.batch.job import OUTPUTS, Job
+from face_dynamics.core.batch.job import OUTPUTS
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.face_dynamics_addon.rendering import run_job
 from face_dynamics.face_dynamics_addon.rendering.framing import frame_and_light
 from face_dynamics.face_dynamics_addon.rendering.studio import set_up_studio
 from face_dynamics.face_dynamics_addon.scene.node_trees import shader_of
-from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, mix_down, strips_of
+from face_dynamics.face_dynamics_addon.scene.sounds import add_sound, strips_of
 from face_dynamics.face_dynamics_addon.simulation.staleness import is_stale
 
 ROOT = Path(__file__).parents[3]
-needs_audio = pytest.mark.skipif(not bpy.app.build_options.audaspace, reason="this build of Blender has no audio")
-
-
-@pytest.fixture
-def take(tmp_path):
-    """Thirteen frames at 24 fps, in which the jaw opens and a smile snaps on."""
-    path = tmp_path / "line.csv"
-    path.write_text("time,jawOpen,mouthSmileLeft\n" + "".join(f"{n / 24},{n / 12},{(n > 4) / 2}\n" for n in range(13)))
-    return path
-
-
-@pytest.fixture
-def run(take, tmp_path):
-    def run(rig="sample", name="out {#}", **fields):
-        folder = tmp_path / name
-        folder.mkdir()
-        defaults = {"size": (32, 32), "frames": range(7, 9), "simulate": False, "samples": 2}
-        return folder, run_job(Job(rig, take, "a#", **defaults | fields), folder, lambda *step: None)
-
-    return run
 
 
 @pytest.fixture
@@ -55,31 +31,6 @@ def composed(scene, face):
     scene.render.engine, scene.cycles.use_denoising = "CYCLES", False
     set_up_studio(scene, np.array([(-0.1, -0.1, 0), (0.1, 0.1, 0.25)]))
     return scene
-
-
-def write_tone(path, sounding):
-    """A second, with a tone in those 24ths of it."""
-    times = np.arange(48000) / 48000
-    with wave.open(str(path), "wb") as sound:
-        sound.setparams((1, 2, 48000, 0, "NONE", ""))
-        sound.writeframes((20000 * np.sin(times * 3000) * np.isin(times * 24 // 1, sounding)).astype("<i2").tobytes())
-    return path
-
-
-def heard(path):
-    """The frames, counted from 0, in the middle of which there is a tone."""
-    with av.open(str(path)) as movie:
-        resampler = av.AudioResampler("flt", "mono")
-        mono = (each for block in movie.decode(audio=0) for each in resampler.resample(block))
-        blocks = [(block.time, block.rate, block.to_ndarray()[0]) for block in mono]
-    loud = np.concatenate([time + np.flatnonzero(np.abs(samples) > 0.2) / rate for time, rate, samples in blocks]) * 24
-    return sorted(set(loud[np.abs(loud % 1 - 0.6) < 0.05].astype(int)))
-
-
-def save(path):
-    path.parent.mkdir(exist_ok=True)
-    bpy.ops.wm.save_as_mainfile(filepath=str(path))
-    return path
 
 
 def pixels(path):
@@ -234,143 +185,6 @@ def test_frames_of_an_earlier_attempt_serve_until_a_texture_tile_changes(run, fa
     assert run(name="second", **job)[1].seconds["render"] == 0
     Image.new("RGB", (4, 4), "red").save(tmp_path / "skin.1001.png")
     assert run(name="third", **job)[1].seconds["render"] > 0
-
-
-def open_on_a_farm(run, rig, tmp_path):
-    """Run a job for project/renders, move the project, and open the result."""
-    (home := tmp_path / "project" / "renders").mkdir()
-    folder, _ = run(rig, outputs=("blend",), home=home)
-    assert not list(home.iterdir())
-    shutil.move(folder / "a#.blend", home)
-    (tmp_path / "far").mkdir()
-    farm = home.parent.rename(tmp_path / "far" / "farm")
-    bpy.ops.wm.open_mainfile(filepath=str(farm / "renders" / "a#.blend"))
-    return farm
-
-
-@needs_audio
-def test_an_imported_rigs_result_moves_with_its_textures_and_holds_its_audio(run, face, take, tmp_path):
-    (project := tmp_path / "project").mkdir()
-    Image.new("RGB", (4, 2)).save(project / "skin.png")
-    tree = face.active_material.node_tree
-    texture = tree.nodes.new("ShaderNodeTexImage")
-    texture.image = bpy.data.images.load(str(project / "skin.png"))
-    tree.links.new(texture.outputs[0], shader_of(face.active_material, "BSDF_PRINCIPLED").inputs["Base Color"])
-    bpy.ops.export_scene.fbx(filepath=str(project / "rig.fbx"), use_mesh_modifiers=False, bake_anim=False)
-    write_tone(take.with_suffix(".wav"), [8])
-    open_on_a_farm(run, project / "rig.fbx", tmp_path)
-    assert [tuple(image.size) for image in bpy.data.images if image.filepath] == [(4, 2)]
-    take.with_suffix(".wav").unlink()
-    assert mix_down(bpy.context.scene, 1, 12, tmp_path / "mix.flac")
-    assert heard(tmp_path / "mix.flac") == [8]
-
-
-def test_the_result_moves_with_its_rigs_textures_and_libraries_and_renders_beside_itself(run, face, tmp_path):
-    rig = save(tmp_path / "project" / "rig.blend")
-    bpy.context.scene.render.filepath = "//shots/beauty_"
-    Image.new("RGB", (4, 2)).save(rig.with_name("skin.png"))
-    bpy.data.images.load("//skin.png").use_fake_user = True
-    bpy.data.libraries.write(str(rig.with_name("props.blend")), {bpy.data.meshes.new("Prop")})
-    bpy.data.meshes.remove(bpy.data.meshes["Prop"])
-    with bpy.data.libraries.load(str(rig.with_name("props.blend")), link=True, relative=True) as (_, linked):
-        linked.meshes = ["Prop"]
-    bpy.context.scene.collection.objects.link(bpy.data.objects.new("Prop", linked.meshes[0]))
-    farm = open_on_a_farm(run, save(rig), tmp_path)
-    assert Path(bpy.context.scene.render.frame_path(frame=7)) == farm / "renders" / "a#-render" / "beauty_0007.png"
-    assert tuple(bpy.data.images["skin.png"].size) == (4, 2)
-    assert not bpy.data.meshes["Prop"].is_missing
-
-
-def write_tagged(path):
-    """A second with a tone in its ninth 24th, a location tag and, in a .mov, pictures."""
-    times = np.arange(48000) / 48000
-    tone = (20000 * np.sin(times * 3000) * (times * 24 // 1 == 8)).astype(np.int16)
-    with av.open(str(path), "w") as file:
-        file.metadata.update(location="+48.8577+002.2950/", artist="Ada Performer")
-        audio = file.add_stream("flac" if path.suffix == ".flac" else "pcm_s16le", 48000, layout="mono")
-        if path.suffix == ".mov":
-            video = file.add_stream("mpeg4", 24, width=32, height=32)
-            file.mux([*video.encode(av.VideoFrame(32, 32, "yuv420p")), *video.encode()])
-        frame = av.AudioFrame.from_ndarray(tone[None], format="s16", layout="mono")
-        frame.sample_rate = 48000
-        file.mux([*audio.encode(frame), *audio.encode()])
-    assert b"Ada Performer" in path.read_bytes()
-    return tone
-
-
-def contents(path):
-    if path.suffix != ".blend":
-        return path.read_bytes()
-    return zstandard.ZstdDecompressor().stream_reader(path.read_bytes(), read_across_frames=True).read()
-
-
-@pytest.mark.slow
-@needs_audio
-@pytest.mark.parametrize("suffix", [".mov", ".wav", ".flac"])
-def test_outputs_hold_the_takes_samples_and_nothing_else_of_their_file(run, take, tmp_path, suffix):
-    tone = write_tagged(take.with_suffix(suffix))
-    folder, _ = run(outputs=("blend", "mp4"), frames=range(7, 12), size=(16, 16))
-    for name in ("a#.blend", "a#.mp4"):
-        for secret in ("48.8577", "Ada Performer", tmp_path.name):
-            assert secret.encode() not in contents(folder / name)
-    assert heard(folder / "a#.mp4") == [2]
-    bpy.ops.wm.open_mainfile(filepath=str(folder / "a#.blend"))
-    (sound,) = bpy.data.sounds
-    with av.open(io.BytesIO(sound.packed_file.data)) as packed:
-        assert not packed.streams.video
-        assert np.array_equal(np.hstack([block.to_ndarray()[0] for block in packed.decode(audio=0)]), tone)
-
-
-@needs_audio
-def test_a_rig_passes_on_neither_its_folder_nor_its_earlier_takes_video(run, face, take, tmp_path):
-    (tmp_path / ("long" * 20)).mkdir()
-    rig = save(tmp_path / ("long" * 20) / "private" / "rig.blend")
-    for name in ("skin.png", "packed.png"):
-        Image.new("RGB", (4, 2)).save(rig.with_name(name))
-        bpy.data.images.load(str(rig.with_name(name))).use_fake_user = True
-    bpy.data.images["skin.png"].filepath = "//skin.png"
-    bpy.data.images["packed.png"].pack()
-    bpy.context.scene.render.filepath = str(rig.with_name("frame"))
-    bpy.data.libraries.write(str(rig.with_name("props.blend")), {bpy.data.materials.new("Prop")})
-    bpy.ops.wm.append(directory=str(rig.with_name("props.blend") / "Material"), filename="Prop", set_fake=True)
-    write_tagged(rig.with_name("earlier.mov"))
-    bpy.ops.face_dynamics.import_take(filepath=shutil.copy(take, str(rig.with_name("earlier.csv"))))
-    bpy.data.sounds[0].pack()
-    home = rig.parent / "renders"
-    home.mkdir()
-    folder, _ = run(save(rig), outputs=("blend", "frames", "gltf", "heat", "units"), home=home, size=(16, 16))
-    for path in filter(Path.is_file, folder.rglob("*")):
-        for secret in ("48.8577", "long/private", tmp_path.name):
-            assert secret.encode() not in contents(path), path
-    bpy.ops.wm.open_mainfile(filepath=shutil.move(str(folder / "a#.blend"), home))
-    assert [tuple(image.size) for image in bpy.data.images if image.filepath] == [(4, 2)] * 2
-
-
-def write_silent(path):
-    with av.open(str(path), "w") as file:
-        file.metadata["location"] = "+48.8577+002.2950/"
-        video = file.add_stream("mpeg4", 24, width=32, height=32)
-        file.mux([*video.encode(av.VideoFrame(32, 32, "yuv420p")), *video.encode()])
-    return path
-
-
-def test_a_video_with_no_audio_track_is_not_a_takes_sound(scene, face, take):
-    write_silent(take.with_suffix(".mov"))
-    bpy.ops.face_dynamics.import_take(filepath=str(take))
-    assert not bpy.data.sounds and not strips_of(scene)
-    assert "no audio in line.mov" in face.face_dynamics_takes.takes[0].summary
-
-
-@needs_audio
-def test_a_packed_video_with_no_audio_track_stays_out_of_the_farm_copy(run, scene, face, tmp_path):
-    add_sound(scene, write_tone(tmp_path / "tone.wav", [2]), "Reference", 1).filepath = str(
-        write_silent(tmp_path / "reference.mov")
-    )
-    bpy.data.sounds[0].pack()
-    folder, _ = run(save(tmp_path / "rig.blend"), outputs=("blend",))
-    assert b"48.8577" not in contents(folder / "a#.blend")
-    bpy.ops.wm.open_mainfile(filepath=str(folder / "a#.blend"))
-    assert not bpy.data.sounds and not strips_of(bpy.context.scene)
 
 
 def test_a_rigs_scripts_are_not_run(run, face, tmp_path):
