@@ -76,5 +76,4 @@ def require_known_format(face: Object) -> None:
     require_readable(mapping_settings(face).version, FORMAT_VERSION, f'The mapping of "{face.name}"')
 
 
-CLASSES = (LinkSettings, MappingSettings)
 PROPERTIES = [(Object, "face_dynamics_mapping", PointerProperty(type=MappingSettings, **SAVED))]

@@ -18,7 +18,7 @@ from .declaring import handlers
 
 FORMAT_VERSION = 1
 
-_STILL: dict[str, Any] = {"options": set()}  # not keyable: the muscle's slider is what an animator keys
+_UNKEYABLE: dict[str, Any] = {"options": set()}  # The muscle's slider is what an animator keys.
 
 
 class Muscle(bpy.types.PropertyGroup):
@@ -28,20 +28,20 @@ class Muscle(bpy.types.PropertyGroup):
         name="Name",
         description="The muscle, and its shape key",
         update=lambda muscle, context: handlers["muscle_name"](muscle, context),
-        **_STILL,
+        **_UNKEYABLE,
     )
     strength: FloatProperty(
         name="Strength",
         description="Scales the whole muscle. At 1 it moves the skin as far as you painted",
         default=1, min=0.05, max=10, soft_max=3,
         update=lambda muscle, context: handlers["muscle_strength"](muscle, context),
-        **_STILL,
+        **_UNKEYABLE,
     )  # fmt: skip
-    version: IntProperty(description="Format of this record and its attribute", **_STILL)
-    key: StringProperty(description="The name of the shape key when it was last seen", **_STILL)
-    key_strength: FloatProperty(description="The strength that the shape key was made with", default=1, **_STILL)
-    fingerprint: StringProperty(description="Identifies the shape that the key was given", **_STILL)
-    attribute: StringProperty(description="The vertex attribute that holds the painted force", **_STILL)
+    version: IntProperty(description="Format of this record and its attribute", **_UNKEYABLE)
+    key: StringProperty(description="The name of the shape key when it was last seen", **_UNKEYABLE)
+    key_strength: FloatProperty(description="The strength that the shape key was made with", default=1, **_UNKEYABLE)
+    fingerprint: StringProperty(description="Identifies the shape that the key was given", **_UNKEYABLE)
+    attribute: StringProperty(description="The vertex attribute that holds the painted force", **_UNKEYABLE)
 
 
 class BrushSettings(bpy.types.PropertyGroup):
@@ -56,7 +56,7 @@ class BrushSettings(bpy.types.PropertyGroup):
             ("SMOOTH", "Smooth", "Even out the painted force"),
             ("ERASE", "Erase", "Take the painted force away"),
         ],
-        **_STILL,
+        **_UNKEYABLE,
     )
     softness_mode: EnumProperty(
         name="Softness Brush",
@@ -66,31 +66,39 @@ class BrushSettings(bpy.types.PropertyGroup):
             ("SMOOTH", "Smooth", "Even out the softness"),
             ("ERASE", "Automatic", "Take your paint away, back to the automatic map"),
         ],
-        **_STILL,
+        **_UNKEYABLE,
     )
     radius: IntProperty(
         name="Radius",
         description="Size of the brush on screen (F, or [ and ])",
-        default=50, min=2, max=1000, soft_max=300, subtype="PIXEL", **_STILL,
+        default=50, min=2, max=1000, soft_max=300, subtype="PIXEL", **_UNKEYABLE,
     )  # fmt: skip
     strength: FloatProperty(
         name="Strength",
         description="How much a stroke does. At 1, pulled skin stays under the cursor (Shift F)",
-        default=1, min=0, max=1, subtype="FACTOR", **_STILL,
+        default=1, min=0, max=1, subtype="FACTOR", **_UNKEYABLE,
     )  # fmt: skip
     use_pressure: BoolProperty(
-        name="Pen Pressure", description="A lighter touch of the pen does less", default=True, **_STILL
+        name="Pen Pressure", description="A lighter touch of the pen does less", default=True, **_UNKEYABLE
     )
-    mirror: BoolProperty(name="X Mirror", description="Paint both sides of the face (X)", default=True, **_STILL)
+    mirror: BoolProperty(name="X Mirror", description="Paint both sides of the face (X)", default=True, **_UNKEYABLE)
     show_arrows: BoolProperty(
-        name="Arrows", description="Show which way the painted force pulls", default=True, **_STILL
+        name="Arrows", description="Show which way the painted force pulls", default=True, **_UNKEYABLE
     )
-    show_heat: BoolProperty(name="Heat", description="Colour the skin where force is painted", default=True, **_STILL)
+    show_heat: BoolProperty(
+        name="Heat", description="Colour the skin where force is painted", default=True, **_UNKEYABLE
+    )
     show_softness: BoolProperty(
-        name="Show Softness", description="Colour the face by how loose its flesh is. It is never rendered", **_STILL
+        name="Show Softness",
+        description="Colour the face by how loose its flesh is. It is never rendered",
+        **_UNKEYABLE,
     )
-    paints_softness: BoolProperty(description="Whether the running brush paints softness, and not a muscle", **_STILL)
-    is_painting: BoolProperty(description="Whether the brush is running. Turn it off to put the brush down", **_STILL)
+    paints_softness: BoolProperty(
+        description="Whether the running brush paints softness, and not a muscle", **_UNKEYABLE
+    )
+    is_painting: BoolProperty(
+        description="Whether the brush is running. Turn it off to put the brush down", **_UNKEYABLE
+    )
 
 
 def muscles_of(mesh: Mesh) -> Any:
@@ -113,13 +121,12 @@ def brush_settings(context: Context) -> BrushSettings:
     return cast(BrushSettings, cast(Any, context.window_manager).face_dynamics_brush)
 
 
-CLASSES = (Muscle, BrushSettings)
 PROPERTIES = [
     (Mesh, "face_dynamics_muscles", CollectionProperty(type=Muscle)),
     (
         Mesh,
         "face_dynamics_active_muscle",
-        IntProperty(name="Active Muscle", description="The muscle that the brush paints", min=0, **_STILL),
+        IntProperty(name="Active Muscle", description="The muscle that the brush paints", min=0, **_UNKEYABLE),
     ),
     (bpy.types.WindowManager, "face_dynamics_brush", PointerProperty(type=BrushSettings)),
 ]

@@ -77,5 +77,4 @@ def require_known_format(face: bpy.types.Object) -> None:
     require_readable(pose_settings(face).version, FORMAT_VERSION, f'The head setup of "{face.name}"')
 
 
-CLASSES = (PoseTarget, PoseSettings)
 PROPERTIES = [(bpy.types.Object, "face_dynamics_pose", PointerProperty(type=PoseSettings, **SAVED))]

@@ -53,5 +53,4 @@ def current_take(face: bpy.types.Object) -> ListedTake | None:
     return cast(ListedTake | None, settings.takes.get(settings.current))
 
 
-CLASSES = (ListedTake, TakePart, TakeSettings)
 PROPERTIES = [(bpy.types.Object, "face_dynamics_takes", PointerProperty(type=TakeSettings, **SAVED))]

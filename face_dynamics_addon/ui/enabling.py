@@ -2,46 +2,35 @@
 
 import atexit
 import typing
+from importlib import import_module
+from pkgutil import iter_modules
+from types import ModuleType
 
 import bpy
 
-from ..properties import mapping as mapping_settings
-from ..properties import muscles as muscle_settings
-from ..properties import pose as pose_settings
-from ..properties import takes as take_settings
-from ..properties import tissue as settings
-from . import fields, watching
-from .operators import (
-    analysis,
-    bake,
-    brush,
-    export,
-    facial_muscles,
-    half_face,
-    import_take,
-    mapping,
-    muscles,
-    sample_head,
-    simulate,
-    softness,
-    take_list,
-    tracking,
-)
+from .. import properties
+from . import fields, operators, watching
 from .panels import redrawing, sidebar
 
-# A module may list `CLASSES`, `PROPERTIES` as (type, name, property), and `CALLBACKS` as (menu or handlers, function).
+
+def _modules_in(package: ModuleType) -> list[ModuleType]:
+    return [import_module(f"{package.__name__}.{each.name}") for each in iter_modules(package.__path__)]
+
+
+# A module may list `PROPERTIES` as (type, name, property), and `CALLBACKS` as (menu or handlers, function).
 # One that adds anything else has `register` or `unregister`.
-MODULES = (
-    *(settings, mapping_settings, muscle_settings, pose_settings, take_settings),
-    *(sample_head, half_face, muscles, facial_muscles, brush, softness, simulate, bake),
-    *(import_take, tracking, take_list, mapping, analysis, export),
-    *(sidebar, redrawing, watching, fields),
-)
+MODULES = (*_modules_in(properties), *_modules_in(operators), *sidebar.PANELS, redrawing, watching, fields)
+
+
+def classes_of(module: ModuleType) -> list[typing.Any]:
+    """The property groups and the classes with a `bl_idname` that a module defines, in order."""
+    own = (each for each in vars(module).values() if isinstance(each, type) and each.__module__ == module.__name__)
+    return [each for each in own if "bl_idname" in vars(each) or issubclass(each, bpy.types.PropertyGroup)]
 
 
 def register() -> None:
     for module in MODULES:
-        for cls in getattr(module, "CLASSES", ()):
+        for cls in classes_of(module):
             bpy.utils.register_class(cls)
         for owner, name, value in getattr(module, "PROPERTIES", ()):
             setattr(owner, name, value)
@@ -62,7 +51,7 @@ def unregister() -> None:
             holder.remove(function)
         for owner, name, _ in getattr(module, "PROPERTIES", ()):
             delattr(owner, name)
-        for cls in reversed(getattr(module, "CLASSES", ())):
+        for cls in reversed(classes_of(module)):
             bpy.utils.unregister_class(cls)
 
 

@@ -47,6 +47,11 @@ class User:
         """A module of the installed extension, such as "face_dynamics_addon.bakes.bake_record"."""
         return importlib.import_module(f"{EXTENSION}.{name}")
 
+    def sidebar_classes(self):
+        """The sidebar's panels and lists, from top to bottom."""
+        classes_of = self.module("face_dynamics_addon.ui.enabling").classes_of
+        return [cls for each in self.module("face_dynamics_addon.ui.panels.sidebar").PANELS for cls in classes_of(each)]
+
     def wait(self, steps=3):
         for _ in range(steps):
             yield

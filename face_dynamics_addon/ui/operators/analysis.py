@@ -101,6 +101,3 @@ class ExportUnits(CsvWriter, AnalysisOperator):
         path = self.chosen_path()
         export = export_units if self.content == "UNITS" else export_activations
         self.tell(f"Exported {path}", export(self.face, self.scene, path))
-
-
-CLASSES = (Analyze, ToggleHeatMap, RemoveAnalysis, UseAsSource, ExportUnits)

@@ -63,6 +63,3 @@ class ClearBake(BakeOperator):
         from ...simulation import clear_bake
 
         self.tell("Cleared the bake", clear_bake(self.face, self.remove_keys))
-
-
-CLASSES = (EditSource, ShowBake, ClearBake)

@@ -1,6 +1,6 @@
 """What every operator shares: one undo step, and errors that are reported instead of raised."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, cast
 
 import bpy
@@ -55,7 +55,7 @@ class FaceOperator(ReportingOperator):
         return cast(bpy.types.Scene, bpy.context.scene)
 
     @classmethod
-    def require(cls, face: bpy.types.Object) -> None:
+    def require(cls, face: bpy.types.Object, /) -> None:
         """Raise if the operator cannot work on the face. Its button is then greyed, and shows the message."""
 
     @classmethod
@@ -66,3 +66,8 @@ class FaceOperator(ReportingOperator):
             cls.poll_message_set(str(error))
             return False
         return True
+
+
+def menu_entry(operator: type[bpy.types.Operator], text: str) -> Callable[..., object]:
+    """A function that draws the operator in one of Blender's menus."""
+    return lambda menu, _context: menu.layout.operator(operator.bl_idname, text=text)

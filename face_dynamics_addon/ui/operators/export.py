@@ -4,12 +4,12 @@ from pathlib import Path
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, StringProperty
-from bpy.types import Context, Event, Menu, Object
+from bpy.types import Context, Event, Object
 
 from ....core.phrases import counted
 from ....core.takes.formats import changes_on_writing
 from ...properties.takes import current_take, take_settings
-from .base import Status
+from .base import Status, menu_entry
 from .file_browser import CsvWriter, FileWriter, beside_blend
 from .take_options import FRESH
 
@@ -100,9 +100,4 @@ class ExportTake(CsvWriter):
         self.tell(summary, changes_on_writing(take, self.file_format))
 
 
-def _export_entry(menu: Menu, context: Context) -> None:
-    menu.layout.operator(ExportTake.bl_idname, text="Face Take (.csv)")
-
-
-CLASSES = (ExportClip, ExportTake)
-CALLBACKS = [(bpy.types.TOPBAR_MT_file_export, _export_entry)]
+CALLBACKS = [(bpy.types.TOPBAR_MT_file_export, menu_entry(ExportTake, "Face Take (.csv)"))]

@@ -98,8 +98,5 @@ def _close(context: Context) -> None:
         _running.pop().close(context)
 
 
-CLASSES = (AddFacialMuscles,)
-
-
 def unregister() -> None:
     _close(bpy.context)

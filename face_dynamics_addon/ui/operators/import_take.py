@@ -2,31 +2,26 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import bpy
 from bpy.props import CollectionProperty, EnumProperty, FloatProperty, StringProperty
-from bpy.types import Context, Event, Menu
+from bpy.types import Context, Event
 
 from ....core.errors import FaceDynamicsError
 from ....core.takes.options import ANGLE_UNITS, FLIPS, LARGEST_SCALE, SUFFIXES, NeedsOption, TakeUnits
-from ..panels.base import why_no_face
-from ..panels.import_dialog import DIALOG_WIDTH, draw_options, draw_take_question
-from .base import FaceOperator, Status
-from .take_options import FRESH, HIDDEN, TakeOptions
-
-if TYPE_CHECKING:
-    from ...importing import ImportOptions
+from ..panels.import_dialog import draw_options, draw_take_question
+from .base import Status, menu_entry
+from .take_options import FRESH, HIDDEN, DropOnViewport, TakeOperator
 
 _ANSWERS = {"fps": 30, "angle_unit": "DEGREES", "weight_scale": 100}  # the likeliest
 
 
-class ImportTake(TakeOptions, FaceOperator):
+class ImportTake(TakeOperator):
     """Play a face-tracking file on the active character. Your own animation is kept"""
 
     bl_idname = "face_dynamics.import_take"
     bl_label = "Import Take"
-    bl_options = {"UNDO"}  # noqa: RUF012
 
     directory: StringProperty(subtype="DIR_PATH", **HIDDEN)
     files: CollectionProperty(type=bpy.types.OperatorFileListElement, **HIDDEN)
@@ -52,20 +47,8 @@ class ImportTake(TakeOptions, FaceOperator):
     )  # fmt: skip
 
     def invoke(self, context: Context, event: Event) -> Status:
-        if reason := why_no_face(context):
-            self.report({"ERROR"}, reason)
-            return {"CANCELLED"}
-        self.interactive = True
-        if not self.properties.is_property_set("start_frame"):
-            self.start_frame = self.scene.frame_start
-        paths = self._paths()
-        if not paths:
-            context.window_manager.fileselect_add(self)
-            return {"RUNNING_MODAL"}
-        title = paths[0].name if len(paths) == 1 else f"{len(paths)} Takes"
-        return context.window_manager.invoke_props_dialog(
-            self, width=DIALOG_WIDTH, title=title, confirm_text=self.bl_label
-        )
+        self.interactive, names = True, [path.name for path in self._paths()]
+        return self.open_dialog(context, f"{len(names)} Takes" if len(names) > 1 else "".join(names), self.bl_label)
 
     def draw(self, context: Context) -> None:
         assert self.layout
@@ -79,10 +62,13 @@ class ImportTake(TakeOptions, FaceOperator):
     def run(self, context: Context) -> None:
         from ...importing import import_takes
 
-        if not self._paths():
+        if not (paths := self._paths()):
             raise FaceDynamicsError("No file was chosen. Choose a take.")
+        flip = frozenset(name.lower() for name in self.flip)
+        units = TakeUnits(None if self.angle_unit == "AUTO" else self.angle_unit.lower(), self.weight_scale or None)
+        options = replace(self.import_options(paths[0]), fps=self.fps or None, flip=flip, units=units)
         try:
-            summaries = import_takes(self.face, self.scene, self._paths(), self._options())
+            summaries = import_takes(self.face, self.scene, paths, options)
         except NeedsOption as error:
             answer = _ANSWERS[error.option]
             if not self.interactive:
@@ -102,26 +88,12 @@ class ImportTake(TakeOptions, FaceOperator):
         names = [str(Path(self.directory, file.name)) for file in self.files if file.name] if self.directory else []
         return [Path(bpy.path.abspath(name)) for name in names or [self.filepath] if name]
 
-    def _options(self) -> "ImportOptions":
-        flip = frozenset(name.lower() for name in self.flip)
-        units = TakeUnits(None if self.angle_unit == "AUTO" else self.angle_unit.lower(), self.weight_scale or None)
-        return replace(self.import_options(self._paths()[0]), fps=self.fps or None, flip=flip, units=units)
 
-
-class DropTake(bpy.types.FileHandler):
+class DropTake(DropOnViewport):
     bl_idname = "FACE_DYNAMICS_FH_take"
     bl_label = "Face Take"
     bl_import_operator = ImportTake.bl_idname
     bl_file_extensions = ";".join(SUFFIXES)
 
-    @classmethod
-    def poll_drop(cls, context: Context | None) -> bool:
-        return bool(context and context.area and context.area.type == "VIEW_3D")
 
-
-def _import_entry(menu: Menu, context: Context) -> None:
-    menu.layout.operator(ImportTake.bl_idname, text=f"Face Take ({'/'.join(SUFFIXES)})")
-
-
-CLASSES = (ImportTake, DropTake)
-CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, _import_entry)]
+CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, menu_entry(ImportTake, f"Face Take ({'/'.join(SUFFIXES)})"))]

@@ -89,6 +89,3 @@ class LoadMapping(PresetOperator):
         path = self.chosen_path()
         missing = load_preset(self.face, path)
         self.tell(f"Loaded {path.name}", [f"The rig lacks these targets: {', '.join(missing)}."] if missing else [])
-
-
-CLASSES = (AutoMap, AddLink, RemoveLink, SaveMapping, LoadMapping)

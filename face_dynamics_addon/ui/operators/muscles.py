@@ -36,10 +36,7 @@ class NewMuscle(FaceOperator):
     bl_idname = "face_dynamics.new_muscle"
     bl_label = "New Muscle"
     bl_description = "Add an empty muscle to paint"
-
-    @classmethod
-    def require(cls, face: Object) -> None:
-        require_editable(face)
+    require = staticmethod(require_editable)
 
     def run(self, context: Context) -> str:
         from ...muscles import new_muscle
@@ -105,6 +102,3 @@ class RenameMuscle(MuscleOperator):
         from ...muscles import rename_muscle
 
         rename_muscle(self.face, "", self.name)
-
-
-CLASSES = (AddMuscle, NewMuscle, DuplicateMuscle, MirrorMuscle, RemoveMuscle, RenameMuscle)

@@ -37,5 +37,4 @@ def _draw_in_add_menu(menu: bpy.types.Menu, _context: bpy.types.Context) -> None
     menu.layout.operator(AddSampleHead.bl_idname, text="Sample Head", icon="USER")
 
 
-CLASSES = (AddSampleHead,)
 CALLBACKS = [(bpy.types.VIEW3D_MT_mesh_add, _draw_in_add_menu)]

@@ -26,10 +26,7 @@ class PrepareRig(FaceOperator):
 
     bl_idname = "face_dynamics.prepare_rig"
     bl_label = "Prepare Rig"
-
-    @classmethod
-    def require(cls, face: Object) -> None:
-        require_editable(face)
+    require = staticmethod(require_editable)
 
     def run(self, context: Context) -> None:
         from ...simulation import prepare_rig
@@ -67,6 +64,3 @@ class RemoveKeyRole(FaceOperator):
         settings = tissue_settings(self.face)
         settings.key_roles.remove(settings.active_key_role)
         settings.active_key_role = max(0, min(settings.active_key_role, len(settings.key_roles) - 1))
-
-
-CLASSES = (Simulate, PrepareRig, AddKeyRole, RemoveKeyRole)

@@ -83,6 +83,3 @@ class RemoveCorrections(FaceOperator):
         from ...takes import remove_corrections
 
         self.warn(follows_edits(remove_corrections)(self.face, self.scene))
-
-
-CLASSES = (ShowTake, RemoveTake, CorrectTake, RemoveCorrections)

@@ -1,13 +1,16 @@
 """The options with which a take arrives on a rig, whether it is imported or tracked."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, IntProperty, StringProperty
 from bpy.types import Context
 
 from ....core.takes.options import REGIONS, Cleanup
+from ..panels.base import why_no_face
+from ..panels.import_dialog import DIALOG_WIDTH
+from .base import FaceOperator, Status
 
 if TYPE_CHECKING:
     from ...importing import ImportOptions
@@ -28,8 +31,16 @@ def _gain(region: str) -> Any:
     return FloatProperty(name=region, description=description, default=1, min=0, max=10, soft_max=2, **FRESH)
 
 
-class TakeOptions:
-    """The properties of every operator that brings a take onto a rig."""
+class DropOnViewport(bpy.types.FileHandler):
+    @classmethod
+    def poll_drop(cls, context: Context | None) -> bool:
+        return bool(context and context.area and context.area.type == "VIEW_3D")
+
+
+class TakeOperator(FaceOperator):
+    """An operator that brings a take onto a rig."""
+
+    bl_options = {"UNDO"}  # noqa: RUF012
 
     filepath: StringProperty(name="File", subtype="FILE_PATH", **HIDDEN)
     question: StringProperty(description="Why the dialog is asking a question", **HIDDEN)
@@ -87,23 +98,26 @@ class TakeOptions:
         """A missing face is reported later. A file that is dropped on a greyed operator would vanish with no word."""
         return True
 
+    def open_dialog(self, context: Context, title: str, confirm: str) -> Status:
+        """Ask for the options of the file that `title` names or, with no title, for a file."""
+        if reason := why_no_face(context):
+            self.report({"ERROR"}, reason)
+            return {"CANCELLED"}
+        if not self.properties.is_property_set("start_frame"):
+            self.start_frame = self.scene.frame_start
+        if not title:
+            context.window_manager.fileselect_add(self)
+            return {"RUNNING_MODAL"}
+        return context.window_manager.invoke_props_dialog(self, width=DIALOG_WIDTH, title=title, confirm_text=confirm)
+
     def import_options(self, path: Path) -> "ImportOptions":
         from ...importing import ImportOptions
 
         gains = {region: getattr(self, f"gain_{region.lower()}") for region in REGIONS}
         neutral_file = path.parent / bpy.path.abspath(self.neutral_file) if self.neutral_file else None
-        return ImportOptions(
-            cleanup=Cleanup(
-                self.trim_start, self.trim_end, self.longest_gap, self.smoothing, self.mirror,
-                frozenset(self.regions), gains,
-            ),
-            neutral=self.neutral,
-            neutral_frame=self.neutral_frame,
-            neutral_file=neutral_file,
-            start_frame=self.start_frame if cast(Any, self).properties.is_property_set("start_frame") else None,
-            translation=self.translation,
-            tolerance=self.tolerance,
-            whole_frames=self.whole_frames,
-            as_strip=self.as_strip,
-            audio=self.audio,
-        )  # fmt: skip
+        seconds = self.trim_start, self.trim_end, self.longest_gap, self.smoothing
+        cleanup = Cleanup(*seconds, self.mirror, frozenset(self.regions), gains)
+        start = self.start_frame if self.properties.is_property_set("start_frame") else None
+        plain = ("neutral", "neutral_frame", "translation", "tolerance", "whole_frames", "as_strip", "audio")
+        same = {name: getattr(self, name) for name in plain}
+        return ImportOptions(cleanup, neutral_file=neutral_file, start_frame=start, **same)

@@ -5,19 +5,16 @@ from typing import Any, cast
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
-from bpy.types import Context, Event, Menu, Object, Scene, Timer
+from bpy.types import Context, Event, Object, Scene, Timer
 
 from ....core.captures.options import QUESTIONS, RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions
 from ....core.errors import FaceDynamicsError
 from ....core.tracking.exchange import Answer, Request
-from ...scene.character import find_face
 from ...tracking.process import TrackingProcess
-from ..panels.base import why_no_face
 from ..panels.capture_dialog import draw_capture_options, draw_capture_question
-from ..panels.import_dialog import DIALOG_WIDTH
 from ..panels.job_progress import draw_status, jobs, redraw_progress
-from .base import FaceOperator, Status
-from .take_options import FRESH, TakeOptions
+from .base import Status, menu_entry
+from .take_options import FRESH, DropOnViewport, TakeOperator
 
 _TICK = 0.1  # seconds between looks at the job
 _SENSORS = [
@@ -39,12 +36,11 @@ _MIRRORED = [
 ]
 
 
-class TrackCapture(TakeOptions, FaceOperator):
+class TrackCapture(TakeOperator):
     """Track the face in a depth camera's recording, and play it on the active character. Your own animation is kept"""
 
     bl_idname = "face_dynamics.track_capture"
     bl_label = "Track Depth Capture"
-    bl_options = {"UNDO"}  # noqa: RUF012
 
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     sensor: EnumProperty(name="Sensor", description="The camera that recorded it", items=_SENSORS, **FRESH)
@@ -85,22 +81,13 @@ class TrackCapture(TakeOptions, FaceOperator):
     def poll(cls, context: Context) -> bool:
         if jobs:
             cls.poll_message_set("A capture is being tracked. Wait for it, or press Esc.")
-        return not jobs and super().poll(context)
+        return not jobs
 
     def invoke(self, context: Context, event: Event) -> Status:
         self.interactive = not bpy.app.background
         if not self.interactive:
             return self.execute(context)
-        if reason := why_no_face(context):
-            self.report({"ERROR"}, reason)
-            return {"CANCELLED"}
-        if not self.properties.is_property_set("start_frame"):
-            self.start_frame = context.scene.frame_start
-        if not self.filepath:
-            context.window_manager.fileselect_add(self)
-            return {"RUNNING_MODAL"}
-        title = Path(self.filepath).name
-        return context.window_manager.invoke_props_dialog(self, width=DIALOG_WIDTH, title=title, confirm_text="Track")
+        return self.open_dialog(context, Path(self.filepath).name, "Track")
 
     def draw(self, context: Context) -> None:
         assert self.layout
@@ -113,14 +100,13 @@ class TrackCapture(TakeOptions, FaceOperator):
     def run(self, context: Context) -> None:
         from ...tracking.applying import check_rig, track_request
 
-        assert context.scene
-        face, request = find_face(context), self._request()
-        check_rig(face, context.scene, self.import_options(request.path))
+        face, scene, request = self.face, self.scene, self._request()
+        check_rig(face, scene, self.import_options(request.path))
         if not self.interactive:
-            self._apply(face, context.scene, track_request(request, lambda *_: None))
+            self._apply(face, scene, track_request(request, lambda *_: None))
             return
         # Undo and renaming leave these as they are, and every reference to the data invalid.
-        self._face_id, self._scene_id = face.session_uid, context.scene.session_uid
+        self._face_id, self._scene_id = face.session_uid, scene.session_uid
         self._job = TrackingProcess(request)
         self._answer: Answer | None = None
         jobs.append(self._job)
@@ -204,23 +190,14 @@ def _is_busy(context: Context, face: Object | None) -> bool:
     )
 
 
-class DropCapture(bpy.types.FileHandler):
+class DropCapture(DropOnViewport):
     bl_idname = "FACE_DYNAMICS_FH_capture"
     bl_label = "Depth Capture"
     bl_import_operator = TrackCapture.bl_idname
     bl_file_extensions = ";".join(RECORDING_SUFFIXES)  # Dropped images and tables have other meanings.
 
-    @classmethod
-    def poll_drop(cls, context: Context | None) -> bool:
-        return bool(context and context.area and context.area.type == "VIEW_3D")
 
-
-def _import_entry(menu: Menu, context: Context) -> None:
-    menu.layout.operator(TrackCapture.bl_idname, text="Face Depth Capture")
-
-
-CLASSES = (TrackCapture, DropCapture)
-CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, _import_entry)]
+CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, menu_entry(TrackCapture, "Face Depth Capture"))]
 
 
 def register() -> None:

@@ -57,6 +57,3 @@ def _draw_bars(layout: UILayout, bars: dict[str, float]) -> None:
             known = not math.isnan(bars[code])
             text = f"{code[5:]} {bars[code]:.1f}" if known else f"{code[5:]} -"
             row.progress(text=text.strip(), factor=bars[code] / FULL_INTENSITY if known else 0, translate=False)
-
-
-CLASSES = (AnalysisPanel,)

@@ -12,6 +12,3 @@ class ExportPanel(FacePanel):
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         layout.operator("face_dynamics.export_clip", text="Export glTF or FBX...", icon="EXPORT")
         layout.operator("face_dynamics.export_take", text="Export Take...", icon="EXPORT")
-
-
-CLASSES = (ExportPanel,)

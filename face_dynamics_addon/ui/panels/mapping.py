@@ -68,6 +68,3 @@ class MappingPanel(FacePanel):
                 column.prop_search(link, "bone", armature.pose, "bones")
             column.prop(link, "target")
             column.prop(link, "weight")
-
-
-CLASSES = (LinkList, MappingPanel)

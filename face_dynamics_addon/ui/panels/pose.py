@@ -31,6 +31,3 @@ class PosePanel(FacePanel):
         column = layout.column(align=True)
         column.prop(settings, "up")
         column.prop(settings, "forward")
-
-
-CLASSES = (PosePanel,)

@@ -2,15 +2,4 @@
 
 from . import analysis, export, half_face, mapping, muscles, pose, simulate, start, takes, tissue
 
-CLASSES = (
-    *start.CLASSES,
-    *half_face.CLASSES,
-    *muscles.CLASSES,
-    *takes.CLASSES,
-    *pose.CLASSES,
-    *mapping.CLASSES,
-    *tissue.CLASSES,
-    *simulate.CLASSES,
-    *analysis.CLASSES,
-    *export.CLASSES,
-)
+PANELS = (start, half_face, muscles, takes, pose, mapping, tissue, simulate, analysis, export)

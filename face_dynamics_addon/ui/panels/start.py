@@ -22,6 +22,3 @@ class StartPanel(SidebarPanel):
         paragraph(self.layout, context, why_no_face(context) or "Paint on the selected mesh, or try the sample head.")
         if context.mode == "OBJECT":
             main_row(self.layout).operator("face_dynamics.add_sample_head", icon="USER")
-
-
-CLASSES = (StartPanel,)

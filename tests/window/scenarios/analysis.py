@@ -16,7 +16,7 @@ def scenario(user):
         bpy.ops.ed.undo_push(message="Import")
     yield from user.look_at(user.mouth_corner(face), 0.6)
     panel = user.module("face_dynamics_addon.ui.panels.analysis")
-    for cls in reversed(user.module("face_dynamics_addon.ui.panels.sidebar").CLASSES):  # so that ours is in view
+    for cls in reversed(user.sidebar_classes()):  # so that ours is in view
         if issubclass(cls, bpy.types.Panel) and cls is not panel.AnalysisPanel:
             bpy.utils.unregister_class(cls)
     objects = len(bpy.data.objects)

@@ -5,7 +5,7 @@ import bpy
 
 def unfold_all(user):
     """Blender cannot open a panel from a script, but shows one that has no header."""
-    for cls in user.module("face_dynamics_addon.ui.panels.sidebar").CLASSES:
+    for cls in user.sidebar_classes():
         if "DEFAULT_CLOSED" in getattr(cls, "bl_options", ()):
             bpy.utils.unregister_class(cls)
             cls.bl_options = {"HIDE_HEADER"}
