@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 from .commands import analyze, convert, demo, model, render, render_job, track
+from .commands.progress import end_progress
 from .core.errors import FaceDynamicsError
 
 SUBCOMMANDS = (demo, convert, track, analyze, render, render_job, model)
@@ -40,12 +41,11 @@ def main(argv: Sequence[str] | None = None, prog: str = "face-dynamics") -> int:
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl+C, so that scratch files are removed
     try:
         arguments.run(arguments)
-    except FaceDynamicsError as error:
-        print(f"{prog}: {error}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print(f"\n{prog}: Interrupted.", file=sys.stderr)
-        return INTERRUPTED
+    except (FaceDynamicsError, KeyboardInterrupt) as error:
+        end_progress()
+        failed = isinstance(error, FaceDynamicsError)
+        print(f"{prog}: {error}" if failed else f"\n{prog}: Interrupted.", file=sys.stderr)
+        return 1 if failed else INTERRUPTED
     finally:
         signal.signal(signal.SIGTERM, earlier or signal.SIG_DFL)
     return 0

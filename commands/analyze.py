@@ -3,16 +3,11 @@
 import argparse
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..core.errors import FaceDynamicsError
 from ..core.libraries import library
 from ..core.takes.formats import read_take
 from .arguments import Subparsers, add_unit_options, check_outputs, ending, take_units
-
-if TYPE_CHECKING:
-    from ..core.arrays import Floats
-    from ..core.takes.take import Take
 
 
 def add(commands: Subparsers) -> None:
@@ -38,15 +33,22 @@ def add(commands: Subparsers) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     take = read_take(arguments.take, arguments.fps, units=take_units(arguments))
-    rest = _rest(take, arguments)
+    neutral = arguments.neutral and read_take(arguments.neutral, arguments.fps or 1.0, units=take_units(arguments))
+    if neutral and not neutral.measured.any():
+        raise FaceDynamicsError(f"{arguments.neutral} has no expression channels. Give --neutral a take of the face.")
     outputs = [path for path in (arguments.output, arguments.plot) if path]
     check_outputs(outputs, (arguments.take, arguments.neutral))
 
+    import numpy as np
+
     from ..core.analysis.analysis import analyse
+    from ..core.analysis.resting import resting_face
     from ..core.analysis.units import summary
     from ..core.analysis.units_file import write_units
+    from ..core.takes.rest import column_medians
 
-    analysis = analyse(take, rest)
+    rest = column_medians(neutral.weights) if neutral else resting_face(take) if arguments.estimate_neutral else None
+    analysis = analyse(take, np.zeros(take.measured.shape) if arguments.calibrated else rest)
     write_units(analysis, arguments.output)
     if arguments.plot:
         library("PIL.ImageDraw", "pillow")
@@ -56,20 +58,3 @@ def run(arguments: argparse.Namespace) -> None:
     for note in (*take.notes, *analysis.notes):
         print(note, file=sys.stderr)
     print(*summary(analysis.units), *(f"Wrote {path}" for path in outputs), sep="\n")
-
-
-def _rest(take: "Take", arguments: argparse.Namespace) -> "Floats | None":
-    import numpy as np
-
-    from ..core.analysis.resting import resting_face
-    from ..core.channels import CHANNELS
-    from ..core.takes.rest import column_medians
-
-    if arguments.estimate_neutral:
-        return resting_face(take)
-    if not arguments.neutral:
-        return np.zeros(len(CHANNELS)) if arguments.calibrated else None
-    neutral = read_take(arguments.neutral, arguments.fps or 1.0, units=take_units(arguments))
-    if not neutral.measured.any():
-        raise FaceDynamicsError(f"{arguments.neutral} has no expression channels. Give --neutral a take of the face.")
-    return column_medians(neutral.weights)

@@ -23,7 +23,7 @@ from ..core.takes.options import TakeUnits
 from .arguments import Subparsers, add_capture_options, add_unit_options, count, frames, size
 from .blender import blender_executable
 from .job_file import SETTINGS, read_job_file, rig
-from .progress import BatchProgress, end_progress
+from .progress import BatchProgress
 
 _MOST_BY_DEFAULT = 4  # jobs at once; each holds a whole scene in memory
 
@@ -77,17 +77,13 @@ def run(arguments: argparse.Namespace) -> None:
         return local_processes(min(due, arguments.jobs or max(1, min(cores() // 2, _MOST_BY_DEFAULT))), blender)
 
     progress = BatchProgress(len(jobs))
-    try:
-        summary = run_batch(jobs, arguments.output.resolve(), workers, progress.advance, progress.finish)
-    finally:
-        end_progress()
+    summary = run_batch(jobs, arguments.output.resolve(), workers, progress.advance, progress.finish)
     print(tally(summary.rows), f"Wrote {summary.report}", f"Wrote {summary.contact_sheet}", sep="\n", flush=True)
     if failed := [row.name for row in summary.rows if row.status == "failed"]:
         raise FaceDynamicsError(f"{len(failed)} of {len(jobs)} jobs failed: {listing(failed)}.")
 
 
 def _jobs(arguments: argparse.Namespace) -> list[Job]:
-
     written = cache(outputs_in)
     given = {key: value for key in SETTINGS if (value := getattr(arguments, key)) is not None}
     jobs: dict[Job, None] = {}

@@ -44,13 +44,6 @@ def add(commands: Subparsers) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    try:
-        _track(arguments)
-    finally:
-        end_progress()
-
-
-def _track(arguments: argparse.Namespace) -> None:
     options = CaptureOptions(**{field.name: getattr(arguments, field.name) for field in fields(CaptureOptions)})
     outputs = [path for path in (arguments.output, arguments.preview, arguments.mesh) if path]
     check_outputs(outputs, (arguments.capture, arguments.model, arguments.intrinsics))

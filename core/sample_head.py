@@ -13,6 +13,7 @@ from .files import atomic_path
 
 FORMAT_VERSION = 1
 SAMPLE_HEAD = Path(__file__).parents[1] / "samples" / "head.npz"
+_STORED_AS = {"points": "f4", "quads": "i4", "colours": "f2", "slots": "u1", "keys": "f2", "weights": "f4", "uvs": "f4"}
 
 
 class Bone(NamedTuple):
@@ -73,15 +74,8 @@ def write_head(path: Path, head: SampleHead) -> None:
     }
     arrays: dict[str, Any] = {"contents": np.frombuffer(json.dumps(contents).encode(), np.uint8)}
     for part in head.parts:
-        arrays |= {
-            f"{part.name}.points": part.points.astype(np.float32),
-            f"{part.name}.quads": part.quads.astype(np.int32),
-            f"{part.name}.colours": part.colours.astype(np.float16),
-            f"{part.name}.slots": part.slots.astype(np.uint8),
-            f"{part.name}.keys": np.array(list(part.keys.values()), np.float16),
-            f"{part.name}.weights": np.array(list(part.weights.values()), np.float32),
-            f"{part.name}.uvs": part.uvs.astype(np.float32),
-        }
+        fields = vars(part) | {"keys": list(part.keys.values()), "weights": list(part.weights.values())}
+        arrays |= {f"{part.name}.{name}": np.array(fields[name], kind) for name, kind in _STORED_AS.items()}
     with atomic_path(path) as scratch:
         np.savez_compressed(scratch, **arrays)
 
@@ -101,15 +95,8 @@ def read_head(path: Path = SAMPLE_HEAD) -> SampleHead:
 
 
 def _read_part(arrays: Any, entry: dict[str, Any]) -> SampleMesh:
-    name = entry["name"]
-    return SampleMesh(
-        name=name,
-        points=arrays[f"{name}.points"],
-        quads=arrays[f"{name}.quads"],
-        colours=arrays[f"{name}.colours"].astype(np.float32),
-        materials=[SampleMaterial(*material) for material in entry["finishes"]],
-        slots=arrays[f"{name}.slots"].astype(np.int32),
-        keys=dict(zip(entry["keys"], arrays[f"{name}.keys"].astype(np.float32), strict=True)),
-        weights=dict(zip(entry["bones"], arrays[f"{name}.weights"], strict=True)),
-        uvs=arrays[f"{name}.uvs"],
-    )
+    stored = {name: arrays[f"{entry['name']}.{name}"] for name in _STORED_AS}
+    fields = {name: each.astype(np.float32 if each.dtype.kind == "f" else np.int32) for name, each in stored.items()}
+    fields["keys"] = dict(zip(entry["keys"], fields["keys"], strict=True))
+    fields["weights"] = dict(zip(entry["bones"], fields["weights"], strict=True))
+    return SampleMesh(entry["name"], materials=[SampleMaterial(*material) for material in entry["finishes"]], **fields)

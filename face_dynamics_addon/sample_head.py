@@ -5,12 +5,12 @@ from typing import Any, cast
 import bpy
 import numpy as np
 from bpy.types import Armature, Collection, Context, Material, Mesh, Object
-from mathutils import Vector
 
 from ..core.arrays import Floats
 from ..core.sample_head import Bone, SampleMaterial, SampleMesh, read_head
+from .scene.bounds import world_box
 from .scene.character import key_names
-from .scene.mesh.shape_keys import drive
+from .scene.mesh.shape_keys import drive, write_key
 from .scene.node_trees import new_material
 
 COLOUR_ATTRIBUTE = "Color"
@@ -43,10 +43,10 @@ def lift_above_meshes(context: Context, face: Object) -> None:
     rig = face.parent
     for obj in context.visible_objects:
         if obj.type == "MESH" and obj.parent != rig:
-            box = np.array([obj.matrix_world @ Vector(corner) for corner in obj.bound_box])
+            low, high = world_box(obj)
             crown = np.array(rig.location) + np.array([0, 0, face.dimensions.z])
-            if (box.min(axis=0) < crown).all() and (crown < box.max(axis=0)).all():
-                rig.location.z = box[:, 2].max()
+            if (low < crown).all() and (crown < high).all():
+                rig.location.z = high[2]
     context.view_layer.update()
 
 
@@ -79,9 +79,7 @@ def _add_part(collection: Collection, part: SampleMesh, rig: Object) -> Object:
     collection.objects.link(obj)
     obj.shape_key_add(name="Basis")
     for name, offsets in part.keys.items():
-        key = obj.shape_key_add(name=name, from_mix=False)
-        key.points.foreach_set("co", (part.points + offsets).ravel())
-        key.value = 0
+        write_key(obj, name, offsets, (0, 1))
     for bone, weights in part.weights.items():
         _add_group(obj, bone, weights)
     cast(bpy.types.ArmatureModifier, obj.modifiers.new("Armature", "ARMATURE")).object = rig

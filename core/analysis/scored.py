@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..action_units import Side, level_of
+from ..action_units import level_of
 from ..arrays import Floats
 from ..channels import CHANNELS
 from ..takes.gaze import IS_GAZE
@@ -30,8 +30,5 @@ def is_scored(take: Take) -> bool:
 
 def scored_levels(activations: Floats) -> Floats:
     """(T, U): the level of each of `LABELS`; NaN for those that such a take only seems to have."""
-
-    def level(number: int, side: Side) -> Floats:
-        return np.full(len(activations), np.nan) if side or number in _BORROWED else level_of(activations, number)
-
-    return np.array([level(*label) for label in LABELS]).T
+    absent = np.full(len(activations), np.nan)
+    return np.array([absent if side or unit in _BORROWED else level_of(activations, unit) for unit, side in LABELS]).T

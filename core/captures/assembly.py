@@ -16,7 +16,7 @@ from .calibration import Calibration, read_calibration
 from .capture import Capture, Frame, Skipped
 from .checks import check_frames, reading
 from .clocks import USUAL_FPS, named_seconds, timed
-from .depth_scale import check_unit, plain_depth, unit_note, usual_unit
+from .depth_scale import check_unit, plain_depth, unit_note
 from .lens import Lens, fitted, flipped, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
 from .prefetch import in_parallel
@@ -139,18 +139,16 @@ def _calibration(container: StoredCapture, options: CaptureOptions, size: tuple[
 
 
 def _lens(container: StoredCapture, options: CaptureOptions, stated: Calibration, notes: list[str]) -> Lens:
-    lens = stated.lens
-    if lens is None:
-        sensor = options.sensor or container.sensor
-        if sensor is None:
-            raise NeedsIntrinsics(
-                f"{container.path.name} has no camera intrinsics (fx, fy, cx, cy). Put an Open3D, ROS or OpenCV "
-                "calibration file beside the frames, give one with --intrinsics, or name the camera with --sensor: "
-                f"{', '.join(SENSORS)}."
-            )
-        lens = sensor_lens(sensor)
-        notes.append(f"The intrinsics are typical ones for: {SENSORS[sensor].label}.")
-    return lens
+    if stated.lens:
+        return stated.lens
+    if not (sensor := options.sensor or container.sensor):
+        raise NeedsIntrinsics(
+            f"{container.path.name} has no camera intrinsics (fx, fy, cx, cy). Put an Open3D, ROS or OpenCV "
+            "calibration file beside the frames, give one with --intrinsics, or name the camera with --sensor: "
+            f"{', '.join(SENSORS)}."
+        )
+    notes.append(f"The intrinsics are typical ones for: {SENSORS[sensor].label}.")
+    return sensor_lens(sensor)
 
 
 def _unit(
@@ -158,11 +156,11 @@ def _unit(
 ) -> float:
     if known := options.depth_unit or container.unit:
         return known
-    unit, sensor, counts = usual_unit(first), options.sensor or container.sensor, first.dtype.kind != "f"
+    sensor, counts = options.sensor or container.sensor, first.dtype.kind != "f"
     if counts and stated.unit:  # It is checked too: programs mean different things by a depth scale.
         unit = stated.unit
     else:
-        unit = SENSORS[sensor].unit if counts and sensor else unit
+        unit = 1.0 if not counts else SENSORS[sensor].unit if sensor else 0.001  # Fractions are metres.
         notes.append(unit_note(unit))
     check_unit(container.path.name, unit, chain([first], _samples(container)))
     return unit

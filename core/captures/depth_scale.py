@@ -15,11 +15,6 @@ _SATURATED, _NO_RETURN = 65535, 9999  # marks for holes, among whole numbers and
 _ADVICE = "give the metres for each count with --depth-unit (Depth Unit in Blender): 0.001 is 1 mm, 0.0001 is 0.1 mm"
 
 
-def usual_unit(depth: NDArray[Any]) -> float:
-    """Whole numbers are millimetres, and fractions are metres."""
-    return 1.0 if depth.dtype.kind == "f" else 0.001
-
-
 def check_unit(name: str, unit: float, samples: Iterable[NDArray[Any]]) -> None:
     """Refuse a unit by which none of these frames has anything at a distance where a face could be."""
     found = None

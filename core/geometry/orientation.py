@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Floats, Mask
+from .rotations import normalised
 
 REAL_WIDTH = 0.175
 """Metres across an adult's head, ears included."""
@@ -84,7 +85,7 @@ def orient(marks: Landmarks, frame: Floats, up: Floats | None = None, forward: F
         up = _up(marks, own, across if forward is None else forward)
     if forward is None:
         forward = _forward(marks, own, up, across)
-    left = _unit(np.cross(up, forward))
+    left = normalised(np.cross(up, forward))
     axes = np.column_stack([left, up, np.cross(left, up)])
     width, crown = _size(marks, axes)
     return Orientation(axes, width / REAL_WIDTH, crown - _NAPE * width * up)
@@ -93,7 +94,7 @@ def orient(marks: Landmarks, frame: Floats, up: Floats | None = None, forward: F
 def _across(marks: Landmarks, own: Floats) -> Floats | None:
     """The line through both eyes, either way."""
     if len(marks.eyes) == 2 and np.ptp(marks.eyes, axis=0).any():
-        line = _unit(marks.eyes[1] - marks.eyes[0])
+        line = normalised(marks.eyes[1] - marks.eyes[0])
     elif len(marks.lids) > 2:
         spreads, ways = np.linalg.eigh(np.cov(marks.lids.T))
         if spreads[2] <= _TWO_EYES**2 * spreads[1]:
@@ -110,11 +111,11 @@ def _up(marks: Landmarks, own: Floats, level: Floats | None) -> Floats:
     sky = np.array([0.0, 0.0, 1.0])
     rises = [eyes.mean(axis=0) - marks.mouth.mean(axis=0)] if len(eyes) and len(marks.mouth) else []
     rises += [*np.diff(marks.spine, axis=0), _nearest(own, sky), *own]
-    rise = next(_unit(way) for way in (_square_to(way, level) for way in rises) if way.any())
+    rise = next(normalised(way) for way in (_square_to(way, level) for way in rises) if way.any())
     if level is None:
         return _nearest(own, rise)
     upright = (axis for axis in (_nearest(own, rise), sky) if axis @ rise > _SLOPE and abs(axis @ level) < _LEVEL)
-    return _unit(_square_to(next(upright, rise), level))
+    return normalised(_square_to(next(upright, rise), level))
 
 
 def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -> Floats:
@@ -124,7 +125,7 @@ def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -
     ahead = usual
     if features:
         centre = np.mean(features, axis=0)
-        side = _unit(np.cross(up, usual)) if across is None else across
+        side = normalised(np.cross(up, usual)) if across is None else across
         axes = np.column_stack([side, up, np.cross(side, up)])
         width, skin = _size(marks, axes)[0], (marks.skin - centre) @ axes
         around = skin[(np.abs(skin) < width * _SLICE).all(axis=1)]
@@ -155,7 +156,3 @@ def _square_to(way: Floats, other: Floats | None) -> Floats:
 
 def _nearest(axes: Floats, way: Floats) -> Floats:
     return np.asarray(axes[np.argmax(axes @ way)])
-
-
-def _unit(vector: Floats) -> Floats:
-    return vector / np.linalg.norm(vector)

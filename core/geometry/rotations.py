@@ -22,9 +22,9 @@ def rotate(rotations: Floats, vectors: Floats) -> Floats:
     return vectors + rotations[..., 3:] * twice + np.cross(rotations[..., :3], twice)
 
 
-def normalised(rotations: Floats) -> Floats:
-    """(..., 4) of length 1."""
-    return rotations / np.linalg.norm(rotations, axis=-1, keepdims=True)
+def normalised(vectors: Floats) -> Floats:
+    """Quaternions, or any vectors along the last axis, with a length of 1."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def about(axis: int, angles: Floats) -> Floats:

@@ -44,7 +44,8 @@ def find_people(folder: Path) -> list[PersonScans]:
     """One for each folder in `folder` that holds meshes, at any depth."""
     if not folder.is_dir():
         raise FaceDynamicsError(f"{folder} is not a folder. Give the one that holds a folder of scans for each person.")
-    folders = {person: _meshes(person) for person in sorted(folder.glob("[!.]*")) if person.is_dir()}
+    files = {person: sorted(person.rglob("[!.]*")) for person in sorted(folder.glob("[!.]*")) if person.is_dir()}
+    folders = {person: [path for path in paths if path.suffix.lower() in READERS] for person, paths in files.items()}
     people = [_person_scans(person, meshes) for person, meshes in folders.items() if meshes]
     if len(people) < 2:
         raise FaceDynamicsError(
@@ -52,10 +53,6 @@ def find_people(folder: Path) -> list[PersonScans]:
             "each in a folder of their own, as OBJ or PLY."
         )
     return people
-
-
-def _meshes(person: Path) -> list[Path]:
-    return sorted(path for path in person.rglob("[!.]*") if path.suffix.lower() in READERS)
 
 
 def _person_scans(person: Path, meshes: list[Path]) -> PersonScans:

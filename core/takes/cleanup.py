@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from .options import Cleanup
 from .rest import Rest, resting_pose
 from .take import SAME_MOMENT, Take
 
+_Samples = TypeVar("_Samples", Take, "Performance")
 _BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
 _LEAST_HEADROOM = 0.2  # A channel that rests near 1 is not stretched into noise.
 _BREAK = 3.5  # Samples further apart than this many intervals are not smoothed together.
@@ -101,7 +103,7 @@ def fill_gaps(take: Take, longest: float) -> Take:
         spans = np.diff(ends, prepend=-np.inf, append=np.inf)[np.searchsorted(ends, take.times)]
         return np.where(known | (spans > reach), column, np.interp(take.times, ends, column[known]))
 
-    return _by_column(take, bridged) if longest > 0 else take
+    return by_column(take, bridged) if longest > 0 else take
 
 
 def smooth(take: Take, seconds: float) -> Take:
@@ -123,7 +125,7 @@ def smooth(take: Take, seconds: float) -> Take:
             [run if np.isnan(run[0]) else gaussian_filter1d(run, width, mode="nearest") for run in runs]
         )
 
-    smoothed = _by_column(take, blurred)
+    smoothed = by_column(take, blurred)
     smoothed.weights[:, _BLINKS] = take.weights[:, _BLINKS]
     return smoothed
 
@@ -145,7 +147,7 @@ def needed_keys(times: Floats, values: Floats, tolerance: float) -> Mask:
         kept[(knots + lengths // 2)[(worst[knots] > tolerance) & (lengths > _LONG_RUN)]] = True
 
 
-def _by_column(take: Take, edit: Callable[[Floats], Floats]) -> Take:
+def by_column(take: _Samples, edit: Callable[[Floats], Floats]) -> _Samples:
     """The take with each column (T,) of its weights and poses edited."""
     weights, quaternions, translations = (
         np.column_stack([edit(column) for column in part.T])

@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Floats, Mask
 from ..channels import CHANNELS
-from ..geometry import rotations
-from .cleanup import Performance, fill_gaps, prepare
+from .cleanup import Performance, by_column, fill_gaps, prepare
 from .options import Cleanup
 from .take import SAME_MOMENT, Take, held, partly_measured
 
@@ -93,11 +92,7 @@ def playable(motion: Performance, longest_gap: float) -> Performance:
 
 def resampled(motion: Performance, times: Floats) -> Performance:
     """The performance at other times."""
-    weights, poses, moved = (
-        np.column_stack([np.interp(times, motion.times, column) for column in part.T])
-        for part in (motion.weights, motion.rotations, motion.translations)
-    )
-    return replace(motion, times=times, weights=weights, rotations=rotations.normalised(poses), translations=moved)
+    return replace(by_column(motion, lambda column: np.interp(times, motion.times, column)), times=times)
 
 
 def restore(metadata: TakeMetadata, played: Floats) -> Floats:

@@ -18,18 +18,14 @@ from .tracker import track
 def serve(folder: Path) -> None:
     """Answer the request in `folder`."""
     end_with_parent(partial(shutil.rmtree, folder, ignore_errors=True))
+    progress = partial(write_progress, folder)
     try:
-        write_answer(folder, _answer(folder))
+        request = read_request(folder)
+        capture, model = open_capture(request.path, request.options), load_model(request.model)
+        tracking = track(capture, model, progress)
+        take = replace(tracking.take, notes=(*capture.notes, *tracking.take.notes, *tracking.skipped_lines()))
+        head = (tracking.head.points, tracking.head.shapes, model.polygons) if request.head or request.cloud else None
+        cloud = gather_cloud(capture, take, progress) if request.cloud else None
+        write_answer(folder, Answer(capture.name, take, capture.audio, head, cloud))
     except FaceDynamicsError as error:
         write_error(folder, error)
-
-
-def _answer(folder: Path) -> Answer:
-    request = read_request(folder)
-    capture, model = open_capture(request.path, request.options), load_model(request.model)
-    progress = partial(write_progress, folder)
-    tracking = track(capture, model, progress)
-    take = replace(tracking.take, notes=(*capture.notes, *tracking.take.notes, *tracking.skipped_lines()))
-    head = (tracking.head.points, tracking.head.shapes, model.polygons) if request.head or request.cloud else None
-    cloud = gather_cloud(capture, take, progress) if request.cloud else None
-    return Answer(capture.name, take, capture.audio, head, cloud)

@@ -55,12 +55,9 @@ class Source:
 
 def find_bake(obj: Object) -> Action | None:
     """The object's current bake: the one that plays or, while the source shows, the one that it points to."""
-    if keys := keys_of(obj):
-        animation = keys.animation_data
-        for action in (animation.action if animation else None, pointed_bake(obj)):
-            if action and action.get(_RECORD) is not None:
-                return action
-    return None
+    keys = keys_of(obj)
+    found = (getattr(keys.animation_data, "action", None), pointed_bake(obj)) if keys else ()
+    return next((action for action in found if action and action.get(_RECORD) is not None), None)
 
 
 def is_baked(obj: Object) -> bool:

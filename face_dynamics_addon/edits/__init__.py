@@ -76,7 +76,8 @@ def follow(face: Object, known: Mapping[str, str] | None = None, character: list
     for obj, is_edited in zip(character, edited, strict=True):  # The face is first, so that its copies can follow it.
         copied = renamings[0].copies.get(obj, {}) if renamings else dict(known or {})
         if copied and inventory.is_unchanged(obj, copied):  # We renamed them, so nothing has to be recognised.
-            renamings.append(Renaming(obj, copied, inventory.stored_names(obj)))
+            former = {new: old for old, new in copied.items()}
+            renamings.append(Renaming(obj, copied, [former.get(name, name) for name in inventory.names_of(obj)]))
             references.rename(renamings[-1], is_face=obj == face)
             inventory.update_inventory(obj, references.sharers(obj), reshaped=copied.values())
         elif is_edited or copied:

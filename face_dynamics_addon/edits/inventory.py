@@ -44,11 +44,6 @@ def holder_of(obj: Object) -> ID | None:
     return obj if obj.type == "ARMATURE" and obj.pose else keys_of(obj)
 
 
-def stored_names(obj: Object) -> list[str]:
-    """The keys or bones as they were last stored."""
-    return list(_stored(obj).get("items", ()))
-
-
 def is_unchanged(obj: Object, renames: Mapping[str, str] | None = None) -> bool:
     """Whether the names, their order and the anchors are as stored, but for `renames`. It reads only the basis."""
     names = list((stored := _stored(obj)).get("items", ()))

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from ...core.geometry import rotations
 from ...core.takes import formats, metadata
@@ -63,10 +62,8 @@ def read_animation(face: Object, scene: Scene) -> Take:
     else:
         frames = np.arange(*np.add(takes.frame_span(face, scene, listed.name), (0, 1))) * stretch
         values = bind(face).read(frames, playback.evaluate, playback.base)
-    rotation: Floats = FACING_CAMERA
-    translation: Floats = np.zeros(3)
-    if kept:
-        rotation, translation = _known(kept.rest_rotation, rotation), _known(kept.rest_translation, translation)
+    rotation = kept.rest_rotation if kept and not np.isnan(kept.rest_rotation).any() else FACING_CAMERA
+    translation = kept.rest_translation if kept and not np.isnan(kept.rest_translation).any() else np.zeros(3)
     if np.isnan(values).all():
         raise FaceDynamicsError(f'No key of "{face.name}" stands for a channel. Add some to its mapping.')
     return Take(
@@ -75,7 +72,3 @@ def read_animation(face: Object, scene: Scene) -> Take:
         rotations.multiply(rotation, values[:, metadata.ROTATIONS]),
         translation + rotations.rotate(rotation, values[:, metadata.TRANSLATIONS]),
     )
-
-
-def _known(values: Floats, otherwise: Floats) -> Floats:
-    return otherwise if np.isnan(values).any() else values

@@ -21,6 +21,7 @@ from ..scene.animation.stepping import frame_kept
 from ..scene.character import armature_of, character_meshes, mesh_of
 from ..scene.copies import swap_meshes
 from ..scene.mesh.shape_keys import library_of
+from ..scene.temporary import temporarily
 from ..simulation import simulate, update_bake
 from .contents import ExportContents, build_contents, moves_off_its_armature
 from .sampling import Recorder
@@ -69,7 +70,7 @@ def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
             if keeps_edits and not scene.frame_start <= first <= last <= scene.frame_end:
                 keeps_edits = False
                 notes.append(f'Your edited bake covers only part of "{title}", so that clip was simulated without it.')
-            with _frame_range(scene, first, last), ExitStack() as take_done:
+            with temporarily(scene, frame_start=first, frame_end=last), ExitStack() as take_done:
                 if keeps_edits:
                     take_done.enter_context(_showing(face, bake=True))
                 elif bake_record.has_bake(face):
@@ -130,16 +131,6 @@ def _showing(face: Object, bake: bool) -> Iterator[None]:
             show[bake](face)
             afterwards.callback(show[was_baked], face)
         yield
-
-
-@contextmanager
-def _frame_range(scene: Scene, first: int, last: int) -> Iterator[None]:
-    before = scene.frame_start, scene.frame_end
-    scene.frame_start, scene.frame_end = first, last
-    try:
-        yield
-    finally:
-        scene.frame_start, scene.frame_end = before
 
 
 @contextmanager

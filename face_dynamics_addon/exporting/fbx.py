@@ -11,11 +11,12 @@ from bpy.types import Object, Scene
 
 from ...core.arrays import Floats
 from ...core.clips.fbx_records import FbxNode, array, encode, int32, int64, parse, string
+from ...core.geometry.rotation_modes import to_channels
 from ...core.phrases import numbered
 from ..scene.clock import frame_rate
 from .contents import ExportContents, Span
 from .stand_in import StandIns
-from .transforms import Y_UP, decompose, euler_degrees
+from .transforms import Y_UP, decompose
 
 _TICKS = 46_186_158_000  # in a second
 _ANIMATION = (b"AnimationStack", b"AnimationLayer", b"AnimationCurveNode", b"AnimationCurve")
@@ -90,7 +91,8 @@ def _curves(links: _Links, model: ExportContents, stand_ins: StandIns, to_file: 
         if curve_nodes := links.parts(record, b"AnimationCurveNode"):
             matrices = model.transforms[node]
             translations, quaternions, scales = decompose(matrices if model.parents[node] else to_file @ matrices)
-            angles = np.concatenate([euler_degrees(quaternions[clip.rows]) for clip in model.clips])
+            turns = (quaternions[clip.rows] for clip in model.clips)
+            angles = np.degrees(np.vstack([to_channels(each, "XYZ", np.zeros((len(each), 3))) for each in turns]))
             tables = dict(zip(_TRANSFORMS, (translations, angles, scales), strict=True))
             for curve_node, setting in curve_nodes:
                 for curve, axis in links.parts(curve_node, b"AnimationCurve"):

@@ -73,6 +73,6 @@ def _channels(entry: dict[str, Any], model: ExportContents, node: Node, clip: Sp
         parent, matrices = model.parents[node], model.transforms[node][clip.rows]
         matrices = matrices if parent and parent.bone else Y_UP @ matrices
         translations, quaternions, scales = decompose(matrices if node.bone else matrices @ Y_UP.T)
-        yield from {"translation": translations, "rotation": np.roll(quaternions, -1, axis=1), "scale": scales}.items()
+        yield from {"translation": translations, "rotation": quaternions, "scale": scales}.items()
     if "mesh" in entry and (targets := model.targets[node.obj]):
         yield "weights", np.column_stack([target.weights[clip.rows] for target in targets])

@@ -9,6 +9,7 @@ import numpy as np
 from bpy.types import Depsgraph, Mesh, MultiresModifier, Object, SubsurfModifier
 
 from ...core.arrays import Floats
+from ..scene.mesh.reading import vertex_positions
 
 _WITH_KEYS = frozenset({"MASK", "MIRROR", "SOLIDIFY", "ARRAY"})
 _WITHOUT_KEYS = _WITH_KEYS | {
@@ -62,9 +63,9 @@ def _evaluate(
             points.foreach_set("co", places.astype(np.float32).ravel())
             source.update()
             scene.view_layers[0].update()
-            return _places(cast(Mesh, work.evaluated_get(cast(Depsgraph, scene.view_layers[0].depsgraph)).data))
+            return vertex_positions(work.evaluated_get(cast(Depsgraph, scene.view_layers[0].depsgraph)))
 
-        before = _places(rest)
+        before = vertex_positions(work)
         targets = [shaped(before + each) if each.any() else None for each in offsets]
         basis, graph = shaped(before), cast(Depsgraph, scene.view_layers[0].depsgraph)
         if any(target is not None and len(target) != len(basis) for target in targets):
@@ -76,9 +77,3 @@ def _evaluate(
         bpy.data.meshes.remove(mesh)
         return None
     return ModifiedMesh(mesh, [0 * basis if target is None else target - basis for target in targets], names)
-
-
-def _places(mesh: Mesh) -> Floats:
-    places = np.empty((len(mesh.vertices), 3), np.float32)
-    mesh.vertices.foreach_get("co", places.ravel())
-    return places

@@ -19,6 +19,7 @@ from ..scene.animation.stepping import depend_on, dependencies, key_properties, 
 from ..scene.character import existing_keys, key_names, keys_of, mesh_of
 from ..scene.mesh.reading import read_shapes
 from ..scene.mesh.shape_keys import is_driven_copy
+from ..scene.temporary import temporarily
 from .bones import bones_to_sample
 
 _THROUGH_OBJECT = "data.shape_keys."
@@ -74,11 +75,8 @@ class Recorder:
         if seen and origin is Origin.RIG:  # Simulate reshapes only keys that it made.
             return seen[0]
         block = existing_keys(twin).key_blocks[name]
-        muted, block.mute = block.mute, False  # A muted key keeps its shape, and has no weight.
-        try:
+        with temporarily(block, mute=False):  # A muted key keeps its shape, and has no weight.
             (offsets,) = read_shapes(twin, [name])
-        finally:
-            block.mute = muted
         key = next((key for key in seen if np.array_equal(key.offsets, offsets)), None)
         if not key:
             seen.append(key := Key(name, offsets, (block.slider_min, block.slider_max), origin))
@@ -156,6 +154,5 @@ def _disabled(scene: Scene) -> Iterator[None]:
                 afterwards.callback(obj.select_set, True, view_layer=layer)
             afterwards.callback(layer.update)
         for obj in [obj for obj in scene.objects if not (obj.hide_viewport or obj.rigid_body)]:
-            afterwards.callback(setattr, obj, "hide_viewport", False)
-            obj.hide_viewport = True
+            afterwards.enter_context(temporarily(obj, hide_viewport=True))
         yield

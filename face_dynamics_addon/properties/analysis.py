@@ -1,7 +1,7 @@
 """What an analysis keeps. It is a property of the collection that holds the heat map, so the face gains nothing."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import bpy
 import numpy as np
@@ -27,28 +27,17 @@ class AnalysisRecord:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
-        self._fields: Any = collection[_RECORD]
-
-    @property
-    def is_readable(self) -> bool:
-        return bool(self._fields.get("version") == FORMAT_VERSION)
-
-    @property
-    def first_frame(self) -> int:
-        return int(self._fields["first_frame"])
-
-    @property
-    def frames(self) -> int:
-        return int(self._fields["frames"])
-
-    @property
-    def fps(self) -> float:
-        return float(self._fields["fps"])
-
-    @property
-    def stretch(self) -> float:
+        self._fields = fields = cast(Any, collection[_RECORD])
+        self.is_readable: bool = fields.get("version") == FORMAT_VERSION
+        self.first_frame: int = fields.get("first_frame")
+        self.frames: int = fields.get("frames")
+        self.fps: float = fields.get("fps")
+        self.stretch: float = fields.get("stretch", 1.0)
         """The scene's Time Stretching when it was analysed."""
-        return float(self._fields.get("stretch", 1))
+        self.made_from: str = fields.get("made_from", "")
+        """A fingerprint of what was analysed. A record may have none."""
+        self.reads_shape = bool(fields.get("reads_shape"))
+        """Whether the face was read as its modifiers bend it."""
 
     @property
     def markers(self) -> list[tuple[str, int]]:
@@ -63,16 +52,6 @@ class AnalysisRecord:
     def less_neutral(self) -> bool:
         """Whether the units are above an estimated resting face, as they are in any record that has no options."""
         return "options" not in self._fields or self.options.estimate_neutral
-
-    @property
-    def made_from(self) -> str:
-        """A fingerprint of what was analysed. A record may have none."""
-        return str(self._fields.get("made_from", ""))
-
-    @property
-    def reads_shape(self) -> bool:
-        """Whether the face was read as its modifiers bend it."""
-        return bool(self._fields.get("reads_shape"))
 
     def table(self, name: str) -> dict[str, Floats]:
         """Each column (F,) of a table, by its label."""

@@ -19,7 +19,6 @@ from ...core.progress import Progress
 from ..bakes import bake_record, baking
 from ..exporting.clips import export_clip
 from ..importing import LAST_FRAME, ImportOptions, import_takes
-from ..importing.summary import ImportSummary
 from ..properties.analysis import require_record
 from ..properties.takes import take_settings
 from ..properties.tissue import tissue_settings
@@ -69,7 +68,7 @@ def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = No
     if wanted & _RENDERED:
         run.notes += engines.prepare_render(scene, video=bool(wanted & {"mp4", "heat"}))
         if threads:
-            engines.limit_threads(scene, threads)
+            scene.render.threads, scene.render.threads_mode = min(threads, scene.render.threads), "FIXED"
         if not has_own_camera:
             rig_files.unlink_missing_images()
     with run.stills_folder(linked) as folder:
@@ -119,19 +118,16 @@ class _Run:
         options = ImportOptions(fps=self.job.capture.fps, audio=self.job.audio, units=self.job.units)
         if is_capture(source):
             with self.timed("track"):
-                summary = self._track(face, scene, source, options)
+                from ..tracking import applying  # A job with a take is spared the capture readers' libraries.
+
+                applying.check_rig(face, scene, options)
+                tracked = applying.track_request(applying.Request(source, self.job.capture), self.progress)
+                summary = applying.apply_tracked(face, scene, tracked, options)
         else:
             with self.timed("import", "Importing the take"):
                 (summary,) = import_takes(face, scene, [source], options)
         self.notes += [summary.extent, *summary.findings, *summary.notes]
         return range(summary.first, summary.last + 1)
-
-    def _track(self, face: Object, scene: Scene, source: Path, options: ImportOptions) -> ImportSummary:
-        from ..tracking import applying  # A job with a take is spared the capture readers' libraries.
-
-        applying.check_rig(face, scene, options)
-        tracked = applying.track_request(applying.Request(source, self.job.capture), self.progress)
-        return applying.apply_tracked(face, scene, tracked, options)
 
     def chosen_frames(self, played: range) -> range:
         frames = self.job.frames or played

@@ -39,11 +39,6 @@ def override(scene: Scene, engine: str | None, size: tuple[int, int] | None, sam
         cast(Any, scene).cycles.samples = scene.eevee.taa_render_samples = samples
 
 
-def limit_threads(scene: Scene, threads: int) -> None:
-    scene.render.threads = min(threads, scene.render.threads)
-    scene.render.threads_mode = "FIXED"
-
-
 def require_engine(scene: Scene) -> None:
     """Raise if the render needs EGL and there is none. Blender would abort, and not say why."""
     name = next((name for name, engine in _ENGINES.items() if engine == scene.render.engine), None)

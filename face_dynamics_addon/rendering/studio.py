@@ -37,14 +37,10 @@ LIGHTS = (
 )
 
 
-def set_up_studio(scene: Scene, points: Floats, facing: Matrix | None = None) -> None:
-    """Give the scene a new camera, lights and world, framing world points (N, 3) at the scene's resolution.
-
-    `facing` (3 x 3) is the rotation of a face that does not look along -Y with Z up.
-    """
-    facing = facing or Matrix.Identity(3)
-    add_camera(scene, points, facing)
-    add_lights(scene, points, facing)
+def set_up_studio(scene: Scene, points: Floats) -> None:
+    """Give the scene a new camera, lights and world, framing world points (N, 3) of a face that looks along -Y."""
+    add_camera(scene, points, Matrix.Identity(3))
+    add_lights(scene, points, Matrix.Identity(3))
     add_backdrop(scene)
 
 

@@ -17,6 +17,7 @@ from ..scene.animation.stepping import depend_on, stage_for
 from ..scene.animation.tracks import Base, Track
 from ..scene.mesh.reading import vertex_positions
 from ..scene.sliders import Slider
+from ..scene.temporary import temporarily
 
 _NOISE = 1e-5  # A vertex that moves by less than this share of the face's size has not moved.
 
@@ -84,8 +85,7 @@ def _shown(stage: Scene, meshes: Sequence[Object]) -> Iterator[None]:
         for obj in meshes:
             collection.objects.link(obj)
             if obj.hide_viewport:
-                obj.hide_viewport = False
-                afterwards.callback(setattr, obj, "hide_viewport", True)
+                afterwards.enter_context(temporarily(obj, hide_viewport=False))
         yield
 
 
@@ -100,8 +100,7 @@ def _evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Callable[[
         for owner in {slider.owner for slider in controls}:
             animation = actions.animation_of(owner)
             if animation and not animation.use_tweak_mode:
-                afterwards.callback(setattr, animation, "use_nla", animation.use_nla)
-                animation.use_nla = False
+                afterwards.enter_context(temporarily(animation, use_nla=False))
                 if bag := actions.playing(owner):
                     afterwards.callback(actions.play, owner, bag)
                     actions.play(owner, None)

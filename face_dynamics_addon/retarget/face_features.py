@@ -8,13 +8,11 @@ from ...core.geometry.orientation import moved
 from ...core.skin.roles import Part
 from ..scene.armature.joints import Joint
 from ..scene.character import key_names, key_parts, mesh_of
-from ..scene.mesh.reading import summed_weights
 from ..scene.mesh.shape_keys import read_offsets
 
 _ENOUGH_KEYS = 4  # Keys of one part that are read; more would take longer and tell the same.
 _LOCAL_KEYS = ("blink", "close", "smile", "pucker")  # Keys that move their own part and little else.
 _ENOUGH_TO_FIND = 2000  # vertices, among which some are a bone's
-_ENOUGH_VERTICES = 200  # Skin weights can only be read one vertex at a time.
 
 
 def features(face: Object) -> tuple[Indices, Indices]:
@@ -30,11 +28,6 @@ def features(face: Object) -> tuple[Indices, Indices]:
         if not any(wanted.values()):
             break
     return np.flatnonzero(regions[Part.EYELID]), np.flatnonzero(regions[Part.MOUTH])
-
-
-def skin_weights(face: Object, vertices: Indices) -> dict[str, float]:
-    """The summed weight of each vertex group, over a sample of the vertices."""
-    return summed_weights(face, vertices[:: 1 + len(vertices) // _ENOUGH_VERTICES])
 
 
 def bone_weights(obj: Object, bone: Joint) -> tuple[Indices, Floats]:

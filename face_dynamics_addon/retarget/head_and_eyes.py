@@ -18,7 +18,6 @@ from ..properties.pose import pose_settings
 from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.armature.constraints import aim_of, control_of, hangs_from, obstacle
 from ..scene.armature.joints import Joint, hides_pose
-from ..scene.character import shown_meshes
 from .evaluation import current_pose, moves_meshes
 from .joint_space import JointSpace, read_rotations, rotate_joint, rotation_obstacle
 from .neck import head_pose, head_tracks, read_head_motion
@@ -111,7 +110,7 @@ class HeadAndEyes:
             glance = from_yaw_and_pitch(angles, angles)
             tracks += rotate_joint(eye, self._rig.skeleton.axes, frames, glance, current_pose())
         if tracks:
-            self._moves_mesh.update(zip(untried, moves_meshes(shown_meshes(self._rig.face), tracks), strict=True))
+            self._moves_mesh.update(zip(untried, moves_meshes(self._rig.meshes, tracks), strict=True))
         return list(compress(eyes, map(self._moves_mesh.get, eyes)))
 
 

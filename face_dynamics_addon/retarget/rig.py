@@ -196,9 +196,7 @@ def _slider_meshes(face: Object, others: list[Object]) -> list[Object]:
 
 
 def _shows_nothing(obj: Object) -> bool:
-    if obj.hide_render or not len(mesh_of(obj).polygons):
-        return True
-    return not any(map(_Shapes(obj).movement, key_names(obj))) if key_names(obj) else True
+    return obj.hide_render or not len(mesh_of(obj).polygons) or not any(map(_Shapes(obj).movement, key_names(obj)))
 
 
 class _Shapes:

@@ -18,8 +18,8 @@ from ..scene.armature.constraints import aim_of, control_of, hangs_from, is_atta
 from ..scene.armature.joints import Joint, joint_at
 from ..scene.bounds import is_on_head
 from ..scene.character import armature_of, loose_parts, part_armatures
-from ..scene.mesh.reading import vertex_positions
-from .face_features import features, skin_weights
+from ..scene.mesh.reading import summed_weights, vertex_positions
+from .face_features import features
 
 _HEAD = re.compile(r"\bhead\b|^頭$")
 _NECK = re.compile(r"\bneck|^首")
@@ -34,6 +34,7 @@ _MOST_OF_FACE = 0.75  # The head bone, with all below it, carries at least this 
 _CROWN = 0.08  # With no eyelid or mouth keys, this share of a mesh's height, at the top, stands for the head.
 _SOCKET = 0.2  # An eye's pivot is nearer to a lid than this share of the span of both eyes' lids.
 _NECK_WITHIN = 4  # The neck is among this many joints above the head.
+_ENOUGH_VERTICES = 200  # Skin weights can only be read one vertex at a time.
 _ROUND = 0.8  # A ball's shortest side is at least this share of its longest.
 
 
@@ -190,7 +191,7 @@ def _main_bone(face: Object, vertices: Indices, skin: Floats) -> Joint | None:
         if not len(vertices):
             vertices = np.flatnonzero(skin[:, 2] >= skin[:, 2].max() - _CROWN * np.ptp(skin[:, 2]))
         loads: defaultdict[Joint, float] = defaultdict(float)
-        for name, weight in skin_weights(face, vertices).items():
+        for name, weight in summed_weights(face, vertices[:: 1 + len(vertices) // _ENOUGH_VERTICES]).items():
             if (bone := joint_at(armature, name)) and bone.bone and bone.part.bone.use_deform:
                 for above in bone.lineage():
                     loads[above] += weight

@@ -33,7 +33,7 @@ def overlap(first: Object, second: Object) -> bool:
 
 def lies_in(obj: Object, other: Object) -> bool:
     """Whether the object is small, and wholly in the other's box."""
-    inner, outer = _box(obj), _box(other)
+    inner, outer = world_box(obj), world_box(other)
     return _diagonal(inner) < _SMALL * _diagonal(outer) and _holds(outer, inner)
 
 
@@ -44,7 +44,7 @@ def is_on_head(obj: Object, face: Object, reaching: bool = False) -> bool:
     """
     if (middle(obj) - middle(face)).length > _LONGEST_HAIR * face.dimensions.length:
         return False
-    box, head = _box(obj), _head_box(face)
+    box, head = world_box(obj), _head_box(face)
     size, crown = _diagonal(head), head[1, 2]
     touches = (box[0] < head[1] + _MARGIN * size).all() and (head[0] - _MARGIN * size < box[1]).all()
     if not touches or _diagonal(box) > _LONGEST_HAIR * size or box[1, 2] > crown + _HIGHEST_HAT * size:
@@ -55,14 +55,14 @@ def is_on_head(obj: Object, face: Object, reaching: bool = False) -> bool:
     return bool(over and box[1, 2] > crown - _SCALP * size)
 
 
-def _box(obj: Object) -> Floats:
+def world_box(obj: Object) -> Floats:
     """(2, 3): the least and greatest corner in the world."""
     corners = transform_points(np.array(obj.bound_box), np.array(obj.matrix_world))
     return np.array([corners.min(axis=0), corners.max(axis=0)])
 
 
 def _head_box(face: Object) -> Floats:
-    box = _box(face)
+    box = world_box(face)
     sides = box[1] - box[0]
     if sides[2] <= _FIGURE * (depth := sides[:2].min()):
         return box

@@ -87,11 +87,6 @@ def character_meshes(face: Object) -> list[Object]:
     return sorted(others, key=lambda obj: obj.name_full)
 
 
-def shown_meshes(face: Object) -> list[Object]:
-    """The face, and the character's other meshes that render."""
-    return [face, *(obj for obj in character_meshes(face) if not obj.hide_render)]
-
-
 def loose_parts(face: Object) -> list[Object]:
     """What is in or on the face's head and has no armature to deform it: eyes, teeth, hair, a hat."""
     shaped = (obj for obj in _scene_objects(face) if obj.type in {"MESH", "CURVE", "CURVES"} and obj != face)

@@ -1,15 +1,8 @@
 """Timeline markers: for the stretches in which tracking lost the face, and for the onsets of action units."""
 
 from collections.abc import Iterable
-from math import ceil, floor
 
 from bpy.types import Scene
-
-
-def mark_losses(scene: Scene, stretches: Iterable[tuple[float, float]]) -> None:
-    """Mark each stretch's first and last frame."""
-    for first, last in stretches:
-        add_markers(scene, [("Face lost", floor(first)), ("End of loss", ceil(last))])
 
 
 def add_markers(scene: Scene, markers: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:

@@ -9,6 +9,8 @@ from typing import Any, cast
 import bpy
 from bpy.types import Scene, Sound
 
+from .temporary import temporarily
+
 
 def add_sound(scene: Scene, path: Path, title: str, frame: int) -> Sound | None:
     """Lay the file's audio on a channel of its own, with its beginning at `frame`. None if Blender cannot play it."""
@@ -61,13 +63,8 @@ def mix_down(scene: Scene, first: int, last: int, path: Path) -> bool:
     speakers = any(obj.type == "SPEAKER" for obj in scene.objects)
     if not cast(Any, bpy.app).build_options.audaspace or not (strips or speakers):
         return False
-    before = scene.frame_start, scene.frame_end
-    scene.frame_start, scene.frame_end = first, last
-    try:
-        with cast(Any, bpy.context).temp_override(scene=scene):
-            bpy.ops.sound.mixdown(filepath=str(path), container="FLAC", codec="FLAC", format="S16")
-    finally:
-        scene.frame_start, scene.frame_end = before
+    with temporarily(scene, frame_start=first, frame_end=last), cast(Any, bpy.context).temp_override(scene=scene):
+        bpy.ops.sound.mixdown(filepath=str(path), container="FLAC", codec="FLAC", format="S16")
     return True
 
 

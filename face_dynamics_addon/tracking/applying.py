@@ -16,7 +16,7 @@ from ..edits import follows_edits
 from ..importing import ImportOptions, apply_take, check_take
 from ..importing.summary import ImportSummary
 from ..scene.clock import frame_rate, time_stretch
-from ..scene.markers import mark_losses
+from ..scene.markers import add_markers
 from . import performer
 from .point_cloud import add_cloud
 from .process import TrackingProcess
@@ -48,7 +48,8 @@ def apply_tracked(face: Object, scene: Scene, tracked: Answer, options: ImportOp
     """Key the character, mark where the face was lost, and add the performer's head and points if asked."""
     take, name = tracked.take, tracked.name
     summary = apply_take(face, scene, take, name, options, tracked.audio if options.audio else None)
-    mark_losses(scene, summary.lost)
+    for first, last in summary.lost:
+        add_markers(scene, [("Face lost", int(np.floor(first))), ("End of loss", int(np.ceil(last)))])
     if tracked.head:
         start = take.times[np.searchsorted(take.times, options.cleanup.start - 1e-6)]
         rate, stretch = frame_rate(scene), time_stretch(scene)

@@ -5,7 +5,6 @@ from typing import Any, cast
 import bpy
 import numpy as np
 from bpy.types import Object, Scene
-from mathutils import Vector
 
 from ...core.arrays import Floats, Indices
 from ...core.channels import CHANNELS
@@ -13,6 +12,8 @@ from ...core.geometry import rotations
 from ...core.takes.rest import resting_pose
 from ...core.takes.take import Take
 from ..scene.animation import actions
+from ..scene.bounds import world_box
+from ..scene.mesh.shape_keys import write_key
 
 _GAP = 0.2  # metres from the character's side to the middle of the head
 _CROWN = 0.12  # metres from the head's origin to its top
@@ -28,7 +29,7 @@ def add_head(scene: Scene, beside: Object, name: str, points: Floats, shapes: Fl
     collection = bpy.data.collections.new(name)
     scene.collection.children.link(collection)
     stand = bpy.data.objects.new(f"{name} Stand", None)
-    box = np.array([beside.matrix_world @ Vector(corner) for corner in beside.bound_box])
+    box = world_box(beside)
     stand.location = box[:, 0].max() + _GAP, box[:, 1].mean(), box[:, 2].max() - _CROWN
     stand.empty_display_size = 0.05
 
@@ -38,11 +39,8 @@ def add_head(scene: Scene, beside: Object, name: str, points: Floats, shapes: Fl
     head.parent, head.rotation_mode = stand, "QUATERNION"
     for obj in (stand, head):
         collection.objects.link(obj)
-    head.shape_key_add(name="Basis")
     for channel, shape in zip(CHANNELS, shapes, strict=True):
-        key = head.shape_key_add(name=channel, from_mix=False)
-        key.points.foreach_set("co", to_blender(points + shape).ravel())
-        key.value = 0
+        write_key(head, channel, to_blender(shape), (0, 1))
     return head
 
 

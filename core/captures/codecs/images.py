@@ -24,14 +24,11 @@ _DEPTH_CHANNELS = ("Z", "DEPTH", "Y", "V")  # the last part of an EXR channel's 
 def read_image(path: Path) -> NDArray[Any]:
     """(rows, columns), as stored."""
     data = contents(path)
-    if data.startswith(_PNG):
-        return decode_png(path.name, data)
-    if data.startswith(_TIFF):
-        return _tiff(path.name, data)
+    for start, decode in ((_PNG, decode_png), (_TIFF, _tiff), (_NPY, _npy)):
+        if data.startswith(start):
+            return decode(path.name, data)
     if data.startswith(_EXR):
         return _exr(path)
-    if data.startswith(_NPY):
-        return _npy(path.name, data)
     if data.startswith(_PHOTOGRAPHS):
         raise _not_depth(path.name, "8-bit colour")
     raise ValueError("not a PNG, TIFF, EXR or NPY image")

@@ -17,6 +17,8 @@ _LONGEST_TEXT = 1 << 16  # bytes
 class Message:
     """The fields of a little-endian ROS 1 message, in turn."""
 
+    _STAMP = "III"  # a sequence number, seconds and nanoseconds
+
     def __init__(self, data: bytes) -> None:
         self._data, self._start = memoryview(data), 0
 
@@ -35,7 +37,7 @@ class Message:
 
     def header(self) -> float:
         """Its time, in seconds."""
-        _, seconds, nanoseconds = self.numbers("III")
+        *_, seconds, nanoseconds = self.numbers(self._STAMP)
         self.array()
         return seconds + nanoseconds * 1e-9
 
@@ -53,14 +55,11 @@ class Message:
 class Ros2Message(Message):
     """After four bytes that name the encoding, each number lies at a multiple of its size."""
 
+    _STAMP = "II"
+
     def __init__(self, data: bytes) -> None:
         super().__init__(data[4:])
 
     def numbers(self, layout: str) -> tuple[Any, ...]:
         self._start += -self._start % struct.calcsize(layout[0])
         return super().numbers(layout)
-
-    def header(self) -> float:
-        seconds, nanoseconds = self.numbers("II")
-        self.array()
-        return seconds + nanoseconds * 1e-9

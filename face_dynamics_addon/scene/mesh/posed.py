@@ -1,7 +1,7 @@
 """A face's vertices as its modifiers move them: in the viewport for the brush, and over time for an analysis."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -14,6 +14,7 @@ from ....core.errors import FaceDynamicsError
 from ....core.geometry.orientation import transform_points
 from ..animation.stepping import stage_for
 from ..character import mesh_of
+from ..temporary import temporarily
 from .reading import vertex_positions
 from .shape_keys import driver_of
 
@@ -88,14 +89,10 @@ def swap_slider(face: Object, name: str, state: SliderState) -> SliderState:
 
 @contextmanager
 def _only_modifiers(face: Object, kinds: frozenset[str]) -> Iterator[None]:
-    hidden = [modifier for modifier in face.modifiers if modifier.show_viewport and modifier.type not in kinds]
-    for modifier in hidden:
-        modifier.show_viewport = False
-    try:
+    with ExitStack() as afterwards:
+        for modifier in [each for each in face.modifiers if each.show_viewport and each.type not in kinds]:
+            afterwards.enter_context(temporarily(modifier, show_viewport=False))
         yield
-    finally:
-        for modifier in hidden:
-            modifier.show_viewport = True
 
 
 def _evaluated(face: Object, vertices: Indices) -> Floats:
