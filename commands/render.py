@@ -9,12 +9,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..core.batch.cluster import dask_workers
 from ..core.batch.job import DEFAULT_OUTPUTS, ENGINES, OUTPUTS, SAMPLE, TISSUES, Job
-from ..core.batch.ledger import outputs_in
 from ..core.batch.processes import Submit, cores, local_processes
 from ..core.batch.report import tally
-from ..core.batch.sources import find_sources, name_of
 from ..core.captures.options import CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.libraries import library
@@ -65,6 +62,7 @@ def add(commands: Subparsers) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     library("PIL.ImageDraw", "pillow")  # for the contact sheet, and before any work
+    from ..core.batch.cluster import dask_workers
     from ..core.batch.runner import run_batch
 
     jobs = _jobs(arguments)
@@ -84,6 +82,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _jobs(arguments: argparse.Namespace) -> list[Job]:
+    from ..core.batch.ledger import outputs_in
+    from ..core.batch.sources import find_sources, name_of
+
     written = cache(outputs_in)
     given = {key: value for key in SETTINGS if (value := getattr(arguments, key)) is not None}
     jobs: dict[Job, None] = {}
