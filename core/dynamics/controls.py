@@ -35,7 +35,7 @@ class Controls:
     rig_keys_only: bool = False
 
 
-KEYABLE = ("amount", "inertia", "gravity", "time_scale")
+KEYABLE = ("amount", "inertia", "gravity", "time_scale", "grip")
 """The controls that may change during a shot."""
 
 

@@ -21,6 +21,7 @@ from .declaring import SAVED, SAVED_LIST, handlers, name_edited
 FORMAT_VERSION = 2
 
 _DEFAULT = Controls()
+_MILLIMETRE = 0.001
 _ADDED_IN_2 = ("fullness", "slack")
 _PRESET_FIELDS = ("amount", "speed", "damping", *_ADDED_IN_2)
 _KEYABLE: dict[str, Any] = {**SAVED, "options": {"ANIMATABLE"}}
@@ -132,6 +133,49 @@ class TissueSettings(bpy.types.PropertyGroup):
         default=_DEFAULT.contact,
         **SAVED,
     )
+    use_colliders: BoolProperty(
+        name="Colliders",
+        description="Let other objects that have a Collision modifier dent and drag the skin",
+        default=True,
+        **SAVED,
+    )
+    collider_collection: PointerProperty(
+        name="Collection",
+        description="Use only the colliders in this collection",
+        type=bpy.types.Collection,
+        **SAVED,
+    )
+    self_touch: BoolProperty(
+        name="Self Touch",
+        description="Let the character's own hands touch its face. They need no Collision modifier",
+        **SAVED,
+    )
+    grip: FloatProperty(
+        name="Grip",
+        description="How firmly skin holds on to what touches it. Key it to 1 to pinch and pull, and to 0 to let go",
+        default=_DEFAULT.grip, min=0, max=1, **_KEYABLE,
+    )  # fmt: skip
+    lip_stickiness: FloatProperty(
+        name="Lip Stickiness",
+        description="How long the lips cling together as they part",
+        default=_DEFAULT.lip_stickiness, min=0, max=1, **SAVED,
+    )  # fmt: skip
+    use_fields: BoolProperty(
+        name="Force Fields",
+        description="Let Wind, Force, Turbulence and Vortex fields blow on the skin",
+        default=True,
+        **SAVED,
+    )
+    field_weight: FloatProperty(
+        name="Field Weight",
+        description="Scales the strength of every force field on this face",
+        default=1, min=0, max=1000, soft_max=10, **SAVED,
+    )  # fmt: skip
+    touch_tolerance: FloatProperty(
+        name="Tolerance (mm)",
+        description="Millimetres on a life-size head by which the bake may miss a dent. Less needs more shape keys",
+        default=_DEFAULT.touch_tolerance / _MILLIMETRE, min=0.02, max=5, soft_max=2, step=5, **SAVED,
+    )  # fmt: skip
     loop: BoolProperty(
         name="Loop",
         description="Carry the wobble from the last frame into the first. Cyclic animation does so by itself",
@@ -172,6 +216,9 @@ class TissueSettings(bpy.types.PropertyGroup):
             time_scale=self.time_scale,
             fullness=self.fullness,
             slack=self.slack,
+            grip=self.grip,
+            lip_stickiness=self.lip_stickiness,
+            touch_tolerance=self.touch_tolerance * _MILLIMETRE,
             contact=self.contact,
             loop=self.loop,
             rig_keys_only=self.rig_keys_only,
@@ -184,13 +231,19 @@ def tissue_settings(face: bpy.types.Object) -> TissueSettings:
 
 
 def upgrade_settings(face: bpy.types.Object) -> None:
-    """Give settings of version 1 the fullness and slack of the preset that their other values match, if any."""
+    """Give settings of version 1 the fullness and slack of the preset that their other values match, if any.
+
+    A face that was simulated with them starts with colliders and fields off, so that its shot stays as it was.
+    """
     settings = tissue_settings(face)
     require_readable(settings.version, FORMAT_VERSION, f'The tissue of "{face.name}"')
     if settings.version < FORMAT_VERSION and not face.library:
         if (index := _matching_preset(settings)) < len(PRESETS):
             for name in _missing_fields(settings):
                 setattr(settings, name, getattr(PRESETS[index].controls, name))
+        for name in ("use_colliders", "use_fields"):
+            if cast(Any, face).face_dynamics_bake and not settings.is_property_set(name):
+                setattr(settings, name, False)
         settings.version = FORMAT_VERSION
 
 

@@ -51,7 +51,8 @@ def test_a_control_is_sampled_as_blender_plays_it(smiling, scene, name, how):
         nla.strips(smiling)[0].frame_start_ui += 3
     shot, _ = source.sample_shot(scene, smiling, {}, ())
     expected = list(played(smiling, name, range(1, 31)).values())
-    assert list(shot.keyed) == [name] and len(shot.keyed[name]) == len(shot.values) and np.ptp(expected) > 1
+    assert list(shot.keyed) == [name] and len(shot.keyed[name]) == len(shot.values)
+    assert np.ptp(expected) > (0.4 if name == "grip" else 1)  # Grip ends at 1.
     assert shot.keyed[name][shot.on_frames] == pytest.approx(expected, abs=1e-5)
 
 
