@@ -39,6 +39,7 @@ class Outcome:
 def prepare_rig(obj: Object) -> Outcome:
     """Add the soft keys now, so that files which link this one can simulate with them."""
     shape_keys.require_editable(obj)
+    upgrade_settings(obj)
     face = Face(obj)
     with baking.source_shown(obj) as notes:
         notes += update_soft_keys(face, FINE)

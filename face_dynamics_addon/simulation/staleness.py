@@ -17,6 +17,7 @@ from .. import takes
 from ..bakes import bake_record, baking, muscle_preview
 from ..face.face import Face
 from ..face.painted_softness import read_painted_softness
+from ..properties.takes import current_take
 from ..properties.tissue import tissue_settings
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag
@@ -50,7 +51,7 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
     unwanted_preview = muscle_preview.is_preview(bake_record.find_bake(face)) and not is_still(scene)
-    tissue = constant_controls(face), settings.head_width, roles
+    tissue = constant_controls(face), settings.head_width, roles, bool(current_take(face))
     made_of = digest(*tissue, timing, states, unwanted_preview, *_geometry(face))
     return f"{made_of} {scene.frame_end}"
 
@@ -224,7 +225,7 @@ def motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) ->
     columns = by_name(face.obj, shot.values).items()
     own = (digest(column, shape_keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
     others = (digest(column) for values in sliders.values() for column in values.T if column.any())
-    return digest(shot.poses, sorted(own), sorted(others), *shot.keyed, *shot.keyed.values())
+    return digest(shot.poses, shot.tracked, sorted(own), sorted(others), *shot.keyed, *shot.keyed.values())
 
 
 def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:
