@@ -19,14 +19,20 @@ class Retimed(NamedTuple):
     """(F,): where the frames of the first shot fall among them."""
 
 
-def in_flesh_time(shot: Shot, scales: Floats, end: int) -> Retimed:
-    """The shot up to sample `end`, where a second of it is `scales` (T,) seconds for the flesh."""
-    clock = cumulative_trapezoid(scales[: end + 1], dx=shot.step, initial=0)
+def flesh_clock(shot: Shot, scales: Floats) -> Floats:
+    """(T,): the flesh's time at each sample, where a second of the shot is `scales` (T,) seconds for the flesh."""
+    clock = cumulative_trapezoid(scales, dx=shot.step, initial=0)
     if clock[-1] > _LONGEST:
         raise FaceDynamicsError(
             f"At this Time Scale the shot lasts {clock[-1] / 60:.0f} minutes for the flesh, and the limit is "
             f"{_LONGEST // 60}. Shorten it."
         )
+    return np.asarray(clock)
+
+
+def in_flesh_time(shot: Shot, scales: Floats, end: int) -> Retimed:
+    """The shot up to sample `end`, at a Time Scale of `scales` (T,)."""
+    clock = flesh_clock(shot, scales[: end + 1])
     steps = max(2, round(clock[-1] * RATE))
     places = np.interp(np.linspace(0, clock[-1], steps + 1), clock, np.arange(end + 1))
     before = np.minimum(places.astype(int), end - 1)

@@ -11,29 +11,35 @@ The constants below are tuning values of this model, not measured properties of 
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import SuperLU, splu
+from scipy.sparse.linalg import SuperLU
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import Sparse, adjacency, area_vectors, lengths, scale_rows, sides, unit, weight_matrix
+from ..geometry.surface import Sparse, area_vectors, lengths, scale_rows, unit, weight_matrix
+from ..geometry.surface_fields import cotangent_laplacian, factor_spd
 from ..skin.skin import Skin
 
-STRETCH_LENGTH = 0.017
-"""l, in metres on a real head: how far a pull spreads."""
-BENDING_LENGTH = 0.005
-"""b, in metres: rounds off the cusp under a narrow pull."""
-THICKNESS = 0.006
-"""h, in metres."""
-VOLUME_WEIGHT = 4.0
-"""w"""
+
+class Sheet(NamedTuple):
+    """Lengths are in metres on a real head."""
+
+    stretch: float = 0.017
+    """l: how far a pull spreads."""
+    bending: float = 0.005
+    """b: rounds off the cusp under a narrow pull."""
+    thickness: float = 0.006
+    """h"""
+    volume: float = 4.0
+    """w"""
+
+
 BONE = 0.005
 """The least softness."""
 TYPICAL_STIFFNESS = 3.5
 """Stiffness over mass of a typical muscle: a dab of 25 mm radius in the softest flesh."""
-
-_COTANGENT_RANGE = (0.01, 30.0)  # Slivers and collapsed triangles neither come loose nor lock.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +49,7 @@ class Tissue:
     """(n,): from 0 on bone to 1 in loose flesh."""
     density: Floats
     """(n,): 1 for ordinary flesh."""
+    sheet: Sheet = Sheet()
 
     @cached_property
     def masses(self) -> Floats:
@@ -55,9 +62,9 @@ class Tissue:
         skin, metre = self.skin, self.skin.head.metre
         laplacian, anchor = self._laplacian, sparse.diags_array(self._anchors)
         bending = laplacian @ scale_rows(laplacian, 1 / skin.areas)
-        sheet = anchor + (STRETCH_LENGTH * metre) ** 2 * laplacian + (BENDING_LENGTH * metre) ** 4 * bending
-        swelling = _swelling(skin, THICKNESS * metre)
-        return Sparse(sparse.kron(sheet, sparse.eye_array(3)) + VOLUME_WEIGHT * (swelling.T @ swelling))
+        sheet = anchor + (self.sheet.stretch * metre) ** 2 * laplacian + (self.sheet.bending * metre) ** 4 * bending
+        swelling = _swelling(skin, self.sheet.thickness * metre)
+        return Sparse(sparse.kron(sheet, sparse.eye_array(3)) + self.sheet.volume * (swelling.T @ swelling))
 
     @cached_property
     def strains(self) -> tuple[Sparse, Indices]:
@@ -68,7 +75,9 @@ class Tissue:
         count, edges = len(self.softness), self._laplacian.tocoo()
         pairs = np.column_stack([edges.row, edges.col])
         # The diagonal's pairs join a node to itself, and stand for its anchor.
-        springs = np.where(edges.row == edges.col, 0, -edges.data / 2) * (STRETCH_LENGTH * self.skin.head.metre) ** 2
+        springs = (
+            np.where(edges.row == edges.col, 0, -edges.data / 2) * (self.sheet.stretch * self.skin.head.metre) ** 2
+        )
         anchors = np.where(edges.row == edges.col, self._anchors[edges.row], 0)
         return weight_matrix(pairs, np.sqrt([springs + anchors, springs]).T * (1, -1), count), edges.row
 
@@ -78,17 +87,16 @@ class Tissue:
 
     @cached_property
     def _laplacian(self) -> Sparse:
-        return _cotangent_laplacian(self.skin)
+        return cotangent_laplacian(self.skin.points, self.skin.triangles)
 
     @cached_property
-    def _factors(self) -> "SuperLU[np.float64]":
-        options = {"SymmetricMode": True}
-        return splu(self.stiffness.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options)
+    def factors(self) -> "SuperLU[np.float64]":
+        return factor_spd(self.stiffness)
 
     def displace(self, forces: Floats) -> Floats:
         """The static displacement (..., n, 3) under forces (..., n, 3) on the nodes: K u = f."""
         columns = np.asarray(forces, float).reshape(-1, 3 * len(self.softness)).T
-        return self._factors.solve(columns).T.reshape(forces.shape)
+        return self.factors.solve(columns).T.reshape(forces.shape)
 
     def respond(self, density: Floats) -> Floats:
         """The static displacement (..., n, 3) under a force per area, which does not depend on the tessellation."""
@@ -113,18 +121,6 @@ def generalised_mass(shapes: Floats, masses: Floats) -> Floats:
 def generalised_force(shapes: Floats, forces: Floats) -> Floats:
     """Q = sum B_i^T f_i, (..., K), for shapes (K, n, 3) and forces (..., n, 3)."""
     return np.tensordot(forces, shapes, axes=([-2, -1], [1, 2]))
-
-
-def _cotangent_laplacian(skin: Skin) -> Sparse:
-    """(n, n): the cotangent Laplacian, positive semi-definite."""
-    corner = skin.points[skin.triangles]
-    dots = np.einsum("tki,tki->tk", np.roll(corner, -1, axis=1) - corner, np.roll(corner, -2, axis=1) - corner)
-    areas = np.maximum(lengths(area_vectors(skin.points, skin.triangles)), 1e-12 * skin.areas.mean())
-    pairs, count = sides(skin.triangles), len(skin.points)
-    least, most = _COTANGENT_RANGE
-    weights = adjacency(pairs, count, np.clip(dots / (4 * areas[:, None]), -most, most).ravel())
-    weights = Sparse(weights.maximum(least * adjacency(pairs, count)))
-    return Sparse(sparse.diags_array(weights.sum(axis=1)) - weights)
 
 
 def _swelling(skin: Skin, thickness: float) -> Sparse:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
+from scipy.sparse.linalg import SuperLU, splu
 
 from ..arrays import Floats, Indices
 from .surface import (
@@ -18,18 +18,41 @@ from .surface import (
 )
 from .surface_points import closest_point
 
+_OVERSAMPLING = 4  # places to a square of the spacing, of which the most central is kept
+_LEAST_PLACES, _MOST_PLACES = 50, 150_000
 _NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
 _COTANGENT_RANGE = (0.01, 30.0)  # Slivers and collapsed triangles neither come loose nor lock.
 
 
 def sample_surface(points: Floats, triangles: Indices, count: int) -> Sparse:
     """(count, N): the barycentric weights of points spread evenly over the triangles."""
+    return weight_matrix(*_spread(points, triangles, count), len(points))
+
+
+def even_places(points: Floats, triangles: Indices, spacing: float) -> tuple[Indices, Floats]:
+    """The corners (P, 3) and barycentric weights (P, 3) of places about `spacing` apart, on both sides of a sheet."""
+    area = lengths(area_vectors(points, triangles)).sum()
+    if not area:
+        return triangles[:0], np.empty((0, 3))
+    spacing = max(spacing, np.sqrt(area / _MOST_PLACES))
+    corners, shares = _spread(points, triangles, max(round(_OVERSAMPLING * area / spacing**2), _LEAST_PLACES))
+    places = np.einsum("pk,pki->pi", shares, points[corners]) / spacing
+    cubes = np.round(places).astype(np.int64)
+    order = np.argsort(lengths(places - cubes), kind="stable")
+    sides = area_vectors(points, corners) @ (0.41, 0.63, 0.66) > 0
+    cubes -= cubes.min(axis=0)
+    cells = 2 * np.ravel_multi_index(tuple(cubes.T), cubes.max(axis=0) + 1) + sides
+    kept = order[np.unique(cells[order], return_index=True)[1]]
+    return corners[kept], shares[kept]
+
+
+def _spread(points: Floats, triangles: Indices, count: int) -> tuple[Indices, Floats]:
     areas = lengths(area_vectors(points, triangles)).cumsum()
     steps = np.arange(count) + 0.5
     chosen = triangles[np.searchsorted(areas, steps / count * areas[-1])]
     u, v = np.outer((0.7548776662, 0.5698402910), steps) % 1  # Roberts' sequence leaves no gaps.
     u, v = np.where(u + v > 1, (1 - u, 1 - v), (u, v))
-    return weight_matrix(chosen, np.column_stack([u, v, 1 - u - v]), len(points))
+    return chosen, np.column_stack([u, v, 1 - u - v])
 
 
 def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> Sparse:
@@ -62,9 +85,14 @@ def cotangent_laplacian(points: Floats, triangles: Indices) -> Sparse:
     return Sparse(sparse.diags_array(weights.sum(axis=1)) - weights)
 
 
+def factor_spd(matrix: Sparse) -> "SuperLU[np.float64]":
+    """The factors of a symmetric, positive definite matrix."""
+    return splu(matrix.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+
+
 def solve_spd(stiffness: Sparse, loads: Floats) -> Floats:
     """Solve a symmetric, positive definite system (N, N) for loads (N, ...)."""
-    factors = splu(stiffness.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+    factors = factor_spd(stiffness)
     columns = loads.reshape(len(loads), -1)
     loaded, responses = columns.any(axis=0), np.zeros(columns.shape)
     responses[:, loaded] = factors.solve(columns[:, loaded])

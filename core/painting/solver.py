@@ -19,7 +19,7 @@ class PanelSolver:
     """Making one takes about as long as factoring the tissue, so keep it."""
 
     def __init__(self, tissue: Tissue) -> None:
-        factors = tissue._factors
+        factors = tissue.factors
         lower = sparse.csc_array(factors.L).sorted_indices()
         order = postorder(lower)
         lower = lower[:, order][order]

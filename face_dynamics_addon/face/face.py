@@ -8,12 +8,18 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.checksum import checksum
+from ...core.dynamics.controls import Controls
 from ...core.dynamics.flesh.flesh_map import FleshMap, guess_flesh
 from ...core.dynamics.flesh.reduced_flesh import reduce_flesh
 from ...core.dynamics.reduced_model import ReducedModel, Role, moves_thin_skin, reduce_model
+from ...core.dynamics.shot import Shot
 from ...core.dynamics.tissue import BONE, Tissue
+from ...core.dynamics.touch.solver import acts_on_skin, simulate_touch
+from ...core.dynamics.touch.touched_skin import TouchedSkin
+from ...core.dynamics.touch.world import Touch, World
 from ...core.fitting.flesh_depth import human_flesh
 from ...core.geometry.surface import lengths, unit
+from ...core.progress import Progress, no_progress
 from ..properties.tissue import tissue_settings
 from ..scene.armature.joints import Joint
 from ..scene.character import key_names
@@ -75,11 +81,7 @@ class Face:
     def reduced_model(self) -> ReducedModel:
         """The tissue, reduced to the keys that the mesh has now."""
         roles = self.roles()
-        shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))
-        shapes |= zip(self.muscles, self.muscle_shapes, strict=True)
-        soft = [name for name in roles if name not in shapes]
-        shapes |= zip(soft, self._on_nodes(soft), strict=True)
-        ordered = np.array([shapes[name] for name in roles]).reshape(-1, *self.anatomy.skin.points.shape)
+        ordered = self._key_shapes()
         given = ordered, list(roles.values()), slider_ranges(self.obj)
         rig_keys_only = tissue_settings(self.obj).rig_keys_only
         overruled = np.array([name in tissue_settings(self.obj).key_roles for name in roles], bool)
@@ -92,13 +94,24 @@ class Face:
                 carriers = model.keys(Role.SIMULATED) | (model.keys(Role.MUSCLE) & (not rig_keys_only))
             if not carriers.any():
                 return model
-            depth = self._flesh_map.filled(self._fullness).depth
-            flesh = reduce_flesh(self.flesh_tissue, depth, ordered, carriers)
+            flesh = reduce_flesh(self.flesh_tissue, self._depth, ordered, carriers)
             return replace(model, flesh=flesh, on_bone=moves_thin_skin(self.flesh_tissue, ordered) & ~overruled)
 
         return cache.recent(
             "reduced model", self.checksum + checksum(*given, rig_keys_only, may_add_keys, overruled), reduce, 2
         )
+
+    def touched_skin(self) -> TouchedSkin:
+        """What `simulate_touch` needs of the face, with the keys that the mesh has now. It holds no Blender data."""
+        return TouchedSkin(self.flesh_tissue, self._depth, self.anatomy.contacts, self._key_shapes())
+
+    def touch(
+        self, shot: Shot, values: Floats, controls: Controls, world: World, progress: Progress = no_progress
+    ) -> Touch | None:
+        """What the world adds to the simulated sliders `values` (F, K); None if it moves nothing."""
+        if not acts_on_skin(world, controls):
+            return None
+        return simulate_touch(self.touched_skin(), shot, values, controls, world, progress)
 
     @cached_property
     def forward(self) -> Floats:
@@ -124,6 +137,19 @@ class Face:
     @cached_property
     def _unpainted_flesh(self) -> Tissue:
         return self.anatomy.flesh_tissue(self._flesh_map, self._fullness)
+
+    @property
+    def _depth(self) -> Floats:
+        return self._flesh_map.filled(self._fullness).depth
+
+    def _key_shapes(self) -> Floats:
+        """(K, n, 3): every key on the skin's nodes, in the mesh's order."""
+        names = key_names(self.obj)
+        shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))
+        shapes |= zip(self.muscles, self.muscle_shapes, strict=True)
+        added = [name for name in names if name not in shapes]
+        shapes |= zip(added, self._on_nodes(added), strict=True)
+        return np.array([shapes[name] for name in names]).reshape(-1, *self.anatomy.skin.points.shape)
 
     def _on_nodes(self, names: list[str]) -> Floats:
         return read_shapes(self.obj, names)[:, self.anatomy.skin.vertices].astype(float)

@@ -8,7 +8,7 @@ from ...arrays import Floats, Indices
 Airflow = Callable[[float], Floats]
 """From a place among the shot's samples, which may lie between two, to a force per area (n, 3) on the skin's nodes.
 
-Its unit is a length of the mesh, as for `Tissue.respond`.
+Its unit is a length of the mesh, as for `respond` of `TouchedSkin.tissue`, which it acts on.
 """
 
 

@@ -1,0 +1,142 @@
+"""One step of the touched skin: contact with colliders and between lips, with friction and adhesion."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ...arrays import Floats, Mask
+from ...geometry.surface import Sparse, lengths, selection, smoothstep, unit
+from ..contact import GIVE
+from ..controls import Controls
+from .cloud import Cloud
+from .detection import DEEPEST, Planes, find_planes
+from .friction import SiteContacts, solve_contacts
+from .response import MOST_SITES, Response
+from .touched_skin import TouchedSkin
+
+# Metres on a real head.
+_SOON = 0.0015  # A site this near to touching is solved for.
+_TOLERANCE = 0.00001
+_AT_REST = 0.00001
+_FADING = 0.03  # A collider that is deeper than this lets go of the skin gradually.
+_THROUGH = 0.004  # A collider that is this far past the bone is reported.
+_CLOSED = 0.002  # Lips that are nearer than this cling.
+_CLING = 0.008  # They part this far before they come unstuck, at a stickiness of 1.
+_PULL = 1.4  # how far a full grip pulls skin, over how far friction drags it
+_LIP = 0.1  # Lids are less soft.
+
+
+class Instant(NamedTuple):
+    sample: float
+    before: float
+    """The place among the shot's samples of the step before."""
+    sliders: Floats
+    """(K,)"""
+    grip: float
+    near: bool
+    """Whether any collider is near."""
+    forces: Floats | None
+    """(m, 3) on the nodes that move."""
+
+
+class Stepper:
+    """The sites are the P probes on the nodes that move, followed by the pairs across lips and lids."""
+
+    def __init__(
+        self, face: TouchedSkin, moving: Mask, clouds: Sequence[Cloud], controls: Controls, interval: float
+    ) -> None:
+        skin, probes, pairs = face.tissue.skin, face.probes, face.contacts
+        self._clouds, self._metre, self._up = clouds, skin.head.metre, pairs.up
+        inside = probes.weights @ moving.astype(float) > 0.99
+        paired = moving[pairs.upper] & moving[pairs.lower] & controls.contact
+        across = selection(pairs.upper[paired], len(moving)) - selection(pairs.lower[paired], len(moving))
+        sites = Sparse(sparse.vstack([probes.weights[inside], across]))
+        self.response = Response(face.tissue, np.flatnonzero(moving), sites, controls, interval)
+        self._count, self._normals = int(inside.sum()), probes.normals[inside]
+        self._room, self._slide = probes.room[inside], controls.slack * probes.slide[inside]
+        self._cling = (
+            controls.lip_stickiness * _CLING * self._metre * (face.tissue.softness[pairs.lower[paired]] > _LIP)
+        )
+        self._rest = sites @ skin.points
+        self._shapes = np.array([sites @ shape for shape in face.shapes], np.float32).reshape(-1, self._rest.size)
+        self._friction = np.array([cloud.collider.friction for cloud in clouds])
+        self._forces, self._stuck = np.zeros_like(self._rest), np.zeros(len(self._rest), bool)
+        self._last_base: Floats | None = None
+        self.too_deep = np.zeros(len(clouds), bool)
+        """The clouds that went through the bone in the last step."""
+
+    def step(self, now: Instant) -> Floats | None:
+        """The displacement (m, 3) after one more step; None if the skin is at rest."""
+        response, self.too_deep = self.response, np.zeros(len(self._clouds), bool)
+        resting = now.forces is None and response.size < _AT_REST * self._metre
+        if resting and not now.near and not self._cling.any():
+            self._last_base = None
+            return None
+        base = self._rest + (now.sliders.astype(np.float32) @ self._shapes).reshape(-1, 3)
+        drift, self._last_base = base - (base if self._last_base is None else self._last_base), base
+        if resting:
+            response.rest()
+        before = response.sites @ response.displacement
+        displacement = response.displacement if resting else response.predict(now.forces)
+        free = response.sites @ displacement
+
+        parts = [self._between_lips(base)]
+        places = (base + before)[: self._count]
+        if (
+            now.near
+            and self._count
+            and (planes := find_planes(self._clouds, places, self._normals, now.sample, now.before, self._metre))
+        ):
+            parts.append(self._with_colliders(planes, base, before - drift, now.grip))
+        contacts = self._urgent(SiteContacts(*map(np.concatenate, zip(*parts, strict=True))), free, before)
+        guess = self._forces[contacts.sites]
+        self._forces[:] = 0
+        if len(sites := contacts.sites):
+            forces = solve_contacts(response.compliance(sites), free[sites], contacts, guess, _TOLERANCE * self._metre)
+            self._forces[sites], displacement = forces, displacement + response.yielding(sites, forces)
+        pressed = np.einsum("ci,ci->c", self._forces[sites], contacts.normals) > 0
+        self._stuck[: self._count] = False
+        self._stuck[sites] |= (sites < self._count) & (contacts.stuck | pressed) & (now.grip > 0)
+        if resting and not len(sites):
+            return None
+        response.advance(displacement)
+        return displacement
+
+    def _with_colliders(self, planes: Planes, base: Floats, stayed: Floats, grip: float) -> SiteContacts:
+        """`stayed` (S, 3) is the displacement that would leave each site where it was."""
+        probes, normals = planes.probes, planes.normals
+        depths, room = planes.levels - np.einsum("ci,ci->c", normals, base[probes]), self._room[probes]
+        self.too_deep[planes.clouds[depths > room + _THROUGH * self._metre]] = True
+        # On the bone the skin no longer takes the collider's shape, and is only pressed flat.
+        flat = smoothstep(depths / room, 1.6, 1)[:, None]
+        normals = unit((1 - flat) * normals - flat * self._normals[probes])
+        depths = np.minimum(depths, room * smoothstep(depths / self._metre, _FADING, DEEPEST))
+
+        carried = stayed[probes] + planes.moves
+        carried -= normals * np.einsum("ci,ci->c", carried, normals)[:, None]
+        drags, slide = lengths(carried), self._slide[probes]
+        stuck = self._stuck[probes] & (np.hypot(drags, np.minimum(depths, 0)) < _PULL * grip * slide)
+        carried *= np.where(stuck, 1, slide / np.maximum(drags, slide))[:, None]
+        return SiteContacts(probes, normals, carried + depths[:, None] * normals, self._friction[planes.clouds], stuck)
+
+    def _between_lips(self, base: Floats) -> SiteContacts:
+        """Pairs cross no further than the keys push them. Those that have been closed cling until parted far enough."""
+        gaps, stuck = base[self._count :] @ self._up, self._stuck[self._count :]
+        closed = np.clip(self._rest[self._count :] @ self._up, 0, _CLOSED * self._metre) + GIVE * self._metre
+        stuck[:] = (gaps <= closed) | (stuck & (gaps < closed + self._cling))
+        clinging = stuck & (gaps > closed)
+        least = np.where(clinging, closed - gaps, -np.maximum(gaps, 0) - GIVE * self._metre)
+        normals = np.tile(self._up, (len(gaps), 1))
+        return SiteContacts(np.arange(self._count, len(base)), normals, least[:, None] * normals, 0 * gaps, clinging)
+
+    def _urgent(self, contacts: SiteContacts, free: Floats, before: Floats) -> SiteContacts:
+        """Those that touch or are about to; none, unless one is stuck or would be crossed."""
+        now, earlier = (
+            np.einsum("ci,ci->c", at[contacts.sites] - contacts.goals, contacts.normals) for at in (free, before)
+        )
+        gaps = np.where(contacts.stuck, -np.inf, np.minimum(now, earlier))
+        count = np.count_nonzero(gaps < _SOON * self._metre) * bool((contacts.stuck | (now < 0)).any())
+        chosen = np.argsort(gaps, kind="stable")[: min(count, MOST_SITES // 2)]
+        return SiteContacts._make(part[chosen] for part in contacts)
