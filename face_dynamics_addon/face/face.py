@@ -61,6 +61,11 @@ class Face:
         """The tissue that the head, gravity and the jaw shake."""
         return replace(self._unpainted_flesh, softness=self.softness)
 
+    @property
+    def flesh_depth(self) -> Floats:
+        """(n,): as in a `FleshMap`, for this face's fullness."""
+        return self._flesh_map.filled(self._fullness).depth
+
     @cached_property
     def expression_tissue(self) -> Tissue:
         """The tissue in which keys and muscles overshoot. Where flesh is painted firmer, so is this."""
@@ -94,7 +99,7 @@ class Face:
                 carriers = model.keys(Role.SIMULATED) | (model.keys(Role.MUSCLE) & (not rig_keys_only))
             if not carriers.any():
                 return model
-            flesh = reduce_flesh(self.flesh_tissue, self._depth, ordered, carriers)
+            flesh = reduce_flesh(self.flesh_tissue, self.flesh_depth, ordered, carriers)
             return replace(model, flesh=flesh, on_bone=moves_thin_skin(self.flesh_tissue, ordered) & ~overruled)
 
         return cache.recent(
@@ -103,7 +108,7 @@ class Face:
 
     def touched_skin(self) -> TouchedSkin:
         """What `simulate_touch` needs of the face, with the keys that the mesh has now. It holds no Blender data."""
-        return TouchedSkin(self.flesh_tissue, self._depth, self.anatomy.contacts, self._key_shapes())
+        return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.anatomy.contacts, self._key_shapes())
 
     def touch(
         self, shot: Shot, values: Floats, controls: Controls, world: World, progress: Progress = no_progress
@@ -137,10 +142,6 @@ class Face:
     @cached_property
     def _unpainted_flesh(self) -> Tissue:
         return self.anatomy.flesh_tissue(self._flesh_map, self._fullness)
-
-    @property
-    def _depth(self) -> Floats:
-        return self._flesh_map.filled(self._fullness).depth
 
     def _key_shapes(self) -> Floats:
         """(K, n, 3): every key on the skin's nodes, in the mesh's order."""
