@@ -14,15 +14,19 @@ _CLOCKS = ("frame_current", "frame_float", "frame_subframe")
 
 
 @contextmanager
-def stage_for(scene: Scene, owners: Iterable[ID]) -> Iterator[tuple[Scene, Object]]:
+def stage_for(scene: Scene, owners: Iterable[ID], physics: bool = False) -> Iterator[tuple[Scene, Object]]:
     """A scene in which the data-blocks play as in `scene`, and an empty in it to make depend on them.
 
-    Blender runs rigid bodies, and a scene's own animation, only in the scene that is being stepped.
+    Blender runs rigid bodies, and a scene's own animation, only in the scene that is being stepped. With `physics`,
+    cloth and its like are played through first, so that any time of the frame range can be read from their caches.
     """
     rigging = dependencies(owners)
-    with frame_kept(scene) if needs_own_scene(rigging) else _scratch_scene(scene) as stage:
+    with frame_kept(scene) if physics or needs_own_scene(rigging) else _scratch_scene(scene) as stage:
         if _falls(rigging):
             _cache_rigid_bodies(scene)
+        if physics:
+            for frame in range(min(1, scene.frame_start), scene.frame_end + 1):
+                scene.frame_set(frame)
         probe = bpy.data.objects.new("Face Dynamics", None)
         try:
             stage.collection.objects.link(probe)

@@ -28,9 +28,17 @@ def read_mesh(obj: Object, names: Sequence[str]) -> KeyedMesh:
         )
     points = positions(mesh.shape_keys.reference_key) if mesh.shape_keys else vertex_positions(obj)
     _require_finite(points, f'"{obj.name}"')
-    triangles = np.empty((len(mesh.loop_triangles), 3), np.int32)
-    mesh.loop_triangles.foreach_get("vertices", triangles.ravel())
-    return KeyedMesh(points.astype(float), triangles, tuple(names), read_shapes(obj, names), former_names(obj))
+    return KeyedMesh(
+        points.astype(float), read_triangles(obj), tuple(names), read_shapes(obj, names), former_names(obj)
+    )
+
+
+def read_triangles(obj: Object) -> Indices:
+    """(t, 3): the vertices of each triangle."""
+    found = mesh_of(obj).loop_triangles
+    triangles = np.empty((len(found), 3), np.int32)
+    found.foreach_get("vertices", triangles.ravel())
+    return triangles
 
 
 def vertex_positions(obj: Object) -> Floats:
