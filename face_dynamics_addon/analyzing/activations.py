@@ -24,6 +24,7 @@ from ...core.takes.metadata import WEIGHTS
 from ..bakes import bake_record, baking
 from ..face import cache
 from ..face.face import Face
+from ..face.soft_key_records import Kind, added_key_names
 from ..properties.takes import current_take
 from ..retarget.binding import bind
 from ..scene.animation import actions
@@ -143,7 +144,8 @@ class _Motion:
                 )
             self.activations[:, [block.mute for block in existing_keys(self.obj).key_blocks[1:]]] = 0
             active = np.abs(self.activations).max(axis=0) > STILL
-            self.acting = self.moving & active & np.array([role is not Role.SOFT for role in reduced.roles])
+            soft = np.array([role is Role.SOFT for role in reduced.roles])
+            self.acting = self.moving & active & ~soft & ~np.isin(self.names, added_key_names(self.obj, Kind.TOUCH))
 
     @cached_property
     def rest(self) -> Floats:

@@ -105,10 +105,11 @@ def clear_bake(face: Object) -> list[str]:
 
 
 @contextmanager
-def source_shown(face: Object, stay: bool = False) -> Iterator[list[str]]:
+def source_shown(face: Object, stay: bool = False, only_to_read: bool = False) -> Iterator[list[str]]:
     """Show the source inside the block, which is given notes for the user. Bakes that played then play again.
 
-    With `stay`, they do so only if the block raises.
+    With `stay`, they do so only if the block raises. A mesh that was copied to show the source is shared again if
+    the block raises, or is `only_to_read`.
     """
     character = [face, *character_meshes(face)]
     meshes = {obj: mesh_of(obj) for obj in character}
@@ -116,9 +117,8 @@ def source_shown(face: Object, stay: bool = False) -> Iterator[list[str]]:
     played = [obj for obj in bakes if is_baked(obj)]
     sliders = {obj: {block.name: block.value for block in keys.key_blocks} for obj in played if (keys := keys_of(obj))}
     notes = show_source(face)
-    try:
-        yield notes
-    except BaseException:
+
+    def roll_back() -> None:
         _show_again(played)
         parted = {obj: mesh for obj, mesh in meshes.items() if mesh_of(obj) != mesh}
         copies = {data for obj in parted for data in (mesh_of(obj), find_bake(obj)) if data}
@@ -129,8 +129,16 @@ def source_shown(face: Object, stay: bool = False) -> Iterator[list[str]]:
         for obj, values in sliders.items():
             for block in existing_keys(obj).key_blocks:
                 block.value = values.get(block.name, block.value)
+
+    try:
+        yield notes
+    except BaseException:
+        roll_back()
         raise
-    _show_again([] if stay else played)
+    if only_to_read:
+        roll_back()
+    elif not stay:
+        _show_again(played)
 
 
 def write_bake(
@@ -139,21 +147,27 @@ def write_bake(
     curves: Mapping[Object, Mapping[str, Floats]],
     held: Mapping[Object, Mapping[str, float]],
     controls: Controls | None = None,
+    own_frames: Mapping[str, Floats] | None = None,
 ) -> list[str]:
     """Replace the character's bakes, and play the new ones.
 
     `curves` gives, for each mesh and key, the slider's values (F,) at frames (F,). `held` gives the one value of
-    keys that get no curve. Any other curve of the source action is carried over as it is.
+    keys that get no curve. Any other curve of the source action is carried over as it is. `own_frames` has the
+    frames of keys whose values are not at `frames`.
     """
     objects = [obj for obj in dict.fromkeys([face, *curves]) if keys_of(obj) and (obj == face or curves[obj])]
     check_bakeable([*objects, *baked_meshes(face)])
     for obj, values in curves.items():
-        if name := next((name for name in values if not np.isfinite(values[name]).all()), None):
-            raise FaceDynamicsError(f'The key "{name}" of "{obj.name}" is not a number at some frame. Fix its curve.')
+        require_finite(obj, values)
     notes = own_meshes(face) + clear_bake(face)
     for obj in {keys_of(obj): obj for obj in reversed(objects)}.values():  # Two eyes may share one mesh.
-        _write(obj, frames, curves.get(obj, {}), held.get(obj, {}), controls)
+        _write(obj, frames, curves.get(obj, {}), held.get(obj, {}), controls, own_frames or {})
     return notes
+
+
+def require_finite(obj: Object, curves: Mapping[str, Floats]) -> None:
+    if name := next((name for name in curves if not np.isfinite(curves[name]).all()), None):
+        raise FaceDynamicsError(f'The key "{name}" of "{obj.name}" is not a number at some frame. Fix its curve.')
 
 
 def needed_by_kept_bake(face: Object, key_name: str) -> bool:
@@ -207,12 +221,17 @@ def _show_again(objects: list[Object]) -> None:
 
 
 def _write(
-    obj: Object, frames: Floats, curves: Mapping[str, Floats], held: Mapping[str, float], controls: Controls | None
+    obj: Object,
+    frames: Floats,
+    curves: Mapping[str, Floats],
+    held: Mapping[str, float],
+    controls: Controls | None,
+    own_frames: Mapping[str, Floats],
 ) -> None:
     keys = existing_keys(obj)
     bag = actions.new_bag(keys, f"{obj.name} Bake")
     for name, values in curves.items():
-        actions.write_dense_curve(bag, actions.value_path(name), frames, values, group=GROUP)
+        actions.write_dense_curve(bag, actions.value_path(name), own_frames.get(name, frames), values, group=GROUP)
     replaced = {actions.value_path(name) for name in (*curves, *held)}
     for curve in actions.curves(None if nla.has_solo_track(keys) else actions.playing(keys)):
         if curve.data_path not in replaced:

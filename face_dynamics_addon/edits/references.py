@@ -19,7 +19,7 @@ from ...core.skin.roles import Part, part_of
 from ..bakes import bake_record, muscle_preview
 from ..bakes.switch import open_bake
 from ..face.muscle_records import name_record, read_force, write_force
-from ..face.soft_key_records import read_soft_keys, write_soft_keys
+from ..face.soft_key_records import Kind, read_key_record, write_key_record
 from ..properties.mapping import mapping_settings
 from ..properties.muscles import muscles_of
 from ..properties.pose import pose_settings
@@ -46,7 +46,7 @@ class Renaming:
     before: list[str]
     """All that there were."""
     copies: dict[Object, dict[str, str]] = field(default_factory=dict)
-    """What `rename` has renamed on other meshes: their copies of muscles and soft keys."""
+    """What `rename` has renamed on other meshes: their copies of muscles, soft keys and touch keys."""
 
     @property
     def moves(self) -> dict[str, str]:
@@ -127,7 +127,7 @@ def unapply_pose(obj: Object, matrix: Floats) -> None:
 
 
 def transform(face: Object, linear: Floats) -> None:
-    """Carry muscles and soft keys through a matrix (3, 3) that their shapes show to have been applied to the mesh."""
+    """Carry muscles and added keys through a matrix (3, 3) that their shapes show to have been applied to the mesh."""
     if shape_keys.library_of(face):
         return
 
@@ -142,10 +142,10 @@ def transform(face: Object, linear: Floats) -> None:
         if fingerprint != muscle.fingerprint and muscle.attribute in mesh_of(face).attributes:
             muscle.fingerprint = fingerprint
             write_force(face, muscle, read_force(face, muscle) @ linear.T)
-    if (record := read_soft_keys(face)).in_use:
-        write_soft_keys(
-            face, replace(record, in_use={name: applied(name, each) for name, each in record.in_use.items()})
-        )
+    for kind in Kind:
+        if (record := read_key_record(face, kind)).in_use:
+            in_use = {name: applied(name, each) for name, each in record.in_use.items()}
+            write_key_record(face, kind, replace(record, in_use=in_use))
     transform_up(face, linear)
 
 
@@ -163,15 +163,16 @@ def _renamed(table: Mapping[str, Any], moves: Mapping[str, str]) -> dict[str, An
 
 
 def _rename_our_keys(renaming: Renaming) -> None:
-    """The records of muscles and soft keys, and their copies on lashes and brows."""
+    """The records of muscles, soft keys and touch keys, and their copies on lashes and brows."""
     face, moves = renaming.obj, renaming.moves
     for muscle in muscles_of(mesh_of(face)):
         if muscle.key in moves:
             name_record(muscle, moves[muscle.key])
-    record = read_soft_keys(face)
-    if not moves.keys().isdisjoint([*record.in_use, *record.retired]):
-        retired = tuple(moves.get(name, name) for name in record.retired)
-        write_soft_keys(face, replace(record, in_use=_renamed(record.in_use, moves), retired=retired))
+    for kind in Kind:
+        record = read_key_record(face, kind)
+        if not moves.keys().isdisjoint([*record.in_use, *record.retired]):
+            retired = tuple(moves.get(name, name) for name in record.retired)
+            write_key_record(face, kind, replace(record, in_use=_renamed(record.in_use, moves), retired=retired))
     for obj in (obj for obj in character_meshes(face) if not shape_keys.library_of(obj)):
         carried = {old: new for old, new in renaming.names.items() if shape_keys.is_driven_copy(obj, old)}
         blocks = {old: character.existing_keys(obj).key_blocks[old] for old in carried}

@@ -24,10 +24,10 @@ class Node(NamedTuple):
 
 
 class Span(NamedTuple):
-    """One clip: its scene frames, and its rows in the model's arrays."""
+    """One clip: its times in scene frames, and its rows in the model's arrays."""
 
     name: str
-    frames: range
+    frames: Floats
     rows: slice
 
 

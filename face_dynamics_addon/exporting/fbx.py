@@ -125,7 +125,7 @@ def _write_takes(root: FbxNode, clips: list[Span], curves: dict[int, Floats], fp
     takes.children.remove(still_take := takes.child(b"Take"))
 
     for clip in clips:
-        ticks = np.round(np.array(clip.frames) / fps * _TICKS).astype(np.int64)
+        ticks = np.round(clip.frames / fps * _TICKS).astype(np.int64)
         name, times, span = clip.name.encode(), array(ticks), [int64(ticks[0]), int64(ticks[-1])]
         ids = dict(zip(still, fresh, strict=False))
         for old, original in still.items():

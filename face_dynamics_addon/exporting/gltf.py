@@ -53,7 +53,7 @@ def _animation(
     document: Document, model: ExportContents, nodes: dict[int, Node], clip: Span, fps: float
 ) -> dict[str, Any]:
     """Every node has channels, even a still one, so that nothing is left over from the clip that played before."""
-    times = np.arange(len(clip.frames)) / fps
+    times = (clip.frames - clip.frames[0]) / fps
     ends = sorted({0, len(times) - 1})
     all_times, end_times = document.add_accessor(times), document.add_accessor(times[ends])
     channels: list[dict[str, Any]] = []

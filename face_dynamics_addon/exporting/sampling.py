@@ -12,17 +12,20 @@ from bpy.types import ID, Mesh, Object, Scene
 from ...core.arrays import Floats
 from ...core.clips.morph_targets import Key, Origin
 from ...core.errors import FaceDynamicsError
+from ..bakes.bake_record import find_bake, is_baked
 from ..face.muscle_records import muscle_names
-from ..face.soft_key_records import all_soft_key_names
+from ..face.soft_key_records import Kind, added_key_names
 from ..scene.animation import actions
-from ..scene.animation.stepping import depend_on, dependencies, key_properties, needs_own_scene, stage_for
+from ..scene.animation.stepping import depend_on, dependencies, go_to, key_properties, needs_own_scene, stage_for
 from ..scene.character import existing_keys, key_names, keys_of, mesh_of
+from ..scene.clock import time_stretch
 from ..scene.mesh.reading import read_shapes
 from ..scene.mesh.shape_keys import is_driven_copy
 from ..scene.temporary import temporarily
 from .bones import bones_to_sample
 
 _THROUGH_OBJECT = "data.shape_keys."
+_DECIMALS = 2  # of a frame, as far as Blender tells keyframes apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +33,8 @@ class SampledClip:
     """One clip of F frames."""
 
     name: str
-    frames: range
+    frames: Floats
+    """(F,): each of the scene's, and the times between them at which a touch key has a keyframe."""
     places: dict[Object, Floats]
     """World matrices (F, 4, 4)."""
     poses: dict[Object, dict[str, Floats]]
@@ -49,7 +53,7 @@ class Recorder:
 
     def record(self, scene: Scene, name: str) -> None:
         """Add what plays now over the scene's frame range."""
-        frames = range(scene.frame_start, scene.frame_end + 1)
+        frames = _times(self.face, scene)
         with _twins(self.objects) as twins:
             places, poses, sliders = _step(scene, frames, twins)
             weights = {
@@ -64,7 +68,7 @@ class Recorder:
         self.recordings.append(SampledClip(name, frames, places, poses, weights))
 
     def _keys(self, obj: Object, twin: Object) -> Iterator[Key]:
-        soft, muscles = all_soft_key_names(self.face), muscle_names(self.face)
+        soft, muscles = added_key_names(self.face), muscle_names(self.face)
         for name in key_names(obj):
             ours = name in (*soft, *muscles) if obj == self.face else is_driven_copy(obj, name)
             origin = Origin.RIG if not ours else Origin.SOFT if name in soft else Origin.MUSCLE
@@ -83,8 +87,19 @@ class Recorder:
         return key
 
 
+def _times(face: Object, scene: Scene) -> Floats:
+    bake, stretch = find_bake(face), time_stretch(scene)
+    playing = actions.value_curves(
+        actions.first_bag(bake) if bake and is_baked(face) else actions.playing(keys_of(face))
+    )
+    touched = (playing[name] for name in added_key_names(face, Kind.TOUCH) if name in playing)
+    keyed = (np.round(actions.read_points(curve)[:, 0].astype(float) / stretch, _DECIMALS) for curve in touched)
+    times = np.unique(np.concatenate([np.arange(scene.frame_start, scene.frame_end + 1.0), *keyed]))
+    return times[(scene.frame_start <= times) & (times <= scene.frame_end)]
+
+
 def _step(
-    scene: Scene, frames: range, twins: dict[Object, Object]
+    scene: Scene, frames: Floats, twins: dict[Object, Object]
 ) -> tuple[dict[Object, Floats], dict[Object, dict[str, Floats]], dict[Object, Floats]]:
     """World matrices (F, 4, 4), bones' matrices (F, 4, 4) and weights (F, K), from the basis on."""
     count = len(frames)
@@ -96,14 +111,14 @@ def _step(
     with _disabled(scene) if in_place else nullcontext(), stage_for(scene, twins.values()) as (stage, probe):
         transforms = ((twin, bone) for obj, twin in twins.items() for bone in ("", *bones.get(obj, ())))
         depend_on(probe, key_properties(filter(None, map(keys_of, twins.values()))), transforms)
-        stage.frame_set(frames[0])
+        go_to(stage, frames[0])
         graph = stage.view_layers[0].depsgraph
         assert graph
         played = {obj: twin.evaluated_get(graph) for obj, twin in twins.items()}
         blocks = {obj: existing_keys(twins[obj]).evaluated_get(graph).key_blocks for obj in sliders}
         rows = {obj: [played[obj].pose.bones.find(name) for name in names] for obj, names in bones.items()}
-        for row, frame in enumerate(frames):
-            stage.frame_set(frame)
+        for row, frame in enumerate(frames.tolist()):
+            go_to(stage, frame)
             for obj, matrices in places.items():
                 matrices[row] = np.array(played[obj].matrix_world)
             for obj, posed in poses.items():

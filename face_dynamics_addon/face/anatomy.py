@@ -24,7 +24,7 @@ from ..scene.mesh.reading import group_weights, read_mesh, require_whole
 from ..scene.mesh.up import likely_up, remember_up
 from . import cache
 from .muscle_records import muscle_names
-from .soft_key_records import all_soft_key_names
+from .soft_key_records import added_key_names
 
 BoundMeshes = dict[Object, tuple[Sparse, Floats]]
 """For each mesh on the skin: weights (N, n), and the matrix (3, 3) from the face's space to its own."""
@@ -37,7 +37,7 @@ def read_anatomy(face: Object) -> tuple[Anatomy, str]:
     """The face's anatomy, and the checksum of all that it is made from."""
     require_whole(face)
     settings = tissue_settings(face)
-    made = {*muscle_names(face), *all_soft_key_names(face)}
+    made = {*muscle_names(face), *added_key_names(face)}
     mesh = read_mesh(face, [name for name in key_names(face) if name not in made])
     wanted = (settings.softness_group, settings.mass_group)
     groups = group_weights(face, wanted)

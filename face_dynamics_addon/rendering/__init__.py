@@ -58,7 +58,7 @@ def run_job(job: Job, folder: Path, progress: Progress, threads: int | None = No
         tissue_settings(face).preset = job.tissue.upper()
     if job.simulate:
         with run.timed("simulate", "Simulating"):
-            run.notes += simulate(face, scene).warnings
+            run.notes += simulate(face, scene, progress).warnings
     if wanted & {"blend", *_RENDERED}:
         with run.timed("frame", "Framing the face"):
             run.notes += frame_and_light(face, scene, has_own_camera)

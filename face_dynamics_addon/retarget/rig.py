@@ -11,7 +11,7 @@ from bpy.types import ID, FCurve, Key, Object, ShapeKey
 from ...core.arrays import Floats, Mask
 from ...core.retarget.links import Link
 from ...core.retarget.sides import Movement, movement
-from ..face.soft_key_records import all_soft_key_names
+from ..face.soft_key_records import added_key_names
 from ..scene.animation.actions import drivers, value_path
 from ..scene.animation.tracks import Track
 from ..scene.armature.joints import Joint, joint_at
@@ -41,7 +41,7 @@ class FaceRig:
     def __init__(self, face: Object) -> None:
         self.face = face
         self.armature = armature_of(face)
-        soft = set(all_soft_key_names(face))
+        soft = set(added_key_names(face))
         others = character_meshes(face)
         self.slider_meshes = _slider_meshes(face, others)
         """Meshes that only hold sliders for the others' drivers."""

@@ -10,7 +10,7 @@ from typing import Any, cast
 import bpy
 from bpy.types import Key, NlaTrack, Object, Scene
 
-from ..face.soft_key_records import all_soft_key_names
+from ..face.soft_key_records import added_key_names
 from ..properties.takes import TakePart, take_settings
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag, CurvePath
@@ -131,7 +131,7 @@ def _tracks_with(animated: AnimatedID, layer: Channelbag | None) -> list[NlaTrac
 
 def _resting_sliders(animated: AnimatedID) -> set[CurvePath]:
     """The sliders to hold under the layer, which Blender would otherwise add to their default."""
-    names = set(key_names(animated.obj)) - set(all_soft_key_names(animated.obj)) if animated.kind == "KEYS" else ()
+    names = set(key_names(animated.obj)) - set(added_key_names(animated.obj)) if animated.kind == "KEYS" else ()
     return {(actions.value_path(name), 0) for name in names}
 
 

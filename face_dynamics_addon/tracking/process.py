@@ -74,16 +74,6 @@ class TrackingProcess:
             self._process.kill()
         shutil.rmtree(self._folder, ignore_errors=True)
 
-    @property
-    def share(self) -> float:
-        """Of the present step, from 0 to 1."""
-        _, done, total = self.progress
-        return done / total if total else 0.0
-
-    def __str__(self) -> str:
-        step, done, total = self.progress
-        return f"{step} {done} of {total}" if total else f"{step} {done or ''}".rstrip()
-
 
 def _module_paths() -> list[str]:
     """Blender's, with the extensions' wheels before any folder of libraries that an add-on has put in front."""

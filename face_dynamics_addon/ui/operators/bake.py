@@ -44,14 +44,14 @@ class ShowBake(BakeOperator):
 
 
 class ClearBake(BakeOperator):
-    """Return to your own animation and delete the simulation. A bake that you edited is kept"""
+    """Return to your own animation and delete the simulation, with its touch keys. A bake that you edited is kept"""
 
     bl_idname = "face_dynamics.clear_bake"
     bl_label = "Clear Bake"
 
     remove_keys: BoolProperty(
         name="Remove Soft Keys",
-        description="Also remove the shape keys that Simulate added. The next Simulate makes them again",
+        description="Also remove the soft keys that Simulate added. The next Simulate makes them again",
         options={"SKIP_SAVE"},
     )
 

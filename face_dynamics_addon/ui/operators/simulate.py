@@ -1,23 +1,58 @@
 """Simulate, Prepare Rig, and the list of keys whose role the animator has set."""
 
-from bpy.types import Context, Object
+from contextlib import ExitStack
+
+import bpy
+from bpy.types import Context, Event, Object, Scene
 
 from ....core.errors import FaceDynamicsError
 from ...properties.tissue import tissue_settings
 from ...scene.mesh.shape_keys import require_editable
-from .base import FaceOperator
+from .base import FaceOperator, Status
+from .job import JobOperator
+
+_PATIENCE = 1.0  # seconds; a solver that needs longer shows its progress, and can be cancelled
 
 
-class Simulate(FaceOperator):
+class Simulate(JobOperator):
     """Give the face weight over the scene's frame range. Your own animation is kept, and Clear Bake returns to it"""
 
     bl_idname = "face_dynamics.simulate"
     bl_label = "Simulate"
+    activity = "Simulating"
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return cls.is_free() and super().poll(context)
 
     def run(self, context: Context) -> None:
         from ...simulation import simulate
 
         outcome = simulate(self.face, self.scene)
+        self.tell(outcome.summary, outcome.warnings)
+
+    def invoke(self, context: Context, event: Event) -> Status:
+        from ...simulation.background import BackgroundSimulation
+
+        if bpy.app.background:
+            return self.execute(context)
+        try:
+            self._simulation = job = BackgroundSimulation(self.face, self.scene)
+            with ExitStack() as afterwards:
+                afterwards.callback(job.close)
+                if job.wait(_PATIENCE):
+                    self.finish(self.face, self.scene)
+                    return {"FINISHED"}
+                job.allow_edits(self.face, self.scene)
+                self.watch(context, job)
+                afterwards.pop_all()
+        except FaceDynamicsError as error:
+            self.fail(error)
+            return {"CANCELLED"}
+        return {"RUNNING_MODAL"}
+
+    def finish(self, face: Object, scene: Scene) -> None:
+        outcome = self._simulation.write(face, scene)
         self.tell(outcome.summary, outcome.warnings)
 
 

@@ -5,18 +5,17 @@ from typing import Any, cast
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
-from bpy.types import Context, Event, Object, Scene, Timer
+from bpy.types import Context, Event, Object, Scene
 
 from ....core.captures.options import QUESTIONS, RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions
 from ....core.errors import FaceDynamicsError
 from ....core.tracking.exchange import Answer, Request
 from ...tracking.process import TrackingProcess
 from ..panels.capture_dialog import draw_capture_options, draw_capture_question
-from ..panels.job_progress import draw_status, jobs, redraw_progress
 from .base import Status, menu_entry
+from .job import JobOperator
 from .take_options import FRESH, DropOnViewport, TakeOperator
 
-_TICK = 0.1  # seconds between looks at the job
 _SENSORS = [
     ("NONE", "From the Capture", "The capture holds its own intrinsics and unit"),
     *((name, sensor.label, "Typical figures, for what the capture lacks") for name, sensor in SENSORS.items()),
@@ -36,11 +35,12 @@ _MIRRORED = [
 ]
 
 
-class TrackCapture(TakeOperator):
+class TrackCapture(TakeOperator, JobOperator):
     """Track the face in a depth camera's recording, and play it on the active character. Your own animation is kept"""
 
     bl_idname = "face_dynamics.track_capture"
     bl_label = "Track Depth Capture"
+    activity = "Tracking"
 
     filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
     sensor: EnumProperty(name="Sensor", description="The camera that recorded it", items=_SENSORS, **FRESH)
@@ -79,9 +79,7 @@ class TrackCapture(TakeOperator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if jobs:
-            cls.poll_message_set("A capture is being tracked. Wait for it, or press Esc.")
-        return not jobs
+        return cls.is_free()
 
     def invoke(self, context: Context, event: Event) -> Status:
         self.interactive = not bpy.app.background
@@ -105,56 +103,23 @@ class TrackCapture(TakeOperator):
         if not self.interactive:
             self._apply(face, scene, track_request(request, lambda *_: None))
             return
-        # Undo and renaming leave these as they are, and every reference to the data invalid.
-        self._face_id, self._scene_id = face.session_uid, scene.session_uid
-        self._job = TrackingProcess(request)
+        self._process = TrackingProcess(request)
         self._answer: Answer | None = None
-        jobs.append(self._job)
-        self._timer: Timer | None = context.window_manager.event_timer_add(_TICK, window=context.window)
-        context.window_manager.modal_handler_add(self)
+        self.watch(context, self._process)
 
-    def modal(self, context: Context, event: Event) -> Status:
-        if self._job.closed or (event.type, event.value) == ("ESC", "PRESS"):
-            self.cancel(context)
-            self.report({"INFO"}, "Tracking was cancelled. Nothing has changed.")
-            return {"CANCELLED"}
-        if event.type != "TIMER":
-            return {"PASS_THROUGH"}
-        try:
-            return self._advance(context)
-        except FaceDynamicsError as error:
-            self.cancel(context)
-            if isinstance(error, QUESTIONS):
-                choices = self.as_keywords(ignore=("question",))
-                cast(Any, bpy.ops).face_dynamics.track_capture("INVOKE_DEFAULT", **choices, question=str(error))
-            else:
-                self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
+    def collect(self) -> None:
+        self._answer = self._answer or self._process.result()
 
-    def cancel(self, context: Context) -> None:
-        """Blender calls this too: before it loads another file or closes the window, and when the dialog is left."""
-        if timer := getattr(self, "_timer", None):
-            context.window_manager.event_timer_remove(timer)
-            self._timer = None
-            self._job.close()
-            jobs.clear()
-        redraw_progress(context)
+    def finish(self, face: Object, scene: Scene) -> None:
+        assert self._answer
+        self._apply(face, scene, self._answer)
 
-    def _advance(self, context: Context) -> Status:
-        if not self._answer and self._job.wait():
-            self._answer = self._job.result()
-            self._job.progress = ("Tracked. Waiting for you to finish editing", 0, None)
-        face = next((obj for obj in bpy.data.objects if obj.session_uid == self._face_id and obj.users_scene), None)
-        if not self._answer or _is_busy(context, face):
-            redraw_progress(context)
-            return {"PASS_THROUGH"}
-        self.cancel(context)
-        scene = next((scene for scene in bpy.data.scenes if scene.session_uid == self._scene_id), None)
-        if not face or not scene:
-            raise FaceDynamicsError("The face was deleted while its capture was tracked. Select one, and try again.")
-        with context.temp_override(scene=scene):
-            self._apply(face, scene, self._answer)
-        return {"FINISHED"}
+    def fail(self, error: FaceDynamicsError) -> None:
+        if isinstance(error, QUESTIONS):
+            choices = self.as_keywords(ignore=("question",))
+            cast(Any, bpy.ops).face_dynamics.track_capture("INVOKE_DEFAULT", **choices, question=str(error))
+        else:
+            super().fail(error)
 
     def _apply(self, face: Object, scene: Scene, tracked: Answer) -> None:
         from ...tracking.applying import apply_tracked
@@ -178,18 +143,6 @@ class TrackCapture(TakeOperator):
         return Request(path, options, model, self.add_head, self.add_points)
 
 
-def _is_busy(context: Context, face: Object | None) -> bool:
-    """Whether keying now would cut into the user's edit, drag, stroke or render, or its undo step."""
-    running = (operator for window in context.window_manager.windows for operator in window.modal_operators)
-    others = (operator for operator in running if not isinstance(operator, TrackCapture))
-    return (
-        any(operator.bl_options & {"UNDO", "BLOCKING"} for operator in others)
-        or context.mode.startswith(("EDIT", "SCULPT", "PAINT"))
-        or bool(face and face.mode == "EDIT")
-        or bpy.app.is_job_running("RENDER")
-    )
-
-
 class DropCapture(DropOnViewport):
     bl_idname = "FACE_DYNAMICS_FH_capture"
     bl_label = "Depth Capture"
@@ -198,13 +151,3 @@ class DropCapture(DropOnViewport):
 
 
 CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, menu_entry(TrackCapture, "Face Depth Capture"))]
-
-
-def register() -> None:
-    cast(Any, bpy.types.STATUSBAR_HT_header).prepend(draw_status)
-
-
-def unregister() -> None:
-    while jobs:
-        jobs.pop().close()
-    cast(Any, bpy.types.STATUSBAR_HT_header).remove(draw_status)

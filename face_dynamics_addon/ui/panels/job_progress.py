@@ -1,16 +1,36 @@
-"""The progress of the capture that is being tracked, in the sidebar and the status bar."""
+"""The progress of the tracking or the simulation that is running, in the sidebar and the status bar."""
+
+from typing import Protocol
 
 from bpy.types import Context, Header, UILayout
 
 from ...tracking.process import TrackingProcess
 
-jobs: list[TrackingProcess] = []
+
+class Job(Protocol):
+    progress: tuple[str, int, int | None]
+    """What its `Progress` was last given."""
+    closed: bool
+
+    def wait(self, seconds: float = 0) -> bool:
+        """Whether it has ended within that time."""
+
+    def close(self) -> None:
+        """End it, if it still runs."""
+
+
+jobs: list[Job] = []
 """Holds the job while there is one."""
 
 
+def is_tracking() -> bool:
+    return any(isinstance(job, TrackingProcess) for job in jobs)
+
+
 def draw_progress(layout: UILayout) -> None:
-    for job in jobs:
-        layout.progress(factor=job.share, text=str(job))
+    for step, done, total in (job.progress for job in jobs):
+        text = f"{step} {done} of {total}" if total else f"{step} {done or ''}".rstrip()
+        layout.progress(factor=done / total if total else 0.0, text=text)
         layout.label(text="Press Esc to cancel")
 
 

@@ -5,6 +5,7 @@ from bpy.types import Context, Object, UILayout
 from ...bakes.bake_record import has_bake, is_baked
 from ...properties.tissue import tissue_settings
 from .base import FacePanel, alert, folded, is_out_of_date, main_row, paragraph
+from .job_progress import draw_progress, is_tracking
 
 
 class SimulatePanel(FacePanel):
@@ -13,6 +14,8 @@ class SimulatePanel(FacePanel):
 
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         main_row(layout).operator("face_dynamics.simulate", icon="PHYSICS")
+        if not is_tracking():
+            draw_progress(layout)
         if not has_bake(face):
             return
         from ...simulation.staleness import is_stale

@@ -8,7 +8,7 @@ from bpy.types import Context, Object, UILayout
 from ...bakes.bake_record import is_baked
 from ...properties.takes import current_take, take_settings
 from .base import FacePanel, RowList, alert, is_out_of_date, main_row, paragraph
-from .job_progress import draw_progress
+from .job_progress import draw_progress, is_tracking
 
 
 class TakeList(RowList):
@@ -35,7 +35,8 @@ class TakesPanel(FacePanel):
         row = main_row(layout)
         row.operator("face_dynamics.import_take", text="Import Take", icon="IMPORT")
         row.operator("face_dynamics.track_capture", text="Track Depth", icon="OUTLINER_OB_POINTCLOUD")
-        draw_progress(layout)
+        if is_tracking():
+            draw_progress(layout)
         settings = take_settings(face)
         if not settings.takes:
             paragraph(layout, context, "Or drop a take on the viewport.")

@@ -89,7 +89,7 @@ def scenario(user):
     with user.in_viewport():
         bpy.ops.ed.undo()
         bpy.ops.object.mode_set("EXEC_DEFAULT", True, mode="EDIT")
-    yield from until(lambda: "Waiting" in str(jobs[0]))
+    yield from until(lambda: "Waiting" in jobs[0].progress[0])
     yield from user.wait(20)
     assert not titles()
     yield from user.press("TAB")
