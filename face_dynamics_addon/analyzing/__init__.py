@@ -97,7 +97,7 @@ def is_stale(face: Object, scene: Scene) -> bool:
 def update_analysis(face: Object, scene: Scene) -> list[str]:
     """Analyse the face again as it was before, unless nothing can have changed. Returns notes for the user."""
     record, stale = require_record(face, scene), is_stale(face, scene)
-    if not (stale or record.reads_shape) and staleness.is_complete(face):
+    if not (stale or record.reads_shape) and staleness.is_complete(face, scene):
         return []
     shown = not record.collection.hide_viewport
     notes = [*analyze(face, scene, *record.options).warnings]

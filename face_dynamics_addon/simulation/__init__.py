@@ -66,7 +66,7 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     takes_changed, notes = takes.is_stale(face, scene), takes.update_takes(face, scene)
     if trusted and takes_changed:
         baking.set_made_from(face, staleness.source_fingerprint(face, scene))
-    if not record or trusted or (unchanged and not takes_changed and staleness.is_complete(face)):
+    if not record or trusted or (unchanged and not takes_changed and staleness.is_complete(face, scene)):
         return notes
     corrected = next(filter(baking.has_corrections, bake_record.baked_meshes(face)), None)
     if corrected or unchanged:  # Sampling tells for certain, and takes nearly as long as simulating.

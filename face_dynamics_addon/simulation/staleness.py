@@ -3,7 +3,7 @@
 The source's fingerprint is of what is stored, and evaluates no frame. That of the inputs needs a sampled shot.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, cast
 
 import bpy
@@ -13,6 +13,7 @@ from bpy.types import ID, Key, Object, Scene
 from ...core.arrays import Floats
 from ...core.checksum import digest
 from ...core.dynamics.shot import Shot
+from ...core.dynamics.touch.world import Collider
 from .. import takes
 from ..bakes import bake_record, baking, muscle_preview
 from ..face.face import Face
@@ -26,7 +27,11 @@ from ..scene.animation.stepping import dependencies, needs_own_scene
 from ..scene.character import character_meshes, existing_keys, key_names, key_parts, keys_of, mesh_of
 from ..scene.clock import frame_rate, time_stretch
 from ..scene.mesh import shape_keys
-from ..scene.mesh.reading import group_weights, read_shapes
+from ..scene.mesh.reading import group_weights, read_shapes, some_weights
+from ..scene.mesh.surfaces import may_deform
+from .colliders_found import Instance, find_colliders, hand_meshes
+from .colliders_stored import collision_settings, rigid_bodies, stored_settings, stored_shape
+from .fields import field_objects, sample_fields
 from .key_sharing import by_name
 from .source import key_frames
 from .stillness import is_still
@@ -37,7 +42,6 @@ _PLACEMENT = (
     *("parent_type", "parent_bone", "matrix_parent_inverse"),
 )
 _INHERITANCE = ("matrix_local", "tail_local", "use_connect", "use_deform", "use_inherit_rotation", "inherit_scale")
-_WEIGHED = 500  # vertices whose bone weights are compared; reading them all is slow
 _KEY_SETTINGS = ("slider_min", "slider_max", "mute", "vertex_group")
 
 
@@ -46,13 +50,17 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     settings = tissue_settings(face)
     roles = [(override.name, override.role) for override in settings.key_roles]
     timing = scene.frame_start, frame_rate(scene), time_stretch(scene)
-    keyed = [obj for obj in (face, *character_meshes(face)) if keys_of(obj)]
+    colliders = find_colliders(face, scene)
+    passing = {each.obj for each in colliders}  # While one is at the head, it looks like a part of the character.
+    keyed = [obj for obj in (face, *character_meshes(face)) if keys_of(obj) and obj not in passing]
     meshes = {existing_keys(obj): obj for obj in keyed}
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
     unwanted_preview = muscle_preview.is_preview(bake_record.find_bake(face)) and not is_still(scene)
     tissue = constant_controls(face), settings.head_width, roles, bool(current_take(face))
-    made_of = digest(*tissue, timing, states, unwanted_preview, *_geometry(face))
+    made_of = digest(
+        *tissue, timing, states, unwanted_preview, *_geometry(face), *_world(face, scene, colliders, rigging)
+    )
     return f"{made_of} {scene.frame_end}"
 
 
@@ -64,9 +72,11 @@ def animation_fingerprint(face: Object, scene: Scene) -> str:
     return source_fingerprint(face, scene)
 
 
-def is_complete(face: Object) -> bool:
+def is_complete(face: Object, scene: Scene) -> bool:
     """Whether the fingerprints see all that moves the face. Physics, geometry and Python can move it unseen."""
-    rigging = dependencies([face, *character_meshes(face)])
+    colliders, hands = find_colliders(face, scene), hand_meshes(face, scene)
+    placed = (obj for each in colliders for obj in each.objects)
+    rigging = dependencies([face, *character_meshes(face), *placed, *field_objects(face, scene)])
     drivers = [curve.driver for each in rigging for curve in actions.drivers(each) if curve.driver]
     objects = [each for each in rigging if isinstance(each, Object)]
     parts: list[Any] = [*objects, *(bone for obj in objects if obj.pose for bone in obj.pose.bones)]
@@ -74,6 +84,8 @@ def is_complete(face: Object) -> bool:
     read = {target.id for driver in drivers for variable in driver.variables for target in variable.targets}
     return not (
         needs_own_scene(rigging)
+        or hands
+        or any(may_deform(each.obj) for each in colliders)
         or not read - {None} <= rigging
         or any(driver.type == "SCRIPTED" and not driver.is_simple_expression for driver in drivers)
         or any(target and target.type not in {"ARMATURE", "EMPTY"} for target in targets)
@@ -89,10 +101,28 @@ def _geometry(face: Object) -> Iterator[object]:
     groups = {settings.softness_group, settings.mass_group, *(block.vertex_group for block in blocks)}
     yield from group_weights(face, sorted(groups)).values()
     yield from _painted(face)
-    some = (mesh.vertices[index] for index in range(0, len(mesh.vertices), max(1, len(mesh.vertices) // _WEIGHED)))
-    yield face.vertex_groups.keys(), [[(each.group, each.weight) for each in vertex.groups] for vertex in some]
+    yield some_weights(face)
     armatures = (cast(Any, each) for each in face.modifiers if each.type == "ARMATURE")
     yield [(bool(each.object), each.show_viewport, each.show_render) for each in armatures]
+
+
+def _world(face: Object, scene: Scene, colliders: list[Instance], known: set[ID]) -> list[object]:
+    """Of colliders, hands and fields, apart from the `known` rigging. Empty if there are none."""
+    fields, hands = field_objects(face, scene), hand_meshes(face, scene)
+    objects = [*(obj for each in colliders for obj in each.objects), *fields, *hands]
+    if not objects:
+        return []
+    bodies, falling = rigid_bodies(scene) if any(obj.rigid_body for obj in objects) else ([], None)
+    colliding = {each.obj for each in colliders}
+
+    def state(owner: ID) -> str:
+        if not isinstance(owner, Object):
+            return _state(owner)
+        settings = [*stored_settings(owner), *(collision_settings(owner) if owner in colliding else ())]
+        return _state(owner, more=settings) + stored_shape(owner)
+
+    states = sorted(map(state, (dependencies([*objects, *bodies]) - known) | {*objects} - {face}))
+    return [states, falling, len(colliders), len(fields), len(hands), fields and tissue_settings(face).field_weight]
 
 
 def _painted(face: Object) -> list[Floats]:
@@ -111,7 +141,9 @@ def _source_state(obj: Object) -> str:
 
 
 def _state(
-    owner: ID, source: tuple[Channelbag | None, list[Any], Collection[str], dict[str, float]] | None = None
+    owner: ID,
+    source: tuple[Channelbag | None, list[Any], Collection[str], dict[str, float]] | None = None,
+    more: Iterable[tuple[str, Any]] = (),
 ) -> str:
     """A fingerprint of the data-block's animation, and of each of its values that no animation overrides."""
     curves = actions.drivers(owner)
@@ -136,7 +168,7 @@ def _state(
         mixing,
         list(map(nla.strip_fingerprint, strips)),
         [_driver(curve) for curve in sorted(curves, key=lambda curve: (curve.data_path, curve.array_index))],
-        [(path, still(path, value)) for path, value in _values(owner)],
+        [(path, still(path, value)) for path, value in (*_values(owner), *more)],
     )
 
 
@@ -220,12 +252,15 @@ def trust_edited_bake(face: Object, scene: Scene) -> None:
             baking.set_made_from(face, source_fingerprint(face, scene))
 
 
-def motion_fingerprint(face: Face, shot: Shot, sliders: dict[Object, Floats]) -> str:
-    """Of the skull's poses, the keyed controls and the sliders that are not at 0, whatever their names and order."""
+def motion_fingerprint(
+    face: Face, shot: Shot, sliders: dict[Object, Floats], colliders: Sequence[Collider] = ()
+) -> str:
+    """Of the skull's poses, keyed controls, colliders and sliders that are not at 0, whatever their names and order."""
     columns = by_name(face.obj, shot.values).items()
     own = (digest(column, shape_keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
     others = (digest(column) for values in sliders.values() for column in values.T if column.any())
-    return digest(shot.poses, shot.tracked, sorted(own), sorted(others), *shot.keyed, *shot.keyed.values())
+    touching = sorted(digest(c.triangles, c.samples, c.points, c.placements, c.friction) for c in colliders)
+    return digest(shot.poses, shot.tracked, sorted(own), sorted(others), *shot.keyed, *shot.keyed.values(), *touching)
 
 
 def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:
@@ -235,4 +270,19 @@ def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:
     rows = zip(shapes, face.roles().values(), key_parts(obj).values(), shape_keys.slider_ranges(obj), strict=True)
     timing = key_frames(scene), frame_rate(scene)
     tissue = anatomy.mesh.points, anatomy.likely_up, anatomy.width, anatomy.softness, anatomy.mass, *_painted(obj)
-    return digest(motion, constant_controls(obj), sorted(digest(*row) for row in rows), *timing, *tissue)
+    return digest(
+        motion, constant_controls(obj), sorted(digest(*row) for row in rows), *timing, *tissue, *_fields(obj, scene)
+    )
+
+
+def _fields(face: Object, scene: Scene) -> list[str]:
+    """A fingerprint of each force field, as it plays at the frames."""
+    frames = np.arange(scene.frame_start, scene.frame_end + 1.0)
+    return sorted(
+        digest(
+            tissue_settings(face).field_weight,
+            *(v for k, v in vars(each).items() if k != "settings"),
+            *each.settings.values(),
+        )
+        for each in sample_fields(field_objects(face, scene), scene, frames)
+    )

@@ -15,6 +15,7 @@ from .shape_keys import positions
 MOST_VERTICES = 2_000_000
 MOST_KEY_VERTICES = 200_000_000
 """Vertices times keys."""
+_WEIGHED = 500  # vertices whose weights are compared; reading them all is slow
 
 
 def read_mesh(obj: Object, names: Sequence[str]) -> KeyedMesh:
@@ -89,6 +90,13 @@ def summed_weights(obj: Object, vertices: Indices) -> dict[str, float]:
     for entry in (entry for vertex in vertices.tolist() for entry in mesh.vertices[vertex].groups):
         totals[entry.group] += entry.weight
     return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}
+
+
+def some_weights(obj: Object) -> object:
+    """The names of the vertex groups and the weights of a few vertices, to tell whether they have changed."""
+    vertices = mesh_of(obj).vertices
+    some = (vertices[index] for index in range(0, len(vertices), max(1, len(vertices) // _WEIGHED)))
+    return obj.vertex_groups.keys(), [[(each.group, each.weight) for each in vertex.groups] for vertex in some]
 
 
 def mirror_modifiers(obj: Object) -> list[MirrorModifier]:
