@@ -128,6 +128,12 @@ class User:
                     return
         raise AssertionError(f"The sidebar shows no enabled button for {operator}")
 
+    def simulate(self):
+        """Click Simulate, and wait for the bake."""
+        yield from self.click_button("simulate")
+        while self.module("face_dynamics_addon.ui.panels.job_progress").jobs:
+            yield
+
     def _click_inside(self):
         """Click the button under the mouse, clear of its upper and lower edge, which light up but take no click."""
         (x, y), command, inside = self.mouse, self._command_under_mouse(), []

@@ -106,7 +106,7 @@ def scenario(user):
     bakes = user.module("face_dynamics_addon.bakes.bake_record")
     yield from user.click_button("paint_force")
     yield from user.move(end)
-    yield from user.click_button("simulate")
+    yield from user.simulate()
     yield from user.move(end)
     assert bakes.is_baked(face())
     assert not brush.is_painting, "Simulate puts the brush down"

@@ -35,7 +35,7 @@ def scenario(user):
     yield from user.screenshot("paint")
     yield from user.press("ESC")
 
-    yield from user.click_button("simulate")
+    yield from user.simulate()
     (muscle,) = face().data.face_dynamics_muscles
     contraction = list(values(muscle.key, range(1, 49)))
     assert max(contraction) > 1.1, contraction
@@ -50,7 +50,7 @@ def scenario(user):
     assert not bakes.is_baked(face()) and max(values("jawOpen", range(1, 145, 4))) > 0.2
     bpy.context.scene.frame_set(115)
     yield from user.screenshot("take")
-    yield from user.click_button("simulate")
+    yield from user.simulate()
     assert bakes.is_baked(face())
 
     yield from user.scroll_sidebar("PAGE_DOWN")

@@ -38,7 +38,7 @@ def scenario(user):
     assert np.allclose(skin() - rest, smile, atol=1e-6), "undo did not take back exactly one stroke"
     yield from user.press("ESC")
 
-    yield from user.click_button("simulate")
+    yield from user.simulate()
     assert user.module("face_dynamics_addon.bakes.bake_record").is_baked(face())
     lift = []
     for frame in range(1, 73):
