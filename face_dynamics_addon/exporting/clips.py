@@ -23,6 +23,7 @@ from ..scene.copies import swap_meshes
 from ..scene.mesh.shape_keys import library_of
 from ..scene.temporary import temporarily
 from ..simulation import simulate, update_bake
+from ..simulation.colliders_found import find_colliders
 from .contents import ExportContents, build_contents, moves_off_its_armature
 from .sampling import Recorder
 from .writers import check_format, write_model
@@ -81,11 +82,12 @@ def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
 
 
 def _character(context: Context, face: Object) -> list[Object]:
-    """The meshes that render, their armatures, and all that they hang from."""
+    """The meshes that render, but for props that touch the face, their armatures, and all that they hang from."""
     collections = [cast(Scene, context.scene).collection]
     for collection in collections:  # The list grows as it is walked.
         collections.extend(child for child in collection.children if not child.hide_render)
     rendered = {obj for each in collections for obj in each.objects if not obj.hide_render}
+    rendered -= {each.obj for each in find_colliders(face, cast(Scene, context.scene))}
     found = [
         face,
         *(obj for obj in character_meshes(face) if obj in rendered and obj.name in context.view_layer.objects),

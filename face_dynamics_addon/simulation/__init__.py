@@ -14,6 +14,7 @@ from ..properties.tissue import upgrade_settings
 from ..scene.mesh import shape_keys
 from . import source, staleness
 from .added_keys import remove_keys_of
+from .colliders import sample_colliders
 from .key_sharing import key_sharing_meshes
 from .problem import read_problem
 from .soft_keys import plan_soft_keys, write_soft_keys
@@ -40,7 +41,7 @@ def simulate(obj: Object, scene: Scene, progress: Progress = no_progress) -> Out
     Returns a summary and warnings. Raises FaceDynamicsError if the mesh or its animation cannot be simulated.
     If `progress` raises, the keys and the earlier bake stay as they were.
     """
-    face, problem = read_problem(obj, scene)
+    face, problem = read_problem(obj, scene, progress)
     return write_solution(face, scene, problem, problem.solve(progress))
 
 
@@ -72,7 +73,8 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     if corrected or unchanged:  # Sampling tells for certain, and takes nearly as long as simulating.
         read = Face(face)
         with baking.source_shown(face) as changes:
-            motion = staleness.motion_fingerprint(read, *source.sample_face(read, scene, key_sharing_meshes(face)))
+            shot, sliders = source.sample_face(read, scene, key_sharing_meshes(face))
+            motion = staleness.motion_fingerprint(read, shot, sliders, sample_colliders(read, scene, shot))
         notes += changes
         if staleness.inputs_fingerprint(read, scene, motion) == record.inputs:
             baking.set_made_from(face, staleness.source_fingerprint(face, scene))

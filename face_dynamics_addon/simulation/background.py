@@ -6,6 +6,7 @@ from dataclasses import replace
 from bpy.types import Object, Scene
 
 from ...core.errors import FaceDynamicsError
+from ...core.progress import Progress, no_progress
 from ..edits import followed
 from ..face.face import Face
 from .problem import read_problem
@@ -14,12 +15,12 @@ from .writing import Outcome, structure_fingerprint, write_solution
 
 
 class BackgroundSimulation:
-    """Reads the scene and starts solving at once. It has to be closed."""
+    """Reads the scene, which it reports to `reading`, and starts solving at once. It has to be closed."""
 
-    def __init__(self, obj: Object, scene: Scene) -> None:
+    def __init__(self, obj: Object, scene: Scene, reading: Progress = no_progress) -> None:
         self.progress: tuple[str, int, int | None] = ("Simulating", 0, None)
         self.closed = False
-        self._face, self._problem = read_problem(obj, scene)
+        self._face, self._problem = read_problem(obj, scene, reading)
         self._fingerprints: tuple[str, str] | None = None
         self._thread = ThreadPoolExecutor(1)
         self._solving = self._thread.submit(self._problem.solve, self._report)

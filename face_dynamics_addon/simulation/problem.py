@@ -17,7 +17,7 @@ from ...core.dynamics.shot import Shot, head_is_loaded, with_muscle_preview
 from ...core.dynamics.touch.solver import acts_on_skin, simulate_touch
 from ...core.dynamics.touch.touched_skin import TouchedSkin
 from ...core.dynamics.touch.world import Touch, World
-from ...core.progress import Progress
+from ...core.progress import Progress, no_progress
 from .. import takes
 from ..bakes import baking
 from ..edits import follows_edits
@@ -32,6 +32,7 @@ from ..scene.mesh import shape_keys
 from ..scene.temporary import temporarily
 from . import source, staleness
 from .added_keys import replaceable
+from .colliders import sample_colliders
 from .fields import sample_airflow
 from .key_sharing import Curves, by_name, key_sharing_meshes
 from .soft_keys import SoftKeyPlan, plan_soft_keys
@@ -85,7 +86,7 @@ class Problem:
 
 
 @follows_edits
-def read_problem(obj: Object, scene: Scene) -> tuple[Face, Problem]:
+def read_problem(obj: Object, scene: Scene, progress: Progress = no_progress) -> tuple[Face, Problem]:
     """It brings settings, muscles and takes up to date, and changes no key and no bake."""
     upgrade_settings(obj)
     face = Face(obj)
@@ -96,13 +97,14 @@ def read_problem(obj: Object, scene: Scene) -> tuple[Face, Problem]:
 
     with baking.source_shown(obj, only_to_read=True):
         shot, others = source.sample_face(face, scene, key_sharing_meshes(obj))
-        motion = staleness.motion_fingerprint(face, shot, others)
+        colliders = sample_colliders(face, scene, shot, progress)
+        motion = staleness.motion_fingerprint(face, shot, others, colliders)
         tables = {obj: shot.values[shot.on_frames], **others}
         sliders = {mesh.session_uid: by_name(mesh, values) for mesh, values in tables.items()}
         before = key_names(obj)
         if previewed := _needs_preview(face, shot, scene):
             shot = with_muscle_preview(shot, np.array([before.index(name) for name in face.muscles]))
-        world, plan = World((), sample_airflow(face, scene, shot)), None
+        world, plan = World(colliders, sample_airflow(face, scene, shot)), None
         if not controls.rig_keys_only and (tolerance := _soft_keys_needed(face, shot)):
             if not library:
                 plan = plan_soft_keys(face, tolerance)

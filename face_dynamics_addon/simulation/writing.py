@@ -17,7 +17,7 @@ from ..scene.character import character_meshes, key_names
 from ..scene.mesh import shape_keys
 from . import staleness
 from .added_keys import replaceable
-from .key_sharing import bake_curves
+from .key_sharing import bake_curves, key_sharing_meshes
 from .problem import Problem, Solution
 from .soft_keys import write_soft_keys
 from .touch_keys import fitted_note, too_deep_notes, write_touch_keys
@@ -32,7 +32,7 @@ class Outcome:
 def structure_fingerprint(face: Face) -> str:
     """Of what must stay the same between reading a problem and writing its solution: the meshes and their keys."""
     obj = face.obj
-    meshes = sorted((mesh.session_uid, key_names(mesh)) for mesh in (obj, *character_meshes(obj)) if key_names(mesh))
+    meshes = sorted((mesh.session_uid, key_names(mesh)) for mesh in (obj, *key_sharing_meshes(obj)))
     added = [(read_key_record(obj, kind), replaceable(obj, kind)) for kind in Kind]
     return digest(face.checksum, meshes, repr(added), shape_keys.library_of(obj))
 

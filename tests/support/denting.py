@@ -3,6 +3,7 @@
 import bpy
 import numpy as np
 from support.performing import moved_most
+from support.props import add_ball, move
 
 from face_dynamics.core.dynamics.touch.world import Touch
 from face_dynamics.core.progress import no_progress
@@ -27,6 +28,17 @@ def dent(face, near=("cheekPuff",), too_deep=None, depth=DEPTH, radius=0.025):
     values += 1e-7 * np.sin(frames)[:, None] * (values == 0)  # what is left of a wobble
     solution = problem.with_touch(problem.solve(no_progress).values, Touch(shapes, frames, values, too_deep or {}))
     return write_solution(read, scene, problem, solution), np.array([skin.spread @ shape for shape in shapes])
+
+
+def add_poke(face, frames=(1, 5, 8, 12)):
+    """A ball that comes, presses 6 mm into the cheek between the two middle frames, and goes."""
+    vertex = face.data.vertices[moved_most(face, "cheekPuff")]
+    ball = add_ball()
+    gaps = (0.03, 0.006, 0.006, 0.03)
+    move(
+        ball, {at: face.matrix_world @ (vertex.co + gap * vertex.normal) for at, gap in zip(frames, gaps, strict=True)}
+    )
+    return ball
 
 
 def pose_at(obj, time):

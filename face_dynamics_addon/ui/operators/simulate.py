@@ -1,11 +1,13 @@
 """Simulate, Prepare Rig, and the list of keys whose role the animator has set."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 import bpy
 from bpy.types import Context, Event, Object, Scene
 
 from ....core.errors import FaceDynamicsError
+from ....core.progress import Progress
 from ...properties.tissue import tissue_settings
 from ...scene.mesh.shape_keys import require_editable
 from .base import FaceOperator, Status
@@ -37,7 +39,8 @@ class Simulate(JobOperator):
         if bpy.app.background:
             return self.execute(context)
         try:
-            self._simulation = job = BackgroundSimulation(self.face, self.scene)
+            with _progress_on_cursor(context) as progress:
+                self._simulation = job = BackgroundSimulation(self.face, self.scene, progress)
             with ExitStack() as afterwards:
                 afterwards.callback(job.close)
                 if job.wait(_PATIENCE):
@@ -54,6 +57,17 @@ class Simulate(JobOperator):
     def finish(self, face: Object, scene: Scene) -> None:
         outcome = self._simulation.write(face, scene)
         self.tell(outcome.summary, outcome.warnings)
+
+
+@contextmanager
+def _progress_on_cursor(context: Context) -> Iterator[Progress]:
+    """The cursor is all that Blender redraws while frames are stepped through."""
+    windows = context.window_manager
+    windows.progress_begin(0, 1)
+    try:
+        yield lambda _step, done, total: windows.progress_update(done / total if total else 0)
+    finally:
+        windows.progress_end()
 
 
 class PrepareRig(FaceOperator):

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from support.baking import blocks, key, link_with_overrides, reopen, sliders
 from support.clip_files import Gltf
-from support.denting import DEPTH, dent, pose_at
+from support.denting import DEPTH, add_poke, dent, pose_at
 from support.heat_maps import heat, units
 from support.performing import curves_of
+from support.props import add_ball
 
 from face_dynamics.face_dynamics_addon.face.face import Face
 from face_dynamics.face_dynamics_addon.retarget.rig import FaceRig
@@ -140,6 +141,24 @@ def test_where_no_key_can_be_added_the_present_ones_show_what_they_can(face, tmp
         assert block.slider_min - 1e-6 <= values.min() <= values.max() <= block.slider_max + 1e-6
         assert name.startswith("Soft") == ("prepared" in case)
     assert ("library.blend" if "linked" in case else "turn off Rig Keys Only") in outcome.warnings[-1]
+
+
+def test_a_prop_that_lies_on_the_skin_gets_no_keys_and_is_not_exported(scene, face, tmp_path):
+    rest, ball = pose_at(face, 1), add_poke(face)
+    scene.frame_set(6)
+    assert ball in character_meshes(face)
+    ops.simulate()
+    ops.export_clip(filepath=str(tmp_path / "poke.glb"))
+    assert not key_names(ball)
+    assert "Ball" not in Gltf(tmp_path / "poke.glb").nodes
+    assert np.abs(pose_at(face, 6) - rest).max() > 0.003
+
+
+def test_a_collider_far_from_the_face_adds_no_keys(face):
+    names = key_names(face)
+    add_ball(at=(1, 0, 0))
+    ops.simulate()
+    assert key_names(face) == names
 
 
 def test_an_analysis_reads_no_muscle_in_a_dent(face):
