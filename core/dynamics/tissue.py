@@ -9,7 +9,7 @@ Stiffness is in units of the softest anchor's; the animator's speed turns it int
 The constants below are tuning values of this model, not measured properties of tissue.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,7 +49,7 @@ class Tissue:
     """(n,): from 0 on bone to 1 in loose flesh."""
     density: Floats
     """(n,): 1 for ordinary flesh."""
-    sheet: Sheet = Sheet()
+    sheet: Sheet = field(default_factory=Sheet)
 
     @cached_property
     def masses(self) -> Floats:

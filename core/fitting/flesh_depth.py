@@ -60,6 +60,7 @@ _OVER_BONE = 0.35  # the softness of the deepest flesh, were it all tied to bone
 # Metres.
 _BLEND = 0.012  # Sites mix over about this distance.
 _LIDS = (0.004, 0.014)  # from their rims, over which skin ceases to be held by the eye
+_LID_DEPTH = 0.001
 _INSIDE = (0.012, 0.028)  # under the model's skin, over which the lining of the mouth gives way to gums and tongue
 _OUTSIDE = (0.015, 0.04)  # above it, over which a collar or hair comes to rest
 _HIDDEN = 0.004  # under it
@@ -83,9 +84,10 @@ def human_flesh(skin: Skin, forward: Floats) -> FleshMap | None:
     softness *= np.where(height < 0, smoothstep(-height, *_INSIDE), smoothstep(distances[:, 0], *_OUTSIDE))
 
     rims = np.vstack([rim @ found.fitted for rim in template.rims])
-    softness *= 1 - smoothstep(nearest_points(rims, points, 1)[0][:, 0], *_LIDS)
+    on_lids = smoothstep(nearest_points(rims, points, 1)[0][:, 0], *_LIDS)
+    softness, depth = softness * (1 - on_lids), depth + on_lids * (_LID_DEPTH - depth)
     facing = np.einsum("ni,ni->n", unit(skin.normals @ found.to_head.matrix), outward) > 0.5
-    return FleshMap(softness, np.where(facing & (height > -_HIDDEN), depth, np.inf), fat)
+    return FleshMap(softness, np.where(facing & (height > -_HIDDEN) & (distances[:, 0] < _OUTSIDE[0]), depth, np.inf), fat)
 
 
 @cache

@@ -6,6 +6,7 @@ from scipy.sparse.linalg import LinearOperator, cg, splu
 
 from face_dynamics.core.dynamics.flesh.stiffening import SLACK
 from face_dynamics.core.dynamics.simulation import of_flesh, rayleigh_damping
+from face_dynamics.core.geometry.surface import weight_matrix
 
 
 def simulate_vertices(tissue, controls, poses, step):
@@ -47,5 +48,37 @@ def simulate_vertices(tissue, controls, poses, step):
             tangent = LinearOperator(system.shape, lambda x, added=added: system @ x + weighted(added, x))
             rate = rate + cg(tangent, residual, M=linear, rtol=0.01)[0]
         place, velocity = guess + step**2 / 4 * rate, guessed_velocity + step / 2 * rate
+        found.append(place.reshape(-1, 3))
+    return np.array(found)
+
+
+def press_vertices(face, controls, centres, radius, step):
+    """The skin's displacement (T, n, 3) under a slippery ball at centres (T, 3), for a `TouchedSkin`.
+
+    Every vertex is stepped, and ADMM keeps the corners, the middles and the sides' middles of triangles out of the ball.
+    """
+    skin = face.tissue.skin
+    places = np.vstack([np.eye(3), (1 - np.eye(3)) / 2, np.full(3, 1 / 3)])
+    reach = np.linalg.norm(skin.points[:, None] - centres[::4], axis=2).min(axis=1) < radius + 0.008
+    near = skin.triangles[(reach & np.isfinite(face.depth))[skin.triangles].any(axis=1)]
+    weights = weight_matrix(near.repeat(len(places), axis=0), np.tile(places, (len(near), 1)), len(skin.points))
+    rest, weights = weights @ skin.points, sparse.kron(weights, sparse.eye_array(3), format="csr")
+
+    tension, of_mass, of_stiffness = rayleigh_damping(of_flesh(controls))
+    mass, stiffness = sparse.diags_array(np.repeat(face.tissue.masses, 3)), tension * face.stiffness
+    damping = of_mass * mass + of_stiffness * stiffness
+    penalty = 60 * tension * skin.areas[reach].sum() / len(rest)
+    system = mass / step**2 + damping / step + stiffness + penalty * weights.T @ weights
+    solve = splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
+    place, before = np.zeros((2, mass.shape[0]))
+    dual, found = np.zeros_like(rest), []
+    for centre in centres:
+        load = mass @ (2 * place - before) / step**2 + damping @ place / step
+        place, before = 2 * place - before, place
+        for _ in range(25):
+            arms = rest + (weights @ place).reshape(-1, 3) + dual - centre
+            outside = arms * np.maximum(radius / np.linalg.norm(arms, axis=1, keepdims=True), 1)
+            dual = arms - outside
+            place = solve(load + penalty * weights.T @ (outside + centre - rest - dual).ravel())
         found.append(place.reshape(-1, 3))
     return np.array(found)

@@ -1,22 +1,25 @@
 """Which probes a collider's points press on, and the plane that each must keep behind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from ...arrays import Floats, Indices, Mask
+from ...arrays import Floats, Indices
 from ...geometry.surface import lengths, unit
+from ...skin.head import Head
 from .cloud import CLUSTER, Cloud, Patch
-from .probes import SPACING
 
 # Metres on a real head.
 DEEPEST = 0.055
 """Points further under the skin than this are lost in the head."""
-_ABOVE = 0.005  # Points further over the skin are not about to touch it.
+_RESTING, _SUNK, _OUT = 0.022, 0.045, -0.001
+"""A cloud is buried if it starts this deep, or comes to be this deep, and until it is no deeper than this."""
+_ABOVE = 0.0055  # Points further over the skin are not about to touch it.
 _SWEEP = 0.01  # A collider that moves further in a step is also tried at places along its way.
 _MOST_SWEPT = 6
+_OUTSIDE = 0.8  # head widths from the centre
 _FACING = -0.05  # the greatest cosine between a point's normal and the skin's
 
 
@@ -34,52 +37,70 @@ class Planes(NamedTuple):
     """(C,): which it is."""
 
 
-def is_near(tree: KDTree, normals: Floats, points: Floats, above: float, metre: float) -> tuple[Mask, Indices]:
-    """Whether each point is under the probes of `tree` or less than `above` over them; and its nearest probe."""
+def heights_over(tree: KDTree, normals: Floats, points: Floats, above: float, metre: float) -> tuple[Floats, Indices]:
+    """Each point's height over the probes of `tree`, or infinity if that exceeds `above`; and its nearest probe."""
     distances, nearest = tree.query(points, eps=0.2, distance_upper_bound=max(DEEPEST * metre, above))
     nearest = np.minimum(nearest, tree.n - 1)
     heights = np.einsum("qi,qi->q", points - tree.data[nearest], normals[nearest])
     # Beside the edge of a mask, a point may be behind the nearest probe without being under the skin.
-    return (distances < above) | (np.isfinite(distances) & (heights < -0.7 * distances)), nearest
+    near = (distances < above) | (np.isfinite(distances) & (heights < -0.7 * distances))
+    return np.where(near, heights, np.inf), nearest
 
 
-def find_planes(
-    clouds: Sequence[Cloud], places: Floats, normals: Floats, sample: float, before: float, metre: float
-) -> Planes | None:
-    """For probes at `places` (P, 3) that face along `normals` (P, 3), in the step from `before` to `sample`."""
-    tree, patches, owners = KDTree(places, balanced_tree=False, compact_nodes=False), [], []
-    for index, cloud in enumerate(clouds):
-        for patch in _near_patches(cloud, tree, normals, sample, before, metre):
-            patches.append(patch)
-            owners.append(np.full(len(patch.points), index))
-    if not patches:
-        return None
-    points, facings, moves = (np.concatenate(part) for part in zip(*patches, strict=True))
-    near, nearest = is_near(tree, normals, points, np.hypot(_ABOVE, SPACING / 2) * metre, metre)
-    near &= np.einsum("qi,qi->q", facings, normals[nearest]) < _FACING
-    if not near.any():
-        return None
-    order = np.flatnonzero(near)[np.argsort(nearest[near], kind="stable")]
-    probes, starts, counts = np.unique(nearest[order], return_index=True, return_counts=True)
-    # The plane has the mean normal of a probe's points, and touches the foremost. So a point counts as a blunt tip.
-    mean = unit(np.add.reduceat(facings[order], starts))
-    levels = np.maximum.reduceat(np.einsum("qi,qi->q", points[order], mean.repeat(counts, axis=0)), starts)
-    moved = np.add.reduceat(moves[order], starts) / counts[:, None]
-    return Planes(probes, mean, levels, moved, np.concatenate(owners)[order[starts]])
+class Detector:
+    """Follows clouds from step to step, over probes that face along `normals` (P, 3)."""
 
+    def __init__(self, clouds: Sequence[Cloud], normals: Floats, head: Head) -> None:
+        self._clouds, self._normals, self._head = clouds, normals, head
+        self._met = np.zeros(len(clouds), bool)
+        self.buried = np.zeros(len(clouds), bool)
+        """The clouds that began deep in the head, or have sunk into it. They touch nothing until they are out again."""
 
-def _near_patches(
-    cloud: Cloud, tree: KDTree, normals: Floats, sample: float, before: float, metre: float
-) -> list[Patch]:
-    """The cloud's points that may touch: now, and where a fast collider has been since the last step."""
-    if not cloud.is_present(sample):
-        return []
-    now, then = cloud.places(cloud.leaders, sample), cloud.places(cloud.leaders, before)
-    count = int(np.clip(np.ceil(lengths(now - then).max() / (_SWEEP * metre)), 1, _MOST_SWEPT))
-    patches = []
-    for back in np.arange(count) / count:
-        near = is_near(tree, normals, now + back * (then - now), (_ABOVE + 1.2 * CLUSTER) * metre, metre)[0]
-        if near.any():
-            patch = cloud.patch(np.flatnonzero(near[cloud.clusters]), sample, before)
-            patches.append(patch._replace(points=patch.points - back * patch.moves))
-    return patches
+    def planes(self, places: Floats, sample: float, before: float) -> Planes | None:
+        """For the probes at `places` (P, 3), in the step from one place among the shot's samples to another."""
+        tree = KDTree(places, balanced_tree=False, compact_nodes=False)
+        found = [self._pressing(index, tree, sample, before) for index in range(len(self._clouds))]
+        if not (parts := [part for part in found if part and len(part[0])]):
+            return None
+        nearest, owners, points, facings, moves = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(nearest, kind="stable")
+        probes, starts, counts = np.unique(nearest[order], return_index=True, return_counts=True)
+        # The plane has the mean normal of a probe's points, and touches the foremost. So a spike counts as blunt.
+        mean = unit(np.add.reduceat(facings[order], starts))
+        levels = np.maximum.reduceat(np.einsum("qi,qi->q", points[order], mean.repeat(counts, axis=0)), starts)
+        return Planes(
+            probes, mean, levels, np.add.reduceat(moves[order], starts) / counts[:, None], owners[order[starts]]
+        )
+
+    def _pressing(self, index: int, tree: KDTree, sample: float, before: float) -> tuple[np.ndarray, ...] | None:
+        """Of a cloud's points that face the skin and are at or under it: the nearest probes, `index`, and a `Patch`."""
+        cloud, head = self._clouds[index], self._head
+        if not cloud.is_present(sample):
+            self.buried[index] = False
+            return None
+        first, self._met[index] = not self._met[index], True
+        now, then = cloud.places(cloud.leaders, sample), cloud.places(cloud.leaders, before)
+        self.buried[index] &= lengths(now - head.centre).min() < _OUTSIDE * head.width
+        if not (patches := list(self._near_patches(cloud, tree, now, then, sample, before))):
+            return None
+        patch = Patch(*map(np.concatenate, zip(*patches, strict=True)))
+        heights, nearest = heights_over(tree, self._normals, patch.points, _ABOVE * head.metre, head.metre)
+        depth = -heights.min() / head.metre
+        if np.isfinite(depth):
+            self.buried[index] = depth > (_OUT if self.buried[index] else _RESTING if first else _SUNK)
+        chosen = np.isfinite(heights) & (np.einsum("qi,qi->q", patch.normals, self._normals[nearest]) < _FACING)
+        chosen &= not self.buried[index]
+        return nearest[chosen], np.full(chosen.sum(), index), *(part[chosen] for part in patch)
+
+    def _near_patches(
+        self, cloud: Cloud, tree: KDTree, now: Floats, then: Floats, sample: float, before: float
+    ) -> Iterator[Patch]:
+        """The points that may touch, given the leaders' places: now, and where a fast cloud has been in this step."""
+        metre = self._head.metre
+        count = int(np.clip(np.ceil(lengths(now - then).max() / (_SWEEP * metre)), 1, _MOST_SWEPT))
+        for back in np.arange(count) / count:
+            leaders = now + back * (then - now)
+            near = np.isfinite(heights_over(tree, self._normals, leaders, (_ABOVE + CLUSTER) * metre, metre)[0])
+            if near.any():
+                patch = cloud.patch(np.flatnonzero(near[cloud.clusters]), sample, before)
+                yield patch._replace(points=patch.points - back * patch.moves)

@@ -4,14 +4,16 @@ import numpy as np
 from scipy import sparse
 
 from ...arrays import Floats, Indices
-from ...geometry.surface import Sparse
+from ...geometry.surface import Sparse, lengths
 from ...geometry.surface_fields import factor_spd
 from ..controls import Controls
 from ..simulation import of_flesh, rayleigh_damping
-from ..tissue import Tissue
+from .touched_skin import TouchedSkin
 
 MOST_SITES = 2000
 """Their compliance is kept in memory, and is forgotten when there are more."""
+
+_FASTEST = 0.5  # Metres a second. Skin keeps no more speed than this from a blow, or linear tissue would fly apart.
 
 
 class Response:
@@ -20,14 +22,15 @@ class Response:
     Forces are in the tissue's units, so that at rest K u = f.
     """
 
-    def __init__(self, tissue: Tissue, nodes: Indices, sites: Sparse, controls: Controls, interval: float) -> None:
+    def __init__(self, face: TouchedSkin, nodes: Indices, sites: Sparse, controls: Controls, interval: float) -> None:
         tension, of_mass, of_stiffness = rayleigh_damping(of_flesh(controls))
         coordinates = (3 * nodes[:, None] + np.arange(3)).ravel()
-        self._stiffness = Sparse(tissue.stiffness[coordinates][:, coordinates])
-        self._masses, self._rate = np.repeat(tissue.masses[nodes], 3) / tension, 1.5 / interval
+        self._stiffness = Sparse(face.stiffness[coordinates][:, coordinates])
+        self._masses, self._rate = np.repeat(face.tissue.masses[nodes], 3) / tension, 1.5 / interval
         self._of_mass, self._of_stiffness, self._interval = of_mass, of_stiffness, interval
         inertia = sparse.diags_array(self._masses * self._rate * (self._rate + of_mass))
         self._solve = factor_spd(Sparse(inertia + (1 + self._rate * of_stiffness) * self._stiffness)).solve
+        self._fastest = _FASTEST * controls.slack * face.tissue.skin.head.metre
         self.sites = Sparse(sites[:, nodes])
         self._spread = Sparse(self.sites.T)
         self._slots = np.full(sites.shape[0], -1)
@@ -65,6 +68,9 @@ class Response:
         velocity = self._rate * displacement.ravel() - self._history(self._places)
         self._places = np.array([displacement.ravel(), self._places[0]])
         self._velocities = np.array([velocity, self._velocities[0]])
+        if (kept := self._fastest / max(lengths(velocity.reshape(-1, 3)).max(), self._fastest)) < 1:
+            self._velocities *= kept
+            self._places[1] += (1 - kept) * (self._places[0] - self._places[1])
 
     def compliance(self, sites: Indices) -> Floats:
         """(3C, 3C): how a step's forces on sites (C,) displace them."""

@@ -82,7 +82,7 @@ def _simulate(
     for cloud, frames in zip(clouds, too_deep, strict=True):
         if frames.any():
             deep[cloud.collider.name] = np.union1d(deep.get(cloud.collider.name, samples[:0]), np.flatnonzero(frames))
-    return Touch(face.with_lining(shapes), kept / shot.stride, levels[kept], deep)
+    return Touch(shapes, kept / shot.stride, levels[kept], deep)
 
 
 def _steps(shot: Shot, controls: Controls) -> tuple[Floats, float]:

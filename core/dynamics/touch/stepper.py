@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from ...arrays import Floats, Mask
 from ...geometry.surface import Sparse, lengths, selection, smoothstep, unit
 from ..contact import GIVE
 from ..controls import Controls
 from .cloud import Cloud
-from .detection import DEEPEST, Planes, find_planes
+from .detection import DEEPEST, Detector, Planes
 from .friction import SiteContacts, solve_contacts
 from .response import MOST_SITES, Response
 from .touched_skin import TouchedSkin
@@ -20,7 +21,8 @@ from .touched_skin import TouchedSkin
 _SOON = 0.0015  # A site this near to touching is solved for.
 _TOLERANCE = 0.00001
 _AT_REST = 0.00001
-_FADING = 0.03  # A collider that is deeper than this lets go of the skin gradually.
+_FADING = 0.028  # A collider that is deeper than this lets go of the skin gradually.
+_AROUND_BONE = (0.008, 0.04)
 _THROUGH = 0.004  # A collider that is this far past the bone is reported.
 _CLOSED = 0.002  # Lips that are nearer than this cling.
 _CLING = 0.008  # They part this far before they come unstuck, at a stickiness of 1.
@@ -48,12 +50,12 @@ class Stepper:
         self, face: TouchedSkin, moving: Mask, clouds: Sequence[Cloud], controls: Controls, interval: float
     ) -> None:
         skin, probes, pairs = face.tissue.skin, face.probes, face.contacts
-        self._clouds, self._metre, self._up = clouds, skin.head.metre, pairs.up
+        self._metre, self._up = skin.head.metre, pairs.up
         inside = probes.weights @ moving.astype(float) > 0.99
         paired = moving[pairs.upper] & moving[pairs.lower] & controls.contact
         across = selection(pairs.upper[paired], len(moving)) - selection(pairs.lower[paired], len(moving))
         sites = Sparse(sparse.vstack([probes.weights[inside], across]))
-        self.response = Response(face.tissue, np.flatnonzero(moving), sites, controls, interval)
+        self.response = Response(face, np.flatnonzero(moving), sites, controls, interval)
         self._count, self._normals = int(inside.sum()), probes.normals[inside]
         self._room, self._slide = probes.room[inside], controls.slack * probes.slide[inside]
         self._cling = (
@@ -64,12 +66,13 @@ class Stepper:
         self._friction = np.array([cloud.collider.friction for cloud in clouds])
         self._forces, self._stuck = np.zeros_like(self._rest), np.zeros(len(self._rest), bool)
         self._last_base: Floats | None = None
+        self._detector = Detector(clouds, self._normals, skin.head)
         self.too_deep = np.zeros(len(clouds), bool)
         """The clouds that went through the bone in the last step."""
 
     def step(self, now: Instant) -> Floats | None:
         """The displacement (m, 3) after one more step; None if the skin is at rest."""
-        response, self.too_deep = self.response, np.zeros(len(self._clouds), bool)
+        response, self.too_deep = self.response, np.zeros_like(self.too_deep)
         resting = now.forces is None and response.size < _AT_REST * self._metre
         if resting and not now.near and not self._cling.any():
             self._last_base = None
@@ -84,12 +87,11 @@ class Stepper:
 
         parts = [self._between_lips(base)]
         places = (base + before)[: self._count]
-        if (
-            now.near
-            and self._count
-            and (planes := find_planes(self._clouds, places, self._normals, now.sample, now.before, self._metre))
-        ):
-            parts.append(self._with_colliders(planes, base, before - drift, now.grip))
+        if now.near and self._count:
+            planes = self._detector.planes(places, now.sample, now.before)
+            self.too_deep |= self._detector.buried
+            if planes:
+                parts.append(self._with_colliders(planes, base, before - drift, now.grip))
         contacts = self._urgent(SiteContacts(*map(np.concatenate, zip(*parts, strict=True))), free, before)
         guess = self._forces[contacts.sites]
         self._forces[:] = 0
@@ -106,13 +108,10 @@ class Stepper:
 
     def _with_colliders(self, planes: Planes, base: Floats, stayed: Floats, grip: float) -> SiteContacts:
         """`stayed` (S, 3) is the displacement that would leave each site where it was."""
-        probes, normals = planes.probes, planes.normals
-        depths, room = planes.levels - np.einsum("ci,ci->c", normals, base[probes]), self._room[probes]
-        self.too_deep[planes.clouds[depths > room + _THROUGH * self._metre]] = True
-        # On the bone the skin no longer takes the collider's shape, and is only pressed flat.
-        flat = smoothstep(depths / room, 1.6, 1)[:, None]
-        normals = unit((1 - flat) * normals - flat * self._normals[probes])
-        depths = np.minimum(depths, room * smoothstep(depths / self._metre, _FADING, DEEPEST))
+        depths = planes.levels - np.einsum("ci,ci->c", planes.normals, base[planes.probes])
+        probes = planes.probes
+        self.too_deep[planes.clouds[depths > self._room[probes] + _THROUGH * self._metre]] = True
+        depths, normals = self._stopped_by_bone(planes, depths, base[probes])
 
         carried = stayed[probes] + planes.moves
         carried -= normals * np.einsum("ci,ci->c", carried, normals)[:, None]
@@ -120,6 +119,17 @@ class Stepper:
         stuck = self._stuck[probes] & (np.hypot(drags, np.minimum(depths, 0)) < _PULL * grip * slide)
         carried *= np.where(stuck, 1, slide / np.maximum(drags, slide))[:, None]
         return SiteContacts(probes, normals, carried + depths[:, None] * normals, self._friction[planes.clouds], stuck)
+
+    def _stopped_by_bone(self, planes: Planes, depths: Floats, places: Floats) -> tuple[Floats, Floats]:
+        """The depths (C,) and normals (C, 3) of a collider that stopped at the bone, and presses straight on it."""
+        room = self._room[planes.probes]
+        if not (past := depths > room).any():
+            return depths, planes.normals
+        nearness = smoothstep(cdist(places, places[past]) / self._metre, *_AROUND_BONE)
+        holding = smoothstep(depths[past] / self._metre, _FADING, DEEPEST)
+        excess = (nearness * (depths[past] - room[past] * holding)).max(axis=1)
+        straight = smoothstep(excess / self._metre, _THROUGH, 0)[:, None]
+        return depths - excess, unit((1 - straight) * planes.normals - straight * self._normals[planes.probes])
 
     def _between_lips(self, base: Floats) -> SiteContacts:
         """Pairs cross no further than the keys push them. Those that have been closed cling until parted far enough."""

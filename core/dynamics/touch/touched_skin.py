@@ -5,19 +5,21 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from ...arrays import Floats, Mask
-from ...geometry.surface import lengths, nearest_points, smoothstep
+from ...geometry.surface import Sparse, lengths, nearest_points, scale_rows, selection, smoothstep
 from ..contact import Contacts
 from ..tissue import Sheet, Tissue
 from .cloud import CLUSTER, Cloud
-from .detection import is_near
+from .detection import heights_over
 from .probes import Probes, place_probes
 
 _PRESSED = Sheet(stretch=0.02, bending=0.009, thickness=0.03, volume=15)
 """Tauter than flesh that is shaken, and nearly incompressible, so that it bulges around a dent and does not fold."""
 _DENSITY = 2.5  # over that of shaken flesh, so that the tauter sheet rings about as slowly
+_TIE = 3.0  # over the stiffness of the softest anchor
 # Metres on a real head.
 _THICKEST_CHEEK = (0.02, 0.03)  # Lining further than this from the outer skin ceases to follow it.
 _OFF_THE_LIPS = (0.016, 0.008)
@@ -43,6 +45,22 @@ class TouchedSkin:
         return replace(self.flesh, sheet=_PRESSED, density=_DENSITY * self.flesh.density)
 
     @cached_property
+    def stiffness(self) -> Sparse:
+        """(3n, 3n): the tissue's, with springs from the lining of the cheeks to the skin outside, to keep it in."""
+        skin, outer = self.flesh.skin, np.flatnonzero(np.isfinite(self.depth))
+        hidden = np.flatnonzero(np.isinf(self.depth) & (self.flesh.softness > _FLESH))
+        if not (len(hidden) and len(outer) and len(self.contacts.lower)):
+            return self.tissue.stiffness
+        places, count = skin.points / skin.head.metre, len(skin.points)
+        across, nearest = nearest_points(places[outer], places[hidden], 1)
+        to_lips = nearest_points(places[self.contacts.lower], places[hidden], 1)[0][:, 0]
+        springs = (
+            _TIE * skin.areas[hidden] * smoothstep(across[:, 0], *_THICKEST_CHEEK) * smoothstep(to_lips, *_OFF_THE_LIPS)
+        )
+        ties = selection(hidden, count) - selection(outer[nearest[:, 0]], count)
+        return Sparse(self.tissue.stiffness + sparse.kron(ties.T @ scale_rows(ties, springs), sparse.eye_array(3)))
+
+    @cached_property
     def probes(self) -> Probes:
         return place_probes(self.tissue, self.depth)
 
@@ -62,9 +80,10 @@ class TouchedSkin:
                 ways = places[:-1, None] + shares[:, None, None] * np.diff(places, axis=0)[:, None]
                 cubes = np.clip(np.round((ways - skin.head.centre) / (CLUSTER / 2 * metre)), -127, 127).astype(int)
                 _, first, cube_of = np.unique(cubes @ (1, 256, 256**2), return_index=True, return_inverse=True)
-                close, nearest = is_near(
+                heights, nearest = heights_over(
                     tree, probes.normals, ways.reshape(-1, 3)[first], expression + 1.5 * CLUSTER * metre, metre
                 )
+                close = np.isfinite(heights)
                 reached[nearest[close]] = True
                 for step in np.flatnonzero(close[cube_of].reshape(len(batch), -1).any(axis=1)):
                     near[ends[step] : ends[step + 1] + 1] = True
@@ -77,19 +96,6 @@ class TouchedSkin:
     def around_flesh(self) -> Mask:
         """(n,): the nodes that wind or clinging lips move."""
         return self._within(self.tissue.skin.points[self.tissue.softness > _FLESH], _AROUND_FLESH)
-
-    def with_lining(self, shapes: Floats) -> Floats:
-        """Displacements (R, n, 3) in which the lining of the cheeks goes with the skin outside, and so stays inside."""
-        points, metre, outer = self.flesh.skin.points, self.flesh.skin.head.metre, np.isfinite(self.depth)
-        hidden = ~outer & (self.flesh.softness > _FLESH)
-        if not (hidden.any() and outer.any() and len(self.contacts.lower)):
-            return shapes
-        distances, nearest = nearest_points(points[outer], points[hidden], 6)
-        to_lips = nearest_points(points[self.contacts.lower], points[hidden], 1)[0][:, 0]
-        shares = smoothstep(distances[:, 0] / metre, *_THICKEST_CHEEK) * smoothstep(to_lips / metre, *_OFF_THE_LIPS)
-        result = shapes.copy()
-        result[:, hidden] += shares[:, None] * (shapes[:, outer][:, nearest].mean(axis=2) - shapes[:, hidden])
-        return result
 
     def _within(self, places: Floats, metres: float) -> Mask:
         skin = self.tissue.skin
