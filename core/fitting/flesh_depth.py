@@ -87,7 +87,9 @@ def human_flesh(skin: Skin, forward: Floats) -> FleshMap | None:
     on_lids = smoothstep(nearest_points(rims, points, 1)[0][:, 0], *_LIDS)
     softness, depth = softness * (1 - on_lids), depth + on_lids * (_LID_DEPTH - depth)
     facing = np.einsum("ni,ni->n", unit(skin.normals @ found.to_head.matrix), outward) > 0.5
-    return FleshMap(softness, np.where(facing & (height > -_HIDDEN) & (distances[:, 0] < _OUTSIDE[0]), depth, np.inf), fat)
+    return FleshMap(
+        softness, np.where(facing & (height > -_HIDDEN) & (distances[:, 0] < _OUTSIDE[0]), depth, np.inf), fat
+    )
 
 
 @cache

@@ -11,6 +11,7 @@ from support.taking import load, read_csv, write_csv
 
 from face_dynamics.face_dynamics_addon import analyzing
 from face_dynamics.face_dynamics_addon.bakes import baking
+from face_dynamics.face_dynamics_addon.face.soft_key_records import read_soft_keys
 from face_dynamics.face_dynamics_addon.painting import PaintSession
 from face_dynamics.face_dynamics_addon.scene.character import key_names
 
@@ -73,7 +74,6 @@ def test_its_takes_follow_edits_to_the_animation_under_them(face, take):
 
 
 def test_its_muscles_can_be_worked_on(face, tmp_path):
-    count = len(key_names(face))
     blocks(face)["Lift"].name = "Raise"
     face.parent.scale = (2, 2, 2)
     for obj in (face.parent, *face.parent.children):
@@ -84,7 +84,8 @@ def test_its_muscles_can_be_worked_on(face, tmp_path):
     assert PaintSession(face).muscle_name == "Raise"
     key(face, "Smile", {33: 0, 35: 1})
     ops.simulate()
-    assert sliders(face, range(35, 41))["Smile"].max() > 1.05 and len(key_names(face)) <= count + 2
+    assert sliders(face, range(35, 41))["Smile"].max() > 1.05
+    assert {name for name in key_names(face) if name.startswith("Soft")} == set(read_soft_keys(face).in_use)
 
 
 def test_outside_its_strip_the_take_leaves_the_keys_at_rest(face):

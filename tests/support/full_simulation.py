@@ -55,7 +55,7 @@ def simulate_vertices(tissue, controls, poses, step):
 def press_vertices(face, controls, centres, radius, step):
     """The skin's displacement (T, n, 3) under a slippery ball at centres (T, 3), for a `TouchedSkin`.
 
-    Every vertex is stepped, and ADMM keeps the corners, the middles and the sides' middles of triangles out of the ball.
+    Every vertex is stepped, and ADMM keeps seven places on each triangle out of the ball.
     """
     skin = face.tissue.skin
     places = np.vstack([np.eye(3), (1 - np.eye(3)) / 2, np.full(3, 1 / 3)])
@@ -67,7 +67,7 @@ def press_vertices(face, controls, centres, radius, step):
     tension, of_mass, of_stiffness = rayleigh_damping(of_flesh(controls))
     mass, stiffness = sparse.diags_array(np.repeat(face.tissue.masses, 3)), tension * face.stiffness
     damping = of_mass * mass + of_stiffness * stiffness
-    penalty = 60 * tension * skin.areas[reach].sum() / len(rest)
+    penalty = 2000 * tension * skin.areas[reach].sum() / len(rest)
     system = mass / step**2 + damping / step + stiffness + penalty * weights.T @ weights
     solve = splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
     place, before = np.zeros((2, mass.shape[0]))
@@ -75,7 +75,7 @@ def press_vertices(face, controls, centres, radius, step):
     for centre in centres:
         load = mass @ (2 * place - before) / step**2 + damping @ place / step
         place, before = 2 * place - before, place
-        for _ in range(25):
+        for _ in range(40):
             arms = rest + (weights @ place).reshape(-1, 3) + dual - centre
             outside = arms * np.maximum(radius / np.linalg.norm(arms, axis=1, keepdims=True), 1)
             dual = arms - outside

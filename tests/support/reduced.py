@@ -11,6 +11,7 @@ from face_dynamics.core.dynamics.flesh.reduced_flesh import reduce_flesh
 from face_dynamics.core.dynamics.reduced_model import Role, moves_thin_skin, reduce_model
 from face_dynamics.core.dynamics.soft_keys import FINE, RANGE, find_flesh_keys
 from face_dynamics.core.fitting.flesh_depth import human_flesh
+from face_dynamics.core.geometry.surface import area_vectors, lengths
 from face_dynamics.core.model.face_model import triangulated
 from face_dynamics.core.sample_head import read_head
 
@@ -51,3 +52,17 @@ def sample_rig(soft):
     flesh, tissue, _ = sample_flesh()
     reduced = reduce_flesh(tissue, flesh.depth, shapes, model.keys(Role.SOFT))
     return replace(model, flesh=reduced, on_bone=moves_thin_skin(tissue, shapes))
+
+
+def place_of(key):
+    """The node on the left of the outer skin that a key moves most."""
+    anatomy = sample_anatomy()
+    ways = lengths(anatomy.shapes[anatomy.mesh.names.index(key)])
+    return int(np.argmax(ways * np.isfinite(sample_flesh()[0].depth) * (anatomy.skin.points[:, 0] >= 0)))
+
+
+def folded_area(displacement):
+    """Square metres of skin that a displacement (n, 3) turns by over 90 degrees."""
+    skin = sample_anatomy().skin
+    before, after = (area_vectors(points, skin.triangles) for points in (skin.points, skin.points + displacement))
+    return lengths(before[(before * after).sum(axis=1) < 0]).sum()
