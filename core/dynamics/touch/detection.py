@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...arrays import Floats, Indices
-from ...geometry.surface import lengths, unit
+from ...geometry.surface import lengths, smoothstep, unit
 from ...skin.head import Head
 from .cloud import CLUSTER, Cloud, Patch
 
@@ -20,6 +20,7 @@ _ABOVE = 0.0055  # Points further over the skin are not about to touch it.
 _SWEEP = 0.01  # A collider that moves further in a step is also tried at places along its way.
 _MOST_SWEPT = 6
 _OUTSIDE = 0.8  # head widths from the centre
+_SHARP = (0.88, 0.96)  # the length of the mean of a probe's normals, on a sharp tip and on a blunt one
 _FACING = -0.05  # the greatest cosine between a point's normal and the skin's
 
 
@@ -65,8 +66,10 @@ class Detector:
         nearest, owners, points, facings, moves = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(nearest, kind="stable")
         probes, starts, counts = np.unique(nearest[order], return_index=True, return_counts=True)
-        # The plane has the mean normal of a probe's points, and touches the foremost. So a spike counts as blunt.
-        mean = unit(np.add.reduceat(facings[order], starts))
+        # The plane has the mean normal of a probe's points, and touches the foremost. A sharp tip presses straight in.
+        mean: Floats = np.add.reduceat(facings[order], starts) / counts[:, None]
+        sharp = smoothstep(lengths(mean), *_SHARP)[:, None]
+        mean = unit((1 - sharp) * unit(mean) - sharp * self._normals[probes])
         levels = np.maximum.reduceat(np.einsum("qi,qi->q", points[order], mean.repeat(counts, axis=0)), starts)
         return Planes(
             probes, mean, levels, np.add.reduceat(moves[order], starts) / counts[:, None], owners[order[starts]]

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...arrays import Floats
+from ...arrays import Floats, Indices, Mask
 from ...progress import Progress, no_progress
 from ..controls import Controls
 from ..retiming import flesh_clock
@@ -40,7 +40,7 @@ def simulate_touch(
 def _simulate(
     face: TouchedSkin, shot: Shot, values: Floats, controls: Controls, world: World, progress: Progress
 ) -> Touch | None:
-    skin, samples = face.tissue.skin, np.arange(shot.last + 1)
+    skin = face.tissue.skin
     clouds = [Cloud(collider, skin.head) for collider in world.colliders]
     reached, near = face.reach(clouds, values, len(shot.values))
     moving = face.around(reached) | (face.around_flesh() if world.airflow or controls.lip_stickiness else False)
@@ -71,18 +71,21 @@ def _simulate(
         too_deep[:, frame] |= stepper.too_deep
         progress("Touching the skin", frame + 1, shot.frames)
 
+    deep = _frames_by_name(clouds, too_deep)
     local, levels = recording.keys(len(places))
-    if not len(local):
-        return None
     shapes = np.zeros((len(local), len(moving), 3))
     shapes[:, moving] = local
-    levels = np.column_stack([np.interp(samples, places, key) for key in levels.T])
+    if not len(local):
+        return Touch(shapes, np.arange(float(shot.frames)), np.empty((shot.frames, 0)), deep) if deep else None
+    levels = np.column_stack([np.interp(np.arange(shot.last + 1), places, key) for key in levels.T])
     kept = needed_samples(local, levels, shot.stride, 2 * tolerance)
-    deep: dict[str, np.ndarray] = {}
-    for cloud, frames in zip(clouds, too_deep, strict=True):
-        if frames.any():
-            deep[cloud.collider.name] = np.union1d(deep.get(cloud.collider.name, samples[:0]), np.flatnonzero(frames))
     return Touch(shapes, kept / shot.stride, levels[kept], deep)
+
+
+def _frames_by_name(clouds: list[Cloud], marked: Mask) -> dict[str, Indices]:
+    """The frames that `marked` (clouds, F) has for each name. One object may be several clouds."""
+    names = np.array([cloud.collider.name for cloud in clouds], object)
+    return {name: np.flatnonzero(marked[names == name].any(axis=0)) for name in names[marked.any(axis=1)]}
 
 
 def _steps(shot: Shot, controls: Controls) -> tuple[Floats, float]:

@@ -25,7 +25,8 @@ _FADING = 0.028  # A collider that is deeper than this lets go of the skin gradu
 _AROUND_BONE = (0.008, 0.04)
 _THROUGH = 0.004  # A collider that is this far past the bone is reported.
 _CLOSED = 0.002  # Lips that are nearer than this cling.
-_CLING = 0.008  # They part this far before they come unstuck, at a stickiness of 1.
+_CLING = 0.006  # They part this far before they come unstuck, at a stickiness of 1.
+_CLING_SECONDS = 0.5  # In this time after parting, that distance falls to nothing.
 _PULL = 1.4  # how far a full grip pulls skin, over how far friction drags it
 _LIP = 0.1  # Lids are less soft.
 
@@ -61,6 +62,7 @@ class Stepper:
         self._cling = (
             controls.lip_stickiness * _CLING * self._metre * (face.tissue.softness[pairs.lower[paired]] > _LIP)
         )
+        self._wet, self._drying = np.zeros(len(self._cling)), interval / _CLING_SECONDS
         self._rest = sites @ skin.points
         self._shapes = np.array([sites @ shape for shape in face.shapes], np.float32).reshape(-1, self._rest.size)
         self._friction = np.array([cloud.collider.friction for cloud in clouds])
@@ -99,8 +101,8 @@ class Stepper:
             forces = solve_contacts(response.compliance(sites), free[sites], contacts, guess, _TOLERANCE * self._metre)
             self._forces[sites], displacement = forces, displacement + response.yielding(sites, forces)
         pressed = np.einsum("ci,ci->c", self._forces[sites], contacts.normals) > 0
-        self._stuck[: self._count] = False
-        self._stuck[sites] |= (sites < self._count) & (contacts.stuck | pressed) & (now.grip > 0)
+        self._stuck[:] = False
+        self._stuck[sites] = (contacts.stuck | pressed) & (now.grip > 0)
         if resting and not len(sites):
             return None
         response.advance(displacement)
@@ -132,11 +134,13 @@ class Stepper:
         return depths - excess, unit((1 - straight) * planes.normals - straight * self._normals[planes.probes])
 
     def _between_lips(self, base: Floats) -> SiteContacts:
-        """Pairs cross no further than the keys push them. Those that have been closed cling until parted far enough."""
-        gaps, stuck = base[self._count :] @ self._up, self._stuck[self._count :]
+        """Pairs cross no further than the keys push them. Those that have been closed cling for a moment."""
+        gaps = base[self._count :] @ self._up
         closed = np.clip(self._rest[self._count :] @ self._up, 0, _CLOSED * self._metre) + GIVE * self._metre
-        stuck[:] = (gaps <= closed) | (stuck & (gaps < closed + self._cling))
-        clinging = stuck & (gaps > closed)
+        self._wet = np.where(
+            gaps <= closed, 1, np.where(gaps < closed + self._wet * self._cling, self._wet - self._drying, 0)
+        )
+        clinging = (self._wet > 0) & (gaps > closed)
         least = np.where(clinging, closed - gaps, -np.maximum(gaps, 0) - GIVE * self._metre)
         normals = np.tile(self._up, (len(gaps), 1))
         return SiteContacts(np.arange(self._count, len(base)), normals, least[:, None] * normals, 0 * gaps, clinging)

@@ -167,7 +167,7 @@ def test_sticky_lips_part_late_and_end_as_keyed():
 def test_a_ball_does_not_push_one_lip_through_the_other():
     anatomy = sample_anatomy()
     lip = min(anatomy.skin.points[anatomy.contacts.lower], key=lambda place: abs(place[0]) + place[1])
-    prop = ball(lip + np.array([0, -0.002, -0.03]) + np.outer(ramp(0, 0.5), (0, 0, 0.016)), 0.008)
+    prop = ball(lip + np.array([0, -0.006, -0.02]) + np.outer(ramp(0, 0.5), (0, 0.007, 0.016)), 0.008)
 
     def crossing(contact):
         found = lip_gaps(solve(prop, controls=replace(Controls(), contact=contact)), jawOpen=0 * TIMES)
