@@ -170,7 +170,7 @@ def test_an_analysis_reads_no_muscle_in_a_dent(face):
         found.append((units(face).intensity, heat(6)[1]))
     assert sliders(face, [6])["Touch 01"] == 0.5
     for plain, dented in zip(*found, strict=True):
-        assert dented == pytest.approx(plain, abs=1e-4 * np.nanmax(plain), nan_ok=True)
+        assert dented == pytest.approx(plain, abs=1e-4 * float(np.nanmax(plain)), nan_ok=True)
 
 
 def test_a_gltf_clip_has_the_touch_between_frames(face, tmp_path):
