@@ -149,7 +149,7 @@ def prepare_muscle(face: Object, name: str = "") -> Muscle:
             f'"{muscle.key}" was sculpted, or the mesh was edited, since it was painted, so its key is kept as it is. '
             "Duplicate the muscle and paint the copy."
         )
-    if baking.needed_by_kept_bake(face, muscle.key):
+    if muscle.key in baking.keys_in_kept_bakes(face):
         raise FaceDynamicsError(f'A kept bake plays "{muscle.key}" as it is. Duplicate the muscle and paint the copy.')
     return muscle
 

@@ -170,14 +170,12 @@ def require_finite(obj: Object, curves: Mapping[str, Floats]) -> None:
         raise FaceDynamicsError(f'The key "{name}" of "{obj.name}" is not a number at some frame. Fix its curve.')
 
 
-def needed_by_kept_bake(face: Object, key_name: str) -> bool:
-    """Whether a bake that the next Simulate will not delete has a curve for the key."""
-    if any(key_name in actions.value_curves(actions.first_bag(kept)) for kept in bake_record.kept_bakes(face)):
-        return True
-    bake = find_bake(face)
-    if not bake or key_name not in actions.value_curves(actions.first_bag(bake)):
-        return False
-    return bake.use_fake_user or _in_a_strip(bake) or is_edited(face)
+def keys_in_kept_bakes(face: Object) -> set[str]:
+    """The keys that have a curve in a bake which the next Simulate will not delete."""
+    kept, bake = bake_record.kept_bakes(face), find_bake(face)
+    if bake and (bake.use_fake_user or _in_a_strip(bake) or is_edited(face)):
+        kept.append(bake)
+    return {name for action in kept for name in actions.value_curves(actions.first_bag(action))}
 
 
 def drop_key_curves(obj: Object, name: str) -> None:

@@ -27,12 +27,12 @@ def replaceable(obj: Object, kind: Kind) -> list[str]:
     """
     record = read_key_record(obj, kind)
     present = [name for name in record.in_use if shape_keys.key_block(obj, name)]
-    animated = names_in(source_of(obj).bag) if present else set()
+    played = names_in(source_of(obj).bag) | baking.keys_in_kept_bakes(obj) if present else set()
     return [
         name
         for name in present
         if (kind is Kind.SOFT or re.fullmatch(r"Touch \d\d+", name))
-        and not (name in animated or baking.needed_by_kept_bake(obj, name) or is_sculpted(obj, record, name))
+        and not (name in played or is_sculpted(obj, record, name))
     ]
 
 

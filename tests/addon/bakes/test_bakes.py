@@ -168,14 +168,14 @@ EDITS = {
 def test_an_edited_bake_is_kept_and_not_used(cube, edit, replace, tmp_path):
     source = vertices(cube)
     bake(cube)
-    assert not baking.needed_by_kept_bake(cube, "Soft")
+    assert "Soft" not in baking.keys_in_kept_bakes(cube)
     EDITS[edit](cube)
-    assert baking.needed_by_kept_bake(cube, "Soft")
+    assert "Soft" in baking.keys_in_kept_bakes(cube)
     (note,) = replace(cube)
     assert "not used" in note and "Cube Edited Bake" in note
     cube = reopen(tmp_path / "shot.blend")
     assert "Cube Edited Bake" in bpy.data.actions
-    assert baking.needed_by_kept_bake(cube, "Soft") and not baking.needed_by_kept_bake(add_cube("Soft"), "Soft")
+    assert "Soft" in baking.keys_in_kept_bakes(cube) and not baking.keys_in_kept_bakes(add_cube("Soft"))
     baking.clear_bake(cube)
     assert_array_equal(vertices(cube), source)
 
