@@ -111,7 +111,7 @@ def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | No
     summing = (np.flatnonzero(free)[:, None] == keys).astype(float)
     constraints = key_constraints(model, shot.values, targets, free, controls).in_basis(summing)
     if flesh and nonlinearity and controls.contact:
-        constraints = constraints.with_rows(np.pad(flesh.lifts, ((0, 0), (lagging.sum(), 0))), -1)
+        constraints = constraints.with_rows(np.pad(flesh.clearances, ((0, 0), (lagging.sum(), 0))), -1)
 
     system = _side_by_side(modes)
     samples, warm_up = _samples(shot, system, period)

@@ -53,7 +53,7 @@ _SITES = {
     "beside the throat": (28, -78, 15, 16, 0.3, 1),
     "throat": (0, -115, 5, 8, 0, 0.5),
     "side of the neck": (54, -80, -45, 8, 0, 0.3),
-    "nape": (0, -50, -90, 8, 0, 0),
+    "nape": (0, -50, -90, 5, 0, 0),
 }
 
 _OVER_BONE = 0.35  # the softness of the deepest flesh, were it all tied to bone; it goes with the square of depth
@@ -63,6 +63,7 @@ _LIDS = (0.004, 0.014)  # from their rims, over which skin ceases to be held by 
 _LID_DEPTH = 0.001
 _INSIDE = (0.012, 0.028)  # under the model's skin, over which the lining of the mouth gives way to gums and tongue
 _OUTSIDE = (0.015, 0.04)  # above it, over which a collar or hair comes to rest
+_NECK = (-0.09, -0.13)  # heights over which the neck comes to move with the body, and not with the head
 _HIDDEN = 0.004  # under it
 _NEIGHBOURS = 6
 
@@ -102,4 +103,5 @@ def _on_model() -> Floats:
     softness = free + (1 - free) * _OVER_BONE * (depth / DEEPEST) ** 2
     weights = (lengths(points[:, None] - places) ** 2 + _BLEND**2) ** -3
     mixed = weights @ np.column_stack([np.sqrt(softness), depth, fat]) / weights.sum(axis=1, keepdims=True)
+    mixed[:, 0] *= smoothstep(points[:, 1], *_NECK)
     return np.asarray(mixed ** (2, 1, 1))

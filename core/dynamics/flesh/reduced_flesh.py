@@ -5,13 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Floats, Indices, Mask
-from ...geometry.surface import lengths
+from ...geometry.surface import area_vectors, lengths, unit, weight_matrix
+from ...skin.skin import Skin
 from ..inertia import acceleration_fields
 from ..tissue import Tissue, generalised_force
 from .stiffening import Stiffening, find_patches, reduce_stiffening
 
 _SQUEEZE = 0.6  # the share of its depth by which flesh can be pressed towards the bone
-_PROBES = 48  # nodes at which that is checked
+_CRUSH = 0.75  # the share of its area that a triangle can lose
+_PROBES = 40  # places at which each of these is checked
+_SPECK = 5e-7  # Square metres. A smaller triangle counts as this large, so that it cannot lock the face.
 _RIDGE = 1e-6
 
 
@@ -26,8 +29,8 @@ class ReducedFlesh:
     stiffening: Stiffening
     inertia: Floats
     """(R, 3, 4): the generalised force needed to give the skin each of the head's accelerations."""
-    lifts: Floats
-    """(P, R): how far the keys lift some nodes off the bone, as shares of how far those can sink."""
+    clearances: Floats
+    """(P, R): the keys may not take these below -1. There a node meets the bone, or a triangle is about to fold."""
 
 
 def reduce_flesh(tissue: Tissue, depth: Floats, shapes: Floats, carriers: Mask) -> ReducedFlesh:
@@ -40,11 +43,21 @@ def reduce_flesh(tissue: Tissue, depth: Floats, shapes: Floats, carriers: Mask) 
     stiffening = reduce_stiffening(tissue, own, find_patches(tissue, motions))
 
     normals = skin.normals / (_SQUEEZE * skin.head.metre * np.maximum(depth, 0.001))[:, None]
-    typical = np.einsum("mni,ni->nm", motions, normals) / (lengths(motions).max(axis=1) + 1e-30)
-    probes = _extremes(typical)
-    lifts = np.einsum("rpi,pi->pr", own[:, probes], normals[probes])
+    typical = sags.T / (lengths(motions).max(axis=1) + 1e-30)
+    limits = np.einsum("rni,ni->nr", own, normals), _area_growths(skin, own) / _CRUSH
+    clearances = np.vstack([rows[_extremes(rows @ typical)] for rows in limits])
     mass = generalised_force(own * tissue.masses[:, None], shapes)
-    return ReducedFlesh(carriers, mass, stiffness, stiffening, inertia.T.reshape(-1, 3, 4), lifts)
+    return ReducedFlesh(carriers, mass, stiffness, stiffening, inertia.T.reshape(-1, 3, 4), clearances)
+
+
+def _area_growths(skin: Skin, shapes: Floats) -> Floats:
+    """(t, R): the share by which each of the shapes (R, n, 3) starts to enlarge each triangle."""
+    corners, vectors = skin.points[skin.triangles], area_vectors(skin.points, skin.triangles)
+    opposite = np.roll(corners, -2, axis=1) - np.roll(corners, -1, axis=1)
+    areas = np.maximum(lengths(vectors), _SPECK * skin.head.metre**2)
+    gradients = np.cross(unit(vectors)[:, None], opposite) / (2 * areas[:, None, None])
+    columns = (3 * skin.triangles[..., None] + np.arange(3)).reshape(-1, 9)
+    return np.asarray(weight_matrix(columns, gradients, skin.points.size) @ shapes.reshape(len(shapes), -1).T)
 
 
 def _extremes(points: Floats) -> Indices:
