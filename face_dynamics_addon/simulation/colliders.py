@@ -105,7 +105,7 @@ class _Sampler:
                 yield from self._rigid(each, evaluated(copy), partial(self._placements, each, matrices))
 
     def _rigid(self, each: Instance, surface: Object, place: Callable[[Indices], Floats]) -> Iterator[Collider]:
-        box = _box(surface)
+        box = _box(surface, each.obj)
         near = self._near(lambda samples: self.reach.to_boxes(box, place(samples))[:, None], self.shot.stride)
         for first, last in self._present(each.obj, near, len(near)):
             samples, points, triangles = np.arange(first, last + 1), vertex_positions(surface), read_triangles(surface)
@@ -117,7 +117,7 @@ class _Sampler:
         with self._surface(each) as read:
 
             def offsets(samples: Indices) -> Floats:
-                looks = [(_box(surface), placement) for surface, placement in map(read, samples.tolist())]
+                looks = [(_box(surface, each.obj), placement) for surface, placement in map(read, samples.tolist())]
                 boxes, placements = map(np.array, zip(*looks, strict=True))
                 return self.reach.to_boxes(boxes, placements)[:, None]
 
@@ -329,8 +329,8 @@ def _may_move(obj: Object) -> bool:
     )
 
 
-def _box(surface: Object) -> Floats:
-    return np.array([surface.bound_box[0], surface.bound_box[6]])
+def _box(surface: Object, obj: Object) -> Floats:
+    return _finite(np.array([surface.bound_box[0], surface.bound_box[6]]), obj)
 
 
 def _friction(obj: Object) -> float:

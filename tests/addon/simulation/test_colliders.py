@@ -4,7 +4,7 @@ import bpy
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
-from support.baking import key
+from support.baking import key, link_with_overrides
 from support.props import add_arm, add_ball, add_rigid_body, move
 from support.rigs import world_points
 
@@ -204,6 +204,14 @@ def test_self_touch_takes_the_hand_and_no_more(face, cheek, joined):
     assert_as_shown(hand, shot, lambda: world_points(body))
     assert np.linalg.norm(hand.points[0] - cheek, axis=1) == pytest.approx(0.012, abs=5e-4)
     assert len(hand.triangles) == (320 if joined else 1920)
+
+
+def test_a_linked_character_and_a_linked_prop_touch(face, cheek, tmp_path):
+    add_arm(face, cheek).modifiers.new("Collision", "COLLISION")
+    swell(add_ball(cheek))
+    face = link_with_overrides(tmp_path / "library.blend", face.name)
+    face.face_dynamics.self_touch = True
+    assert names(face) == ["Ball", "Body"]
 
 
 def test_a_hand_with_no_name_is_known_by_its_fingers(face, cheek):

@@ -1,0 +1,148 @@
+"""Simulate against Blender's cloth, with a hand that strokes the cheek of a performing face.
+
+    python benchmarks/touch.py [SHARED] [--frames 300]
+
+The face is as in simulate.py. The hand deforms, touches for three seconds in every four, and is drawn back between.
+Each case runs in a process of its own, so that its memory is its own.
+"""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import bpy
+
+# isort: split
+import bmesh  # It exists only once bpy is imported.
+import numpy as np
+from bpy.types import Object
+from mathutils import Matrix, Vector
+from simulate import add_face, add_peer, animate
+
+import face_dynamics
+
+ICT_CHEEK, SAMPLE_CHEEK = Vector((0.045, -0.085, -0.025)), Vector((0.045, -0.075, 0.105))
+OUTWARD = Vector((0.8, -0.6, 0))
+CYCLE = 120  # frames from one stroke to the next
+DEPTH = 0.006
+CLOTH_FRAMES, CLOTH_SECONDS = 120, 30  # Cloth's run ends at whichever comes first.
+
+
+def hand_mesh() -> bpy.types.Mesh:
+    """A palm and five fingers, of about 2,000 vertices. The fingers point along -Z, as far as the origin."""
+    made = bmesh.new()
+    fingers = [((0.017 * i, 0, 0.04 + 0.004 * abs(i)), (0.008, 0.008, 0.04)) for i in (-1, 0, 1, 2)]
+    for centre, radii in [
+        *fingers,
+        ((-0.045, 0, 0.09), (0.009, 0.009, 0.03)),
+        ((0.005, 0, 0.11), (0.042, 0.014, 0.05)),
+    ]:
+        placed = Matrix.LocRotScale(centre, None, radii)
+        bmesh.ops.create_uvsphere(made, u_segments=16, v_segments=22, radius=1, matrix=placed)
+    mesh = bpy.data.meshes.new("Hand")
+    made.to_mesh(mesh)
+    return mesh
+
+
+def add_hand(face: Object, aim: Vector, frames: int) -> None:
+    """It follows the head, which is at rest when this is called, and its fingers curl."""
+    _, cheek, *_ = face.ray_cast(aim + 0.2 * OUTWARD, -OUTWARD)
+    hand = bpy.data.objects.new("Hand", hand_mesh())
+    bpy.context.scene.collection.objects.link(hand)
+    hand.parent, hand.rotation_euler = face, OUTWARD.to_track_quat("Z", "Y").to_euler()
+    hand.shape_key_add(name="Basis")
+    curl, rng = hand.shape_key_add(name="Curl"), np.random.default_rng(0)
+    for point in curl.data:
+        point.co.y += 1.5 * max(0.08 - point.co.z, 0) ** 2
+    for frame in range(1, frames + 10, 10):
+        lift = {0: 0.03, CYCLE - 20: 0.03, CYCLE - 10: 0.2}.get((frame - 1) % CYCLE, -DEPTH)
+        hand.location = cheek + lift * OUTWARD + Vector((0.6, 0.8, 0)) * rng.uniform(-0.008, 0.008)
+        hand.location.z += rng.uniform(-0.008, 0.008)
+        hand.keyframe_insert("location", frame=frame)
+        curl.value = rng.random()
+        curl.keyframe_insert("value", frame=frame)
+    hand.modifiers.new("Collision", "COLLISION")
+    hand.collision.thickness_outer = 0.001  # The default of 20 mm would give cloth far more contacts.
+
+
+def add_scene(shared: Path | None, frames: int) -> Object:
+    face = add_face(shared)
+    add_hand(face, ICT_CHEEK if shared else SAMPLE_CHEEK, frames)
+    animate(face, frames)
+    return face
+
+
+def time_cloth(shared: Path | None, frames: int) -> dict[str, float]:
+    """Frames a second, on one thread or on all, whichever is faster."""
+    rate = 0.0
+    for threads_mode in ("FIXED", "AUTO"):
+        face, scene = add_scene(shared, CLOTH_FRAMES), bpy.context.scene
+        add_peer(face, "CLOTH")
+        collisions = face.modifiers["Peer"].collision_settings
+        collisions.use_collision, collisions.distance_min = True, 0.001
+        scene.render.threads_mode, scene.render.threads = threads_mode, 1
+        scene.frame_set(1)
+        start = time.perf_counter()
+        for solved in range(1, min(frames, CLOTH_FRAMES)):
+            scene.frame_set(1 + solved)
+            if (seconds := time.perf_counter() - start) > CLOTH_SECONDS:
+                break
+        rate = max(rate, solved / seconds)
+    return {"rate": rate}
+
+
+def time_simulate(shared: Path | None, frames: int) -> dict[str, float]:
+    face, start = add_scene(shared, frames), time.perf_counter()
+    bpy.ops.face_dynamics.simulate()
+    seconds = time.perf_counter() - start
+    keys = sum(block.name.startswith("Touch") for block in face.data.shape_keys.key_blocks)
+    if not keys:
+        raise SystemExit("The hand did not touch the face.")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return {"vertices": len(face.data.vertices), "seconds": seconds, "keys": keys, "gigabytes": peak}
+
+
+CASES = {"cloth": time_cloth, "simulate": time_simulate}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("shared", type=Path, nargs="?", help="the folder that holds the ICT rig")
+    parser.add_argument("--frames", type=int, default=300)
+    parser.add_argument("--case", nargs=2, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.case:
+        face_dynamics.register()
+        name, output = arguments.case
+        Path(output).write_text(json.dumps(CASES[name](arguments.shared, arguments.frames)))
+        os._exit(0)  # bpy 4.x can hang as Python shuts down.
+
+    def case(name: str, frames: int) -> dict[str, float]:
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "result.json")
+            command = [sys.executable, __file__, *sys.argv[1:], f"--frames={frames}", "--case", name, output]
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            return json.loads(output.read_text())
+
+    cloth = case("cloth", arguments.frames)["rate"]
+    print(f"Blender {bpy.app.version_string}, cloth: {cloth:.2f} frames a second")
+    seconds = []
+    for count in (arguments.frames, 10 * arguments.frames):
+        result = case("simulate", count)
+        seconds.append(result["seconds"])
+        print(
+            f"{count} frames of {result['vertices']} vertices: {seconds[-1]:.1f} s, "
+            f"{count / seconds[-1] / cloth:.0f} times cloth's frame rate, "
+            f"{result['keys']} touch keys, peak memory {result['gigabytes']:.2f} GB"
+        )
+    print(f"Ten times the frames take {seconds[1] / seconds[0]:.1f} times as long")
+
+
+if __name__ == "__main__":
+    main()
