@@ -18,7 +18,7 @@ from ...core.skin.skin import Skin
 from ...core.skin.surface_binding import bind_to_skin
 from ..properties.tissue import tissue_settings
 from ..scene.armature.joints import Joint
-from ..scene.character import character_meshes, key_names
+from ..scene.character import character_meshes, is_prop, key_names
 from ..scene.mesh import shape_keys
 from ..scene.mesh.reading import group_weights, read_mesh, require_whole
 from ..scene.mesh.up import likely_up, remember_up
@@ -86,7 +86,7 @@ def write_tissue_key(
 def find_bound_meshes(face: Object, skin: Skin) -> BoundMeshes:
     """The character's other meshes that lie on the skin and can take new keys."""
     bound_meshes = {}
-    for obj in filter(shape_keys.takes_new_keys, character_meshes(face)):
+    for obj in (each for each in character_meshes(face) if shape_keys.takes_new_keys(each) and not is_prop(each)):
         other = read_mesh(obj, [name for name in key_names(obj) if name in skin.mesh.names])
         to_face = Joint(obj).rest_matrix_in(face)
         placing = to_face.round(4) + 0  # Adding 0 turns -0.0 into 0.0, which has other bytes.

@@ -92,8 +92,14 @@ def loose_parts(face: Object) -> list[Object]:
     shaped = (obj for obj in _scene_objects(face) if obj.type in {"MESH", "CURVE", "CURVES"} and obj != face)
     near = (obj for obj in shaped if not obj.find_armature() and is_on_head(obj, face, names_a_part(obj.name)))
     own = {None, armature_of(face)}
-    free = (obj for obj in near if armature_of(obj) in own and _renders(obj))
+    free = (obj for obj in near if armature_of(obj) in own and _renders(obj) and not is_prop(obj))
     return [obj for obj in free if not analysed_face(obj) and not _is_anothers(obj, face)]
+
+
+def is_prop(obj: Object) -> bool:
+    """Whether it is there to touch a face: a collider that no armature deforms, and that is not named as hair is."""
+    collides = any(modifier.type == "COLLISION" for modifier in obj.modifiers)
+    return collides and not obj.find_armature() and not names_a_part(obj.name)
 
 
 def part_armatures(face: Object) -> dict[Object, list[Object]]:

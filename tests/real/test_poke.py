@@ -5,10 +5,8 @@ import pytest
 from support.poking import Poke, touch_keys
 from support.rigs import load_rig
 
-DENSE = pytest.param("ict", marks=pytest.mark.xfail(reason="Its skin enters the ball by 1.14 mm", strict=False))
 
-
-@pytest.mark.parametrize("name", [DENSE, "mblab", "ready_player_me", "rocketbox"])
+@pytest.mark.parametrize("name", ["ict", "mblab", "ready_player_me", "rocketbox"])
 def test_the_skin_meets_the_ball_with_few_keys(shared, registered, name):
     rig = load_rig(shared, name)
     poke = Poke(rig.face, rig.corners[0], seconds=10)

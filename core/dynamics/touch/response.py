@@ -34,8 +34,10 @@ class Response:
         self.sites = Sparse(sites[:, nodes])
         self._spread = Sparse(self.sites.T)
         self._slots = np.full(sites.shape[0], -1)
+        # Row 3 s + i is the step's displacement under a unit force along i in slot s. Unused pages cost nothing.
+        self._columns = np.empty((3 * MOST_SITES, len(coordinates)), np.float32)
+        self._compliance = np.empty((3 * MOST_SITES, 3 * MOST_SITES), np.float32)
         self._known = np.empty(0, int)
-        self._compliance = np.zeros((MOST_SITES, 3, MOST_SITES, 3), np.float32)  # Pages are mapped as they are used.
         self.rest()
 
     def rest(self) -> None:
@@ -51,22 +53,22 @@ class Response:
         """The largest coordinate of the displacement in the last two steps."""
         return float(np.abs(self._places).max())
 
-    def predict(self, forces: Floats | None) -> Floats:
-        """(m, 3): the next displacement, under forces (m, 3) on the nodes and none on the sites."""
+    def load(self, forces: Floats | None) -> Floats:
+        """(3m,): what drives the next step: the skin's momentum and viscosity, and forces (m, 3) on the nodes."""
         place, velocity = (self._history(state) for state in (self._places, self._velocities))
         load = self._masses * ((self._rate + self._of_mass) * place + velocity)
         load += self._of_stiffness * (self._stiffness @ place)
-        return self._solve(load if forces is None else load + forces.ravel()).reshape(-1, 3)
+        return np.asarray(load if forces is None else load + forces.ravel())
 
-    def yielding(self, sites: Indices, forces: Floats) -> Floats:
-        """(m, 3): what forces (C, 3) on sites (C,) add to that."""
-        on_sites = np.zeros((len(self._slots), 3))
-        on_sites[sites] = forces
-        return self._solve((self._spread @ on_sites).ravel()).reshape(-1, 3)
+    def predict(self, sites: Indices, load: Floats) -> Floats:
+        """(C, 3): the next displacement of sites (C,) if nothing presses on them. By reciprocity it takes no solve."""
+        return (self._columns[self._rows(sites)] @ load.astype(np.float32)).reshape(-1, 3)
 
-    def advance(self, displacement: Floats) -> None:
-        velocity = self._rate * displacement.ravel() - self._history(self._places)
-        self._places = np.array([displacement.ravel(), self._places[0]])
+    def advance(self, load: Floats, forces: Floats) -> None:
+        """Take the step, with forces (S, 3) on all sites."""
+        displacement = self._solve(load + (self._spread @ forces).ravel())
+        velocity = self._rate * displacement - self._history(self._places)
+        self._places = np.array([displacement, self._places[0]])
         self._velocities = np.array([velocity, self._velocities[0]])
         if (kept := self._fastest / max(lengths(velocity.reshape(-1, 3)).max(), self._fastest)) < 1:
             self._velocities *= kept
@@ -74,19 +76,25 @@ class Response:
 
     def compliance(self, sites: Indices) -> Floats:
         """(3C, 3C): how a step's forces on sites (C,) displace them."""
+        rows = self._rows(sites)
+        return self._compliance[rows, : 3 * len(self._known)].take(rows, axis=1)
+
+    def _rows(self, sites: Indices) -> Indices:
+        """(3C,): where the sites' columns are. Those of new sites are solved for first."""
         if len(self._known) + np.count_nonzero(self._slots[sites] < 0) > MOST_SITES:
             self._slots[:], self._known = -1, sites[:0]
         if len(new := sites[self._slots[sites] < 0]):
             first, self._known = len(self._known), np.concatenate([self._known, new])
-            count = len(self._known)
-            self._slots[new] = np.arange(first, count)
-            loads = sparse.kron(self.sites[new].T, sparse.eye_array(3)).toarray(order="F")
-            found = self.sites[self._known] @ self._solve(loads).reshape(-1, 9 * len(new))
-            found = found.reshape(count, 3, len(new), 3)
-            self._compliance[:count, :, first:count] = found
-            self._compliance[first:count, :, :count] = found.transpose(2, 3, 0, 1)
-        rows = (3 * self._slots[sites, None] + np.arange(3)).ravel()
-        return self._compliance.reshape(3 * MOST_SITES, -1)[rows, : 3 * len(self._known)].take(rows, axis=1)
+            self._slots[new] = np.arange(first, len(self._known))
+            added, known = slice(3 * first, 3 * len(self._known)), slice(3 * len(self._known))
+            columns = self._solve(sparse.kron(self.sites[new].T, sparse.eye_array(3)).toarray(order="F"))
+            found = (self.sites[self._known] @ columns.reshape(-1, 9 * len(new))).reshape(-1, 3 * len(new))
+            self._columns[added], self._compliance[known, added], self._compliance[added, known] = (
+                columns.T,
+                found,
+                found.T,
+            )
+        return np.asarray(3 * self._slots[sites, None] + np.arange(3)).ravel()
 
     def _history(self, states: Floats) -> Floats:
         """A derivative at the next step is rate * value, less this."""

@@ -19,6 +19,7 @@ from .touched_skin import TouchedSkin
 
 # Metres on a real head.
 _SOON = 0.0015  # A site this near to touching is solved for.
+_MARGIN = 0.0002  # Probes keep this far off a collider, since the skin between them comes nearer.
 _TOLERANCE = 0.00001
 _AT_REST = 0.00001
 _FADING = 0.028  # A collider that is deeper than this lets go of the skin gradually.
@@ -67,6 +68,7 @@ class Stepper:
         self._shapes = np.array([sites @ shape for shape in face.shapes], np.float32).reshape(-1, self._rest.size)
         self._friction = np.array([cloud.collider.friction for cloud in clouds])
         self._forces, self._stuck = np.zeros_like(self._rest), np.zeros(len(self._rest), bool)
+        self._before = np.zeros_like(self._rest)
         self._last_base: Floats | None = None
         self._detector = Detector(clouds, self._normals, skin.head)
         self.too_deep = np.zeros(len(clouds), bool)
@@ -84,8 +86,6 @@ class Stepper:
         if resting:
             response.rest()
         before = response.sites @ response.displacement
-        displacement = response.displacement if resting else response.predict(now.forces)
-        free = response.sites @ displacement
 
         parts = [self._between_lips(base)]
         places = (base + before)[: self._count]
@@ -94,23 +94,22 @@ class Stepper:
             self.too_deep |= self._detector.buried
             if planes:
                 parts.append(self._with_colliders(planes, base, before - drift, now.grip))
-        contacts = self._urgent(SiteContacts(*map(np.concatenate, zip(*parts, strict=True))), free, before)
-        guess = self._forces[contacts.sites]
-        self._forces[:] = 0
-        if len(sites := contacts.sites):
-            forces = solve_contacts(response.compliance(sites), free[sites], contacts, guess, _TOLERANCE * self._metre)
-            self._forces[sites], displacement = forces, displacement + response.yielding(sites, forces)
-        pressed = np.einsum("ci,ci->c", self._forces[sites], contacts.normals) > 0
-        self._stuck[:] = False
-        self._stuck[sites] = (contacts.stuck | pressed) & (now.grip > 0)
-        if resting and not len(sites):
+        contacts = self._close(SiteContacts(*map(np.concatenate, zip(*parts, strict=True))), before)
+        load, sites = response.load(now.forces), contacts.sites
+        guess, free = self._forces[sites], response.predict(sites, load)
+        self._forces[:], self._stuck[:] = 0, False
+        if contacts.stuck.any() or (_gaps(contacts, free) < 0).any():
+            forces = solve_contacts(response.compliance(sites), free, contacts, guess, _TOLERANCE * self._metre)
+            pressed = np.einsum("ci,ci->c", forces, contacts.normals) > 0
+            self._forces[sites], self._stuck[sites] = forces, (contacts.stuck | pressed) & (now.grip > 0)
+        elif resting:
             return None
-        response.advance(displacement)
-        return displacement
+        response.advance(load, self._forces)
+        return response.displacement
 
     def _with_colliders(self, planes: Planes, base: Floats, stayed: Floats, grip: float) -> SiteContacts:
         """`stayed` (S, 3) is the displacement that would leave each site where it was."""
-        depths = planes.levels - np.einsum("ci,ci->c", planes.normals, base[planes.probes])
+        depths = planes.levels + _MARGIN * self._metre - np.einsum("ci,ci->c", planes.normals, base[planes.probes])
         probes = planes.probes
         self.too_deep[planes.clouds[depths > self._room[probes] + _THROUGH * self._metre]] = True
         depths, normals = self._stopped_by_bone(planes, depths, base[probes])
@@ -145,12 +144,15 @@ class Stepper:
         normals = np.tile(self._up, (len(gaps), 1))
         return SiteContacts(np.arange(self._count, len(base)), normals, least[:, None] * normals, 0 * gaps, clinging)
 
-    def _urgent(self, contacts: SiteContacts, free: Floats, before: Floats) -> SiteContacts:
-        """Those that touch or are about to; none, unless one is stuck or would be crossed."""
-        now, earlier = (
-            np.einsum("ci,ci->c", at[contacts.sites] - contacts.goals, contacts.normals) for at in (free, before)
-        )
-        gaps = np.where(contacts.stuck, -np.inf, np.minimum(now, earlier))
-        count = np.count_nonzero(gaps < _SOON * self._metre) * bool((contacts.stuck | (now < 0)).any())
-        chosen = np.argsort(gaps, kind="stable")[: min(count, MOST_SITES // 2)]
+    def _close(self, contacts: SiteContacts, before: Floats) -> SiteContacts:
+        """Those that touch or may do so within this step, given the sites' displacement (S, 3) in the last."""
+        earlier, self._before = self._before, before
+        gaps = np.minimum(*(_gaps(contacts, at[contacts.sites]) for at in (before, 2 * before - earlier)))
+        gaps[contacts.stuck] = -np.inf
+        chosen = np.argsort(gaps, kind="stable")[: min(np.count_nonzero(gaps < _SOON * self._metre), MOST_SITES // 2)]
         return SiteContacts._make(part[chosen] for part in contacts)
+
+
+def _gaps(contacts: SiteContacts, displacements: Floats) -> Floats:
+    """(C,): how far from touching the sites are, at displacements (C, 3)."""
+    return np.asarray(np.einsum("ci,ci->c", displacements - contacts.goals, contacts.normals))
