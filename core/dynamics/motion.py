@@ -169,16 +169,18 @@ def integrate(
     samples: Indices,
     kept: Indices,
     fades: Floats,
+    reached: Callable[[int], None] = lambda _: None,
 ) -> Floats:
     """Step through `samples` (S,) from equilibrium at the first, and return the coordinates (F, K) at the `kept` steps.
 
     `forces` gives Q (S, K) for samples. It is asked for a block at a time, since an hour's would fill the memory.
-    Each step keeps the share `fades` (S,) of the motion.
+    Each step keeps the share `fades` (S,) of the motion. `reached` is given the first step of each block.
     """
     basis, first, following = integrator.basis, samples[:1], np.append(samples[1:], samples[-1])
     position = integrator.start_at_equilibrium(forces(first)[0] @ basis, floors(first)[0])
     path = np.empty((len(kept), len(basis)))
     for start in range(0, len(samples), _BLOCK):
+        reached(start)
         steps = slice(start, start + _BLOCK)
         block = forces(samples[steps]) @ basis * fades[steps, None]
         for row, floor, share in zip(block, floors(following[steps]), fades[steps].tolist(), strict=True):

@@ -20,6 +20,7 @@ from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Indices, Mask
+from ..progress import Progress, no_progress
 from .constraints import key_constraints
 from .controls import Controls
 from .flesh.loads import Sampled, felt_acceleration, flesh_load
@@ -39,14 +40,14 @@ _SLIDER_JITTER = 0.03  # the most that a take is thought to have
 _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at most this many seconds.
 
 
-def simulate(model: ReducedModel, shot: Shot, controls: Controls) -> Floats:
+def simulate(model: ReducedModel, shot: Shot, controls: Controls, progress: Progress = no_progress) -> Floats:
     """The simulated sliders c (F, K) at each frame."""
     period = find_period(shot, controls.loop)
     scales, end = shot.control("time_scale", controls), period or shot.last
     if not end or (scales == 1).all():
-        return _solve(model, shot, controls, period)
+        return _solve(model, shot, controls, period, progress)
     retimed, frames = in_flesh_time(shot, scales, end)
-    departures = _solve(model, retimed, controls, period and retimed.last) - retimed.values
+    departures = _solve(model, retimed, controls, period and retimed.last, progress) - retimed.values
     return np.asarray(shot.values[shot.on_frames] + CubicSpline(retimed.on_frames, departures)(frames))
 
 
@@ -84,7 +85,7 @@ def expression_modes(model: ReducedModel, free: Mask, controls: Controls) -> Mod
     return _modes(model.mass[chosen], model.stiffness[chosen], model.keys(Role.SOFT)[free], controls)
 
 
-def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | None) -> Floats:
+def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | None, progress: Progress) -> Floats:
     """c (F, K) at each frame. The coordinates are e of the keys that lag, and then u of those that carry flesh."""
     targets, lagging = _targets(model, shot, controls)
     acceleration = _acceleration(shot, targets, controls, period)
@@ -124,6 +125,7 @@ def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | No
             samples,
             warm_up + shot.on_frames,
             _fades(shot.control("amount", controls)[samples]),
+            lambda step: progress("Simulating", step * shot.frames // len(samples), shot.frames),
         )
     result = targets[: shot.last + 1 : shot.stride].astype(float)
     for key, motion in zip(keys, path.T, strict=True):

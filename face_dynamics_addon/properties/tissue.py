@@ -252,7 +252,6 @@ def former_names(obj: bpy.types.Object) -> dict[str, str]:
     return dict(json.loads(tissue_settings(obj).former_names or "{}"))
 
 
-CLASSES = (KeyRole, BakeBackup, TissueSettings)
 PROPERTIES = [
     (bpy.types.Object, "face_dynamics", PointerProperty(type=TissueSettings, override={"LIBRARY_OVERRIDABLE"})),
     (

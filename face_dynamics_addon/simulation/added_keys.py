@@ -17,7 +17,6 @@ from ..scene.animation.data_paths import names_in
 from ..scene.character import character_meshes, key_names
 from ..scene.copies import own_meshes
 from ..scene.mesh import shape_keys
-from .colliders_found import find_colliders
 
 
 def replaceable(obj: Object, kind: Kind) -> list[str]:
@@ -48,8 +47,7 @@ def replace_keys(
 ) -> list[str]:
     """Write shapes (n, 3), under their `next_names`, in place of the keys in use. Returns notes for the user."""
     obj, skin = face.obj, face.anatomy.skin
-    props = {each.obj for scene in obj.users_scene for each in find_colliders(obj, scene)}  # One may lie on the skin.
-    bound_meshes = {mesh: binding for mesh, binding in find_bound_meshes(obj, skin).items() if mesh not in props}
+    bound_meshes = find_bound_meshes(obj, skin)
     notes = own_meshes(obj, bound_meshes)
     retired, left = _retire(obj, kind, list(shapes))
     for name, shape in shapes.items():

@@ -74,8 +74,7 @@ class Problem:
     notes: list[str]
 
     def solve(self, progress: Progress) -> Solution:
-        progress("Simulating", 0, None)
-        values = simulation.simulate(self.model, self.shot, self.controls)
+        values = simulation.simulate(self.model, self.shot, self.controls, progress)
         if not self.skin:
             return Solution(values)
         touch = simulate_touch(self.skin, self.shot, values, self.controls, self.world, progress)

@@ -93,8 +93,5 @@ def _put_down(context: Context) -> None:
         _running.pop().close(context)
 
 
-CLASSES = (PaintForce,)
-
-
 def unregister() -> None:
     _put_down(bpy.context)

@@ -32,6 +32,3 @@ class MakeWhole(FaceOperator):
 
         face = self.face
         self.tell(f'"{face.name}" is whole', make_whole(face, self.scene, self.split))
-
-
-CLASSES = (MakeWhole,)

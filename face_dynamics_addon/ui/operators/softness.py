@@ -78,9 +78,6 @@ def _draw(is_legend: bool) -> None:
         (draw_legend if is_legend else draw_map)(context, softness_canvas())
 
 
-CLASSES = (PaintSoftness, SetSoftness, ResetSoftness)
-
-
 def register() -> None:
     for is_legend, stage in ((False, "POST_VIEW"), (True, "POST_PIXEL")):
         _handlers.append(SpaceView3D.draw_handler_add(_draw, (is_legend,), "WINDOW", stage))

@@ -18,6 +18,3 @@ class HalfFacePanel(FacePanel):
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         paragraph(layout, context, "Under a Mirror modifier, the two sides cannot move apart.")
         main_row(layout).operator("face_dynamics.make_whole", icon="MOD_MIRROR")
-
-
-CLASSES = (HalfFacePanel,)

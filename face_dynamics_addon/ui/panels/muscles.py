@@ -85,6 +85,3 @@ class BrushPanel(FacePanel):
         row = layout.row(align=True)
         row.prop(brush, "show_arrows", toggle=1)
         row.prop(brush, "show_heat", toggle=1)
-
-
-CLASSES = (MuscleList, MusclesPanel, BrushPanel)

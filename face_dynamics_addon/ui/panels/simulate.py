@@ -56,6 +56,3 @@ def _draw_kept_shares(layout: UILayout, context: Context, face: Object) -> None:
     column = layout.column(align=True)
     for name, share in shares.items():
         column.progress(text=f"{name}: {share:.0%} kept", factor=share, translate=False)
-
-
-CLASSES = (SimulatePanel, OptionsPanel)

@@ -78,6 +78,3 @@ def _draw_summary(layout: UILayout, context: Context, summary: str) -> None:
 def _choice(layout: UILayout, name: str, current: str, text: str = "") -> None:
     icon: Any = "RADIOBUT_ON" if name == current else "RADIOBUT_OFF"
     layout.operator("face_dynamics.show_take", text=text, icon=icon, emboss=False).take = name
-
-
-CLASSES = (TakeList, TakesPanel)

@@ -85,6 +85,3 @@ class KeyRolesPanel(TissueDetailPanel):
         buttons = row.column(align=True)
         buttons.operator("face_dynamics.add_key_role", text="", icon="ADD")
         buttons.operator("face_dynamics.remove_key_role", text="", icon="REMOVE")
-
-
-CLASSES = (TissuePanel, ForcesPanel, FleshPanel, KeyRoleList, KeyRolesPanel)

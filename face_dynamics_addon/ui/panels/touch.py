@@ -27,6 +27,3 @@ class TouchPanel(FacePanel):
         column.prop(settings, "grip", slider=True)
         column.prop(settings, "lip_stickiness", slider=True)
         layout.prop(settings, "touch_tolerance")
-
-
-CLASSES = (TouchPanel,)

@@ -12,10 +12,11 @@ def face():
 def open_panels(user):
     """Unfold Tissue and its Softness and Mass. Blender has no call for that, so they are registered again."""
     panels = user.module("face_dynamics_addon.ui.panels.tissue")
-    for panel in reversed(panels.CLASSES):
+    classes = user.module("face_dynamics_addon.ui.enabling").classes_of(panels)
+    for panel in reversed(classes):
         bpy.utils.unregister_class(panel)
     panels.TissuePanel.bl_options, panels.FleshPanel.bl_options = set(), set()
-    for panel in panels.CLASSES:
+    for panel in classes:
         bpy.utils.register_class(panel)
 
 

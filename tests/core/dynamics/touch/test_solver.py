@@ -108,6 +108,7 @@ def test_a_thin_fingertip_does_not_slip_between_vertices():
     assert (played(solve(ball(centres, 0.002)))[-1] @ normal).min() < -0.004
 
 
+@pytest.mark.slow
 def test_a_floor_of_two_triangles_presses_with_either_side_from_the_first_frame():
     place, normal, up = cheek()
     corners = 5 * np.array([up, np.cross(normal, up), -up, -np.cross(normal, up)])
