@@ -37,10 +37,8 @@ def sample_airflow(face: Face, scene: Scene, shot: Shot) -> Airflow | None:
         return None
     times = scene.frame_start + np.arange(shot.last + 1) / shot.stride
     seconds = flesh_clock(shot, shot.control("time_scale", constant_controls(face.obj))[: len(times)])
-    weights = Playback(scene).evaluate(face.obj, "face_dynamics.field_weight", 0, times * time_stretch(scene))
-    return find_airflow(
-        face.flesh_tissue, face.flesh_depth, sample_fields(objects, scene, times), shot, seconds, weights
-    )
+    weight = tissue_settings(face.obj).field_weight
+    return find_airflow(face.touched_skin(), sample_fields(objects, scene, times), shot, seconds, weight)
 
 
 def sample_fields(objects: Sequence[Object], scene: Scene, times: Floats) -> list[Field]:

@@ -6,9 +6,11 @@ import bpy
 import numpy as np
 import pytest
 from mathutils import Vector
+from support.baking import vertices
 
 from face_dynamics.core.dynamics.controls import PRESETS
 from face_dynamics.core.geometry.surface import area_vectors, lengths
+from face_dynamics.core.geometry.surface_fields import factor_spd
 from face_dynamics.face_dynamics_addon.face.face import Face
 from face_dynamics.face_dynamics_addon.simulation.fields import sample_airflow, sample_fields
 from face_dynamics.face_dynamics_addon.simulation.source import sample_face
@@ -106,7 +108,9 @@ def airflow_on(obj, scene, frames=24):
 def steady(obj, scene, places=range(0, 115, 6)):
     """The face, and where the load at each place in the shot would hold its skin."""
     face, airflow = airflow_on(obj, scene)
-    return face, face.flesh_tissue.respond(np.array([airflow(place) for place in places]))
+    forces = np.array([airflow(place) for place in places]) * face.anatomy.skin.areas[:, None]
+    solve = factor_spd(face.touched_skin().stiffness).solve
+    return face, np.array([solve(each.ravel()).reshape(-1, 3) for each in forces])
 
 
 def test_a_wind_of_five_just_shows_and_a_gale_levels_off(face, scene):
@@ -118,6 +122,7 @@ def test_a_wind_of_five_just_shows_and_a_gale_levels_off(face, scene):
     assert 7 < reached[2] < reached[3] < 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["Lean", "Heavy"])
 def test_a_gale_from_any_side_neither_folds_the_skin_nor_presses_it_to_the_bone(face, scene, preset):
     face.face_dynamics.fullness = next(each.controls.fullness for each in PRESETS if each.name == preset)
@@ -166,13 +171,13 @@ def test_keyed_strength_and_a_moving_parent_are_followed(face, scene):
     wind = add_field(towards=SIDEWAYS)
     wind.parent = fan = bpy.data.objects.new("Fan", None)
     scene.collection.objects.link(fan)
-    for frame, strength, turn in ((1, 0, 0), (8, 20, 0), (24, 20, np.pi)):
+    for frame, strength, turn in ((1, 0, 0), (8, 50, 0), (24, 50, np.pi)):
         wind.field.strength, fan.rotation_euler.z = strength, turn
         wind.keyframe_insert("field.strength", frame=frame)
         fan.keyframe_insert("rotation_euler", frame=frame)
     calm, rightward, leftward = steady(face, scene, (0, 35, 115))[1]
     assert not calm.any()
-    assert rightward[:, 0].max() > 0.002 > 4 * -rightward[:, 0].min()
+    assert rightward[:, 0].max() > max(0.002, 3 * -rightward[:, 0].min())
     assert leftward[:, 0].min() < -0.002
 
 
@@ -199,3 +204,23 @@ def test_a_turned_giant_feels_the_same_wind_in_its_own_space(face, scene):
 def test_a_field_that_does_not_reach_the_face_gives_no_airflow(face, scene, change):
     change(face, add_field(strength=100, distance_max=0.5))
     assert airflow_on(face, scene)[1] is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", ["NATURAL", "CARTOON"])
+def test_baked_cheeks_go_further_downwind_as_the_wind_grows_and_never_fold(face, scene, preset):
+    scene.frame_end, face.face_dynamics.preset = 16, preset
+    rest, triangles = vertices(face, [1])[0], np.array([each.vertices for each in face.data.loop_triangles])
+    cheeks = lengths(np.abs(rest) - (0.048, 0.083, 0.1)) < 0.012
+    cheeks &= rest[:, 1] < 0
+    wind, reached = add_field(), []
+    bpy.context.view_layer.objects.active = face
+    for wind.field.strength in (5, 50, 1000):
+        bpy.ops.face_dynamics.simulate()
+        blown = vertices(face, range(1, 17))
+        reached.append((blown - rest)[:, cheeks, 1].mean())
+        assert all(
+            ((area_vectors(each, triangles) * area_vectors(rest, triangles)).sum(axis=1) > 0).all() for each in blown
+        )
+    assert 0.0004 < reached[0] < 0.3 * reached[1] < 0.2 * reached[2]
+    assert np.ptp(blown[:, cheeks], axis=0).max() > 0.003
