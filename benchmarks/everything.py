@@ -46,7 +46,7 @@ COMMANDS = {
     "model": ("people", "scans -o model.npz"),
     "render": ("take", "sample take.csv -o rendered --outputs blend"),
 }
-PICTURES = {"small": "120x80", "large": "1900x1266"}  # The demo's own has a tenth of the large one's pixels.
+PICTURES = {"small": "120x80", "large": "1900x1266"}  # The demo's own has a sixteenth of the large one's pixels.
 
 
 def run(folder: Path, *arguments: object) -> tuple[str, list[float]]:

@@ -83,7 +83,7 @@ def mesh(large: bool) -> None:
     press("rename_muscle", name="Grin")
     press("auto_map", "add_link", "remove_link")
     press("save_mapping", "load_mapping", filepath=str(Path("mapping.json").absolute()))
-    press("add_key_role", "remove_key_role", "prepare_rig", "simulate", "analyze", "add_sample_head")
+    press("add_key_role", "remove_key_role", "prepare_rig", "simulate", "analyze", "add_example", "add_sample_head")
     if large:
         subdivide()
     bpy.context.object.modifiers.new("Mirror", "MIRROR").use_bisect_axis[0] = True

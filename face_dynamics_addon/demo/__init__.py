@@ -1,10 +1,11 @@
 """The demo: paint muscles on two sample heads, key both alike, simulate one, and film them side by side.
 
-Then track the sample capture.
+The film goes on to the poke, the slap and the wind. Then track the sample capture.
 """
 
 from pathlib import Path
 
+from bpy.types import Scene
 from mathutils import Vector
 
 from ...core.captures.readers import open_capture
@@ -15,13 +16,17 @@ from ...core.progress import Progress
 from ...core.takes.formats import write_take
 from ...core.tracking.preview.animation import write_preview
 from ...core.tracking.tracker import track
+from ..examples import LENGTH, ROOM, perform
+from ..examples.keyframes import FPS, Keyframes, Timing, both_sides, key_head, key_sliders
 from ..muscles import add_muscle
+from ..properties.tissue import tissue_settings
 from ..rendering.video import render_video, use_quick_render
 from ..simulation import simulate
-from .staging import add_heads, key_head, key_sliders, new_scene, save_scene
+from .staging import add_close_up, add_pair, new_scene, save_scene
 
-FPS = 24
-FRAMES = range(1, 73)
+CLOSE_UPS = {"POKE": 63, "SLAP": 63 + LENGTH, "WIND": 63 + 2 * LENGTH}
+"""The frame at which each example starts."""
+FRAMES = range(1, CLOSE_UPS["WIND"] + LENGTH)
 SAMPLE_CAPTURE = Path(__file__).parents[2] / "samples" / "capture"
 _ENDINGS = (".blend", ".mp4", "-tracking.csv", "-tracking.mp4")
 
@@ -32,42 +37,30 @@ MUSCLES = (
     ("Frown", (0.027, -0.102, 0.089), (0.001, 0.0, -0.009), 0.02),
 )
 
-# A glance and a sulk, a shake of the head, a gasp, and a grin. Values by frame.
-_BLINKS = {3: 0, 5: 1, 8: 0, 18: 0, 20: 1, 29: 1, 32: 0, 63: 0, 65: 1, 68: 0}
-_SCOWL = {5: 0, 8: 0.9, 30: 0.9, 33: 0}
-_SQUINT = {45: 0, 48: 0.45, 63: 0.45, 67: 0}
-_WIDE = {31: 0, 34: 0.7, 43: 0.7, 46: 0}
-SLIDERS = {
-    "Frown": {6: 0, 8: 1, 17: 1, 20: 0},
-    "Brow Raise": {32: 0, 34: 1, 44: 1, 47: 0.25, 63: 0.25, 66: 0},
-    "Smile": {45: 0, 47: 1, 63: 1, 66: 0},
-    "jawOpen": {18: 0, 21: 0.1, 31: 0.1, 35: 0.55, 44: 0.5, 47: 0.16, 63: 0.16, 66: 0},
-    "eyeLookInLeft": {3: 0, 7: 0.8, 18: 0.8, 21: 0},
-    "eyeLookOutRight": {3: 0, 7: 0.8, 18: 0.8, 21: 0},
-    **{
-        name + side: keyframes
-        for name, keyframes in (
-            ("eyeBlink", _BLINKS),
-            ("browDown", _SCOWL),
-            ("cheekSquint", _SQUINT),
-            ("eyeWide", _WIDE),
-        )
-        for side in ("Left", "Right")
-    },
+# A hard shake of the head in slow motion and then, at full speed, a gasp and a grin.
+TIME_SCALE = {38: 0.4, 44: 1}
+SLIDERS: dict[str, Keyframes] = {
+    "Frown": {0: 0.6, 6: 0},
+    "Brow Raise": {41: 0, 43: 1, 50: 1, 53: 0.25},
+    "Smile": {51: 0, 53: 1},
+    "jawOpen": {1: 0, 7: 0.16, 40: 0.16, 43: 0.5, 50: 0.45, 53: 0.16},
+    **both_sides(
+        eyeBlink={2: 0, 6: 1, 39: 1, 42: 0}, cheekSquint={51: 0, 54: 0.45}, eyeWide={41: 0, 43: 0.7, 50: 0.7, 53: 0}
+    ),
 }
 # Nod (down), turn (to its left) and tilt, in degrees.
 HEAD_ANGLES = {
-    3: (0, 0, 0),
-    9: (5, 21, -3),
-    16: (6, 22, -4),
-    21: (3, -11, 1),
-    25: (3, 10, -1),
-    29: (3, -6, 1),
-    36: (-7, 0, 0),
-    43: (-7, -2, 0),
-    49: (2, -13, 6),
-    63: (1, -12, 7),
-    70: (0, 0, 0),
+    0: (0, 0, 0),
+    4: (0, 9, -2),
+    10: (0, -13, 4),
+    16: (0, 13, -4),
+    22: (0, -13, 4),
+    28: (0, 13, -4),
+    34: (0, -13, 4),
+    40: (0, 2, 0),
+    44: (-7, 0, 0),
+    50: (-7, -1, 0),
+    54: (3, -8, 5),
 }
 
 
@@ -81,18 +74,7 @@ def make_demo(folder: Path, size: tuple[int, int], frames: range | None, progres
         raise FaceDynamicsError(f"The demo has frames {FRAMES[0]}-{FRAMES[-1]}. Choose frames among those.")
     blend, video, take, preview = paths = _free_paths(folder)
 
-    scene = new_scene(FRAMES, FPS)
-    use_quick_render(scene, size)
-    progress("Painting muscles", 1, 1)
-    keyed, simulated = add_heads(scene, ("Keyed", "Simulated"))
-    for face in (keyed, simulated):
-        for name, place, pull, radius in MUSCLES:
-            location, turned = face.matrix_world @ Vector(place), face.matrix_world.to_3x3() @ Vector(pull)
-            add_muscle(face, name, location[:], turned[:], radius, mirror=True)
-        key_sliders(face, SLIDERS)
-        key_head(face, HEAD_ANGLES)
-    progress("Simulating", 1, 1)
-    simulate(simulated, scene)
+    scene = _stage(size, progress)
     save_scene(scene, blend)
     render_video(scene, video, rendered, lambda done: progress("Rendering", done, len(rendered)))
 
@@ -103,6 +85,34 @@ def make_demo(folder: Path, size: tuple[int, int], frames: range | None, progres
     write_preview(capture, tracking, preview, progress)
     write_take(tracking.take, take)
     return paths
+
+
+def _stage(size: tuple[int, int], progress: Progress) -> Scene:
+    """Start a new file, and build and simulate the whole film in it."""
+    scene = new_scene(FRAMES, FPS)
+    use_quick_render(scene, size)
+    progress("Painting muscles", 1, 1)
+    keyed, simulated = add_pair(scene, ("Keyed", "Simulated"))
+    timing = Timing(FRAMES[0], FPS)
+    for face in (keyed, simulated):
+        for name, place, pull, radius in MUSCLES:
+            location, turned = face.matrix_world @ Vector(place), face.matrix_world.to_3x3() @ Vector(pull)
+            add_muscle(face, name, location[:], turned[:], radius, mirror=True)
+        key_sliders(face, SLIDERS, timing)
+        key_head(face, HEAD_ANGLES, timing)
+    settings = tissue_settings(simulated)
+    settings.preset, settings.inertia, settings.slack = "HEAVY", 1, 1.35
+    for time, settings.time_scale in TIME_SCALE.items():
+        settings.keyframe_insert("time_scale", frame=timing.frame(time))
+
+    faces = [simulated]
+    for index, (name, start) in enumerate(CLOSE_UPS.items(), start=1):
+        faces.append(add_close_up(scene, name.title(), index * ROOM, start))
+        perform(faces[-1], name, Timing(start, FPS))
+    for done, face in enumerate(faces, start=1):
+        simulate(face, scene)
+        progress("Simulating", done, len(faces))
+    return scene
 
 
 def _free_paths(folder: Path) -> list[Path]:

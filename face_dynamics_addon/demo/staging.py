@@ -1,28 +1,24 @@
-"""The demo's scene: two sample heads side by side, with the same keyframes."""
+"""The demo's scene: two sample heads side by side, and others in close-up, each with a camera."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, cast
 
 import bpy
 import numpy as np
 from bpy.types import Object, Scene
-from mathutils import Vector
+from mathutils import Matrix, Vector
 
 from ...core.files import atomic_path
-from ..rendering.studio import add_caption, set_up_studio
+from ..rendering.studio import add_camera, add_caption, set_up_studio
 from ..sample_head import add_sample_head
-from ..scene.animation.actions import value_path
-from ..scene.character import mesh_of
 from ..scene.console import quietly
 
-SPACING = 0.225  # metres between the heads
-FRAMED = np.array([(-0.2, -0.06, -0.036), (0.2, -0.06, 0.272)])  # corners of what holds heads and captions
-CAPTION_HEIGHT, CAPTION_SIZE = -0.04, 0.02
-NECK_SHARE = 0.3  # of each turn of the head
-
-Keyframes = Mapping[int, float]
+SPACING = 0.2  # metres between two heads in one picture
+PAIR = np.array([(-0.176, -0.06, -0.026), (0.176, -0.06, 0.208)])  # corners of what holds two faces and captions
+CLOSE_UP = np.array([(-0.06, -0.07, 0.045), (0.13, -0.07, 0.205)])  # the same for one face and a prop
+CAPTION_SIZE = 0.018
 
 
 def new_scene(frames: range, fps: int) -> Scene:
@@ -35,38 +31,36 @@ def new_scene(frames: range, fps: int) -> Scene:
     return scene
 
 
-def add_heads(scene: Scene, names: Sequence[str]) -> list[Object]:
-    """Add a lit and captioned row of sample heads, and return their faces. The last one is active."""
-    set_up_studio(scene, FRAMED)
+def add_pair(scene: Scene, names: Sequence[str]) -> list[Object]:
+    """Light the scene, and add a captioned row of sample heads that it opens on. Returns their faces."""
+    set_up_studio(scene, PAIR)
+    _cut_to_camera(scene, " and ".join(names), scene.frame_start)
     faces = []
     for index, name in enumerate(names):
-        face = add_sample_head(bpy.context)
-        face.name, face.parent.name, face.users_collection[0].name = f"{name} Face", f"{name} Rig", name
-        face.parent.location.x = x = SPACING * (index - (len(names) - 1) / 2)
-        face.parent.rotation_euler.z = math.atan(x / scene.camera.location.y)  # each is seen from the front
-        add_caption(scene, name, Vector((x, FRAMED[0, 1], CAPTION_HEIGHT)), CAPTION_SIZE)
-        faces.append(face)
-    bpy.context.view_layer.update()
+        x = SPACING * (index - (len(names) - 1) / 2)
+        faces.append(_add_head(name, x, math.atan(x / scene.camera.location.y)))  # each is seen from the front
+        add_caption(scene, name, Vector((x, PAIR[0, 1], -0.029)), CAPTION_SIZE)
     return faces
 
 
-def key_sliders(face: Object, sliders: Mapping[str, Keyframes]) -> None:
-    """Key the face's shape keys as an animator would, with Blender's default easing."""
-    keys = mesh_of(face).shape_keys
-    for name, keyframes in sliders.items():
-        for frame, value in keyframes.items():
-            keys.key_blocks[name].value = value
-            keys.keyframe_insert(value_path(name), frame=frame)
+def add_close_up(scene: Scene, name: str, x: float, frame: int) -> Object:
+    """Add a captioned sample head at a place along X, which the film cuts to at a frame. Returns its face."""
+    add_camera(scene, CLOSE_UP + np.array([x, 0, 0]), Matrix.Identity(3))
+    _cut_to_camera(scene, name, frame)
+    add_caption(scene, name, Vector((x - 0.065, -0.1, 0.052)), 0.7 * CAPTION_SIZE)
+    return _add_head(name, x, 0)
 
 
-def key_head(face: Object, angles: Mapping[int, tuple[float, float, float]]) -> None:
-    """Key the neck and head bones, from each frame's nod, turn and tilt in degrees."""
-    for name, share in (("neck", NECK_SHARE), ("head", 1 - NECK_SHARE)):
-        bone = face.parent.pose.bones[name]
-        bone.rotation_mode = "XYZ"
-        for frame, degrees in angles.items():
-            bone.rotation_euler = [share * math.radians(angle) for angle in degrees]
-            bone.keyframe_insert("rotation_euler", frame=frame)
+def _add_head(name: str, x: float, turn: float) -> Object:
+    face = add_sample_head(bpy.context)
+    face.name, face.parent.name, face.users_collection[0].name = f"{name} Face", f"{name} Rig", name
+    face.parent.location.x, face.parent.rotation_euler.z = x, turn
+    bpy.context.view_layer.update()
+    return face
+
+
+def _cut_to_camera(scene: Scene, name: str, frame: int) -> None:
+    scene.timeline_markers.new(name, frame=frame).camera = scene.camera
 
 
 def save_scene(scene: Scene, path: Path) -> None:
@@ -75,7 +69,7 @@ def save_scene(scene: Scene, path: Path) -> None:
     for area in (area for screen in bpy.data.screens for area in screen.areas if area.type == "VIEW_3D"):
         view = cast(Any, area.spaces.active)
         view.region_3d.view_perspective, view.region_3d.view_camera_zoom = "CAMERA", 20
-        view.region_3d.view_location, view.region_3d.view_distance = FRAMED.mean(axis=0), 1
+        view.region_3d.view_location, view.region_3d.view_distance = PAIR.mean(axis=0), 1
         view.shading.color_type = "VERTEX"
     with atomic_path(path) as scratch, quietly(f"save {path}"):
         bpy.ops.wm.save_as_mainfile(filepath=str(scratch), copy=True, compress=True)

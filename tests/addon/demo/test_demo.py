@@ -4,7 +4,7 @@ import pytest
 
 from face_dynamics.cli import main
 from face_dynamics.core.takes.formats import read_take
-from face_dynamics.face_dynamics_addon.rendering.studio import set_up_studio
+from face_dynamics.face_dynamics_addon.rendering.studio import camera_sees, set_up_studio
 from face_dynamics.face_dynamics_addon.rendering.video import render_video, use_quick_render
 
 
@@ -32,11 +32,16 @@ def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(tmp_path, 
     clip = bpy.data.movieclips.load(str(folder / "demo-2.mp4"))
     assert (tuple(clip.size), clip.frame_duration, clip.fps) == ((64, 40), 3, 24)
     apart = {}
-    for frame in (1, 49):
+    for frame in (1, 25):
         bpy.context.scene.frame_set(frame)
         apart[frame] = np.linalg.norm(local_points("Simulated Face") - local_points("Keyed Face"), axis=1).max()
     assert apart[1] < 0.0003
-    assert apart[49] > 0.001
+    assert apart[25] > 0.008
+    for name, frame in (("Poke", 80), ("Slap", 114), ("Wind", 160)):
+        bpy.context.scene.frame_set(frame)
+        face = bpy.data.objects[f"{name} Face"]
+        assert camera_sees(bpy.context.scene, np.array(face.matrix_world.translation) + np.array([0, -0.1, 0.1]))
+        assert any(key.name.startswith("Touch") and abs(key.value) > 0.3 for key in face.data.shape_keys.key_blocks)
 
 
 def test_a_file_in_the_folders_place_is_refused(tmp_path, capsys):
@@ -48,7 +53,7 @@ def test_a_file_in_the_folders_place_is_refused(tmp_path, capsys):
 
 def test_frames_outside_the_performance_are_refused(tmp_path, capsys):
     assert main(["demo", "-o", str(tmp_path / "out"), "--frames", "70-500"]) == 1
-    assert "1-72" in capsys.readouterr().err
+    assert "1-170" in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
 
 
