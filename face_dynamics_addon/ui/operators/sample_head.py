@@ -40,6 +40,7 @@ class AddExample(ReportingOperator):
 
     example: EnumProperty(
         name="Example",
+        description="What happens to the head",
         items=(
             ("POKE", "Poke", "A finger presses the cheek, pushes it around and lets go"),
             ("SLAP", "Slap", "A hand strikes the cheek, in slow motion"),
