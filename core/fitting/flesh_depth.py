@@ -64,6 +64,7 @@ _LID_DEPTH = 0.001
 _INSIDE = (0.012, 0.028)  # under the model's skin, over which the lining of the mouth gives way to gums and tongue
 _OUTSIDE = (0.015, 0.04)  # above it, over which a collar or hair comes to rest
 _NECK = (-0.09, -0.13)  # heights over which the neck comes to move with the body, and not with the head
+_OVER_THE_NECK = (-0.09, -0.04, 0.0, 0.03), (-0.015, -0.035, -0.068, -0.095)  # z and y of a line from nape to throat
 _HIDDEN = 0.004  # under it
 _NEIGHBOURS = 6
 
@@ -88,9 +89,9 @@ def human_flesh(skin: Skin, forward: Floats) -> FleshMap | None:
     on_lids = smoothstep(nearest_points(rims, points, 1)[0][:, 0], *_LIDS)
     softness, depth = softness * (1 - on_lids), depth + on_lids * (_LID_DEPTH - depth)
     facing = np.einsum("ni,ni->n", unit(skin.normals @ found.to_head.matrix), outward) > 0.5
-    return FleshMap(
-        softness, np.where(facing & (height > -_HIDDEN) & (distances[:, 0] < _OUTSIDE[0]), depth, np.inf), fat
-    )
+    on_head = points[:, 1] > np.interp(points[:, 2], *_OVER_THE_NECK)
+    outer = facing & on_head & (height > -_HIDDEN) & (distances[:, 0] < _OUTSIDE[0])
+    return FleshMap(softness, np.where(outer, depth, np.inf), fat)
 
 
 @cache

@@ -31,6 +31,8 @@ from .muscle_records import muscle_names
 from .painted_softness import read_painted_softness
 from .soft_key_records import read_soft_keys
 
+_USUAL_FORWARD = np.array([1, -1, 1])  # along whichever axis a mesh looks: -Y if Z is up, and +Z if Y is
+
 
 class Face:
     """Read once for one job. Making one changes nothing, and raises if the mesh cannot be simulated."""
@@ -121,12 +123,8 @@ class Face:
     @cached_property
     def forward(self) -> Floats:
         """(3,): where the face looks, in its mesh's space: towards the parts that its keys move or, with none, -Y."""
-        skin = self.anatomy.skin
-        axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
-        middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
-        motion = lengths(self.anatomy.shapes).sum(axis=0) * skin.areas
-        lean = motion @ (skin.points - middle) @ axis or -(Joint(self.obj).rest_matrix()[1, :3] @ axis)
-        return np.asarray(-axis if lean < 0 else axis)
+        axis, lean = self._lean
+        return np.asarray(-axis if (lean or -(Joint(self.obj).rest_matrix()[1, :3] @ axis)) < 0 else axis)
 
     def axes(self, poses: Floats) -> Floats:
         """(..., 3, 3): the face's left, up and forward in the world, as columns, under poses (..., 3 or 4, 4)."""
@@ -135,9 +133,23 @@ class Face:
 
     @cached_property
     def _flesh_map(self) -> FleshMap:
-        anatomy, forward = self.anatomy, self.forward
-        human = cache.derived(anatomy, checksum("flesh", forward), lambda: human_flesh(anatomy.skin, forward))
+        """It depends on the mesh alone, and not on how the object is turned at this frame."""
+        anatomy, (axis, lean) = self.anatomy, self._lean
+        forward = -axis if (lean or axis @ _USUAL_FORWARD) < 0 else axis
+
+        def fit() -> FleshMap | None:
+            return human_flesh(anatomy.skin, forward) or (None if lean else human_flesh(anatomy.skin, -forward))
+
+        human = cache.derived(anatomy, "flesh", fit)
         return human or guess_flesh(anatomy.skin, forward, anatomy.jaws, anatomy.contacts, self.muscle_shapes)
+
+    @cached_property
+    def _lean(self) -> tuple[Floats, float]:
+        """The mesh's axis (3,) from back to front or the reverse, and how far along it the keys' motion lies."""
+        skin = self.anatomy.skin
+        axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
+        middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
+        return axis, float(lengths(self.anatomy.shapes).sum(axis=0) * skin.areas @ (skin.points - middle) @ axis)
 
     @cached_property
     def _unpainted_flesh(self) -> Tissue:

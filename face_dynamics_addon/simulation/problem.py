@@ -101,9 +101,9 @@ def read_problem(obj: Object, scene: Scene, progress: Progress = no_progress) ->
         tables = {obj: shot.values[shot.on_frames], **others}
         sliders = {mesh.session_uid: by_name(mesh, values) for mesh, values in tables.items()}
         before = key_names(obj)
-        if previewed := _needs_preview(face, shot, scene):
-            shot = with_muscle_preview(shot, np.array([before.index(name) for name in face.muscles]))
         world, plan = World(colliders, sample_airflow(face, scene, shot)), None
+        if previewed := not world.airflow and _needs_preview(face, shot, scene):
+            shot = with_muscle_preview(shot, np.array([before.index(name) for name in face.muscles]))
         if not controls.rig_keys_only and (tolerance := _soft_keys_needed(face, shot)):
             if not library:
                 plan = plan_soft_keys(face, tolerance)

@@ -31,7 +31,7 @@ class FleshMap:
     softness: Floats
     """(n,): from 0 on bone to 1 in the loosest flesh."""
     depth: Floats
-    """(n,): metres on a real head down to bone or teeth; infinite for skin that cannot be seen."""
+    """(n,): metres on a real head down to bone or teeth; infinite for the neck, and skin that cannot be seen."""
     fat: Floats
     """(n,): from 0 to 1, how much a place fills out on a heavier face."""
 
@@ -62,4 +62,5 @@ def guess_flesh(skin: Skin, forward: Floats, jaws: Floats, contacts: Contacts, m
         softness *= 1 - smoothstep(way / way.max(), *_ON_JAW) * smoothstep(to_lips / skin.head.metre, *_OFF_THE_LIP)
     softness = np.maximum(np.maximum(softness, _ON_BONE), muscle_softness(muscles)) * off_the_lids(skin)
     outer = np.einsum("ni,ni->n", unit(arms), skin.normals) > 0
+    outer &= height > _NECK_HEIGHTS[1]
     return FleshMap(softness, np.where(outer, DEEPEST * np.sqrt(softness), np.inf), softness)

@@ -38,13 +38,15 @@ class Planes(NamedTuple):
     """(C,): which it is."""
 
 
-def heights_over(tree: KDTree, normals: Floats, points: Floats, above: float, metre: float) -> tuple[Floats, Indices]:
+def heights_over(tree: KDTree, normals: Floats, points: Floats, above: float, head: Head) -> tuple[Floats, Indices]:
     """Each point's height over the probes of `tree`, or infinity if that exceeds `above`; and its nearest probe."""
-    distances, nearest = tree.query(points, eps=0.2, distance_upper_bound=max(DEEPEST * metre, above))
+    distances, nearest = tree.query(points, eps=0.2, distance_upper_bound=max(DEEPEST * head.metre, above))
     nearest = np.minimum(nearest, tree.n - 1)
     heights = np.einsum("qi,qi->q", points - tree.data[nearest], normals[nearest])
     # Beside the edge of a mask, a point may be behind the nearest probe without being under the skin.
-    near = (distances < above) | (np.isfinite(distances) & (heights < -0.7 * distances))
+    # So may one in the air behind a collar or an ear, but it is further from the centre.
+    inward = lengths(points - head.centre) < lengths(tree.data[nearest] - head.centre) + _ABOVE * head.metre
+    near = (distances < above) | (np.isfinite(distances) & (heights < -0.7 * distances) & inward)
     return np.where(near, heights, np.inf), nearest
 
 
@@ -87,7 +89,7 @@ class Detector:
         if not (patches := list(self._near_patches(cloud, tree, now, then, sample, before))):
             return None
         patch = Patch(*map(np.concatenate, zip(*patches, strict=True)))
-        heights, nearest = heights_over(tree, self._normals, patch.points, _ABOVE * head.metre, head.metre)
+        heights, nearest = heights_over(tree, self._normals, patch.points, _ABOVE * head.metre, head)
         depth = -heights.min() / head.metre
         if np.isfinite(depth):
             self.buried[index] = depth > (_OUT if self.buried[index] else _RESTING if first else _SUNK)
@@ -103,7 +105,7 @@ class Detector:
         count = int(np.clip(np.ceil(lengths(now - then).max() / (_SWEEP * metre)), 1, _MOST_SWEPT))
         for back in np.arange(count) / count:
             leaders = now + back * (then - now)
-            near = np.isfinite(heights_over(tree, self._normals, leaders, (_ABOVE + CLUSTER) * metre, metre)[0])
+            near = np.isfinite(heights_over(tree, self._normals, leaders, (_ABOVE + CLUSTER) * metre, self._head)[0])
             if near.any():
                 patch = cloud.patch(np.flatnonzero(near[cloud.clusters]), sample, before)
                 yield patch._replace(points=patch.points - back * patch.moves)

@@ -9,11 +9,11 @@ from ...geometry.surface import Sparse, unit, weight_matrix
 from ...geometry.surface_fields import even_places
 from ..tissue import Tissue
 
-SPACING = 0.0045
+SPACING = 0.004
 """Metres on a real head. Skin is too stiff in bending to sag between probes."""
 
 _DEEPEST_DENT = 0.018  # Metres. Thin flesh can be pressed nearly flat, and deep flesh this far.
-_SLIDE = (0.002, 0.013)  # metres that skin can be dragged, on bone and in the loosest flesh
+_SLIDE = (0.002, 0.009)  # metres that skin can be dragged, on bone and in the loosest flesh
 
 
 @dataclass(frozen=True, eq=False)

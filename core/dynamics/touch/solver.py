@@ -20,7 +20,7 @@ from .stepper import Instant, Stepper
 from .touched_skin import TouchedSkin
 from .world import Touch, World
 
-_SETTLING = 0.7  # seconds before the first frame, in which the skin takes up what touches it then
+_SETTLING = 0.5  # seconds before the first frame, in which the skin takes up what touches it then
 _SLOWEST = 1 / 8  # Below this Time Scale the steps get no shorter.
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from ...arrays import Floats, Mask
+from ...arrays import Floats, Indices, Mask
 from ...geometry.surface import Sparse, lengths, selection, smoothstep, unit
 from ..contact import GIVE
 from ..controls import Controls
@@ -28,7 +28,8 @@ _THROUGH = 0.004  # A collider that is this far past the bone is reported.
 _CLOSED = 0.002  # Lips that are nearer than this cling.
 _CLING = 0.006  # They part this far before they come unstuck, at a stickiness of 1.
 _CLING_SECONDS = 0.5  # In this time after parting, that distance falls to nothing.
-_PULL = 1.4  # how far a full grip pulls skin, over how far friction drags it
+_TAUT = (1.6, 0.9)  # over how far friction drags skin
+_PULL = 2.0  # how far a full grip pulls skin, over how far friction drags it
 _LIP = 0.1  # Lids are less soft.
 
 
@@ -113,6 +114,7 @@ class Stepper:
         probes = planes.probes
         self.too_deep[planes.clouds[depths > self._room[probes] + _THROUGH * self._metre]] = True
         depths, normals = self._stopped_by_bone(planes, depths, base[probes])
+        depths, normals = self._slipping_under(probes, depths, normals, stayed[probes])
 
         carried = stayed[probes] + planes.moves
         carried -= normals * np.einsum("ci,ci->c", carried, normals)[:, None]
@@ -131,6 +133,17 @@ class Stepper:
         excess = (nearness * (depths[past] - room[past] * holding)).max(axis=1)
         straight = smoothstep(excess / self._metre, _THROUGH, 0)[:, None]
         return depths - excess, unit((1 - straight) * planes.normals - straight * self._normals[planes.probes])
+
+    def _slipping_under(
+        self, probes: Indices, depths: Floats, normals: Floats, stayed: Floats
+    ) -> tuple[Floats, Floats]:
+        """Depths and normals by which skin that can be pushed aside no further is pressed in instead."""
+        inward = -self._normals[probes]
+        touching = stayed + normals * (depths - np.einsum("ci,ci->c", normals, stayed))[:, None]
+        aside = lengths(np.cross(stayed, inward)) / self._slide[probes]
+        taut = (smoothstep(aside, *_TAUT) * ~self._stuck[probes])[:, None]
+        turned = unit((1 - taut) * normals + taut * inward)
+        return np.minimum(np.einsum("ci,ci->c", turned, touching), self._room[probes]), turned
 
     def _between_lips(self, base: Floats) -> SiteContacts:
         """Pairs cross no further than the keys push them. Those that have been closed cling for a moment."""

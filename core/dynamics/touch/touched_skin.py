@@ -81,7 +81,7 @@ class TouchedSkin:
                 cubes = np.clip(np.round((ways - skin.head.centre) / (CLUSTER / 2 * metre)), -127, 127).astype(int)
                 _, first, cube_of = np.unique(cubes @ (1, 256, 256**2), return_index=True, return_inverse=True)
                 heights, nearest = heights_over(
-                    tree, probes.normals, ways.reshape(-1, 3)[first], expression + 1.5 * CLUSTER * metre, metre
+                    tree, probes.normals, ways.reshape(-1, 3)[first], expression + 1.5 * CLUSTER * metre, skin.head
                 )
                 close = np.isfinite(heights)
                 reached[nearest[close]] = True
