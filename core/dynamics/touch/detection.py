@@ -19,6 +19,7 @@ _RESTING, _SUNK, _OUT = 0.022, 0.045, -0.001
 _ABOVE = 0.0055  # Points further over the skin are not about to touch it.
 _SWEEP = 0.01  # A collider that moves further in a step is also tried at places along its way.
 _MOST_SWEPT = 6
+_STILL, _OLDEST = 0.0015, 3  # Until something moves this far, the last planes coast, for at most so many steps.
 _OUTSIDE = 0.8  # head widths from the centre
 _SHARP = (0.88, 0.96)  # the length of the mean of a probe's normals, on a sharp tip and on a blunt one
 _FACING = -0.05  # the greatest cosine between a point's normal and the skin's
@@ -55,12 +56,28 @@ class Detector:
 
     def __init__(self, clouds: Sequence[Cloud], normals: Floats, head: Head) -> None:
         self._clouds, self._normals, self._head = clouds, normals, head
+        self._state: Floats = np.empty((0, 3))
+        self._age = 0
+        self._planes: Planes | None = None
         self._met = np.zeros(len(clouds), bool)
         self.buried = np.zeros(len(clouds), bool)
         """The clouds that began deep in the head, or have sunk into it. They touch nothing until they are out again."""
 
     def planes(self, places: Floats, sample: float, before: float) -> Planes | None:
         """For the probes at `places` (P, 3), in the step from one place among the shot's samples to another."""
+        leaders = [cloud.places(cloud.leaders, sample) for cloud in self._clouds if cloud.is_present(sample)]
+        state = np.concatenate([places, *leaders])
+        self._age += 1
+        hardly_moved = (
+            state.shape == self._state.shape and np.abs(state - self._state).max() < _STILL * self._head.metre
+        )
+        if not hardly_moved or self._age > _OLDEST:
+            self._state, self._age, self._planes = state, 0, self._find_planes(places, sample, before)
+        elif planes := self._planes:
+            self._planes = planes._replace(levels=planes.levels + np.einsum("ci,ci->c", planes.normals, planes.moves))
+        return self._planes
+
+    def _find_planes(self, places: Floats, sample: float, before: float) -> Planes | None:
         tree = KDTree(places, balanced_tree=False, compact_nodes=False)
         found = [self._pressing(index, tree, sample, before) for index in range(len(self._clouds))]
         if not (parts := [part for part in found if part and len(part[0])]):
