@@ -6,7 +6,13 @@ from scipy.ndimage import gaussian_filter1d
 from ..arrays import Floats
 
 _SMOOTHING = 0.05  # Seconds. What this blur removes is at or above the frequencies at which flesh rings.
+_FLUTTER = 0.01  # Seconds. This blur takes a twentieth off a motion at 5 Hz.
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
+
+
+def find_flutter(values: Floats, step: float) -> Floats:
+    """The very finest detail of curves (T, K), whether it is jitter or not."""
+    return np.asarray(values - gaussian_filter1d(values, _FLUTTER / step, axis=0, mode="nearest"))
 
 
 def find_jitter(values: Floats, step: float, most: float) -> Floats:

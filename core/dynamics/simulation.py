@@ -24,7 +24,7 @@ from ..progress import Progress, no_progress
 from .constraints import key_constraints
 from .controls import Controls
 from .flesh.loads import Sampled, felt_acceleration, flesh_load
-from .jitter import find_jitter
+from .jitter import find_flutter, find_jitter
 from .motion import Integrator, Modes, Nonlinearity, find_modes, integrate
 from .reduced_model import ReducedModel, Role, fit_rig_keys
 from .retiming import in_flesh_time
@@ -136,12 +136,13 @@ def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | No
 def _targets(model: ReducedModel, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
     """The values (T, K) that the keys are drawn to, and the keys (K,) that lag behind them."""
     targets, pulling = shot.values, model.keys(Role.SIMULATED, Role.MUSCLE) & shot.moving
+    held = held_keys(model, shot)
     if shot.tracked or controls.rig_keys_only:
         targets = targets.copy()
     if shot.tracked:
         share = np.minimum(shot.control("amount", controls), 1)[:, None]
         targets[:, pulling] -= share * find_jitter(targets[:, pulling], shot.step, _SLIDER_JITTER)
-    held = held_keys(model, shot)
+        targets[:, held] -= share * find_flutter(targets[:, held], shot.step)
     muscles = model.keys(Role.MUSCLE) & (np.abs(targets).max(axis=0) > STILL)
     if not controls.rig_keys_only:
         lagging = (pulling | muscles) & ~held
