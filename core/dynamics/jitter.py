@@ -7,12 +7,14 @@ from ..arrays import Floats
 
 _SMOOTHING = 0.05  # Seconds. What this blur removes is at or above the frequencies at which flesh rings.
 _FLUTTER = 0.01  # Seconds. This blur takes a twentieth off a motion at 5 Hz.
+_MOST_FLUTTER = 0.01  # of a slider
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
 
 
 def find_flutter(values: Floats, step: float) -> Floats:
-    """The very finest detail of curves (T, K), whether it is jitter or not."""
-    return np.asarray(values - gaussian_filter1d(values, _FLUTTER / step, axis=0, mode="nearest"))
+    """The finest detail of curves (T, K), whether it is jitter or not. A sharp peak is not shaved."""
+    detail = values - gaussian_filter1d(values, _FLUTTER / step, axis=0, mode="nearest")
+    return np.asarray(detail.clip(-_MOST_FLUTTER, _MOST_FLUTTER))
 
 
 def find_jitter(values: Floats, step: float, most: float) -> Floats:

@@ -16,7 +16,7 @@ def test_a_job_bakes_the_rigs_colliders_reports_its_progress_and_frames_only_the
     add_ball(at=(0, 0, -3), radius=2, name="Floor")
     rig, steps = save(tmp_path / "rigs" / "poked.blend"), []
     run_job(Job(str(rig), take, "poked", outputs=("blend",)), tmp_path, lambda *step: steps.append(step))
-    assert len({done for _, done, total in steps if total == 13}) == 13
+    assert {done for step, done, _ in steps if "Touching" in step} == set(range(1, 14))
 
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "poked.blend"))
     scene, face = bpy.context.scene, bpy.data.objects["Face"]

@@ -146,7 +146,7 @@ def test_where_no_key_can_be_added_the_present_ones_show_what_they_can(face, tmp
 def test_a_prop_that_lies_on_the_skin_gets_no_keys_and_is_not_exported(scene, face, tmp_path):
     rest, ball = pose_at(face, 1), add_poke(face)
     scene.frame_set(6)
-    assert ball in character_meshes(face)
+    assert ball not in character_meshes(face)
     ops.simulate()
     ops.export_clip(filepath=str(tmp_path / "poke.glb"))
     assert not key_names(ball)

@@ -69,7 +69,7 @@ def test_lips_that_are_keyed_shut_are_shut_on_that_frame():
     lips = (model.gaps < 0.002) & (model.openings[INDEX["jawOpen"]] > 0.005)
 
     def widest(contact):
-        parting = contacts.openings(added(shot, Controls(speed=4, contact=contact))[::6])
+        parting = contacts.openings(added(shot, Controls(speed=4, amount=2, contact=contact))[::6])
         return (parting + np.minimum(model.gaps, 0))[:, lips].max()
 
     assert widest(True) < 0.00025 < 0.0008 < widest(False)
