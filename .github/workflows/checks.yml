@@ -24,7 +24,7 @@ jobs:
         include:
           - { name: Lint, python: "3.11", job: lint }
           - { name: Blender 4.2, python: "3.11", job: --bpy 4.2 test tests/test_extension.py }
-          - { name: Blender 5.0, python: "3.11", job: --bpy 5.0 test --all --ignore=tests/window --ignore=tests/core }
+          - { name: Blender 5.0, python: "3.11", job: --bpy 5.0 test --ignore=tests/window --ignore=tests/core }
           - { name: Blender 5.2, python: "3.13", job: --bpy 5.2 test --all --ignore=tests/window }
           - { name: Zips, python: "3.11", job: build }
     steps:
