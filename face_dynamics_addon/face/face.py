@@ -8,18 +8,13 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.checksum import checksum
-from ...core.dynamics.controls import Controls
 from ...core.dynamics.flesh.flesh_map import FleshMap, guess_flesh
 from ...core.dynamics.flesh.reduced_flesh import reduce_flesh
 from ...core.dynamics.reduced_model import ReducedModel, Role, moves_thin_skin, reduce_model
-from ...core.dynamics.shot import Shot
 from ...core.dynamics.tissue import BONE, Tissue
-from ...core.dynamics.touch.solver import acts_on_skin, simulate_touch
 from ...core.dynamics.touch.touched_skin import TouchedSkin
-from ...core.dynamics.touch.world import Touch, World
 from ...core.fitting.flesh_depth import human_flesh
 from ...core.geometry.surface import lengths, unit
-from ...core.progress import Progress, no_progress
 from ..properties.tissue import tissue_settings
 from ..scene.armature.joints import Joint
 from ..scene.character import key_names
@@ -111,14 +106,6 @@ class Face:
     def touched_skin(self) -> TouchedSkin:
         """What `simulate_touch` needs of the face, with the keys that the mesh has now. It holds no Blender data."""
         return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.anatomy.contacts, self._key_shapes())
-
-    def touch(
-        self, shot: Shot, values: Floats, controls: Controls, world: World, progress: Progress = no_progress
-    ) -> Touch | None:
-        """What the world adds to the simulated sliders `values` (F, K); None if it moves nothing."""
-        if not acts_on_skin(world, controls):
-            return None
-        return simulate_touch(self.touched_skin(), shot, values, controls, world, progress)
 
     @cached_property
     def forward(self) -> Floats:
