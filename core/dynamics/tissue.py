@@ -18,7 +18,7 @@ from scipy import sparse
 from scipy.sparse.linalg import SuperLU
 
 from ..arrays import Floats, Indices
-from ..geometry.surface import Sparse, area_vectors, lengths, scale_rows, unit, weight_matrix
+from ..geometry.surface import Sparse, area_vectors, corner_gradients, lengths, scale_rows, unit, weight_matrix
 from ..geometry.surface_fields import cotangent_laplacian, factor_spd
 from ..skin.skin import Skin
 
@@ -128,9 +128,8 @@ def _swelling(skin: Skin, thickness: float) -> Sparse:
     corner = skin.points[skin.triangles]
     vectors = area_vectors(skin.points, skin.triangles)
     areas, normals = lengths(vectors), unit(vectors)[:, None]
-    opposite = np.roll(corner, -2, axis=1) - np.roll(corner, -1, axis=1)
-    plump = np.maximum(areas, 0.02 * lengths(opposite).max(axis=1) ** 2 + 1e-30)  # A sliver's gradients are huge.
-    gradients = np.cross(normals, opposite) / (2 * plump[:, None, None])
+    longest = lengths(corner - np.roll(corner, 1, axis=1)).max(axis=1)
+    gradients = corner_gradients(skin.points, skin.triangles, 0.02 * longest**2 + 1e-30)  # A sliver's are huge.
     entries = (normals / 3 + thickness * gradients) * np.sqrt(areas)[:, None, None]
     columns = 3 * skin.triangles[..., None] + np.arange(3)
     return weight_matrix(columns.reshape(-1, 9), entries, 3 * len(skin.points))

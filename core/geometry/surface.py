@@ -39,6 +39,13 @@ def area_vectors(points: Floats, triangles: Indices) -> Floats:
     return np.cross(b - a, c - a) / 2
 
 
+def corner_gradients(points: Floats, triangles: Indices, least_areas: Floats | float) -> Floats:
+    """(T, 3, 3): the gradient of each corner's barycentric weight. A triangle counts as at least so large."""
+    corner, vectors = points[triangles], area_vectors(points, triangles)
+    opposite = np.roll(corner, -2, axis=1) - np.roll(corner, -1, axis=1)
+    return np.cross(unit(vectors)[:, None], opposite) / (2 * np.maximum(lengths(vectors), least_areas)[:, None, None])
+
+
 def corners(triangles: Indices, count: int) -> Sparse:
     """(N, T): a third of each triangle goes to each of its corners."""
     columns = np.repeat(np.arange(len(triangles)), 3)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Floats, Indices, Mask
-from ...geometry.surface import area_vectors, lengths, unit, weight_matrix
+from ...geometry.surface import corner_gradients, lengths, weight_matrix
 from ...skin.skin import Skin
 from ..inertia import acceleration_fields
 from ..tissue import Tissue, generalised_force
@@ -52,10 +52,7 @@ def reduce_flesh(tissue: Tissue, depth: Floats, shapes: Floats, carriers: Mask) 
 
 def _area_growths(skin: Skin, shapes: Floats) -> Floats:
     """(t, R): the share by which each of the shapes (R, n, 3) starts to enlarge each triangle."""
-    corners, vectors = skin.points[skin.triangles], area_vectors(skin.points, skin.triangles)
-    opposite = np.roll(corners, -2, axis=1) - np.roll(corners, -1, axis=1)
-    areas = np.maximum(lengths(vectors), _SPECK * skin.head.metre**2)
-    gradients = np.cross(unit(vectors)[:, None], opposite) / (2 * areas[:, None, None])
+    gradients = corner_gradients(skin.points, skin.triangles, _SPECK * skin.head.metre**2)
     columns = (3 * skin.triangles[..., None] + np.arange(3)).reshape(-1, 9)
     return np.asarray(weight_matrix(columns, gradients, skin.points.size) @ shapes.reshape(len(shapes), -1).T)
 
