@@ -9,17 +9,19 @@ from types import ModuleType
 import bpy
 
 from .. import properties
-from . import fields, operators, watching
-from .panels import redrawing, sidebar
+from . import analyzing, exporting, fields, mapping, muscles, sidebar, simulation, start, takes, tracking, watching
+
+FEATURES = (start, muscles, takes, mapping, tracking, simulation, analyzing, exporting)
 
 
 def _modules_in(package: ModuleType) -> list[ModuleType]:
     return [import_module(f"{package.__name__}.{each.name}") for each in iter_modules(package.__path__)]
 
 
+_OPERATORS = [module for feature in FEATURES for module in _modules_in(feature) if module not in sidebar.PANELS]
 # A module may list `PROPERTIES` as (type, name, property), and `CALLBACKS` as (menu or handlers, function).
 # One that adds anything else has `register` or `unregister`.
-MODULES = (*_modules_in(properties), *_modules_in(operators), *sidebar.PANELS, redrawing, watching, fields)
+MODULES = (*_modules_in(properties), *_OPERATORS, *sidebar.PANELS, watching, fields)
 
 
 def classes_of(module: ModuleType) -> list[typing.Any]:

@@ -50,7 +50,7 @@ class User:
     def sidebar_classes(self):
         """The sidebar's panels and lists, from top to bottom."""
         classes_of = self.module("face_dynamics_addon.ui.enabling").classes_of
-        return [cls for each in self.module("face_dynamics_addon.ui.panels.sidebar").PANELS for cls in classes_of(each)]
+        return [cls for each in self.module("face_dynamics_addon.ui.sidebar").PANELS for cls in classes_of(each)]
 
     def wait(self, steps=3):
         for _ in range(steps):
@@ -131,7 +131,7 @@ class User:
     def simulate(self):
         """Click Simulate, and wait for the bake."""
         yield from self.click_button("simulate")
-        while self.module("face_dynamics_addon.ui.panels.job_progress").jobs:
+        while self.module("face_dynamics_addon.ui.base.job_progress").jobs:
             yield
 
     def _click_inside(self):

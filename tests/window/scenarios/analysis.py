@@ -15,7 +15,7 @@ def scenario(user):
         bpy.ops.face_dynamics.import_take(filepath=str(take))
         bpy.ops.ed.undo_push(message="Import")
     yield from user.look_at(user.mouth_corner(face), 0.6)
-    panel = user.module("face_dynamics_addon.ui.panels.analysis")
+    panel = user.module("face_dynamics_addon.ui.analyzing.analysis_panel")
     for cls in reversed(user.sidebar_classes()):  # so that ours is in view
         if issubclass(cls, bpy.types.Panel) and cls is not panel.AnalysisPanel:
             bpy.utils.unregister_class(cls)

@@ -9,10 +9,10 @@ def scenario(user):
     with user.in_viewport():
         bpy.ops.face_dynamics.add_sample_head()
     name = bpy.context.view_layer.objects.active.name
-    jobs = user.module("face_dynamics_addon.ui.panels.job_progress").jobs
+    jobs = user.module("face_dynamics_addon.ui.base.job_progress").jobs
     actions = user.module("face_dynamics_addon.scene.animation.actions")
     staleness = user.module("face_dynamics_addon.simulation.staleness")
-    user.module("face_dynamics_addon.ui.operators.simulate")._PATIENCE = 0  # So that no bake is quick enough.
+    user.module("face_dynamics_addon.ui.simulation.simulate")._PATIENCE = 0  # So that no bake is quick enough.
 
     def face():
         return bpy.context.scene.objects[name]

@@ -11,7 +11,7 @@ def scenario(user):
         corner = user.mouth_corner(face)
         bpy.ops.face_dynamics.add_muscle(name="Smirk", location=corner, pull=(0.005, 0.003, 0.006), radius=0.02)
     yield from user.screenshot("muscle")
-    panel = user.module("face_dynamics_addon.ui.panels.mapping").MappingPanel
+    panel = user.module("face_dynamics_addon.ui.mapping.mapping_panel").MappingPanel
     bpy.utils.unregister_class(panel)
     panel.bl_options = {"HIDE_HEADER"}  # A script cannot unfold a panel, but one with no header is open.
     bpy.utils.register_class(panel)

@@ -9,7 +9,7 @@ TRACKING = runpy.run_path(str(Path(__file__).with_name("track_capture.py")))
 
 
 def scenario(user):
-    jobs = user.module("face_dynamics_addon.ui.panels.job_progress").jobs
+    jobs = user.module("face_dynamics_addon.ui.base.job_progress").jobs
     long = TRACKING["lay_out"](user.folder / "long", user.module("face_dynamics_addon.demo").SAMPLE_CAPTURE, 20_000)
     with user.in_viewport():
         bpy.ops.face_dynamics.add_sample_head()

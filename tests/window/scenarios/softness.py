@@ -11,7 +11,7 @@ def face():
 
 def open_panels(user):
     """Unfold Tissue and its Softness and Mass. Blender has no call for that, so they are registered again."""
-    panels = user.module("face_dynamics_addon.ui.panels.tissue")
+    panels = user.module("face_dynamics_addon.ui.simulation.tissue_panel")
     classes = user.module("face_dynamics_addon.ui.enabling").classes_of(panels)
     for panel in reversed(classes):
         bpy.utils.unregister_class(panel)

@@ -38,7 +38,7 @@ def scenario(user):
     name = bpy.context.view_layer.objects.active.name
     yield from user.look_at((0.2, 0, 0.15), 0.8)
     yield from user.open_sidebar()
-    jobs = user.module("face_dynamics_addon.ui.panels.job_progress").jobs
+    jobs = user.module("face_dynamics_addon.ui.base.job_progress").jobs
     sample = user.module("face_dynamics_addon.demo").SAMPLE_CAPTURE
     long, short = lay_out(user.folder / "long", sample, 20_000), lay_out(user.folder / "short", sample, 30)
     bare = lay_out(user.folder / "bare", sample, 5, intrinsics=False)

@@ -1,0 +1,1 @@
+"""Analyzing a performance, and showing the result."""

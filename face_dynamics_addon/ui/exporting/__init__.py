@@ -1,0 +1,1 @@
+"""Exporting clips and takes."""

@@ -1,0 +1,1 @@
+"""Where a take's channels, head motion and gaze go on the rig."""

@@ -1,1 +1,0 @@
-"""Operators. Each checks its context, calls one function and reports."""

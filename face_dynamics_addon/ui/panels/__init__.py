@@ -1,1 +1,0 @@
-"""The sidebar and menus."""

@@ -1,0 +1,1 @@
+"""Setting up the tissue, simulating, and the bake."""

@@ -1,0 +1,1 @@
+"""Importing takes, and switching between them."""

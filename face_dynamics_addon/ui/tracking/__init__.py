@@ -1,0 +1,1 @@
+"""Tracking a capture into a take."""
