@@ -33,6 +33,19 @@ def about(axis: int, angles: Floats) -> Floats:
     return np.sin(halves) * np.eye(4)[axis] + np.cos(halves) * np.eye(4)[3]
 
 
+def from_vectors(vectors: Floats) -> Floats:
+    """(..., 4) from rotation vectors (..., 3), whose length is the angle in radians."""
+    halves = np.linalg.norm(vectors, axis=-1, keepdims=True) / 2
+    return np.concatenate([vectors / 2 * np.sinc(halves / np.pi), np.cos(halves)], axis=-1)
+
+
+def to_vectors(rotations: Floats) -> Floats:
+    """(..., 3): the rotation vectors of unit quaternions, the short way round."""
+    vectors, scalars = rotations[..., :3], rotations[..., 3:]
+    halves = np.arctan2(np.linalg.norm(vectors, axis=-1, keepdims=True), np.abs(scalars))
+    return np.asarray(np.copysign(2, scalars) * vectors / np.sinc(halves / np.pi))
+
+
 def from_yaw_and_pitch(left: Floats, up: Floats) -> Floats:
     """(..., 4): the rotations that point a head's +Z these radians to its left and up, with no roll."""
     return multiply(about(1, left), about(0, -up))

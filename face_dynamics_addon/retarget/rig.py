@@ -18,7 +18,7 @@ from ..scene.armature.joints import Joint, joint_at
 from ..scene.character import armature_of, character_meshes, existing_keys, is_another_face, key_names, mesh_of
 from ..scene.mesh.reading import group_weights, vertex_positions
 from ..scene.mesh.shape_keys import positions
-from ..scene.sliders import Slider, is_broken, read_by, upstream
+from ..scene.sliders import Slider, float_properties, is_broken, read_by, upstream
 from .face_features import bone_weights
 from .skeleton import Skeleton, find_skeleton
 
@@ -65,12 +65,11 @@ class FaceRig:
         holders: list[Any] = [each for obj in (self.face, self.armature) if obj for each in (obj, obj.data)]
         if bone:
             holders = [joint.part] if (joint := self.bone(bone)) else []
-        found: dict[str, Slider] = {}
-        for holder in holders:
-            for name in (name for name, value in holder.items() if isinstance(value, float) and only in (None, name)):
-                path = f'{holder.path_from_id() if bone else ""}["{bpy.utils.escape_identifier(name)}"]'
-                found.setdefault(name, Slider(holder.id_data, path))
-        return found
+        return {name: slider for name, slider in float_properties(holders).items() if only in (None, name)}
+
+    def object_named(self, name: str) -> Object | None:
+        """The object of this name, such as a control board. An override comes before the object that it overrides."""
+        return bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
 
     def bone(self, name: str) -> Joint | None:
         """The armature's bone of this name, if it has one."""

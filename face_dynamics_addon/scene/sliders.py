@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -72,6 +73,16 @@ class Slider:
         animation = animation_of(self.owner)
         curve = animation.drivers.find(self.path, index=self.index) if animation else None
         return curve if curve and not curve.mute else None
+
+
+def float_properties(holders: Iterable[Any]) -> dict[str, Slider]:
+    """The float custom properties of data-blocks or pose bones, by name. The first holder of a name wins."""
+    found: dict[str, Slider] = {}
+    for holder in (each for each in holders if each is not None):
+        for name in (name for name, value in holder.items() if isinstance(value, float)):
+            path = f'{"" if isinstance(holder, ID) else holder.path_from_id()}["{bpy.utils.escape_identifier(name)}"]'
+            found.setdefault(name, Slider(holder.id_data, path))
+    return found
 
 
 def read_by(curve: FCurve) -> list[Slider]:

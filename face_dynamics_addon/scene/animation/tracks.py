@@ -11,6 +11,8 @@ from ....core.arrays import Floats
 Base = Callable[[ID, str, int, Floats], Floats]
 """(owner, path, index, frames) to what that channel is without any take: its earlier animation, or unkeyed value."""
 
+_TRANSFORMS = frozenset({"location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale"})
+
 
 @dataclass(frozen=True, eq=False)
 class Track:
@@ -41,4 +43,4 @@ def laid_over(tracks: Iterable[Track], base: Base) -> Base:
 
 def is_joint(path: str) -> bool:
     """Whether a data path leads to a bone's or an object's transform. A take adds to those, and replaces sliders."""
-    return path.rpartition(".")[2] in {"location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle"}
+    return path.rpartition(".")[2] in _TRANSFORMS

@@ -1,0 +1,1 @@
+"""Poses of a rig's controls, one for each channel, and how they are found."""
