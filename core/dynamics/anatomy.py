@@ -44,7 +44,12 @@ class Anatomy:
 
     @cached_property
     def contacts(self) -> Contacts:
-        return find_contacts(self.skin, self.shapes[self._keys_of(Part.JAW)], self.shapes[self._keys_of(Part.EYELID)])
+        return self.contacts_with(self.shapes[:0])
+
+    def contacts_with(self, jaw: Floats) -> Contacts:
+        """Those of a mouth that a bone opens too, by shapes (J, n, 3)."""
+        jaws = np.concatenate([self.shapes[self._keys_of(Part.JAW)], jaw])
+        return find_contacts(self.skin, jaws, self.shapes[self._keys_of(Part.EYELID)])
 
     @cached_property
     def painting_tissue(self) -> Tissue:

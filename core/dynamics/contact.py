@@ -43,8 +43,8 @@ class Contacts:
 def find_contacts(skin: Skin, jaws: Floats, eyelids: Floats) -> Contacts:
     """Pairs that are close across space but far apart along the skin, with the eyes open and shut.
 
-    A pair must face each other, be far apart indeed, or be parted or joined by a jaw or eyelid shape (H, n, 3).
-    Otherwise the two sides of a thin flap would pass for lips that overlap.
+    A pair must face each other, or be parted or joined by a jaw or eyelid shape (H, n, 3). Otherwise the two sides of
+    a thin flap would pass for lips that overlap. On a face with no jaw to tell, it is enough to be far apart indeed.
     """
     up, metre = skin.head.up, skin.head.metre
     found = [_close_pairs(skin, points) for points in (skin.points, skin.points + _shut(skin, eyelids))]
@@ -52,9 +52,11 @@ def find_contacts(skin: Skin, jaws: Floats, eyelids: Floats) -> Contacts:
     if not len(upper):
         return Contacts(upper, lower, up)
     hinged = np.abs(Contacts(upper, lower, up).openings(np.concatenate([jaws, eyelids]))).max(axis=0, initial=0)
-    detour = 2 * span + np.where(facing | (hinged > _PARTED * metre), *_DETOURS) * metre
+    meeting = facing | (hinged > _PARTED * metre)
+    detour = 2 * span + np.where(meeting, *_DETOURS) * metre
     starts, start_of = np.unique(upper, return_inverse=True)
     apart = dijkstra(skin.edges, indices=starts, limit=detour.max())[start_of, lower] > detour
+    apart &= meeting | (not len(jaws))
     return Contacts(*_thinned(skin, upper[apart], lower[apart], span[apart]), up)
 
 

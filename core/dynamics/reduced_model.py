@@ -14,7 +14,9 @@ from .contact import Contacts
 from .flesh.reduced_flesh import ReducedFlesh
 from .tissue import Tissue
 
-_THIN = 0.05  # The softness of a brow or a nose is below this, and that of a chin above.
+THIN = 0.05
+"""The softness of a brow or a nose is below this, and that of a chin above."""
+
 _MUCH = 0.22  # of a key's squared displacement
 _RIDGE = 1e-4  # Shares a pull evenly between keys that are alike.
 
@@ -27,6 +29,8 @@ class Role(Enum):
     SIMULATED = auto()
     MUSCLE = auto()
     SOFT = auto()
+    BONE = auto()
+    """No key, but what facial bones do. It follows the source exactly, and soft keys carry its lag and overshoot."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,7 @@ class ReducedModel:
 def moves_thin_skin(flesh: Tissue, shapes: Floats) -> Mask:
     """(K,): whether much of what each shape (K, n, 3) moves lies close on the bone."""
     weights = lengths(shapes) ** 2 * flesh.skin.areas
-    return np.asarray(weights @ (flesh.softness < _THIN) > _MUCH * weights.sum(axis=1))
+    return np.asarray(weights @ (flesh.softness < THIN) > _MUCH * weights.sum(axis=1))
 
 
 def reduce_model(

@@ -13,6 +13,7 @@ They are solved together, since contact and the sliders' ranges act on their sum
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -38,6 +39,14 @@ _DRAG = 0.2  # The share of a typical muscle's damping that goes with mass, so t
 _FLESH_DAMPING = 1.5  # over that of expressions
 _SLIDER_JITTER = 0.03  # the most that a take is thought to have
 _SETTLING = (9.0, 60.0)  # A cycle warms up for this many decay times, or at most this many seconds.
+
+
+class _System(NamedTuple):
+    keys: Indices
+    """The key that each coordinate moves."""
+    modes: Modes
+    load: Sampled
+    nonlinearity: Nonlinearity | None = None
 
 
 def simulate(model: ReducedModel, shot: Shot, controls: Controls, progress: Progress = no_progress) -> Floats:
@@ -88,39 +97,26 @@ def expression_modes(model: ReducedModel, free: Mask, controls: Controls) -> Mod
 def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | None, progress: Progress) -> Floats:
     """c (F, K) at each frame. The coordinates are e of the keys that lag, and then u of those that carry flesh."""
     targets, lagging = _targets(model, shot, controls)
-    acceleration = _acceleration(shot, targets, controls, period)
-    lags = (
-        -model.mass[:, lagging]
-        * (model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & ~held_keys(model, shot))[:, None]
-    )
-    modes, keys, nonlinearity = [expression_modes(model, lagging, controls)], np.flatnonzero(lagging), None
-    loads: list[Sampled] = [lambda at: acceleration(at) @ lags]
-
-    felt, exact = felt_acceleration(shot, model.head, controls, period), model.keys(Role.EXACT) & shot.moving
-    if (flesh := model.flesh) and (felt.any() or exact.any()):
-        soft, damped = model.keys(Role.SOFT)[flesh.carriers], of_flesh(controls)
-        modes.append(_modes(flesh.mass[flesh.carriers], flesh.stiffness, soft, damped))
-        loads.append(flesh_load(flesh, felt, exact, acceleration))
-        keys = np.concatenate([keys, np.flatnonzero(flesh.carriers)])
-        tension, _, viscosity = rayleigh_damping(damped)
-        nonlinearity = Nonlinearity(
-            flesh.stiffening.scaled(tension, controls.slack), len(modes[-1].stiffness), viscosity
-        )
+    acceleration = _acceleration(shot, _with_steady_bones(model, shot, targets), controls, period)
+    expressions = _expression_system(model, shot, controls, lagging, acceleration)
+    flesh = _flesh_system(model, shot, controls, period, acceleration)
+    systems = [expressions, flesh] if flesh else [expressions]
+    keys = np.concatenate([each.keys for each in systems])
     if not len(keys):
         return targets[shot.on_frames].astype(float)
     free = np.isin(np.arange(len(model.roles)), keys)
     summing = (np.flatnonzero(free)[:, None] == keys).astype(float)
     constraints = key_constraints(model, shot.values, targets, free, controls).in_basis(summing)
-    if flesh and nonlinearity and controls.contact:
-        constraints = constraints.with_rows(np.pad(flesh.clearances, ((0, 0), (lagging.sum(), 0))), -1)
+    if flesh and model.flesh and controls.contact:
+        constraints = constraints.with_rows(np.pad(model.flesh.clearances, ((0, 0), (lagging.sum(), 0))), -1)
 
-    system = _side_by_side(modes)
-    samples, warm_up = _samples(shot, system, period)
+    modes = _side_by_side([each.modes for each in systems])
+    samples, warm_up = _samples(shot, modes, period)
     with threadpool_limits(1):  # Threads that wait for the next large product slow the many small ones down.
-        integrator = Integrator(system, shot.step, constraints.rows, nonlinearity)
+        integrator = Integrator(modes, shot.step, constraints.rows, systems[-1].nonlinearity)
         path = integrate(
             integrator,
-            lambda at: np.hstack([load(at) for load in loads]),
+            lambda at: np.hstack([each.load(at) for each in systems]),
             constraints.floors,
             samples,
             warm_up + shot.on_frames,
@@ -131,6 +127,41 @@ def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | No
     for key, motion in zip(keys, path.T, strict=True):
         result[:, key] += motion
     return result
+
+
+def _expression_system(
+    model: ReducedModel, shot: Shot, controls: Controls, lagging: Mask, acceleration: Sampled
+) -> _System:
+    """e, of the lagging keys (K,)."""
+    pulling = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT, Role.BONE) & ~held_keys(model, shot)
+    lags = -model.mass[:, lagging] * pulling[:, None]
+    return _System(
+        np.flatnonzero(lagging), expression_modes(model, lagging, controls), lambda at: acceleration(at) @ lags
+    )
+
+
+def _flesh_system(
+    model: ReducedModel, shot: Shot, controls: Controls, period: int | None, acceleration: Sampled
+) -> _System | None:
+    """u, or None if nothing carries it or nothing shakes it."""
+    felt, exact = felt_acceleration(shot, model.head, controls, period), model.keys(Role.EXACT) & shot.moving
+    if not (flesh := model.flesh) or not (felt.any() or exact.any()):
+        return None
+    damped = of_flesh(controls)
+    modes = _modes(flesh.mass[flesh.carriers], flesh.stiffness, model.keys(Role.SOFT)[flesh.carriers], damped)
+    tension, _, viscosity = rayleigh_damping(damped)
+    nonlinearity = Nonlinearity(flesh.stiffening.scaled(tension, controls.slack), len(modes.stiffness), viscosity)
+    return _System(np.flatnonzero(flesh.carriers), modes, flesh_load(flesh, felt, exact, acceleration), nonlinearity)
+
+
+def _with_steady_bones(model: ReducedModel, shot: Shot, targets: Floats) -> Floats:
+    """Targets (T, K) without a take's jitter in the bones. They play it all the same, but must not amplify it."""
+    bones = model.keys(Role.BONE)
+    if not (shot.tracked and bones.any()):
+        return targets
+    steady = targets.copy()
+    steady[:, bones] -= find_jitter(targets[:, bones], shot.step, _SLIDER_JITTER)
+    return steady
 
 
 def _targets(model: ReducedModel, shot: Shot, controls: Controls) -> tuple[Floats, Mask]:
@@ -146,7 +177,8 @@ def _targets(model: ReducedModel, shot: Shot, controls: Controls) -> tuple[Float
     muscles = model.keys(Role.MUSCLE) & (np.abs(targets).max(axis=0) > STILL)
     if not controls.rig_keys_only:
         lagging = (pulling | muscles) & ~held
-        return targets, lagging | (model.keys(Role.SOFT) & (lagging.any() or shot.moving[model.keys(Role.SOFT)].any()))
+        stirred = lagging.any() or shot.moving[model.keys(Role.SOFT, Role.BONE)].any()
+        return targets, lagging | (model.keys(Role.SOFT) & stirred)
     for muscle in np.flatnonzero(muscles):
         targets += np.outer(targets[:, muscle], fit_rig_keys(model, int(muscle))[0])
         targets[:, muscle] = 0

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Floats
 from ..geometry.surface import lengths
+from ..skin.head import Head
 from .contact import GIVE, Contacts
 from .inertia import acceleration_fields
 from .motion import find_modes
@@ -45,7 +46,7 @@ def find_flesh_keys(tissue: Tissue, jaws: Floats, contacts: Contacts, tolerance:
     responses = generalised_force(shapes, loads) / (stiffness * (1 + 1j * _LOSS * ratios) - ratios**2)
     yielding = _PARTING_WEIGHT * generalised_force(shapes, parting * masses)
     keys = _principal(np.vstack([*responses.real, *responses.imag, yielding]), stiffness, shapes, tolerance)[:_MOST]
-    return _of_unit_reach(keys) * REACH * tissue.skin.head.metre
+    return as_soft_keys(keys, tissue.skin.head)
 
 
 def find_pressing_keys(tissue: Tissue, muscles: Floats, contacts: Contacts) -> Floats:
@@ -55,7 +56,12 @@ def find_pressing_keys(tissue: Tissue, muscles: Floats, contacts: Contacts) -> F
     stiffness, shapes = _modes_among(tissue, pressing)
     amounts = generalised_force(shapes, pressing * tissue.masses[:, None])
     keys = _principal(amounts, stiffness, shapes, COARSE)[:_MOST_PRESSING]
-    return _of_unit_reach(keys) * REACH * tissue.skin.head.metre
+    return as_soft_keys(keys, tissue.skin.head)
+
+
+def as_soft_keys(shapes: Floats, head: Head) -> Floats:
+    """Shapes (S, n, 3), each scaled to `REACH`."""
+    return _of_unit_reach(shapes) * REACH * head.metre
 
 
 def _modes_among(tissue: Tissue, fields: Floats) -> tuple[Floats, Floats]:

@@ -91,7 +91,7 @@ def human_flesh(skin: Skin, forward: Floats) -> FleshMap | None:
     facing = np.einsum("ni,ni->n", unit(skin.normals @ found.to_head.matrix), outward) > 0.5
     on_head = points[:, 1] > np.interp(points[:, 2], *_OVER_THE_NECK)
     outer = facing & on_head & (height > -_HIDDEN) & (distances[:, 0] < _OUTSIDE[0])
-    return FleshMap(softness, np.where(outer, depth, np.inf), fat)
+    return FleshMap(softness, np.where(outer, depth, np.inf), fat, on_lids)
 
 
 @cache

@@ -209,11 +209,11 @@ def _highlights(
 def _examine(obj: Object, scene: Scene) -> tuple[FaceActivations, Heat, float, Matrix]:
     """The activations, the heat map with the top of its scale, and the legend's place. Nothing is changed."""
     first = Face(obj)
-    shot, _ = source.sample_face(first, scene)
+    shot = source.sample_face(first, scene)
     with _at_full_size(obj, scene, shot) as frame:
         face = first if frame is None else Face(obj)
         if face.anatomy is not first.anatomy:
-            shot, _ = source.sample_face(face, scene)
+            shot = source.sample_face(face, scene)
         found = face_activations(face, scene, shot)
         frame = scene.frame_start if frame is None else frame
         return found, *_heat(face, scene, found, frame), _legend_place(face, scene, frame)

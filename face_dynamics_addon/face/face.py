@@ -8,13 +8,15 @@ from bpy.types import Object
 
 from ...core.arrays import Floats
 from ...core.checksum import checksum
+from ...core.dynamics.bone_motion import BoneMotion
+from ...core.dynamics.contact import Contacts
 from ...core.dynamics.flesh.flesh_map import FleshMap, guess_flesh
 from ...core.dynamics.flesh.reduced_flesh import reduce_flesh
-from ...core.dynamics.reduced_model import ReducedModel, Role, moves_thin_skin, reduce_model
+from ...core.dynamics.reduced_model import THIN, ReducedModel, Role, moves_thin_skin, reduce_model
 from ...core.dynamics.tissue import BONE, Tissue
 from ...core.dynamics.touch.touched_skin import TouchedSkin
 from ...core.fitting.flesh_depth import human_flesh
-from ...core.geometry.surface import lengths, unit
+from ...core.geometry.surface import lengths, smoothstep, unit
 from ..properties.tissue import tissue_settings
 from ..scene.armature.joints import Joint
 from ..scene.character import key_names
@@ -32,14 +34,32 @@ _USUAL_FORWARD = np.array([1, -1, 1])  # along whichever axis a mesh looks: -Y i
 class Face:
     """Read once for one job. Making one changes nothing, and raises if the mesh cannot be simulated."""
 
-    def __init__(self, obj: Object) -> None:
-        self.obj = obj
+    def __init__(self, obj: Object, bones: BoneMotion | None = None) -> None:
+        """With `bones`, what they do in one shot counts as further keys, after the mesh's own."""
+        self.obj, self.bones = obj, bones
         self.anatomy, shape = read_anatomy(obj)
         self.muscles = muscle_names(obj)
         self.muscle_shapes = self._on_nodes(self.muscles)
         self._fullness, self._painted = tissue_settings(obj).controls().fullness, read_painted_softness(obj)
         self.checksum = shape + checksum(self.muscle_shapes, self._fullness, self._painted)
-        """Of all that the tissue is made from."""
+        """Of all that the tissue is made from, bones apart."""
+
+    @cached_property
+    def jaws(self) -> Floats:
+        """(J, n, 3): the main ways in which the jaw moves, by a bone or else by keys."""
+        return self.bones.jaw[:2] if self.bones and len(self.bones.jaw) else self.anatomy.jaws
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        return self.anatomy.contacts_with(self.jaws) if self.bones else self.anatomy.contacts
+
+    @cached_property
+    def bone_movements(self) -> Floats:
+        """(S, n, 3): the shapes in which bones overshoot. Lids do not, nor does thin skin while a take plays."""
+        if not self.bones:
+            return self.muscle_shapes[:0]
+        fleshy = smoothstep(self.base_softness, THIN, THIN / 2) if self.bones.tracked else 1
+        return self.bones.principal_movements(self.anatomy.skin.areas, fleshy * (1 - self._flesh_map.lids))
 
     @property
     def base_softness(self) -> Floats:
@@ -65,8 +85,8 @@ class Face:
 
     @cached_property
     def expression_tissue(self) -> Tissue:
-        """The tissue in which keys and muscles overshoot. Where flesh is painted firmer, so is this."""
-        tissue = self.anatomy.expression_tissue(self.muscle_shapes)
+        """The tissue in which keys, muscles and bones overshoot. Where flesh is painted firmer, so is this."""
+        tissue = self.anatomy.expression_tissue(np.concatenate([self.muscle_shapes, self.bone_movements]))
         if self._painted is None:
             return tissue
         firming = np.minimum((self.softness + BONE) / (self.base_softness + BONE), 1)
@@ -82,15 +102,16 @@ class Face:
 
     def reduced_model(self) -> ReducedModel:
         """The tissue, reduced to the keys that the mesh has now."""
-        roles = self.roles()
-        ordered = self._key_shapes()
-        given = ordered, list(roles.values()), slider_ranges(self.obj)
+        roles, ordered = self.roles(), self._key_shapes()
+        of_bones = self.bones.roles if self.bones else []
+        after_keys = 0, len(of_bones)
+        given = ordered, [*roles.values(), *of_bones], np.pad(slider_ranges(self.obj), (after_keys, (0, 0)))
         rig_keys_only = tissue_settings(self.obj).rig_keys_only
-        overruled = np.array([name in tissue_settings(self.obj).key_roles for name in roles], bool)
+        overruled = np.pad(np.isin(list(roles), tissue_settings(self.obj).key_roles.keys()), after_keys)
         may_add_keys = not rig_keys_only and not library_of(self.obj)
 
         def reduce() -> ReducedModel:
-            model = reduce_model(self.expression_tissue, self.anatomy.contacts, *given)
+            model = reduce_model(self.expression_tissue, self.contacts, *given)
             carriers = model.keys(Role.SOFT) & (not rig_keys_only)
             if not carriers.any() and not may_add_keys:
                 carriers = model.keys(Role.SIMULATED) | (model.keys(Role.MUSCLE) & (not rig_keys_only))
@@ -99,13 +120,12 @@ class Face:
             flesh = reduce_flesh(self.flesh_tissue, self.flesh_depth, ordered, carriers)
             return replace(model, flesh=flesh, on_bone=moves_thin_skin(self.flesh_tissue, ordered) & ~overruled)
 
-        return cache.recent(
-            "reduced model", self.checksum + checksum(*given, rig_keys_only, may_add_keys, overruled), reduce, 2
-        )
+        inputs = checksum(*given, rig_keys_only, may_add_keys, overruled, self.bone_movements)
+        return cache.recent("reduced model", self.checksum + inputs, reduce, 2)
 
     def touched_skin(self) -> TouchedSkin:
         """What `simulate_touch` needs of the face, with the keys that the mesh has now. It holds no Blender data."""
-        return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.anatomy.contacts, self._key_shapes())
+        return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.contacts, self._key_shapes())
 
     @cached_property
     def forward(self) -> Floats:
@@ -128,7 +148,7 @@ class Face:
             return human_flesh(anatomy.skin, forward) or (None if lean else human_flesh(anatomy.skin, -forward))
 
         human = cache.derived(anatomy, "flesh", fit)
-        return human or guess_flesh(anatomy.skin, forward, anatomy.jaws, anatomy.contacts, self.muscle_shapes)
+        return human or guess_flesh(anatomy.skin, forward, self.jaws, self.contacts, self.muscle_shapes)
 
     @cached_property
     def _lean(self) -> tuple[Floats, float]:
@@ -143,13 +163,14 @@ class Face:
         return self.anatomy.flesh_tissue(self._flesh_map, self._fullness)
 
     def _key_shapes(self) -> Floats:
-        """(K, n, 3): every key on the skin's nodes, in the mesh's order."""
+        """(K, n, 3): every key on the skin's nodes, in the mesh's order, and then the bones' shapes."""
         names = key_names(self.obj)
         shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))
         shapes |= zip(self.muscles, self.muscle_shapes, strict=True)
         added = [name for name in names if name not in shapes]
         shapes |= zip(added, self._on_nodes(added), strict=True)
-        return np.array([shapes[name] for name in names]).reshape(-1, *self.anatomy.skin.points.shape)
+        ordered = [*(shapes[name] for name in names), *(self.bones.shapes if self.bones else ())]
+        return np.array(ordered).reshape(-1, *self.anatomy.skin.points.shape)
 
     def _on_nodes(self, names: list[str]) -> Floats:
         return read_shapes(self.obj, names)[:, self.anatomy.skin.vertices].astype(float)

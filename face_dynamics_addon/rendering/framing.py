@@ -36,7 +36,7 @@ def frame_and_light(obj: Object, scene: Scene, has_own_camera: bool) -> list[str
     if has_own_camera and (studio.light_at(scene, np.array(obj.matrix_world.translation)) or studio.glows(scene)):
         return []
     face = Face(obj)
-    shot, _ = source.sample_face(face, scene)
+    shot = source.sample_face(face, scene)
     poses, head = shot.poses[shot.on_frames], face.anatomy.skin.head
     scales = least_scales(poses)  # While it is scaled to nothing, it is framed as it is at its largest.
     poses = np.where((scales != 0)[:, None, None], poses, poses[np.abs(scales).argmax()])

@@ -73,8 +73,8 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
     if corrected or unchanged:  # Sampling tells for certain, and takes nearly as long as simulating.
         read = Face(face)
         with baking.source_shown(face) as changes:
-            shot, sliders = source.sample_face(read, scene, key_sharing_meshes(face))
-            motion = staleness.motion_fingerprint(read, shot, sliders, sample_colliders(read, scene, shot))
+            sampled = source.sample_source(read, scene, key_sharing_meshes(face))
+            motion = staleness.motion_fingerprint(read, sampled, sample_colliders(read, scene, sampled.shot))
         notes += changes
         if staleness.inputs_fingerprint(read, scene, motion) == record.inputs:
             baking.set_made_from(face, staleness.source_fingerprint(face, scene))

@@ -13,7 +13,7 @@ from ...core.arrays import Floats, Indices
 from ...core.dynamics import simulation, soft_keys
 from ...core.dynamics.controls import Controls
 from ...core.dynamics.reduced_model import ReducedModel, Role
-from ...core.dynamics.shot import Shot, head_is_loaded, with_muscle_preview
+from ...core.dynamics.shot import STILL, Shot, head_is_loaded, with_muscle_preview
 from ...core.dynamics.touch.solver import acts_on_skin, simulate_touch
 from ...core.dynamics.touch.touched_skin import TouchedSkin
 from ...core.dynamics.touch.world import Touch, World
@@ -55,6 +55,7 @@ class Problem:
     """The K keys that the face has once its soft keys are written, without the touch keys that are to be replaced."""
     model: ReducedModel
     shot: Shot
+    """Like the model, it has the values of the face's bones after those of the K keys."""
     controls: Controls
     soft_keys: SoftKeyPlan | None
     world: World
@@ -76,11 +77,12 @@ class Problem:
     def solve(self, progress: Progress) -> Solution:
         values = simulation.simulate(self.model, self.shot, self.controls, progress)
         if not self.skin:
-            return Solution(values)
+            return self.with_touch(values, None)
         touch = simulate_touch(self.skin, self.shot, values, self.controls, self.world, progress)
         return self.with_touch(values, touch)
 
     def with_touch(self, values: Floats, touch: Touch | None) -> Solution:
+        values = values[:, : len(self.names)]
         return Solution(self.fit.add(touch, values) if touch and self.fit else values, touch)
 
 
@@ -95,10 +97,11 @@ def read_problem(obj: Object, scene: Scene, progress: Progress = no_progress) ->
     notes, controls = takes.update_takes(obj, scene), constant_controls(obj)
 
     with baking.source_shown(obj, only_to_read=True):
-        shot, others = source.sample_face(face, scene, key_sharing_meshes(obj))
+        sampled = source.sample_source(face, scene, key_sharing_meshes(obj))
+        shot, face = sampled.shot, Face(obj, sampled.bones) if sampled.bones else face
         colliders = sample_colliders(face, scene, shot, progress)
-        motion = staleness.motion_fingerprint(face, shot, others, colliders)
-        tables = {obj: shot.values[shot.on_frames], **others}
+        motion = staleness.motion_fingerprint(face, sampled, colliders)
+        tables = {obj: shot.values[shot.on_frames], **sampled.sliders}
         sliders = {mesh.session_uid: by_name(mesh, values) for mesh, values in tables.items()}
         before = key_names(obj)
         world, plan = World(colliders, sample_airflow(face, scene, shot)), None
@@ -114,6 +117,7 @@ def read_problem(obj: Object, scene: Scene, progress: Progress = no_progress) ->
             skin = face.touched_skin() if acts_on_skin(world, controls) else None
             fit = KeyFit.of(face, model) if library or controls.rig_keys_only else None
     shot, frames = _with_keys(shot, before, names), np.arange(scene.frame_start, scene.frame_end + 1)
+    shot = face.bones.added_to(shot) if face.bones else shot
     return face, Problem(
         names,
         model,
@@ -145,7 +149,7 @@ def _soft_keys_needed(face: Face, shot: Shot) -> float | None:
         return soft_keys.FINE
     states = zip(face.roles().values(), shot.moving, np.abs(shot.values).max(axis=0) > 0, strict=True)
     pulls = any(active if role is Role.MUSCLE else moving and role is not Role.APART for role, moving, active in states)
-    return soft_keys.COARSE if pulls else None
+    return soft_keys.COARSE if pulls or (face.bones and np.ptp(face.bones.values, axis=0).max() > STILL) else None
 
 
 @contextmanager

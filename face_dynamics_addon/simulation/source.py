@@ -5,15 +5,18 @@ a scratch scene will do (see `stepping`), no geometry is evaluated.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from typing import Any, cast
 
 import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Indices
+from ...core.dynamics.bone_motion import BoneMotion
 from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
+from ...core.dynamics.subframes import fill_between, rough_samples
 from ...core.errors import FaceDynamicsError
 from ..face.face import Face
 from ..properties.takes import current_take
@@ -23,12 +26,15 @@ from ..scene.animation.playback import Playback, animated_channels
 from ..scene.animation.stepping import depend_on, go_to, key_properties, stage_for
 from ..scene.character import existing_keys, key_names, mesh_of
 from ..scene.clock import frame_rate, time_stretch
-from ..scene.mesh.reading import summed_weights
+from ..scene.mesh.reading import deforming_bones, skinning_modifiers, summed_weights
 from ..scene.mesh.shape_keys import driver_of, slider_ranges
 from ..scene.sliders import copied_by
+from .bones import FaceBones, find_face_bones
 
 MOST_SECONDS = 3600
 MOST_FRAMES = 60 * MOST_SECONDS  # after the first
+
+_HEAVY = 250  # Bones. Such a rig takes milliseconds to evaluate, so its samples between frames are interpolated.
 
 
 def key_frames(scene: Scene) -> Floats:
@@ -50,19 +56,36 @@ def is_keyed(obj: Object, name: str) -> bool:
     return strips or name in actions.value_curves(actions.playing(keys)) or driver_of(obj, name) is not None
 
 
-def sample_face(face: Face, scene: Scene, others: Sequence[Object] = ()) -> tuple[Shot, dict[Object, Floats]]:
-    """`sample_shot`, with the skull moved by the deforming bones that the top of the head is weighted to."""
-    armature = _deformer(face.obj)
-    bones = {bone.name for bone in cast(Any, armature.data).bones if bone.use_deform} if armature else set()
-    weights = {name: total for name, total in summed_weights(face.obj, face.anatomy.crown).items() if name in bones}
-    skull = {name: total / sum(weights.values()) for name, total in weights.items()}
-    return sample_shot(scene, face.obj, skull, others)
+@dataclass(frozen=True, eq=False)
+class Source:
+    shot: Shot
+    sliders: dict[Object, Floats]
+    """(F, K) for each of the other meshes, at each frame."""
+    bones: BoneMotion | None
 
 
-def sample_shot(
-    scene: Scene, face: Object, skull: Mapping[str, float], others: Sequence[Object]
-) -> tuple[Shot, dict[Object, Floats]]:
-    """The face's shot over the scene's frame range, and the sliders (F, K) of the other meshes at each frame."""
+def sample_face(face: Face, scene: Scene) -> Shot:
+    """The face's shot over the scene's frame range."""
+    return _sample(face, scene, (), _skull(face), None).shot
+
+
+def sample_source(face: Face, scene: Scene, others: Sequence[Object] = ()) -> Source:
+    """The same, with the sliders of other meshes and what the face's own bones do to it."""
+    skull = _skull(face)
+    return _sample(face, scene, others, skull, find_face_bones(face, skull))
+
+
+def _skull(face: Face) -> dict[str, float]:
+    """The deforming bones that the top of the head is weighted to, with the share of each."""
+    bones, weights = deforming_bones(face.obj), summed_weights(face.obj, face.anatomy.crown)
+    totals = {name: total for name, total in weights.items() if name in bones}
+    return {name: total / sum(totals.values()) for name, total in totals.items()}
+
+
+def _sample(
+    read: Face, scene: Scene, others: Sequence[Object], skull: Mapping[str, float], bones: FaceBones | None
+) -> Source:
+    face = read.obj
     fps, frames = frame_rate(scene), scene.frame_end - scene.frame_start + 1
     if (frames - 1) / fps > MOST_SECONDS:
         raise FaceDynamicsError(
@@ -86,7 +109,7 @@ def sample_shot(
         at = (times if obj == face else times[on_frames]) * time_stretch(scene)
         for column, name in enumerate(key_names(obj), 1):
             sliders[obj][:, column] = playback.evaluate(existing_keys(obj), actions.value_path(name), 0, at)
-    poses = _step(scene, face, skull, times, stepped)
+    poses = _step(scene, read, skull, times, stepped, bones)
     keyed = sample_controls(face, scene, times * time_stretch(scene))
 
     for obj, columns in copies.items():
@@ -96,26 +119,48 @@ def sample_shot(
     if not all(np.isfinite(values).all() for values in (poses, *sliders.values(), *keyed.values())):
         raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
     shot = Shot(fps, frames, sliders.pop(face)[:, 1:], poses, keyed, tracked=bool(current_take(face)))
-    return shot, {obj: values[:, 1:] for obj, values in sliders.items()}
+    motion = bones.motion(len(times), shot.tracked) if bones else None
+    return Source(shot, {obj: values[:, 1:] for obj, values in sliders.items()}, motion)
 
 
 def _step(
-    scene: Scene, face: Object, skull: Mapping[str, float], times: Floats, sliders: Mapping[Object, tuple[Floats, int]]
+    scene: Scene,
+    face: Face,
+    skull: Mapping[str, float],
+    times: Floats,
+    sliders: Mapping[Object, tuple[Floats, int]],
+    bones: FaceBones | None,
 ) -> Floats:
     """The skull's poses (T, 3, 4) at times (T,) in frames. Fills each mesh's table with a row every so many times."""
-    matrices = np.empty((len(times), 4, 4))
-    with _probing(scene, face, skull, list(sliders)) as (stage, probe):
+    matrices, known = np.empty((len(times), 4, 4)), np.zeros(len(times), bool)
+    is_heavy = len([bone for rig in skinning_modifiers(face.obj) for bone in rig.pose.bones]) > _HEAVY
+    stride = samples_per_frame(frame_rate(scene)) if is_heavy else 1
+    with (
+        _probing(scene, face.obj, skull, list(sliders)) as (stage, probe, place),
+        bones.watching(stage, place) if bones else nullcontext() as record_bones,
+    ):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
         assert graph
         tables = [(existing_keys(obj).evaluated_get(graph).key_blocks, *table) for obj, table in sliders.items()]
         skull_matrix = cast(Floats, probe.evaluated_get(graph).matrix_world)  # a live view
-        for sample, time in enumerate(times.tolist()):
-            go_to(stage, time)
-            matrices[sample] = skull_matrix
-            for blocks, values, every in tables:
-                if not sample % every and sample // every < len(values):
-                    blocks.foreach_get("value", values[sample // every])
+
+        def visit(samples: Indices) -> None:
+            known[samples] = True
+            for sample in samples.tolist():
+                go_to(stage, times[sample])
+                matrices[sample] = skull_matrix
+                for blocks, values, every in tables:
+                    if not sample % every and sample // every < len(values):
+                        blocks.foreach_get("value", values[sample // every])
+                if record_bones:
+                    record_bones(graph, sample, matrices[sample])
+
+        visit(np.arange(0, len(times), stride))
+        if stride > 1:
+            visit(rough_samples(matrices[::stride, :3], face.anatomy.skin.head, stride))
+    for table in (matrices, *(values for values, every in sliders.values() if every == 1)):
+        fill_between(table, known[: len(table)])
     return matrices[:, :3]
 
 
@@ -141,24 +186,21 @@ def _resting_sliders(obj: Object, count: int) -> Floats:
     return np.tile(np.array(values, np.float32), (count, 1))
 
 
-def _deformer(face: Object) -> Object | None:
-    modifiers = (each for each in face.modifiers if isinstance(each, bpy.types.ArmatureModifier))
-    return next((each.object for each in modifiers if each.object and (each.show_viewport or each.show_render)), None)
-
-
 @contextmanager
 def _probing(
     scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
-) -> Iterator[tuple[Scene, Object]]:
+) -> Iterator[tuple[Scene, Object, Object]]:
+    """The stage, an empty that moves as the skull does, and an object that moves as the face does."""
     with stage_for(scene, [face, *keyed]) as (stage, probe), _without_keys(face) as place:
         cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
         if skull:
             skinning = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE"))
+            bones = deforming_bones(face)
             for bone, weight in skull.items():
                 target = skinning.targets.new()
-                target.target, target.subtarget, target.weight = _deformer(face), bone, weight
+                target.target, target.subtarget, target.weight = bones[bone].owner, bone, weight
         depend_on(probe, key_properties(map(existing_keys, keyed)))
-        yield stage, probe
+        yield stage, probe, place
 
 
 @contextmanager

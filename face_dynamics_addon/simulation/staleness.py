@@ -12,7 +12,6 @@ from bpy.types import ID, Key, Object, Scene
 
 from ...core.arrays import Floats
 from ...core.checksum import digest
-from ...core.dynamics.shot import Shot
 from ...core.dynamics.touch.world import Collider
 from .. import takes
 from ..bakes import bake_record, baking, muscle_preview
@@ -33,7 +32,7 @@ from .colliders_found import Instance, find_colliders, hand_meshes
 from .colliders_stored import collision_settings, rigid_bodies, stored_settings, stored_shape
 from .fields import field_objects, sample_fields
 from .key_sharing import by_name
-from .source import key_frames
+from .source import Source, key_frames
 from .stillness import is_still
 
 _TRANSFORM = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
@@ -252,15 +251,15 @@ def trust_edited_bake(face: Object, scene: Scene) -> None:
             baking.set_made_from(face, source_fingerprint(face, scene))
 
 
-def motion_fingerprint(
-    face: Face, shot: Shot, sliders: dict[Object, Floats], colliders: Sequence[Collider] = ()
-) -> str:
-    """Of the skull's poses, keyed controls, colliders and sliders that are not at 0, whatever their names and order."""
+def motion_fingerprint(face: Face, source: Source, colliders: Sequence[Collider]) -> str:
+    """Of the skull, bones, keyed controls, colliders and sliders that are not at 0, whatever their names and order."""
+    shot, sliders, bones = source.shot, source.sliders, [source.bones.checksum] if source.bones else []
     columns = by_name(face.obj, shot.values).items()
     own = (digest(column, shape_keys.read_offsets(face.obj, name)) for name, column in columns if column.any())
     others = (digest(column) for values in sliders.values() for column in values.T if column.any())
     touching = sorted(digest(c.triangles, c.samples, c.points, c.placements, c.friction) for c in colliders)
-    return digest(shot.poses, shot.tracked, sorted(own), sorted(others), *shot.keyed, *shot.keyed.values(), *touching)
+    keyed = *shot.keyed, *shot.keyed.values()
+    return digest(shot.poses, shot.tracked, sorted(own), sorted(others), *keyed, *touching, *bones)
 
 
 def inputs_fingerprint(face: Face, scene: Scene, motion: str) -> str:

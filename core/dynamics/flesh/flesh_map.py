@@ -1,6 +1,6 @@
 """Where a head has flesh, and a guess at that for a head that is not human."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,12 +34,13 @@ class FleshMap:
     """(n,): metres on a real head down to bone or teeth; infinite for the neck, and skin that cannot be seen."""
     fat: Floats
     """(n,): from 0 to 1, how much a place fills out on a heavier face."""
+    lids: Floats
+    """(n,): 1 on the eyelids, falling to 0 around them."""
 
     def filled(self, fullness: float) -> "FleshMap":
         """The map of a leaner or a heavier face."""
-        return FleshMap(
-            np.minimum(self.softness * self.weight(fullness), 1), self.depth * self.weight(fullness), self.fat
-        )
+        weight = self.weight(fullness)
+        return replace(self, softness=np.minimum(self.softness * weight, 1), depth=self.depth * weight)
 
     def weight(self, fullness: float) -> Floats:
         """(n,): how many times as much flesh each place has on such a face."""
@@ -63,4 +64,4 @@ def guess_flesh(skin: Skin, forward: Floats, jaws: Floats, contacts: Contacts, m
     softness = np.maximum(np.maximum(softness, _ON_BONE), muscle_softness(muscles)) * off_the_lids(skin)
     outer = np.einsum("ni,ni->n", unit(arms), skin.normals) > 0
     outer &= height > _NECK_HEIGHTS[1]
-    return FleshMap(softness, np.where(outer, DEEPEST * np.sqrt(softness), np.inf), softness)
+    return FleshMap(softness, np.where(outer, DEEPEST * np.sqrt(softness), np.inf), softness, 1 - off_the_lids(skin))

@@ -1,14 +1,16 @@
 """A mesh object as arrays: its rest shape, its keys as they really act, and its vertex groups."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Any, cast
 
 import numpy as np
-from bpy.types import MirrorModifier, Object
+from bpy.types import ArmatureModifier, MirrorModifier, Object
 
 from ....core.arrays import Floats, Indices, KeyedMesh
 from ....core.errors import FaceDynamicsError
 from ...properties.tissue import former_names
+from ..armature.joints import Joint
 from ..character import mesh_of
 from .shape_keys import positions
 
@@ -83,13 +85,31 @@ def group_weights(obj: Object, names: Iterable[str]) -> dict[str, Floats]:
     return {group.name: weights[group.index] for group in groups}
 
 
+def vertex_weights(obj: Object, vertices: Indices) -> dict[str, Floats]:
+    """The weights (n,) on some vertices (n,) of each vertex group that has any."""
+    every, names = mesh_of(obj).vertices, obj.vertex_groups.keys()
+    weights: defaultdict[int, Floats] = defaultdict(lambda: np.zeros(len(vertices)))
+    for row, vertex in enumerate(vertices.tolist()):
+        for entry in every[vertex].groups:
+            weights[entry.group][row] = entry.weight
+    return {names[group]: each for group, each in weights.items() if group < len(names) and each.any()}
+
+
 def summed_weights(obj: Object, vertices: Indices) -> dict[str, float]:
-    """The total weight on some vertices of each vertex group that has any."""
-    mesh, names = mesh_of(obj), obj.vertex_groups.keys()
-    totals: Counter[int] = Counter()
-    for entry in (entry for vertex in vertices.tolist() for entry in mesh.vertices[vertex].groups):
-        totals[entry.group] += entry.weight
-    return {names[group]: total for group, total in totals.items() if group < len(names) and total > 0}
+    """The totals of `vertex_weights`."""
+    return {name: float(each.sum()) for name, each in vertex_weights(obj, vertices).items()}
+
+
+def skinning_modifiers(obj: Object) -> dict[Object, ArmatureModifier]:
+    """The Armature modifiers that have an effect, in the viewport or in a render, by their armatures."""
+    modifiers = (each for each in obj.modifiers if isinstance(each, ArmatureModifier))
+    return {each.object: each for each in modifiers if each.object and (each.show_viewport or each.show_render)}
+
+
+def deforming_bones(obj: Object) -> dict[str, Joint]:
+    """By name. Of two armatures, the first modifier's comes first."""
+    rigs = reversed(skinning_modifiers(obj))
+    return {bone.name: Joint(rig, bone.name) for rig in rigs for bone in cast(Any, rig.data).bones if bone.use_deform}
 
 
 def some_weights(obj: Object) -> object:

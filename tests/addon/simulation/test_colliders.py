@@ -27,7 +27,7 @@ def cheek(face, scene):
 
 def sampled(face, **options):
     read, scene = Face(face), bpy.context.scene
-    shot, _ = source.sample_face(read, scene)
+    shot = source.sample_face(read, scene)
     return colliders.sample_colliders(read, scene, shot, **options), shot
 
 

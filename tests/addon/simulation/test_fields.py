@@ -102,7 +102,7 @@ def test_noise_is_as_strong_as_blenders_and_follows_the_seed(scene):
 def airflow_on(obj, scene, frames=24):
     scene.frame_end = frames
     face = Face(obj)
-    return face, sample_airflow(face, scene, sample_face(face, scene)[0])
+    return face, sample_airflow(face, scene, sample_face(face, scene))
 
 
 def steady(obj, scene, places=range(0, 115, 6)):

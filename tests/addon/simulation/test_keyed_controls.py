@@ -10,6 +10,7 @@ from support.taking import load, write_csv, yawed
 from face_dynamics.core.dynamics.controls import KEYABLE, Controls
 from face_dynamics.face_dynamics_addon import takes
 from face_dynamics.face_dynamics_addon.bakes import bake_record, baking
+from face_dynamics.face_dynamics_addon.face.face import Face
 from face_dynamics.face_dynamics_addon.scene.animation import actions, nla
 from face_dynamics.face_dynamics_addon.simulation import source, staleness
 
@@ -49,7 +50,7 @@ def test_a_control_is_sampled_as_blender_plays_it(smiling, scene, name, how):
     if how == "strip":
         nla.push_down(smiling, (1, 30))
         nla.strips(smiling)[0].frame_start_ui += 3
-    shot, _ = source.sample_shot(scene, smiling, {}, ())
+    shot = source.sample_face(Face(smiling), scene)
     expected = list(played(smiling, name, range(1, 31)).values())
     assert list(shot.keyed) == [name] and len(shot.keyed[name]) == len(shot.values)
     assert np.ptp(expected) > (0.4 if name == "grip" else 1)  # Grip ends at 1.

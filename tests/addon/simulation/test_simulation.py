@@ -54,7 +54,7 @@ def test_head_motion_is_within_a_tenth_of_simulating_every_vertex(scene, face, r
     turn_head(face, SHAKE)
     ops.prepare_rig()
     subject = Face(face)
-    shot, _ = source.sample_shot(scene, face, {"head": 1}, [])
+    shot = source.sample_face(Face(face), scene)
     controls, skin = Controls(limits=False, contact=False), subject.anatomy.skin
     values = simulation.simulate(subject.reduced_model(), shot, controls)
     found = np.tensordot(values, read_shapes(face, key_names(face))[:, skin.vertices], 1)

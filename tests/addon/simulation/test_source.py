@@ -4,6 +4,7 @@ import bpy
 import numpy as np
 import pytest
 
+from face_dynamics.face_dynamics_addon.face.face import Face
 from face_dynamics.face_dynamics_addon.scene.animation import actions, nla
 from face_dynamics.face_dynamics_addon.scene.animation.playback import Playback
 from face_dynamics.face_dynamics_addon.scene.character import key_names
@@ -37,7 +38,7 @@ def teeth(face, scene):
 def test_a_driven_mesh_is_sampled_as_blender_plays_it(change, face, teeth, scene):
     CHANGES[change](teeth.data.shape_keys.key_blocks["jawOpen"], driver_of(teeth, "jawOpen"))
     teeth.data.shape_keys.update_tag()
-    sampled = source.sample_shot(scene, face, {}, [teeth])[1][teeth]
+    sampled = source.sample_source(Face(face), scene, [teeth]).sliders[teeth]
     for frame, row in enumerate(sampled, 1):
         scene.frame_set(frame)
         played = teeth.data.shape_keys.evaluated_get(bpy.context.evaluated_depsgraph_get()).key_blocks[1:]
@@ -90,7 +91,7 @@ def test_the_face_and_its_pose_are_sampled_between_frames_as_blender_plays_them(
         face.keyframe_insert("rotation_euler", frame=frame)
     FACE_CHANGES[change](face.data.shape_keys, scene)
     before = len(bpy.data.objects), len(bpy.data.meshes)
-    shot = source.sample_shot(scene, face, {}, [])[0]
+    shot = source.sample_face(Face(face), scene)
     assert (len(bpy.data.objects), len(bpy.data.meshes)) == before
     for sample in range(shot.last + 1):
         scene.frame_set(1 + sample // shot.stride, subframe=sample % shot.stride / shot.stride)
@@ -104,21 +105,21 @@ def test_a_slider_opens_as_far_as_its_animated_range_lets_it(face, teeth, scene)
     for frame, jaw.slider_max in ((1, 0.2), (3, 1)):
         jaw.keyframe_insert("slider_max", frame=frame)
     scene.frame_set(1)
-    assert source.sample_shot(scene, face, {}, [])[0].values.max() == pytest.approx(1)
+    assert source.sample_face(Face(face), scene).values.max() == pytest.approx(1)
 
 
 def test_sampling_keeps_the_cache_of_rigid_bodies(face, scene):
     bpy.ops.rigidbody.object_add(type="PASSIVE")
     for frame in range(1, 5):
         scene.frame_set(frame)
-    source.sample_shot(scene, face, {}, [])
+    source.sample_face(Face(face), scene)
     assert not scene.rigidbody_world.point_cache.is_outdated
 
 
 def test_sampling_adds_no_user_to_the_objects_own_material(face, scene):
     slot = face.material_slots[0]
     slot.link, slot.material = "OBJECT", bpy.data.materials.new("Own")
-    source.sample_shot(scene, face, {}, [])
+    source.sample_face(Face(face), scene)
     assert slot.material.users == 1
 
 
@@ -151,7 +152,7 @@ def test_drivers_that_read_the_scene_are_sampled_as_blender_plays_them(path, var
     scene.frame_set(3, subframe=0.5)
     objects = set(scene.objects)
 
-    shot = source.sample_shot(scene, face, {}, [])[0]
+    shot = source.sample_face(Face(face), scene)
     evaluated = Playback(scene).evaluate(puff.id_data, actions.value_path(puff.name), 0, np.arange(1.0, 9))
 
     assert (scene.frame_float, set(scene.objects)) == (3.5, objects)
@@ -172,7 +173,7 @@ def test_a_driver_that_reads_a_still_setting_of_the_scene_deforms_no_mesh(face, 
     stepped = set()
     bpy.app.handlers.frame_change_pre.append(note := lambda each, graph: stepped.add(each.name))
     try:
-        shot = source.sample_shot(scene, face, {}, [])[0]
+        shot = source.sample_face(Face(face), scene)
     finally:
         bpy.app.handlers.frame_change_pre.remove(note)
     assert scene.name not in stepped
@@ -190,7 +191,7 @@ def test_a_head_that_a_rigid_body_simulation_drops_falls_smoothly(carried, face,
     scene.frame_end = 12
     scene.frame_set(5)
 
-    shot = source.sample_shot(scene, face, {}, [])[0]
+    shot = source.sample_face(Face(face), scene)
 
     heights = shot.poses[: shot.last + 1, 2, 3]
     assert (np.diff(heights) < 0).all()

@@ -1,0 +1,59 @@
+"""What facial bones do to the skin, as shapes and values that the motion law takes like keys.
+
+No slider plays these shapes, and the bones' curves stay as they are. So the jaw is exact and shakes the flesh, as a jaw
+key does, and the lag and overshoot of all other bones are carried by soft keys of their own.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..arrays import Floats
+from ..checksum import digest
+from .reduced_model import Role
+from .shot import Shot
+from .tissue import generalised_mass
+
+_MISSED = 0.15  # the RMS share of the bones' movements that gets no overshoot
+_MOST_SHAPES = 16
+
+
+@dataclass(frozen=True, eq=False)
+class BoneMotion:
+    """The skin's displacement from the skull is the sum of J shapes of the jaw and B of other bones, times `values`."""
+
+    jaw: Floats
+    """(J, n, 3): none, or opening and swinging aside, and then the rest of a rigid motion."""
+    others: Floats
+    """(B, n, 3)"""
+    values: Floats
+    """(T, J + B)"""
+    tracked: bool
+    """As in a `Shot`."""
+
+    @cached_property
+    def checksum(self) -> str:
+        return digest(self.jaw, self.others, self.values, self.tracked)
+
+    @property
+    def shapes(self) -> Floats:
+        """(J + B, n, 3)"""
+        return np.concatenate([self.jaw, self.others])
+
+    @property
+    def roles(self) -> list[Role]:
+        return [Role.EXACT] * len(self.jaw) + [Role.BONE] * len(self.others)
+
+    def added_to(self, shot: Shot) -> Shot:
+        """The shot with these values after its sliders."""
+        return replace(shot, values=np.hstack([shot.values, self.values]))
+
+    def principal_movements(self, masses: Floats, shares: Floats) -> Floats:
+        """(S, n, 3): a few shapes that span how bones other than the jaw move nodes, each to its share (n,)."""
+        shapes, steps = self.others * shares[:, None], np.diff(self.values[:, len(self.jaw) :], axis=0).astype(float)
+        spreads, directions = np.linalg.eigh(steps.T @ steps)
+        mixing = (directions * np.sqrt(np.maximum(spreads, 0))).T
+        energies, axes = np.linalg.eigh(mixing @ generalised_mass(shapes, masses) @ mixing.T)
+        kept = np.cumsum(energies) > _MISSED**2 * energies.sum()
+        return np.tensordot((axes[:, kept].T @ mixing)[::-1][:_MOST_SHAPES], shapes, 1)

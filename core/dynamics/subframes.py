@@ -1,0 +1,26 @@
+"""Samples between frames, for a rig that is too slow to evaluate at every one of them."""
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.ndimage import maximum_filter1d
+
+from ..arrays import Floats, Indices, Mask
+from ..geometry.surface import lengths
+from ..skin.head import Head
+
+_ROUGH = 0.005  # Metres. Under this fourth difference from frame to frame, a cubic spline misses by about 0.01 mm.
+
+
+def rough_samples(poses: Floats, head: Head, stride: int) -> Indices:
+    """The samples between frames at which a spline through the skull's poses (F, 3, 4) would miss a jolt or a cut."""
+    corners = np.column_stack([head.centre + head.width / 2 * np.eye(3), np.ones(3)])
+    places = (poses @ corners.T).swapaxes(1, 2)
+    rough = lengths(np.diff(places, 4, axis=0)).max(axis=1) > _ROUGH * head.metre * np.abs(poses[0, :, :3]).max()
+    frames = np.flatnonzero(maximum_filter1d(np.pad(rough, (2, 1)), 4, origin=-1))
+    return (frames[:, None] * stride + np.arange(1, stride)).ravel()
+
+
+def fill_between(table: Floats, known: Mask) -> None:
+    """Fill in the rows of a table (T, ...) that are not known (T,), by a cubic spline through those that are."""
+    if table.size and not known.all() and np.isfinite(table[known]).all():
+        table[~known] = CubicSpline(np.flatnonzero(known), table[known])(np.flatnonzero(~known))

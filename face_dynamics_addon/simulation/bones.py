@@ -1,0 +1,200 @@
+"""Measuring what a face's own bones do to its skin, while the source is sampled.
+
+Blender deforms a small copy of the skin, so bendy bones, constraints and Preserve Volume all count. On that copy the
+neck's and the body's weights are given to the skull, which leaves only the motion of the face.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, cast
+
+import bpy
+import numpy as np
+from bpy.types import Depsgraph, Object, Scene
+from mathutils import Matrix
+
+from ...core.arrays import Floats, Mask
+from ...core.dynamics.bone_motion import BoneMotion
+from ...core.dynamics.reduced_model import Role
+from ...core.dynamics.shot import STILL
+from ...core.dynamics.subframes import fill_between
+from ...core.dynamics.touch.compression import Recording
+from ...core.geometry.orientation import transform_points
+from ...core.geometry.surface import lengths
+from ..face.face import Face
+from ..retarget.skeleton import find_jaw
+from ..scene.animation import actions
+from ..scene.animation.playback import animated_channels
+from ..scene.animation.stepping import stage_for
+from ..scene.armature.joints import Joint
+from ..scene.character import keys_of
+from ..scene.mesh.reading import deforming_bones, skinning_modifiers, vertex_positions, vertex_weights
+
+_TOLERANCE = 0.0002  # metres
+_ON_THE_HEAD = 0.85  # Head widths from its centre. A shoulder's weights lie further off, and an ear's nearer.
+_GLANCE = 8  # One node in this many tells whether the face has bones at all.
+_OPENING, _SWING, _SHIFT = np.radians(24), np.radians(6), 0.005  # of the jaw, when it is measured; the last in metres
+_SKINNING = (
+    "use_bone_envelopes", "use_deform_preserve_volume", "use_multi_modifier", "use_vertex_groups",
+    "invert_vertex_group", "vertex_group",
+)  # fmt: skip
+
+
+def find_face_bones(face: Face, skull: Mapping[str, float]) -> "FaceBones | None":
+    """None if only the `skull`'s bones, the neck's and the body's deform the skin."""
+    obj, skin, bones = face.obj, face.anatomy.skin, deforming_bones(face.obj)
+    carrying = {each.bone for each in bones[max(skull, key=skull.__getitem__)].lineage()} if skull else set()
+    candidates = (bones.keys() - carrying).intersection(obj.vertex_groups.keys())
+
+    def on_the_head(weights: Mapping[str, Floats], points: Floats) -> set[str]:
+        middles = {name: np.average(points, 0, weights[name]) for name in candidates.intersection(weights)}
+        return {name for name, at in middles.items() if lengths(at - skin.head.centre) < _ON_THE_HEAD * skin.head.width}
+
+    if not candidates or not on_the_head(vertex_weights(obj, skin.vertices[::_GLANCE]), skin.points[::_GLANCE]):
+        return None
+    weights = vertex_weights(obj, skin.vertices)
+    facial = on_the_head(weights, skin.points)
+    moved = sum((weights[name] for name in facial), np.zeros(len(skin.points))) > 0
+    rigid = sum((weights.pop(name) for name in sorted(bones.keys() & weights.keys() - facial)), np.zeros(len(moved)))
+    for name, share in skull.items():
+        weights[name] = weights.get(name, 0) + share * rigid
+    return FaceBones(face, moved, {name: each[moved] for name, each in weights.items()}) if facial else None
+
+
+class FaceBones:
+    """Records one shot: `watching` gives the function to call at each sample, and `motion` then gives the result."""
+
+    def __init__(self, face: Face, moved: Mask, weights: Mapping[str, Floats]) -> None:
+        """The bones move m of the nodes (n,), on which each vertex group has weights (m,)."""
+        self._face, self._moved, self._weights = face, moved, weights
+        self._recording = Recording(int(moved.sum()), _TOLERANCE * face.anatomy.skin.head.metre)
+        self._jaw = next(filter(None, map(find_jaw, skinning_modifiers(face.obj))), None)
+        self._jaw_values: dict[int, Floats] = {}
+
+    @contextmanager
+    def watching(self, stage: Scene, place: Object) -> Iterator[Callable[[Depsgraph, int, Floats], None]]:
+        """On a stage where `place` moves as the face does. The function takes a sample and the skull's pose (4, 4)."""
+        rest = _shaped_nodes(self._face)[self._moved]
+        self._jaw_shapes, to_values = self._measure_jaw(stage, rest)
+        jaw_shapes = self._jaw_shapes.reshape(-1, rest.size)
+
+        def record(graph: Depsgraph, sample: int, skull: Floats) -> None:
+            shown = probe.evaluated_get(graph)
+            values = self._jaw_values[sample] = self._jaw_pose(graph) @ to_values
+            if np.isfinite(skull).all() and np.linalg.det(skull):
+                to_skull = np.linalg.solve(skull, np.array(shown.matrix_world))
+                offsets = transform_points(vertex_positions(shown), to_skull) - rest
+                self._recording.add(sample, np.nan_to_num(offsets.ravel() - values @ jaw_shapes))
+
+        with self._probe(stage, rest, {rig: rig for rig in skinning_modifiers(self._face.obj)}) as probe:
+            cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
+            yield record
+
+    def motion(self, samples: int, tracked: bool) -> BoneMotion | None:
+        """None if the bones stay at rest. Samples that were not recorded are interpolated."""
+        others, levels = self._recording.keys(samples)
+        recorded, jaw = list(self._jaw_values), np.zeros((samples, len(self._jaw_shapes)), np.float32)
+        jaw[recorded] = np.nan_to_num(list(self._jaw_values.values()))
+        jaw[np.abs(jaw) < 10 * STILL] = 0  # rounding in the pose's matrices
+        if not (jaw.any() or len(others)):
+            return None
+        values = np.hstack([jaw, levels], dtype=np.float32)
+        fill_between(values, np.isin(np.arange(samples), recorded))
+        shapes = np.zeros((values.shape[1], len(self._moved), 3))
+        shapes[:, self._moved] = np.concatenate([self._jaw_shapes, others])
+        return BoneMotion(shapes[: jaw.shape[1]], shapes[jaw.shape[1] :], values, tracked)
+
+    def _jaw_pose(self, graph: Depsgraph) -> Floats:
+        """(12,): how the jaw's local matrix differs from rest, after its constraints."""
+        if not self._jaw:
+            return np.zeros(12)
+        rig = self._jaw.owner.evaluated_get(graph)
+        bone = rig.pose.bones[self._jaw.bone]
+        local = rig.convert_space(pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL")
+        return _from_rest(local)
+
+    def _measure_jaw(self, scene: Scene, rest: Floats) -> tuple[Floats, Floats]:
+        """What the jaw alone does to the nodes (J, m, 3), and the matrix (12, J) from `_jaw_pose` to those shapes."""
+        if not self._jaw:
+            return np.empty((0, *rest.shape)), np.empty((12, 0))
+        poses, shapes = self._jaw_poses(self._jaw), []
+        with (
+            stage_for(scene, []) as (stage, _),
+            _at_rest(self._jaw) as jaw,
+            self._probe(stage, rest, {self._jaw.owner: jaw.owner}) as probe,
+        ):
+            placing = Joint(self._face.obj).rest_matrix_in(self._jaw.owner)
+            probe.parent, probe.matrix_parent_inverse = jaw.owner, Matrix([*placing, (0, 0, 0, 1)])
+            for pose in (Matrix.Identity(4), *poses):
+                jaw.part.matrix_basis = pose
+                stage.frame_set(scene.frame_start)
+                graph = stage.view_layers[0].depsgraph
+                assert graph
+                shapes.append(vertex_positions(probe.evaluated_get(graph)).astype(float))
+        offsets = np.nan_to_num(np.array(shapes[1:]) - shapes[0])
+        return offsets, np.linalg.pinv([_from_rest(pose) for pose in poses])
+
+    def _jaw_poses(self, jaw: Joint) -> list[Matrix]:
+        """Local matrices that open the jaw, swing it, half open it (it moves in an arc), roll it and shift it."""
+        head, forward = self._face.anatomy.skin.head, self._face.forward
+        to_bone = np.linalg.pinv(jaw.rest_matrix_in(self._face.obj)[:, :3])
+        left, up, ahead = np.array([np.cross(head.up, forward), head.up, forward]) @ to_bone.T
+        turns = (_OPENING, left), (_SWING, up), (_OPENING / 2, left), (_SWING, ahead)
+        shifts = [Matrix.Translation(_SHIFT * head.metre * way) for way in (left, up, ahead)]
+        return [Matrix.Rotation(angle, 4, axis) for angle, axis in turns] + shifts
+
+    @contextmanager
+    def _probe(self, stage: Scene, rest: Floats, rigs: Mapping[Object, Object]) -> Iterator[Object]:
+        """An object of loose vertices on the stage, skinned to each value of `rigs` as the face is to its key."""
+        mesh = bpy.data.meshes.new("Face Dynamics")
+        probe = bpy.data.objects.new("Face Dynamics", mesh)
+        try:
+            mesh.from_pydata(rest.tolist(), [], [])
+            for name, weights in self._weights.items():
+                group = probe.vertex_groups.new(name=name)
+                for node in np.flatnonzero(weights).tolist():
+                    group.add([node], weights[node], "REPLACE")
+            for original, rig in rigs.items():
+                modifier, own = skinning_modifiers(self._face.obj)[original], probe.modifiers.new("Skin", "ARMATURE")
+                cast(Any, own).object = rig
+                for setting in _SKINNING:
+                    setattr(own, setting, getattr(modifier, setting))
+            stage.collection.objects.link(probe)
+            yield probe
+        finally:
+            bpy.data.batch_remove([probe, mesh])
+
+
+def _shaped_nodes(face: Face) -> Floats:
+    """(n, 3): the skin under the keys that shape the body and are not animated. The bones are fitted to that."""
+    skin, keys = face.anatomy.skin, keys_of(face.obj)
+    if not keys:
+        return skin.points
+    animated, roles = {path for path, _ in animated_channels(keys)}, face.roles()
+    still = [name for name in skin.mesh.names if roles[name] is Role.APART and actions.value_path(name) not in animated]
+    values = [keys.key_blocks[name].value * (name in still) for name in skin.mesh.names]
+    return np.asarray(skin.points + np.tensordot(values, face.anatomy.shapes, 1))
+
+
+@contextmanager
+def _at_rest(jaw: Joint) -> Iterator[Joint]:
+    """The jaw of a copy of its armature, which has no action, no pose, and nothing that holds the jaw."""
+    rig = cast(Object, jaw.owner.copy())
+    try:
+        own = Joint(rig, jaw.bone)
+        if animation := rig.animation_data:
+            animation.use_tweak_mode = animation.use_nla = False
+            animation.action = None
+        for curve in actions.drivers(rig):
+            curve.mute |= curve.data_path.startswith(own.part.path_from_id() + ".")
+        for constraint in own.part.constraints:
+            constraint.mute = True
+        for bone in rig.pose.bones:
+            bone.matrix_basis = Matrix.Identity(4)
+        yield own
+    finally:
+        bpy.data.objects.remove(rig)
+
+
+def _from_rest(local: Matrix) -> Floats:
+    return (np.array(local) - np.eye(4))[:3].ravel()

@@ -1,0 +1,129 @@
+"""Simulate on a face that bones deform, judged on the evaluated mesh."""
+
+import bpy
+import numpy as np
+import pytest
+from mathutils.bvhtree import BVHTree
+from support.baking import key, vertices
+from support.performing import SHAKE, dab, moved_most, secondary, turn_head
+from support.props import add_ball, move
+from support.skinning import HINGE, add_bones, bone_for_key
+
+from face_dynamics.face_dynamics_addon.face.face import Face
+from face_dynamics.face_dynamics_addon.scene.animation import actions
+from face_dynamics.face_dynamics_addon.scene.mesh.reading import read_triangles
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import write_key
+from face_dynamics.face_dynamics_addon.simulation import source
+
+ops = bpy.ops.face_dynamics
+OPEN = 0.25  # radians
+SPEECH = {1: 0, 3: 0, 6: 1, 9: 0, 12: 0.7, 15: 0}
+SNAP = {1: 0, 3: 0, 5: 1}
+
+
+@pytest.fixture(autouse=True)
+def short_shot(scene):
+    scene.frame_end = 24
+
+
+@pytest.fixture
+def jaw(face):
+    bpy.data.batch_remove([obj for obj in bpy.data.objects if obj.type == "MESH" and obj != face])
+    return bone_for_key(face, "jawOpen", "jaw")
+
+
+def open_by(jaw, levels):
+    move(jaw, {frame: (OPEN * level, 0, 0) for frame, level in levels.items()}, "rotation_euler")
+
+
+def rms(motion):
+    return np.sqrt(np.mean(motion**2))
+
+
+@pytest.mark.parametrize("rig_moves", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_a_jaw_bone_shakes_the_flesh_as_an_equal_key_does(rig_moves, face, jaw, record_property):
+    (shut,) = vertices(face, [1])
+    jaw.rotation_euler.x = OPEN
+    opening = vertices(face, [1])[0] - shut
+    if rig_moves:
+        move(jaw.id_data, {1: (3, 2, 1), 24: (3, 2, 1)})
+        move(jaw.id_data, {1: (0, 0, 2), 24: (0, 0, 2)}, "rotation_euler")
+    open_by(jaw, SPEECH)
+    by_bone = secondary(face)[1]
+
+    ops.clear_bake(remove_keys=True)
+    open_by(jaw, dict.fromkeys(SPEECH, 0))
+    write_key(face, "jawOpen", opening, (0, 1))
+    key(face, "jawOpen", SPEECH)
+    by_key = secondary(face)[1]
+    record_property("difference", difference := rms(by_bone - by_key) / rms(by_key))
+    assert np.linalg.norm(by_key, axis=2).max() > 0.001
+    assert difference < 0.15
+
+
+def test_a_smile_of_bones_overshoots_and_settles_and_keeps_its_curves(face):
+    corner, pull = moved_most(face, "mouthSmileLeft"), np.array([0.006, 0.004, 0.008])
+    bone = bone_for_key(face, "mouthSmileLeft", "smile")
+    move(bone, {frame: level * pull for frame, level in SNAP.items()})
+    curves, before = actions.named_fingerprint(actions.playing(bone.id_data)), set(bpy.data.objects)
+
+    keyed, added = secondary(face)
+    smile = (keyed + added - keyed[0])[:, corner] @ pull / (pull @ pull)
+    assert 1.08 < smile.max() < 1.6
+    assert smile[-1] == pytest.approx(1, abs=0.02)
+    assert actions.named_fingerprint(actions.playing(bone.id_data)) == curves
+    assert set(bpy.data.objects) == before
+
+
+@pytest.mark.slow
+def test_a_blink_of_bones_stays_exact(face):
+    lid = moved_most(face, "eyeBlinkLeft")
+    move(bone_for_key(face, "eyeBlinkLeft", "lid"), {frame: (0, 0, -0.008 * level) for frame, level in SNAP.items()})
+    assert np.linalg.norm(secondary(face)[1][:, lid], axis=1).max() < 0.0003
+
+
+@pytest.mark.slow
+def test_a_lip_is_free_to_rise_in_a_mouth_that_a_bone_holds_open(face, jaw):
+    lip = dab(face, near="mouthShrugLower", pull=(0, 0, 0.006), radius=0.012, name="Lip")
+    key(face, "Lip", SNAP)
+
+    def rise(opening):
+        jaw.rotation_euler.x = opening
+        keyed, added = secondary(face)
+        ops.clear_bake()
+        return (keyed[-1] + added[-1] - keyed[0])[lip, 2] / (keyed[-1] - keyed[0])[lip, 2]
+
+    assert rise(OPEN) > 0.97 > 0.9 > rise(0)
+
+
+@pytest.mark.slow
+def test_a_chin_that_a_bone_lowers_meets_a_ball(face, jaw):
+    jaw.rotation_euler.x = OPEN
+    (lowered,) = vertices(face, [1])
+    tree = BVHTree.FromPolygons(lowered.tolist(), read_triangles(face).tolist())
+    chin, normal, *_ = tree.ray_cast((0, -0.2, -0.02), np.subtract((0, -0.08, 0.04), (0, -0.2, -0.02)))
+    centre = chin + normal * (0.012 - 0.003)
+    add_ball(centre)
+    open_by(jaw, {1: 0, 12: 1})
+    ops.simulate()
+    tree = BVHTree.FromPolygons(vertices(face, [24])[0].tolist(), read_triangles(face).tolist())
+    assert tree.find_nearest(centre)[3] == pytest.approx(0.012, abs=0.001)
+
+
+def test_a_heavy_rig_is_sampled_as_a_light_one_is_through_a_shake_and_a_cut(face, jaw, scene):
+    scene.frame_end = 60
+    turn_head(face, SHAKE)
+    open_by(jaw, {1: 0, 35: 0, 41: 1, 47: 0})
+    move(jaw.id_data, {52: (0, 0, 0), 52.01: (1, 0, 0)})
+    light = source.sample_source(Face(face), scene)
+    add_bones(face, {f"hair {number}": HINGE for number in range(300)})
+    heavy = source.sample_source(Face(face), scene)
+
+    np.testing.assert_allclose(heavy.shot.poses, light.shot.poses, atol=0.001)
+    exact, interpolated = (np.tensordot(each.bones.values, each.bones.shapes, 1) for each in (light, heavy))
+    assert np.abs(interpolated - exact).max() < 0.02 * np.abs(exact).max()
+
+
+def test_bones_that_stay_at_rest_add_nothing(face, jaw, scene):
+    turn_head(face, SHAKE)
+    assert source.sample_source(Face(face), scene).bones is None
