@@ -10,11 +10,11 @@ from bpy.types import Object
 from ..core.arrays import Floats
 from ..core.channels import CHANNELS
 from ..core.errors import FaceDynamicsError
+from ..core.fitting.landmark_detection import carry_landmarks
 from ..core.fitting.registration import FittedFace, find_landmarks, fit_face
 from ..core.geometry.orientation import transform_points
 from ..core.geometry.surface import lengths, unit
 from ..core.geometry.surface_fields import barycentric_weights
-from ..core.model.building import fit_similarity
 from ..core.retarget.schemes.facial_muscles import MUSCLES
 from ..core.skin.head import measure_head
 from . import muscles
@@ -68,26 +68,18 @@ class Figure:
             forwards = [unit(linear @ axis) for axis in (*np.eye(3), *-np.eye(3)) if not axis @ up]
             for forward in sorted(forwards, key=lambda way: way[1]):  # Most characters face -Y.
                 if (found := find_landmarks(self.rest, self.mesh.triangles, linear @ up, forward)) is not None:
-                    return self._transfer(found, self.rest, self.posed)
+                    return carry_landmarks(found, self.rest, self.posed, self.mesh.triangles)
         return None
 
     def at_rest(self, landmarks: Floats) -> Floats:
         """Where landmarks (8, 3) on the posed face are at rest."""
-        return self._transfer(landmarks, self.posed, self.rest)
+        return carry_landmarks(landmarks, self.posed, self.rest, self.mesh.triangles)
 
     def mirrored(self, place: Floats) -> Floats:
         """(3,): the same place on the other side of the posed face."""
         points, triangles = self.mesh.points, self.mesh.triangles
         local = barycentric_weights(self.posed, triangles, place[None]) @ points
         return np.asarray(barycentric_weights(points, triangles, self.head.mirror(local)) @ self.posed)[0]
-
-    def _transfer(self, places: Floats, start: Floats, end: Floats) -> Floats:
-        """Places keep their offsets from the surface, since a corner of an eye may be marked over its opening."""
-        pins = barycentric_weights(start, self.mesh.triangles, places)
-        before, after = pins @ start, pins @ end
-        if not (np.ptp(before, axis=0).any() and np.ptp(after, axis=0).any()):
-            return places
-        return np.asarray(after + (places - before) @ fit_similarity(before, after, np.ones(len(places))).matrix)
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from head.population import ANCESTRIES, TO_HEAD_SPACE
 from head.skin import model_skin
 from makehuman import MakeHuman
 
-from face_dynamics.core.analysis.second_expressions import SHIPPED, save_second_expressions
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, INDEX
+from face_dynamics.core.fitting.second_expressions import SHIPPED, save_second_expressions
 from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.model.building import fit_similarity
 from face_dynamics.core.model.face_model import load_model

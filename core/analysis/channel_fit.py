@@ -16,11 +16,12 @@ from scipy.optimize import nnls
 from ..arrays import Floats, Indices
 from ..channels import CHANNELS
 from ..errors import FaceDynamicsError
-from ..fitting.registration import find_landmarks, fit_face
+from ..fitting.landmark_detection import landmarks_either_way
+from ..fitting.registration import fit_face
+from ..fitting.second_expressions import second_expressions
 from ..geometry.raster import outer_vertices
 from ..geometry.surface import lengths, smoothstep, unit
 from ..model.building import NOSE_TIP, face_weights, fit_similarity
-from .second_expressions import second_expressions
 
 SEEN = np.array(
     [not channel.startswith(("eyeLook", "tongue", "mouthClose", "mouthShrugUpper")) for channel in CHANNELS]
@@ -93,8 +94,7 @@ class ChannelFit:
 
 def fit_channels(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> ChannelFit | None:
     """The fit for a mesh at rest, whose face looks along `forward` (3,) or against it. None if it has no face."""
-    tries = (find_landmarks(points, triangles, up, way) for way in (forward, -forward))
-    landmarks = next((found for found in tries if found is not None), None)
+    landmarks = landmarks_either_way(points, triangles, up, forward)
     if landmarks is None:
         return None
     try:

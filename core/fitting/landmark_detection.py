@@ -11,7 +11,8 @@ from ..geometry.camera import Camera
 from ..geometry.orientation import REAL_WIDTH, top_slab
 from ..geometry.raster import rasterise
 from ..geometry.surface import lengths, nearest_points, unit
-from ..model.building import NOSE_TIP, Similarity
+from ..geometry.surface_fields import barycentric_weights
+from ..model.building import NOSE_TIP, Similarity, fit_similarity
 from ..skin.skin import Skin
 from ..tracking.depth.detection import find_faces
 from ..tracking.depth.personal_model import personalise
@@ -57,6 +58,24 @@ def find_landmarks(points: Floats, triangles: Indices, up: Floats, forward: Floa
     marks = view.snap(load_template().landmarks @ fitted)
     marks[MOUTH] = _mouth_corners(skin, view, marks[MOUTH])
     return np.asarray((marks - to_head.shift) @ np.linalg.inv(to_head.matrix))
+
+
+def landmarks_either_way(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> Floats | None:
+    """`find_landmarks` for a face that looks along `forward` (3,) or against it."""
+    tries = (find_landmarks(points, triangles, up, way) for way in (forward, -forward))
+    return next((found for found in tries if found is not None), None)
+
+
+def carry_landmarks(places: Floats, start: Floats, end: Floats, triangles: Indices) -> Floats:
+    """Where places (P, 3) on a mesh (N, 3) are when it has moved from `start` to `end`.
+
+    They keep their offsets from the surface, since a corner of an eye may be marked over its opening.
+    """
+    pins = barycentric_weights(start, triangles, places)
+    before, after = pins @ start, pins @ end
+    if not (np.ptp(before, axis=0).any() and np.ptp(after, axis=0).any()):
+        return places
+    return np.asarray(after + (places - before) @ fit_similarity(before, after, np.ones(len(places))).matrix)
 
 
 def _detect(points: Floats, triangles: Indices, axes: Floats) -> Similarity | None:

@@ -48,6 +48,10 @@ class FittedFace:
     motions: SkinShapes
     sealed: tuple[str, ...]
     """Those of "mouth", "left eye" and "right eye" that have no opening, so that their skin stretches."""
+    marks: Floats
+    """(8, 3): the landmarks, on the skin."""
+    rims: dict[int, Floats]
+    """For each eye that has an opening, the left being 0: places (2, C, 3) on its upper and its lower lid's rim."""
 
     def offsets(self, channel: str) -> Floats:
         """(N, 3): how a channel moves the mesh, in the mesh's own space."""
@@ -90,7 +94,8 @@ def fit_face(points: Floats, triangles: Indices, landmarks: Floats) -> FittedFac
         blink = motions.shapes[INDEX[f"eyeBlink{gaze.SIDES[eye]}"]]
         blink[:] = close_lid(skin, motions.sides, blink, marks[EYES[eye]], rim, eyeballs)
     is_open = {"mouth": _lips_part(skin, view, motions, marks), "left eye": 0 in rims, "right eye": 1 in rims}
-    return FittedFace(to_head, skin, parts, motions, tuple(name for name in is_open if not is_open[name]))
+    sealed = tuple(name for name in is_open if not is_open[name])
+    return FittedFace(to_head, skin, parts, motions, sealed, marks, rims)
 
 
 def _by_side(landmarks: Floats) -> Floats:

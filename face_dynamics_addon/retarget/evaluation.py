@@ -33,9 +33,9 @@ def driven_values(
     face: Object, controls: Sequence[Slider], driven: Sequence[Slider]
 ) -> Iterator[Callable[[Mapping[Slider, float]], Floats]]:
     """A function from values of controls to the values (K,) that drivers then give. No mesh is deformed."""
-    with _stage(face, (slider.owner for slider in driven)) as (stage, probe):
+    with stage_of(face, (slider.owner for slider in driven)) as (stage, probe):
         depend_on(probe, ((slider.owner, slider.path) for slider in driven))
-        with _evaluating(stage, controls) as evaluate:
+        with evaluating(stage, controls) as evaluate:
 
             def values(tried: Mapping[Slider, float]) -> Floats:
                 graph = evaluate(tried)
@@ -51,7 +51,7 @@ def moves_meshes(meshes: Sequence[Object], tracks: Sequence[Track]) -> list[bool
     """
     noise = _NOISE * meshes[0].dimensions.length
     sliders = [Slider(track.owner, track.path, track.index) for track in tracks]
-    with _stage(meshes[0], meshes) as (stage, _), _shown(stage, meshes), _evaluating(stage, sliders) as evaluate:
+    with stage_of(meshes[0], meshes) as (stage, _), _shown(stage, meshes), evaluating(stage, sliders) as evaluate:
 
         def points(values: Floats) -> Floats:
             graph = evaluate(dict(zip(sliders, values, strict=True)))
@@ -67,7 +67,8 @@ def _world_points(evaluated: Object) -> Floats:
 
 
 @contextmanager
-def _stage(face: Object, owners: Iterable[bpy.types.ID]) -> Iterator[tuple[Scene, Object]]:
+def stage_of(face: Object, owners: Iterable[bpy.types.ID]) -> Iterator[tuple[Scene, Object]]:
+    """`stage_for` the face's scene, at its frame and without subdivision."""
     scene = cast(Scene, (face.users_scene or [bpy.context.scene])[0])
     with stage_for(scene, owners) as (stage, probe):
         if stage != scene:
@@ -90,7 +91,7 @@ def _shown(stage: Scene, meshes: Sequence[Object]) -> Iterator[None]:
 
 
 @contextmanager
-def _evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Callable[[Mapping[Slider, float]], Depsgraph]]:
+def evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Callable[[Mapping[Slider, float]], Depsgraph]]:
     """A function that sets some of the controls and evaluates the stage. Their animation is off meanwhile."""
     with ExitStack() as afterwards:
         rigging = (*bpy.data.objects, *bpy.data.armatures, *bpy.data.meshes, *bpy.data.shape_keys)

@@ -39,6 +39,11 @@ def is_subdivided(face: Object) -> bool:
     return any(each.levels and getattr(each, "subdivision_type", "") != "SIMPLE" for each in modifiers)
 
 
+def is_posing(modifier: Modifier) -> bool:
+    """Whether it moves vertices with a rig's pose, and keeps their number."""
+    return modifier.type in _POSING
+
+
 def posed_points(face: Object, vertices: Indices) -> Floats:
     """Where mesh vertices (n,) are in the world (n, 3), on the subdivided surface if there is one."""
     with _only_modifiers(face, _POSING | _SUBDIVIDERS):

@@ -6,11 +6,11 @@ import numpy as np
 
 from ..arrays import Floats
 from ..files import atomic_path
-from ..fitting.front_view import front_view
-from ..fitting.registration import FittedFace
-from ..fitting.template import TargetSurface, bend_template, load_template
-from ..fitting.transfer import transfer
 from ..model.face_model import SHIPPED_MODEL
+from .front_view import front_view
+from .registration import FittedFace
+from .template import TargetSurface, bend_template, load_template
+from .transfer import transfer
 
 FORMAT_VERSION = 1
 SHIPPED = SHIPPED_MODEL.with_name("second_expressions.npz")

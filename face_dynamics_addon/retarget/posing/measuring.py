@@ -1,0 +1,90 @@
+"""A rig at rest with its target shapes, ready for poses to be tried on it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....core.arrays import Floats, Indices
+from ....core.errors import FaceDynamicsError
+from ....core.fitting.landmark_detection import carry_landmarks, landmarks_either_way
+from ....core.fitting.landmarks import LANDMARKS
+from ....core.poses.pose import ControlChannel
+from ....core.skin.roles import Part, part_of
+from ...scene.animation.actions import value_path
+from ...scene.animation.playback import animated_channels, read_value
+from ...scene.armature.joints import Joint
+from ...scene.character import existing_keys
+from ...scene.sliders import Slider
+from ..control_channels import posed_values, sliders_of
+from ..rig import FaceRig
+from .stage import Stage, staged
+
+_AT_REST = {
+    "location": (0, 0, 0),
+    "rotation_euler": (0, 0, 0),
+    "rotation_quaternion": (1, 0, 0, 0),
+    "rotation_axis_angle": (0, 0, 1, 0),
+    "scale": (1, 1, 1),
+}
+
+
+class NoFaceFound(FaceDynamicsError):
+    """The mesh is not like a human face, so its landmarks have to be given."""
+
+
+@dataclass(frozen=True, eq=False)
+class RestingRig:
+    """In the world."""
+
+    rig: FaceRig
+    stage: Stage
+    values: dict[Slider, float]
+    """Of every slider that can be set."""
+    points: Floats
+    landmarks: Floats
+
+    def motion(self, offsets: Mapping[ControlChannel, float], vertices: Indices) -> Floats:
+        """(n, 3): how far a pose moves the sorted vertices (n,)."""
+        values = posed_values(
+            self.rig, offsets, lambda owner, path, index, _: np.array([self.values[Slider(owner, path, index)]])
+        )
+        return np.asarray(self.stage.points(values, vertices) - self.points[vertices])
+
+
+@contextmanager
+def resting(
+    rig: FaceRig, bones: list[Joint], channels: list[ControlChannel], landmarks: Floats | None
+) -> Iterator[RestingRig]:
+    """The rig with its bones and expressions at rest. Landmarks (8, 3) are on the character as it is posed now."""
+    if landmarks is not None and not (landmarks.shape == (len(LANDMARKS), 3) and np.isfinite(landmarks).all()):
+        raise FaceDynamicsError(f"The landmarks are not {len(LANDMARKS)} finite points. Give points on the face.")
+    values, axes = _rest_values(rig, bones, channels), rig.skeleton.axes
+    with staged(rig.meshes, list(values)) as stage:
+        posed = stage.points({})
+        stage.rest_at(values)
+        points = stage.points({})
+        if landmarks is not None:
+            landmarks = carry_landmarks(landmarks, posed, points, stage.triangles)
+        elif (landmarks := landmarks_either_way(points, stage.face_triangles, axes[:, 1], axes[:, 2])) is None:
+            raise NoFaceFound(f'No human face was found on "{rig.face.name}". Pick its landmarks.')
+        yield RestingRig(rig, stage, values, points, landmarks)
+
+
+def _rest_values(rig: FaceRig, bones: list[Joint], channels: list[ControlChannel]) -> dict[Slider, float]:
+    """Bones are at rest, and expressions and animated sliders at 0. What shapes the character stays as it is."""
+    sliders = [slider for channel in channels for slider in sliders_of(rig, channel)]
+    keys = [Slider(existing_keys(obj), value_path(name)) for obj, names in rig.keys.items() for name in names]
+    animated = {owner: animated_channels(owner) for owner in {slider.owner for slider in (*sliders, *keys)}}
+    values = {slider: read_value(slider.owner, slider.channel) for slider in sliders}
+    for slider in (*sliders, *keys):
+        is_expression = slider.key and (slider in values or part_of(slider.name) not in {Part.UNKNOWN, Part.BODY})
+        if (is_expression or slider.channel in animated[slider.owner]) and not (slider.joint or slider.driver):
+            values[slider] = float(np.clip(0, *slider.limits))
+    for bone in bones:
+        for name in ("location", bone.rotation, "scale"):
+            for index, (now, rest) in enumerate(zip(getattr(bone.part, name), _AT_REST[name], strict=True)):
+                if now != rest:
+                    values[Slider(bone.owner, bone.path(name), index)] = rest
+    return values
