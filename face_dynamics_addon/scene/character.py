@@ -90,7 +90,8 @@ def character_meshes(face: Object) -> list[Object]:
 def loose_parts(face: Object) -> list[Object]:
     """What is in or on the face's head and has no armature to deform it: eyes, teeth, hair, a hat."""
     shaped = (obj for obj in _scene_objects(face) if obj.type in {"MESH", "CURVE", "CURVES"} and obj != face)
-    near = (obj for obj in shaped if not obj.find_armature() and is_on_head(obj, face, names_a_part(obj.name)))
+    unrigged = (obj for obj in shaped if _has_surface(obj) and not obj.find_armature())
+    near = (obj for obj in unrigged if is_on_head(obj, face, names_a_part(obj.name)))
     own = {None, armature_of(face)}
     free = (obj for obj in near if armature_of(obj) in own and _renders(obj) and not is_prop(obj))
     return [obj for obj in free if not analysed_face(obj) and not _is_anothers(obj, face)]
@@ -130,7 +131,12 @@ def _renders(obj: Object) -> bool:
     if obj.hide_render or all(each.hide_render for each in obj.users_collection):
         return False
     layers = (layer for scene in obj.users_scene for layer in scene.view_layers)
-    return (obj.type != "MESH" or _size(obj)[1] > 0) and any(obj.name in layer.objects for layer in layers)
+    return _has_surface(obj) and any(obj.name in layer.objects for layer in layers)
+
+
+def _has_surface(obj: Object) -> bool:
+    """A rig's hundreds of widgets have only edges."""
+    return obj.type != "MESH" or _size(obj)[1] > 0
 
 
 def _is_anothers(obj: Object | None, face: Object) -> bool:

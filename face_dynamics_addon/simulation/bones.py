@@ -10,10 +10,11 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import Object, Scene
 from mathutils import Matrix
+from scipy.linalg import qr
 
-from ...core.arrays import Floats, Mask
+from ...core.arrays import Floats, Indices, Mask
 from ...core.dynamics.bone_motion import BoneMotion
 from ...core.dynamics.reduced_model import Role
 from ...core.dynamics.shot import STILL
@@ -25,7 +26,7 @@ from ..face.face import Face
 from ..retarget.skeleton import find_jaw
 from ..scene.animation import actions
 from ..scene.animation.playback import animated_channels
-from ..scene.animation.stepping import stage_for
+from ..scene.animation.stepping import go_to, stage_for
 from ..scene.armature.joints import Joint
 from ..scene.character import keys_of
 from ..scene.mesh.reading import deforming_bones, skinning_modifiers, vertex_positions, vertex_weights
@@ -33,6 +34,7 @@ from ..scene.mesh.reading import deforming_bones, skinning_modifiers, vertex_pos
 _TOLERANCE = 0.0002  # metres
 _ON_THE_HEAD = 0.85  # Head widths from its centre. A shoulder's weights lie further off, and an ear's nearer.
 _GLANCE = 8  # One node in this many tells whether the face has bones at all.
+_WATCHED, _FOR_EACH_BONE = 200, 2  # nodes spread over the skin, and nodes where a bone weighs the most
 _OPENING, _SWING, _SHIFT = np.radians(24), np.radians(6), 0.005  # of the jaw, when it is measured; the last in metres
 _SKINNING = (
     "use_bone_envelopes", "use_deform_preserve_volume", "use_multi_modifier", "use_vertex_groups",
@@ -62,75 +64,92 @@ def find_face_bones(face: Face, skull: Mapping[str, float]) -> "FaceBones | None
 
 
 class FaceBones:
-    """Records one shot: `watching` gives the function to call at each sample, and `motion` then gives the result."""
+    """Records one shot. `watching` gives the function to call at each sample, and `motion` then gives the result.
+
+    Only a few nodes are watched. The whole skin is read afterwards, at the few samples that span their motion.
+    """
 
     def __init__(self, face: Face, moved: Mask, weights: Mapping[str, Floats]) -> None:
         """The bones move m of the nodes (n,), on which each vertex group has weights (m,)."""
-        self._face, self._moved, self._weights = face, moved, weights
-        self._recording = Recording(int(moved.sum()), _TOLERANCE * face.anatomy.skin.head.metre)
+        self._face, self._moved, self._weights, self._rest = face, moved, weights, _shaped_nodes(face)[moved]
+        self._every = np.arange(len(self._rest))
+        heaviest = [np.argsort(each)[-_FOR_EACH_BONE:] for each in weights.values()]
+        self._watched = np.union1d(self._every[:: 1 + len(self._every) // _WATCHED], heaviest)
         self._jaw = next(filter(None, map(find_jaw, skinning_modifiers(face.obj))), None)
-        self._jaw_values: dict[int, Floats] = {}
 
     @contextmanager
-    def watching(self, stage: Scene, place: Object) -> Iterator[Callable[[Depsgraph, int, Floats], None]]:
-        """On a stage where `place` moves as the face does. The function takes a sample and the skull's pose (4, 4)."""
-        rest = _shaped_nodes(self._face)[self._moved]
-        self._jaw_shapes, to_values = self._measure_jaw(stage, rest)
-        jaw_shapes = self._jaw_shapes.reshape(-1, rest.size)
+    def watching(self, stage: Scene, place: Object, times: Floats, skulls: Floats) -> Iterator[Callable[[int], None]]:
+        """On a stage where `place` moves as the face does, over times (T,) in frames.
 
-        def record(graph: Depsgraph, sample: int, skull: Floats) -> None:
-            shown = probe.evaluated_get(graph)
-            values = self._jaw_values[sample] = self._jaw_pose(graph) @ to_values
-            if np.isfinite(skull).all() and np.linalg.det(skull):
-                to_skull = np.linalg.solve(skull, np.array(shown.matrix_world))
-                offsets = transform_points(vertex_positions(shown), to_skull) - rest
-                self._recording.add(sample, np.nan_to_num(offsets.ravel() - values @ jaw_shapes))
+        Call the function with a sample once the stage is at its time, and `skulls` (T, 4, 4) has its pose.
+        """
+        jaw, to_values = self._measure_jaw(stage)
+        jaw_values, recorded = np.zeros((len(times), len(jaw)), np.float32), np.zeros(len(times), bool)
+        recording = Recording(len(self._watched), _TOLERANCE * self._face.anatomy.skin.head.metre)
 
-        with self._probe(stage, rest, {rig: rig for rig in skinning_modifiers(self._face.obj)}) as probe:
-            cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
+        def beside_jaw(probe: Object, nodes: Indices, sample: int) -> Floats:
+            """How far other bones have moved the probe's nodes from the skull."""
+            if not (np.isfinite(skulls[sample]).all() and np.linalg.det(skulls[sample])):
+                return np.zeros((len(nodes), 3))
+            shown = _shown(probe, stage)
+            points = transform_points(vertex_positions(shown), np.linalg.solve(skulls[sample], shown.matrix_world))
+            return np.nan_to_num(points - self._rest[nodes] - np.tensordot(jaw_values[sample], jaw[:, nodes], 1))
+
+        def record(sample: int) -> None:
+            recorded[sample], jaw_values[sample] = True, np.nan_to_num(self._jaw_pose(stage) @ to_values)
+            recording.add(sample, beside_jaw(probe, self._watched, sample))
+
+        with self._following(stage, place, self._watched) as probe:
             yield record
+        levels, snapshots = recording.keys(len(times))[1], []
+        spanning = qr(levels.T, mode="r", pivoting=True)[1][: levels.shape[1]] if levels.size else np.arange(0)
+        with self._following(stage, place, self._every) as probe:
+            for sample in spanning:
+                go_to(stage, times[sample])
+                snapshots.append(beside_jaw(probe, self._every, sample))
+        others = np.linalg.solve(levels[spanning], np.reshape(snapshots, (-1, self._rest.size)))
+        jaw_values[np.abs(jaw_values) < 10 * STILL] = 0  # rounding in the pose's matrices
+        self._shapes = jaw, others.reshape(-1, *self._rest.shape)
+        self._values = np.hstack([jaw_values, levels], dtype=np.float32)
+        fill_between(self._values, recorded)
 
-    def motion(self, samples: int, tracked: bool) -> BoneMotion | None:
-        """None if the bones stay at rest. Samples that were not recorded are interpolated."""
-        others, levels = self._recording.keys(samples)
-        recorded, jaw = list(self._jaw_values), np.zeros((samples, len(self._jaw_shapes)), np.float32)
-        jaw[recorded] = np.nan_to_num(list(self._jaw_values.values()))
-        jaw[np.abs(jaw) < 10 * STILL] = 0  # rounding in the pose's matrices
-        if not (jaw.any() or len(others)):
-            return None
-        values = np.hstack([jaw, levels], dtype=np.float32)
-        fill_between(values, np.isin(np.arange(samples), recorded))
-        shapes = np.zeros((values.shape[1], len(self._moved), 3))
-        shapes[:, self._moved] = np.concatenate([self._jaw_shapes, others])
-        return BoneMotion(shapes[: jaw.shape[1]], shapes[jaw.shape[1] :], values, tracked)
+    def motion(self, tracked: bool) -> BoneMotion | None:
+        """None if the bones stay at rest."""
+        jaw, others = (np.zeros((len(each), len(self._moved), 3)) for each in self._shapes)
+        jaw[:, self._moved], others[:, self._moved] = self._shapes
+        return BoneMotion(jaw, others, self._values, tracked) if self._values.any() else None
 
-    def _jaw_pose(self, graph: Depsgraph) -> Floats:
+    @contextmanager
+    def _following(self, stage: Scene, place: Object, nodes: Indices) -> Iterator[Object]:
+        with self._probe(stage, nodes, {rig: rig for rig in skinning_modifiers(self._face.obj)}) as probe:
+            cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
+            yield probe
+
+    def _jaw_pose(self, stage: Scene) -> Floats:
         """(12,): how the jaw's local matrix differs from rest, after its constraints."""
         if not self._jaw:
             return np.zeros(12)
-        rig = self._jaw.owner.evaluated_get(graph)
+        rig = _shown(self._jaw.owner, stage)
         bone = rig.pose.bones[self._jaw.bone]
         local = rig.convert_space(pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL")
         return _from_rest(local)
 
-    def _measure_jaw(self, scene: Scene, rest: Floats) -> tuple[Floats, Floats]:
+    def _measure_jaw(self, scene: Scene) -> tuple[Floats, Floats]:
         """What the jaw alone does to the nodes (J, m, 3), and the matrix (12, J) from `_jaw_pose` to those shapes."""
         if not self._jaw:
-            return np.empty((0, *rest.shape)), np.empty((12, 0))
+            return np.empty((0, *self._rest.shape)), np.empty((12, 0))
         poses, shapes = self._jaw_poses(self._jaw), []
         with (
             stage_for(scene, []) as (stage, _),
             _at_rest(self._jaw) as jaw,
-            self._probe(stage, rest, {self._jaw.owner: jaw.owner}) as probe,
+            self._probe(stage, self._every, {self._jaw.owner: jaw.owner}) as probe,
         ):
             placing = Joint(self._face.obj).rest_matrix_in(self._jaw.owner)
             probe.parent, probe.matrix_parent_inverse = jaw.owner, Matrix([*placing, (0, 0, 0, 1)])
             for pose in (Matrix.Identity(4), *poses):
                 jaw.part.matrix_basis = pose
                 stage.frame_set(scene.frame_start)
-                graph = stage.view_layers[0].depsgraph
-                assert graph
-                shapes.append(vertex_positions(probe.evaluated_get(graph)).astype(float))
+                shapes.append(vertex_positions(_shown(probe, stage)).astype(float))
         offsets = np.nan_to_num(np.array(shapes[1:]) - shapes[0])
         return offsets, np.linalg.pinv([_from_rest(pose) for pose in poses])
 
@@ -144,16 +163,16 @@ class FaceBones:
         return [Matrix.Rotation(angle, 4, axis) for angle, axis in turns] + shifts
 
     @contextmanager
-    def _probe(self, stage: Scene, rest: Floats, rigs: Mapping[Object, Object]) -> Iterator[Object]:
+    def _probe(self, stage: Scene, nodes: Indices, rigs: Mapping[Object, Object]) -> Iterator[Object]:
         """An object of loose vertices on the stage, skinned to each value of `rigs` as the face is to its key."""
         mesh = bpy.data.meshes.new("Face Dynamics")
         probe = bpy.data.objects.new("Face Dynamics", mesh)
         try:
-            mesh.from_pydata(rest.tolist(), [], [])
+            mesh.from_pydata(self._rest[nodes].tolist(), [], [])
             for name, weights in self._weights.items():
                 group = probe.vertex_groups.new(name=name)
-                for node in np.flatnonzero(weights).tolist():
-                    group.add([node], weights[node], "REPLACE")
+                for vertex in np.flatnonzero(weights[nodes]).tolist():
+                    group.add([vertex], weights[nodes[vertex]], "REPLACE")
             for original, rig in rigs.items():
                 modifier, own = skinning_modifiers(self._face.obj)[original], probe.modifiers.new("Skin", "ARMATURE")
                 cast(Any, own).object = rig
@@ -194,6 +213,12 @@ def _at_rest(jaw: Joint) -> Iterator[Joint]:
         yield own
     finally:
         bpy.data.objects.remove(rig)
+
+
+def _shown(obj: Object, stage: Scene) -> Any:
+    graph = stage.view_layers[0].depsgraph
+    assert graph
+    return obj.evaluated_get(graph)
 
 
 def _from_rest(local: Matrix) -> Floats:

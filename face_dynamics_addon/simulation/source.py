@@ -119,7 +119,7 @@ def _sample(
     if not all(np.isfinite(values).all() for values in (poses, *sliders.values(), *keyed.values())):
         raise FaceDynamicsError(f'The animation of "{face.name}" is not a number at some frame. Check its drivers.')
     shot = Shot(fps, frames, sliders.pop(face)[:, 1:], poses, keyed, tracked=bool(current_take(face)))
-    motion = bones.motion(len(times), shot.tracked) if bones else None
+    motion = bones.motion(shot.tracked) if bones else None
     return Source(shot, {obj: values[:, 1:] for obj, values in sliders.items()}, motion)
 
 
@@ -137,7 +137,7 @@ def _step(
     stride = samples_per_frame(frame_rate(scene)) if is_heavy else 1
     with (
         _probing(scene, face.obj, skull, list(sliders)) as (stage, probe, place),
-        bones.watching(stage, place) if bones else nullcontext() as record_bones,
+        bones.watching(stage, place, times, matrices) if bones else nullcontext() as record_bones,
     ):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
@@ -154,7 +154,7 @@ def _step(
                     if not sample % every and sample // every < len(values):
                         blocks.foreach_get("value", values[sample // every])
                 if record_bones:
-                    record_bones(graph, sample, matrices[sample])
+                    record_bones(sample)
 
         visit(np.arange(0, len(times), stride))
         if stride > 1:
