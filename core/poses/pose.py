@@ -53,7 +53,8 @@ def add_rotation(values: Floats, offsets: Floats, mode: str) -> Floats:
     """
     if values.shape[1] == offsets.shape[1]:
         return values + offsets
-    return to_channels(multiply(from_channels(values, mode), from_vectors(offsets)), mode, values)
+    turned = multiply(from_channels(values, mode), from_vectors(offsets))
+    return turned[:, [3, 0, 1, 2]] if mode == "QUATERNION" else to_channels(turned, mode, values)
 
 
 def rotation_offsets(values: Floats, before: Floats, mode: str) -> Floats:

@@ -1,15 +1,16 @@
 """Weighted links from channels to a rig's controls, and the arithmetic along them."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from ..arrays import Floats
 from ..channels import CHANNELS, INDEX, opposite
+from ..poses.pose import ControlChannel, Pose
 
-Kind = Literal["KEY", "PROPERTY", "JAW"]
+Kind = Literal["KEY", "PROPERTY", "POSE", "JAW"]
 BONE_FIELDS = {"PROPERTY": "bone", "JAW": "target"}
 """For each kind that names a bone, the field of a link that holds the name."""
 
@@ -25,16 +26,36 @@ class Link:
 
     channel: str
     target: str
-    """The name of a shape key, on whichever meshes have it, of a custom property, or of the jaw bone."""
+    """The name of a shape key, on whichever meshes have it, of a custom property, a pose or the jaw bone."""
     weight: float = 1.0
     kind: Kind = "KEY"
     bone: str = ""
     """The bone that holds the custom property, if a bone does."""
+    pose: Pose = Pose()  # noqa: RUF009
 
     @property
     def ends(self) -> tuple[str, ...]:
         """What the link joins, whatever its weight."""
         return self.channel, self.kind, self.target, self.bone
+
+
+def pose_link(channel: str, pose: Pose) -> Link:
+    """The link that plays a pose, which is named for its channel. Offsets are rounded, to keep presets short."""
+    offsets = {control: float(f"{offset:.6g}") for control, offset in pose.offsets}
+    return Link(channel, f"{channel} pose", kind="POSE", pose=Pose.of(offsets, pose.quality and round(pose.quality, 3)))
+
+
+def rename_controls(names: Mapping[str, str], objects: Collection[str], bones: bool, link: Link) -> Link:
+    """The link with new names for its pose's bones, or else its shape keys, on these objects."""
+
+    def moved(control: ControlChannel) -> ControlChannel:
+        if control.object not in objects:
+            return control
+        if bones:
+            return replace(control, bone=names.get(control.bone, control.bone))
+        return replace(control, name=names.get(control.name, control.name)) if control.kind == "key" else control
+
+    return replace(link, pose=Pose.of({moved(at): offset for at, offset in link.pose.offsets}, link.pose.quality))
 
 
 def mix(factors: Factors, weights: Floats) -> Floats:

@@ -17,6 +17,7 @@ from ...core.arrays import Floats
 from ...core.renames import SAME_SHAPE, SIMILAR_SHAPE, find_renames, fit_transform, moved_together
 from ..bakes.bake_record import is_deleted, is_unlinked, point_to_bake, stand_in
 from ..bakes.switch import open_bake
+from ..properties.mapping import mapping_settings
 from ..scene.animation import actions
 from ..scene.animation.data_paths import names_in
 from ..scene.character import armature_of, character_meshes
@@ -44,7 +45,7 @@ def followed(face: Object) -> Iterator[None]:
         try:
             yield
         finally:
-            for obj in character:
+            for obj in dict.fromkeys([*character, *_boards(face)]):  # The job may have found a board.
                 inventory.update_inventory(obj, references.sharers(obj), reshaped=())
 
 
@@ -135,12 +136,14 @@ def _running(face: Object) -> Iterator[None]:
 
 def _character(face: Object) -> list[Object]:
     """The face, and the other objects that have keys or bones."""
-    others = (
-        obj
-        for obj in (*character_meshes(face), armature_of(face))
-        if obj and inventory.holder_of(obj) and obj.mode != "EDIT"
-    )
-    return [face, *others]
+    others = dict.fromkeys([*character_meshes(face), armature_of(face), *_boards(face)])
+    return [face, *(obj for obj in others if obj and obj != face and inventory.holder_of(obj) and obj.mode != "EDIT")]
+
+
+def _boards(face: Object) -> list[Object]:
+    """The other armatures whose bones the face's poses move."""
+    named = (each.object for each in mapping_settings(face).objects)
+    return [obj for obj in named if obj and obj.type == "ARMATURE" and obj.mode != "EDIT"]
 
 
 def _transform(before: Inventory, after: Inventory) -> Floats:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import bpy
@@ -14,7 +15,7 @@ from ...core.arrays import Floats
 from ...core.geometry import rotations
 from ...core.geometry.rotation_modes import from_channels, to_channels
 from ...core.retarget import presets
-from ...core.retarget.links import BONE_FIELDS
+from ...core.retarget.links import BONE_FIELDS, rename_controls
 from ...core.skin.roles import Part, part_of
 from ..bakes import bake_record, muscle_preview
 from ..bakes.switch import open_bake
@@ -24,6 +25,7 @@ from ..properties.mapping import mapping_settings
 from ..properties.muscles import muscles_of
 from ..properties.pose import pose_settings
 from ..properties.tissue import former_names, tissue_settings
+from ..retarget.linking import measured_links, name_of, offered_links, read_row
 from ..scene import character
 from ..scene.animation import actions, data_paths, nla
 from ..scene.animation.actions import Channelbag, CurvePath
@@ -31,8 +33,8 @@ from ..scene.armature.joints import Joint
 from ..scene.character import armature_of, character_meshes, key_names, mesh_of
 from ..scene.mesh import shape_keys
 from ..scene.mesh.up import transform_up
-from ..takes.animated import AnimatedID
-from ..takes.take_record import is_take, read_record, write_record
+from ..takes.animated import AnimatedID, animated_ids
+from ..takes.take_record import is_take, read_poses, read_record, write_poses, write_record
 from .inventory import holder_of
 
 
@@ -89,6 +91,8 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
         for user in (obj for obj in bpy.data.objects if armature_of(obj) in sharers(each.obj) and not obj.library):
             for link in (link for link in mapping_settings(user).links if link.kind in BONE_FIELDS):
                 _move(link, BONE_FIELDS[link.kind], each.moves)
+    for each in (each for each in renamings if each.names):
+        _rename_poses(face, each)
     meshes = [each for each in renamings if each.obj.type == "MESH"]
     moved = {old for each in meshes for old in each.moves}
     for user in (user for user in sharers(face) if moved and not user.library):
@@ -105,8 +109,27 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
                 added.channel, added.target, added.weight = channel, name, weight
         if settings.offered:  # What was offered under a name that is gone must not pass for a link that was removed.
             present = {name for each in meshes for name in key_names(each.obj)}
-            offered = presets.from_json(settings.offered, f'The mapping of "{user.name}"')
+            offered = offered_links(user)
             settings.offered = presets.to_json(link for link in offered if link.target not in moved - present)
+
+
+def _rename_poses(face: Object, renaming: Renaming) -> None:
+    """In the list, the automatic links and the takes of each face that has the renamed bones or keys."""
+    owners, are_bones = sharers(renaming.obj), renaming.obj.type == "ARMATURE"
+    faces = (obj for obj in bpy.data.objects if mapping_settings(obj).version and not obj.library)
+    for user in faces if are_bones else (obj for obj in sharers(face) if not obj.library):
+        is_own = armature_of(user) in owners if are_bones else renaming.obj == face
+        objects = {name_of(user, obj) for obj in owners} | ({""} if is_own else set())
+        settings, moved = mapping_settings(user), partial(rename_controls, renaming.moves, objects, are_bones)
+        for row in (row for row in settings.links if row.pose):
+            row.pose = presets.pose_to_json(moved(read_row(row)).pose)
+        for name, links in (("offered", offered_links(user)), ("measured", measured_links(user))):
+            if any(link.kind == "POSE" for link in links):
+                setattr(settings, name, presets.to_json(map(moved, links)))
+        for action in {
+            bag.action for animated in animated_ids(user) for bag in animated.bags() if not bag.action.library
+        }:
+            write_poses(action, list(map(moved, read_poses(action))))
 
 
 def unapply_pose(obj: Object, matrix: Floats) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from bpy.types import Object, Scene
 
+from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from ...core.geometry import rotations
 from ...core.takes import formats, metadata
@@ -13,8 +14,10 @@ from .. import edits, takes
 from ..bakes import bake_record
 from ..properties.takes import current_take
 from ..retarget.binding import bind
+from ..scene.animation.tracks import Base
 from ..scene.clock import frame_rate, time_stretch
 from ..takes.base_animation import TakePlayback
+from ..takes.layering import played_poses
 from ..takes.placement import take_timing
 from ..takes.take_record import read_metadata
 
@@ -51,17 +54,22 @@ def read_animation(face: Object, scene: Scene) -> Take:
     listed = current_take(face)
     kept = read_metadata(listed.sheet) if listed else None
     stretch, playback = time_stretch(scene), TakePlayback(scene)
+
+    def read(frames: Floats, base: Base) -> Floats:
+        poses, prior = played_poses(face, frames)
+        return bind(face, poses).read(frames, playback.evaluate, base, prior)
+
     if not listed or not kept:
         frames = np.arange(scene.frame_start, scene.frame_end + 1) * stretch
-        values = bind(face).read(frames, playback.evaluate, playback.rest)
+        values = read(frames, playback.rest)
     elif (timing := take_timing(face, listed.name)).is_linear:
         played = timing.plays(timing.place(kept.frames))
         frames = timing.place(kept.frames).clip(timing.first, timing.last)
-        values = metadata.restore(kept, bind(face).read(frames, playback.evaluate, playback.base))
+        values = metadata.restore(kept, read(frames, playback.base))
         frames, values = frames[played], values[played]
     else:
         frames = np.arange(*np.add(takes.frame_span(face, scene, listed.name), (0, 1))) * stretch
-        values = bind(face).read(frames, playback.evaluate, playback.base)
+        values = read(frames, playback.base)
     rotation = kept.rest_rotation if kept and not np.isnan(kept.rest_rotation).any() else FACING_CAMERA
     translation = kept.rest_translation if kept and not np.isnan(kept.rest_translation).any() else np.zeros(3)
     if np.isnan(values).all():

@@ -10,7 +10,8 @@ from ...core.channels import CHANNELS
 from ...core.errors import require_readable
 from .declaring import SAVED, SAVED_LIST, handlers, name_edited
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds poses, and what measuring found. A mapping of version 1 has none, and needs no migration."""
 
 _CHANNEL_ITEMS = [(name, name, "", number) for number, name in enumerate(CHANNELS)]
 NO_CHANNEL = len(CHANNELS)
@@ -27,6 +28,7 @@ class LinkSettings(bpy.types.PropertyGroup):
         items=[
             ("KEY", "Shape Key", "A shape key or painted muscle, on every mesh that has it", "SHAPEKEY_DATA", 0),
             ("PROPERTY", "Property", "A custom property of the face, its armature or a bone", "PROPERTIES", 1),
+            ("POSE", "Pose", "A pose of the rig's controls, added to your own animation", "ARMATURE_DATA", 3),
             ("JAW", "Jaw Bone", "A bone that swings sideways for jawLeft and jawRight, or else opens", "BONE_DATA", 2),
         ],
         **SAVED,
@@ -44,6 +46,14 @@ class LinkSettings(bpy.types.PropertyGroup):
         description="The target's value when the channel is 1. Links to the same target add up",
         default=1, soft_min=-2, soft_max=2, min=-100, max=100, **SAVED,
     )  # fmt: skip
+    pose: StringProperty(description="The offsets of a pose, as JSON", **SAVED)
+
+
+class ControlObject(bpy.types.PropertyGroup):
+    """An object that poses name, such as a control board. The pointer follows it through renames and copies."""
+
+    name: StringProperty(description="What the poses call it", **SAVED)
+    object: PointerProperty(type=Object, **SAVED)
 
 
 class MappingSettings(bpy.types.PropertyGroup):
@@ -51,6 +61,9 @@ class MappingSettings(bpy.types.PropertyGroup):
     links: CollectionProperty(type=LinkSettings, **SAVED_LIST)
     active_link: IntProperty(name="Active Link", min=0, **SAVED)
     offered: StringProperty(description="The automatic links, as JSON, which tells the user's edits apart", **SAVED)
+    measured: StringProperty(description="The links that measuring the rig found, as JSON", **SAVED)
+    measured_size: StringProperty(description="The numbers of vertices, keys and bones that it had then", **SAVED)
+    objects: CollectionProperty(type=ControlObject, **SAVED_LIST)
     muscle_channel: EnumProperty(
         name="Channel",
         description="The channel of a take that plays the active muscle",

@@ -1,6 +1,7 @@
 """A face's rig bound to the channels of a take: tracks for a whole take, a pose for one sample, and the way back."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from itertools import compress
 
@@ -9,13 +10,14 @@ import numpy as np
 from bpy.types import Object, ShapeKey
 
 from ...core.arrays import Floats
-from ...core.channels import CHANNELS
+from ...core.channels import CHANNELS, INDEX
 from ...core.errors import FaceDynamicsError
 from ...core.retarget.links import Link
 from ...core.retarget.sides import turns_eyeballs
 from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
+from ...core.takes.take import unmeasured
 from ..scene.animation.playback import write_values
 from ..scene.animation.tracks import Base
 from ..scene.sliders import Slider
@@ -30,12 +32,14 @@ from .targets import KINDS, target_of
 class Binding:
     """It works out each thing once, when first needed, so bind again after the rig or its mapping is edited."""
 
-    def __init__(self, face: Object) -> None:
-        self.face, self.rig = face, FaceRig(face)
+    def __init__(self, face: Object, poses: list[Link] | None = None) -> None:
+        """`poses` stand in for the mapping's own, as for a take that was imported before those were edited."""
+        self.face, self.rig, self._poses = face, FaceRig(face), poses
         self.head = HeadAndEyes(self.rig)
         self._controls: dict[tuple[frozenset[str], float, Base], tuple[RigControls, set[str], list[str]]] = {}
         self._first_pose = current_pose()
         self._applied: dict[Slider, float] = {}
+        self._held = unmeasured(1, len(CHANNELS))
 
     @cached_property
     def automatic(self) -> list[Link]:
@@ -49,7 +53,8 @@ class Binding:
     @cached_property
     def links(self) -> list[Link]:
         """The links in force: the automatic ones, with the user's edits."""
-        return linking.edited_links(self.face, self.automatic)
+        links = linking.edited_links(self.face, self.automatic)
+        return links if self._poses is None else [*(link for link in links if link.kind != "POSE"), *self._poses]
 
     def store_links(self, links: list[Link] | None = None) -> None:
         """Make these links, or those in force, the face's editable list."""
@@ -85,6 +90,10 @@ class Binding:
         Bones and objects move from where the first sample found them. Keyed channels play again on a change of frame.
         """
         frames = np.zeros(1)
+        if posed := [INDEX[channel] for channel in self.routing.poses.channels]:  # Poses share their controls.
+            weights = sample.weights.copy()
+            weights[:, posed] = np.where(np.isnan(weights), self._held, weights)[:, posed]
+            self._held, sample = weights, replace(sample, weights=weights)
 
         def first_value(slider: Slider) -> float:
             return float(self._first_pose(slider.owner, *slider.channel, frames)[0])
@@ -100,9 +109,12 @@ class Binding:
         finally:
             _set(self._applied)
 
-    def read(self, frames: Floats, evaluate: Base, base: Base) -> Floats:
-        """(S, 59): the weights, rotations and translations that `evaluate` plays. Joints are read against `base`."""
-        weights = self.read_weights(frames, evaluate, base)
+    def read(self, frames: Floats, evaluate: Base, base: Base, prior: Floats | None = None) -> Floats:
+        """(S, 59): the weights, rotations and translations that `evaluate` plays. Joints are read against `base`.
+
+        Poses are read as changes to the weights `prior` (S, 52).
+        """
+        weights = self.routing.read(frames, evaluate, base, prior)
         rotations, translations, gaze = self.head.read(frames, evaluate, base)
         return np.hstack([np.where(np.isnan(weights), gaze, weights), rotations, translations])
 
@@ -152,17 +164,20 @@ class Binding:
         sideways = [link for link in self.links if link.channel.startswith("eyeLookOut") and link.weight]
         if any(link.kind == "PROPERTY" and target_of(self.rig, link).works() for link in sideways):
             return True
-        if turns_eyeballs([moved for link in sideways for moved in self.rig.moved_points(link.target)]):
-            return True
         sliders = [slider for link in sideways for slider in target_of(self.rig, link).sliders()]
+        posed = self.routing.poses.sliders({link.channel for link in sideways})
+        keys = dict.fromkeys([*(link.target for link in sideways), *self.rig.keys_following(posed)])
+        if turns_eyeballs([moved for name in keys for moved in self.rig.moved_points(name)]):
+            return True
+        sliders += posed
         return bool(sideways) and any(self.rig.drives(sliders, eye) for eye in self.rig.skeleton.eyes.values())
 
 
-def bind(face: Object) -> Binding:
-    """Bind a face's rig, once for any number of takes or samples."""
-    return Binding(face)
+def bind(face: Object, poses: list[Link] | None = None) -> Binding:
+    """Bind a face's rig, once for any number of takes or samples. `poses` stand in for those of its mapping."""
+    return Binding(face, poses)
 
 
 def _set(values: dict[Slider, float]) -> None:
-    for slider, value in values.items():
-        write_values(slider.owner, {slider.channel: value})
+    for owner in {slider.owner for slider in values}:
+        write_values(owner, {slider.channel: value for slider, value in values.items() if slider.owner == owner})

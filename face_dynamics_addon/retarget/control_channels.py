@@ -20,7 +20,7 @@ _AXES = 3
 
 def channels_of(rig: FaceRig, joint: Joint) -> list[ControlChannel]:
     """The channels of a bone or object that may be keyed: its transform's, then its custom properties."""
-    own = "" if joint.bone and joint.owner == rig.armature else joint.owner.name
+    own = "" if joint.bone and joint.owner == rig.armature else rig.name_of(joint.owner)
     found = [ControlChannel(kind, joint.bone, axis, object=own) for kind in TRANSFORMS for axis in range(_AXES)]
     own = "" if joint.owner in (rig.armature, rig.face) else own
     found += [ControlChannel("property", joint.bone, name=name, object=own) for name in _properties(joint)]
@@ -58,6 +58,9 @@ def is_free(rig: FaceRig, channel: ControlChannel) -> bool:
         return False
     if joint and channel.kind in TRANSFORMS and getattr(joint.part, f"lock_{channel.kind}")[channel.axis]:
         return False
+    has_w = joint and channel.kind == "rotation" and joint.rotation != "rotation_euler"
+    if joint and has_w and joint.part.lock_rotations_4d and joint.part.lock_rotation_w:
+        return False
     free = [not slider.driver for slider in sliders_of(rig, channel)]
     return any(free) and (channel.kind == "key" or all(free))
 
@@ -74,7 +77,7 @@ def control_tracks(rig: FaceRig, offsets: Mapping[ControlChannel, Floats], frame
             values |= {at: base(at.owner, *at.channel, frames) + offset for at in sliders if not at.driver}
     for joint, turn in turns.items():
         sliders = _transform(joint, "rotation")
-        turned = add_rotation(_read(sliders, frames, base), turn, joint.part.rotation_mode)
+        turned = add_rotation(read_sliders(sliders, frames, base), turn, joint.part.rotation_mode)
         values |= dict(zip(sliders, turned.T, strict=True))
     return [Track(at.owner, *at.channel, held, at.group, at.name) for at, held in values.items()]
 
@@ -95,11 +98,13 @@ def read_offsets(
         sliders = sliders_of(rig, channel)
         if channel.kind == "rotation" and len(sliders) > 1 and (joint := joint_of(rig, channel)):
             if (whole := replace(channel, axis=0)) not in turns:
-                after, before = (_read(sliders, frames, each) for each in (evaluate, base))
+                after, before = (read_sliders(sliders, frames, each) for each in (evaluate, base))
                 turns[whole] = rotation_offsets(after, before, joint.part.rotation_mode)
             found[channel] = turns[whole][:, channel.axis]
         elif sliders:
-            found[channel] = (_read(sliders[:1], frames, evaluate) - _read(sliders[:1], frames, base))[:, 0]
+            found[channel] = (read_sliders(sliders[:1], frames, evaluate) - read_sliders(sliders[:1], frames, base))[
+                :, 0
+            ]
     return found
 
 
@@ -113,5 +118,6 @@ def _properties(joint: Joint) -> dict[str, Slider]:
     return float_properties([joint.part] if joint.bone else [joint.owner, joint.owner.data])
 
 
-def _read(sliders: list[Slider], frames: Floats, source: Base) -> Floats:
+def read_sliders(sliders: list[Slider], frames: Floats, source: Base) -> Floats:
+    """(S, n): what an animation gives the sliders at frames (S,)."""
     return np.column_stack([source(at.owner, *at.channel, frames) for at in sliders]).astype(float)

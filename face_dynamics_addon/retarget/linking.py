@@ -1,12 +1,13 @@
 """A face's list of links as the file stores it, with the user's edits."""
 
 from collections.abc import Iterable
-from dataclasses import asdict
 from typing import cast
 
+import bpy
 from bpy.types import Object
 
 from ...core.errors import FaceDynamicsError
+from ...core.poses.pose import Pose
 from ...core.retarget import presets
 from ...core.retarget.links import BONE_FIELDS, Link, merge_edits
 from ..properties.mapping import FORMAT_VERSION, LinkSettings, mapping_settings, require_known_format
@@ -24,18 +25,33 @@ def no_match(face: Object) -> FaceDynamicsError:
 def edited_links(face: Object, automatic: list[Link]) -> list[Link]:
     """The face's stored list, updated with the links that the rig has gained or lost since."""
     require_known_format(face)
-    return merge_edits([_read(row) for row in mapping_settings(face).links], offered_links(face), automatic)
+    return merge_edits(listed_links(face), offered_links(face), automatic)
+
+
+def listed_links(face: Object) -> list[Link]:
+    """The face's list as it was stored."""
+    return [read_row(row) for row in mapping_settings(face).links]
 
 
 def offered_links(face: Object) -> list[Link]:
     """The automatic links as they were when the list was stored."""
-    text = mapping_settings(face).offered
+    return _parsed(face, mapping_settings(face).offered)
+
+
+def measured_links(face: Object) -> list[Link]:
+    """What measuring the rig found."""
+    return _parsed(face, mapping_settings(face).measured)
+
+
+def _parsed(face: Object, text: str) -> list[Link]:
     return presets.from_json(text, f'The mapping of "{face.name}"') if text else []
 
 
-def _read(row: LinkSettings) -> Link:
+def read_row(row: LinkSettings) -> Link:
+    """The link in one row of the list."""
     bone = row.bone if BONE_FIELDS.get(row.kind) == "bone" else ""
-    return Link(row.channel, row.target, round(row.weight, _WEIGHT_DIGITS), row.kind, bone)
+    pose = presets.pose_from_json(row.pose, f'The mapping of "{row.id_data.name}"') if row.kind == "POSE" else Pose()
+    return Link(row.channel, row.target, round(row.weight, _WEIGHT_DIGITS), row.kind, bone, pose)
 
 
 def store_links(face: Object, links: Iterable[Link], automatic: list[Link]) -> None:
@@ -45,12 +61,29 @@ def store_links(face: Object, links: Iterable[Link], automatic: list[Link]) -> N
     rows = settings.links
     for index, link in enumerate(links):
         row = rows[index] if index < len(rows) else rows.add()
-        if _read(row) != link:
-            for name, value in asdict(link).items():
+        if read_row(row) != link:
+            for name, value in (vars(link) | {"pose": presets.pose_to_json(link.pose)}).items():
                 setattr(row, name, value)
     for index in reversed(range(len(links), len(rows))):
         remove_row(face, index)
     settings.offered, settings.version = presets.to_json(automatic), FORMAT_VERSION
+    for name in sorted({control.object for link in (*links, *automatic) for control, _ in link.pose.offsets} - {""}):
+        if obj := object_named(face, name):
+            known = settings.objects.get(name) or settings.objects.add()
+            known.name, known.object = name, obj
+
+
+def object_named(face: Object, name: str) -> Object | None:
+    """The object that the face's poses know by this name. An override comes before the object that it overrides."""
+    known = mapping_settings(face).objects.get(name)
+    if known and known.object and known.object.users_scene:
+        return cast(Object, known.object)
+    return bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
+
+
+def name_of(face: Object, obj: Object) -> str:
+    """The inverse of `object_named`."""
+    return next((str(each.name) for each in mapping_settings(face).objects if each.object == obj), obj.name)
 
 
 def remove_row(face: Object, index: int) -> None:

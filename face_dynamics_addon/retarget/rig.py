@@ -1,6 +1,6 @@
 """A character's rig, read for retargeting: its keys and what they move, its properties, drivers and skeleton."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, cast
 
@@ -19,6 +19,7 @@ from ..scene.character import armature_of, character_meshes, existing_keys, is_a
 from ..scene.mesh.reading import group_weights, vertex_positions
 from ..scene.mesh.shape_keys import positions
 from ..scene.sliders import Slider, float_properties, is_broken, read_by, upstream
+from . import linking
 from .face_features import bone_weights
 from .skeleton import Skeleton, find_skeleton
 
@@ -56,6 +57,11 @@ class FaceRig:
     def skeleton(self) -> Skeleton:
         return find_skeleton(self.face)
 
+    @cached_property
+    def measured(self) -> list[Link]:
+        """The links that measuring the rig has found."""
+        return linking.measured_links(self.face)
+
     def key_sliders(self, name: str) -> list[Slider]:
         """The shape keys of this name, the face's first. They are those of the mesh that each object has now."""
         return [Slider(existing_keys(obj), value_path(name)) for obj in self._meshes_with(name)]
@@ -68,8 +74,12 @@ class FaceRig:
         return {name: slider for name, slider in float_properties(holders).items() if only in (None, name)}
 
     def object_named(self, name: str) -> Object | None:
-        """The object of this name, such as a control board. An override comes before the object that it overrides."""
-        return bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
+        """The object, such as a control board, that the face's poses know by this name."""
+        return linking.object_named(self.face, name)
+
+    def name_of(self, obj: Object) -> str:
+        """The inverse of `object_named`."""
+        return linking.name_of(self.face, obj)
 
     def bone(self, name: str) -> Joint | None:
         """The armature's bone of this name, if it has one."""
@@ -114,6 +124,11 @@ class FaceRig:
     def is_read(self, sliders: Iterable[Slider]) -> bool:
         """Whether one of the character's drivers reads any of the sliders."""
         return any(slider in self._read for slider in sliders)
+
+    def keys_following(self, sliders: Collection[Slider]) -> list[str]:
+        """The names of the keys that are among the sliders, or follow one of them through drivers."""
+        keys = (Slider(existing_keys(obj), value_path(name)) for obj, names in self.keys.items() for name in names)
+        return [key.name for key in keys if not {key, *upstream(key)}.isdisjoint(sliders)] if sliders else []
 
     def drives(self, sliders: Iterable[Slider], joint: Joint) -> bool:
         """Whether a driver rotates a joint along with the sliders: itself, its parent, or its constraints' targets."""

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from itertools import compress
 
 import numpy as np
@@ -12,9 +12,10 @@ from ...core.channels import CHANNELS, INDEX
 from ...core.phrases import listing
 from ...core.retarget.links import Factors, Link, mix, unmix
 from ...core.retarget.responses import Response, measure, solve
-from ..scene.animation.tracks import Base, Track
+from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.sliders import Slider, controls_of, copied_by, is_broken, upstream
 from .evaluation import driven_values, moves_meshes
+from .posed_controls import PosedControls
 from .rig import FaceRig
 from .targets import LinkTarget, target_of
 
@@ -49,24 +50,44 @@ class Routing:
         }
         """Those of the driven sliders that follow another target of their channels."""
 
-    def joint_channels(self) -> set[str]:
-        """The channels that may be played on a bone or an object: the jaw, or a control that a driver reads."""
-        steered = (each for slider, each in self.driven.items() if any(at.joint for at in controls_of(slider)))
-        return set[str]().union(*self.posed.values(), *steered)
+    @cached_property
+    def poses(self) -> PosedControls:
+        """The controls that the links' poses move."""
+        return PosedControls(self.rig, [link for link, _ in self.links if link.kind == "POSE"], self.direct)
 
-    def read(self, frames: Floats, evaluate: Base, base: Base | None) -> Floats:
-        """(S, 52): the channels that the targets play. A follower is read only for channels that nothing else has."""
+    def joint_channels(self) -> set[str]:
+        """The channels that may be added to other animation: by the jaw, a pose, or a control that a driver reads."""
+        steered = (each for slider, each in self.driven.items() if any(at.joint for at in controls_of(slider)))
+        return set[str]().union(*self.posed.values(), *steered, self.poses.channels)
+
+    def others(self) -> set[Slider]:
+        """What links other than poses may key."""
+        turned = (joint for target in self.posed for joint in target.joints())
+        turns = (Slider(joint.owner, joint.path(joint.rotation), index) for joint in turned for index in range(4))
+        return {*self.direct, *turns, *(control for key in self.driven for control in controls_of(key))}
+
+    def read(self, frames: Floats, evaluate: Base, base: Base | None, prior: Floats | None = None) -> Floats:
+        """(S, 52): the channels that the targets play. A follower is read only for channels that nothing else has.
+
+        Where several mixes of poses give the same offsets, the one nearest to the weights `prior` is taken.
+        """
+        by_poses, added = np.full((len(frames), len(CHANNELS)), np.nan), {}
+        if base and self.poses.controls:
+            by_poses = self.poses.read(frames, evaluate, base, prior, self.others())
+            added = self.poses.added_to_replaced(by_poses)
+            base = laid_over(self.poses.tracks(by_poses, frames, base), base) if self.posed else base
 
         def values(sliders: dict[Slider, Factors]) -> list[tuple[Factors, Floats]]:
             first: dict[tuple[tuple[str, float], ...], Slider] = {}  # Other meshes repeat the face's keys.
             for slider, factors in sliders.items():
                 first.setdefault(tuple(factors.items()), slider)
-            return [(dict(factors), evaluate(each.owner, each.path, 0, frames)) for factors, each in first.items()]
+            return [(dict(by), evaluate(at.owner, at.path, 0, frames) - added.get(at, 0)) for by, at in first.items()]
 
         controls = values(self.direct | {key: each for key, each in self.driven.items() if key not in self.redundant})
         if base:
             controls += [row for part, each in self.posed.items() for row in part.read(each, frames, evaluate, base)]
         weights = unmix(controls, len(frames))
+        np.copyto(weights, by_poses, where=np.isnan(weights))
         unread = set(compress(CHANNELS, np.isnan(np.fmax.reduce(weights, initial=np.nan))))
         controls = values({slider: factors for slider, factors in self.driven.items() if unread.intersection(factors)})
         return np.where(np.isnan(weights), unmix(controls, len(frames)), weights)
@@ -89,7 +110,9 @@ class RigControls:
             with driven_values(self._rig.face, list(self._rest), self._keys) as values:
                 self._choose(choices, values)
         reached = (routing.driven[slider] for slider in self._keys if slider not in self._unreachable)
-        self.channels = set[str]().union(*routing.direct.values(), *routing.posed.values(), *reached)
+        self.channels = set[str]().union(
+            *routing.direct.values(), *routing.posed.values(), *reached, routing.poses.channels
+        )
         """The channels that something is keyed for."""
 
     def tracks(self, weights: Floats, frames: Floats) -> list[Track]:
@@ -102,14 +125,17 @@ class RigControls:
         tracks = [Track(each.owner, *each.channel, held, each.group, each.name) for each, held in values.items()]
         for target, factors in routing.posed.items():
             tracks += target.tracks(factors, weights, frames, self._base)
-        return tracks
+        if routing.poses.controls:
+            tracks += routing.poses.tracks(weights, frames, laid_over(tracks, self._base) if tracks else self._base)
+        return list({(each.owner, each.path, each.index): each for each in tracks}.values())
 
     def moving(self, written: set[str]) -> set[str]:
         """Those of the written channels that move the evaluated character.
 
-        A channel that no plain shape key shows is tested alone and, as some need another, with the rest at 0.5.
+        One that no plain key or measured pose shows is tested alone and, as some need another, with the rest at 0.5.
         """
-        routing, moving = self._routing, set[str]()
+        routing = self._routing
+        moving = {link.channel for link, _ in routing.links if link.pose.quality} & routing.poses.channels & written
         free = {at for at, each in routing.direct.items() if np.clip([*each.values()], *at.limits).all()}
         copies = {each for each in routing.redundant if each.driver and copied_by(each.driver) in free}
         for slider, factors in (routing.direct | {at: routing.driven[at] for at in copies | self._responding}).items():
@@ -138,6 +164,10 @@ class RigControls:
             *note("The rig lacks these targets: {}. Choose others under Mapping.", missing),
             *note("Drivers control {}, so the take does not. Mute them, or map what they read.", driven),
             *routing.obstacles.values(),
+            *note(
+                "Poses leave out these controls, which are missing, locked, driven or turn the head or eyes: {}.",
+                sorted(each.name or each.bone or each.object for each in routing.poses.left_out),
+            ),
             *note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned),
             *note(
                 "These are animated, but move nothing that shows: {}. They may be empty, muted or out of range.", still

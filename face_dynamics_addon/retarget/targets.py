@@ -11,6 +11,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.channel_names import channel_of
 from ...core.geometry.rotations import from_yaw_and_pitch, rotate, yaw_and_pitch
+from ...core.poses.pose import Pose
 from ...core.retarget.links import Factors, Kind, Link, mix
 from ...core.retarget.matching import match_meshes, match_names
 from ...core.retarget.pairs import complete_pairs, place_winks
@@ -21,6 +22,7 @@ from ..face.muscle_records import muscle_names
 from ..scene.animation.tracks import Base, Track
 from ..scene.armature.joints import Joint
 from ..scene.sliders import Slider
+from .control_channels import sliders_of
 from .joint_space import read_rotations, rotate_joint, rotation_obstacle
 from .rig import FaceRig
 from .skeleton import find_jaw
@@ -34,11 +36,12 @@ _ONLY_LIPS_EXPECTED = 0.5  # The same, on a rig whose keys are known to do so.
 
 @dataclass(frozen=True)
 class LinkTarget(ABC):
-    """What a link names on one rig. Either it has `sliders`, or it has `joints` and its own `tracks` and `read`."""
+    """What a link names on one rig. It has `sliders`, or a `pose`, or `joints` and its own `tracks` and `read`."""
 
     rig: FaceRig
     name: str
     bone: str = ""
+    pose: Pose = Pose()  # noqa: RUF009
 
     @staticmethod
     @abstractmethod
@@ -128,6 +131,23 @@ class PropertyTarget(LinkTarget):
         return self.rig.is_read(self.sliders())
 
 
+class PoseTarget(LinkTarget):
+    """Offsets of any number of controls. Poses share controls, so `PosedControls` plays them all together."""
+
+    @staticmethod
+    def names(rig: FaceRig, bone: str) -> list[str]:
+        return []
+
+    @staticmethod
+    def suggest(rig: FaceRig, working: list[Link]) -> list[Link]:
+        """For each channel that names have left, the pose that measuring found."""
+        taken = {link.channel for link in working}
+        return [link for link in rig.measured if link.channel not in taken and target_of(rig, link).exists()]
+
+    def exists(self) -> bool:
+        return any(sliders_of(self.rig, control) for control, _ in self.pose.offsets)
+
+
 class JawTarget(LinkTarget):
     """A bone that swings sideways for jawLeft and jawRight, and opens for any other channel."""
 
@@ -173,12 +193,17 @@ class JawTarget(LinkTarget):
         return list(zip(_jaw_factors(factors), (-up, left), strict=True))
 
 
-KINDS: dict[Kind, type[LinkTarget]] = {"KEY": ShapeKeyTarget, "PROPERTY": PropertyTarget, "JAW": JawTarget}
+KINDS: dict[Kind, type[LinkTarget]] = {
+    "KEY": ShapeKeyTarget,
+    "PROPERTY": PropertyTarget,
+    "POSE": PoseTarget,
+    "JAW": JawTarget,
+}
 """In the order in which automatic mapping offers them a channel."""
 
 
 def target_of(rig: FaceRig, link: Link) -> LinkTarget:
-    return KINDS[link.kind](rig, link.target, link.bone)
+    return KINDS[link.kind](rig, link.target, link.bone, link.pose)
 
 
 def _jaw_factors(factors: Factors) -> tuple[Factors, Factors]:

@@ -8,15 +8,17 @@ from bpy.types import Object, Scene
 from ...core.arrays import Floats
 from ...core.channels import CHANNELS
 from ...core.errors import FaceDynamicsError
+from ...core.retarget.links import Link
 from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
 from ...core.takes.take import unmeasured
 from ..retarget.binding import Binding, bind
-from ..scene.animation.tracks import Base, Track, is_joint
+from ..scene.animation.tracks import Base, Track
 from . import switching
 from .animated import AnimatedID, animated_ids
-from .take_record import JointMotion
+from .placement import strip_timing
+from .take_record import JointMotion, read_motion
 from .writing import playing_actions
 
 
@@ -57,18 +59,34 @@ def joint_motion(
     table |= enumerate(
         np.hstack([rotations] if translations is None else [rotations, translations]).T, metadata.ROTATIONS.start
     )
-    return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T)
+    poses = [link for link in binding.links if link.kind == "POSE"]
+    return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T, poses)
+
+
+def played_poses(face: Object, frames: Floats) -> tuple[list[Link] | None, Floats | None]:
+    """The poses of the topmost take that has any, and the weights (S, 52) that takes gave poses at frames (S,)."""
+    poses, weights = None, unmeasured(len(frames), len(CHANNELS))
+    for take in (each for animated in animated_ids(face) for each in playing_actions(animated)):
+        if (motion := read_motion(take.bag.action)) and motion.poses:
+            timing = strip_timing(take.animated.source()[1], take.bag) if take.record.in_strip else None
+            placed = timing.place(motion.frames) if timing else motion.frames
+            order, poses = np.argsort(placed), motion.poses
+            given = np.array(
+                [np.interp(frames, placed[order], each[order]) for each in motion.table().T[metadata.WEIGHTS]]
+            ).T
+            covered = ((frames > placed.min() - 1) & (frames < placed.max() + 1))[:, None] | np.isnan(weights)
+            np.copyto(weights, given, where=covered & ~np.isnan(given))
+    return poses, weights if poses else None
 
 
 def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) -> list[Track]:
-    """The tracks that add the motion, at frames (S,), to the bones' and objects' animation `base`."""
-    table = unmeasured(len(frames), metadata.TRANSLATIONS.stop)
-    table[:, motion.columns] = motion.values
+    """The tracks that add the motion, at frames (S,), to the bones', objects' and posed controls' animation `base`."""
+    table = motion.table()
     parts = table[:, metadata.WEIGHTS], table[:, metadata.ROTATIONS], table[:, metadata.TRANSLATIONS]
     performance = Performance(frames, *parts, np.full(4, np.nan), np.full(3, np.nan))
-    binding = bind(face)
+    binding = bind(face, motion.poses)
     try:
         tracks = binding.tracks(performance, frames, base).tracks
     except FaceDynamicsError:  # The rig has nothing for the jaw or the gaze, so only the head is left.
         tracks = binding.head.tracks(frames, *parts[1:], None, base).tracks
-    return [track for track in tracks if is_joint(track.path)]
+    return [track for track in tracks if track.is_added]

@@ -10,7 +10,10 @@ from bpy.types import Action
 
 from ...core.arrays import Floats, Indices
 from ...core.errors import FaceDynamicsError, require_readable
-from ...core.takes.metadata import TakeMetadata
+from ...core.retarget import presets
+from ...core.retarget.links import Link
+from ...core.takes.metadata import TRANSLATIONS, TakeMetadata
+from ...core.takes.take import unmeasured
 from ..scene.animation import actions
 from ..scene.animation.actions import Channelbag, CurvePath
 
@@ -23,6 +26,7 @@ _RECORD = "face_dynamics_take"
 _EARLIER = "face_dynamics_earlier"
 _METADATA = "face_dynamics_sheet"
 _MOTION = "face_dynamics_motion"
+_POSES = "face_dynamics_poses"
 _POINTS = "face_dynamics_points"
 
 
@@ -36,6 +40,7 @@ class ChannelRecord:
     written: str = ""  # the fingerprint of what was taken from those, which shows the user's edits to it
     keyframes: int = 0  # how many the curve was given, if the take drives it
     points: int = 0  # for a joint, how many rows of `read_points` are its own
+    added: bool = False  # whether a pose adds it to what is under it. A joint's curve is added in any case.
 
 
 @dataclass
@@ -68,6 +73,14 @@ class JointMotion:
     """(C,), of the performance's table."""
     values: Floats
     """(S, C)"""
+    poses: list[Link] = field(default_factory=list)
+    """The links of the poses that it was played with."""
+
+    def table(self) -> Floats:
+        """(S, 59): NaN in the columns that it lacks."""
+        table = unmeasured(len(self.frames), TRANSLATIONS.stop)
+        table[:, self.columns] = self.values
+        return table
 
 
 def is_take(bag: Channelbag | None) -> bool:
@@ -137,6 +150,18 @@ def chain(bag: Channelbag | None, until: Container[Channelbag] = ()) -> list[Cha
 def write_motion(action: Action, motion: JointMotion) -> None:
     """Store the motion on an action that has curves for joints."""
     action[_MOTION] = {"frames": motion.frames, "columns": motion.columns.tolist(), "values": _floats(motion.values)}
+    write_poses(action, motion.poses)
+
+
+def write_poses(action: Action, poses: list[Link]) -> None:
+    """Store the poses of the action's motion, if it has any."""
+    if poses:
+        action[_POSES] = presets.to_json(poses)
+
+
+def read_poses(action: Action) -> list[Link]:
+    """What `write_poses` stored."""
+    return presets.from_json(action[_POSES], f'The action "{action.name}"') if action.get(_POSES) else []
 
 
 def read_motion(action: Action) -> JointMotion | None:
@@ -144,7 +169,8 @@ def read_motion(action: Action) -> JointMotion | None:
     if (stored := action.get(_MOTION)) is None:
         return None
     frames = np.array(stored["frames"])
-    return JointMotion(frames, np.array(stored["columns"], int), np.array(stored["values"]).reshape(len(frames), -1))
+    values = np.array(stored["values"]).reshape(len(frames), -1)
+    return JointMotion(frames, np.array(stored["columns"], int), values, read_poses(action))
 
 
 def write_points(action: Action, record: TakeRecord, points: dict[CurvePath, Floats]) -> None:

@@ -87,8 +87,9 @@ class TakeAction:
 
     @property
     def joints(self) -> list[CurvePath]:
-        """The channels of bones and objects that it drives."""
-        return [channel for channel, each in self.record.channels.items() if each.driven and is_joint(channel[0])]
+        """The channels that it adds to: those of bones and objects, and the keys and properties of poses."""
+        channels = self.record.channels.items()
+        return [channel for channel, each in channels if each.driven and (each.added or is_joint(channel[0]))]
 
     def is_stale(self) -> bool:
         """Whether anything under it has changed since it was written."""
@@ -104,7 +105,7 @@ class TakeAction:
         """Fill a new action with the tracks and, unless it is for a strip, with all else that plays."""
         for track in tracks:
             unkeyed = playback.unkeyed(self.animated.owner, (track.path, track.index))
-            self.record.channels[track.path, track.index] = ChannelRecord(unkeyed, driven=True)
+            self.record.channels[track.path, track.index] = ChannelRecord(unkeyed, driven=True, added=track.adds)
         self._carry()
         lay = self._layer(playback, reach)
         for track in tracks:
@@ -124,7 +125,7 @@ class TakeAction:
         lay, under, (first, last) = self._layer(playback, reach), self.under(), self._span
         for channel, curve in actions.live_curves(self.bag).items():
             each = record.channels.get(channel)
-            if not each or not each.driven or is_joint(channel[0]) or record.in_strip:
+            if not each or not each.driven or each.added or is_joint(channel[0]) or record.in_strip:
                 continue
             if each.under != under(channel) and each.written == self.outside(curve):
                 frames = np.union1d(actions.polyline(curve)[:, 0].clip(first, last), [first, last])
@@ -172,7 +173,7 @@ class TakeAction:
         animated = actions.live_curves(earlier).keys() | nla.channels_of(self.strips)
         unkeyed = self.record.unkeyed | self.animated.unkeyed()
         rest: list[object] = [np.array(unkeyed[channel], np.float32) for channel in joints if channel not in animated]
-        for name in dict.fromkeys(name_in(path) for path, _ in joints):
+        for name in dict.fromkeys(name_in(path) for path, _ in joints if is_joint(path)):
             if name and (bone := obj.pose.bones.get(name)):
                 rest += [bone.rotation_mode, np.array(bone.bone.matrix_local, np.float32)]
             elif not name:  # A vertex shows a transform that was applied, or a new origin.
@@ -241,8 +242,9 @@ class TakeAction:
         tracks = [track for track in found if track.owner == owner and name_in(track.path) in holders]
         keying = Keying(motion.frames, 1, record.tolerance, record.in_strip)
         curves, fresh = actions.curves_by_channel(self.bag), {(track.path, track.index) for track in tracks}
+        posed = {name_in(path) for path, _ in fresh}
         for channel in self.joints:  # such as the quaternion of a bone that now has Euler angles
-            if channel not in fresh and any(name_in(path) == name_in(channel[0]) for path, _ in fresh):
+            if channel not in fresh and is_joint(channel[0]) and name_in(channel[0]) in posed:
                 if channel in curves:
                     actions.remove_curve(self.bag, curves[channel])
                 record.channels[channel] = ChannelRecord()
@@ -253,7 +255,9 @@ class TakeAction:
             if each.driven and (not curve or curve.mute):
                 continue
             before, now = written.get(channel), actions.polyline(curve) if curve else None
-            record.channels[channel] = replace(each, driven=True, unkeyed=playback.unkeyed(owner, channel))
+            record.channels[channel] = replace(
+                each, driven=True, added=track.adds, unkeyed=playback.unkeyed(owner, channel)
+            )
             written[channel] = actions.polyline(lay(track, _keys(track, keying)))
             if before is not None and now is not None and not np.array_equal(before, now):
                 frames = np.unique(np.vstack([before, now, written[channel]])[:, 0])
@@ -280,7 +284,7 @@ def write_action(
         take, span=keying.span, in_strip=keying.in_strip, tolerance=keying.tolerance, packed=keying.packed
     )
     take_record.set_earlier(bag.action, record, None if keying.in_strip else actions.playing(animated.owner))
-    if motion and any(is_joint(track.path) for track in tracks):
+    if motion and any(track.is_added for track in tracks):
         take_record.write_motion(bag.action, motion)
     TakeAction(animated, bag, record).write(tracks, keying, playback, reach)
     return bag

@@ -27,6 +27,12 @@ class Track:
     """The group of its F-curve."""
     label: str
     """What the summary calls it."""
+    adds: bool = False
+    """Whether a pose adds it to the channel's earlier animation. A joint's track is added in any case."""
+
+    @property
+    def is_added(self) -> bool:
+        return self.adds or is_joint(self.path)
 
 
 def laid_over(tracks: Iterable[Track], base: Base) -> Base:

@@ -79,7 +79,7 @@ def test_links_survive_json(links):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
         ({"format": "other"}, "not a mapping preset"),
         ({"links": [3]}, "Link 1 of"),
         ({"links": [{"channel": "grin", "target": "a"}]}, "grin"),
