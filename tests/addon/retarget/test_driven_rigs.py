@@ -1,111 +1,20 @@
-"""Rigs whose channels reach the skin through drivers, helper meshes, a jaw bone or a blink with winks."""
+"""Rigs whose channels reach the skin through drivers or the sliders of a helper mesh."""
 
 import bpy
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
+from support.driven import JAW, LEFT, RIGHT, TAKE, dial, drive, jaw_degrees
 from support.posed import points_at
-from support.retargeted import retarget, sample
+from support.retargeted import sample
 from support.taking import load, read_csv, write_csv
 
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.scene.animation import actions
-from face_dynamics.face_dynamics_addon.scene.character import character_meshes, find_face
-from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets, write_key
+from face_dynamics.face_dynamics_addon.scene.character import find_face
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import write_key
 
 ops = bpy.ops.face_dynamics
-
-LEFT, RIGHT, JAW = np.array([[0, 1, 1, 0, 0.3, 0.8], [0, 1, 0, 1, 0.7, 0.1], [0, 0, 0, 0, 0.5, 1]])
-TAKE = {"eyeBlinkLeft": LEFT, "eyeBlinkRight": RIGHT, "jawOpen": JAW}
-
-
-class Head:
-    """The sample head's face alone, with no keys, and the shapes that three of them had."""
-
-    def __init__(self, face, folder):
-        self.face, self.rig, self.folder = face, face.parent, folder
-        bpy.data.batch_remove(character_meshes(face))
-        self.rest = points_at(face, 1)
-        self.left, self.right, self.jaw = (read_offsets(face, name) for name in TAKE)
-        self.left, self.right = self.left * (self.rest[:, :1] > 0), self.right * (self.rest[:, :1] < 0)
-        face.shape_key_clear()
-        bpy.context.scene.frame_end = len(LEFT)
-
-    def key(self, name, offsets):
-        write_key(self.face, name, offsets, (0, 1))
-        return self.face.data.shape_keys.key_blocks[name]
-
-    def usual_keys(self):
-        return [self.key(name, shape) for name, shape in zip(TAKE, (self.left, self.right, self.jaw), strict=True)]
-
-    def bone(self, name, head=(0, 0, 0), deforms=False):
-        bpy.context.view_layer.objects.active = self.rig
-        bpy.ops.object.mode_set(mode="EDIT")
-        bone = self.rig.data.edit_bones.new(name)
-        bone.head, bone.tail, bone.use_deform = head, np.add(head, (0, -0.08, -0.05)), deforms
-        bone.parent = self.rig.data.edit_bones["head"]
-        bpy.ops.object.mode_set(mode="OBJECT")
-        bpy.context.view_layer.objects.active = self.face
-        return self.rig.pose.bones[name]
-
-    def jaw_bone(self, name):
-        bone = self.bone(name, (0, -0.02, 0.125), deforms=True)
-        self.chin = np.flatnonzero(np.linalg.norm(self.jaw, axis=1) > 0.015).tolist()
-        self.face.vertex_groups.new(name=name).add(self.chin, 1, "REPLACE")
-        for group in ("head", "neck"):
-            self.face.vertex_groups[group].remove(self.chin)
-        return bone
-
-    def play(self):
-        load(write_csv(self.folder / "take.csv", np.arange(len(LEFT)) / 24, **TAKE))
-
-    def shown(self):
-        """(3, F): how much of each shape the evaluated mesh has."""
-        moved = np.array([(points_at(self.face, frame + 1) - self.rest).ravel() for frame in range(len(LEFT))])
-        return np.linalg.lstsq(np.reshape([self.left, self.right, self.jaw], (3, -1)).T, moved.T, rcond=None)[0]
-
-    def assert_exports(self, within=2e-3):
-        ops.export_take(filepath=str(self.folder / "out.csv"))
-        written = read_csv(self.folder / "out.csv")
-        np.testing.assert_allclose([written[name] for name in TAKE], list(TAKE.values()), atol=within)
-
-    def assert_plays(self, within=2e-3):
-        self.play()
-        np.testing.assert_allclose(self.shown(), list(TAKE.values()), atol=within)
-        self.assert_exports(within)
-
-    def retarget(self):
-        return retarget(self.face, **dict.fromkeys(TAKE, 1))
-
-
-@pytest.fixture
-def head(face, tmp_path):
-    return Head(face, tmp_path)
-
-
-def drive(holder, path, how, *sources, index=-1):
-    """`how` is an expression of a and b, or a type of driver. A source is a data-block's path, or a bone's axis."""
-    curve = holder.driver_add(path, index)
-    if how.isupper():
-        curve.driver.type = how
-    else:
-        curve.driver.expression = how
-    for name, (owner, source) in zip("abc", sources, strict=False):
-        variable = curve.driver.variables.new()
-        variable.name, target = name, variable.targets[0]
-        if isinstance(owner, bpy.types.PoseBone):
-            variable.type = "TRANSFORMS"
-            target.id, target.bone_target = owner.id_data, owner.name
-            target.transform_type, target.transform_space = source, "LOCAL_SPACE"
-        else:
-            target.id_type, target.id, target.data_path = owner.id_type, owner, source
-    return curve
-
-
-def dial(owner, name, value=0.0):
-    owner[name] = value
-    owner.update_tag()
-    return owner, f'["{name}"]'
 
 
 @pytest.mark.slow
@@ -274,87 +183,6 @@ def test_a_visible_box_of_sliders_is_keyed_and_another_characters_face_is_not(he
     head.play()
     np.testing.assert_allclose(head.shown(), [LEFT, 0 * RIGHT, JAW], atol=2e-3)
     assert not other.animation_data
-
-
-WINKS = {
-    "one wink, named left": {"まばたき": (1, 1), "ウィンク２": (0, 1)},
-    "one wink, named right": {"まばたき": (1, 1), "ウィンク右": (1, 0)},
-    "two, crossed": {"まばたき": (1, 1), "ウィンク２": (0, 1), "ｳｨﾝｸ２右": (1, 0)},
-    "two, crossed, and no blink": {"ウィンク": (0, 1), "ウィンク右": (1, 0)},
-    "both sets, for one eye": {"まばたき": (1, 1), "ウィンク２": (0, 1), "ウィンク右": (0, 1)},
-    "a plain and a smiling one": {"まばたき": (1, 1), "ウィンク２": (1, 0), "ウィンク右": (0, 0.5)},
-    "VRM": {"Blink": (1, 1), "Blink_R": (0, 1)},
-    "ARKit": {"eyeBlink": (1, 1), "eyeBlinkLeft": (1, 0)},
-}
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("keys", WINKS)
-@pytest.mark.parametrize("turn", [0, 3])
-def test_each_eye_closes_by_its_own_channel_whatever_winks_the_rig_has(head, keys, turn):
-    for name, (left, right) in WINKS[keys].items():
-        head.key(name, left * head.left + right * head.right)
-    head.key("あ", head.jaw)
-    head.rig.rotation_euler.z = turn
-    bpy.context.view_layer.update()
-    head.play()
-    head.rig.rotation_euler.z = 0
-    np.testing.assert_allclose(head.shown(), list(TAKE.values()), atol=2e-3)
-    head.assert_exports()
-
-
-def test_a_blink_is_not_played_by_two_smiling_winks(head):
-    for name, shape in {
-        "まばたき": head.left + head.right,
-        "ウィンク": head.left / 2,
-        "ウィンク右": head.right / 2,
-    }.items():
-        head.key(name, shape)
-    head.play()
-    left, right, _ = head.shown()
-    assert [left[1], right[1]] == pytest.approx([1, 1], abs=1e-3) and left[2] > right[2] + 0.4
-    ops.simulate()
-    np.testing.assert_allclose(head.shown()[:2], [left, right], atol=0.02)
-    head.assert_exports()
-
-
-def jaw_degrees(head, name):
-    bpy.context.scene.frame_set(len(JAW))
-    return np.degrees(head.rig.pose.bones[name].matrix_basis.to_quaternion().angle)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("bone", "key", "share", "degrees"),
-    [
-        ("CC_Base_JawRoot", "Jaw_Open", 0.3, 31),
-        ("CC_Base_JawRoot", "A25_Jaw_Open", 0.05, 31),
-        ("CC_Base_JawRoot", "Mouth_Open", 0.05, 31),
-        ("CC_Base_JawRoot", "Jaw_Open", 1.4, 0),
-        ("jaw", "jawOpen", 0.05, 22),
-        ("jaw", "jawOpen", 1, 0),
-    ],
-)
-def test_the_jaw_bone_turns_where_the_key_only_adjusts_the_lips(head, bone, key, share, degrees):
-    head.jaw_bone(bone)
-    head.key(key, share * head.jaw)
-    head.play()
-    assert jaw_degrees(head, bone) == pytest.approx(degrees, abs=0.5)
-    drop = (head.rest - points_at(head.face, len(JAW)))[head.chin, 2].max()
-    assert 0.02 < drop < 0.065
-    head.assert_exports()
-    ops.simulate()
-    assert (head.rest - points_at(head.face, len(JAW)))[head.chin, 2].max() == pytest.approx(drop, abs=0.005)
-
-
-def test_a_jaw_bone_that_its_key_drives_is_left_to_it(head):
-    bone = head.jaw_bone("CC_Base_JawRoot")
-    key = head.key("Jaw_Open", 0.05 * head.jaw)
-    bone.rotation_mode = "XYZ"
-    drive(bone, "rotation_euler", "a/2", (key.id_data, key.path_from_id("value")), index=0)
-    assert not head.retarget().notes
-    head.play()
-    assert jaw_degrees(head, bone.name) == pytest.approx(np.degrees(0.5))
 
 
 def test_a_property_that_turns_a_bone_is_matched_and_comes_before_one_that_nothing_reads(head):
