@@ -2,12 +2,13 @@ import subprocess
 import sys
 
 import pytest
+from support.processes import PATIENCE
 
 from face_dynamics.cli import main
 
 
 def run_python(code):
-    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60, check=False)
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=PATIENCE, check=False)
 
 
 def test_help_lists_the_commands_and_imports_nothing_heavy():

@@ -15,6 +15,7 @@ import av
 import bpy
 import pytest
 from support.bare_heads import strip_keys
+from support.processes import PATIENCE
 
 from face_dynamics import cli
 from face_dynamics.core.takes.formats import read_take, write_take
@@ -92,7 +93,7 @@ EXAMPLES = {
 def test_the_python_examples_of_the_manual_and_of_the_release_run(script, at_a_readers_desk):
     """Each starts with the sample head active, unless it starts the extension itself."""
     if "face_dynamics.register()" in script:
-        subprocess.run([sys.executable, "-c", script], check=True, timeout=120)
+        subprocess.run([sys.executable, "-c", script], check=True, timeout=PATIENCE)
         return
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.face_dynamics.add_sample_head()
@@ -107,7 +108,7 @@ def test_the_sample_script_of_the_release_renders_with_the_installed_zip(module_
     (tmp_path / "profile").mkdir()
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")}
     command = [sys.executable, "-c", INSTALL_AND_RUN, module_zip, *script]
-    subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=240)
+    subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=PATIENCE)
     assert {"take.blend", "take.mp4", "take-units.csv"} <= {path.name for path in (tmp_path / "out").iterdir()}
     with av.open(tmp_path / "out" / "take.mp4") as video:
         assert [frame.width for frame in video.decode(video=0)] == [320]

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from packaging.version import Version
 from support import depth_files
+from support.processes import PATIENCE
 
 ROOT = Path(__file__).parents[1]
 BUILD = runpy.run_path(str(ROOT / "tools" / "build_extension.py"))
@@ -106,7 +107,7 @@ def names_in(archive):
 def test_the_zip_installs_offline_in_an_empty_profile_and_simulates(module_zip, tmp_path):
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path)}
     command = [sys.executable, "-c", INSTALL_AND_SIMULATE, module_zip]
-    subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=120)
+    subprocess.run(command, env=environment, cwd=tmp_path, check=True, timeout=PATIENCE)
 
 
 @pytest.mark.slow
@@ -123,7 +124,7 @@ def test_the_zip_reads_every_container_and_tracks_offline(host, tmp_path, reques
         command = [request.getfixturevalue("blender"), "--background", "--python-expr", INSTALL_AND_TRACK, "--"]
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(profile)}
     command += [request.getfixturevalue("module_zip" if host == "module" else "extension_zip"), captures]
-    result = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=240)
+    result = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
     expected = {f"read {kind}" for kind in depth_files.WRITERS} | {"tracked"}
     assert expected <= set(result.stdout.splitlines()), result.stdout + result.stderr
 

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import av
 import psutil
 import pytest
 from PIL import Image
-from support.processes import PATIENCE, children_with, has_ended, until
+from support.processes import PATIENCE, children_with, has_ended, holding_jobs, until
 
 import face_dynamics
 from face_dynamics.cli import main
@@ -93,8 +92,10 @@ def test_a_job_file_gives_a_take_the_units_that_it_leaves_in_doubt(tmp_path):
 
 
 def test_a_killed_job_costs_only_itself(tmp_path):
-    with started(*RENDER, *write_takes(tmp_path, "a", "b"), *QUICK, "--jobs", 1) as run:
-        job_at(tmp_path, 0, "Starting", run).kill()
+    environment, is_held = holding_jobs("a.csv", tmp_path / "hold")
+    with started(*RENDER, *write_takes(tmp_path, "a", "b"), *QUICK, "--jobs", 1, env=environment) as run:
+        until(is_held)
+        children_with(run, "render-job")[0].kill()
         assert run.wait(PATIENCE) == 1
     assert statuses(tmp_path) == {"a": "failed", "b": "done"}
     assert "Blender stopped" in report(tmp_path)["jobs"][0]["error"]
@@ -110,7 +111,8 @@ def test_a_run_killed_in_mid_frame_leaves_no_process_and_resumes(tmp_path):
     file.write_text(jobs + 'size = "1024x1024"\nsamples = 4096')
     with started(*RENDER, file, "-o", out, "--jobs", 1) as run:
         job = job_at(tmp_path, 1, "Rendering", run)
-        time.sleep(0.3)
+        before = job.cpu_times().user
+        until(lambda: job.cpu_times().user > before + 0.3)
         run.kill()
     until(lambda: has_ended(job))
     assert names_in(out) == {"a.blend", STATE}
@@ -126,11 +128,11 @@ def test_a_run_killed_in_mid_frame_leaves_no_process_and_resumes(tmp_path):
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
 def test_a_terminated_run_reports_and_tidies_up_and_the_next_keeps_its_frames(tmp_path):
-    arguments = [*write_takes(tmp_path, "a"), "--outputs", "frames", "--no-simulate", "--size", "128x128"]
-    arguments += ["--samples", "24"]
-    out = tmp_path / "out"
-    with started(*RENDER, *arguments) as run:
-        written = until(lambda: list(out.glob(f"{STATE}/a.stills/*/*/*/0001.png")))[0].stat().st_mtime_ns
+    arguments = [*write_takes(tmp_path, "a"), "--outputs", "frames", "--no-simulate", "--size", "32x32"]
+    out, (environment, is_held) = tmp_path / "out", holding_jobs("0002.png", tmp_path / "hold")
+    with started(*RENDER, *arguments, env=environment) as run:
+        until(is_held)
+        written = next(out.glob(f"{STATE}/a.stills/*/*/*/0001.png")).stat().st_mtime_ns
         run.terminate()
         assert run.wait(PATIENCE) == 130
     assert statuses(tmp_path) == {"a": "unfinished"}
@@ -154,8 +156,10 @@ def test_dask_gives_a_killed_workers_job_to_another_and_stops_a_killed_runs(tmp_
         worker += ("--local-directory", tmp_path)
         render = (*RENDER, "--scheduler", address)
 
-        with started(*worker) as first, started(*render, *arguments, *QUICK) as run:
-            job = until(lambda: children_with(first, "render-job"))[0]
+        environment, is_held = holding_jobs("job.json", tmp_path / "hold")
+        with started(*worker, env=environment) as first, started(*render, *arguments, *QUICK) as run:
+            until(is_held)
+            (job,) = children_with(first, "render-job")
             first.kill()
             until(lambda: has_ended(job))
             with started(*worker) as second:

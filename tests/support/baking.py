@@ -5,6 +5,7 @@ import sys
 
 import bpy
 import numpy as np
+from support.processes import PATIENCE
 
 from face_dynamics.face_dynamics_addon.bakes import baking
 from face_dynamics.face_dynamics_addon.edits import followed
@@ -121,7 +122,7 @@ def reopen(path):
 def played_without_the_extension(path, frames):
     """The evaluated mesh (F, N, 3) of a saved file's active object, in a Blender that lacks Face Dynamics."""
     arguments = [path, path.with_suffix(".npy"), *map(str, frames)]
-    subprocess.run([sys.executable, "-c", PLAY_WITHOUT_THE_EXTENSION, *arguments], check=True, timeout=100)
+    subprocess.run([sys.executable, "-c", PLAY_WITHOUT_THE_EXTENSION, *arguments], check=True, timeout=PATIENCE)
     return np.load(path.with_suffix(".npy"))
 
 

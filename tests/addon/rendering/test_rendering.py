@@ -12,6 +12,7 @@ import pytest
 from bpy_extras.object_utils import world_to_camera_view
 from mathutils import Vector
 from PIL import Image
+from support.processes import PATIENCE
 from support.rendered import heard, needs_audio, save, write_tone
 
 from face_dynamics.core.batch.job import OUTPUTS
@@ -270,7 +271,7 @@ def test_with_no_egl_driver_scenes_that_need_one_are_refused_and_others_render(c
     program = "import sys; from face_dynamics.cli import main; sys.exit(main(sys.argv[1:]))"
     command = [sys.executable, "-c", program, "render", "jobs.toml", "-o", "out"]
     no_driver = os.environ | {"__EGL_VENDOR_LIBRARY_FILENAMES": str(tmp_path / "absent.json")}
-    assert subprocess.run(command, cwd=tmp_path, env=no_driver, timeout=100).returncode == 1
+    assert subprocess.run(command, cwd=tmp_path, env=no_driver, timeout=PATIENCE).returncode == 1
     cycles, *others = json.loads((tmp_path / "out" / "report.json").read_text())["jobs"]
     assert cycles["status"] == "done"
     for job, cause in zip(others, ("Grease Pencil", "workbench", "eevee"), strict=True):
@@ -279,7 +280,11 @@ def test_with_no_egl_driver_scenes_that_need_one_are_refused_and_others_render(c
 
 def test_the_sample_script_renders_a_denoised_scene_with_any_build(blender, extension_zip, take, tmp_path):
     (tmp_path / "profile").mkdir()
-    options = {"env": os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")}, "check": True, "timeout": 200}
+    options = {
+        "env": os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")},
+        "check": True,
+        "timeout": PATIENCE,
+    }
     subprocess.run([blender, "-c", "extension", "install-file", "-r", "user_default", "-e", extension_zip], **options)
     rig = tmp_path / "rig.blend"
     setup = "import bpy; scene = bpy.context.scene; bpy.ops.face_dynamics.add_sample_head(); "

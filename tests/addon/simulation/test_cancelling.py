@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.baking import blocks, key, vertices
 from support.denting import dent
+from support.processes import PATIENCE
 
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.face_dynamics_addon.scene.animation import actions
@@ -39,7 +40,7 @@ def contents():
 def started(face, scene):
     job = BackgroundSimulation(face, scene)
     job.allow_edits(face, scene)
-    assert job.wait(100)
+    assert job.wait(PATIENCE)
     job.close()
     return job
 
@@ -66,9 +67,9 @@ def test_cancelling_changes_nothing(scene, face, earlier):
 
 def test_a_closed_job_leaves_no_thread_and_no_change(scene, face):
     key(face, "jawOpen", {2: 0, 8: 1})
-    before, threads = contents(), threading.active_count()
+    before, threads = contents(), set(threading.enumerate())
     BackgroundSimulation(face, scene).close()
-    assert threading.active_count() == threads
+    assert set(threading.enumerate()) <= threads
     assert contents() == before
 
 

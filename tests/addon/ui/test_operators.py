@@ -5,6 +5,7 @@ import sys
 
 import bpy
 import pytest
+from support.processes import PATIENCE
 
 ops = bpy.ops.face_dynamics
 
@@ -73,4 +74,4 @@ def test_a_script_that_simulates_and_exports_comes_to_an_end(tmp_path):
         "import sys, bpy, face_dynamics; face_dynamics.register(); ops = bpy.ops.face_dynamics;"
         "bpy.context.scene.frame_end = 5; ops.add_sample_head(); ops.simulate(); ops.export_clip(filepath=sys.argv[1])"
     )
-    subprocess.run([sys.executable, "-c", script, tmp_path / "clip.glb"], check=True, timeout=60)
+    subprocess.run([sys.executable, "-c", script, tmp_path / "clip.glb"], check=True, timeout=PATIENCE)

@@ -81,9 +81,9 @@ def frames_with_different_channels():
 )
 def test_time_does_not_grow_as_the_square_of_the_size(tmp_path, content):
     (tmp_path / "take").write_text(content())
-    start = time.process_time()
+    start = time.thread_time()
     take = read_take(tmp_path / "take", 30)
-    assert time.process_time() - start < 5
+    assert time.thread_time() - start < 5
     assert (take.weights[:, CHANNELS.index("jawOpen")] == 0.5).all()
 
 

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from support.processes import PATIENCE
 
 from face_dynamics.cli import main
 from face_dynamics.core.channels import INDEX
@@ -107,7 +108,7 @@ def test_the_sample_take_converts_without_blender_or_scipy(tmp_path, pytestconfi
         "import sys; sys.modules.update(bpy=None, scipy=None); from face_dynamics.cli import main; sys.exit(main())"
     )
     arguments = ["convert", pytestconfig.rootpath / "samples" / "take.csv", "-o", tmp_path / "out.csv"]
-    subprocess.run([sys.executable, "-c", script, *arguments], check=True, timeout=60)
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True, timeout=PATIENCE)
     take = read_take(tmp_path / "out.csv")
     assert take.times[-1] == 6
     assert (take.weights[:, INDEX["eyeBlinkLeft"]] - take.weights[:, INDEX["eyeBlinkRight"]]).max() == 1
