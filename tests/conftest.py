@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+from support.memoizing import memoize_costly
 
 TELL_VERSIONS = """
 import os, sys, bpy
@@ -28,6 +30,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+# Hypothesis also draws literals from the modules imported so far, so its examples would depend on the order of tests.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 def pytest_addoption(parser):
@@ -45,7 +49,11 @@ def pytest_configure(config):
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # The tests solve small systems, which threads only slow down.
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.path.is_relative_to(config.rootpath / "tests" / "core") and item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.once)
     chosen = config.args_source == config.ArgsSource.ARGS or config.option.keyword or config.option.markexpr
     if chosen or config.getoption("all"):
         return
@@ -76,7 +84,9 @@ def registered():
     import face_dynamics
 
     face_dynamics.register()
-    yield
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        memoize_costly(monkeypatch)
+        yield
     face_dynamics.unregister()
 
 

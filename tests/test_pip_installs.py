@@ -10,6 +10,7 @@ from pathlib import Path
 
 import av
 import pytest
+from support.processes import PATIENCE
 
 ROOT = Path(__file__).parents[1]
 # An editable install would supply any module that the package lacks, so its finder is taken away.
@@ -25,7 +26,7 @@ runpy.run_path(str(script), run_name="__main__")
 
 
 def pip(*arguments):
-    subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments], check=True, timeout=120)
+    subprocess.run([sys.executable, "-m", "pip", "--quiet", *arguments], check=True, timeout=PATIENCE)
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +49,11 @@ def wheel(repository, tmp_path_factory):
     return built
 
 
-@pytest.fixture
-def git_url(repository):
-    return f"git+{repository.as_uri()}"
+def installed(source, site):
+    """What an install puts in a folder, but for the records of where it came from."""
+    pip("install", "--no-deps", "--no-compile", "--target", site, source)
+    files = (path for path in site.rglob("*") if path.is_file() and path.name not in ("RECORD", "direct_url.json"))
+    return {path.relative_to(site): path.read_bytes() for path in files}
 
 
 def test_the_wheel_holds_the_same_source_as_the_zip_at_the_same_version(wheel, shipped_files):
@@ -62,12 +65,17 @@ def test_the_wheel_holds_the_same_source_as_the_zip_at_the_same_version(wheel, s
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git_url"])
-def test_an_install_runs_the_demo_outside_the_checkout(source, request, tmp_path):
+@pytest.mark.once
+def test_a_git_url_installs_the_same_files_as_the_wheel(repository, wheel, tmp_path):
+    assert installed(f"git+{repository.as_uri()}", tmp_path / "git") == installed(wheel, tmp_path / "wheel")
+
+
+@pytest.mark.slow
+def test_an_install_runs_the_demo_outside_the_checkout(wheel, tmp_path):
     site = tmp_path / "site"
-    pip("install", "--no-deps", "--no-compile", "--target", site, request.getfixturevalue(source))
+    assert installed(wheel, site)
     command = [sys.executable, "-c", DEMO, site, "demo", "--size", "48x32", "--frames", "1-2"]
-    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(site)}, cwd=tmp_path, check=True, timeout=240)
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(site)}, cwd=tmp_path, check=True, timeout=PATIENCE)
     output = tmp_path / "demo-output"
     assert {path.name for path in output.iterdir()} == {
         "demo.blend", "demo.mp4", "demo-tracking.csv", "demo-tracking.mp4",

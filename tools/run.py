@@ -143,6 +143,7 @@ def main() -> None:
         "arguments", nargs=argparse.REMAINDER, help="for the demo, pytest, build_extension.py or Python"
     )
     options = parser.parse_args(sys.argv[1:] or ["--help"])
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process would compile SciPy and this tree again.
     if options.job == "lint":
         lint()
         return

@@ -24,7 +24,9 @@ jobs:
         include:
           - { name: Lint, python: "3.11", job: lint }
           - { name: Blender 4.2, python: "3.11", job: --bpy 4.2 test tests/test_extension.py }
-          - { name: Blender 5.0, python: "3.11", job: --bpy 5.0 test --ignore=tests/window --ignore=tests/core }
+          - name: Blender 5.0
+            python: "3.11"
+            job: --bpy 5.0 test -m "not slow" tests/addon/{scene,bakes,takes,importing,exporting,ui} tests/test_extension.py
           - { name: Blender 5.2, python: "3.13", job: --bpy 5.2 test --all --ignore=tests/window }
           - { name: Zips, python: "3.11", job: build }
     steps:
@@ -51,4 +53,4 @@ jobs:
       - run: |
           apt-get update
           apt-get install -y --no-install-recommends blender python3-numpy libgl1-mesa-dri libglx-mesa0 ffmpeg xvfb
-      - run: python tools/run.py --bpy 4.5 test --all --blender=/usr/bin/blender
+      - run: python tools/run.py --bpy 4.5 test -m "not once" --blender=/usr/bin/blender

@@ -10,6 +10,7 @@ from PIL import Image, ImageFont
 from scipy.spatial.transform import Rotation
 from support.capturing import FRAMES, GONE, YAW, write_capture, write_mirrored
 from support.depth_scenes import CAMERA, shipped_model
+from support.processes import PATIENCE
 
 from face_dynamics.cli import main
 from face_dynamics.commands.job_file import read_job_file
@@ -123,12 +124,15 @@ def test_ctrl_c_leaves_nothing(capture, tmp_path, monkeypatch, moment):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_tracking_images_loads_neither_blender_nor_the_video_library(capture, tmp_path):
     code = (
         "import sys; from face_dynamics.cli import main;"
         "sys.exit(main(sys.argv[1:]) or any(name in sys.modules for name in ('bpy', 'av', 'rosbags')))"
     )
-    subprocess.run([sys.executable, "-c", code, "track", capture, "-o", tmp_path / "take.csv"], check=True, timeout=60)
+    subprocess.run(
+        [sys.executable, "-c", code, "track", capture, "-o", tmp_path / "take.csv"], check=True, timeout=PATIENCE
+    )
 
 
 def test_the_sample_capture_smiles_and_does_not_frown(pytestconfig, tmp_path):
@@ -139,6 +143,7 @@ def test_the_sample_capture_smiles_and_does_not_frown(pytestconfig, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("options", "side"),
     [(["--sensor", "kinect-2"], 1), (["--mirrored"], 1), (["--sensor", "kinect-2", "--no-mirrored"], -1), ([], -1)],
@@ -158,6 +163,7 @@ def test_a_job_file_says_the_time_unit_and_the_mirroring(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 @pytest.mark.parametrize(
     ("av_source", "message"),
     [("raise OSError('wrong system')", "av library could not be loaded (wrong system)"), ("", "Pillow or av failed")],
@@ -174,7 +180,7 @@ def test_an_av_that_does_not_work_costs_only_the_preview(av_source, message, cap
         capture,
         *outputs,
     ]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 1 and message in done.stderr and "fit.mp4" not in done.stdout
     assert sorted(path.name for path in tmp_path.iterdir()) == ["av.py", "head.obj", "take.csv"]
     assert len(read_take(tmp_path / "take.csv").times) == FRAMES

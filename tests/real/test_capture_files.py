@@ -9,6 +9,8 @@ from face_dynamics.core.captures.calibration import read_calibration
 from face_dynamics.core.captures.options import CaptureOptions, NeedsIntrinsics, NeedsUnit
 from face_dynamics.core.captures.readers import open_capture
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def depth(shared):

@@ -14,6 +14,8 @@ from face_dynamics.core.tracking.depth.detection import find_faces
 from face_dynamics.core.tracking.depth.personal_model import personalise
 from face_dynamics.core.tracking.depth.surface_samples import place_samples
 
+pytestmark = pytest.mark.once
+
 SCENES = {
     "azure_kinect/recording.mkv": CaptureOptions(),
     "realsense/single_depth_color_640x480.bag": CaptureOptions(),

@@ -1,11 +1,14 @@
 """Expression from real Kinects, whose errors last for many frames and look like movements."""
 
 import numpy as np
+import pytest
 from support.depth_scenes import shipped_model
 
 from face_dynamics.core.captures.readers import open_capture
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.tracking.tracker import track
+
+pytestmark = pytest.mark.once
 
 
 def weights_of(shared, case):

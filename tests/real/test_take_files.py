@@ -13,6 +13,8 @@ from face_dynamics.core.channels import INDEX
 from face_dynamics.core.takes.formats import read_take
 from face_dynamics.core.takes.options import NeedsRate
 
+pytestmark = pytest.mark.once
+
 # Samples, and seconds worked out from each file's first and last row.
 TIMED = {
     "audio2face.json": (563, 562 / 60),

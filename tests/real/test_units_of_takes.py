@@ -4,6 +4,8 @@ import pytest
 from face_dynamics.core.analysis.analysis import analyse
 from face_dynamics.core.takes.formats import read_take, write_take
 
+pytestmark = pytest.mark.once
+
 CRYING, SMILING = slice(30, 126), slice(250, 471)  # model-labelled from the video
 
 
