@@ -64,6 +64,18 @@ class User:
         self.mouse = round(position[0]), round(position[1])
         yield from self.send("MOUSEMOVE", "NOTHING", **modifiers)
 
+    def hover(self, position):
+        """Move, and wait until the button there is lit. For one pass of Blender's loop, the last one still is."""
+        yield from self.move(position)
+        yield from self.wait(2)
+
+    def settle(self):
+        """Wait until the sidebar has caught up with the last change, which can move its buttons."""
+        yield from self.wait()
+        while bpy.app.timers.is_registered(self.module("face_dynamics_addon.ui.watching")._forget):
+            yield
+        yield from self.wait()
+
     def press(self, key, **modifiers):
         """Press and release a key or a mouse button: `press("Z", ctrl=True)`."""
         yield from self.send(key, "PRESS", **modifiers)
@@ -71,7 +83,7 @@ class User:
         yield from self.wait()
 
     def click(self, position):
-        yield from self.move(position)
+        yield from self.hover(position)
         yield from self.press("LEFTMOUSE")
 
     def drag(self, start, end, steps=6, release=True, **modifiers):
@@ -119,10 +131,11 @@ class User:
     def click_button(self, operator):
         """Click the sidebar's button for one of our operators. Blender tells only what is under the mouse."""
         sidebar = self.region("UI")
-        yield from self.move((sidebar.x + 5, sidebar.y + sidebar.height / 2))  # A button stays lit over a header.
+        yield from self.settle()
+        yield from self.hover((sidebar.x + 5, sidebar.y + sidebar.height / 2))  # A button stays lit over a header.
         for across in (0.25, 0.65, 0.83):
             for y in range(sidebar.y + sidebar.height - ROW, sidebar.y, -ROW):
-                yield from self.move((sidebar.x + across * sidebar.width, y))
+                yield from self.hover((sidebar.x + across * sidebar.width, y))
                 if self._command_under_mouse().startswith(f"bpy.ops.face_dynamics.{operator}("):
                     yield from self._click_inside()
                     return
@@ -135,10 +148,10 @@ class User:
             yield
 
     def _click_inside(self):
-        """Click the button under the mouse, clear of its upper and lower edge, which light up but take no click."""
+        """Click the button under the mouse, clear of its upper and lower edge."""
         (x, y), command, inside = self.mouse, self._command_under_mouse(), []
         for height in (y - ROW // 3, y + ROW // 3):
-            yield from self.move((x, height))
+            yield from self.hover((x, height))
             inside += [height] if self._command_under_mouse() == command else []
         yield from self.click((x, sum(inside) / len(inside) if inside else y))
 

@@ -42,7 +42,7 @@ def scenario(user):
             assert bpy.ops.face_dynamics.simulate("INVOKE_DEFAULT", True) == {"RUNNING_MODAL"}
 
     def until_frame(frame):
-        while jobs[0].progress[1] < frame:
+        while not jobs[0].progress[0].startswith("Touching") or jobs[0].progress[1] < frame:
             yield
 
     def idle():

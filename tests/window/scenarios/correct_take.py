@@ -16,12 +16,12 @@ def find_slider(user, path_end):
     area = next(area for area in user.window.screen.areas if area.type == "PROPERTIES")
     region = next(region for region in area.regions if region.type == "WINDOW")
     for y in range(region.y + region.height - 10, region.y, -9):
-        yield from user.move((region.x + 0.6 * region.width, y))
+        yield from user.hover((region.x + 0.6 * region.width, y))
         with bpy.context.temp_override(window=user.window, area=area, region=region):
             if bpy.ops.ui.copy_data_path_button.poll():
                 bpy.ops.ui.copy_data_path_button()
                 if bpy.context.window_manager.clipboard.endswith(path_end):
-                    yield from user.move((user.mouse[0], y - 5))
+                    yield from user.hover((user.mouse[0], y - 5))
                     return
     raise AssertionError(f"No field for {path_end}")
 
@@ -56,11 +56,11 @@ def correct_blink(user, face_name):
     x, y = user.mouse
     for frame in (7, 13, 10):
         bpy.context.scene.frame_set(frame)
-        yield from user.move((x, y + 1))
+        yield from user.hover((x, y + 1))
         if frame == 10:
             yield from user.drag((x - 20, y), (x + 110, y), steps=12)
             assert np.abs(evaluated(meshes()) - shut).max() < 1e-6
-            yield from user.move((x, y))
+            yield from user.hover((x, y))
         yield from user.press("I")
     yield from user.screenshot("corrected")
     for frame, expected in (plain | {10: shut}).items():

@@ -1,15 +1,6 @@
 """The sidebar says what is out of date, and the muscle list follows a key that is renamed in Blender."""
 
-import time
-
 import bpy
-
-
-def settle(user):
-    start = time.monotonic()
-    while time.monotonic() - start < 0.6:
-        yield
-    yield from user.wait()
 
 
 def scenario(user):
@@ -27,15 +18,15 @@ def scenario(user):
         ops.simulate()
         ops.analyze()
     yield from user.scroll_sidebar("PAGE_DOWN")
-    yield from settle(user)
+    yield from user.settle()
     yield from user.screenshot("current")
 
     actions = user.module("face_dynamics_addon.scene.animation.actions")
     actions.curves(actions.first_bag(own))[0].keyframe_points.insert(12, 1)
     face.update_tag()
-    yield from settle(user)
+    yield from user.settle()
     yield from user.screenshot("stale")
 
     face.data.shape_keys.key_blocks["Smile"].name = "Grin"
-    yield from settle(user)
+    yield from user.settle()
     assert face.data.face_dynamics_muscles.keys() == ["Grin"]
