@@ -10,7 +10,7 @@ from ..dynamics.controls import Controls
 from ..dynamics.inverse import LEAST_FRAMES, Priors, find_activations
 from ..dynamics.reduced_model import ReducedModel, Role
 from ..dynamics.shot import Shot, samples_per_frame
-from ..dynamics.simulation import simulate
+from ..dynamics.simulation import flesh_motion, simulate
 
 _MEMORY = 1.0  # seconds in which the tissue's motion dies away. Longer gaps are cut to this, and blocks overlap by it.
 _FASTEST = 240.0  # frames a second
@@ -96,16 +96,21 @@ def _fill_in_blocks(found: Floats, solve: Callable[[int, int], Floats], size: in
 def _block_activations(model: ReducedModel, motion: Shot, controls: Controls) -> Floats:
     """The linear inverse would read a limit or a contact as muscle activity. So each pass simulates the estimate with
     and without the constraints, and subtracts the difference from the motion.
+
+    Without constraints the flesh does not depend on the estimate, so it is simulated once, unless the shot loops.
     """
     free, played = replace(controls, limits=False, contact=False), motion.values[motion.on_frames]
-    found = find_activations(model, motion, controls, _SIMULATED_PRIORS)
+    flesh, exact = flesh_motion(model, motion, controls), model.keys(Role.EXACT)
+    rest, known = (model, 0) if controls.loop else (replace(model, flesh=None), flesh)
+    found = find_activations(model, motion, controls, _SIMULATED_PRIORS, flesh)
     for _ in range(_MOST_PASSES):
         source = _with_frames(motion, found)
-        stopped = simulate(model, source, controls) - simulate(model, source, free)
+        source.values[:, exact] = motion.values[:, exact]  # They shake the flesh, also between frames.
+        stopped = simulate(model, source, controls) - simulate(rest, source, free) - known
         if np.abs(stopped).max() < _NEGLIGIBLE:
             break
         unstopped = _with_frames(motion, played - stopped)
-        before, found = found, find_activations(model, unstopped, controls, _SIMULATED_PRIORS)
+        before, found = found, find_activations(model, unstopped, controls, _SIMULATED_PRIORS, flesh)
         if (found - before)[:, found.any(axis=0)].std() < _NEGLIGIBLE:
             break
     return found

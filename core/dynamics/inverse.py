@@ -41,16 +41,19 @@ class Priors:
     """Seconds that a muscle takes to respond: the least smoothing, for motion that this very tissue did not make."""
 
 
-def find_activations(model: ReducedModel, motion: Shot, controls: Controls, priors: Priors | None = None) -> Floats:
+def find_activations(
+    model: ReducedModel, motion: Shot, controls: Controls, priors: Priors | None = None, flesh: Floats | None = None
+) -> Floats:
     """The source (F, K) that, simulated, gives the sliders of `motion`. Exact keys are their own source.
 
-    An activation is never negative, unless it is of a rig key whose slider goes below 0.
+    An activation is never negative, unless it is of a rig key whose slider goes below 0. `flesh` is the
+    `flesh_motion` of the shot, if that is known already.
     """
     priors = priors or Priors()
     result = motion.values[motion.on_frames].astype(float)
     free = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & motion.moving & ~held_keys(model, motion)
     if free.any():
-        own = (result - flesh_motion(model, motion, controls))[:, free]
+        own = (result - (flesh_motion(model, motion, controls) if flesh is None else flesh))[:, free]
         noise = min(noise_level(own[:, ~model.keys(Role.SOFT)[free]]), _NOISIEST)
         modes, found = expression_modes(model, free, controls), np.zeros_like(own)
         levels = (_levels(motion.control(name, controls)[motion.on_frames]) for name in ("amount", "time_scale"))
