@@ -56,6 +56,8 @@ CHANNELS = (
 )
 
 INDEX = {name: index for index, name in enumerate(CHANNELS)}
+STILL = 1e-5
+"""A slider that changes by less than this is idle."""
 
 _REGIONS = {"brow": "BROWS", "eye": "EYES", "cheek": "CHEEKS", "nose": "CHEEKS"}
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Floats, Indices, Mask
+from ..channels import STILL
 from ..geometry.surface import smoothstep
 from ..skin.head import Head
 from .controls import Controls
@@ -16,8 +17,6 @@ RATE = 120
 """Samples a second, to the nearest whole number a frame."""
 LOOKAHEAD = 1.0
 """Seconds that are sampled past the last frame, to see whether the animation repeats."""
-STILL = 1e-5
-"""A slider that changes by less than this is idle."""
 
 _PREVIEW_PHASES = (0.2, 0.1, 0.6, 0.1, 0.5)  # seconds of waiting, contracting, holding, releasing and settling
 _LEAST_ACCELERATION = 0.02  # metres per second squared; less is rounding

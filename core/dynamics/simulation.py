@@ -21,6 +21,7 @@ from scipy.linalg import block_diag
 from threadpoolctl import threadpool_limits
 
 from ..arrays import Floats, Indices, Mask
+from ..channels import STILL
 from ..progress import Progress, no_progress
 from .constraints import key_constraints
 from .controls import Controls
@@ -29,7 +30,7 @@ from .jitter import find_flutter, find_jitter
 from .motion import Integrator, Modes, Nonlinearity, find_modes, integrate
 from .reduced_model import ReducedModel, Role, fit_rig_keys
 from .retiming import in_flesh_time
-from .shot import STILL, Shot, find_period
+from .shot import Shot, find_period
 from .tissue import TYPICAL_STIFFNESS
 
 # Tuning constants: none of these is a property of real tissue.

@@ -13,11 +13,11 @@ from ...core.analysis.analysis import PRIORS
 from ...core.analysis.channel_fit import ChannelFit, fit_channels, stabilise
 from ...core.analysis.subject import standard_subject
 from ...core.arrays import Floats, Indices, Mask
-from ...core.channels import CHANNELS
+from ...core.channels import CHANNELS, STILL
 from ...core.checksum import checksum
 from ...core.dynamics.inverse import LEAST_FRAMES, find_activations
 from ...core.dynamics.reduced_model import Role
-from ...core.dynamics.shot import STILL, Shot
+from ...core.dynamics.shot import Shot
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import lengths
 from ...core.takes.metadata import WEIGHTS

@@ -15,9 +15,9 @@ from mathutils import Matrix
 from scipy.linalg import qr
 
 from ...core.arrays import Floats, Indices, Mask
+from ...core.channels import STILL
 from ...core.dynamics.bone_motion import BoneMotion
 from ...core.dynamics.reduced_model import Role
-from ...core.dynamics.shot import STILL
 from ...core.dynamics.subframes import fill_between
 from ...core.dynamics.touch.compression import Recording
 from ...core.geometry.orientation import transform_points

@@ -4,7 +4,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...core.arrays import Floats
-from ...core.dynamics.shot import STILL
+from ...core.channels import STILL
 from ...core.skin.roles import Part, part_of
 from ..scene.character import character_meshes, key_names
 from ..scene.mesh import shape_keys

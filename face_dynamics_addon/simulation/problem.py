@@ -10,10 +10,11 @@ import numpy as np
 from bpy.types import Mesh, Object, Scene
 
 from ...core.arrays import Floats, Indices
+from ...core.channels import STILL
 from ...core.dynamics import simulation, soft_keys
 from ...core.dynamics.controls import Controls
 from ...core.dynamics.reduced_model import ReducedModel, Role
-from ...core.dynamics.shot import STILL, Shot, head_is_loaded, with_muscle_preview
+from ...core.dynamics.shot import Shot, head_is_loaded, with_muscle_preview
 from ...core.dynamics.touch.solver import acts_on_skin, simulate_touch
 from ...core.dynamics.touch.touched_skin import TouchedSkin
 from ...core.dynamics.touch.world import Touch, World

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import ID, Collection, FCurve, Object, Scene
 
-from ...core.dynamics.shot import STILL
+from ...core.channels import STILL
 from ..bakes.bake_record import source_of
 from ..properties.analysis import analysed_face, is_analysis
 from ..scene.animation import actions, nla

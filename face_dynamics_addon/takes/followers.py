@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from bpy.types import FCurve, Object, Scene
 
-from ...core.dynamics.shot import STILL
+from ...core.channels import STILL
 from ...core.skin.roles import Part, part_of
 from ..retarget.binding import bind
 from ..retarget.routing import note

@@ -75,3 +75,13 @@ def test_a_script_that_simulates_and_exports_comes_to_an_end(tmp_path):
         "bpy.context.scene.frame_end = 5; ops.add_sample_head(); ops.simulate(); ops.export_clip(filepath=sys.argv[1])"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path / "clip.glb"], check=True, timeout=PATIENCE)
+
+
+@pytest.mark.slow
+def test_importing_a_take_does_not_wait_for_scipy_to_load(pytestconfig):
+    script = (
+        "import os, sys, bpy, face_dynamics; face_dynamics.register(); ops = bpy.ops.face_dynamics;"
+        "ops.add_sample_head(); ops.import_take(filepath=sys.argv[1]); os._exit('scipy' in sys.modules)"
+    )
+    take = pytestconfig.rootpath / "samples" / "take.csv"
+    subprocess.run([sys.executable, "-c", script, take], check=True, timeout=PATIENCE)
