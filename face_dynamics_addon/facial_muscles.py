@@ -45,7 +45,6 @@ class Figure:
     """A face's mesh in the world, at rest and as it is posed now."""
 
     def __init__(self, face: Object) -> None:
-        shape_keys.require_editable(face)
         require_whole(face)
         require_visible(face)
         if (count := len(mesh_of(face).vertices)) > MOST_VERTICES:
@@ -97,6 +96,7 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
 
     `landmarks` (8, 3) are in world space, on the character as it is posed. Without them they are looked for.
     """
+    shape_keys.require_editable(face)
     figure = Figure(face)
     parts = _head_parts(face)
     played = _played_channels(face, parts)

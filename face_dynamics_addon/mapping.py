@@ -7,6 +7,7 @@ from bpy.types import Object
 from ..core.channel_names import channel_of
 from ..core.channels import INDEX
 from ..core.errors import FaceDynamicsError
+from ..core.progress import Progress, no_progress
 from ..core.retarget import presets
 from ..core.retarget.links import Link
 from ..core.retarget.matching import match_names
@@ -15,15 +16,18 @@ from .face.muscle_records import find_muscle, muscle_names
 from .properties.mapping import active_link, mapping_settings, require_known_format
 from .retarget.binding import bind
 from .retarget.linking import no_match, offered_links, remove_row
+from .retarget.pose_finding import measure_if_human, needs_measuring
 from .retarget.targets import target_of
 from .scene.character import key_names
 
 
 @follows_edits
-def auto_map(face: Object) -> list[Link]:
+def auto_map(face: Object, progress: Progress = no_progress) -> list[Link]:
     """Replace the face's list with the automatic links, and return them. Raises FaceDynamicsError if there are none."""
-    if not (binding := bind(face)).automatic:
-        raise no_match(face)
+    binding = bind(face)
+    notes = measure_if_human(binding, progress) if needs_measuring(binding) else []
+    if not binding.automatic:
+        raise FaceDynamicsError(" ".join([str(no_match(face)), *notes]))
     binding.store_links(binding.automatic)
     return binding.automatic
 
@@ -33,9 +37,10 @@ def add_link(face: Object) -> None:
     """Add a link with no target yet, for the same channel as the active one, and make it active."""
     settings = mapping_settings(face)
     active = active_link(face)
-    channel = active.channel if active else "jawOpen"
+    channel, kind = active.channel if active else "jawOpen", "POSE" if active and active.kind == "POSE" else "KEY"
     bind(face).store_links()
-    settings.links.add().channel = channel
+    row = settings.links.add()
+    row.channel, row.kind = channel, kind
     settings.active_link = len(settings.links) - 1
 
 

@@ -29,6 +29,11 @@ class ControlChannel:
     """Empty for the character's own: a bone of its armature, a key on every mesh that has it, or a property of
     the face, the armature or their data. Otherwise the name of an object, such as a control board."""
 
+    @property
+    def label(self) -> str:
+        """What the user knows the control as."""
+        return self.name or self.bone or self.object
+
 
 @dataclass(frozen=True)
 class Pose:

@@ -12,6 +12,7 @@ from bpy.types import Object, Scene
 from ...core.arrays import Mask
 from ...core.channels import CHANNELS
 from ...core.errors import FaceDynamicsError
+from ...core.progress import Progress, no_progress
 from ...core.takes import formats, metadata, sidecars
 from ...core.takes.cleanup import Performance, prepare
 from ...core.takes.options import Cleanup, TakeUnits
@@ -21,6 +22,8 @@ from .. import takes
 from ..bakes import bake_record, baking
 from ..edits import follows_edits
 from ..retarget.binding import Binding, bind
+from ..retarget.pose_finding import measure_if_human, needs_measuring
+from ..retarget.preview_record import end_preview
 from ..scene import sounds
 from ..scene.animation import actions, nla
 from ..scene.animation.tracks import Track
@@ -76,9 +79,14 @@ class TakeInput:
     audio: Path | None = None
 
 
-def import_takes(face: Object, scene: Scene, paths: Sequence[Path], options: ImportOptions) -> list[ImportSummary]:
-    """Read all the files, then add each as a take over what plays now. The last one plays."""
-    return _apply(face, scene, [_read(path, options) for path in paths], options)
+def import_takes(
+    face: Object, scene: Scene, paths: Sequence[Path], options: ImportOptions, progress: Progress = no_progress
+) -> list[ImportSummary]:
+    """Read all the files, then add each as a take over what plays now. The last one plays.
+
+    `progress` is told of the measuring of a rig's controls, which its first take may need.
+    """
+    return _apply(face, scene, [_read(path, options) for path in paths], options, progress)
 
 
 def apply_take(
@@ -91,7 +99,7 @@ def apply_take(
 def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
     """Raise what `apply_take` would, and change nothing."""
     given = TakeInput(take, name, _neutral(take, name, options))
-    takes.check_plans(face, [_plan(bind(face), scene, given, options, TakePlayback(scene))[0]])
+    takes.check_plans(face, _plans(bind(face), scene, [given], options, no_progress)[0])
 
 
 def _read(path: Path, options: ImportOptions) -> TakeInput:
@@ -120,12 +128,14 @@ def _neutral(take: Take, name: str, options: ImportOptions) -> Rest | None:
 
 
 @follows_edits
-def _apply(face: Object, scene: Scene, inputs: Sequence[TakeInput], options: ImportOptions) -> list[ImportSummary]:
+def _apply(
+    face: Object, scene: Scene, inputs: Sequence[TakeInput], options: ImportOptions, progress: Progress = no_progress
+) -> list[ImportSummary]:
+    end_preview(face, scene)
     takes.update_takes(face, scene)
     was_baked = bake_record.is_baked(face)
     with baking.source_shown(face, stay=True) as notes:
-        binding, playback = bind(face), TakePlayback(scene)
-        plans, planned = zip(*(_plan(binding, scene, each, options, playback) for each in inputs), strict=True)
+        plans, planned = _plans(binding := bind(face), scene, inputs, options, progress)
         rows, changes = takes.add(face, scene, plans)
     binding.store_links()
     binding.widen_keys()
@@ -143,6 +153,24 @@ def _apply(face: Object, scene: Scene, inputs: Sequence[TakeInput], options: Imp
         listed.summary = "\n".join([summary.extent, *summary.findings, *summary.notes])
         summaries.append(summary)
     return [*summaries[:-1], summaries[-1].noting(notes)]
+
+
+def _plans(
+    binding: Binding, scene: Scene, inputs: Sequence[TakeInput], options: ImportOptions, progress: Progress
+) -> tuple[list[takes.ImportPlan], list[ImportSummary]]:
+    """Plan each take, once the rig is measured if it has to be. Nothing is changed."""
+    notes = []
+    if not all(np.isnan(each.take.weights).all() for each in inputs) and needs_measuring(binding):
+        takes.check_plans(binding.face, [])
+        notes = measure_if_human(binding, progress)
+    playback = TakePlayback(scene)
+    try:
+        planned = [_plan(binding, scene, each, options, playback) for each in inputs]
+    except FaceDynamicsError as error:
+        if notes:
+            raise FaceDynamicsError(" ".join([str(error), *notes])) from error
+        raise
+    return [plan for plan, _ in planned], [summary.noting(notes) for _, summary in planned]
 
 
 def _plan(

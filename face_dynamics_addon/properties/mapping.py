@@ -17,6 +17,11 @@ _CHANNEL_ITEMS = [(name, name, "", number) for number, name in enumerate(CHANNEL
 NO_CHANNEL = len(CHANNELS)
 
 
+def _link_chosen(settings: Any, context: Any) -> None:
+    if settings.held:
+        handlers["link_chosen"](settings, context)
+
+
 class LinkSettings(bpy.types.PropertyGroup):
     """One `core.retarget.links.Link`."""
 
@@ -59,10 +64,17 @@ class ControlObject(bpy.types.PropertyGroup):
 class MappingSettings(bpy.types.PropertyGroup):
     version: IntProperty(description="Format of the mapping; 0 until one is stored", **SAVED)
     links: CollectionProperty(type=LinkSettings, **SAVED_LIST)
-    active_link: IntProperty(name="Active Link", min=0, **SAVED)
+    active_link: IntProperty(name="Active Link", min=0, update=_link_chosen, **SAVED)
     offered: StringProperty(description="The automatic links, as JSON, which tells the user's edits apart", **SAVED)
     measured: StringProperty(description="The links that measuring the rig found, as JSON", **SAVED)
     measured_size: StringProperty(description="The numbers of vertices, keys and bones that it had then", **SAVED)
+    preview: FloatProperty(
+        name="Preview",
+        description="Show the active link's channel alone on the face. Nothing is keyed, and at 0 the controls go back",
+        min=0, max=1, subtype="FACTOR", **SAVED,
+        update=lambda settings, context: handlers["preview"](settings, context),
+    )  # fmt: skip
+    held: StringProperty(description="What the preview has set, as JSON", **SAVED)
     objects: CollectionProperty(type=ControlObject, **SAVED_LIST)
     muscle_channel: EnumProperty(
         name="Channel",

@@ -125,7 +125,7 @@ class _Run:
                 summary = applying.apply_tracked(face, scene, tracked, options)
         else:
             with self.timed("import", "Importing the take"):
-                (summary,) = import_takes(face, scene, [source], options)
+                (summary,) = import_takes(face, scene, [source], options, self.progress)
         self.notes += [summary.extent, *summary.findings, *summary.notes]
         return range(summary.first, summary.last + 1)
 

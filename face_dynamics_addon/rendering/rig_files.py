@@ -71,13 +71,15 @@ def choose_face(name: str | None) -> Object:
     if name and (name not in layer.objects or layer.objects[name].type not in {"MESH", "ARMATURE", "EMPTY"}):
         choices = _listed(keyed) or "none"
         raise FaceDynamicsError(f'The rig has no character called "{name}". Its meshes with shape keys: {choices}.')
-    if not name and not keyed:
+    if not name and not (keyed := keyed or _skinned_meshes()):
         if any(obj.instance_collection for obj in layer.objects) and bpy.data.shape_keys:
             raise FaceDynamicsError(
                 "The rig's shape keys are inside a collection instance, where they cannot be keyed. "
                 "Append the character, or give its own file as the rig."
             )
-        raise FaceDynamicsError("No mesh of the rig has shape keys. Export it with them, or name its face with --face.")
+        raise FaceDynamicsError(
+            "No mesh of the rig has shape keys or bones. Export it with them, or name its face with --face."
+        )
     layer.objects.active = layer.objects[name] if name else max(keyed, key=_face_rank)
     face = layer.objects.active = find_face(bpy.context)
     return face
@@ -93,6 +95,12 @@ def other_face_notes(face: Object) -> list[str]:
 
 def _keyed_meshes() -> list[Object]:
     return [obj for obj in bpy.context.view_layer.objects if obj.type == "MESH" and key_names(obj)]
+
+
+def _skinned_meshes() -> list[Object]:
+    """The meshes that bones deform, those with most vertex groups first."""
+    meshes = (obj for obj in bpy.context.view_layer.objects if obj.type == "MESH" and obj.find_armature())
+    return sorted(meshes, key=lambda obj: -len(obj.vertex_groups))
 
 
 def _listed(objects: list[Object]) -> str:

@@ -18,9 +18,8 @@ from ...core.takes import metadata
 from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
 from ...core.takes.take import unmeasured
-from ..scene.animation.playback import write_values
 from ..scene.animation.tracks import Base
-from ..scene.sliders import Slider
+from ..scene.sliders import Slider, set_sliders
 from . import linking
 from .evaluation import current_pose
 from .head_and_eyes import HeadAndEyes
@@ -39,6 +38,7 @@ class Binding:
         self._controls: dict[tuple[frozenset[str], float, Base], tuple[RigControls, set[str], list[str]]] = {}
         self._first_pose = current_pose()
         self._applied: dict[Slider, float] = {}
+        self._is_measured = False
         self._held = unmeasured(1, len(CHANNELS))
 
     @cached_property
@@ -59,6 +59,17 @@ class Binding:
     def store_links(self, links: list[Link] | None = None) -> None:
         """Make these links, or those in force, the face's editable list."""
         linking.store_links(self.face, self.links if links is None else links, self.automatic)
+        if self._is_measured:
+            linking.store_measured(self.face, self.rig.measured)
+
+    def use_measured(self, found: list[Link]) -> None:
+        """Take these poses in place of those measured before, except for channels that the user has linked by hand."""
+        edited = {link.channel for link in set(self.links) ^ set(self.automatic) if link.target}
+        edited -= {link.channel for link in self.links if link in self.rig.measured}
+        self.rig.measured, self._is_measured, self._controls = found, True, {}
+        for name in ("automatic", "links", "routing", "_links_turn_eyeballs"):
+            vars(self).pop(name, None)
+        self.links = [link for link in self.links if link not in found or link.channel not in edited]
 
     def tracks(
         self, take: Performance, frames: Floats, base: Base, translation: bool = True, skip_empty: bool = False
@@ -99,7 +110,7 @@ class Binding:
             return float(self._first_pose(slider.owner, *slider.channel, frames)[0])
 
         if objects := [each for each in self._applied if each.joint and not each.joint.bone]:
-            _set({each: first_value(each) for each in objects})  # An object's rest pose is wherever it stands.
+            set_sliders({each: first_value(each) for each in objects})  # An object's rest pose is wherever it stands.
             bpy.context.view_layer.update()
         try:
             for track in self.tracks(sample, frames, self._first_pose).tracks:
@@ -107,7 +118,7 @@ class Binding:
                 self._applied[slider] = float(np.clip(track.values[0], *slider.limits))
             self.widen_keys()
         finally:
-            _set(self._applied)
+            set_sliders(self._applied)
 
     def read(self, frames: Floats, evaluate: Base, base: Base, prior: Floats | None = None) -> Floats:
         """(S, 59): the weights, rotations and translations that `evaluate` plays. Joints are read against `base`.
@@ -176,8 +187,3 @@ class Binding:
 def bind(face: Object, poses: list[Link] | None = None) -> Binding:
     """Bind a face's rig, once for any number of takes or samples. `poses` stand in for those of its mapping."""
     return Binding(face, poses)
-
-
-def _set(values: dict[Slider, float]) -> None:
-    for owner in {slider.owner for slider in values}:
-        write_values(owner, {slider.channel: value for slider, value in values.items() if slider.owner == owner})

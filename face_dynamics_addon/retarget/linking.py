@@ -11,6 +11,7 @@ from ...core.poses.pose import Pose
 from ...core.retarget import presets
 from ...core.retarget.links import BONE_FIELDS, Link, merge_edits
 from ..properties.mapping import FORMAT_VERSION, LinkSettings, mapping_settings, require_known_format
+from ..scene.character import armature_of, key_names, mesh_of
 
 _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
 
@@ -41,6 +42,18 @@ def offered_links(face: Object) -> list[Link]:
 def measured_links(face: Object) -> list[Link]:
     """What measuring the rig found."""
     return _parsed(face, mapping_settings(face).measured)
+
+
+def store_measured(face: Object, links: list[Link]) -> None:
+    """Also with no links, so that the same rig is not tried again."""
+    settings = mapping_settings(face)
+    settings.measured, settings.measured_size = presets.to_json(links), size_of(face)
+
+
+def size_of(face: Object) -> str:
+    """Text that changes when a face gains vertices, keys or bones."""
+    armature = armature_of(face)
+    return f"{len(mesh_of(face).vertices)} {len(key_names(face))} {len(armature.pose.bones) if armature else 0}"
 
 
 def _parsed(face: Object, text: str) -> list[Link]:

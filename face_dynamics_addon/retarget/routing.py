@@ -166,7 +166,7 @@ class RigControls:
             *routing.obstacles.values(),
             *note(
                 "Poses leave out these controls, which are missing, locked, driven or turn the head or eyes: {}.",
-                sorted(each.name or each.bone or each.object for each in routing.poses.left_out),
+                sorted(each.label for each in routing.poses.left_out),
             ),
             *note("Shape Key Lock is on for {}, which hides the take. Turn off the pin under the shape keys.", pinned),
             *note(

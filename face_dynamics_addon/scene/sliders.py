@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ import bpy
 from bpy.types import ID, DriverVariable, FCurve, Key, Object, PoseBone, ShapeKey
 
 from .animation.actions import CurvePath, animation_of, split_key_path
+from .animation.playback import write_values
 from .armature.joints import Joint, joint_at
 
 _LAST_STEP = re.compile(r'(.*?)(\.value|\["(?:[^"\\]|\\.)*"\])')
@@ -50,10 +51,15 @@ class Slider:
             return key.slider_min, key.slider_max
         if self.joint:
             return -math.inf, math.inf
+        settings = self.property_settings
+        return settings["min"], settings["max"]
+
+    @property
+    def property_settings(self) -> dict[str, float]:
+        """Of a custom property: its `min`, `max` and `default`."""
         path = self.path[: self.path.rindex('["')]
         holder: Any = self.owner.path_resolve(path) if path else self.owner
-        settings = holder.id_properties_ui(self.name).as_dict()
-        return settings["min"], settings["max"]
+        return cast(dict[str, float], holder.id_properties_ui(self.name).as_dict())
 
     @property
     def key(self) -> ShapeKey | None:
@@ -73,6 +79,12 @@ class Slider:
         animation = animation_of(self.owner)
         curve = animation.drivers.find(self.path, index=self.index) if animation else None
         return curve if curve and not curve.mute else None
+
+
+def set_sliders(values: Mapping[Slider, float]) -> None:
+    """Set them, other than those whose key, bone or property is gone."""
+    for owner in {slider.owner for slider in values}:
+        write_values(owner, {slider.channel: value for slider, value in values.items() if slider.owner == owner})
 
 
 def float_properties(holders: Iterable[Any]) -> dict[str, Slider]:

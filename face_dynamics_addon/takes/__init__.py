@@ -13,6 +13,7 @@ from ...core.phrases import numbered
 from ...core.takes.metadata import TakeMetadata
 from ..bakes import bake_record, baking
 from ..properties.takes import FORMAT_VERSION, ListedTake, current_take, take_settings
+from ..retarget.preview_record import end_preview
 from ..scene import sounds
 from ..scene.animation import actions, nla
 from ..scene.animation.actions import Channelbag
@@ -200,6 +201,7 @@ def _switching(face: Object, scene: Scene) -> Iterator[list[str]]:
     """Check the face, show its source without corrections, and remember what plays. The block is given the notes."""
     for animated in animated_ids(face):
         animated.check()
+    end_preview(face, scene)
     upgrade_takes(face, scene)
     shown = baking.show_source(face) + own_meshes(face)
     with corrections.lifted(face, scene) as notes:

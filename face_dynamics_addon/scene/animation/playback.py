@@ -116,7 +116,7 @@ class Stack:
         if (channel, state, stamp) not in self._samples:
             holder, animated = _split(channel[0])[0], {*self.driven, *self.in_strips, *self.curves}
             kin = (other for other in animated if isinstance(self.owner, Key) or _split(other[0])[0] == holder)
-            channels = list({channel, *(other for other in kin if _exists(self.owner, other))})
+            channels = list({channel, *(other for other in kin if exists(self.owner, other))})
             columns = _step(self.scene, self.owner, channels, frames).T
             self._samples.update({(each, state, stamp): v for each, v in zip(channels, columns, strict=True)})
         return self._samples[channel, state, stamp]
@@ -138,7 +138,8 @@ def _step(scene: Scene, owner: ID, channels: list[CurvePath], frames: Floats) ->
     return values
 
 
-def _exists(owner: ID, channel: CurvePath) -> bool:
+def exists(owner: ID, channel: CurvePath) -> bool:
+    """Whether the channel's key, bone or property is still there."""
     try:
         read_value(owner, channel)
     except (ValueError, TypeError, IndexError):

@@ -9,6 +9,7 @@ from bpy.types import Context, Object
 from ....core.channels import CHANNELS
 from ....core.errors import FaceDynamicsError
 from ...properties.mapping import active_link
+from ..base.cursor_progress import cursor_progress
 from ..base.file_browser import FileOperator, FileWriter
 from ..base.operators import FaceOperator
 
@@ -22,12 +23,13 @@ class AutoMap(FaceOperator):
     def run(self, context: Context) -> str:
         from ...mapping import auto_map
 
-        links = auto_map(self.face)
+        with cursor_progress(context) as progress:
+            links = auto_map(self.face, progress)
         return f"Mapped {len({link.channel for link in links})} of {len(CHANNELS)} channels"
 
 
 class AddLink(FaceOperator):
-    """Link a channel to a shape key, custom property or jaw bone"""
+    """Link a channel to a shape key, custom property, pose or jaw bone"""
 
     bl_idname = "face_dynamics.add_link"
     bl_label = "Add Link"

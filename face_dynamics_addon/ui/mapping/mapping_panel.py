@@ -6,16 +6,31 @@ from typing import Any
 from bpy.types import Context, Object, UILayout
 
 from ....core.channels import CHANNELS
+from ....core.errors import FaceDynamicsError
 from ....core.retarget.links import BONE_FIELDS
-from ...properties.mapping import active_link, mapping_settings
+from ....core.retarget.presets import pose_from_json
+from ...properties.mapping import LinkSettings, active_link, mapping_settings
 from ...scene.character import armature_of
 from ..base.panels import FacePanel, RowList, folded, paragraph
 from ..takes.takes_panel import TakesPanel
+
+_FAIR_MATCH = 0.5
 
 
 def _brief(name: str) -> str:
     """A narrow list cuts a name's end off, which is where its side is."""
     return re.sub(r"(?<=[a-z])(?:(L)eft|(R)ight)$", r" \1\2", name)
+
+
+def _match(link: LinkSettings) -> tuple[str, Any]:
+    """How well a pose matches its channel, as text and an icon."""
+    try:
+        quality = pose_from_json(link.pose, "").quality
+    except FaceDynamicsError:
+        return "Damaged pose", "ERROR"
+    if quality is None:
+        return "Your pose", "USER"
+    return f"Pose {quality:.0%}", "ARMATURE_DATA" if quality >= _FAIR_MATCH else "ERROR"
 
 
 class LinkList(RowList):
@@ -24,7 +39,10 @@ class LinkList(RowList):
     def draw_row(self, layout: UILayout, settings: Any, link: Any) -> None:
         row = layout.split(factor=0.5)
         row.label(text=_brief(link.channel), translate=False)
-        if link.target:
+        if link.kind == "POSE" and link.target and link.pose:
+            text, icon = _match(link)
+            row.label(text=text, icon=icon, translate=False)
+        elif link.target and link.kind != "POSE":
             weight = "" if link.weight == 1 else f"{link.weight:.2g} "
             row.label(text=weight + _brief(link.target), translate=False)
         else:
@@ -46,12 +64,18 @@ class MappingPanel(FacePanel):
 
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         settings = mapping_settings(face)
-        layout.operator("face_dynamics.auto_map", icon="FILE_REFRESH")
+        row = layout.row(align=True)
+        row.operator("face_dynamics.auto_map")
+        row.operator("face_dynamics.measure_rig")
         if settings.links:
             mapped = {link.channel for link in settings.links if link.target and link.weight}
             layout.label(text=f"{len(mapped)} of {len(CHANNELS)} channels linked")
         else:
-            paragraph(layout, context, "A take finds the rig's keys by itself. Auto Map lists its links for editing.")
+            paragraph(
+                layout,
+                context,
+                "A take finds the rig's keys and controls by itself. Auto Map lists its links for editing.",
+            )
         layout.template_list(LinkList.bl_idname, "", settings, "links", settings, "active_link", rows=6)
         row = layout.row()
         edits, presets = row.row(align=True), row.row(align=True)
@@ -66,5 +90,13 @@ class MappingPanel(FacePanel):
             column.prop(link, "kind")
             if BONE_FIELDS.get(link.kind) == "bone" and (armature := armature_of(face)):
                 column.prop_search(link, "bone", armature.pose, "bones")
-            column.prop(link, "target")
+            if link.kind != "POSE":
+                column.prop(link, "target")
             column.prop(link, "weight")
+            column.prop(settings, "preview")
+            if link.kind in {"POSE", "JAW"}:
+                row = layout.row(align=True)
+                row.operator("face_dynamics.set_pose")
+                row.operator("face_dynamics.mirror_pose", text="Mirror")
+            if link.kind == "POSE":
+                layout.operator("face_dynamics.add_corrective_key")

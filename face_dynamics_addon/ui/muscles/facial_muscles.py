@@ -1,102 +1,29 @@
 """Add Facial Muscles: with a window it asks for landmarks, and from a script it takes or finds them."""
 
-from typing import TYPE_CHECKING
-
 import bpy
-from bpy.props import FloatVectorProperty
 from bpy.types import Context, Event
 
-from ....core.errors import FaceDynamicsError
-from ....core.fitting.landmarks import LANDMARKS
-from ...scene.character import find_face
-from ..base.operators import FaceOperator, Status
-from .muscle_list import NewMuscle
-
-if TYPE_CHECKING:
-    from ..tools.landmark_picker import LandmarkPicker
-
-_running: list["LandmarkPicker"] = []  # at most one; Blender does not cancel an operator whose class is unregistered
+from ...scene.mesh.shape_keys import require_editable
+from ..base.landmarks import LandmarkOperator, close_picker
+from ..base.operators import Status
 
 
-class AddFacialMuscles(FaceOperator):
+class AddFacialMuscles(LandmarkOperator):
     bl_idname = "face_dynamics.add_facial_muscles"
     bl_label = "Add Facial Muscles"
     bl_description = "Click a few landmarks to give this head its muscles, a jaw and eyelids, ready to play a take"
-    bl_options = {"UNDO"}  # noqa: RUF012
-
-    landmarks: FloatVectorProperty(
-        name="Landmarks",
-        description=f"In world space: {', '.join(mark.name for mark in LANDMARKS)}. If not given, they are looked for",
-        size=(len(LANDMARKS), 3),
-        options={"HIDDEN", "SKIP_SAVE"},
-    )
-
-    @classmethod
-    def poll(cls, context: Context) -> bool:
-        if _running:
-            cls.poll_message_set("Landmarks are being placed. Press Enter to finish, or Esc to cancel.")
-        return not _running and NewMuscle.poll(context)
+    require = staticmethod(require_editable)
 
     def run(self, context: Context) -> None:
-        import numpy as np
-
         from ...facial_muscles import add_facial_muscles
 
-        given = self.properties.is_property_set("landmarks")
-        added = add_facial_muscles(find_face(context), np.array([row[:] for row in self.landmarks]) if given else None)
+        added = add_facial_muscles(self.face, self.given_landmarks())
         summary = f"Added {len(added.muscles)} muscles, and {len(added.exact_keys)} keys for the jaw and eyes"
         self.tell(summary, added.notes)
 
     def invoke(self, context: Context, event: Event) -> Status:
-        if bpy.app.background or self.properties.is_property_set("landmarks"):
-            return self.execute(context)
-        from ..tools.landmark_picker import LandmarkPicker
-
-        try:
-            _running.append(LandmarkPicker(context, find_face(context)))
-        except FaceDynamicsError as error:
-            self.report({"ERROR"}, str(error))
-            return {"CANCELLED"}
-        context.window_manager.modal_handler_add(self)
-        return {"RUNNING_MODAL"}
-
-    def modal(self, context: Context, event: Event) -> Status:
-        try:
-            status = self._step(context, event, _running[0])
-        except BaseException:
-            self.cancel(context)
-            raise
-        if status & {"FINISHED", "CANCELLED"}:
-            self.cancel(context)
-        return status
-
-    def cancel(self, context: Context) -> None:
-        _close(context)
-
-    def _step(self, context: Context, event: Event, picker: "LandmarkPicker") -> Status:
-        if event.value == "PRESS" and event.type in {"ESC", "RIGHTMOUSE"}:
-            return {"CANCELLED"}
-        if event.value == "PRESS" and event.type in {"RET", "NUMPAD_ENTER"} and picker.wanted is None:
-            if NewMuscle.poll(context) and find_face(context).name == picker.face_name:
-                self.landmarks = picker.landmarks.tolist()
-                if self.execute(context) == {"FINISHED"}:
-                    return {"FINISHED"}
-                picker.remark = "That did not work: the status bar says why."
-            else:
-                picker.remark = f'Select "{picker.face_name}" again, in Object Mode.'
-            context.area.tag_redraw()
-            return {"RUNNING_MODAL"}
-        try:
-            return {"RUNNING_MODAL"} if picker.handle(context, event) else {"PASS_THROUGH"}
-        except FaceDynamicsError as error:
-            picker.remark = str(error)
-            return {"RUNNING_MODAL"}
-
-
-def _close(context: Context) -> None:
-    while _running:
-        _running.pop().close(context)
+        return self.pick(context)
 
 
 def unregister() -> None:
-    _close(bpy.context)
+    close_picker(bpy.context)

@@ -10,6 +10,7 @@ from bpy.types import Context, Event
 
 from ....core.errors import FaceDynamicsError
 from ....core.takes.options import ANGLE_UNITS, FLIPS, LARGEST_SCALE, SUFFIXES, NeedsOption, TakeUnits
+from ..base.cursor_progress import cursor_progress
 from ..base.operators import Status, menu_entry
 from .import_dialog import draw_options, draw_take_question
 from .take_options import FRESH, HIDDEN, DropOnViewport, TakeOperator
@@ -68,7 +69,8 @@ class ImportTake(TakeOperator):
         units = TakeUnits(None if self.angle_unit == "AUTO" else self.angle_unit.lower(), self.weight_scale or None)
         options = replace(self.import_options(paths[0]), fps=self.fps or None, flip=flip, units=units)
         try:
-            summaries = import_takes(self.face, self.scene, paths, options)
+            with cursor_progress(context) as progress:
+                summaries = import_takes(self.face, self.scene, paths, options, progress)
         except NeedsOption as error:
             answer = _ANSWERS[error.option]
             if not self.interactive:

@@ -1,0 +1,138 @@
+"""Measuring a rig for poses, and previewing, setting, mirroring and correcting them."""
+
+import bpy
+import numpy as np
+import pytest
+from support.bone_face import OPEN, SMILE, add_board, add_lift, bone_face
+from support.rigs import world_points
+from support.taking import load, write_csv
+
+from face_dynamics.core.poses.pose import ControlChannel
+from face_dynamics.face_dynamics_addon import importing, poses
+from face_dynamics.face_dynamics_addon.retarget import posing
+from face_dynamics.face_dynamics_addon.retarget.binding import bind
+
+ops = bpy.ops.face_dynamics
+
+
+@pytest.fixture
+def figure():
+    return bone_face(mouthSmileLeft=SMILE, jawOpen=OPEN)
+
+
+def shown(face, channel, tmp_path):
+    """How far an imported channel at 1 moves each vertex."""
+    load(write_csv(tmp_path / "take.csv", [0, 1 / 24], **{channel: [0, 1]}))
+    rest, moved = ((bpy.context.scene.frame_set(frame), world_points(face))[1] for frame in (1, 2))
+    return moved - rest
+
+
+def test_the_preview_slider_shows_the_active_channel_keys_nothing_and_goes_back(figure):
+    settings, corner = figure.face.face_dynamics_mapping, figure.rig.pose.bones["corner.L"]
+    corner.location.z = 0.001
+    rest = world_points(figure.face)
+    for weight in (0.2, 1, 0.5):
+        settings.preview = weight
+        np.testing.assert_allclose(corner.location, [0.004 * weight, 0.006 * weight, 0.001], atol=1e-7)
+    settings.active_link = 1
+    np.testing.assert_allclose(corner.location, [0, -0.001, 0.001], atol=1e-7)
+    settings.preview = 0
+    np.testing.assert_array_equal(world_points(figure.face), rest)
+    assert not bpy.data.actions
+
+
+def test_a_preview_hides_the_take_and_is_not_added_to_the_next_one(figure, scene, tmp_path):
+    corner = figure.rig.pose.bones["corner.L"]
+    poses.preview(figure.face, scene, "jawOpen")
+    shown(figure.face, "mouthSmileLeft", tmp_path)
+    assert figure.rig.pose.bones["chin"].rotation_quaternion.angle == figure.face.face_dynamics_mapping.preview == 0
+    poses.preview(figure.face, scene, "jawOpen")
+    np.testing.assert_allclose(corner.location, [0, -0.002, 0], atol=1e-7)
+    poses.preview(figure.face, scene, "jawOpen", 0)
+    np.testing.assert_allclose(corner.location, [0.004, 0.006, 0], atol=1e-7)
+
+
+@pytest.mark.parametrize("previewed", [True, False])
+def test_a_take_plays_the_pose_that_was_set_and_not_the_heads_or_the_characters_shape(figure, previewed, tmp_path):
+    face, bones, board = figure.face, figure.rig.pose.bones, add_board(figure.face)
+    add_lift(face, "Tall").value = 0.5
+    bones["head"].rotation_quaternion = 0.99, 0.1, 0, 0.1
+    rest = world_points(face)
+    face.face_dynamics_mapping.preview = previewed
+    bones["corner.L"].rotation_quaternion, bones["chin"].scale.x = (0.8, 0, 0.6, 0), 1.2
+    board.pose.bones[0].location.x = 0.3
+    wanted = world_points(face) - rest
+    ops.set_pose()
+    np.testing.assert_allclose(world_points(face), rest, atol=1e-7)
+    np.testing.assert_allclose(shown(face, "mouthSmileLeft", tmp_path), wanted, atol=1e-6)
+
+
+def test_set_pose_refuses_a_face_at_rest_and_mirror_a_channel_with_no_side(figure):
+    before = bind(figure.face).links
+    with pytest.raises(RuntimeError, match="No face control"):
+        ops.set_pose()
+    with pytest.raises(RuntimeError, match="no other side"):
+        ops.mirror_pose(channel="jawOpen")
+    assert bind(figure.face).links == before
+
+
+@pytest.mark.parametrize("name", ["corner.R", "Bip RCorner"])
+def test_a_mirrored_pose_moves_the_other_side_as_a_mirror_shows_it(name, tmp_path):
+    figure = bone_face(mouthSmileLeft=SMILE | {ControlChannel("rotation", "corner.L", axis): 0.2 for axis in range(3)})
+    figure.edit(lambda bones: setattr(bones["corner.R"], "roll", 0.7))
+    figure.rig.data.bones["corner.R"].name = name
+    ops.mirror_pose()
+    rest = world_points(figure.face)
+    twins = [np.linalg.norm(rest * (-1, 1, 1) - point, axis=1).argmin() for point in rest[::7]]
+    left = shown(figure.face, "mouthSmileLeft", tmp_path)
+    ops.remove_take(take="take")
+    right = shown(figure.face, "mouthSmileRight", tmp_path)
+    assert np.abs(left[::7]).max() > 0.005
+    np.testing.assert_allclose(right[twins] * (-1, 1, 1), left[::7], atol=1e-5)
+
+
+@pytest.mark.slow
+def test_the_first_import_measures_once_and_measuring_again_keeps_a_pose_set_by_hand(scene, tmp_path, monkeypatch):
+    figure, calls, steps, find = bone_face(), [], [], posing.find_poses
+    monkeypatch.setattr(posing, "find_poses", lambda *given: calls.append(given) or find(*given))
+    path = write_csv(tmp_path / "first.csv", [0, 1], mouthSmileLeft=[0, 1])
+    importing.import_takes(figure.face, scene, [path], importing.ImportOptions(), lambda *step: steps.append(step))
+    smile = shown(figure.face, "mouthSmileLeft", tmp_path)
+    most = np.linalg.norm(smile, axis=1).argmax()
+    assert world_points(figure.face)[most, 0] > 0.01
+    assert smile[most, 2] > 0.002
+    assert len(calls) == 1
+    assert steps
+
+    scene.frame_set(1)
+    figure.rig.pose.bones["corner.R"].location.y = 0.01
+    ops.set_pose(channel="mouthSmileRight")
+    ops.measure_rig()
+    ops.remove_take(take="take")
+    np.testing.assert_allclose(shown(figure.face, "mouthSmileRight", tmp_path).max(axis=0), [0, 0, 0.01], atol=1e-6)
+
+
+def test_a_rig_whose_names_match_is_not_measured(face, tmp_path, monkeypatch):
+    monkeypatch.setattr(posing, "find_poses", lambda *given: pytest.fail("It was measured."))
+    assert np.abs(shown(face, "jawOpen", tmp_path)).max() > 0.01
+
+
+def test_with_no_human_face_the_import_says_what_to_do_and_stores_nothing(tmp_path):
+    figure = bone_face()
+    for vertex in figure.face.data.vertices:
+        vertex.co.y = max(vertex.co.y, -0.02)
+    with pytest.raises(RuntimeError, match="Measure Rig"):
+        shown(figure.face, "jawOpen", tmp_path)
+    assert not figure.face.face_dynamics_mapping.version
+
+
+@pytest.mark.slow
+def test_a_corrective_key_brings_a_pose_to_the_shape_of_the_sample_heads_own_key(face, tmp_path):
+    true = shown(face, "mouthSmileLeft", tmp_path).ravel()
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    face = bone_face(mouthSmileLeft=SMILE).face
+    before = shown(face, "mouthSmileLeft", tmp_path).ravel()
+    ops.add_corrective_key()
+    after = shown(face, "mouthSmileLeft", tmp_path).ravel()
+    assert np.linalg.norm(after - true) < 0.3 * np.linalg.norm(before - true)
+    assert sorted(link.kind for link in bind(face).links) == ["KEY", "POSE"]
