@@ -15,7 +15,7 @@ from .edits import follows_edits
 from .face.muscle_records import find_muscle, muscle_names
 from .properties.mapping import active_link, mapping_settings, require_known_format
 from .retarget.binding import bind
-from .retarget.linking import no_match, offered_links, remove_row
+from .retarget.linking import no_match, offered_links, remove_row, store_measured
 from .retarget.pose_finding import measure_if_human, needs_measuring
 from .retarget.targets import target_of
 from .scene.character import key_names
@@ -25,7 +25,8 @@ from .scene.character import key_names
 def auto_map(face: Object, progress: Progress = no_progress) -> list[Link]:
     """Replace the face's list with the automatic links, and return them. Raises FaceDynamicsError if there are none."""
     binding = bind(face)
-    notes = measure_if_human(binding, progress) if needs_measuring(binding) else []
+    binding.links = binding.automatic
+    notes = measure_if_human(binding, progress) if needs_measuring(binding, retry=True) else []
     if not binding.automatic:
         raise FaceDynamicsError(" ".join([str(no_match(face)), *notes]))
     binding.store_links(binding.automatic)
@@ -103,4 +104,6 @@ def load_preset(face: Object, path: Path) -> list[str]:
     """Replace the face's list with a preset's, and return the missing targets. A bad file is a FaceDynamicsError."""
     links, binding = presets.read_preset(path), bind(face)
     binding.store_links(links)
+    if any(link.kind == "POSE" for link in links):  # They stand in for measuring.
+        store_measured(face, binding.rig.measured)
     return list(dict.fromkeys(link.target for link in links if not target_of(binding.rig, link).exists()))

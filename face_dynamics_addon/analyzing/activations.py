@@ -26,7 +26,7 @@ from ..face import cache
 from ..face.face import Face
 from ..face.soft_key_records import Kind, added_key_names
 from ..properties.takes import current_take
-from ..retarget.binding import bind
+from ..retarget.binding import Binding, bind
 from ..scene.animation import actions
 from ..scene.animation.keyed_controls import constant_controls
 from ..scene.animation.playback import Playback
@@ -34,6 +34,8 @@ from ..scene.character import existing_keys, key_names, keys_of
 from ..scene.mesh import posed
 from ..scene.mesh.reading import read_shapes
 from ..simulation import source
+from ..takes.base_animation import TakePlayback
+from ..takes.layering import played_poses
 from ..takes.placement import take_timing
 from ..takes.take_record import read_metadata
 
@@ -90,25 +92,29 @@ def face_activations(face: Face, scene: Scene, shot: Shot) -> FaceActivations:
     nodes, sources = face.anatomy.skin.vertices, dict(zip(names, levels.T, strict=True))
     muscles = list(zip(names, shapes[:, nodes], levels.T, strict=True))
     channels, notes = motion.mapped_channels(), []
+    by_poses = motion.posed_channels()
+    np.copyto(channels, by_poses, where=~np.isnan(by_poses))
     lost, lacking = motion.take_gaps()
     if lacking.any() and motion.jiggles_every_key():
         channels[:, lacking & ~motion.source_channels()] *= 0
     lacking &= ~channels.any(axis=0) | np.isnan(channels).all(axis=0)  # The artist may key what a take lacks.
     weighted = channels
 
-    mapped = {link.target for link in bind(face.obj).links if link.kind == "KEY" and link.weight}
+    mapped = {link.target for link in bind(face.obj).links if link.kind == "KEY" and link.weight} | motion.posed_keys
     unnamed = np.array([name not in mapped for name in names], bool)
     if (deformed or unnamed.any()) and not motion.fit:
-        if not muscles:
+        if not muscles and np.isnan(by_poses).all():
             raise FaceDynamicsError(
                 f'Found no human face at the top of "{face.obj.name}", so its motion cannot be read. '
                 "Stand it upright, with the face at rest in its mesh."
             )
-        notes.append("Found no human face on the mesh, so only keys that have a channel under Mapping give units.")
+        notes.append(
+            "Found no human face on the mesh, so only keys and poses that have a channel under Mapping give units."
+        )
     elif (deformed or unnamed.any()) and (fit := motion.fit):
         found = np.full_like(channels, np.nan)
         if deformed:
-            found = motion.modifier_channels(fit)
+            found = motion.modifier_channels(fit) if np.isnan(by_poses).all() else by_poses
             lost |= np.isnan(found).all(axis=1, keepdims=True)
             bends = np.nan_to_num(found)
             strong = np.flatnonzero(bends.max(axis=0) > _WORTH_A_MAP)
@@ -178,10 +184,42 @@ class _Motion:
 
     def modifier_channels(self, fit: ChannelFit) -> Floats:
         """(F, 52): the activations of the channels that would deform the face as its modifiers do."""
-        rows, model = np.arange(len(self.played)), standard_subject().reduced
+        return self._activations(self._fitted(fit, np.arange(len(self.played))))
+
+    def posed_channels(self) -> Floats:
+        """(F, 52): the activations of the channels that a take plays as poses; NaN for the others.
+
+        They are read from the controls, so they include polish, and what the animator has keyed under the take.
+        """
+        binding, prior = self._posing
+        if not binding or not binding.routing.poses.controls:
+            return np.full((len(self.played), len(CHANNELS)), np.nan, np.float32)
+        frames, playback = source.key_frames(self.scene), TakePlayback(self.scene)
+
+        def first(owner: ID, path: str, index: int, at: Floats) -> Floats:
+            return np.repeat(playback.base(owner, path, index, at[:1]), len(at))
+
+        with baking.source_shown(self.obj):
+            weights = binding.routing.poses.read(frames, playback.evaluate, first, prior, binding.routing.others())
+        return np.where(np.isnan(weights), np.nan, self._activations(np.nan_to_num(weights))).astype(np.float32)
+
+    @cached_property
+    def posed_keys(self) -> set[str]:
+        """The keys that the poses of a take move, directly or through drivers."""
+        binding, _ = self._posing
+        return set(binding.rig.keys_following(set(binding.routing.poses.sliders()))) if binding else set()
+
+    @cached_property
+    def _posing(self) -> tuple[Binding | None, Floats | None]:
+        poses, weights = played_poses(self.obj, source.key_frames(self.scene))
+        return bind(self.obj, poses) if poses else None, weights
+
+    def _activations(self, weights: Floats) -> Floats:
+        """(F, 52): what would move the standard face as these weights (F, 52) do."""
+        rows, model = np.arange(len(weights)), standard_subject().reduced
         medians: dict[str, Any] = {name: float(np.median(values)) for name, values in self.keyed.items()}
         controls = replace(self.controls, **medians)
-        return take_activations(rows / self.fps, self._fitted(fit, rows), model, controls, PRIORS)
+        return take_activations(rows / self.fps, weights, model, controls, PRIORS)
 
     def mapped_channels(self) -> Floats:
         """(F, 52): the activations through the mapping; NaN for a channel that has no target."""

@@ -67,7 +67,7 @@ class MappingSettings(bpy.types.PropertyGroup):
     active_link: IntProperty(name="Active Link", min=0, update=_link_chosen, **SAVED)
     offered: StringProperty(description="The automatic links, as JSON, which tells the user's edits apart", **SAVED)
     measured: StringProperty(description="The links that measuring the rig found, as JSON", **SAVED)
-    measured_size: StringProperty(description="The numbers of vertices, keys and bones that it had then", **SAVED)
+    measured_size: StringProperty(description="The numbers of vertices, drivers and bones that it had then", **SAVED)
     preview: FloatProperty(
         name="Preview",
         description="Show the active link's channel alone on the face. Nothing is keyed, and at 0 the controls go back",

@@ -11,7 +11,8 @@ from ...core.poses.pose import Pose
 from ...core.retarget import presets
 from ...core.retarget.links import BONE_FIELDS, Link, merge_edits
 from ..properties.mapping import FORMAT_VERSION, LinkSettings, mapping_settings, require_known_format
-from ..scene.character import armature_of, key_names, mesh_of
+from ..scene.animation.actions import drivers
+from ..scene.character import armature_of, keys_of, mesh_of
 
 _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
 
@@ -51,9 +52,9 @@ def store_measured(face: Object, links: list[Link]) -> None:
 
 
 def size_of(face: Object) -> str:
-    """Text that changes when a face gains vertices, keys or bones."""
+    """Text that changes when a face gains vertices, bones or drivers on its keys."""
     armature = armature_of(face)
-    return f"{len(mesh_of(face).vertices)} {len(key_names(face))} {len(armature.pose.bones) if armature else 0}"
+    return f"{len(mesh_of(face).vertices)} {len(drivers(keys_of(face)))} {len(armature.pose.bones) if armature else 0}"
 
 
 def _parsed(face: Object, text: str) -> list[Link]:

@@ -22,10 +22,10 @@ _FEW = 5  # A rig that lacks only this many other channels is not measured until
 _FACE_BONES = 2  # besides the jaw and eyes, from which a face counts as made of bones
 
 
-def needs_measuring(binding: Binding) -> bool:
-    """Whether the links leave channels that the rig's controls may make, and that has not been tried yet."""
+def needs_measuring(binding: Binding, retry: bool = False) -> bool:
+    """Whether the links leave channels that the rig's controls may make. Only `retry` tries the same rig twice."""
     rig = binding.rig
-    if rig.measured or mapping_settings(rig.face).measured_size == size_of(rig.face):
+    if rig.measured or (not retry and mapping_settings(rig.face).measured_size == size_of(rig.face)):
         return False
     linked = {link.channel for link in binding.links if link.target and target_of(rig, link).exists()}
     left = set(POSABLE) - linked

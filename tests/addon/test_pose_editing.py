@@ -3,7 +3,7 @@
 import bpy
 import numpy as np
 import pytest
-from support.bone_face import OPEN, SMILE, add_board, add_lift, bone_face
+from support.bone_face import OPEN, SMILE, add_board, add_lift, bone_face, link_poses
 from support.rigs import world_points
 from support.taking import load, write_csv
 
@@ -56,6 +56,7 @@ def test_a_preview_hides_the_take_and_is_not_added_to_the_next_one(figure, scene
 def test_a_take_plays_the_pose_that_was_set_and_not_the_heads_or_the_characters_shape(figure, previewed, tmp_path):
     face, bones, board = figure.face, figure.rig.pose.bones, add_board(figure.face)
     add_lift(face, "Tall").value = 0.5
+    link_poses(face, mouthSmileLeft=SMILE)
     bones["head"].rotation_quaternion = 0.99, 0.1, 0, 0.1
     rest = world_points(face)
     face.face_dynamics_mapping.preview = previewed

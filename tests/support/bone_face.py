@@ -8,6 +8,7 @@ from support.rigs import world_points
 from face_dynamics.core.poses.pose import ControlChannel, Pose
 from face_dynamics.core.retarget.links import pose_link
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
+from face_dynamics.face_dynamics_addon.retarget.linking import store_measured
 
 PLACES = {"corner.L": (0.025, -0.096, 0.096), "corner.R": (-0.025, -0.096, 0.096), "chin": (0, -0.09, 0.06)}
 SMILE = {ControlChannel("location", "corner.L", 0): 0.004, ControlChannel("location", "corner.L", 1): 0.006}
@@ -37,7 +38,9 @@ def bone_face(**poses):
 
 
 def link_poses(face, **poses):
+    """Give the face these poses and no others, as a preset does."""
     bind(face).store_links([pose_link(channel, Pose.of(offsets)) for channel, offsets in poses.items()])
+    store_measured(face, [])
 
 
 def add_board(face, bone="slider"):
