@@ -99,6 +99,28 @@ def bare(large: bool) -> None:
     press("add_facial_muscles")
 
 
+def bones(large: bool) -> None:
+    """A face whose only controls are bones at the corners of its mouth."""
+    face = bpy.context.object
+    for obj in face.parent.children:
+        obj.shape_key_clear()
+    if large:
+        subdivide()
+    bpy.context.view_layer.objects.active = face.parent
+    bpy.ops.object.mode_set(mode="EDIT")
+    for side, name in ((1, "corner.L"), (-1, "corner.R")):
+        bone = face.parent.data.edit_bones.new(name)
+        bone.head = bone.tail = (side * DAB["location"][0], *DAB["location"][1:])
+        bone.tail.z, bone.parent = bone.head.z + DAB["radius"], face.parent.data.edit_bones["head"]
+        near = [vertex.index for vertex in face.data.vertices if (vertex.co - bone.head).length < DAB["radius"] / 2]
+        face.vertex_groups.new(name=name).add(near, 1, "REPLACE")
+    bpy.ops.object.mode_set(mode="OBJECT")
+    bpy.context.view_layer.objects.active = face
+    press("measure_rig")
+    face.parent.pose.bones["corner.L"].location = DAB["pull"]
+    press("set_pose", "mirror_pose", "add_corrective_key", channel="mouthSmileLeft")
+
+
 def take(large: bool) -> None:
     folder = Path.cwd()
     press("import_take", filepath=str(folder / "take.csv"))
@@ -137,7 +159,7 @@ def capture(large: bool) -> None:
 
 
 def main() -> None:
-    session = {function.__name__: function for function in (mesh, bare, take, clips, capture)}[sys.argv[1]]
+    session = {function.__name__: function for function in (mesh, bare, bones, take, clips, capture)}[sys.argv[1]]
     face_dynamics.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.face_dynamics.add_sample_head()

@@ -15,7 +15,7 @@ from .edits import follows_edits
 from .face.muscle_records import find_muscle, muscle_names
 from .properties.mapping import active_link, mapping_settings, require_known_format
 from .retarget.binding import bind
-from .retarget.linking import no_match, offered_links, remove_row, store_measured
+from .retarget.linking import add_row, no_match, offered_links, remove_row, store_measured
 from .retarget.pose_finding import measure_if_human, needs_measuring
 from .retarget.targets import target_of
 from .scene.character import key_names
@@ -40,7 +40,7 @@ def add_link(face: Object) -> None:
     active = active_link(face)
     channel, kind = active.channel if active else "jawOpen", "POSE" if active and active.kind == "POSE" else "KEY"
     bind(face).store_links()
-    row = settings.links.add()
+    row = add_row(face)
     row.channel, row.kind = channel, kind
     settings.active_link = len(settings.links) - 1
 

@@ -19,7 +19,7 @@ from ...core.dynamics.inverse import LEAST_FRAMES, find_activations
 from ...core.dynamics.reduced_model import Role
 from ...core.dynamics.shot import Shot
 from ...core.errors import FaceDynamicsError
-from ...core.geometry.surface import lengths
+from ...core.geometry.surface import lengths, nearest_points
 from ...core.takes.metadata import WEIGHTS
 from ..bakes import bake_record, baking
 from ..face import cache
@@ -27,6 +27,7 @@ from ..face.face import Face
 from ..face.soft_key_records import Kind, added_key_names
 from ..properties.takes import current_take
 from ..retarget.binding import Binding, bind
+from ..retarget.posed_controls import Prior
 from ..scene.animation import actions
 from ..scene.animation.keyed_controls import constant_controls
 from ..scene.animation.playback import Playback
@@ -114,9 +115,10 @@ def face_activations(face: Face, scene: Scene, shot: Shot) -> FaceActivations:
     elif (deformed or unnamed.any()) and (fit := motion.fit):
         found = np.full_like(channels, np.nan)
         if deformed:
-            found = motion.modifier_channels(fit) if np.isnan(by_poses).all() else by_poses
-            lost |= np.isnan(found).all(axis=1, keepdims=True)
-            bends = np.nan_to_num(found)
+            if np.isnan(by_poses).all():
+                found = motion.modifier_channels(fit)
+                lost |= np.isnan(found).all(axis=1, keepdims=True)
+            bends = np.nan_to_num(np.fmax(found, by_poses))
             strong = np.flatnonzero(bends.max(axis=0) > _WORTH_A_MAP)
             muscles += [(CHANNELS[column], fit.shapes[column, nodes], bends[:, column]) for column in strong]
         if unnamed.any():
@@ -163,8 +165,20 @@ class _Motion:
     @cached_property
     def fit(self) -> ChannelFit | None:
         anatomy = self.face.anatomy
-        given = self.rest, anatomy.mesh.triangles, anatomy.skin.head.up, self.face.forward
+        given = self.rest, self._shown_triangles(), anatomy.skin.head.up, self.face.forward
         return cache.recent("channel fit", checksum(*given), lambda: fit_channels(*given), most=1)
+
+    def _shown_triangles(self) -> Indices:
+        """Those that no Mask hides. A character may have helper geometry in front of its face."""
+        triangles, frame = self.face.anatomy.mesh.triangles, self.scene.frame_start
+        if not any(each.type == "MASK" and each.show_viewport for each in self.obj.modifiers):
+            return triangles
+        shown, (whole,) = (
+            posed.shown_points(self.obj, self.scene, frame),
+            posed.deformed_points(self.obj, self.scene, [frame]),
+        )
+        kept = len(shown) and (nearest_points(shown, whole, 1)[0][:, 0] == 0)[triangles].all(axis=1)
+        return triangles[kept] if np.any(kept) else triangles
 
     def modifiers_deform(self) -> bool:
         """Whether modifiers change the face's shape over time, other than by stretching the throat."""
@@ -210,9 +224,9 @@ class _Motion:
         return set(binding.rig.keys_following(set(binding.routing.poses.sliders()))) if binding else set()
 
     @cached_property
-    def _posing(self) -> tuple[Binding | None, Floats | None]:
-        poses, weights = played_poses(self.obj, source.key_frames(self.scene))
-        return bind(self.obj, poses) if poses else None, weights
+    def _posing(self) -> tuple[Binding | None, Prior | None]:
+        poses, prior = played_poses(self.obj, source.key_frames(self.scene))
+        return bind(self.obj, poses) if poses else None, prior
 
     def _activations(self, weights: Floats) -> Floats:
         """(F, 52): what would move the standard face as these weights (F, 52) do."""

@@ -25,7 +25,7 @@ from ..properties.mapping import mapping_settings
 from ..properties.muscles import muscles_of
 from ..properties.pose import pose_settings
 from ..properties.tissue import former_names, tissue_settings
-from ..retarget.linking import measured_links, name_of, offered_links, read_row
+from ..retarget.linking import add_row, measured_links, name_of, offered_links, read_row
 from ..scene import character
 from ..scene.animation import actions, data_paths, nla
 from ..scene.animation.actions import Channelbag, CurvePath
@@ -105,7 +105,7 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
             now = [each.moves.get(old, old) for each in meshes if old in each.before] or [old]
             link.target, *others = dict.fromkeys(now)
             for name in others:
-                added = settings.links.add()
+                added = add_row(user)
                 added.channel, added.target, added.weight = channel, name, weight
         if settings.offered:  # What was offered under a name that is gone must not pass for a link that was removed.
             present = {name for each in meshes for name in key_names(each.obj)}

@@ -23,6 +23,7 @@ from ..scene.sliders import Slider, set_sliders
 from . import linking
 from .evaluation import current_pose
 from .head_and_eyes import HeadAndEyes
+from .posed_controls import Prior
 from .rig import FaceRig, Retargeted
 from .routing import RigControls, Routing, note
 from .targets import KINDS, target_of
@@ -120,10 +121,10 @@ class Binding:
         finally:
             set_sliders(self._applied)
 
-    def read(self, frames: Floats, evaluate: Base, base: Base, prior: Floats | None = None) -> Floats:
+    def read(self, frames: Floats, evaluate: Base, base: Base, prior: Prior | None = None) -> Floats:
         """(S, 59): the weights, rotations and translations that `evaluate` plays. Joints are read against `base`.
 
-        Poses are read as changes to the weights `prior` (S, 52).
+        Poses are read as changes to `prior`.
         """
         weights = self.routing.read(frames, evaluate, base, prior)
         rotations, translations, gaze = self.head.read(frames, evaluate, base)

@@ -1,5 +1,6 @@
 """A face's list of links as the file stores it, with the user's edits."""
 
+import uuid
 from collections.abc import Iterable
 from typing import cast
 
@@ -74,7 +75,7 @@ def store_links(face: Object, links: Iterable[Link], automatic: list[Link]) -> N
     settings, links = mapping_settings(face), list(links)
     rows = settings.links
     for index, link in enumerate(links):
-        row = rows[index] if index < len(rows) else rows.add()
+        row = rows[index] if index < len(rows) else add_row(face)
         if read_row(row) != link:
             for name, value in (vars(link) | {"pose": presets.pose_to_json(link.pose)}).items():
                 setattr(row, name, value)
@@ -98,6 +99,13 @@ def object_named(face: Object, name: str) -> Object | None:
 def name_of(face: Object, obj: Object) -> str:
     """The inverse of `object_named`."""
     return next((str(each.name) for each in mapping_settings(face).objects if each.object == obj), obj.name)
+
+
+def add_row(face: Object) -> LinkSettings:
+    """A new row at the end of the list. An override saves its rows only if they have different names."""
+    row = mapping_settings(face).links.add()
+    row.name = uuid.uuid4().hex
+    return cast(LinkSettings, row)
 
 
 def remove_row(face: Object, index: int) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from .control_channels import is_free, joint_of, read_offsets, read_sliders, sli
 from .rig import FaceRig
 
 _STILL = 1e-6
+_SLACK = 1.5  # A quaternion's four curves are reduced one by one, and their errors add.
 
 
 def playable(rig: FaceRig, controls: Iterable[ControlChannel]) -> list[ControlChannel]:
@@ -28,6 +30,15 @@ def playable(rig: FaceRig, controls: Iterable[ControlChannel]) -> list[ControlCh
     free = [each for each in dict.fromkeys(controls) if is_free(rig, each)]
     taken = _head_and_eyes(rig) if any(each.kind in TRANSFORMS for each in free) else set()
     return [each for each in free if each.kind not in TRANSFORMS or joint_of(rig, each) not in taken]
+
+
+class Prior(NamedTuple):
+    """What takes gave the poses, before any edit to their curves."""
+
+    weights: Floats
+    """(S, 52)"""
+    tolerance: float
+    """Of the key reduction."""
 
 
 class PosedControls:
@@ -66,17 +77,20 @@ class PosedControls:
             tracks.append(replace(track, values=_limited(before + offsets[row], before, limits)))
         return tracks + [track for turn in self._turns for track in turn.tracks(offsets, frames, base)]
 
-    def read(self, frames: Floats, evaluate: Base, base: Base, prior: Floats | None, shared: set[Slider]) -> Floats:
+    def read(self, frames: Floats, evaluate: Base, base: Base, prior: Prior | None, shared: set[Slider]) -> Floats:
         """(S, 52): the weights nearest to `prior`, or to none, whose poses add to `base` what `evaluate` does.
 
         The `shared` sliders, which other links move too, are not read.
         """
-        prior = np.zeros((len(frames), len(CHANNELS))) if prior is None else np.nan_to_num(prior)
-        expected = laid_over(self.tracks(prior, frames, base), base)
+        weights = np.nan_to_num(prior.weights) if prior else np.zeros((len(frames), len(CHANNELS)))
+        expected = laid_over(self.tracks(weights, frames, base), base)
         found, known = (read_offsets(self._rig, self.controls, frames, each, base) for each in (evaluate, expected))
         own = np.array([shared.isdisjoint(sliders) for sliders in self._sliders])
         residuals = np.array([found[each] - known[each] for each in self.controls]) * own[:, None]
-        return unmix_poses(self._matrix, self.controls, residuals, prior)
+        if prior and prior.tolerance:  # What the reduction explains is no edit. Poses that are alike would magnify it.
+            ranges = np.array([1 if each.kind == "key" else np.ptp(known[each]) for each in self.controls])
+            residuals[np.abs(residuals) <= _SLACK * prior.tolerance * ranges[:, None]] = 0
+        return unmix_poses(self._matrix, self.controls, residuals, weights)
 
     def added_to_replaced(self, weights: Floats) -> dict[Slider, Floats]:
         """What the poses add (S,), at weights (S, 52), to each slider that other links set."""

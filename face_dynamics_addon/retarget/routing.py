@@ -15,7 +15,7 @@ from ...core.retarget.responses import Response, measure, solve
 from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.sliders import Slider, controls_of, copied_by, is_broken, upstream
 from .evaluation import driven_values, moves_meshes
-from .posed_controls import PosedControls
+from .posed_controls import PosedControls, Prior
 from .rig import FaceRig
 from .targets import LinkTarget, target_of
 
@@ -66,10 +66,10 @@ class Routing:
         turns = (Slider(joint.owner, joint.path(joint.rotation), index) for joint in turned for index in range(4))
         return {*self.direct, *turns, *(control for key in self.driven for control in controls_of(key))}
 
-    def read(self, frames: Floats, evaluate: Base, base: Base | None, prior: Floats | None = None) -> Floats:
+    def read(self, frames: Floats, evaluate: Base, base: Base | None, prior: Prior | None = None) -> Floats:
         """(S, 52): the channels that the targets play. A follower is read only for channels that nothing else has.
 
-        Where several mixes of poses give the same offsets, the one nearest to the weights `prior` is taken.
+        Where several mixes of poses give the same offsets, the one nearest to `prior` is taken.
         """
         by_poses, added = np.full((len(frames), len(CHANNELS)), np.nan), {}
         if base and self.poses.controls:

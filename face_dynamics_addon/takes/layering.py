@@ -14,6 +14,7 @@ from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
 from ...core.takes.take import unmeasured
 from ..retarget.binding import Binding, bind
+from ..retarget.posed_controls import Prior
 from ..scene.animation.tracks import Base, Track
 from . import switching
 from .animated import AnimatedID, animated_ids
@@ -63,20 +64,20 @@ def joint_motion(
     return JointMotion(frames, np.array(list(table)), np.array(list(table.values()), np.float32).T, poses)
 
 
-def played_poses(face: Object, frames: Floats) -> tuple[list[Link] | None, Floats | None]:
-    """The poses of the topmost take that has any, and the weights (S, 52) that takes gave poses at frames (S,)."""
-    poses, weights = None, unmeasured(len(frames), len(CHANNELS))
+def played_poses(face: Object, frames: Floats) -> tuple[list[Link] | None, Prior | None]:
+    """The poses of the topmost take that has any, and what takes gave poses at frames (S,)."""
+    poses, weights, tolerance = None, unmeasured(len(frames), len(CHANNELS)), 0.0
     for take in (each for animated in animated_ids(face) for each in playing_actions(animated)):
         if (motion := read_motion(take.bag.action)) and motion.poses:
             timing = strip_timing(take.animated.source()[1], take.bag) if take.record.in_strip else None
             placed = timing.place(motion.frames) if timing else motion.frames
-            order, poses = np.argsort(placed), motion.poses
+            order, poses, tolerance = np.argsort(placed), motion.poses, take.record.tolerance
             given = np.array(
                 [np.interp(frames, placed[order], each[order]) for each in motion.table().T[metadata.WEIGHTS]]
             ).T
             covered = ((frames > placed.min() - 1) & (frames < placed.max() + 1))[:, None] | np.isnan(weights)
             np.copyto(weights, given, where=covered & ~np.isnan(given))
-    return poses, weights if poses else None
+    return poses, Prior(weights, tolerance) if poses else None
 
 
 def joint_tracks(face: Object, motion: JointMotion, frames: Floats, base: Base) -> list[Track]:

@@ -3,6 +3,7 @@
 Where one F-curve decides, that is evaluated. Otherwise Blender steps a scratch scene that holds no geometry.
 """
 
+from collections import Counter
 from collections.abc import Hashable
 from typing import Any, cast
 
@@ -15,6 +16,8 @@ from ..clock import time_stretch
 from . import actions, nla
 from .actions import CurvePath
 from .stepping import depend_on, go_to, stage_for
+
+_FEW_BONES = 6  # as many as head motion and gaze may need
 
 
 def read_value(owner: ID, channel: CurvePath) -> float:
@@ -106,16 +109,21 @@ class Stack:
         self.driven = {(curve.data_path, curve.array_index) for curve in actions.drivers(owner) if not curve.mute}
         self.in_strips = nla.animated_channels(owner)
         self._samples: dict[tuple[CurvePath, Hashable, int], Floats] = {}
+        self._steppings: Counter[tuple[Hashable, int]] = Counter()
 
     def sample(self, channel: CurvePath, frames: Floats, state: Hashable = None) -> Floats:
         """Step through the frames once for the channel and its kin: all the sliders, or all of one bone.
 
+        Once a few bones have been asked for, as on a face of bones, all that are keyed are kin.
         A caller that has muted part of the stack names that `state`, so that its samples are kept apart.
         """
         stamp = hash(frames.tobytes())
         if (channel, state, stamp) not in self._samples:
             holder, animated = _split(channel[0])[0], {*self.driven, *self.in_strips, *self.curves}
-            kin = (other for other in animated if isinstance(self.owner, Key) or _split(other[0])[0] == holder)
+            kin = {other for other in animated if isinstance(self.owner, Key) or _split(other[0])[0] == holder}
+            self._steppings[state, stamp] += 1
+            if self._steppings[state, stamp] > _FEW_BONES:
+                kin |= animated - self.driven
             channels = list({channel, *(other for other in kin if exists(self.owner, other))})
             columns = _step(self.scene, self.owner, channels, frames).T
             self._samples.update({(each, state, stamp): v for each, v in zip(channels, columns, strict=True)})

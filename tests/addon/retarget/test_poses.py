@@ -5,14 +5,19 @@ import json
 import bpy
 import numpy as np
 import pytest
+from support.baking import link_with_overrides
 from support.bone_face import OPEN, SMILE, add_board, add_lift, bone_face, link_poses
 from support.posed import points_at
 from support.retargeted import sample
 from support.taking import load, read_csv, write_csv
 
+from face_dynamics.core.batch.job import Job
+from face_dynamics.core.channels import INDEX
 from face_dynamics.core.poses.pose import ControlChannel
+from face_dynamics.core.progress import no_progress
 from face_dynamics.core.retarget.links import Link
-from face_dynamics.face_dynamics_addon import exporting, mapping, takes
+from face_dynamics.face_dynamics_addon import analyzing, exporting, mapping, takes
+from face_dynamics.face_dynamics_addon.rendering import run_job
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 
@@ -152,3 +157,49 @@ def test_a_preset_carries_poses_to_another_character(figure, take, tmp_path):
     assert mapping.load_preset(other.face, tmp_path / "poses.json") == []
     load(take)
     np.testing.assert_allclose(points_at(other.face, 3), wanted, atol=1e-6)
+
+
+def test_a_take_with_reduced_keys_in_a_strip_is_exported_within_the_tolerance(tmp_path):
+    alike = SMILE | {ControlChannel("location", "corner.L", 1): 0.0065}
+    figure, times = bone_face(mouthSmileLeft=SMILE, jawOpen=alike), np.arange(48) / 24
+    smiles, openings = np.sin(3 * times) ** 2, np.sin(2 * times) ** 2
+    load(
+        write_csv(tmp_path / "take.csv", times, mouthSmileLeft=smiles, jawOpen=openings), tolerance=0.02, as_strip=True
+    )
+    np.testing.assert_allclose(exported(figure.face, tmp_path), [smiles, openings], atol=0.02)
+
+
+def test_an_override_keeps_its_poses_when_the_file_is_opened_again(take, tmp_path):
+    name = bone_face().face.name
+    face = link_with_overrides(tmp_path / "library.blend", name)
+    link_poses(face, browInnerUp=SMILE, cheekPuff=SMILE, mouthSmileLeft=SMILE, jawOpen=OPEN)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
+    load(take)
+    bone = bpy.data.objects[name, None].parent.pose.bones["corner.L"]
+    np.testing.assert_allclose(played(lambda: bone.location.y), 0.006 * SMILES - 0.002 * OPENINGS, atol=1e-6)
+
+
+@pytest.mark.slow
+def test_analyze_reads_a_takes_channels_from_the_controls(figure, scene, tmp_path):
+    times = np.arange(48) / 24
+    smiles = np.sin(np.pi * times / 2) ** 2
+    load(write_csv(tmp_path / "take.csv", times, mouthSmileLeft=smiles, jawOpen=0))
+    scene.frame_end = 48
+    analyzing.analyze(figure.face, scene)
+    found = analyzing.read_analysis(figure.face, scene).activations
+    np.testing.assert_allclose(found[:, INDEX["mouthSmileLeft"]], smiles, atol=0.1)
+    assert found[:, INDEX["jawOpen"]].max() < 0.05
+
+
+@pytest.mark.slow
+def test_a_batch_job_on_a_rig_with_no_keys_writes_a_clip_that_moves_as_the_face_does(figure, take, tmp_path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "rig.blend"))
+    job = Job(tmp_path / "rig.blend", take, "clip", outputs=("gltf",), simulate=False)
+    (out := tmp_path / "out").mkdir()
+    run_job(job, out, no_progress)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.ops.import_scene.gltf(filepath=str(next(out.glob("*.glb"))))
+    (rig,) = (obj for obj in bpy.data.objects if obj.type == "ARMATURE")
+    heights = played(lambda: (rig.matrix_world @ rig.pose.bones["corner.L"].head).z)
+    np.testing.assert_allclose(np.ptp(heights), 0.0065, atol=1e-5)
