@@ -1,4 +1,4 @@
-"""Auto Map fills the mapping list, which draws each kind of link."""
+"""Auto Map fills the mapping list, which draws each kind of link, and Set Pose stores a pose."""
 
 import bpy
 
@@ -24,3 +24,12 @@ def scenario(user):
     settings.links[0].kind = "PROPERTY"
     user.area.tag_redraw()
     yield from user.screenshot("mapped")
+
+    settings.links[0].kind, settings.active_link = "POSE", 0
+    settings.preview = 1
+    face.data.shape_keys.key_blocks["cheekPuff"].value = 0.8
+    yield from user.screenshot("previewed")
+    yield from user.click_button("set_pose")
+    assert "cheekPuff" in settings.links[0].pose
+    assert face.data.shape_keys.key_blocks["cheekPuff"].value == settings.preview == 0
+    yield from user.screenshot("posed")
