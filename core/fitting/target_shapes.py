@@ -29,6 +29,7 @@ _LIP_AREA = 1e-4
 _LID_OVERLAP = 0.0003
 _LIP_COLUMNS = np.linspace(0.15, 0.85, 7)  # shares of the way between the corners of the mouth
 _LIP_RISES = np.linspace(-0.008, 0.008, 17)  # from the line between the corners, where the slit is looked for
+_TONGUE_OUT = (0, 0, 0.015)
 _SLANT = 0.1  # how much a gap's sideways and forward parts count
 
 
@@ -76,6 +77,8 @@ def probe_face(points: Floats, triangles: Indices, landmarks: Floats) -> ProbedF
     on_parts = len(nodes) + np.arange(len(parts))
     second[:, on_parts] = first[:, on_parts] * second.any(axis=(1, 2))[:, None, None]
     forms = np.array([first, np.where(second.any(axis=(1, 2), keepdims=True), second, first)])
+    forms[:, INDEX["tongueOut"]] = 0  # The model has no tongue, and only opens its jaw for one.
+    forms[:, INDEX["tongueOut"], on_parts] = np.outer(face.parts.on_jaw[parts], _TONGUE_OUT)
     lips = spans.pop("mouthClose", np.empty(0, int))
     for channel, span in spans.items():
         forms[:, INDEX[channel], span, 1] = -places[span, 1] - _LID_OVERLAP

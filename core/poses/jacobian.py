@@ -19,11 +19,13 @@ Deform = Callable[[Floats], Floats]
 
 _NUDGE = 0.002
 _NOISE = 5e-6  # Less motion than this is rounding.
+_FRINGE = 0.01  # Skin that a control moves by less than this share of the most is not its own.
 _LEAST_GAIN = 0.03  # A channel that moves the skin by less than this share of its own travel is of no use.
 _MOST_TRAVEL = 0.06  # No expression moves a control, or the skin, further.
 _MOST_TURN = 0.02  # the same for a turn or a scale, at the lever that `Controls.sizes` has
 _ELSEWHERE = 0.5  # A face control moves the skull and the neck by less than this share of what it moves the face.
-_SHRINKINGS = 6
+_FURTHEST = (np.pi / 2, 4.0)  # how far a slider with no limit is tried: as a rotation, and as a location
+_SHRINKINGS = 8
 _FULL = 0.99  # the share of its motion at which a slider has reached its end
 _STEP = "Measuring the controls"
 
@@ -40,8 +42,7 @@ class Controls:
     """(C, 2): the least and the greatest offset."""
     is_location: Mask
     is_slider: Mask
-    """(C,): whether each direction may do something else, and come to an end, as through a driver. Its limits are
-    finite."""
+    """(C,): whether each direction may do something else, and come to an end, as through a driver."""
     is_near: Mask
     """(C,): whether the control is on the head."""
 
@@ -76,7 +77,7 @@ def measure_jacobian(deform: Deform, controls: Controls, face: Mask, still: Mask
         channels = np.concatenate(groups)
         motion = nudged(channels, 1 + np.sin(channels) / 2)  # Unequal steps do not cancel.
         if len(groups) == 1 and is_of_face(motion):
-            yield channels, lengths(motion) > _NOISE
+            yield channels, lengths(motion) > max(_NOISE, _FRINGE * lengths(motion).max())
         elif len(groups) > 1 and lengths(motion[face]).max() > _NOISE:
             yield from supports(groups[: len(groups) // 2])
             yield from supports(groups[len(groups) // 2 :])
@@ -126,19 +127,20 @@ def _slide(deform: Deform, controls: Controls, channel: int, limit: float) -> Co
     def at(offset: float) -> Floats:
         return deform(offset * (np.arange(len(controls.owners)) == channel))
 
-    end, full, has_end = limit, at(limit), True
-    if lengths(full).max() < _NOISE:
+    has_end = bool(np.isfinite(limit))
+    end = limit if has_end else np.sign(limit) * _FURTHEST[int(controls.is_location[channel])]
+    if lengths(full := at(end)).max() < _NOISE:
         return None
     for _ in range(_SHRINKINGS):
-        part = at(end / 4)
-        share = float(np.linalg.norm(part) / np.linalg.norm(full))
-        if share < _FULL and lengths(full).max() < _MOST_TRAVEL:
+        share = float(np.linalg.norm(part := at(end / 4)) / np.linalg.norm(full))
+        if share < _FULL:
             break
-        end, full, has_end = end / 4, part, has_end and share >= _FULL
-    if not has_end:  # It carries the skin itself, as a jaw does whose turn a corrective key reads.
-        bound = float(_bounds(controls, channel)[int(limit > 0)])
-        step = np.sign(limit) * _NUDGE / controls.sizes[channel]
-        return Column(channel, at(step) / step, min(bound, 0), max(bound, 0))
+        end, full, has_end = end / 4, part, True
     if share > 1 / (4 * _FULL) and np.linalg.norm(at(end / 4 / share)) > _FULL * np.linalg.norm(full):
-        end /= 4 * share
-    return Column(channel, full / end, min(end, 0), max(end, 0), True)
+        end, has_end = end / 4 / share, True
+    if has_end and lengths(full).max() < _MOST_TRAVEL:
+        return Column(channel, full / end, min(end, 0), max(end, 0), True)
+    # It carries the skin itself, as a jaw does whose turn a corrective key reads.
+    bound = float(_bounds(controls, channel)[int(limit > 0)])
+    step = np.sign(limit) * _NUDGE / controls.sizes[channel]
+    return Column(channel, at(step) / step, min(bound, 0), max(bound, 0))

@@ -11,6 +11,7 @@ from ..geometry.surface import lengths
 from ..progress import Progress
 from .jacobian import Column, Controls, Deform
 from .least_squares import bounded_lasso
+from .matching import assign, likenesses
 from .targets import TargetShapes
 
 _RIDGE = 1e-5  # m^2 of skin whose error costs as much as the same travel of a control
@@ -19,10 +20,11 @@ _LEAST_TRAVEL = 1e-4  # metres
 _LEAST_QUALITY = 0.5
 _LIKE_A_JAW = 0.7  # the least cosine between a channel of the jaw and jawOpen
 _JAW_SUFFICES = 0.85  # the quality from which the jaw plays a channel alone
+_MOST_GAIN = 1.2  # Least squares shrinks a pose by its cosine with the target. This much of that is given back.
 _LINEAR = 0.15  # A pose that departs from the Jacobian's prediction by less than this share needs no correction.
 _CORRECTIONS = 2
 _CLOSINGS = 8
-_CLOSED, _OVERLAP = 2e-4, 1e-3  # metres that a gap may stay open, and that its sides may pass each other
+_CLOSED, _OVERLAP = 3e-4, 1.5e-3  # metres that a gap may stay open, and that its sides may pass each other
 _CLOSING_SPARSITY = 0.25  # Of the usual, since lids and lips need many controls to meet all along.
 
 
@@ -42,8 +44,30 @@ def search_poses(
     progress: Progress,
 ) -> dict[str, FoundPose]:
     """The poses of those of the channels that the columns can make."""
-    search = _Search(deform, controls, columns, targets)
-    names = [name for name in CHANNELS if name in channels or (name == "jawOpen" and "mouthClose" in channels)]
+    found = _plain_sliders(columns, targets, len(controls.owners))
+    wanted = {*channels, *["jawOpen"] * ("mouthClose" in channels)} - set(found)
+    if names := [name for name in CHANNELS if name in wanted]:
+        _fit(_Search(deform, controls, columns, targets), targets, names, found, progress)
+    return {name: pose for name, pose in found.items() if name in channels}
+
+
+def _plain_sliders(columns: list[Column], targets: TargetShapes, count: int) -> dict[str, FoundPose]:
+    """A slider that is plainly one channel plays it alone, over its full travel, as its rigger meant it to."""
+    if not (sliders := [column for column in columns if column.has_end]):
+        return {}
+    ends = [each.low + each.high for each in sliders]
+    scores = likenesses(np.array([each.motion * end for each, end in zip(sliders, ends, strict=True)]), targets)
+    return {
+        name: FoundPose((np.arange(count) == sliders[at].channel) * ends[at] / len(names), likeness)
+        for at, names, likeness in assign(scores, set())
+        for name in names
+    }
+
+
+def _fit(
+    search: "_Search", targets: TargetShapes, names: list[str], found: dict[str, FoundPose], progress: Progress
+) -> None:
+    """Add to `found` the poses of those of the named channels that come out well enough."""
     goals = targets.shapes[[INDEX[name] for name in names]]
     allowed = np.array([~search.of_jaw | name.startswith("jaw") for name in names])
     by_jaw = search.solve(goals, allowed & search.of_jaw)
@@ -51,7 +75,6 @@ def search_poses(
         [targets.quality(search.predict(x), goal) > _JAW_SUFFICES for x, goal in zip(by_jaw, goals, strict=True)]
     ] = search.of_jaw
     chosen = search.select(goals, allowed, _SPARSITY)
-    found: dict[str, FoundPose] = {}
     for done, (name, travels) in enumerate(zip(names, search.solve(goals, chosen), strict=True)):
         progress("Finding poses", done, len(names))
         goal = goals[done]
@@ -65,10 +88,10 @@ def search_poses(
         elif name == "mouthClose" and "jawOpen" in found and len(targets.lips):
             offsets, made = search.close(goal, allowed[done], targets.lips, 0, found["jawOpen"].offsets)
         else:
-            offsets, made = search.correct(goal, chosen[done], travels)
+            gain = 1 / max(float(targets.cosines(search.predict(travels), goal)), 1 / _MOST_GAIN)
+            offsets, made = search.correct(gain * goal, chosen[done], search.limited(gain * travels))
         if (quality := targets.quality(made, goal)) >= _LEAST_QUALITY:
             found[name] = FoundPose(offsets, quality)
-    return {name: pose for name, pose in found.items() if name in channels}
 
 
 class _Search:
@@ -102,6 +125,9 @@ class _Search:
             low, high = ((bound * allowed)[:, used] for bound in (self._low, self._high))
             travels[:, used] = bounded_lasso(self._hessian[np.ix_(used, used)], rhs, costs[:, None], low, high)
         return travels
+
+    def limited(self, travels: Floats) -> Floats:
+        return travels.clip(self._low, self._high)
 
     def predict(self, travels: Floats) -> Floats:
         """(P, 3): the motion by the Jacobian."""

@@ -110,10 +110,10 @@ def evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Callable[[M
         assert graph
 
         def put(values: Mapping[Slider, float]) -> None:
-            for slider, value in values.items():
-                if now[slider] != value:
-                    write_values(slider.owner, {slider.channel: value})
-                    now[slider] = value
+            changed = {slider: value for slider, value in values.items() if now[slider] != value}
+            now.update(changed)
+            for owner in {slider.owner for slider in changed}:  # Tagging a large armature is slow, so it is done once.
+                write_values(owner, {at.channel: value for at, value in changed.items() if at.owner == owner})
 
         def evaluate(values: Mapping[Slider, float]) -> Depsgraph:
             put({slider: float(np.clip(value, *limits[slider])) for slider, value in values.items()})

@@ -26,6 +26,7 @@ from .control_channels import sliders_of
 from .joint_space import read_rotations, rotate_joint, rotation_obstacle
 from .rig import FaceRig
 from .skeleton import find_jaw
+from .unknown_keys import needs_shapes
 
 OPENING, SWING = np.radians(22), np.radians(6)  # of a jaw bone, at a weight of 1
 
@@ -93,6 +94,10 @@ class ShapeKeyTarget(LinkTarget):
         muscles = {name: channel for name in muscle_names(rig.face) if (channel := channel_of(name))}
         meshes = [[name for name in names if name not in muscles] for names in rig.keys.values()]
         links = match_meshes(meshes, lambda name: ShapeKeyTarget(rig, name).works())
+        if needs_shapes(rig, links):
+            from .posing.keys import link_by_shape  # It loads the face model and SciPy.
+
+            links = link_by_shape(rig, links) or links
         links = correct_sides(links, {link.target: moved for link in links if (moved := rig.movement(link.target))})
         links = complete_pairs(place_winks(links, [name for names in meshes for name in names], rig.movement))
         return links + [Link(channel, name) for name, channel in muscles.items()]

@@ -1,8 +1,6 @@
 """Which channels of a rig may be face controls, and how far each may go. Measuring decides which are."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
@@ -14,6 +12,7 @@ from ....core.poses.pose import TRANSFORMS, ControlChannel
 from ...scene.animation.stepping import dependencies
 from ...scene.armature.constraints import is_mechanism
 from ...scene.armature.joints import Joint, joint_at
+from ...scene.armature.limits import local_limits
 from ...scene.sliders import Slider
 from ..control_channels import channels_of, is_free, joint_of, sliders_of
 from ..rig import FaceRig
@@ -21,7 +20,6 @@ from ..rig import FaceRig
 _MACHINERY = ("DEF-", "ORG-", "MCH-", "VIS_")
 _LEVER = 0.02  # metres from a control at which its turn or its scale counts as travel
 _ON_HEAD = 0.17  # metres from the tip of the nose
-_UNLIMITED = {"location": 4.0, "rotation": np.pi / 2, "scale": 1.0}  # how far a slider with no limit is tried
 _WIDEST_RANGE = 1000.0  # A property with a wider range has none, and is tried from -1 to 1.
 
 
@@ -84,10 +82,8 @@ def describe(
             rows.append((owners.setdefault(channel, len(owners)), _LEVER, limits, False, True, True))
             continue
         own = sliders[channel.axis + 1] if len(sliders) > 1 else sliders[0]
-        limits = _limits(joint, channel) - (rest[own] if len(sliders) == 1 else 0)
-        is_slider = rig.is_read([own]) or joint in joints.mapped or bool(np.isfinite(limits).any())
-        if is_slider:
-            limits = np.where(np.isfinite(limits), limits, np.sign(limits) * _UNLIMITED[channel.kind])
+        limits = local_limits(joint, channel.kind)[:, channel.axis] - (rest[own] if len(sliders) == 1 else 0)
+        is_slider = rig.is_read([own]) or joint in joints.mapped
         size = _LEVER
         if is_location := channel.kind == "location":
             size = float(np.linalg.norm(joint.location_frame()[:, channel.axis] @ to_head.matrix)) or _LEVER
@@ -101,20 +97,3 @@ def _range(slider: Slider) -> Floats:
     """(2,): the values that a key's or a property's slider runs between."""
     limits = np.array(slider.limits)
     return np.where(np.abs(limits) > _WIDEST_RANGE, np.sign(limits), limits)
-
-
-def _limits(joint: Joint, channel: ControlChannel) -> Floats:
-    """(2,): what the joint's Limit constraints in its own space leave of a transform channel."""
-    axis, low, high = "xyz"[channel.axis], -np.inf, np.inf
-    for each in _working(joint, f"LIMIT_{channel.kind.upper()}"):
-        flags = ("limit", "limit") if channel.kind == "rotation" else ("min", "max")
-        has_low, has_high = (getattr(each, f"use_{flag}_{axis}") for flag in flags)
-        low = max(low, getattr(each, f"min_{axis}")) if has_low else low
-        high = min(high, getattr(each, f"max_{axis}")) if has_high else high
-    return np.array([low, high])
-
-
-def _working(joint: Joint, kind: str) -> Iterator[Any]:
-    spaces = {"LOCAL"} if joint.bone or joint.owner.parent else {"LOCAL", "WORLD"}
-    found = (each for each in joint.part.constraints if each.type == kind and each.owner_space in spaces)
-    return (each for each in found if each.enabled and each.influence > 0)

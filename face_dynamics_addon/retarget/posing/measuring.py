@@ -8,7 +8,7 @@ import numpy as np
 
 from ....core.arrays import Floats, Indices
 from ....core.errors import FaceDynamicsError
-from ....core.fitting.landmark_detection import carry_landmarks, landmarks_either_way
+from ....core.fitting.landmark_detection import carry_landmarks
 from ....core.fitting.landmarks import LANDMARKS
 from ....core.poses.pose import ControlChannel
 from ....core.skin.roles import Part, part_of
@@ -19,6 +19,7 @@ from ...scene.character import existing_keys
 from ...scene.sliders import Slider
 from ..control_channels import posed_values, sliders_of
 from ..rig import FaceRig
+from .detection import detect_landmarks, no_face
 from .stage import Stage, staged
 
 _AT_REST = {
@@ -28,10 +29,6 @@ _AT_REST = {
     "rotation_axis_angle": (0, 0, 1, 0),
     "scale": (1, 1, 1),
 }
-
-
-class NoFaceFound(FaceDynamicsError):
-    """The mesh is not like a human face, so its landmarks have to be given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +57,15 @@ def resting(
     """The rig with its bones and expressions at rest. Landmarks (8, 3) are on the character as it is posed now."""
     if landmarks is not None and not (landmarks.shape == (len(LANDMARKS), 3) and np.isfinite(landmarks).all()):
         raise FaceDynamicsError(f"The landmarks are not {len(LANDMARKS)} finite points. Give points on the face.")
-    values, axes = _rest_values(rig, bones, channels), rig.skeleton.axes
+    values = _rest_values(rig, bones, channels)
     with staged(rig.meshes, list(values)) as stage:
         posed = stage.points({})
         stage.rest_at(values)
         points = stage.points({})
         if landmarks is not None:
             landmarks = carry_landmarks(landmarks, posed, points, stage.triangles)
-        elif (landmarks := landmarks_either_way(points, stage.face_triangles, axes[:, 1], axes[:, 2])) is None:
-            raise NoFaceFound(f'No human face was found on "{rig.face.name}". Pick its landmarks.')
+        elif (landmarks := detect_landmarks(rig, points, stage.face_triangles)) is None:
+            raise no_face(rig)
         yield RestingRig(rig, stage, values, points, landmarks)
 
 
