@@ -70,6 +70,7 @@ def preview(face: Object, scene: Scene, channel: str, weight: float = 1) -> None
     sliders = (slider for control in face_controls(binding) for slider in sliders_of(binding.rig, control))
     own = {at: float(base(at.owner, *at.channel, frames)[0]) for at in (*sliders, *ends) if not at.driver}
     write_held(face, held := {at: Held(value, *ends.get(at, (value, value))) for at, value in own.items()})
+    scene.view_layers[0].update()  # Animation that is still to be evaluated would overwrite the preview.
     set_sliders({slider: each.start for slider, each in held.items()})
     mapping_settings(face).preview = weight  # which calls `blend_preview`
 

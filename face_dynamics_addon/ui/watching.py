@@ -72,6 +72,20 @@ def _file_opened(*_: object) -> None:
 
 
 @persistent  # type: ignore[untyped-decorator]
+def _file_saving(*_: object) -> None:
+    """Blender 5 drops an override's group of settings if the linked object lacks that group. Reading one adds it."""
+    for override in (obj.override_library for obj in bpy.data.objects if obj.override_library):
+        _read_groups(override.reference, "face_dynamics")
+
+
+def _read_groups(holder: Any, prefix: str = "") -> None:
+    for each in holder.bl_rna.properties:
+        is_ours = each.is_runtime and each.type == "POINTER" and each.identifier.startswith(prefix)
+        if is_ours and isinstance(group := getattr(holder, each.identifier), bpy.types.PropertyGroup):
+            _read_groups(group)
+
+
+@persistent  # type: ignore[untyped-decorator]
 def _scene_changed(*_: object) -> None:
     """Wait for a drag to end: on a large rig, checking takes longer than drawing."""
     if bpy.app.background:
@@ -99,7 +113,11 @@ def register() -> None:
 
 
 _CHANGES = bpy.app.handlers.depsgraph_update_post, bpy.app.handlers.undo_post, bpy.app.handlers.redo_post
-CALLBACKS = [(bpy.app.handlers.load_post, _file_opened), *((each, _scene_changed) for each in _CHANGES)]
+CALLBACKS = [
+    (bpy.app.handlers.load_post, _file_opened),
+    (bpy.app.handlers.save_pre, _file_saving),
+    *((each, _scene_changed) for each in _CHANGES),
+]
 
 
 def unregister() -> None:

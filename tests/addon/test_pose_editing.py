@@ -47,6 +47,7 @@ def test_a_preview_hides_the_take_and_is_not_added_to_the_next_one(figure, scene
     shown(figure.face, "mouthSmileLeft", tmp_path)
     assert figure.rig.pose.bones["chin"].rotation_quaternion.angle == figure.face.face_dynamics_mapping.preview == 0
     poses.preview(figure.face, scene, "jawOpen")
+    bpy.context.view_layer.update()
     np.testing.assert_allclose(corner.location, [0, -0.002, 0], atol=1e-7)
     poses.preview(figure.face, scene, "jawOpen", 0)
     np.testing.assert_allclose(corner.location, [0.004, 0.006, 0], atol=1e-7)
@@ -63,6 +64,8 @@ def test_a_take_plays_the_pose_that_was_set_and_not_the_heads_or_the_characters_
     bones["corner.L"].rotation_quaternion, bones["chin"].scale.x = (0.8, 0, 0.6, 0), 1.2
     board.pose.bones[0].location.x = 0.3
     wanted = world_points(face) - rest
+    bpy.context.view_layer.objects.active = figure.rig
+    bpy.ops.object.mode_set(mode="POSE")
     ops.set_pose()
     np.testing.assert_allclose(world_points(face), rest, atol=1e-7)
     np.testing.assert_allclose(shown(face, "mouthSmileLeft", tmp_path), wanted, atol=1e-6)

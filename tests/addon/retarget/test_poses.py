@@ -173,9 +173,11 @@ def test_an_override_keeps_its_poses_when_the_file_is_opened_again(take, tmp_pat
     name = bone_face().face.name
     face = link_with_overrides(tmp_path / "library.blend", name)
     link_poses(face, browInnerUp=SMILE, cheekPuff=SMILE, mouthSmileLeft=SMILE, jawOpen=OPEN)
+    face.face_dynamics_pose.head.bone = "head"
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "shot.blend"))
     load(take)
+    assert bpy.data.objects[name, None].face_dynamics_pose.head.bone == "head"
     bone = bpy.data.objects[name, None].parent.pose.bones["corner.L"]
     np.testing.assert_allclose(played(lambda: bone.location.y), 0.006 * SMILES - 0.002 * OPENINGS, atol=1e-6)
 
