@@ -24,6 +24,7 @@ def remove_gaze_keys():
         keys = getattr(obj.data, "shape_keys", None)
         for key in list(keys.key_blocks) if keys else ():
             if re.search("look|eyesturn|eye_(left|right)_(left|right)", key.name.lower()):
+                key.driver_remove("value")
                 obj.shape_key_remove(key)
 
 

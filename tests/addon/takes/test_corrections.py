@@ -286,6 +286,7 @@ def test_a_duplicate_of_the_character_has_corrections_of_its_own(corrected):
 def test_a_deleted_key_does_not_stop_the_others(corrected):
     for name, gone in (("Face", "eyeBlinkRight"), ("Lashes", "eyeWideLeft")):
         obj = bpy.data.objects[name]
+        blocks(obj)[gone].driver_remove("value")  # Blender can crash after a script removes a key that is driven.
         obj.shape_key_remove(blocks(obj)[gone])
     for take in ("", "first"):
         ops.show_take(take=take)
