@@ -89,6 +89,7 @@ EXAMPLES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", EXAMPLES, ids=EXAMPLES.get)
 def test_the_python_examples_of_the_manual_and_of_the_release_run(script, at_a_readers_desk):
     """Each starts with the sample head active, unless it starts the extension itself."""

@@ -91,6 +91,7 @@ def test_a_job_file_gives_a_take_the_units_that_it_leaves_in_doubt(tmp_path):
     assert "read as degrees" in said and "scale of 0 to 5" in said
 
 
+@pytest.mark.slow
 def test_a_killed_job_costs_only_itself(tmp_path):
     environment, is_held = holding_jobs("a.csv", tmp_path / "hold")
     with started(*RENDER, *write_takes(tmp_path, "a", "b"), *QUICK, "--jobs", 1, env=environment) as run:

@@ -18,6 +18,7 @@ COSTLY = (
     "core.dynamics.soft_keys.find_flesh_keys",
     "core.dynamics.anatomy.find_contacts",
     "core.dynamics.tissue.factor_spd",
+    "core.dynamics.touch.wind._safe_gains",
     "core.fitting.flesh_depth.find_face",
     "face_dynamics_addon.sample_head.read_head",
     "face_dynamics_addon.face.anatomy.bind_to_skin",

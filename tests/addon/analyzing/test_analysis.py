@@ -35,6 +35,7 @@ def rms(values):
     return np.sqrt(np.mean(np.square(values)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("constrained", "bound"), [(False, 0.25), (True, 0.4)], ids=["free", "limits and contact"])
 def test_simulated_steps_with_a_painted_muscle_are_recovered_and_give_the_motion_again(
     face, scene, constrained, bound, record_property
@@ -69,6 +70,7 @@ def test_simulated_steps_with_a_painted_muscle_are_recovered_and_give_the_motion
     assert again < 0.05
 
 
+@pytest.mark.slow
 def test_a_bake_that_is_out_of_date_is_simulated_again_before_it_is_read(smiling):
     smiling.face_dynamics.preset = "CARTOON"
     ops.simulate()
@@ -286,6 +288,7 @@ def test_a_bake_of_a_held_smile_reports_it_and_no_unit_that_the_take_lacks(face,
     assert units(face).measured == [12, 18, 25, 26]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("nested", [False, True])
 @pytest.mark.parametrize("kind", ["LINK_COPY", "FULL_COPY"])
 def test_analysing_in_a_copy_of_the_scene_leaves_the_originals_analysis(smiling, scene, kind, nested):

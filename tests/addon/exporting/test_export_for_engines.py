@@ -327,6 +327,7 @@ def test_a_mesh_within_a_collection_that_does_not_render_is_left_out(scene, tmp_
         assert ("Cone" in Gltf(tmp_path / "clip.glb").nodes) != outer.hide_render
 
 
+@pytest.mark.slow
 @FORMATS
 @pytest.mark.parametrize("hangs", [False, True])
 def test_teeth_on_an_armature_of_their_own_go_with_the_head_and_into_the_file(scene, face, tmp_path, name, hangs):

@@ -45,6 +45,7 @@ def started(face, scene):
     return job
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("earlier", ["no bake", "a bake", "a bake on a shared mesh"])
 def test_cancelling_changes_nothing(scene, face, earlier):
     key(face, "jawOpen", {2: 0, 8: 1})

@@ -30,6 +30,7 @@ def perform(face, moves, slowed=1, start=0):
         turn_head(face, retimed(SHAKE))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "moves"), [("amount", "keys and head"), ("inertia", "head")])
 def test_a_control_keyed_to_0_quiets_that_part_of_the_shot(face, scene, name, moves):
     scene.frame_end, face.face_dynamics.gravity = 3 * LAST, 0
@@ -69,6 +70,7 @@ def test_a_shot_slowed_four_times_with_a_quarter_time_scale_is_the_same_motion(f
     assert rms(slow - plain) < 0.1 * rms(plain)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "values"),
     [("amount", {1: 1.5, 60: 0.5}), ("inertia", {1: 0, 60: 1}), ("time_scale", {10: 1, 40: 0.4})],

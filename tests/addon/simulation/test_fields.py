@@ -146,6 +146,7 @@ def test_the_lee_feels_little_and_hidden_skin_nothing(face, scene):
     assert load[across > 0.8].max() < 0.2 * load[~hidden & (across < -0.8)].max()
 
 
+@pytest.mark.slow
 def test_ripples_come_with_a_gale_and_need_few_shapes(face, scene):
     wind = add_field(strength=5)
     assert np.ptp(steady(face, scene)[1], axis=0).max() < 0.0002
@@ -156,6 +157,7 @@ def test_ripples_come_with_a_gale_and_need_few_shapes(face, scene):
     assert np.abs(moves - moves @ shapes.T @ shapes).max() < 0.0001
 
 
+@pytest.mark.slow
 def test_the_load_keeps_the_fleshs_time_at_any_frame_rate(face, scene):
     add_field(strength=200, noise=10)
     add_field("TURBULENCE", strength=100, size=0.2)
@@ -167,6 +169,7 @@ def test_the_load_keeps_the_fleshs_time_at_any_frame_rate(face, scene):
     assert airflow_on(face, scene)[1](80) == pytest.approx(usual(20), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_keyed_strength_and_a_moving_parent_are_followed(face, scene):
     wind = add_field(towards=SIDEWAYS)
     wind.parent = fan = bpy.data.objects.new("Fan", None)
@@ -181,6 +184,7 @@ def test_keyed_strength_and_a_moving_parent_are_followed(face, scene):
     assert leftward[:, 0].min() < -0.002
 
 
+@pytest.mark.slow
 def test_a_turned_giant_feels_the_same_wind_in_its_own_space(face, scene):
     wind = add_field(strength=30)
     upright = steady(face, scene)[1]

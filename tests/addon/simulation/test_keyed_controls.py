@@ -57,6 +57,7 @@ def test_a_control_is_sampled_as_blender_plays_it(smiling, scene, name, how):
     assert shot.keyed[name][shot.on_frames] == pytest.approx(expected, abs=1e-5)
 
 
+@pytest.mark.slow
 def test_keyframes_set_while_a_bake_plays_outlast_it(smiling, tmp_path):
     own = set(bpy.data.actions.keys())
     ops.simulate()
@@ -121,6 +122,7 @@ def test_a_bake_goes_out_of_date_with_a_controls_curve_and_not_with_the_frame(lo
     assert staleness.is_stale(loose, scene)
 
 
+@pytest.mark.slow
 def test_an_export_sees_a_change_in_what_a_controls_driver_reads(smiling, scene, tmp_path):
     scene["amount"] = 1.0
     driver = smiling.driver_add("face_dynamics.amount").driver

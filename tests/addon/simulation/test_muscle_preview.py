@@ -76,6 +76,7 @@ def contraction(face):
     return np.ptp(sliders(face, range(1, 25, 2))["Smile"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", ANIMATION)
 def test_animating_anything_ends_the_preview(painted, scene, what):
     ops.simulate()
@@ -87,6 +88,7 @@ def test_animating_anything_ends_the_preview(painted, scene, what):
     assert contraction(painted) == 0 and not staleness.is_stale(painted, scene)
 
 
+@pytest.mark.slow
 def test_a_held_pose_and_a_heat_map_are_not_animation(painted, scene):
     slide(add_camera(), values=(3, 3))
     activate(painted)

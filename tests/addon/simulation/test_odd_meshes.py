@@ -88,6 +88,7 @@ def test_a_mesh_with_no_surface_is_refused(scene, points, faces):
     refused("no surface")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("primitive", ["monkey", "uv_sphere", "grid", "cube", "plane", "torus", "cone"])
 def test_a_mesh_with_no_keys_takes_a_muscle_that_overshoots(primitive):
     getattr(bpy.ops.mesh, f"primitive_{primitive}_add")()

@@ -50,6 +50,7 @@ def test_a_muscle_overshoots_by_a_tenth_and_rests_within_a_second(
     assert np.abs(mesh[6 + fps :] - mesh[-1]).max() < 0.005 * np.linalg.norm(pull)
 
 
+@pytest.mark.slow
 def test_head_motion_is_within_a_tenth_of_simulating_every_vertex(scene, face, record_property):
     turn_head(face, SHAKE)
     ops.prepare_rig()
@@ -196,6 +197,7 @@ def test_a_held_tilt_sags_from_the_first_frame_with_no_jolt(face):
     assert np.ptp(added, axis=0).max() < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("last_frame", [24, 25])
 @pytest.mark.parametrize("how", ["modifier", "setting"])
 def test_a_cycle_meets_itself_in_value_and_slope(scene, face, how, last_frame):
@@ -303,6 +305,7 @@ def test_amount_scales_the_secondary_motion_and_speed_its_frequency(scene, face)
     assert half_period(usual) == pytest.approx(120 / 6 / 2, rel=0.25)
 
 
+@pytest.mark.slow
 def test_softness_and_mass_groups_decide_where_and_how_much_it_jiggles(face):
     turn_head(face, SHAKE)
     x = vertices(face, [1])[0, :, 0]

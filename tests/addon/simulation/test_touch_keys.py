@@ -69,6 +69,7 @@ def test_touch_keys_are_replaced_and_then_removed_from_every_mesh(face, press):
     assert np.array_equal(pose_at(face, PEAK), rest)
 
 
+@pytest.mark.slow
 def test_touch_keys_are_none_of_the_rigs_own_so_the_next_simulate_finds_its_model_cached(scene, face):
     key(face, "mouthSmileLeft", {2: 0, 5: 1})
     first, problem = read_problem(face, scene)
@@ -91,6 +92,7 @@ KEEPING = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", KEEPING.values(), ids=KEEPING)
 def test_a_touch_key_that_the_user_made_their_own_outlasts_simulate_and_clear_bake(face, keep):
     dent(face)
@@ -123,6 +125,7 @@ def test_a_collider_that_goes_too_deep_is_named_with_its_frames(scene, face):
     assert outcome.warnings == ('"Fist" goes through the bone at frames 103 to 105, 110. Move it further out there.',)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", ["rig keys only", "linked", "linked and prepared"])
 def test_where_no_key_can_be_added_the_present_ones_show_what_they_can(face, tmp_path, case):
     face.face_dynamics.rig_keys_only = case == "rig keys only"
@@ -143,6 +146,7 @@ def test_where_no_key_can_be_added_the_present_ones_show_what_they_can(face, tmp
     assert ("library.blend" if "linked" in case else "turn off Rig Keys Only") in outcome.warnings[-1]
 
 
+@pytest.mark.slow
 def test_a_prop_that_lies_on_the_skin_gets_no_keys_and_is_not_exported(scene, face, tmp_path):
     rest, ball = pose_at(face, 1), add_poke(face)
     scene.frame_set(6)

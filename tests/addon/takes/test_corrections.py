@@ -116,6 +116,7 @@ def test_corrections_belong_to_their_take(corrected, scene, tmp_path):
     assert same(character(), character()[:1]) and setup_of(corrected) == (None, "REPLACE", 0, [])
 
 
+@pytest.mark.slow
 def test_simulate_bakes_them_and_sees_them_change(corrected, scene):
     played = character()
     key_control(corrected, "amount", {1: 1, 20: 0.5})

@@ -66,6 +66,7 @@ def test_a_capture_plays_on_the_rig_with_its_losses_marked(face, scene, capture)
     assert "0005.png" in take.summary
 
 
+@pytest.mark.slow
 def test_the_clean_up_options_are_those_of_an_import(face, capture, tmp_path):
     assert main(["track", str(capture), "-o", str(tmp_path / "take.csv")]) == 0
     options = {"mirror": True, "smoothing": 0.05, "gain_mouth": 0.5, "trim_start": 0.2}
@@ -78,6 +79,7 @@ def test_the_clean_up_options_are_those_of_an_import(face, capture, tmp_path):
     assert np.abs(played[0] - played[1]).max() < 1e-5
 
 
+@pytest.mark.slow
 def test_the_fitted_head_and_its_points_play_together_after_reopening(face, capture, tmp_path):
     track_capture(filepath=str(capture), add_points=True, trim_start=0.1, start_frame=3)
     assert bpy.context.view_layer.objects.active == face
@@ -98,6 +100,7 @@ def test_the_fitted_head_and_its_points_play_together_after_reopening(face, capt
     assert not len(world_points(cloud))
 
 
+@pytest.mark.slow
 def test_the_glb_opens_as_the_same_head_with_the_same_shapes(face, capture, tmp_path):
     assert main(["track", str(capture), "-o", str(tmp_path / "take.csv"), "--mesh", str(tmp_path / "head.glb")]) == 0
     track_capture(filepath=str(capture), add_head=True)

@@ -128,6 +128,7 @@ def test_a_swipe_between_two_frames_neither_tunnels_nor_explodes_and_gets_keys_b
     assert len(between) and between.min() > 11 and between.max() < 24
 
 
+@pytest.mark.slow
 def test_skin_stops_at_the_bone_and_lets_go_of_a_ball_that_goes_on_through_the_head():
     touch = solve(ball(over_cheek(0.03 - 0.2 * ramp(0, 1.2)), 0.02))
     sizes = lengths(played(touch)).max(axis=1)
@@ -165,6 +166,7 @@ def test_sticky_lips_part_late_and_end_as_keyed():
     assert np.abs(sticky - keyed)[[0, -1]].max() < 0.0003
 
 
+@pytest.mark.slow
 def test_a_ball_does_not_push_one_lip_through_the_other():
     anatomy = sample_anatomy()
     lip = min(anatomy.skin.points[anatomy.contacts.lower], key=lambda place: abs(place[0]) + place[1])
