@@ -73,6 +73,16 @@ def add_capture_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_video_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for a video")
+    group.add_argument("--face", type=count, metavar="N", help="whom to follow, from the left (default: the largest)")
+    model = group.add_mutually_exclusive_group()
+    model.add_argument("--landmarker", type=Path, metavar="FILE", help="Google's face_landmarker.task")
+    model.add_argument(
+        "--download-landmarker", action="store_true", help="fetch that file from Google (3.8 MB), unless it is here"
+    )
+
+
 def add_unit_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("for a take that does not say")
     group.add_argument("--angle-unit", choices=ANGLE_UNITS, help="of the head's angles")

@@ -8,14 +8,16 @@ from typing import TYPE_CHECKING
 
 from ..core.captures.options import RECORDING_SUFFIXES, SUFFIXES, CaptureOptions
 from ..core.errors import FaceDynamicsError
+from ..core.footage.options import VideoOptions
 from ..core.libraries import library
 from ..core.takes.formats import write_take
-from .arguments import Subparsers, add_capture_options, check_outputs, ending
+from .arguments import Subparsers, add_capture_options, add_video_options, check_outputs, ending
 from .progress import end_progress, show_progress
 
 if TYPE_CHECKING:
     from ..core.captures.capture import Capture
-    from ..core.tracking.tracker import DepthTracking
+    from ..core.footage.footage import Footage
+    from ..core.tracking.result import Tracking
 
 _OUR_TAKE = b"# Face Dynamics take"
 _IN_FOLDERS = set(SUFFIXES) - set(RECORDING_SUFFIXES)  # files that stand for their whole folder
@@ -24,11 +26,13 @@ _IN_FOLDERS = set(SUFFIXES) - set(RECORDING_SUFFIXES)  # files that stand for th
 def add(commands: Subparsers) -> None:
     parser = commands.add_parser(
         "track",
-        help="track the face in a depth capture, and write a take",
-        description="Find the face in a depth capture, and write its pose and expression in every frame. "
-        "Needs no landmarks, no calibration take and no Blender.",
+        help="track the face in a video or a depth capture, and write a take",
+        description="Find the face in a video or a depth capture, and write its pose and expression in every frame. "
+        "Needs no markers, no calibration take and no Blender.",
     )
-    parser.add_argument("capture", type=Path, metavar="CAPTURE", help="its file, its folder, or any file in its folder")
+    parser.add_argument(
+        "capture", type=Path, metavar="INPUT", help="a video, a picture, a recording, or a folder of frames"
+    )
     parser.add_argument(
         "-o", "--output", type=ending(".csv"), required=True, metavar="TAKE.csv", help="the take to write"
     )
@@ -39,6 +43,7 @@ def add(commands: Subparsers) -> None:
         "--mesh", type=ending(".obj", ".glb"), metavar="FILE", help="also write the fitted head; a .glb has 52 shapes"
     )
     parser.add_argument("--model", type=Path, metavar="FILE", help="a face model from the model command")
+    add_video_options(parser)
     add_capture_options(parser)
     parser.set_defaults(run=run)
 
@@ -46,19 +51,23 @@ def add(commands: Subparsers) -> None:
 def run(arguments: argparse.Namespace) -> None:
     options = CaptureOptions(**{field.name: getattr(arguments, field.name) for field in fields(CaptureOptions)})
     outputs = [path for path in (arguments.output, arguments.preview, arguments.mesh) if path]
-    check_outputs(outputs, (arguments.capture, arguments.model, arguments.intrinsics))
+    check_outputs(outputs, (arguments.capture, arguments.model, arguments.intrinsics, arguments.landmarker))
     for output in outputs:
         if output.exists() and _is_of_capture(output, arguments.capture):
             raise FaceDynamicsError(f"{output} lies in the capture's folder. Choose another name.")
 
-    from ..core.captures.readers import open_capture
+    from ..core.footage.inputs import open_input
     from ..core.model.face_model import load_model
-    from ..core.tracking.tracker import track
+    from ..core.tracking.any_input import track_input
+    from ..core.tracking.video.landmarker_file import download_landmarker
 
-    capture = open_capture(arguments.capture, options)
+    capture = open_input(arguments.capture, options)
     for note in capture.notes:
         print(note, file=sys.stderr)
-    tracking = track(capture, load_model(arguments.model), show_progress)
+    landmarker = download_landmarker(show_progress) if arguments.download_landmarker else arguments.landmarker
+    tracking = track_input(
+        capture, load_model(arguments.model), show_progress, VideoOptions(arguments.face, landmarker)
+    )
     end_progress()
 
     # The slow file comes first, so that an interruption leaves none.
@@ -74,7 +83,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise FaceDynamicsError(f"The take is written, but not its preview. {failure}")
 
 
-def _try_preview(capture: "Capture", tracking: "DepthTracking", path: Path) -> str | None:
+def _try_preview(capture: "Capture | Footage", tracking: "Tracking", path: Path) -> str | None:
     """Returns why it could not be written, if so."""
     try:
         library("PIL.ImageDraw", "pillow")

@@ -43,6 +43,7 @@ VERSIONS = {
     "typing-extensions": "4.16.0",
     "zstandard": "0.26.0",
 }
+NOT_BUNDLED = {"ai-edge-litert", "ml-dtypes"}
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,8 @@ def needed_wheels(requirements: list[str], wheels: list[Path], target: Target, p
         if requirement.marker and not requirement.marker.evaluate(environment | {"extra": extra}):
             continue
         name = canonicalize_name(requirement.name)
+        if name in NOT_BUNDLED:
+            continue
         wheel = by_name.get(name)
         versions = (str(parse_wheel_filename(wheel.name)[1]),) if wheel else target.provided.get(name, ())
         if not versions or not all(map(requirement.specifier.contains, versions)):

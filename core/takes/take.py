@@ -32,7 +32,7 @@ class Take:
     notes: tuple[str, ...] = ()
     """What the user should know about how it was read or tracked."""
     source_format: str = ""
-    """Its name in `formats.catalogue.FORMATS`, or "depth_tracker"; empty for a take that was made in memory."""
+    """Its name in `formats.catalogue.FORMATS`, "depth_tracker" or "video_tracker"; empty if made in memory."""
 
     @property
     def tracked(self) -> Mask:

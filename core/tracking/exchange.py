@@ -1,7 +1,7 @@
 """What the tracking process is asked and what it answers, as JSON and plain arrays in a folder of its own."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,9 @@ import numpy as np
 from ..arrays import Floats, Indices
 from ..captures.options import QUESTIONS, CaptureOptions
 from ..errors import FaceDynamicsError
+from ..footage.options import VideoOptions
 from ..takes.take import Take
+from .video.landmarker_file import NeedsLandmarker
 
 _REQUEST, _ANSWER, _ARRAYS = "request.json", "answer.json", "arrays.npz"
 
@@ -21,7 +23,8 @@ class Request:
     model: Path | None = None
     head: bool = False
     cloud: bool = False
-    """Brings the head too, which carries it."""
+    """Brings the head too, which carries it. A video has none."""
+    video: VideoOptions = field(default_factory=VideoOptions)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,9 @@ def write_request(folder: Path, request: Request) -> None:
 def read_request(folder: Path) -> Request:
     fields = json.loads((folder / _REQUEST).read_bytes())
     path, options, model = Path(fields["path"]), CaptureOptions.from_plain(fields["options"]), fields["model"]
-    return Request(path, options, model and Path(model), fields["head"], fields["cloud"])
+    face, landmarker = fields["video"]["face"], fields["video"]["landmarker"]
+    video = VideoOptions(face, landmarker and Path(landmarker))
+    return Request(path, options, model and Path(model), fields["head"], fields["cloud"], video)
 
 
 def write_answer(folder: Path, answer: Answer) -> None:
@@ -62,7 +67,8 @@ def read_answer(folder: Path) -> Answer:
     """Raises the error that was written, as its own kind if an option can cure it."""
     answer = json.loads((folder / _ANSWER).read_bytes())
     if "error" in answer:
-        raise {kind.__name__: kind for kind in QUESTIONS}.get(answer["kind"], FaceDynamicsError)(answer["error"])
+        kinds = {kind.__name__: kind for kind in (*QUESTIONS, NeedsLandmarker)}
+        raise kinds.get(answer["kind"], FaceDynamicsError)(answer["error"])
     with np.load(folder / _ARRAYS, allow_pickle=False) as stored:
         arrays = iter(stored.values())
         take, head, cloud = (tuple(next(arrays) for _ in range(size)) for size in answer["sizes"])

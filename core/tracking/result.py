@@ -7,11 +7,16 @@ from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, Indices, Mask
 from ..captures.capture import Skipped
+from ..errors import FaceDynamicsError
 from ..model.face_model import FaceModel
 from ..takes.metadata import runs
 from ..takes.take import Take
 
 _MOST_NAMED = 20  # skipped frames, or lost stretches
+
+
+class NoFace(FaceDynamicsError):
+    """No frame of the input shows a face."""
 
 
 @dataclass(frozen=True, eq=False)

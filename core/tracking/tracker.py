@@ -19,7 +19,6 @@ from threadpoolctl import threadpool_limits
 from ..captures.capture import Capture, Frame
 from ..captures.depth_scale import unit_hint
 from ..captures.prefetch import prefetched
-from ..errors import FaceDynamicsError
 from ..model.face_model import FaceModel
 from ..progress import Progress, no_progress
 from .depth.detection import find_faces
@@ -30,7 +29,7 @@ from .depth.frame_log import FrameLog
 from .depth.identity import CALIBRATION_FRAMES, DisplacementPosterior, calibrate_identity
 from .depth.personal_model import PersonalModel, personalise
 from .depth.surface_samples import place_samples
-from .result import Tracking
+from .result import NoFace, Tracking
 
 _Found = TypeVar("_Found")
 
@@ -44,10 +43,6 @@ _MOST_EXCESS = (
 )
 _LEAST_VISIBLE = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
 _RECENT = 300  # frames whose shape costs describe the person
-
-
-class NoFace(FaceDynamicsError):
-    """No frame of a capture shows a face."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,10 @@
-"""An animation of what the tracker saw and made of it: the depth, the fitted face, and its labelled points."""
+"""An animation of what the tracker saw and made of it: the depth or picture, the fitted face, and its points."""
 
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -12,13 +13,17 @@ from threadpoolctl import threadpool_limits
 from ...arrays import Floats
 from ...captures.capture import Capture, Frame, Skipped
 from ...captures.prefetch import in_parallel
+from ...footage.footage import Footage, Picture
 from ...pictures.fonts import font
 from ...pictures.movies import write_movie
 from ...progress import Progress, no_progress
 from ..depth.surface_samples import TRACKED_CHANNELS
 from ..depth.visibility import find_correspondences
-from ..result import poses_of
+from ..result import Tracking, poses_of
 from ..tracker import DepthTracking
+from ..video.alignment import rays_through
+from ..video.networks import CONTOURS
+from ..video.tracker import VideoTracking
 from .closeup import SIDE, Closeup, follow_head
 
 Colour = tuple[int, int, int]
@@ -36,8 +41,8 @@ _HOLLOW = 0.35  # the albedo inside the mouth, nostrils and eye sockets
 _SHADES = {PLASTER: 80, CLAY: 80, VISIBLE: 32, OCCLUDED: 32, LOST: 32}  # of each in a GIF's palette
 
 
-def write_preview(capture: Capture, tracking: DepthTracking, path: Path, progress: Progress = no_progress) -> None:
-    """Read the capture again, and write an .mp4 or a .gif that plays at its true speed."""
+def write_preview(capture: Capture | Footage, tracking: Tracking, path: Path, progress: Progress = no_progress) -> None:
+    """Read the input again, and write an .mp4 or a .gif that plays at its true speed."""
     take, painter = tracking.take, Painter(tracking)
 
     def pictures() -> Iterator[tuple[float, Image.Image]]:
@@ -54,19 +59,19 @@ def write_preview(capture: Capture, tracking: DepthTracking, path: Path, progres
 class Painter:
     """Draws the frames of one tracked capture."""
 
-    def __init__(self, tracking: DepthTracking) -> None:
+    def __init__(self, tracking: Tracking) -> None:
         self._tracking, self._views = tracking, follow_head(tracking.take)
         self._font = font(15)
         self._blank = self._frame_of_panels()
 
-    def paint(self, item: Frame | Skipped) -> Image.Image:
+    def paint(self, item: Frame | Picture | Skipped) -> Image.Image:
         take, picture = self._tracking.take, self._blank.copy()
-        if isinstance(item, Frame):
+        if not isinstance(item, Skipped):
             for place, panel in enumerate(self._panels(item)):
                 picture.paste(panel, (_left_of(place), _HEADER))
         draw = ImageDraw.Draw(picture)
         if not take.posed[item.index]:
-            words = "Face lost" if isinstance(item, Frame) else "Frame unreadable"
+            words = "Frame unreadable" if isinstance(item, Skipped) else "Face lost"
             draw.text((SIZE[0] / 2, _HEADER + SIDE / 2), words, LOST, self._font, "mm", stroke_width=3, stroke_fill=0)
         clock = f"Frame {item.index}    {take.times[item.index]:.2f} s"
         draw.text((_MARGIN, SIZE[1] - 16), clock, PLASTER, self._font, "lm")
@@ -74,10 +79,14 @@ class Painter:
         draw.rectangle((x - 1, _HEADER + SIDE + 5, x + 1, _HEADER + SIDE + 18), PLASTER)
         return picture
 
-    def _panels(self, frame: Frame) -> list[Image.Image]:
+    def _panels(self, frame: Frame | Picture) -> list[Image.Image]:
         view = self._views[frame.index]
-        depth = view.shade_depth(frame)
-        dimmed = _tinted(_DIMMED * depth, PLASTER)
+        if isinstance(frame, Frame):
+            depth = view.shade_depth(frame)
+            seen, dimmed = _tinted(depth, PLASTER), _tinted(_DIMMED * depth, PLASTER)
+        else:
+            seen = view.crop_picture(frame.pixels, cast(VideoTracking, self._tracking).camera)
+            dimmed = (_DIMMED * seen).astype(np.uint8)
         fitted, dotted = dimmed.copy(), Image.fromarray(dimmed)
         take = self._tracking.take
         if take.posed[frame.index]:
@@ -85,12 +94,18 @@ class Painter:
             face = self._face(view, pose, weights)
             covered = ~np.isnan(face)
             fitted[covered] = _tinted(face[covered], CLAY)
-            surface = self._tracking.person.surface(weights[TRACKED_CHANNELS])
-            labels = find_correspondences(surface.points, surface.normals, pose, frame).labels(surface.variances)
-            points = (pose[:, :3] @ surface.points + pose[:, 3:]).T
-            for chosen, colour in zip(labels[:2], (VISIBLE, OCCLUDED), strict=True):
-                dotted.paste(colour, mask=_dots(view.project(points[chosen])))
-        return [Image.fromarray(_tinted(depth, PLASTER)), Image.fromarray(fitted), dotted]
+            for points, colour in zip(self._points(frame, pose, weights), (VISIBLE, OCCLUDED), strict=False):
+                dotted.paste(colour, mask=_dots(view.project(points)))
+        return [Image.fromarray(seen), Image.fromarray(fitted), dotted]
+
+    def _points(self, frame: Frame | Picture, pose: Floats, weights: Floats) -> list[Floats]:
+        """In the camera's space: the visible and the occluded samples of depth, or the landmarks of a picture."""
+        if isinstance(frame, Picture):
+            video = cast(VideoTracking, self._tracking)
+            return [rays_through(video.sightings[frame.index].landmarks[CONTOURS], video.camera)]
+        surface = cast(DepthTracking, self._tracking).person.surface(weights[TRACKED_CHANNELS])
+        labels = find_correspondences(surface.points, surface.normals, pose, frame).labels(surface.variances)
+        return [(pose[:, :3] @ surface.points + pose[:, 3:]).T[chosen] for chosen in labels[:2]]
 
     def _face(self, view: Closeup, pose: Floats, weights: Floats) -> Floats:
         head = self._tracking.head
@@ -102,9 +117,11 @@ class Painter:
         """What all pictures share: the titles, and a timeline that shows every lost frame."""
         picture, posed = Image.new("RGB", SIZE, BACKGROUND), self._tracking.take.posed
         draw, middle = ImageDraw.Draw(picture), _HEADER / 2
-        for place, title in enumerate(("Depth", "Fitted face")):
+        is_video = isinstance(self._tracking, VideoTracking)
+        for place, title in enumerate(("Video" if is_video else "Depth", "Fitted face")):
             draw.text((_left_of(place), middle), title, PLASTER, self._font, "lm")
-        for x, title, colour in ((_left_of(2), "Visible", VISIBLE), (_left_of(2) + 90, "Occluded", OCCLUDED)):
+        keys = ("Landmarks",) if is_video else ("Visible", "Occluded")
+        for x, title, colour in zip((_left_of(2), _left_of(2) + 90), keys, (VISIBLE, OCCLUDED), strict=False):
             draw.ellipse((x, middle - 4, x + 8, middle + 4), colour)
             draw.text((x + 14, middle), title, PLASTER, self._font, "lm")
         tally = f"{posed.sum()} of {len(posed)} frames tracked"

@@ -7,11 +7,13 @@ from scipy.ndimage import gaussian_filter, gaussian_filter1d, map_coordinates
 
 from ...arrays import Floats, Indices
 from ...captures.capture import FARTHEST, Frame
+from ...footage.footage import Pixels
 from ...geometry.camera import Camera
-from ...geometry.raster import paint
+from ...geometry.raster import paint, project
 from ...geometry.surface import area_vectors, smoothstep, unit, vertex_normals
 from ...takes.take import Take
 from ..result import poses_of
+from ..video.regions import Region, crop
 
 SIDE = 320  # pixels
 
@@ -58,6 +60,12 @@ class Closeup:
         normals = unit(np.dstack([right * camera.fx, down * camera.fy, -pixel]))
         brightness = self._lit(normals) * known * (0.25 + 0.75 * smoothstep(behind, *_DEPTH_CUE))
         return map_coordinates(brightness, places - first[:, None, None], order=1)
+
+    def crop_picture(self, pixels: Pixels, camera: Camera) -> Pixels:
+        """(SIDE, SIDE, 3)"""
+        (x, y), (cos, sin, _) = project(self.centre[None], camera)[0] + 0.5, self.rotation[0]
+        region = Region(x, y, _WIDTH * camera.fx / self.centre[2], np.arctan2(sin, cos))
+        return (255 * crop(pixels, region, SIDE)).astype(np.uint8)
 
     def shade_mesh(self, points: Floats, triangles: Indices, albedo: Floats) -> Floats:
         """(SIDE, SIDE): the brightness of a mesh in the camera's space, given its albedo (N,); NaN beside it."""

@@ -1,0 +1,1 @@
+"""Reading ordinary pictures: videos, image sequences and stills."""

@@ -1,0 +1,1 @@
+"""Tracking a face in ordinary pictures. `tracker` has the steps."""

@@ -1,0 +1,60 @@
+"""Finding the faces in a picture, and telling one from another by their colours."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...arrays import Floats
+from ...footage.footage import Pixels
+from .networks import Networks, Sighting, distinct
+from .regions import Region, region_around
+
+_LEVELS = 3  # of tiles, each half the side of the last
+_SMALLEST_TILE = 100  # pixels
+_STRIDE = 0.7  # of a tile's side
+_CENTRED = 0.06  # the distance from a face's own region within which a look at it needs no second
+_LOOKS = 3
+
+
+def find_faces(networks: Networks, pixels: Pixels, *, thorough: bool) -> list[Sighting]:
+    """From left to right. A thorough search takes 50 times as long, and finds small faces, and those on their side."""
+    height, width = pixels.shape[:2]
+    tiles = _tiles(width, height) if thorough else [Region(width / 2, height / 2, max(width, height))]
+    regions = [region for tile in tiles for region in networks.detect(pixels, tile)]
+    faces = [face for index in distinct(regions) if (face := look(networks, pixels, regions[index]))]
+    if thorough and not faces:
+        turned = [Region(width / 2, height / 2, max(width, height), turns * math.pi / 2) for turns in (1, 2, 3)]
+        regions = [region for tile in turned for region in networks.detect(pixels, tile)]
+        faces = [face for region in regions if (face := look(networks, pixels, region))]
+    faces = [faces[index] for index in distinct([region_around(face.landmarks) for face in faces])]
+    return sorted(faces, key=lambda face: float(face.landmarks[:, 0].mean()))
+
+
+def _tiles(width: int, height: int) -> Iterator[Region]:
+    for level in range(_LEVELS):
+        if (side := max(width, height) / 2**level) < _SMALLEST_TILE and level:
+            return
+        columns, rows = (
+            np.linspace(side / 2, extent - side / 2, 1 + math.ceil((extent / side - 1) / _STRIDE))
+            if extent > side
+            else [extent / 2]
+            for extent in (width, height)
+        )
+        yield from (Region(float(x), float(y), side) for x in columns for y in rows)
+
+
+def look(networks: Networks, pixels: Pixels, region: Region) -> Sighting | None:
+    """The face in or near a region. The landmarks are measured again if it was off centre, which bends them."""
+    for _ in range(_LOOKS):
+        if not (face := networks.sight(pixels, region)):
+            return None
+        if region.distance(region := region_around(face.landmarks)) < _CENTRED:
+            break
+    return face
+
+
+def likeness(first: Floats, second: Floats) -> float:
+    """The correlation of two thumbnails: 1 for the same picture, however bright."""
+    first, second = ((thumbnail - thumbnail.mean()).ravel() for thumbnail in (first, second))
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-9))

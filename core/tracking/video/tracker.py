@@ -1,0 +1,117 @@
+"""The video tracker. It reads the footage once, and keeps only the landmarks.
+
+1. Follow one face, and run Google's networks on it (`following`, `networks`).
+2. Tell the people apart, if there are cuts (`people`).
+3. For each, find the resting face, the weights, one identity and the poses (`solving`).
+4. Take out the jitter (`smoothing`).
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+from threadpoolctl import threadpool_limits
+
+from ...arrays import Floats
+from ...captures.capture import Skipped
+from ...channels import CHANNELS
+from ...errors import FaceDynamicsError
+from ...footage.footage import Footage, Picture
+from ...footage.options import VideoOptions
+from ...geometry import rotations
+from ...geometry.camera import Camera
+from ...model.face_model import FaceModel
+from ...phrases import counted
+from ...progress import Progress, no_progress
+from ...takes.take import Take, unmeasured
+from ..result import FittedHead, NoFace, Tracking
+from .expression import UNSEEN
+from .following import Follower, Pipeline
+from .landmarker_file import read_landmarker
+from .lens import usual_camera
+from .networks import Sighting, litert
+from .people import people_of
+from .smoothing import steadied
+from .solving import solve
+
+_DEFAULTS = VideoOptions()
+_WEIGHT_BLUR, _POSE_BLUR = 0.05, 0.1  # seconds
+
+
+@dataclass(frozen=True, eq=False)
+class VideoTracking(Tracking):
+    """Its head is that of the person who shows longest."""
+
+    camera: Camera
+    """As estimated, in the pixels of the upright pictures."""
+    sightings: Mapping[int, Sighting]
+    """What the networks saw, by frame."""
+
+
+def track_video(
+    footage: Footage, model: FaceModel, progress: Progress = no_progress, options: VideoOptions = _DEFAULTS
+) -> VideoTracking:
+    """Follow one face through `footage`, and fit `model` to every frame that shows it.
+
+    Raises NoFace if none does, NeedsLandmarker without the landmark model, and FaceDynamicsError without LiteRT.
+    """
+    litert()  # Where it cannot run, the model is of no use.
+    pipeline = Pipeline(read_landmarker(options.landmarker), options.face)
+    times, skipped, size = list[float](), list[Skipped](), list[int]()
+
+    def pictures() -> Iterator[Picture]:
+        for item in footage.frames():
+            times.append(item.time)
+            if isinstance(item, Skipped):
+                skipped.append(item)
+            else:
+                size[:] = item.pixels.shape[1::-1]
+                yield item
+            progress("Tracking", len(times), footage.count and max(footage.count, len(times)))
+
+    with threadpool_limits(1):  # Threads slow small matrices down.
+        sightings = dict(sorted(pipeline.sightings(pictures())))
+        if not size:
+            raise FaceDynamicsError(skipped[0].reason)
+        if not sightings:
+            raise NoFace(_why_no_face(footage.name, len(times) - len(skipped), pipeline.follower, options))
+        camera = usual_camera(*size)
+        take, identity = solve_take(np.array(times), sightings, camera, model, _choice(pipeline.follower))
+    head = FittedHead(model, model.neutral(identity), model.expressions(identity))
+    return VideoTracking(take, head, tuple(skipped), camera, sightings)
+
+
+def solve_take(
+    times: Floats, sightings: Mapping[int, Sighting], camera: Camera, model: FaceModel, notes: tuple[str, ...] = ()
+) -> tuple[Take, Floats]:
+    """Steps 2 to 4: the take, and the identity of the person who shows longest."""
+    indices = np.array(sorted(sightings))
+    people = people_of(indices, np.array([sightings[index].thumbnail for index in indices]))
+    take = Take(times, unmeasured(len(times), len(CHANNELS)), unmeasured(len(times), 4), unmeasured(len(times), 3))
+    identities, interval = [], take.interval or 1
+    for person in range(people.max() + 1):
+        own = indices[people == person]
+        solution = solve([sightings[index] for index in own], camera, model)
+        identities.append(solution.identity)
+        for rows in np.split(np.arange(len(own)), np.flatnonzero(np.diff(own) > 1) + 1):
+            turns = rotations.unflipped(Rotation.from_matrix(solution.poses[rows, :, :3]).as_quat())
+            take.rotations[own[rows]] = rotations.normalised(steadied(turns, _POSE_BLUR / interval))
+            take.translations[own[rows]] = steadied(solution.poses[rows, :, 3], _POSE_BLUR / interval)
+            take.weights[own[rows]] = steadied(solution.weights[rows], _WEIGHT_BLUR / interval).clip(0, 1)
+    take.weights[:, UNSEEN] = np.nan
+    if len(changes := indices[1:][np.diff(people) != 0]):
+        notes += (f"Another person is tracked from frame {changes[0]}: the take shows {len(identities)} in all.",)
+    return Take(times, take.weights, take.rotations, take.translations, notes, "video_tracker"), identities[0]
+
+
+def _choice(follower: Follower) -> tuple[str, ...]:
+    number, count = follower.choice or (1, 1)
+    said = f"Of {count} faces, number {number} from the left was followed. To follow another, give its number."
+    return (said,) if count > 1 else ()
+
+
+def _why_no_face(name: str, count: int, follower: Follower, options: VideoOptions) -> str:
+    if most := follower.most_faces:
+        return f"There is no face number {options.face} in {name}, which shows at most {most}. Choose a lower number."
+    return f"No face was found in {name}, in {counted(count, 'frame')}. Both eyes and the mouth have to show."

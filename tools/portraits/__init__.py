@@ -1,0 +1,1 @@
+"""Pictures of the face model's people, from which the video tracker learns."""
