@@ -34,6 +34,7 @@ def bare_copy(face):
     return activate(copy)
 
 
+@pytest.mark.slow
 def test_a_mesh_cache_is_read_with_the_heads_motion_taken_out(smiling, tmp_path):
     for modifier in smiling.modifiers:
         modifier.show_viewport = False

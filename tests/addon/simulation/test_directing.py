@@ -53,6 +53,7 @@ def test_gravity_keyed_to_0_lifts_the_sag(face, scene):
     assert np.abs(lifted).max() < 0.02 * np.abs(sag).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keyed", [False, True], ids=["set", "keyed"])
 @pytest.mark.parametrize("moves", ["keys", "head"])
 def test_a_shot_slowed_four_times_with_a_quarter_time_scale_is_the_same_motion(face, scene, moves, keyed):

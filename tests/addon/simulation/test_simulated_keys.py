@@ -59,6 +59,7 @@ def test_teeth_with_no_animation_of_their_own_follow_the_face(face):
         assert sliders(other)["jawOpen"] == pytest.approx(sliders(face)["jawOpen"])
 
 
+@pytest.mark.slow
 def test_a_ruling_makes_a_key_exact(face):
     key(face, "cheekPuff", {3: 0, 5: 0.5})
     face.active_shape_key_index = blocks(face).find("cheekPuff")
@@ -93,6 +94,7 @@ def test_a_copy_of_the_face_alone_does_not_claim_the_teeth_and_lashes(scene, fac
     assert not character_meshes(copy)
 
 
+@pytest.mark.slow
 def test_keyframes_added_while_the_first_press_plays_become_the_source(face):
     dab(face)
     ops.simulate()

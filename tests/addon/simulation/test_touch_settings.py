@@ -32,6 +32,7 @@ def test_a_released_face_starts_with_them_off_until_they_are_turned_on(tmp_path)
     assert switches(reopen(tmp_path / "shot.blend")) == (True, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reopened", [False, True])
 def test_so_does_a_released_face_that_is_linked(scene, tmp_path, reopened):
     with bpy.data.libraries.load(str(RELEASED), link=True) as (library, linked):

@@ -86,6 +86,7 @@ def test_mirroring_twice_gives_the_same_force():
     assert mirrored(FLAT.skin, mirror, mirrored(FLAT.skin, mirror, density)) == pytest.approx(density)
 
 
+@pytest.mark.slow
 @given(st.floats(0, 0.01))
 def test_a_mirrored_pull_by_the_midline_stays_bounded(x):
     canvas = paint(blank(), Brush(mirror=True), (x, 0), (x + 0.005, 0.005))
