@@ -4,7 +4,7 @@
 
 | Input | Small | Large |
 |---|---|---|
-| mesh, bare, bones | The sample head with its keys, without them, and with two face bones | The same, with 16 times the vertices |
+| mesh, bare, bones | The sample head with its keys, with none, and with two face bones | With 16 times the vertices |
 | take | 6 seconds at 60 fps | 10 minutes, of which export_clip writes 100 seconds |
 | clips | Two takes of 6 seconds | Two of 50 seconds |
 | capture | 30 frames of 240 x 240 | 3,000 frames |
