@@ -19,7 +19,7 @@ def scenario(user):
     with user.in_viewport():
         bpy.ops.ed.undo_push(message="Bare")
         marks = user.module("face_dynamics_addon.facial_muscles").Figure(face()).find_landmarks()
-    running = user.module("face_dynamics_addon.ui.muscles.facial_muscles")._running
+    running = user.module("face_dynamics_addon.ui.base.landmarks")._running
     assert not face().data.shape_keys
     yield from user.open_sidebar()
     yield from user.look_at(Vector(marks[0]), distance=0.42)
