@@ -3,8 +3,9 @@
 from ...core.arrays import Floats
 from ...core.channels import CHANNELS
 from ...core.errors import FaceDynamicsError
+from ...core.poses.pose import Pose
 from ...core.progress import Progress
-from ...core.retarget.links import pose_link
+from ...core.retarget.links import Link, pose_link
 from ..properties.mapping import mapping_settings
 from ..scene.animation.actions import drivers
 from ..scene.armature.constraints import control_of, hangs_from
@@ -15,8 +16,7 @@ from .rig import FaceRig
 from .skeleton import find_jaw
 from .targets import target_of
 
-POSABLE = tuple(name for name in CHANNELS if not name.startswith(("eyeLook", "tongue")))
-
+_POSABLE = tuple(name for name in CHANNELS if not name.startswith(("eyeLook", "tongue")))
 _ESSENTIAL = frozenset({"eyeBlinkLeft", "eyeBlinkRight", "jawOpen"})
 _FEW = 5  # A rig that lacks only this many other channels is not measured until the user asks.
 _FACE_BONES = 2  # besides the jaw and eyes, from which a face counts as made of bones
@@ -28,7 +28,7 @@ def needs_measuring(binding: Binding, retry: bool = False) -> bool:
     if rig.measured or (not retry and mapping_settings(rig.face).measured_size == size_of(rig.face)):
         return False
     linked = {link.channel for link in binding.links if link.target and target_of(rig, link).exists()}
-    left = set(POSABLE) - linked
+    left = set(_POSABLE) - linked
     if len(left) <= _FEW and left.isdisjoint(_ESSENTIAL):
         return False
     return not linked or _has_face_bones(rig) or _has_unlinked_drivers(binding)
@@ -42,9 +42,9 @@ def measure(binding: Binding, progress: Progress, landmarks: Floats | None = Non
     from .posing import find_poses  # It loads the face model and SciPy.
 
     rig, named = binding.rig, (link for link in binding.automatic if link.kind in {"KEY", "PROPERTY"})
-    taken = {link.channel for link in named if target_of(rig, link).works()}
-    poses = find_poses(rig, [name for name in POSABLE if name not in taken], progress, landmarks)
-    binding.use_measured([pose_link(channel, pose) for channel, pose in poses.items()])
+    taken = {link.channel for link in named if link not in rig.measured and target_of(rig, link).works()}
+    poses = find_poses(rig, [name for name in CHANNELS if name not in taken], progress, landmarks)
+    binding.use_measured([_link(channel, pose) for channel, pose in poses.items() if pose.offsets])
 
 
 def measure_if_human(binding: Binding, progress: Progress) -> list[str]:
@@ -55,6 +55,13 @@ def measure_if_human(binding: Binding, progress: Progress) -> list[str]:
         binding.use_measured([])
         return [f"The rig's controls have no poses yet. {error} Measure Rig, under Mapping, tries again."]
     return []
+
+
+def _link(channel: str, pose: Pose) -> Link:
+    """A pose of one key is a plain link to it, which also plays through the key's driver."""
+    (control, offset), *others = pose.offsets
+    is_key = control.kind == "key" and not control.object and not others
+    return Link(channel, control.name, round(offset, 3)) if is_key else pose_link(channel, pose)
 
 
 def _has_face_bones(rig: FaceRig) -> bool:

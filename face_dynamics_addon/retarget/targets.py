@@ -145,7 +145,7 @@ class PoseTarget(LinkTarget):
 
     @staticmethod
     def suggest(rig: FaceRig, working: list[Link]) -> list[Link]:
-        """For each channel that names have left, the pose that measuring found."""
+        """For each channel that names have left, the pose or key that measuring found."""
         taken = {link.channel for link in working}
         return [link for link in rig.measured if link.channel not in taken and target_of(rig, link).exists()]
 

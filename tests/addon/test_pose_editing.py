@@ -9,8 +9,12 @@ from support.taking import load, write_csv
 
 from face_dynamics.core.poses.pose import ControlChannel
 from face_dynamics.face_dynamics_addon import importing, poses
+from face_dynamics.face_dynamics_addon.face import cache
+from face_dynamics.face_dynamics_addon.facial_muscles import Figure
 from face_dynamics.face_dynamics_addon.retarget import posing
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
+from face_dynamics.face_dynamics_addon.retarget.posing import detection
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
 
 ops = bpy.ops.face_dynamics
 
@@ -114,6 +118,28 @@ def test_the_first_import_measures_once_and_measuring_again_keeps_a_pose_set_by_
     ops.measure_rig()
     ops.remove_take(take="take")
     np.testing.assert_allclose(shown(figure.face, "mouthSmileRight", tmp_path).max(axis=0), [0, 0, 0.01], atol=1e-6)
+
+
+@pytest.mark.slow
+def test_clicked_landmarks_link_a_driven_key_of_an_unknown_name_on_a_face_that_is_not_found(
+    face, monkeypatch, tmp_path
+):
+    landmarks, key = Figure(face).find_landmarks().tolist(), face.data.shape_keys.key_blocks["jawOpen"]
+    for obj in face.parent.children:
+        if obj != face:
+            obj.shape_key_clear()
+    key.name, face["knob"] = "shape7", 0.0
+    driver = key.driver_add("value").driver
+    driver.type, target = "SUM", driver.variables.new().targets[0]
+    target.id, target.data_path = face, '["knob"]'
+    monkeypatch.setattr(detection, "landmarks_either_way", lambda *given: None)
+    cache.clear()
+    with pytest.raises(RuntimeError, match="No human face"):
+        ops.measure_rig()
+    for _ in range(2):
+        ops.measure_rig(landmarks=landmarks)
+    np.testing.assert_allclose(shown(face, "jawOpen", tmp_path), read_offsets(face, "shape7"), atol=1e-5)
+    cache.clear()
 
 
 def test_a_rig_whose_names_match_is_not_measured(face, tmp_path, monkeypatch):

@@ -55,7 +55,8 @@ class MeasureRig(FaceFittingOperator):
         from ...poses import measure_rig
 
         with cursor_progress(context) as progress:
-            return f"Found {counted(len(measure_rig(self.face, self.scene, progress, self.given_landmarks())), 'pose')}"
+            links = measure_rig(self.face, self.scene, progress, self.given_landmarks())
+        return f"Matched {counted(len(links), 'channel')}"
 
 
 class SetPose(FaceOperator):
