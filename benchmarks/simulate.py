@@ -6,13 +6,7 @@ The face is the sample head's, subdivided once. With SHARED it is the ICT rig, w
 Each case runs in a process of its own, so that a first press pays for its imports and memory is its own.
 """
 
-import argparse
-import json
-import os
-import resource
-import subprocess
 import sys
-import tempfile
 import time
 from itertools import product
 from pathlib import Path
@@ -20,8 +14,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bpy.types import Object
-
-import face_dynamics
+from cases import peak_gigabytes, separate_cases
 
 LARGE_KEYS = 100
 POSE_FRAMES = 10  # from one pose to the next, at 30 fps
@@ -126,12 +119,10 @@ def time_simulate(face: Object) -> dict[str, float]:
         start = time.perf_counter()
         bpy.ops.face_dynamics.simulate()
         seconds.append(time.perf_counter() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return {**size, "first": seconds[0], "repeated": float(np.median(seconds[1:])), "gigabytes": peak}
+    return {**size, "first": seconds[0], "repeated": float(np.median(seconds[1:])), "gigabytes": peak_gigabytes()}
 
 
 def run_case(case: str, shared: Path | None, frames: int, folder: Path) -> dict[str, float]:
-    face_dynamics.register()
     if case == "peers":
         return time_peers(shared)
     if case == "large":
@@ -148,34 +139,17 @@ def run_case(case: str, shared: Path | None, frames: int, folder: Path) -> dict[
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("shared", type=Path, nargs="?", help="the folder that holds the ICT rig")
-    parser.add_argument("--frames", type=int, default=1800)
-    parser.add_argument("--case", nargs=2, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.case:
-        name, folder = arguments.case
-        result = run_case(name, arguments.shared, arguments.frames, Path(folder))
-        Path(folder, "result.json").write_text(json.dumps(result))
-        os._exit(0)  # bpy 4.x can hang as Python shuts down.
-
-    with tempfile.TemporaryDirectory() as folder:
-
-        def case(name: str, frames: int = arguments.frames) -> dict[str, float]:
-            command = [sys.executable, __file__, *sys.argv[1:], f"--frames={frames}", "--case", name, folder]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            return json.loads(Path(folder, "result.json").read_text())
-
-        peers = case("peers")
+    with separate_cases(__doc__, 1800, run_case) as (case, frames):
+        peers = case("peers", frames)
         print(f"Blender {bpy.app.version_string}, frames a second:", *(f"{kind} {peers[kind]:.2f}" for kind in PEERS))
-        for count in (arguments.frames, 10 * arguments.frames):
+        for count in (frames, 10 * frames):
             result = case("usual", count)
             print(f"{count} frames of {result['vertices']} vertices, peak memory {result['gigabytes']:.2f} GB")
             for press in ("first", "repeated"):
                 ratio = count / result[press] / max(peers.values())
                 print(f"  {press} press: {result[press]:.2f} s, {ratio:.0f} times the faster peer's frame rate")
-        case("enlarge")
-        print("Large mesh:", {name: round(value, 2) for name, value in case("large").items()})
+        case("enlarge", frames)
+        print("Large mesh:", {name: round(value, 2) for name, value in case("large", frames).items()})
 
 
 if __name__ == "__main__":

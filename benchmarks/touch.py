@@ -6,13 +6,6 @@ The face is as in simulate.py. The hand deforms, touches for three seconds in ev
 Each case runs in a process of its own, so that its memory is its own.
 """
 
-import argparse
-import json
-import os
-import resource
-import subprocess
-import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -22,10 +15,9 @@ import bpy
 import bmesh  # It exists only once bpy is imported.
 import numpy as np
 from bpy.types import Object
+from cases import peak_gigabytes, separate_cases
 from mathutils import Matrix, Vector
 from simulate import add_face, add_peer, animate
-
-import face_dynamics
 
 ICT_CHEEK, SAMPLE_CHEEK = Vector((0.045, -0.085, -0.025)), Vector((0.045, -0.075, 0.105))
 OUTWARD = Vector((0.8, -0.6, 0))
@@ -104,43 +96,26 @@ def time_simulate(shared: Path | None, frames: int) -> dict[str, float]:
     keys = sum(block.name.startswith("Touch") for block in face.data.shape_keys.key_blocks)
     if not keys:
         raise SystemExit("The hand did not touch the face.")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return {"vertices": len(face.data.vertices), "seconds": seconds, "keys": keys, "gigabytes": peak}
+    return {"vertices": len(face.data.vertices), "seconds": seconds, "keys": keys, "gigabytes": peak_gigabytes()}
 
 
-CASES = {"cloth": time_cloth, "simulate": time_simulate}
+def run_case(case: str, shared: Path | None, frames: int, _folder: Path) -> dict[str, float]:
+    return (time_cloth if case == "cloth" else time_simulate)(shared, frames)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("shared", type=Path, nargs="?", help="the folder that holds the ICT rig")
-    parser.add_argument("--frames", type=int, default=300)
-    parser.add_argument("--case", nargs=2, help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.case:
-        face_dynamics.register()
-        name, output = arguments.case
-        Path(output).write_text(json.dumps(CASES[name](arguments.shared, arguments.frames)))
-        os._exit(0)  # bpy 4.x can hang as Python shuts down.
-
-    def case(name: str, frames: int) -> dict[str, float]:
-        with tempfile.TemporaryDirectory() as folder:
-            output = Path(folder, "result.json")
-            command = [sys.executable, __file__, *sys.argv[1:], f"--frames={frames}", "--case", name, output]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-            return json.loads(output.read_text())
-
-    cloth = case("cloth", arguments.frames)["rate"]
-    print(f"Blender {bpy.app.version_string}, cloth: {cloth:.2f} frames a second")
-    seconds = []
-    for count in (arguments.frames, 10 * arguments.frames):
-        result = case("simulate", count)
-        seconds.append(result["seconds"])
-        print(
-            f"{count} frames of {result['vertices']} vertices: {seconds[-1]:.1f} s, "
-            f"{count / seconds[-1] / cloth:.0f} times cloth's frame rate, "
-            f"{result['keys']} touch keys, peak memory {result['gigabytes']:.2f} GB"
-        )
+    with separate_cases(__doc__, 300, run_case) as (case, frames):
+        cloth = case("cloth", frames)["rate"]
+        print(f"Blender {bpy.app.version_string}, cloth: {cloth:.2f} frames a second")
+        seconds = []
+        for count in (frames, 10 * frames):
+            result = case("simulate", count)
+            seconds.append(result["seconds"])
+            print(
+                f"{count} frames of {result['vertices']} vertices: {seconds[-1]:.1f} s, "
+                f"{count / seconds[-1] / cloth:.0f} times cloth's frame rate, "
+                f"{result['keys']} touch keys, peak memory {result['gigabytes']:.2f} GB"
+            )
     print(f"Ten times the frames take {seconds[1] / seconds[0]:.1f} times as long")
 
 
