@@ -1,12 +1,15 @@
 """An independent reference: every vertex of the flesh, stepped by Newmark's rule, with no keys, modes or patches."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
+from scipy.optimize import nnls
 from scipy.sparse.linalg import LinearOperator, cg, splu
 
 from face_dynamics.core.dynamics.flesh.stiffening import SLACK
 from face_dynamics.core.dynamics.simulation import of_flesh, rayleigh_damping
-from face_dynamics.core.geometry.surface import weight_matrix
+from face_dynamics.core.geometry.surface import lengths, unit, weight_matrix
 
 
 def simulate_vertices(tissue, controls, poses, step):
@@ -52,33 +55,49 @@ def simulate_vertices(tissue, controls, poses, step):
     return np.array(found)
 
 
-def press_vertices(face, controls, centres, radius, step):
+def press_vertices(face, controls, centres, radius, step, substeps=6, rounds=2, cuts=10):
     """The skin's displacement (T, n, 3) under a slippery ball at centres (T, 3), for a `TouchedSkin`.
 
-    Every vertex is stepped, and ADMM keeps seven places on each triangle out of the ball.
+    Every vertex takes `substeps` of BDF2 from one centre to the next. A grid of places on each triangle stays behind
+    the ball's tangent planes, which are found anew in each round. That is solved exactly, as a least distance problem.
     """
-    skin = face.tissue.skin
-    places = np.vstack([np.eye(3), (1 - np.eye(3)) / 2, np.full(3, 1 / 3)])
+    skin, step = face.tissue.skin, step / substeps
+    grid = np.array([(i, j, cuts - i - j) for i in range(cuts + 1) for j in range(cuts + 1 - i)]) / cuts
     reach = np.linalg.norm(skin.points[:, None] - centres[::4], axis=2).min(axis=1) < radius + 0.008
     near = skin.triangles[(reach & np.isfinite(face.depth))[skin.triangles].any(axis=1)]
-    weights = weight_matrix(near.repeat(len(places), axis=0), np.tile(places, (len(near), 1)), len(skin.points))
-    rest, weights = weights @ skin.points, sparse.kron(weights, sparse.eye_array(3), format="csr")
+    weights = weight_matrix(near.repeat(len(grid), axis=0), np.tile(grid, (len(near), 1)), len(skin.points))
+    nodes = np.unique(near)
+    own, weights = (3 * nodes[:, None] + np.arange(3)).ravel(), np.unique(weights[:, nodes].toarray(), axis=0)
 
     tension, of_mass, of_stiffness = rayleigh_damping(of_flesh(controls))
     mass, stiffness = sparse.diags_array(np.repeat(face.tissue.masses, 3)), tension * face.stiffness
-    damping = of_mass * mass + of_stiffness * stiffness
-    penalty = 2000 * tension * skin.areas[reach].sum() / len(rest)
-    system = mass / step**2 + damping / step + stiffness + penalty * weights.T @ weights
+    damping, rate = of_mass * mass + of_stiffness * stiffness, 1.5 / step
+    system = rate**2 * mass + rate * damping + stiffness
     solve = splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}).solve
-    place, before = np.zeros((2, mass.shape[0]))
-    dual, found = np.zeros_like(rest), []
-    for centre in centres:
-        load = mass @ (2 * place - before) / step**2 + damping @ place / step
-        place, before = 2 * place - before, place
-        for _ in range(40):
-            arms = rest + (weights @ place).reshape(-1, 3) + dual - centre
-            outside = arms * np.maximum(radius / np.linalg.norm(arms, axis=1, keepdims=True), 1)
-            dual = arms - outside
-            place = solve(load + penalty * weights.T @ (outside + centre - rest - dual).ravel())
-        found.append(place.reshape(-1, 3))
-    return np.array(found)
+    responses = solve(sparse.eye_array(mass.shape[0], format="csc")[:, own].toarray())
+    # In these shapes, the energy of a correction is the square of its length.
+    shapes = responses @ np.linalg.inv(np.linalg.cholesky(responses[own] * responses.max())).T
+
+    def pushed_out(free, guess, centre):
+        arms = weights @ (skin.points[nodes] + guess[own].reshape(-1, 3)) - centre
+        close = lengths(arms) < radius + 0.0005
+        if not close.any():
+            return free
+        slopes = (weights[close, :, None] * unit(arms[close])[:, None]).reshape(close.sum(), -1)
+        depths = radius - lengths(arms[close]) - slopes @ (free - guess)[own]
+        table, aim = np.column_stack([slopes @ shapes[own], depths]).T, np.eye(len(own) + 1)[-1]
+        residual = table @ nnls(table, aim)[0] - aim
+        return free - shapes @ residual[:-1] / residual[-1]
+
+    place, before, velocity, earlier = np.zeros((4, mass.shape[0]))
+    found = [place]
+    for start, end in pairwise(centres):
+        for centre in np.linspace(start, end, substeps + 1)[1:]:
+            past = (2 * place - before / 2) / step
+            free = solve(mass @ (rate * past + (2 * velocity - earlier / 2) / step) + damping @ past)
+            before = place
+            for _ in range(rounds):
+                place = pushed_out(free, place, centre)
+            velocity, earlier = rate * place - past, velocity
+        found.append(place)
+    return np.reshape(found, (len(centres), -1, 3))

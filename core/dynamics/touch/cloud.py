@@ -1,5 +1,6 @@
 """A collider as a cloud of points with normals, dense enough that no fingertip falls between them."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -49,31 +50,33 @@ class Cloud:
         cubes = np.floor(places / (CLUSTER * head.metre))
         _, self.leaders, self.clusters = np.unique(cubes, axis=0, return_index=True, return_inverse=True)
         self.clusters = self.clusters.ravel()
+        self._state = lru_cache(4)(self._state_at)
+        self.leaders_at = lru_cache(2)(lambda sample: self.places(self.leaders, sample))
 
     def is_present(self, sample: float) -> bool:
         return bool(len(self.leaders)) and self.collider.samples[0] <= sample <= self.collider.samples[-1]
 
     def places(self, chosen: Indices, sample: float) -> Floats:
         """(Q, 3): where the chosen points are at a place among the shot's samples."""
-        return np.einsum("qk,qki->qi", self._shares[chosen], self._triangles(chosen, sample))
+        return np.asarray(self._shares.take(chosen, axis=0)[:, None] @ self._triangles(chosen, sample))[:, 0]
 
     def patch(self, chosen: Indices, sample: float, before: float) -> Patch:
         corners = self._triangles(chosen, sample)
-        points = np.einsum("qk,qki->qi", self._shares[chosen], corners)
+        points = (self._shares.take(chosen, axis=0)[:, None] @ corners)[:, 0]
         normals = unit(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
         return Patch(points, normals * self._handedness(sample), points - self.places(chosen, before))
 
-    def _state(self, sample: float) -> Floats:
+    def _state_at(self, sample: float) -> Floats:
         """The vertices or the placement."""
         samples = self.collider.samples
         after = min(int(np.searchsorted(samples, sample)), len(samples) - 1)
         before = max(after - 1, 0)
-        share = np.clip((sample - samples[before]) / max(samples[after] - samples[before], 1), 0, 1)
+        share = float(min(max((sample - samples[before]) / max(samples[after] - samples[before], 1), 0), 1))
         return np.asarray((1 - share) * self._track[before] + share * self._track[after])
 
     def _triangles(self, chosen: Indices, sample: float) -> Floats:
         """(Q, 3, 3): the corners around the chosen points."""
-        state, corners = self._state(sample), self._corners[chosen]
+        state, corners = self._state(sample), self._corners.take(chosen, axis=0)
         if self.collider.placements is None:
             return state.take(corners, axis=0)
         return np.asarray(self._vertices.take(corners.ravel(), axis=0) @ state[:, :3].T + state[:, 3]).reshape(-1, 3, 3)

@@ -9,7 +9,7 @@ from ...geometry.surface import Sparse, unit, weight_matrix
 from ...geometry.surface_fields import even_places
 from ..tissue import Tissue
 
-SPACING = 0.004
+SPACING = 0.003
 """Metres on a real head. Skin is too stiff in bending to sag between probes."""
 
 _DEEPEST_DENT = 0.018  # Metres. Thin flesh can be pressed nearly flat, and deep flesh this far.

@@ -4,7 +4,8 @@ They act locally, so the soft keys cannot carry them. The flesh that they reach 
 simulated sliders, and its motion is compressed into keys of its own.
 """
 
-from itertools import pairwise
+from collections import deque
+from collections.abc import Iterator
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,9 +19,12 @@ from .cloud import Cloud
 from .compression import Recording, needed_samples
 from .stepper import Instant, Stepper
 from .touched_skin import TouchedSkin
+from .unfolding import Unfolder
 from .world import Touch, World
 
 _SETTLING = 0.5  # seconds before the first frame, in which the skin takes up what touches it then
+_CALM, _QUICK = 0.0015, 0.002  # metres on a real head that anything moves in a step of the usual length
+_JOLT = 6.0  # how much more a change of speed counts against a calm than a steady speed does
 _SLOWEST = 1 / 8  # Below this Time Scale the steps get no shorter.
 
 
@@ -42,42 +46,72 @@ def _simulate(
 ) -> Touch | None:
     skin = face.tissue.skin
     clouds = [Cloud(collider, skin.head) for collider in world.colliders]
-    reached, near = face.reach(clouds, values, len(shot.values))
+    reached, moves = face.reach(clouds, values, len(shot.values))
     moving = face.around(reached) | (face.around_flesh() if world.airflow or controls.lip_stickiness else False)
     if not moving.any():
         return None
     places, interval = _steps(shot, controls)
-    stepper, areas = Stepper(face, moving, clouds, controls, interval), skin.areas[moving, None]
+    stepper, areas = Stepper(face, moving, clouds, controls), skin.areas[moving, None]
     grips, amounts = shot.control("grip", controls), shot.control("amount", controls)
 
-    def instant(sample: float, before: float) -> Instant:
+    def sliders(sample: float) -> Floats:
         frame, share = divmod(sample / shot.stride, 1)
-        sliders = (1 - share) * values[int(frame)] + share * values[min(int(frame) + 1, len(values) - 1)]
+        return np.asarray((1 - share) * values[int(frame)] + share * values[min(int(frame) + 1, len(values) - 1)])
+
+    def instant(sample: float, before: float, length: float) -> Instant:
         at = round(sample)
         forces = world.airflow(sample)[moving] * areas * min(amounts[at], 1) if world.airflow else None
         blows = forces is not None and forces.any()
-        return Instant(sample, before, sliders, float(grips[at]), bool(near[at]), forces if blows else None)
+        near = bool(moves[at] >= 0)
+        return Instant(
+            sample, before, length * interval, sliders(sample), float(grips[at]), near, forces if blows else None
+        )
+
+    def length_after(stretch: Floats) -> float:
+        """Of the next step, from the next places. It is doubled in a calm, and halved for a quick touch."""
+        move = moves[int(stretch[0]) : int(np.ceil(stretch[-1])) + 1].max(initial=-1)
+        travel, metre = move * (stretch[1] - stretch[0]), skin.head.metre
+        own, jolt = stepper.speed * interval, _JOLT * stepper.response.acceleration * interval**2
+        if len(stretch) > 2 and not world.airflow and max(travel, own, jolt) < _CALM * metre:
+            return 2
+        dented = move >= 0 and stepper.response.size > _QUICK * metre
+        return 0.5 if dented and max(travel, own) > _QUICK * metre else 1
+
+    def run(way: Floats) -> Iterator[tuple[float, Floats | None]]:
+        """Step along some places, and give the displacement at the first, the last, and most of the others."""
+        yield way[0], stepper.step(instant(way[0], way[0], 1))
+        index = 0
+        while index < len(way) - 1:
+            length, before = length_after(way[index : index + 3]), way[index]
+            index += max(int(length), 1)
+            if length < 1:
+                stepper.step(instant((before + way[index]) / 2, before, length))
+                before = (before + way[index]) / 2
+            yield way[index], stepper.step(instant(way[index], before, length))
 
     settling = round(_SETTLING / interval)
     lead_in = places[-settling - 1 : -1] if find_period(shot, controls.loop) else np.zeros(settling)
-    for before, sample in pairwise([*lead_in[:1], *lead_in]):
-        stepper.step(instant(sample, before))
+    deque(run(lead_in), 0)
     tolerance = controls.touch_tolerance * skin.head.metre
     recording, too_deep = Recording(len(areas), tolerance), np.zeros((len(clouds), shot.frames), bool)
-    for step, sample in enumerate(places):
+    unfolder, last = Unfolder(face, moving), -1
+    solved: list[float] = []
+    for sample, displacement in run(places):
+        if displacement is not None:
+            recording.add(len(solved), unfolder.unfolded(sliders(sample), displacement))
+        solved.append(sample)
         frame = round(sample / shot.stride)
-        if (displacement := stepper.step(instant(sample, places[max(step - 1, 0)]))) is not None:
-            recording.add(step, displacement)
-        too_deep[:, frame] |= stepper.too_deep
+        too_deep[:, min(last + 1, frame) : frame + 1] |= stepper.too_deep[:, None]
         progress("Touching the skin", frame + 1, shot.frames)
+        last = frame
 
     deep = _frames_by_name(clouds, too_deep)
-    local, levels = recording.keys(len(places))
+    local, levels = recording.keys(len(solved))
     shapes = np.zeros((len(local), len(moving), 3))
     shapes[:, moving] = local
     if not len(local):
         return Touch(shapes, np.arange(float(shot.frames)), np.empty((shot.frames, 0)), deep) if deep else None
-    levels = np.column_stack([np.interp(np.arange(shot.last + 1), places, key) for key in levels.T])
+    levels = np.column_stack([np.interp(np.arange(shot.last + 1), solved, key) for key in levels.T])
     kept = needed_samples(local, levels, shot.stride, 2 * tolerance)
     return Touch(shapes, kept / shot.stride, levels[kept], deep)
 

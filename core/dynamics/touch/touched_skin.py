@@ -64,19 +64,23 @@ class TouchedSkin:
     def probes(self) -> Probes:
         return place_probes(self.tissue, self.depth)
 
-    def reach(self, clouds: Sequence[Cloud], values: Floats, samples: int) -> tuple[Mask, Mask]:
-        """The probes (P,) that the clouds come near under sliders (F, K), and the samples (T,) at which any does."""
+    def reach(self, clouds: Sequence[Cloud], values: Floats, samples: int) -> tuple[Mask, Floats]:
+        """The probes (P,) that the clouds come near under sliders (F, K).
+
+        Also, at each of the T samples, the furthest that a part which is near moves in a sample; -1 if none is near.
+        """
         skin, probes = self.tissue.skin, self.probes
         metre, tree = skin.head.metre, KDTree(probes.weights @ skin.points)
         some = self.shapes[:, :: 1 + len(skin.points) // 300]
         expression = max(lengths(np.tensordot(part, some, 1)).max(initial=0) for part in _batches(values))
-        reached, near = np.zeros(tree.n, bool), np.zeros(samples, bool)
+        reached, moves = np.zeros(tree.n, bool), np.full(samples, -1.0)
         for cloud in clouds:
             known = cloud.collider.samples
             for batch in _batches(np.arange(max(len(known) - 1, 1))) if len(cloud.leaders) else ():
                 ends = known[np.minimum(np.append(batch, batch[-1] + 1), len(known) - 1)]
-                places = np.array([cloud.places(cloud.leaders, sample) for sample in ends])
-                shares = np.linspace(0, 1, 2 + min(int(lengths(np.diff(places, axis=0)).max() / (_WAY * metre)), 8))
+                places = np.array(list(map(cloud.leaders_at, ends)))
+                strides = lengths(np.diff(places, axis=0))
+                shares = np.linspace(0, 1, 2 + min(int(strides.max() / (_WAY * metre)), 8))
                 ways = places[:-1, None] + shares[:, None, None] * np.diff(places, axis=0)[:, None]
                 cubes = np.clip(np.round((ways - skin.head.centre) / (CLUSTER / 2 * metre)), -127, 127).astype(int)
                 _, first, cube_of = np.unique(cubes @ (1, 256, 256**2), return_index=True, return_inverse=True)
@@ -85,9 +89,11 @@ class TouchedSkin:
                 )
                 close = np.isfinite(heights)
                 reached[nearest[close]] = True
-                for step in np.flatnonzero(close[cube_of].reshape(len(batch), -1).any(axis=1)):
-                    near[ends[step] : ends[step + 1] + 1] = True
-        return reached, near
+                near = close[cube_of].reshape(ways.shape[:3]).any(axis=1)
+                furthest = np.where(near, strides / np.maximum(np.diff(ends), 1)[:, None], -1).max(axis=1)
+                for start, end, move in zip(ends[:-1], ends[1:], furthest, strict=True):
+                    moves[start : end + 1] = np.maximum(moves[start : end + 1], move)
+        return reached, moves
 
     def around(self, probes: Mask) -> Mask:
         """(n,): the nodes that a touch on some probes (P,) moves."""

@@ -60,9 +60,6 @@ def test_the_prop_moves_the_cheek_without_folding_it(scene, example):
         moved.append(vertices(face, frames))
     assert 0.006 < lengths(moved[1] - moved[0]).max() < 0.02
     assert lengths(moved[1] - moved[0])[0].max() < 0.001
-    # The slap turns over some slivers where the lips join.
-    from_corner = lengths(np.array([vertex.co for vertex in face.data.vertices]) - (0.025, -0.102, 0.092))
     triangles = triangles_of(face)
-    triangles = triangles[from_corner[triangles].min(axis=1) > (0.004 if example == "SLAP" else 0)]
     for untouched, touched in zip(*moved, strict=True):
         assert ((area_vectors(untouched, triangles) * area_vectors(touched, triangles)).sum(axis=1) > 0).all()

@@ -96,9 +96,22 @@ def test_a_poke_dents_bulges_drags_and_springs_back_with_a_wobble():
 def test_a_poke_is_close_to_solving_contact_at_every_vertex(record_property):
     centres = poke()
     expected = press_vertices(face(), Controls(), centres[:84], RADIUS, 1 / 120)
-    errors = lengths(played(solve(ball(centres, friction=0)))[:84] - expected)[lengths(expected) > 0.001]
-    record_property("rms and largest", f"{np.sqrt(np.mean(errors**2)):.5f} {errors.max():.5f}")
-    assert np.sqrt(np.mean(errors**2)) < 0.0004 and errors.max() < 0.0015
+    errors = lengths(played(solve(ball(centres, friction=0)))[:84] - expected)
+    rms = np.sqrt(np.mean(errors[lengths(expected) > 0.001] ** 2))
+    record_property("rms and largest", f"{rms:.5f} {errors.max():.5f}")
+    assert rms < 0.0002 and errors.max() < 0.0005
+
+
+def test_a_deep_stroke_across_a_smile_does_not_fold_its_crease():
+    anatomy, outward, along = sample_anatomy(), np.array([0.65, -0.76, 0]), np.array([0.76, 0.65, 0])
+    posed = anatomy.skin.points + anatomy.shapes[INDEX["mouthSmileLeft"]]
+    corner = posed[lengths(anatomy.skin.points - (0.025, -0.102, 0.092)).argmin()]
+    centres = corner + np.outer(0.025 - 0.022 * ramp(0, 0.25), outward) + np.outer(0.03 - 0.04 * ramp(0.3, 1), along)
+    motion = played(solve(ball(centres[:120]), mouthSmileLeft=1))[:120]
+    seen = anatomy.skin.triangles[np.isfinite(face().depth)[anatomy.skin.triangles].any(axis=1)]
+    before = area_vectors(posed, seen)
+    assert lengths(motion).max() > 0.01
+    assert all(((area_vectors(posed + each, seen) * before).sum(axis=1) > 0).all() for each in motion)
 
 
 def test_a_thin_fingertip_does_not_slip_between_vertices():
