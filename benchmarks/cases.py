@@ -1,4 +1,4 @@
-"""Running each case of a benchmark in a process of its own, so that it pays for its imports and its memory is its own."""
+"""Running each case of a benchmark in a process of its own, so that its imports and memory are its own."""
 
 import argparse
 import json

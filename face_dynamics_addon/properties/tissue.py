@@ -241,8 +241,9 @@ def upgrade_settings(face: bpy.types.Object) -> None:
         if (index := _matching_preset(settings)) < len(PRESETS):
             for name in _missing_fields(settings):
                 setattr(settings, name, getattr(PRESETS[index].controls, name))
+        was_simulated = settings.version or cast(Any, face).face_dynamics_bake  # Clear Bake leaves the version.
         for name in ("use_colliders", "use_fields"):
-            if cast(Any, face).face_dynamics_bake and not settings.is_property_set(name):
+            if was_simulated and not settings.is_property_set(name):
                 setattr(settings, name, False)
         settings.version = FORMAT_VERSION
 

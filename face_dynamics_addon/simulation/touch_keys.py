@@ -88,12 +88,19 @@ def fitted_note(obj: Object) -> str:
     return f"{start} turn off Rig Keys Only."
 
 
-def too_deep_notes(touch: Touch, first_frame: int) -> list[str]:
-    return [
+def touch_notes(touch: Touch, first_frame: int) -> list[str]:
+    """Of colliders that go too deep, and of keys that miss the tolerance."""
+    notes = [
         f'"{name}" goes through the bone at {_frames(first_frame + frames)}. Move it further out there.'
         for name, frames in touch.too_deep.items()
         if len(frames)
     ]
+    if touch.missed:
+        notes.append(
+            f"The {len(touch.shapes)} touch keys, which are the most that a bake has, miss the skin by up to "
+            f"{1000 * touch.missed:.2f} mm. To reach the Tolerance, simulate a shorter frame range."
+        )
+    return notes
 
 
 def _frames(frames: Indices) -> str:

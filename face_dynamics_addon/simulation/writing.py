@@ -20,7 +20,7 @@ from .added_keys import replaceable
 from .key_sharing import bake_curves, key_sharing_meshes
 from .problem import Problem, Solution
 from .soft_keys import write_soft_keys
-from .touch_keys import fitted_note, too_deep_notes, write_touch_keys
+from .touch_keys import fitted_note, touch_notes, write_touch_keys
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def write_solution(face: Face, scene: Scene, problem: Problem, solution: Solutio
     if problem.controls.rig_keys_only:
         shares = {name: fit_rig_keys(problem.model, problem.names.index(name))[1] for name in face.muscles}
         obj["face_dynamics_kept_share"] = shares
-    summary = _summary(len(curves[obj]), len(frames), problem.previewed)
+    summary = _summary(len(curves[obj]), len(frames), problem.previewed, bool(touch))
     return Outcome(summary, (*problem.notes, *notes, *_remarks(obj, problem, solution)))
 
 
@@ -88,11 +88,13 @@ def _remarks(obj: Object, problem: Problem, solution: Solution) -> list[str]:
         )
     if solution.touch:
         notes += [fitted_note(obj)] if problem.fit else []
-        notes += too_deep_notes(solution.touch, int(problem.frames[0]))
+        notes += touch_notes(solution.touch, int(problem.frames[0]))
     return notes
 
 
-def _summary(curves: int, frames: int, previewed: bool) -> str:
+def _summary(curves: int, frames: int, previewed: bool, touched: bool) -> str:
+    if not curves and touched:
+        return "No collider or field has moved the skin"
     if not curves:
         return "Nothing moves yet. Paint a muscle, key a slider or move the head, and simulate again"
     if previewed:

@@ -52,7 +52,9 @@ def _file_opened(*_: object) -> None:
     register()
     cache.clear()
     for obj in bpy.data.objects:
-        if obj.type == "MESH" and (tissue_settings(obj).is_property_set("speed") or pointed_bake(obj)):
+        if obj.type == "MESH" and (
+            any(map(tissue_settings(obj).is_property_set, ("speed", "version"))) or pointed_bake(obj)
+        ):
             with suppress(FaceDynamicsError):
                 upgrade_settings(obj)
     for face in [obj for obj in bpy.data.objects if not obj.library and obj.users_scene and _is_in_use(obj)]:

@@ -23,6 +23,8 @@ class Recording:
         self._waiting: list[Floats] = []
         self._batches: list[Floats] = []
         self._steps: list[int] = []
+        self.missed = 0.0
+        """How far `keys` missed a node, if the most that there may be could not reach the tolerance."""
 
     def add(self, step: int, displacement: Floats) -> None:
         """A step that is not added is at rest."""
@@ -41,11 +43,14 @@ class Recording:
         axes = np.linalg.eigh((amounts.T @ amounts).astype(float))[1][:, ::-1].astype(np.float32)
         amounts, shapes = amounts @ axes, axes.T @ self._basis
 
-        def suffice(keys: int) -> bool:
+        def miss(keys: int) -> float:
             worst = np.argsort(-lengths(amounts[:, keys:]))[:_CHECKED]
-            return _largest(amounts[worst, keys:] @ shapes[keys:]).max() <= (1 - _KEPT / 2) * self._tolerance
+            return float(_largest(amounts[worst, keys:] @ shapes[keys:]).max())
 
-        keys = bisect_left(range(min(count, MOST_KEYS)), True, key=suffice)
+        enough = (1 - _KEPT / 2) * self._tolerance
+        keys = bisect_left(range(min(count, MOST_KEYS)), True, key=lambda keys: miss(keys) <= enough)
+        if keys == MOST_KEYS and (missed := miss(keys)) > self._tolerance:
+            self.missed = missed
         scales = np.abs(amounts[:, :keys]).max(axis=0)
         values = np.zeros((steps, keys), np.float32)
         values[self._steps] = amounts[:, :keys] / scales

@@ -34,7 +34,7 @@ class Response:
     def rest(self) -> None:
         self._places, self._velocities = np.zeros((2, 2, len(self._masses)))
         self.size = self.speed = self.acceleration = 0.0
-        """The largest coordinate of the displacement in the last two steps, and the most that a node has of the others."""
+        """The largest coordinate of the displacement in the last two steps, and the highest rates in the last."""
 
     @property
     def displacement(self) -> Floats:
@@ -58,7 +58,7 @@ class Response:
         if forces is None and not self.size:
             return self.displacement
         rate, place, velocity = 1.5 / interval, self._history(self._places), self._history(self._velocities)
-        # Viscosity's load is a multiple of K x. That is the system's matrix times x, less inertia, so it takes no product.
+        # Viscosity's load is a multiple of K x. That is the matrix times x, less inertia, so it needs no product.
         viscous = self._of_stiffness / (1 + rate * self._of_stiffness)
         load = self._masses * ((rate + self._of_mass) * (1 - rate * viscous) * place + velocity)
         return (viscous * place + self.system.solve(load if forces is None else load + forces.ravel())).reshape(-1, 3)

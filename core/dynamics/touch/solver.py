@@ -113,7 +113,7 @@ def _simulate(
         return Touch(shapes, np.arange(float(shot.frames)), np.empty((shot.frames, 0)), deep) if deep else None
     levels = np.column_stack([np.interp(np.arange(shot.last + 1), solved, key) for key in levels.T])
     kept = needed_samples(local, levels, shot.stride, 2 * tolerance)
-    return Touch(shapes, kept / shot.stride, levels[kept], deep)
+    return Touch(shapes, kept / shot.stride, levels[kept], deep, recording.missed / skin.head.metre)
 
 
 def _frames_by_name(clouds: list[Cloud], marked: Mask) -> dict[str, Indices]:

@@ -36,7 +36,7 @@ class StepSystem:
         return np.asarray(weights @ self._columns).reshape(-1, 3)  # Indexing would copy the rows.
 
     def _rows(self, sites: Indices) -> Indices:
-        """(3C,): where the sites' columns are. Those of new sites are solved for first, with some of their neighbours."""
+        """(3C,): where the sites' columns are. Those of new sites are solved for first, with some neighbours."""
         if (self._slots[sites] < 0).any():
             if len(self._known) + np.count_nonzero(self._slots[sites] < 0) + _BATCH > MOST_SITES:
                 self._slots[:], self._known = -1, sites[:0]

@@ -47,3 +47,5 @@ class Touch:
     """(S, R), from -1 to 1."""
     too_deep: dict[str, Indices]
     """For each collider that goes through the bone, the frames at which it does, counted from 0."""
+    missed: float = 0
+    """Metres on a real head by which the shapes miss the solved skin, if they are too few for the tolerance."""

@@ -1,14 +1,17 @@
 """Simulate makes the evaluated skin meet what presses on it."""
 
+import re
+
 import bpy
 import numpy as np
 import pytest
 from support.baking import key
 from support.poking import SAMPLE_CORNER, Poke, touch_keys
-from support.props import add_arm, add_rigid_body
+from support.props import add_arm, add_ball, add_rigid_body
 
+from face_dynamics.core.dynamics.touch import compression
 from face_dynamics.core.geometry.surface import lengths
-from face_dynamics.face_dynamics_addon.simulation import update_bake
+from face_dynamics.face_dynamics_addon.simulation import simulate, update_bake
 from face_dynamics.face_dynamics_addon.simulation.staleness import is_stale
 
 ops = bpy.ops.face_dynamics
@@ -23,6 +26,23 @@ def test_the_skin_meets_a_ball_and_returns_to_rest(poke):
     assert poke.measure()["inside"] > 6
     ops.simulate()
     poke.assert_met()
+
+
+@pytest.mark.slow
+def test_a_note_says_when_the_most_keys_miss_the_tolerance(poke, face, scene, monkeypatch):
+    scene.frame_end = 20
+    monkeypatch.setattr(compression, "MOST_KEYS", 1)
+    (note,) = simulate(face, scene).warnings
+    said = float(re.search(r"up to ([\d.]+) mm", note)[1])
+    assert len(touch_keys(face)) == 1 and "Tolerance" in note and 0.3 < said < 7
+
+
+@pytest.mark.slow
+def test_a_buried_collider_is_named_without_advice_to_animate_something(face, scene):
+    scene.frame_end = 3
+    add_ball().location = 0.02, -0.06, 0.105
+    outcome = simulate(face, scene)
+    assert "through the bone" in outcome.warnings[0] and outcome.summary == "No collider or field has moved the skin"
 
 
 @pytest.mark.slow

@@ -32,6 +32,11 @@ def test_a_released_face_starts_with_them_off_until_they_are_turned_on(tmp_path)
     assert switches(reopen(tmp_path / "shot.blend")) == (True, False)
 
 
+def test_so_does_a_released_face_whose_bake_was_cleared(face, tmp_path):
+    face.face_dynamics.version = 1  # all that is left of that release's Simulate
+    assert switches(reopen(tmp_path / "shot.blend")) == (False, False)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("reopened", [False, True])
 def test_so_does_a_released_face_that_is_linked(scene, tmp_path, reopened):
