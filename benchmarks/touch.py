@@ -23,6 +23,7 @@ ICT_CHEEK, SAMPLE_CHEEK = Vector((0.045, -0.085, -0.025)), Vector((0.045, -0.075
 OUTWARD = Vector((0.8, -0.6, 0))
 CYCLE = 120  # frames from one stroke to the next
 DEPTH = 0.006
+PRESSES = ("first", "repeated")
 CLOTH_FRAMES, CLOTH_SECONDS = 120, 30  # Cloth's run ends at whichever comes first.
 
 
@@ -90,13 +91,15 @@ def time_cloth(shared: Path | None, frames: int) -> dict[str, float]:
 
 
 def time_simulate(shared: Path | None, frames: int) -> dict[str, float]:
-    face, start = add_scene(shared, frames), time.perf_counter()
-    bpy.ops.face_dynamics.simulate()
-    seconds = time.perf_counter() - start
+    face, seconds = add_scene(shared, frames), {}
+    for press in PRESSES:
+        start = time.perf_counter()
+        bpy.ops.face_dynamics.simulate()
+        seconds[press] = time.perf_counter() - start
     keys = sum(block.name.startswith("Touch") for block in face.data.shape_keys.key_blocks)
     if not keys:
         raise SystemExit("The hand did not touch the face.")
-    return {"vertices": len(face.data.vertices), "seconds": seconds, "keys": keys, "gigabytes": peak_gigabytes()}
+    return {"vertices": len(face.data.vertices), **seconds, "keys": keys, "gigabytes": peak_gigabytes()}
 
 
 def run_case(case: str, shared: Path | None, frames: int, _folder: Path) -> dict[str, float]:
@@ -110,12 +113,13 @@ def main() -> None:
         seconds = []
         for count in (frames, 10 * frames):
             result = case("simulate", count)
-            seconds.append(result["seconds"])
+            seconds.append(result["first"])
             print(
-                f"{count} frames of {result['vertices']} vertices: {seconds[-1]:.1f} s, "
-                f"{count / seconds[-1] / cloth:.0f} times cloth's frame rate, "
+                f"{count} frames of {result['vertices']} vertices: "
                 f"{result['keys']} touch keys, peak memory {result['gigabytes']:.2f} GB"
             )
+            for press in PRESSES:
+                print(f"  {press} press: {result[press]:.1f} s, {count / result[press] / cloth:.0f} times cloth's rate")
     print(f"Ten times the frames take {seconds[1] / seconds[0]:.1f} times as long")
 
 

@@ -9,7 +9,7 @@ from ..arrays import Floats
 from ..dynamics.controls import Controls
 from ..dynamics.inverse import LEAST_FRAMES, Priors, find_activations
 from ..dynamics.reduced_model import ReducedModel, Role
-from ..dynamics.shot import Shot, samples_per_frame
+from ..dynamics.shots.shot import Shot, samples_per_frame
 from ..dynamics.simulation import flesh_motion, simulate
 
 _MEMORY = 1.0  # seconds in which the tissue's motion dies away. Longer gaps are cut to this, and blocks overlap by it.

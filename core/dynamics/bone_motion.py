@@ -12,7 +12,7 @@ import numpy as np
 from ..arrays import Floats
 from ..checksum import digest
 from .reduced_model import Role
-from .shot import Shot
+from .shots.shot import Shot
 from .tissue import generalised_mass
 
 _MISSED = 0.15  # the RMS share of the bones' movements that gets no overshoot

@@ -18,7 +18,7 @@ from ..arrays import Floats
 from .controls import Controls
 from .motion import Modes
 from .reduced_model import ReducedModel, Role
-from .shot import Shot
+from .shots.shot import Shot
 from .simulation import expression_modes, flesh_motion, held_keys
 
 LEAST_FRAMES = 5

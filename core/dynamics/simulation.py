@@ -26,11 +26,11 @@ from ..progress import Progress, no_progress
 from .constraints import key_constraints
 from .controls import Controls
 from .flesh.loads import Sampled, felt_acceleration, flesh_load
-from .jitter import find_flutter, find_jitter
 from .motion import Integrator, Modes, Nonlinearity, find_modes, integrate
 from .reduced_model import ReducedModel, Role, fit_rig_keys
-from .retiming import in_flesh_time
-from .shot import Shot, find_period
+from .shots.jitter import find_flutter, find_jitter
+from .shots.retiming import in_flesh_time
+from .shots.shot import Shot, find_period
 from .tissue import TYPICAL_STIFFNESS
 
 # Tuning constants: none of these is a property of real tissue.

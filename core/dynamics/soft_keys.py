@@ -10,8 +10,8 @@ from ..arrays import Floats
 from ..geometry.surface import lengths
 from ..skin.head import Head
 from .contact import GIVE, Contacts
-from .inertia import acceleration_fields
 from .motion import find_modes
+from .shots.inertia import acceleration_fields
 from .tissue import TYPICAL_STIFFNESS, Tissue, generalised_force
 
 REACH = 0.01

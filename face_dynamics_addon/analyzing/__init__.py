@@ -16,8 +16,8 @@ from ...core.analysis.units_file import write_units
 from ...core.arrays import Floats, Indices
 from ...core.channels import CHANNELS
 from ...core.checksum import digest
-from ...core.dynamics.inertia import least_scales
-from ...core.dynamics.shot import Shot
+from ...core.dynamics.shots.inertia import least_scales
+from ...core.dynamics.shots.shot import Shot
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import nearest_points
 from ...core.phrases import counted

@@ -17,7 +17,7 @@ from ...core.channels import CHANNELS, STILL
 from ...core.checksum import checksum
 from ...core.dynamics.inverse import LEAST_FRAMES, find_activations
 from ...core.dynamics.reduced_model import Role
-from ...core.dynamics.shot import Shot
+from ...core.dynamics.shots.shot import Shot
 from ...core.errors import FaceDynamicsError
 from ...core.geometry.surface import lengths, nearest_points
 from ...core.takes.metadata import WEIGHTS

@@ -23,7 +23,7 @@ from ..scene.copies import swap_meshes
 from ..scene.mesh.shape_keys import library_of
 from ..scene.temporary import temporarily
 from ..simulation import simulate, update_bake
-from ..simulation.colliders_found import find_colliders
+from ..simulation.colliders.finding import find_colliders
 from .contents import ExportContents, build_contents, moves_off_its_armature
 from .sampling import Recorder
 from .writers import check_format, write_model

@@ -7,7 +7,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from ...core.arrays import Floats
-from ...core.dynamics.inertia import least_scales
+from ...core.dynamics.shots.inertia import least_scales
 from ...core.geometry.orientation import transform_points
 from ...core.geometry.surface import lengths
 from ..face.face import Face

@@ -14,7 +14,7 @@ from ..properties.tissue import upgrade_settings
 from ..scene.mesh import shape_keys
 from . import source, staleness
 from .added_keys import remove_keys_of
-from .colliders import sample_colliders
+from .colliders.sampling import sample_colliders
 from .key_sharing import key_sharing_meshes
 from .problem import read_problem
 from .soft_keys import plan_soft_keys, write_soft_keys

@@ -7,8 +7,8 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...core.arrays import Floats
-from ...core.dynamics.retiming import flesh_clock
-from ...core.dynamics.shot import Shot
+from ...core.dynamics.shots.retiming import flesh_clock
+from ...core.dynamics.shots.shot import Shot
 from ...core.dynamics.touch.fields import KINDS, SETTINGS, Field
 from ...core.dynamics.touch.wind import find_airflow
 from ...core.dynamics.touch.world import Airflow

@@ -14,7 +14,7 @@ from ...core.channels import STILL
 from ...core.dynamics import simulation, soft_keys
 from ...core.dynamics.controls import Controls
 from ...core.dynamics.reduced_model import ReducedModel, Role
-from ...core.dynamics.shot import Shot, head_is_loaded, with_muscle_preview
+from ...core.dynamics.shots.shot import Shot, head_is_loaded, with_muscle_preview
 from ...core.dynamics.touch.solver import acts_on_skin, simulate_touch
 from ...core.dynamics.touch.touched_skin import TouchedSkin
 from ...core.dynamics.touch.world import Touch, World
@@ -33,7 +33,7 @@ from ..scene.mesh import shape_keys
 from ..scene.temporary import temporarily
 from . import source, staleness
 from .added_keys import replaceable
-from .colliders import sample_colliders
+from .colliders.sampling import sample_colliders
 from .fields import sample_airflow
 from .key_sharing import Curves, by_name, key_sharing_meshes
 from .soft_keys import SoftKeyPlan, plan_soft_keys

@@ -15,8 +15,8 @@ from bpy.types import Object, Scene
 
 from ...core.arrays import Floats, Indices
 from ...core.dynamics.bone_motion import BoneMotion
-from ...core.dynamics.shot import LOOKAHEAD, Shot, samples_per_frame
-from ...core.dynamics.subframes import fill_between, rough_samples
+from ...core.dynamics.shots.shot import LOOKAHEAD, Shot, samples_per_frame
+from ...core.dynamics.shots.subframes import fill_between, rough_samples
 from ...core.errors import FaceDynamicsError
 from ..face.face import Face
 from ..properties.takes import current_take

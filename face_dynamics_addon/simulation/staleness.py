@@ -28,8 +28,8 @@ from ..scene.clock import frame_rate, time_stretch
 from ..scene.mesh import shape_keys
 from ..scene.mesh.reading import group_weights, read_shapes, some_weights
 from ..scene.mesh.surfaces import may_deform
-from .colliders_found import Instance, find_colliders, hand_meshes
-from .colliders_stored import collision_settings, rigid_bodies, stored_settings, stored_shape
+from .colliders.finding import Instance, find_colliders, hand_meshes
+from .colliders.stored import collision_settings, rigid_bodies, stored_settings, stored_shape
 from .fields import field_objects, sample_fields
 from .key_sharing import by_name
 from .source import Source, key_frames

@@ -7,9 +7,9 @@ import numpy as np
 from ...arrays import Floats, Indices, Mask
 from ...skin.head import Head
 from ..controls import Controls
-from ..inertia import at_most
-from ..jitter import find_jitter
-from ..shot import Shot, head_loads
+from ..shots.inertia import at_most
+from ..shots.jitter import find_jitter
+from ..shots.shot import Shot, head_loads
 from .reduced_flesh import ReducedFlesh
 
 _JAW_INERTIA = 0.55  # Scales the acceleration of exact keys, as Head Inertia scales the head's.

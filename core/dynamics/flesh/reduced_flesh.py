@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Floats, Indices, Mask
 from ...geometry.surface import corner_gradients, lengths, weight_matrix
 from ...skin.skin import Skin
-from ..inertia import acceleration_fields
+from ..shots.inertia import acceleration_fields
 from ..tissue import Tissue, generalised_force
 from .stiffening import Stiffening, find_patches, reduce_stiffening
 

@@ -18,7 +18,7 @@ from ...arrays import Floats, Indices
 from ...geometry.surface import area_vectors, lengths, nearest_points, smoothstep, unit, weight_matrix
 from ...geometry.surface_fields import factor_spd
 from ..flesh.flesh_map import DEEPEST
-from ..shot import Shot
+from ..shots.shot import Shot
 from .fields import Field
 from .touched_skin import TouchedSkin
 from .world import Airflow

@@ -11,7 +11,8 @@ from support.rigs import world_points
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.geometry.surface import area_vectors
 from face_dynamics.face_dynamics_addon.face.face import Face
-from face_dynamics.face_dynamics_addon.simulation import colliders, source
+from face_dynamics.face_dynamics_addon.simulation import source
+from face_dynamics.face_dynamics_addon.simulation.colliders import sampling
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def cheek(face, scene):
 def sampled(face, **options):
     read, scene = Face(face), bpy.context.scene
     shot = source.sample_face(read, scene)
-    return colliders.sample_colliders(read, scene, shot, **options), shot
+    return sampling.sample_colliders(read, scene, shot, **options), shot
 
 
 def names(face):
@@ -254,7 +255,7 @@ def test_a_jab_of_two_frames_and_a_bullet_are_not_missed(face, scene, cheek, def
 
 @pytest.mark.parametrize("kept", [0, 2**27])
 def test_of_a_large_sheet_only_the_near_part_is_kept(face, cheek, monkeypatch, kept):
-    monkeypatch.setattr(colliders, "_KEPT_BYTES", kept)
+    monkeypatch.setattr(sampling, "_KEPT_BYTES", kept)
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=100, y_subdivisions=100, size=4, location=cheek)
     sheet = bpy.context.object
     sheet.modifiers.new("Wave", "WAVE").height = 0.02
@@ -262,7 +263,7 @@ def test_of_a_large_sheet_only_the_near_part_is_kept(face, cheek, monkeypatch, k
     (collider,), shot = sampled(face)
     assert collider.points.dtype == np.float32 and 100 < collider.points.shape[1] < 600
     assert_as_shown(collider, shot, lambda: world_points(sheet))
-    monkeypatch.setattr(colliders, "MOST_BYTES", collider.points.nbytes - 1)
+    monkeypatch.setattr(sampling, "MOST_BYTES", collider.points.nbytes - 1)
     with pytest.raises(FaceDynamicsError, match=r"Grid.*too many"):
         sampled(face)
 

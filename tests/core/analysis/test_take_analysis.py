@@ -17,7 +17,7 @@ from face_dynamics.core.analysis.subject import standard_subject
 from face_dynamics.core.analysis.units import find_units, onsets
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.dynamics.controls import Controls
-from face_dynamics.core.dynamics.shot import Shot
+from face_dynamics.core.dynamics.shots.shot import Shot
 from face_dynamics.core.dynamics.simulation import simulate
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.takes.cleanup import mirror

@@ -8,7 +8,7 @@ from support.reduced import sample_rig
 from face_dynamics.core.dynamics.controls import PRESETS, Controls
 from face_dynamics.core.dynamics.inverse import Priors, find_activations
 from face_dynamics.core.dynamics.reduced_model import Role
-from face_dynamics.core.dynamics.shot import Shot
+from face_dynamics.core.dynamics.shots.shot import Shot
 from face_dynamics.core.dynamics.simulation import simulate
 
 FRAMES = 360

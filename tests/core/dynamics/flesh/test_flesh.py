@@ -15,7 +15,7 @@ from face_dynamics.core.dynamics.controls import PRESETS, Controls
 from face_dynamics.core.dynamics.flesh.flesh_map import guess_flesh
 from face_dynamics.core.dynamics.flesh.stiffening import Stiffening
 from face_dynamics.core.dynamics.motion import Integrator, Nonlinearity, find_modes
-from face_dynamics.core.dynamics.shot import Shot
+from face_dynamics.core.dynamics.shots.shot import Shot
 from face_dynamics.core.dynamics.simulation import simulate
 from face_dynamics.core.geometry.surface import lengths
 

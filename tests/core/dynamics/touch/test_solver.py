@@ -11,7 +11,7 @@ from support.reduced import folded_area, place_of, sample_anatomy, sample_flesh
 
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.dynamics.controls import Controls
-from face_dynamics.core.dynamics.shot import Shot
+from face_dynamics.core.dynamics.shots.shot import Shot
 from face_dynamics.core.dynamics.touch.solver import simulate_touch
 from face_dynamics.core.dynamics.touch.touched_skin import TouchedSkin
 from face_dynamics.core.dynamics.touch.world import Collider, World

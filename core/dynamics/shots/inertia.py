@@ -7,9 +7,9 @@ covers linear, angular and centrifugal acceleration, and it is in the mesh's uni
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from ..arrays import Floats
-from ..geometry.surface import lengths, unit
-from ..skin.head import Head
+from ...arrays import Floats
+from ...geometry.surface import lengths, unit
+from ...skin.head import Head
 
 GRAVITY = 9.81
 """Metres per second squared, along the world's -Z."""

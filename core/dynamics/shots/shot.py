@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Indices, Mask
-from ..channels import STILL
-from ..geometry.surface import smoothstep
-from ..skin.head import Head
-from .controls import Controls
+from ...arrays import Floats, Indices, Mask
+from ...channels import STILL
+from ...geometry.surface import smoothstep
+from ...skin.head import Head
+from ..controls import Controls
 from .inertia import gravity_change, head_acceleration
 
 RATE = 120

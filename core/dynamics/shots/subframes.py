@@ -4,9 +4,9 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.ndimage import maximum_filter1d
 
-from ..arrays import Floats, Indices, Mask
-from ..geometry.surface import lengths
-from ..skin.head import Head
+from ...arrays import Floats, Indices, Mask
+from ...geometry.surface import lengths
+from ...skin.head import Head
 
 _ROUGH = 0.005  # Metres. Under this fourth difference from frame to frame, a cubic spline misses by about 0.01 mm.
 

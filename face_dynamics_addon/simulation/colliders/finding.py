@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, cast
 
 from bpy.types import Collection, LayerCollection, Object, Scene
 
-from ...core.skin.roles import names_a_part
-from ..properties.tissue import tissue_settings
-from ..scene.animation.playback import animated_channels
-from ..scene.armature.hands import is_in_hand
-from ..scene.bounds import is_on_head
-from ..scene.character import armature_of
+from ....core.skin.roles import names_a_part
+from ...properties.tissue import tissue_settings
+from ...scene.animation.playback import animated_channels
+from ...scene.armature.hands import is_in_hand
+from ...scene.bounds import is_on_head
+from ...scene.character import armature_of
 
 
 class Instance(NamedTuple):

@@ -1,6 +1,6 @@
 import numpy as np
 
-from face_dynamics.core.dynamics.inertia import _inverses, gravity_change
+from face_dynamics.core.dynamics.shots.inertia import _inverses, gravity_change
 from face_dynamics.core.skin.head import Head
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..arrays import Floats
+from ...arrays import Floats
 
 _SMOOTHING = 0.05  # Seconds. What this blur removes is at or above the frequencies at which flesh rings.
 _FLUTTER = 0.01  # Seconds. This blur takes a twentieth off a motion at 5 Hz.

@@ -12,22 +12,22 @@ from typing import Any, cast
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.arrays import Floats, Indices, Mask
-from ...core.dynamics.shot import Shot
-from ...core.dynamics.touch.nearness import Reach, crossing, near_samples, stretches
-from ...core.dynamics.touch.world import Collider
-from ...core.errors import FaceDynamicsError
-from ...core.geometry.orientation import transform_points
-from ...core.progress import Progress, no_progress
-from ..face.face import Face
-from ..scene.animation.playback import Playback
-from ..scene.animation.stepping import depend_on, go_to, stage_for
-from ..scene.armature.hands import hand_bones
-from ..scene.character import armature_of, mesh_of
-from ..scene.clock import time_stretch
-from ..scene.mesh.reading import read_triangles, summed_weights, vertex_positions
-from ..scene.mesh.surfaces import corner_vertices, is_simulated, may_deform, without_collision
-from .colliders_found import Instance, find_colliders, hand_meshes, moves_itself
+from ....core.arrays import Floats, Indices, Mask
+from ....core.dynamics.shots.shot import Shot
+from ....core.dynamics.touch.nearness import Reach, crossing, near_samples, stretches
+from ....core.dynamics.touch.world import Collider
+from ....core.errors import FaceDynamicsError
+from ....core.geometry.orientation import transform_points
+from ....core.progress import Progress, no_progress
+from ...face.face import Face
+from ...scene.animation.playback import Playback
+from ...scene.animation.stepping import depend_on, go_to, stage_for
+from ...scene.armature.hands import hand_bones
+from ...scene.character import armature_of, mesh_of
+from ...scene.clock import time_stretch
+from ...scene.mesh.reading import read_triangles, summed_weights, vertex_positions
+from ...scene.mesh.surfaces import corner_vertices, is_simulated, may_deform, without_collision
+from .finding import Instance, find_colliders, hand_meshes, moves_itself
 
 MOST_BYTES = 2**31
 """Of one deforming collider's points."""

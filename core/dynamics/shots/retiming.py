@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from ..arrays import Floats
-from ..errors import FaceDynamicsError
+from ...arrays import Floats
+from ...errors import FaceDynamicsError
 from .shot import RATE, Shot
 
 _LONGEST = 3600  # seconds

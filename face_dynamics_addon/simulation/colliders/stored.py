@@ -7,14 +7,14 @@ from typing import Any, cast
 import bpy
 from bpy.types import Object, Scene
 
-from ...core.checksum import digest
-from ...core.dynamics.touch.fields import KINDS, SETTINGS
-from ..scene.animation import actions
-from ..scene.animation.playback import animated_channels
-from ..scene.character import keys_of
-from ..scene.mesh import shape_keys
-from ..scene.mesh.reading import some_weights, vertex_positions
-from ..scene.mesh.surfaces import corner_vertices
+from ....core.checksum import digest
+from ....core.dynamics.touch.fields import KINDS, SETTINGS
+from ...scene.animation import actions
+from ...scene.animation.playback import animated_channels
+from ...scene.character import keys_of
+from ...scene.mesh import shape_keys
+from ...scene.mesh.reading import some_weights, vertex_positions
+from ...scene.mesh.surfaces import corner_vertices
 
 _NO_EFFECT = re.compile(r"is_active|use_pin_to_last|open_|show_(?!viewport)")
 _FIELD_CHOICES = ("type", "shape", "falloff_type", "z_direction", "seed")
