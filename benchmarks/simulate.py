@@ -94,21 +94,27 @@ def add_peer(face: Object, kind: str) -> None:
             setattr(modifier.settings, name, value)
 
 
+def peer_rate(threads_mode: str, most_seconds: float = PEER_SECONDS) -> float:
+    """Frames a second at which the scene plays, on one thread (FIXED) or on all (AUTO)."""
+    scene = bpy.context.scene
+    scene.render.threads_mode, scene.render.threads = threads_mode, 1
+    scene.frame_set(1)
+    start = time.perf_counter()
+    for solved in range(1, PEER_FRAMES):
+        scene.frame_set(1 + solved)
+        if (seconds := time.perf_counter() - start) > most_seconds:
+            break
+    return solved / seconds
+
+
 def time_peers(shared: Path | None) -> dict[str, float]:
     """Frames a second of each of Blender's solvers, on one thread or on all, whichever is faster."""
     rates = dict.fromkeys(PEERS, 0.0)
     for kind, threads_mode in product(PEERS, ("FIXED", "AUTO")):
-        face, scene = add_face(shared), bpy.context.scene
+        face = add_face(shared)
         animate(face, PEER_FRAMES)
         add_peer(face, kind)
-        scene.render.threads_mode, scene.render.threads = threads_mode, 1
-        scene.frame_set(1)
-        start = time.perf_counter()
-        for solved in range(1, PEER_FRAMES):
-            scene.frame_set(1 + solved)
-            if (seconds := time.perf_counter() - start) > PEER_SECONDS:
-                break
-        rates[kind] = max(rates[kind], solved / seconds)
+        rates[kind] = max(rates[kind], peer_rate(threads_mode))
     return rates
 
 

@@ -17,14 +17,14 @@ import numpy as np
 from bpy.types import Object
 from cases import peak_gigabytes, separate_cases
 from mathutils import Matrix, Vector
-from simulate import add_face, add_peer, animate
+from simulate import PEER_FRAMES, add_face, add_peer, animate, peer_rate
 
 ICT_CHEEK, SAMPLE_CHEEK = Vector((0.045, -0.085, -0.025)), Vector((0.045, -0.075, 0.105))
 OUTWARD = Vector((0.8, -0.6, 0))
 CYCLE = 120  # frames from one stroke to the next
 DEPTH = 0.006
 PRESSES = ("first", "repeated")
-CLOTH_FRAMES, CLOTH_SECONDS = 120, 30  # Cloth's run ends at whichever comes first.
+CLOTH_SECONDS = 30
 
 
 def hand_mesh() -> bpy.types.Mesh:
@@ -71,22 +71,15 @@ def add_scene(shared: Path | None, frames: int) -> Object:
     return face
 
 
-def time_cloth(shared: Path | None, frames: int) -> dict[str, float]:
+def time_cloth(shared: Path | None) -> dict[str, float]:
     """Frames a second, on one thread or on all, whichever is faster."""
     rate = 0.0
     for threads_mode in ("FIXED", "AUTO"):
-        face, scene = add_scene(shared, CLOTH_FRAMES), bpy.context.scene
+        face = add_scene(shared, PEER_FRAMES)
         add_peer(face, "CLOTH")
         collisions = face.modifiers["Peer"].collision_settings
         collisions.use_collision, collisions.distance_min = True, 0.001
-        scene.render.threads_mode, scene.render.threads = threads_mode, 1
-        scene.frame_set(1)
-        start = time.perf_counter()
-        for solved in range(1, min(frames, CLOTH_FRAMES)):
-            scene.frame_set(1 + solved)
-            if (seconds := time.perf_counter() - start) > CLOTH_SECONDS:
-                break
-        rate = max(rate, solved / seconds)
+        rate = max(rate, peer_rate(threads_mode, CLOTH_SECONDS))
     return {"rate": rate}
 
 
@@ -103,7 +96,7 @@ def time_simulate(shared: Path | None, frames: int) -> dict[str, float]:
 
 
 def run_case(case: str, shared: Path | None, frames: int, _folder: Path) -> dict[str, float]:
-    return (time_cloth if case == "cloth" else time_simulate)(shared, frames)
+    return time_cloth(shared) if case == "cloth" else time_simulate(shared, frames)
 
 
 def main() -> None:
