@@ -86,7 +86,9 @@ def measure_jacobian(deform: Deform, controls: Controls, face: Mask, still: Mask
     groups = [np.flatnonzero(linear & (controls.owners == owner)) for owner in np.unique(controls.owners[linear])]
     far = [group for group in groups if not controls.is_near[group[0]]]
     batches = [[group] for group in groups if controls.is_near[group[0]]] + [far] * bool(far)
-    sliders: list[int] = np.flatnonzero(controls.is_slider).tolist()
+    at_ends = (deform(ends * controls.is_slider) for ends in _furthest(controls).T)
+    slides = controls.is_slider.any() and any(lengths(motion).max() > _NOISE for motion in at_ends)
+    sliders: list[int] = np.flatnonzero(controls.is_slider & slides).tolist()
     total, columns, moving = 2 * len(batches) + len(sliders), list[Column](), list[tuple[Indices, Mask]]()
     for done, channel in enumerate(sliders):
         progress(_STEP, done, total)
@@ -104,6 +106,12 @@ def measure_jacobian(deform: Deform, controls: Controls, face: Mask, still: Mask
             if lengths(own := motion * support[:, None]).max() > _LEAST_GAIN * _NUDGE:
                 columns.append(Column(channel, (own / steps[channel]).astype(np.float32), *_bounds(controls, channel)))
     return columns
+
+
+def _furthest(controls: Controls) -> Floats:
+    """(C, 2): how far each channel is tried as a slider."""
+    unlimited = np.outer(np.take(_FURTHEST, controls.is_location.astype(int)), (-1, 1))
+    return np.where(np.isfinite(controls.limits), controls.limits, unlimited)
 
 
 def _bounds(controls: Controls, channel: int) -> Floats:
@@ -128,7 +136,7 @@ def _slide(deform: Deform, controls: Controls, channel: int, limit: float) -> Co
         return deform(offset * (np.arange(len(controls.owners)) == channel))
 
     has_end = bool(np.isfinite(limit))
-    end = limit if has_end else np.sign(limit) * _FURTHEST[int(controls.is_location[channel])]
+    end = float(_furthest(controls)[channel, int(limit > 0)])
     if lengths(full := at(end)).max() < _NOISE:
         return None
     for _ in range(_SHRINKINGS):

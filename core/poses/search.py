@@ -20,7 +20,8 @@ _LEAST_TRAVEL = 1e-4  # metres
 _LEAST_QUALITY = 0.5
 _LIKE_A_JAW = 0.7  # the least cosine between a channel of the jaw and jawOpen
 _JAW_SUFFICES = 0.85  # the quality from which the jaw plays a channel alone
-_MOST_GAIN = 1.2  # Least squares shrinks a pose by its cosine with the target. This much of that is given back.
+_LEAST_SIZE = 0.85  # Least squares shrinks a pose by its cosine. A poor one is enlarged to this share of its target,
+_MOST_GAIN = 1.2  # by no more than this.
 _LINEAR = 0.15  # A pose that departs from the Jacobian's prediction by less than this share needs no correction.
 _CORRECTIONS = 2
 _CLOSINGS = 8
@@ -70,10 +71,9 @@ def _fit(
     """Add to `found` the poses of those of the named channels that come out well enough."""
     goals = targets.shapes[[INDEX[name] for name in names]]
     allowed = np.array([~search.of_jaw | name.startswith("jaw") for name in names])
-    by_jaw = search.solve(goals, allowed & search.of_jaw)
-    allowed[
-        [targets.quality(search.predict(x), goal) > _JAW_SUFFICES for x, goal in zip(by_jaw, goals, strict=True)]
-    ] = search.of_jaw
+    for row, travels, goal in zip(allowed, search.solve(goals, allowed & search.of_jaw), goals, strict=True):
+        if targets.quality(search.predict(travels), goal) > _JAW_SUFFICES:
+            row[:] = search.of_jaw | search.of_teeth
     chosen = search.select(goals, allowed, _SPARSITY)
     for done, (name, travels) in enumerate(zip(names, search.solve(goals, chosen), strict=True)):
         progress("Finding poses", done, len(names))
@@ -88,7 +88,7 @@ def _fit(
         elif name == "mouthClose" and "jawOpen" in found and len(targets.lips):
             offsets, made = search.close(goal, allowed[done], targets.lips, 0, found["jawOpen"].offsets)
         else:
-            gain = 1 / max(float(targets.cosines(search.predict(travels), goal)), 1 / _MOST_GAIN)
+            gain = min(max(_LEAST_SIZE / float(targets.cosines(search.predict(travels), goal)), 1), _MOST_GAIN)
             offsets, made = search.correct(gain * goal, chosen[done], search.limited(gain * travels))
         if (quality := targets.quality(made, goal)) >= _LEAST_QUALITY:
             found[name] = FoundPose(offsets, quality)
@@ -112,6 +112,8 @@ class _Search:
         likeness = np.abs(targets.cosines(motions, targets.shapes[INDEX["jawOpen"]]))
         self.of_jaw: Mask = (owners == owners[likeness.argmax()]) & (likeness.max() > _LIKE_A_JAW)
         """(M,): the control that opens the mouth. The teeth hang from it, so no other expression may use it."""
+        self.of_teeth: Mask = np.abs(motions[:, targets.is_skin]).max(axis=(1, 2)) == 0
+        """(M,): those that move no skin. Teeth with a bone of their own have to follow the jaw."""
 
     def select(self, goals: Floats, allowed: Mask, sparsity: float) -> Mask:
         """(K, M): the few of the allowed columns (K, M) that the lasso takes for goals (K, P, 3)."""

@@ -54,7 +54,7 @@ class TargetShapes:
     def quality(self, motion: Floats, goal: Floats) -> float:
         """The cosine of a motion (P, 3) with its goal, lessened where limits keep the motion far too small."""
         size = np.sqrt(self._dot(motion, motion) / np.maximum(self._dot(goal, goal), 1e-30))
-        return float(np.clip(min(self.cosines(motion, goal), _SMALL * size), 0, 1))
+        return float(np.clip(np.minimum(self.cosines(motion, goal), _SMALL * size), 0, 1))
 
     def _dot(self, first: Floats, second: Floats) -> Floats:
         return np.asarray(np.einsum("...pi,...pi->...p", first, second) @ self.areas)

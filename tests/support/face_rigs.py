@@ -65,7 +65,7 @@ def skin_to_bones(figure, bones):
 
     figure.edit(add)
     for obj in figure.meshes:
-        total = sum(each[obj] for each in weights.values())
+        total = np.max(np.broadcast_arrays(*(each[obj] for each in weights.values())), axis=0)
         for name in bones:
             group = obj.vertex_groups.new(name=name)
             for vertex in np.flatnonzero(weights[name][obj] > 0.01).tolist():

@@ -12,7 +12,7 @@ from ....core.poses.search import search_poses
 from ....core.progress import Progress, no_progress
 from ....core.retarget.matching import match_meshes
 from ...scene.sliders import upstream
-from ..control_channels import sliders_of
+from ..control_channels import is_free, sliders_of
 from ..rig import FaceRig
 from ..unknown_keys import needs_shapes
 from .controls import RigJoints, candidate_channels, describe, rig_joints
@@ -47,9 +47,10 @@ def find_poses(
             matched = link_by_shape(rig, links, at_rest)
         if matched is None:
             raise no_face(rig)
-        new = (link for link in matched if link not in links and link.channel in channels)
-        by_shape = {link.channel: Pose.of({ControlChannel("key", name=link.target): link.weight}) for link in new}
-        links = matched
+        keys = {link: ControlChannel("key", name=link.target) for link in matched if link.channel in channels}
+        new = [link for link in keys if link not in links and is_free(rig, keys[link])]
+        by_shape = {link.channel: Pose.of({keys[link]: link.weight}) for link in new}
+        links = [link for link in matched if link not in keys or link in links]  # Other keys' controls are measured.
 
     wanted = [name for name in channels if name not in by_shape and not name.startswith(("eyeLook", "tongue"))]
     taken = {each for link in links for key in rig.key_sliders(link.target) for each in upstream(key)}
