@@ -8,11 +8,11 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from .commands import analyze, convert, demo, model, render, render_job, track
+from .commands import analyze, convert, demo, model, record, render, render_job, send, track
 from .commands.progress import end_progress
 from .core.errors import FaceDynamicsError
 
-SUBCOMMANDS = (demo, convert, track, analyze, render, render_job, model)
+SUBCOMMANDS = (demo, convert, track, record, send, analyze, render, render_job, model)
 INTERRUPTED = 130  # the shell's status for Ctrl+C
 
 

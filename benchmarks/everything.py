@@ -19,6 +19,7 @@ parent's.
 import argparse
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -42,6 +43,8 @@ COMMANDS = {
     "demo": ("picture", "-o demo --frames 1-1 --size {picture}"),
     "convert": ("take", "take.csv -o converted.csv"),
     "track": ("capture", "capture -o tracked.csv"),
+    "record": ("take", "--recover take.recording -o recorded.csv"),
+    "send": ("take", "take.csv --host 127.0.0.1 --port {port} --speed 1000"),
     "analyze": ("take", "take.csv -o units.csv --plot units.png"),
     "model": ("people", "scans -o model.npz"),
     "render": ("take", "sample take.csv -o rendered --outputs blend"),
@@ -70,8 +73,10 @@ def measure(folder: Path, size: str, groups: list[str]) -> dict[tuple[str, str],
         print(f"{size}: {group}", file=sys.stderr, flush=True)
         if group in COMMANDS:
             grown, arguments = COMMANDS[group]
-            arguments = arguments.format(picture=PICTURES[size]).split()
-            rows[f"face-dynamics {group}", grown] = run(folder, "-c", COMMAND, group, *arguments)[1]
+            with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:  # for what `send` sends
+                listener.bind(("127.0.0.1", 0))
+                arguments = arguments.format(picture=PICTURES[size], port=listener.getsockname()[1]).split()
+                rows[f"face-dynamics {group}", grown] = run(folder, "-c", COMMAND, group, *arguments)[1]
         else:
             run(folder, HERE / "everything_operators.py", group, size)
             timed = json.loads((folder / "timed.json").read_text())

@@ -2,6 +2,8 @@
 
 import shutil
 import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,10 @@ from analyze import long_take
 import face_dynamics
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.model.face_model import load_model
+from face_dynamics.core.streams.protocols.live_link_face import decode, encode
+from face_dynamics.core.streams.recording import Recorder
 from face_dynamics.core.takes.formats import write_take
+from face_dynamics.core.takes.take import Take
 
 SAMPLES = Path(face_dynamics.__file__).parent / "samples"
 # Usual are a take of one minute, a capture of ten seconds, and scans of five people.
@@ -44,8 +49,16 @@ def write_scans(folder: Path, people: int) -> None:
             (folder / str(person) / f"{name}.obj").write_text(vertices + faces)
 
 
+def write_recording(path: Path, take: Take) -> None:
+    """The take, as `record` has it on disk after listening to `send`."""
+    with closing(Recorder(path, "live_link_face")) as recorder:
+        for packet in encode(take, start=1):
+            recorder.add([replace(sample, arrival=sample.clock) for sample in decode(packet)])
+
+
 if __name__ == "__main__":
     size = sys.argv[1]
     write_take(long_take(TAKE_MINUTES[size]), Path("take.csv"))
+    write_recording(Path("take.recording"), long_take(TAKE_MINUTES[size]))
     write_capture(Path("capture"), CAPTURE_FRAMES[size])
     write_scans(Path("scans"), PEOPLE[size])

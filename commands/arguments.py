@@ -9,6 +9,7 @@ from typing import TypeAlias
 from ..core.captures.options import SENSORS, TIME_UNITS
 from ..core.errors import FaceDynamicsError
 from ..core.files import new_folder
+from ..core.streams.options import LAST_PORT
 from ..core.takes.options import ANGLE_UNITS, TakeUnits
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
@@ -34,6 +35,18 @@ def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f'"{text}" is not a whole number, 1 or more')
     return int(text)
+
+
+def port(text: str) -> int:
+    if not text.isdecimal() or int(text) > LAST_PORT:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a port, from 0 to {LAST_PORT}')
+    return int(text)
+
+
+def positive(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a number above 0')
+    return float(text)
 
 
 def ending(*suffixes: str) -> Callable[[str], Path]:

@@ -139,7 +139,7 @@ def test_the_zip_holds_the_source_and_libraries_for_one_python_and_nothing_else(
     assert set(abis) <= {"none", "abi3", f"cp3{sys.version_info.minor}"}
     assert len(set(packages)) == len(packages)
     required = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-    named = {requirement.partition(">")[0].replace(".", "_") for requirement in required}
+    named = {requirement.partition(">")[0].replace(".", "_").replace("-", "_") for requirement in required}
     assert named - set(packages) == {"numpy", "zstandard"}  # Blender has those two.
     served = {11: ("4.2.0", "5.1.0"), 13: ("5.1.0", None)}[sys.version_info.minor]
     assert (manifest["blender_version_min"], manifest.get("blender_version_max")) == served

@@ -36,6 +36,7 @@ VERSIONS = {
     "lzfse": "0.4.2.post1",
     "openexr": "3.5.5",
     "pillow": "12.3.0",
+    "python-osc": "1.10.2",
     "rosbags": "0.11.9",
     "ruamel-yaml": "0.19.1",
     "scipy": "1.15.3",

@@ -1,0 +1,1 @@
+"""Live performances: packets to samples, samples to a recording, and a recording to a take."""
