@@ -23,6 +23,8 @@ from ...core.dynamics.touch.compression import Recording
 from ...core.geometry.orientation import transform_points
 from ...core.geometry.surface import lengths
 from ..face.face import Face
+from ..retarget.face_features import bone_weights
+from ..retarget.linking import listed_links
 from ..retarget.skeleton import find_jaw
 from ..scene.animation import actions
 from ..scene.animation.playback import animated_channels
@@ -75,7 +77,7 @@ class FaceBones:
         self._every = np.arange(len(self._rest))
         heaviest = [np.argsort(each)[-_FOR_EACH_BONE:] for each in weights.values()]
         self._watched = np.union1d(self._every[:: 1 + len(self._every) // _WATCHED], heaviest)
-        self._jaw = next(filter(None, map(find_jaw, skinning_modifiers(face.obj))), None)
+        self._jaw = _find_jaw(face.obj)
 
     @contextmanager
     def watching(self, stage: Scene, place: Object, times: Floats, skulls: Floats) -> Iterator[Callable[[int], None]]:
@@ -182,6 +184,22 @@ class FaceBones:
             yield probe
         finally:
             bpy.data.batch_remove([probe, mesh])
+
+
+def _find_jaw(face: Object) -> Joint | None:
+    """The bone that is named as the jaw or else, of those that jawOpen turns, the one that carries the most skin."""
+    rigs = list(skinning_modifiers(face))
+    if named := next(filter(None, map(find_jaw, rigs)), None):
+        return named
+    turns: dict[str, float] = {}
+    for link in (link for link in listed_links(face) if link.channel == "jawOpen" and link.target):
+        if link.kind == "JAW":
+            turns[link.target] = np.inf
+        for control, offset in link.pose.offsets:
+            if control.kind == "rotation" and not control.object:
+                turns[control.bone] = np.hypot(turns.get(control.bone, 0), offset)
+    turned = (Joint(rig, name) for name in turns for rig in rigs if turns[name] > _SWING and name in rig.pose.bones)
+    return max(turned, key=lambda bone: (len(bone_weights(face, bone)[0]), turns[bone.bone]), default=None)
 
 
 def _shaped_nodes(face: Face) -> Floats:

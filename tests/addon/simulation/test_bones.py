@@ -5,10 +5,12 @@ import numpy as np
 import pytest
 from mathutils.bvhtree import BVHTree
 from support.baking import key, vertices
+from support.bone_face import link_poses
 from support.performing import SHAKE, dab, moved_most, secondary, turn_head
 from support.props import add_ball, move
 from support.skinning import HINGE, add_bones, bone_for_key
 
+from face_dynamics.core.poses.pose import ControlChannel
 from face_dynamics.face_dynamics_addon.face.face import Face
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.mesh.reading import read_triangles
@@ -59,6 +61,18 @@ def test_a_jaw_bone_shakes_the_flesh_as_an_equal_key_does(rig_moves, face, jaw, 
     record_property("difference", difference := rms(by_bone - by_key) / rms(by_key))
     assert np.linalg.norm(by_key, axis=2).max() > 0.001
     assert difference < 0.15
+
+
+@pytest.mark.slow
+def test_the_bone_that_a_pose_opens_shakes_the_flesh_as_one_that_is_named_jaw(face, jaw):
+    bone_for_key(face, "mouthRollLower", "b18")
+    jaw = face.find_armature().pose.bones["jaw"]
+    open_by(jaw, SPEECH)
+    named = secondary(face)[1]
+    ops.clear_bake(remove_keys=True)
+    jaw.name = "b17"
+    link_poses(face, jawOpen={ControlChannel("rotation", "b17"): OPEN, ControlChannel("rotation", "b18"): 0.5})
+    assert rms(secondary(face)[1] - named) < 0.01 * rms(named)
 
 
 def test_a_smile_of_bones_overshoots_and_settles_and_keeps_its_curves(face):
