@@ -14,6 +14,7 @@ from .. import edits, takes
 from ..bakes import bake_record
 from ..properties.takes import current_take
 from ..retarget.binding import bind
+from ..retarget.preview_record import end_preview
 from ..scene.animation.tracks import Base
 from ..scene.clock import frame_rate, time_stretch
 from ..takes.base_animation import TakePlayback
@@ -29,6 +30,7 @@ def export_take(face: Object, scene: Scene, path: Path, file_format: str = "face
     `file_format` is "face_dynamics" or "live_link_face". Raises FaceDynamicsError if no key stands for a channel, if
     the file cannot be written, or if an edited bake is out of date.
     """
+    end_preview(face, scene)
     if bake_record.is_baked(face):
         from ..simulation import update_bake  # It loads the solver.
 

@@ -1,5 +1,6 @@
 """The controls that an animator poses a face with, and the values from which a pose is counted."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
@@ -49,6 +50,10 @@ def neutral_values(binding: Binding, scene: Scene, controls: list[ControlChannel
     animated = {owner: animated_channels(owner) for owner in {slider.owner for slider in sliders}}
     playback, frames = TakePlayback(scene), np.array([scene.frame_current_final])
     posed = set(binding.routing.poses.sliders())
+    rises: defaultdict[Slider, float] = defaultdict(float)
+    for control, offset in (each for link in binding.links for each in link.pose.offsets if each[0].kind == "property"):
+        for slider in sliders_of(binding.rig, control):
+            rises[slider] += offset
 
     def neutral(slider: Slider) -> float:
         if slider.channel in animated[slider.owner]:
@@ -59,9 +64,16 @@ def neutral_values(binding: Binding, scene: Scene, controls: list[ControlChannel
             return 0.0
         if slider.key or slider.joint:  # It may shape the character, or place a control.
             return read_value(slider.owner, slider.channel)
-        return slider.property_settings["default"]
+        return _property_rest(slider, rises[slider])
 
     return {slider: neutral(slider) for slider in sliders}
+
+
+def _property_rest(slider: Slider, rise: float) -> float:
+    """Its default, unless that is just the 1 that Blender gives a new property. Poses add `rise` to it in all."""
+    default = slider.property_settings["default"]
+    rests_at_0 = rise > 0 or (rise == 0 and read_value(slider.owner, slider.channel) == 0)
+    return 0.0 if default == 1 and slider.limits == (0, 1) and rests_at_0 else default
 
 
 def holding(values: Mapping[Slider, float], otherwise: Base) -> Base:

@@ -13,6 +13,7 @@ from ..retarget.rig import FaceRig
 from ..scene.armature.joints import Joint
 
 _NOISE = 1e-3  # of a control's offset, below which a part of its mirror image is dropped
+_ASKEW = 0.05  # of the controls' extent, by which a control in the middle may be off it
 
 
 def mirrored_pose(rig: FaceRig, pose: Pose, controls: list[ControlChannel]) -> Pose:
@@ -44,19 +45,23 @@ def mirrored_pose(rig: FaceRig, pose: Pose, controls: list[ControlChannel]) -> P
     return Pose.of(offsets)
 
 
-def _twin(rig: FaceRig, joint: Joint, joints: list[Joint], mirror: Floats) -> Joint:
+def _twin(rig: FaceRig, joint: Joint, joints: list[Joint], mirror: Floats) -> Joint | None:
+    """None if no control is near its mirrored place. A bone that is its twin by name may be locked."""
     alike = [each for each in joints if (each.owner == joint.owner if joint.bone else not each.bone)]
     flipped = bpy.utils.flip_name(joint.name)
     if flipped != joint.name and (named := next((each for each in alike if each.name == flipped), None)):
         return named
+    if flipped != joint.name and joint.bone and flipped in joint.owner.pose.bones:
+        return Joint(joint.owner, flipped)
     if joint not in alike:
         return joint
     places = np.array([each.pivot() for each in alike])
     head = rig.skeleton.head
     middle = head.pivot() if head and head.owner == joint.owner else (places.min(axis=0) + places.max(axis=0)) / 2
-    distances = np.linalg.norm(places - middle - mirror @ (joint.pivot() - middle), axis=1)
-    distances[alike.index(joint)] -= _NOISE * np.ptp(places, axis=0).max()  # Controls in the middle may share a place.
-    return alike[int(distances.argmin())]
+    distances, extent = np.linalg.norm(places - middle - mirror @ (joint.pivot() - middle), axis=1), np.ptp(places, 0)
+    reach = max(distances[own := alike.index(joint)] / 2, _ASKEW * extent.max())
+    distances[own] -= _NOISE * extent.max()  # Controls in the middle may share a place.
+    return alike[int(distances.argmin())] if distances.min() <= reach else None
 
 
 def _carried(joint: Joint, twin: Joint, kind: str, mirror: Floats) -> Floats:

@@ -19,6 +19,7 @@ from ...core.takes.cleanup import Performance
 from ...core.takes.gaze import IS_GAZE
 from ...core.takes.take import unmeasured
 from ..scene.animation.tracks import Base
+from ..scene.armature.joints import hides_pose
 from ..scene.sliders import Slider, set_sliders
 from . import linking
 from .evaluation import current_pose
@@ -94,7 +95,9 @@ class Binding:
         head = self.head.tracks(frames, take.rotations, take.translations if translation else None, gaze, base)
         head.used[metadata.WEIGHTS] |= np.isin(CHANNELS, list(shown))
         tracks = [track for track in (*tracks, *head.tracks) if not np.isnan(track.values).all()]
-        return Retargeted(tracks, head.used, list(dict.fromkeys([*notes, *head.notes])))
+        resting = sorted(owner.name for owner in {track.owner for track in tracks} if hides_pose(owner))
+        hidden = note("Rest Position hides the take on {}. Switch to Pose Position to see the bones move.", resting)
+        return Retargeted(tracks, head.used, list(dict.fromkeys([*notes, *head.notes, *hidden])))
 
     def apply(self, sample: Performance) -> None:
         """Pose the rig for one sample, and key nothing. What the sample did not measure stays as it is.

@@ -17,7 +17,7 @@ from ...core.takes.take import unmeasured
 from ..properties.pose import pose_settings
 from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.armature.constraints import aim_of, control_of, hangs_from, obstacle
-from ..scene.armature.joints import Joint, hides_pose
+from ..scene.armature.joints import Joint
 from .evaluation import current_pose, moves_meshes
 from .joint_space import JointSpace, read_rotations, rotate_joint, rotation_obstacle
 from .neck import head_pose, head_tracks, read_head_motion
@@ -61,8 +61,6 @@ class HeadAndEyes:
             looks += rotate_joint(eye, skeleton.axes, frames, look, base)
         loose, remarks = self._loose_tracks(frames, head, laid_over(looks, base))
         tracks = list({(each.owner, each.path, each.index): each for each in (*head, *looks, *loose)}.values())
-        for owner in filter(hides_pose, {track.owner for track in tracks}):
-            notes.append(f'"{owner.name}" is in Rest Position. Switch it to Pose Position to see the head move.')
         for eye in self._moving(list(eyes)):
             used[columns(eyes[eye])] = True
         return Retargeted(tracks, used, notes + remarks)

@@ -104,6 +104,7 @@ class _Turn:
     def __init__(self, joint: Joint, rows: dict[int, int], sliders: list[Slider]) -> None:
         self._rows, self._sliders, self._mode = rows, sliders, joint.part.rotation_mode
         self._limits, self._locked = local_limits(joint, "rotation"), [False, *joint.part.lock_rotation]
+        self._locks_parts = self._mode == "QUATERNION" and joint.part.lock_rotations_4d
         self._blanks = [_blank(slider, adds=True) for slider in sliders]
 
     def tracks(self, offsets: Floats, frames: Floats, base: Base) -> list[Track]:
@@ -114,7 +115,7 @@ class _Turn:
         if np.isfinite(self._limits).any():
             start, end = (to_channels(from_channels(each, self._mode), "XYZ", 0 * turn) for each in (before, values))
             values = to_channels(from_channels(_limited(end, start, self._limits), "XYZ"), self._mode, before)
-        idle = self._locked & (np.abs(values - before).max(axis=0) < _STILL)
+        idle = self._locked & ((np.abs(values - before).max(axis=0) < _STILL) | self._locks_parts)
         values[np.isnan(own).all(axis=0)] = np.nan
         return [replace(track, values=values[:, track.index]) for track in compress(self._blanks, ~idle)]
 

@@ -11,6 +11,7 @@ from bpy.types import Object, Scene
 from ...core.errors import FaceDynamicsError, require_readable
 from ..properties.mapping import mapping_settings
 from ..scene.animation.playback import Playback, animated_channels, exists
+from ..scene.character import armature_of
 from ..scene.sliders import Slider, set_sliders
 
 FORMAT_VERSION = 1
@@ -29,8 +30,12 @@ class Held(NamedTuple):
 
 
 def write_held(face: Object, held: Mapping[Slider, Held]) -> None:
+    """The face's armature is stored with no name, so that it can be renamed or copied meanwhile."""
+    armature = armature_of(face)
     rows = [
-        (at.owner.id_type, at.owner.name, *at.channel, *each) for at, each in held.items() if at.owner.id_type in _LISTS
+        (at.owner.id_type, "" if at.owner == armature else at.owner.name, *at.channel, *each)
+        for at, each in held.items()
+        if at.owner.id_type in _LISTS
     ]
     mapping_settings(face).held = json.dumps({"version": FORMAT_VERSION, "sliders": rows})
 
@@ -40,12 +45,12 @@ def read_held(face: Object) -> dict[Slider, Held]:
     if not (text := mapping_settings(face).held):
         return {}
     try:
-        fields = json.loads(text)
+        fields, armature = json.loads(text), armature_of(face)
         require_readable(fields["version"], FORMAT_VERSION, f'The preview on "{face.name}"')
         return {
             Slider(owner, path, index): Held(*values)
             for kind, name, path, index, *values in fields["sliders"]
-            if (owner := getattr(bpy.data, _LISTS[kind]).get((name, None)))
+            if (owner := getattr(bpy.data, _LISTS[kind]).get((name, None)) if name else armature)
         }
     except (ValueError, TypeError, KeyError) as error:
         raise FaceDynamicsError(f'"face_dynamics_mapping.held" of "{face.name}" is damaged. Empty it.') from error

@@ -4,11 +4,12 @@ import bpy
 import numpy as np
 import pytest
 from support.bone_face import OPEN, SMILE, add_board, add_lift, bone_face, link_poses
+from support.driven import drive
 from support.rigs import world_points
 from support.taking import load, write_csv
 
 from face_dynamics.core.poses.pose import ControlChannel
-from face_dynamics.face_dynamics_addon import importing, poses
+from face_dynamics.face_dynamics_addon import exporting, importing, poses
 from face_dynamics.face_dynamics_addon.face import cache
 from face_dynamics.face_dynamics_addon.facial_muscles import Figure
 from face_dynamics.face_dynamics_addon.retarget import posing
@@ -43,6 +44,36 @@ def test_the_preview_slider_shows_the_active_channel_keys_nothing_and_goes_back(
     settings.preview = 0
     np.testing.assert_array_equal(world_points(figure.face), rest)
     assert not bpy.data.actions
+
+
+def test_a_preview_goes_back_on_a_rig_that_was_renamed_meanwhile(figure):
+    rest = world_points(figure.face)
+    figure.face.face_dynamics_mapping.preview = 1
+    figure.rig.name = "Hero"
+    figure.face.face_dynamics_mapping.preview = 0
+    np.testing.assert_array_equal(world_points(figure.face), rest)
+
+
+def test_a_preview_is_not_exported(figure, scene, tmp_path):
+    scene.frame_end = 2
+    poses.preview(figure.face, scene, "jawOpen")
+    assert np.nanmax(exporting.export_take(figure.face, scene, tmp_path / "out.csv").weights) == 0
+
+
+@pytest.mark.parametrize(("rest", "posed"), [(0.0, False), (0.0, True), (1.0, False), (1.0, True)])
+def test_set_pose_counts_a_property_with_blenders_default_of_1_from_its_rest(figure, rest, posed, tmp_path):
+    figure.rig["lift"] = rest
+    figure.rig.id_properties_ui("lift").update(min=0, max=1, default=1)
+    drive(add_lift(figure.face, "shape1"), "value", "a", (figure.rig, '["lift"]'))
+    if posed:
+        link_poses(figure.face, jawOpen={ControlChannel("property", name="lift"): 0.5 - rest})
+    before = world_points(figure.face)
+    figure.rig["lift"] = 1 - rest if posed else rest
+    figure.rig.pose.bones["chin"].location.y = 0.002
+    wanted = world_points(figure.face) - before
+    ops.set_pose(channel="jawOpen")
+    np.testing.assert_allclose(world_points(figure.face), before, atol=1e-7)
+    np.testing.assert_allclose(shown(figure.face, "jawOpen", tmp_path), wanted, atol=1e-6)
 
 
 def test_a_preview_hides_the_take_and_is_not_added_to_the_next_one(figure, scene, tmp_path):
@@ -154,6 +185,16 @@ def test_with_no_human_face_the_import_says_what_to_do_and_stores_nothing(tmp_pa
     with pytest.raises(RuntimeError, match="Measure Rig"):
         shown(figure.face, "jawOpen", tmp_path)
     assert not figure.face.face_dynamics_mapping.version
+
+
+@pytest.mark.parametrize("name", ["corner.R", "Bip RCorner"])
+def test_mirror_moves_no_other_control_in_place_of_a_locked_twin(figure, name):
+    twin, before = figure.rig.pose.bones["corner.R"], bind(figure.face).links
+    twin.name = name
+    twin.lock_location = twin.lock_rotation = twin.lock_scale = [True] * 3
+    with pytest.raises(RuntimeError, match="no pose that free controls can mirror"):
+        ops.mirror_pose(channel="mouthSmileLeft")
+    assert bind(figure.face).links == before
 
 
 @pytest.mark.slow

@@ -17,6 +17,7 @@ from face_dynamics.core.poses.pose import ControlChannel
 from face_dynamics.core.progress import no_progress
 from face_dynamics.core.retarget.links import Link
 from face_dynamics.face_dynamics_addon import analyzing, exporting, mapping, takes
+from face_dynamics.face_dynamics_addon.properties.takes import current_take
 from face_dynamics.face_dynamics_addon.rendering import run_job
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.scene.animation import actions
@@ -80,6 +81,12 @@ def test_a_take_stays_added_to_the_animators_curves_with_the_poses_it_came_with(
     np.testing.assert_allclose(exported(figure.face, tmp_path), [SMILES, OPENINGS], atol=1e-4)
 
 
+def test_the_import_says_that_rest_position_hides_poses(figure, take):
+    figure.rig.data.pose_position = "REST"
+    load(take)
+    assert "Rest Position" in current_take(figure.face).summary
+
+
 def test_polish_on_the_controls_reaches_the_exported_take(figure, take, tmp_path):
     load(take)
     for axis, offset in enumerate((0.004, 0.006)):
@@ -99,6 +106,16 @@ def test_locked_driven_machinery_and_head_channels_are_never_keyed(figure, take)
     load(take)
     assert keyed(figure.rig) == {('pose.bones["chin"].rotation_quaternion', index) for index in (0, 1)}
     assert '"DEF-corner.R", "corner.L"' in figure.face.face_dynamics_takes.takes[0].summary
+
+
+def test_a_locked_part_of_a_quaternion_is_not_keyed_over_the_animators_own_turn(take, tmp_path):
+    figure = bone_face(mouthSmileLeft=SMILE, jawOpen={ControlChannel("rotation", "chin", 1): 0.3})
+    chin = figure.rig.pose.bones["chin"]
+    chin.lock_rotation[2], chin.rotation_quaternion = True, (0.99, 0.14, 0, 0)
+    load(take)
+    assert {index for path, index in keyed(figure.rig) if "chin" in path} == {0, 1, 2}
+    np.testing.assert_allclose(played(lambda: chin.matrix_basis.to_euler().y), 0.3 * OPENINGS, atol=0.01)
+    np.testing.assert_allclose(exported(figure.face, tmp_path)[1], OPENINGS, atol=1e-4)
 
 
 def test_curves_stay_within_a_controls_limits_and_the_export_is_not_clipped(figure, take, tmp_path):
