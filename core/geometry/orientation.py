@@ -21,6 +21,8 @@ _ALONG = 0.7  # The cosine above which an axis lies more along a direction than 
 _LEVEL = 0.1  # The cosine below which two directions are square to each other.
 _SLICE = np.array([1.5, 0.25, 1.5])  # Head widths across, up and forward: the skin at the level of the features.
 _SLOPE = np.cos(np.radians(32))  # An upright face slopes less than this from mouth to eyes.
+_LEAN = np.cos(np.radians(60))  # The neck of an upright head leans less than this.
+_MIDLINE, _MASK = 0.12, 0.5  # Head widths. Within the first of the middle, a mask is less deep than the second.
 _NAPE = 0.9  # A head turns about a place this many widths below its crown.
 _FLAT = 0.02  # Landmarks nearer than this many head widths to the middle of the head tell no front from back.
 
@@ -110,7 +112,9 @@ def _up(marks: Landmarks, own: Floats, level: Floats | None) -> Floats:
     eyes = marks.lids if len(marks.lids) else marks.eyes
     sky = np.array([0.0, 0.0, 1.0])
     rises = [eyes.mean(axis=0) - marks.mouth.mean(axis=0)] if len(eyes) and len(marks.mouth) else []
-    rises += [*np.diff(marks.spine, axis=0), _nearest(own, sky), *own]
+    standing = _nearest(own, sky)
+    necks = (neck for neck in np.diff(marks.spine, axis=0) if neck @ standing < _LEAN * np.linalg.norm(neck))
+    rises += [*necks, standing, *own]
     rise = next(normalised(way) for way in (_square_to(way, level) for way in rises) if way.any())
     if level is None:
         return _nearest(own, rise)
@@ -132,6 +136,9 @@ def _forward(marks: Landmarks, own: Floats, up: Floats, across: Floats | None) -
         if len(around):
             offset = -axes @ ((around.min(axis=0) + around.max(axis=0)) / 2 * [across is None, 0, 1])
             ahead = offset if np.linalg.norm(offset) > _FLAT * width else usual
+            midline = around[np.abs(around[:, 0]) < _MIDLINE * width, 2]
+            if len(features) == 1 and len(marks.eyes) and len(midline) and np.ptp(midline) < _MASK * width:
+                ahead = axes[:, 2] * midline.mean()  # The eyes' pivots may lie behind a mask's middle.
     if across is None:
         return _nearest(own[np.abs(own @ up) < _ALONG], ahead)
     forward = np.cross(across, up)

@@ -29,6 +29,9 @@ _SIZE_COST = 0.03  # of likeness, for the squared logarithm of a shape's size ov
 _MOST_SIZE_COST = 0.3
 _REGRET = 0.5  # A match counts less by this share of what the shape's best meaning would gain.
 _MOST_REGRET = 0.25
+_MUTUAL = (
+    0.25  # A shape and a channel that are each other's best count this much more, so that a poor one parts no pair.
+)
 
 
 class Match(NamedTuple):
@@ -55,9 +58,10 @@ def assign(scores: Floats, taken: set[str]) -> list[Match]:
     """The best assignment of shapes to channels that are not taken, by their `likenesses`. Each is used once."""
     regrets = scores.max(axis=1, keepdims=True) - scores
     is_open = np.array([taken.isdisjoint(names) for names in MEANINGS]) & (regrets < _MOST_REGRET)
+    is_mutual = (regrets == 0) & (scores == scores.max(axis=0)) & (scores >= PLAIN)
 
     def best(least: float) -> list[Match]:
-        gains = np.where(is_open & (scores >= least), scores - _REGRET * regrets, 0)
+        gains = np.where(is_open & (scores >= least), scores - _REGRET * regrets + _MUTUAL * is_mutual, 0)
         alone = {MEANINGS[at][0] for _, at in _pairings(gains) if len(MEANINGS[at]) == 1}
         gains[:, [len(names) > 1 and alone.issuperset(names) for names in MEANINGS]] = 0  # Each side has its own.
         return [Match(row, MEANINGS[at], float(scores[row, at])) for row, at in _pairings(gains)]

@@ -1,7 +1,7 @@
 import numpy as np
 
 from face_dynamics.core.channels import CHANNELS, INDEX
-from face_dynamics.core.poses.matching import assign, likenesses
+from face_dynamics.core.poses.matching import MEANINGS, assign, likenesses
 from face_dynamics.core.poses.targets import TargetShapes
 
 COUNT = 60
@@ -45,3 +45,9 @@ def test_a_doubtful_shape_is_matched_only_as_the_last_of_a_full_set():
     doubtful = 0.5 * shape("cheekPuff") + 0.85 * SHAPES[-1]
     assert not matched([doubtful])
     assert matched([doubtful, *(shape(name) for name in CHANNELS if name != "cheekPuff")])[0] == ("cheekPuff",)
+
+
+def test_a_poor_dimple_does_not_take_the_smiles_place():
+    scores, pair = np.zeros((2, len(MEANINGS))), [INDEX["mouthSmileLeft"], INDEX["mouthDimpleLeft"]]
+    scores[:, pair] = (0.85, 0.75), (0.7, 0.45)
+    assert [(each.shape, each.channels) for each in assign(scores, set())] == [(0, ("mouthSmileLeft",))]
