@@ -29,9 +29,7 @@ _SIZE_COST = 0.03  # of likeness, for the squared logarithm of a shape's size ov
 _MOST_SIZE_COST = 0.3
 _REGRET = 0.5  # A match counts less by this share of what the shape's best meaning would gain.
 _MOST_REGRET = 0.25
-_MUTUAL = (
-    0.25  # A shape and a channel that are each other's best count this much more, so that a poor one parts no pair.
-)
+_MUTUAL = 0.25  # A shape and a channel that are each other's best match count this much more.
 
 
 class Match(NamedTuple):

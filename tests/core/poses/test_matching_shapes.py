@@ -49,5 +49,6 @@ def test_a_doubtful_shape_is_matched_only_as_the_last_of_a_full_set():
 
 def test_a_poor_dimple_does_not_take_the_smiles_place():
     scores, pair = np.zeros((2, len(MEANINGS))), [INDEX["mouthSmileLeft"], INDEX["mouthDimpleLeft"]]
-    scores[:, pair] = (0.85, 0.75), (0.7, 0.45)
-    assert [(each.shape, each.channels) for each in assign(scores, set())] == [(0, ("mouthSmileLeft",))]
+    scores[:, pair] = (0.8, 0.7), (0.6, 0.4)
+    found = assign(scores, set(CHANNELS) - {"mouthSmileLeft", "mouthDimpleLeft"})
+    assert [each.channels for each in found] == [("mouthSmileLeft",), ("mouthDimpleLeft",)]
