@@ -1,6 +1,7 @@
 """From a container's stored frames to a Capture: the one place that settles lens, sides, unit, time and holes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -13,14 +14,14 @@ from ..errors import FaceDynamicsError
 from ..geometry.camera import Camera
 from ..libraries import MissingLibrary
 from .calibration import Calibration, read_calibration
-from .capture import Capture, Frame, Skipped
+from .capture import Capture, ColourFrame, Frame, Skipped
 from .checks import check_frames, reading
 from .clocks import USUAL_FPS, named_seconds, timed
 from .depth_scale import check_unit, plain_depth, unit_note
 from .lens import Lens, fitted, flipped, sensor_lens, undistorted
 from .options import SENSORS, CaptureOptions, NeedsIntrinsics
 from .prefetch import in_parallel
-from .stored import StoredCapture, StoredFrame
+from .stored import StoredCapture, StoredColour, StoredFrame
 
 _MOST_BAD_AT_START = 100  # frames
 _UNIT_SAMPLES = 12  # frames
@@ -70,7 +71,23 @@ def assemble(container: StoredCapture, options: CaptureOptions) -> Capture:
         return in_parallel(jobs) if container.in_files else (job() for job in jobs)
 
     title = name if container.path.is_dir() else container.path.stem
-    return Capture(title, container.count, frames, container.audio, tuple(notes))
+    colour = partial(_colour_frames, container.colour, mirrored) if container.colour else None
+    return Capture(title, container.count, frames, container.audio, tuple(notes), colour)
+
+
+def _colour_frames(stored: Callable[[], Iterable[StoredColour]], mirrored: bool) -> Iterator[ColourFrame]:
+    """Damage to the colour never costs the depth: a bad picture is left out, and a break ends them."""
+    last, shape = -1.0, None
+    with suppress(FaceDynamicsError), reading("The colour"):
+        for picture in stored():
+            try:
+                with reading("A picture"):
+                    pixels = picture.decode()
+            except FaceDynamicsError:
+                continue
+            if picture.place > last and pixels.shape == (shape := shape or pixels.shape):
+                last = picture.place
+                yield ColourFrame(last, np.ascontiguousarray(pixels[:, ::-1] if mirrored else pixels))
 
 
 def _stored_frames(container: StoredCapture) -> Iterator[StoredFrame]:

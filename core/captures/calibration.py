@@ -14,10 +14,11 @@ from .checks import MOST_INDEX_BYTES, check_bytes, contents, reading, text_of
 from .lens import Lens
 from .options import CALIBRATION_SUFFIXES, CaptureOptions, NeedsIntrinsics
 
+COLOUR_NAME = re.compile("colou?r|rgb(?!-?d)", re.IGNORECASE)
+
 _MOST_YAML_BYTES = 1 << 20  # its parser is slow
 _MOST_CANDIDATES = 16  # files in a folder that are tried as its calibration
 _LIKELY = re.compile("intrinsic|calib|camera|depth", re.IGNORECASE)
-_COLOUR = re.compile("colou?r|rgb(?!-?d)", re.IGNORECASE)
 _MATRIX_KEYS = ("intrinsicmatrix", "cameramatrix", "k")
 _DISTORTION_KEYS = ("distortioncoefficients", "distcoeffs", "d")
 _DISTORTION_MODELS = ("", "none", "plumb_bob", "rational_polynomial", "brown conrady", "brown_conrady")
@@ -59,7 +60,12 @@ def find_calibration(folders: Sequence[Path], size: tuple[int, int]) -> Calibrat
             if path.suffix.lower() in CALIBRATION_SUFFIXES and not path.name.startswith(".") and path.is_file()
         ]
         files.sort(
-            key=lambda p: ("depth" not in p.name.lower(), bool(_COLOUR.search(p.name)), not _LIKELY.search(p.name), p)
+            key=lambda p: (
+                "depth" not in p.name.lower(),
+                bool(COLOUR_NAME.search(p.name)),
+                not _LIKELY.search(p.name),
+                p,
+            )
         )
         for path in files[:_MOST_CANDIDATES]:
             try:

@@ -40,6 +40,16 @@ class Skipped:
 
 
 @dataclass(frozen=True, eq=False)
+class ColourFrame:
+    """A picture that was recorded with the depth, through a lens of its own."""
+
+    place: float
+    """When it was taken, as an index among the depth's frames: 2.5 is halfway between frames 2 and 3. It rises."""
+    pixels: NDArray[Any]
+    """(rows, columns, 3): red, green and blue, as uint8. It is flipped if the depth is."""
+
+
+@dataclass(frozen=True, eq=False)
 class Capture:
     name: str
     count: int | None
@@ -49,3 +59,5 @@ class Capture:
     audio: Path | None = None
     notes: tuple[str, ...] = ()
     """What was assumed in reading it."""
+    colour: Callable[[], Iterator[ColourFrame]] | None = None
+    """Reads the pictures, if the recording has any, and leaves out those that are damaged."""

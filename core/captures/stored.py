@@ -32,6 +32,14 @@ class StoredFrame:
 
 
 @dataclass(frozen=True)
+class StoredColour:
+    place: float
+    """As in `ColourFrame`."""
+    decode: Callable[[], NDArray[Any]]
+    """(rows, columns, 3). It may raise anything, and is called before the next is asked for."""
+
+
+@dataclass(frozen=True)
 class StoredCapture:
     path: Path
     """The file, or the folder."""
@@ -51,3 +59,4 @@ class StoredCapture:
     """Of the frames' files, where those may hold the time."""
     audio: Path | None = None
     notes: tuple[str, ...] = ()
+    colour: Callable[[], Iterable[StoredColour]] | None = None

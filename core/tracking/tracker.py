@@ -5,25 +5,29 @@
 3. From the best of those, follow the face backwards through the buffer, then forwards (`depth.following`). Each
    frame is a few Gauss-Newton steps (`depth.frame_fit`), and updates the displacement map.
 4. When the face is lost, buffer frames until the same person is detected again, and go on as in 3.
-5. Refine all the frames together, from their logged point-to-plane distances (`depth.refinement`).
+5. After a cut to someone else, begin again at 1.
+6. Refine all of each person's frames together, from their logged point-to-plane distances and from what the colour
+   shows, if there is any (`depth.refinement`).
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Reversible
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from ..arrays import Floats
 from ..captures.capture import Capture, Frame
 from ..captures.depth_scale import unit_hint
 from ..captures.prefetch import prefetched
 from ..model.face_model import FaceModel
 from ..progress import Progress, no_progress
+from ..takes.take import Take
 from .depth.detection import find_faces
 from .depth.fitted_head import fitted_head
-from .depth.following import Follower, is_on_face, is_same_person, redetect
+from .depth.following import Follower, is_near, is_on_face, is_same_person, is_someone_else, redetect
 from .depth.frame_fit import Fit, Terms, fit_from_pose
 from .depth.frame_log import FrameLog
 from .depth.identity import CALIBRATION_FRAMES, DisplacementPosterior, calibrate_identity
@@ -42,6 +46,8 @@ _MOST_EXCESS = (
     60  # An identity whose squared length exceeds the expected one by this much was fitted to something else.
 )
 _LEAST_VISIBLE = 0.4  # The share of a lost face that must show again for it to be taken up where it was.
+_CUT_JUMP = 0.12  # A rise in the shape cost, from one frame to the next, that may be a cut to someone else.
+_CUT_FRAMES, _CUT_STEP = 24, 4  # frames after it in which the person is looked for, and between those that are tried
 _RECENT = 300  # frames whose shape costs describe the person
 
 
@@ -51,17 +57,43 @@ class DepthTracking(Tracking):
     """The model at the surface samples, which the preview compares with the depth again."""
 
 
-def track(capture: Capture, model: FaceModel, progress: Progress = no_progress, terms: Terms = _ALL) -> DepthTracking:
-    """Find the nearest face in `capture`, and fit `model` to every frame that shows it. Raises NoFace if none does."""
+def track(
+    capture: Capture,
+    model: FaceModel,
+    progress: Progress = no_progress,
+    terms: Terms = _ALL,
+    colour: Callable[[Take], Floats] | None = None,
+) -> DepthTracking:
+    """Find the nearest face in `capture`, and fit `model` to every frame that shows it. Raises NoFace if none does.
+
+    `colour` is given the poses, and returns that head's weights (T, 52) as the colour shows them, or NaN.
+    """
     with threadpool_limits(1), prefetched(capture) as items:  # Threads slow small matrices down.
         log = FrameLog()
-        tracker = _Tracker(log.readable(items, lambda done: progress("Tracking", done, capture.count)), log, terms)
-        if not (start := tracker.detect_and_calibrate(personalise(place_samples(model)))):
+        frames = log.readable(items, lambda done: progress("Tracking", done, capture.count))
+        tracker = _Tracker(frames, personalise(place_samples(model)), log, terms)
+        if not (start := tracker.detect_and_calibrate()):
             count = len(log.times) - len(log.skipped)
             raise NoFace(f"No face was found in {capture.name}, in {count} frames. {unit_hint(capture)}".strip())
-        tracker.follow(start)
-        take, person = log.refined_take(tracker.person, terms)
+        while start:
+            tracker.follow(start)
+            log.end_person(tracker.person)
+            start = tracker.detect_and_calibrate()
+        take, person = log.refined_take(terms, colour(log.posed_take()) if colour else None)
     return DepthTracking(take, fitted_head(person), tuple(log.skipped), person)
+
+
+class _Frames(Iterator[Frame]):
+    """The frames in order. Those that were read ahead can be put back."""
+
+    def __init__(self, frames: Iterator[Frame]) -> None:
+        self._frames, self._unread = frames, deque[Frame]()
+
+    def __next__(self) -> Frame:
+        return self._unread.popleft() if self._unread else next(self._frames)
+
+    def put_back(self, frames: Reversible[Frame]) -> None:
+        self._unread.extendleft(reversed(frames))
 
 
 class _Tracker:
@@ -71,13 +103,16 @@ class _Tracker:
     _posterior: DisplacementPosterior
     _last: Fit
 
-    def __init__(self, frames: Iterator[Frame], log: FrameLog, terms: Terms) -> None:
-        self._frames, self._log, self._terms = frames, log, terms
+    def __init__(self, frames: Iterator[Frame], average: PersonalModel, log: FrameLog, terms: Terms) -> None:
+        self._frames, self._average, self._log, self._terms = _Frames(frames), average, log, terms
         self._buffer: deque[Frame] = deque()
         self._shape_costs: deque[float] = deque(maxlen=_RECENT)
 
-    def detect_and_calibrate(self, average: PersonalModel) -> Frame | None:
+    def detect_and_calibrate(self) -> Frame | None:
         """Steps 1 and 2, for the nearest face. Returns the frame that fits best, or None if there is no face."""
+        self._buffer.clear()
+        self._shape_costs.clear()
+        average = self._average
         while found := self._search(self._frames, lambda frame: find_faces(frame, average)):
             first = self._buffer.pop()  # the frame in which they were found
             count = min(CALIBRATION_FRAMES, int(_AHEAD_BYTES / first.depth.nbytes))
@@ -88,33 +123,57 @@ class _Tracker:
                 if self.person.identity @ self.person.identity < len(self.person.identity) + _MOST_EXCESS:
                     while (frame := ahead.popleft()) is not best:  # These are tracked backwards, and the rest again.
                         self._buffer.append(frame)
-                    self._frames = chain(_drained(ahead), self._frames)
+                    self._frames.put_back(ahead)
                     return best
             for frame in _drained(ahead):
                 self._keep(frame)
         return None
 
     def follow(self, frame: Frame) -> None:
-        """Steps 3 and 4, from the frame that calibration returned to the end of the capture."""
+        """Steps 3 and 4, from the frame that calibration returned to a cut, or to the end of the capture."""
         fit = self._last
         while True:
             self._log_fit(frame, fit)
-            self._until_lost(fit, reversed(self._buffer))  # backwards
+            self._backwards(fit)
             self._buffer.clear()
             self._last = fit  # Going backwards has moved it.
-            lost = self._until_lost(fit, self._frames)  # forwards
+            lost = self._forwards(fit, frame)
             if not (lost and (found := self._search(chain([lost], self._frames), self._recognise))):
                 return
             frame, fit = self._buffer.pop(), found[0]
 
-    def _until_lost(self, start: Fit, frames: Iterable[Frame]) -> Frame | None:
-        """Fit and log each frame in turn. Returns the one in which the person is lost, if any."""
+    def _backwards(self, start: Fit) -> None:
         follower = Follower(start, self._terms)
-        for frame in frames:
+        for frame in reversed(self._buffer):
             if not (fit := follower.advance(self.person, frame)):
+                return
+            self._log_fit(frame, fit)
+
+    def _forwards(self, start: Fit, previous: Frame) -> Frame | None:
+        """Fit and log each frame in turn. Returns the one in which the person is lost, or None at a cut or the end."""
+        follower = Follower(start, self._terms)
+        for frame in self._frames:
+            fit = follower.advance(self.person, frame)
+            if (not fit or fit.shape_cost > self._last.shape_cost + _CUT_JUMP) and self._is_cut(previous, frame):
+                self._frames.put_back([frame])
+                return None
+            if not fit:
                 return frame
             self._log_fit(frame, fit)
+            previous = frame
         return None
+
+    def _is_cut(self, before: Frame, after: Frame) -> bool:
+        """Whether the person stays away for a while from `after` on, and a face shows that was no bystander's."""
+        ahead = list(islice(self._frames, _CUT_FRAMES))
+        self._frames.put_back(ahead)
+        if len(ahead) < _CUT_FRAMES // 2 or not (faces := find_faces(ahead[-1], self._average)):
+            return False
+        fits = (fit for frame in [*ahead[::-_CUT_STEP], after] for fit in redetect(self.person, frame, self._terms))
+        if not all(is_someone_else(fit, self._shape_costs) for fit in fits):
+            return False
+        others = [pose for pose in find_faces(before, self._average) if not is_near(pose, self._last.pose)]
+        return any(not any(is_near(face, other) for other in others) for face in faces)
 
     def _search(self, frames: Iterator[Frame], find: Callable[[Frame], list[_Found]]) -> list[_Found]:
         """Buffer frames, trying `find` on ever fewer of them, until it finds something in the buffer's last."""

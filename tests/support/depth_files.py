@@ -38,6 +38,11 @@ def metres(depth, hole=np.nan):
     return np.where(depth > 0, depth / 1000, hole).astype(np.float32)
 
 
+def jpeg(picture):
+    Image.fromarray(picture).save(file := io.BytesIO(), "JPEG")
+    return file.getvalue()
+
+
 def write_open3d(folder, camera=CAMERA, size=(WIDTH, HEIGHT), name="intrinsics.json", **more):
     fx, fy, cx, cy = camera
     fields = {"width": size[0], "height": size[1], "intrinsic_matrix": [fx, 0, 0, 0, fy, 0, cx, cy, 1]}
@@ -156,7 +161,7 @@ def r3d_unpacked(folder, frames):
     return folder
 
 
-def bag(folder, frames, stream="Depth_0", compression="LZ4"):
+def bag(folder, frames, stream="Depth_0", compression="LZ4", pictures=()):
     def sized(data):
         return struct.pack("<I", len(data)) + data
 
@@ -182,10 +187,15 @@ def bag(folder, frames, stream="Depth_0", compression="LZ4"):
         for number, (time, depth) in enumerate(zip(TIMES, frames, strict=True)):
             pixels = sized(b"mono16") + struct.pack("<BI", 0, 2 * WIDTH) + sized((depth * 4).astype("<u2").tobytes())
             writer.write(images, 1500 + round(time * 1e9) + number % 2 * 2_000_000, header(time) + pixels + bytes(4))
+        topic, kind = "/device_0/sensor_1/Color_0/image/data", "sensor_msgs/msg/Image"
+        colour = pictures and writer.add_connection(topic, kind, msgdef="uint8 data", md5sum="0")
+        for time, picture in pictures:
+            pixels = sized(b"bgr8") + struct.pack("<BI", 0, 3 * WIDTH) + sized(picture[..., ::-1].tobytes())
+            writer.write(colour, 1500 + round(time * 1e9), header(time) + pixels + bytes(4))
     return folder / "take.bag"
 
 
-def db3(folder, frames, compression="png", lens="model=Brown Conrady;coeffs=0,0,0,0,0"):
+def db3(folder, frames, compression="png", lens="model=Brown Conrady;coeffs=0,0,0,0,0", pictures=()):
     """Version 2.59 of the RealSense SDK compresses frames as PNG, and 2.58 every message with zstd."""
 
     def message(*fields):
@@ -209,6 +219,11 @@ def db3(folder, frames, compression="png", lens="model=Brown Conrady;coeffs=0,0,
             rows.append(("Depth_0/image/data", arrival, image))
         details = f"Frame number={number};timestamp_domain=Hardware Clock;timestamp={360815 + 1000 * time:f};"
         rows.append(("Depth_0/image/metadata", arrival, message(details)))
+    for time, picture in pictures:
+        arrival = 1500 + round(time * 1e9)
+        image = message(0, arrival, "Color", HEIGHT, WIDTH, "rgb8", 3 * WIDTH, picture.tobytes())
+        rows.append(("Color_0/image/data", arrival, image))
+        rows.append(("Color_0/image/metadata", arrival, message(f"timestamp={360815 + 1000 * time:f};")))
     topics = list(dict.fromkeys(topic for topic, _, _ in rows))
     with closing(sqlite3.connect(folder / "take.db3")) as database, database:
         database.execute("CREATE TABLE topics(id INTEGER PRIMARY KEY, name TEXT)")
@@ -220,7 +235,7 @@ def db3(folder, frames, compression="png", lens="model=Brown Conrady;coeffs=0,0,
     return folder / "take.db3"
 
 
-def mkv(folder, frames, titles=("IR", "DEPTH"), seconds=1):
+def mkv(folder, frames, titles=("IR", "DEPTH"), seconds=1, pictures=()):
     def element(name, *parts):
         """EBML: an identifier, a length, and bytes or numbers."""
         body = b"".join(part if isinstance(part, bytes) else part.to_bytes(4) for part in parts)
@@ -230,6 +245,9 @@ def mkv(folder, frames, titles=("IR", "DEPTH"), seconds=1):
     size = element("e0", element("b0", WIDTH), element("ba", HEIGHT))
     video = element("83", 1), element("86", b"V_MS/VFW/FOURCC"), element("63a2", bitmap), size
     tracks = [element("ae", element("d7", n), element("536e", t.encode()), *video) for n, t in enumerate(titles, 1)]
+    if pictures:
+        motion_jpeg = element("83", 1), element("86", b"V_MJPEG"), size
+        tracks.append(element("ae", element("d7", 9), element("536e", b"COLOR"), *motion_jpeg))
     attached = element("466e", b"calibration.json"), element("4660", b"application/octet-stream")
     segment = [
         element("1549a966", element("2ad7b1", 1000), element("4489", struct.pack(">d", 1e6 * seconds))),  # microseconds
@@ -240,6 +258,9 @@ def mkv(folder, frames, titles=("IR", "DEPTH"), seconds=1):
         images = [(depth if title == "DEPTH" else depth // 7).astype(">u2").tobytes() for title in titles]
         blocks = [element("a3", bytes([0x80 | n, 0, 0, 0x80]), image) for n, image in enumerate(images, 1)]
         segment.append(element("1f43b675", element("e7", 463945 + round(time * 1e6)), *blocks))
+    for time, picture in pictures:
+        block = element("a3", bytes([0x89, 0, 0, 0x80]), jpeg(picture))
+        segment.append(element("1f43b675", element("e7", 463945 + round(time * 1e6)), block))
     (folder / "take.mkv").write_bytes(element("1a45dfa3", element("4282", b"matroska")) + element("18538067", *segment))
     return folder / "take.mkv"
 

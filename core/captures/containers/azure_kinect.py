@@ -14,7 +14,8 @@ from ...errors import FaceDynamicsError
 from ...libraries import library
 from ..calibration import Calibration, azure_lens, find_calibration
 from ..checks import NotDepth, check_pixels, text_of
-from ..stored import StoredCapture, StoredFrame
+from ..colour import placed
+from ..stored import StoredCapture, StoredColour, StoredFrame
 
 _SLACK = 1.0  # seconds by which other tracks may outlast the depth
 _MICROSECONDS = 1e6  # in a second
@@ -23,6 +24,7 @@ _MICROSECONDS = 1e6  # in a second
 def read(path: Path) -> StoredCapture:
     with _opened(path) as video:
         _depth_track(path, video)
+        has_colour = bool(_colour_tracks(video))
         attached = next((item.data for item in video.streams.attachments if item.name == "calibration.json"), None)
 
     def calibration(size: tuple[int, int]) -> Calibration:
@@ -30,7 +32,8 @@ def read(path: Path) -> StoredCapture:
             return find_calibration([path.parent], size)
         return Calibration(azure_lens(path.name, json.loads(text_of(attached).rstrip("\0")), size))
 
-    return StoredCapture(path, None, partial(_stored_frames, path), calibration, unit=0.001)
+    colour = partial(_pictures, path) if has_colour else None
+    return StoredCapture(path, None, partial(_stored_frames, path), calibration, unit=0.001, colour=colour)
 
 
 @contextmanager
@@ -58,10 +61,32 @@ def _stored_frames(path: Path) -> Iterator[StoredFrame]:
         packets = (packet for packet in video.demux(track) if packet.size)
         time = np.nan
         for index, packet in enumerate(packets):
-            time = np.nan if packet.pts is None else float(packet.pts * track.time_base)
+            time = _time(packet)
             yield StoredFrame(f"Frame {index} of {path.name}", partial(_image, packet, *shape), time)
         if time + _SLACK < (length := (video.duration or 0) / _MICROSECONDS):  # FFmpeg ends a cut file in silence.
             raise FaceDynamicsError(f"{path.name} breaks off at {time:.1f} of its {length:.1f} seconds. Copy it again.")
+
+
+def _colour_tracks(video: Any) -> list[Any]:
+    return [track for track in video.streams.video if track.metadata.get("title") == "COLOR"]
+
+
+def _pictures(path: Path) -> Iterator[StoredColour]:
+    with _opened(path) as video:
+        times = [_time(packet) for packet in video.demux(_depth_track(path, video)) if packet.size]
+    with _opened(path) as video:
+        track = _colour_tracks(video)[0]
+        check_pixels(path.name, track.codec_context.width, track.codec_context.height)
+        packets = (packet for packet in video.demux(track) if packet.size)
+        yield from placed(times, (StoredFrame(path.name, partial(_picture, each), _time(each)) for each in packets))
+
+
+def _time(packet: Any) -> float:
+    return np.nan if packet.pts is None else float(packet.pts * packet.time_base)
+
+
+def _picture(packet: Any) -> NDArray[Any]:
+    return packet.decode()[0].to_ndarray(format="rgb24")
 
 
 def _image(packet: Any, height: int, width: int) -> NDArray[Any]:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..calibration import find_calibration
 from ..checks import check_pixels, contents
+from ..colour import colour_beside
 from ..sequences import files_in, stored_frames
 from ..stored import StoredCapture
 
@@ -22,7 +23,8 @@ def read(path: Path) -> StoredCapture | None:
     if not names:
         return None
     frames = partial(stored_frames, folder, names, _decode, numbered=True)
-    return StoredCapture(folder, len(names), frames, partial(find_calibration, [folder]), unit=0.001)
+    calibration, colour = partial(find_calibration, [folder]), colour_beside(folder, names)
+    return StoredCapture(folder, len(names), frames, calibration, unit=0.001, colour=colour)
 
 
 def _decode(path: Path) -> NDArray[Any]:

@@ -9,6 +9,7 @@ from ...libraries import MissingLibrary
 from ..calibration import find_calibration
 from ..checks import NotDepth, reading
 from ..codecs.images import read_image
+from ..colour import colour_beside
 from ..options import IMAGE_SUFFIXES
 from ..sequences import files_in, sequences, stored_frames
 from ..stored import StoredCapture
@@ -44,7 +45,8 @@ def read(path: Path) -> StoredCapture | None:
             continue
         root = folder.parent if "depth" in folder.name.lower() else folder
         named_after = root if folder != home or folder.name.lower() == "depth" else folder
-        others = sum(len(rest) for _, rest in found) - len(names)
+        colour = colour_beside(root, names) or colour_beside(folder, names)
+        others = 0 if colour and len(found) == 2 else sum(len(rest) for _, rest in found) - len(names)
         notes = (f"The frames are {names[0]} to {names[-1]}; {others} other images are left out.",) if others else ()
         return StoredCapture(
             named_after,
@@ -55,6 +57,7 @@ def read(path: Path) -> StoredCapture | None:
             any_camera=True,
             names=names,
             notes=notes,
+            colour=colour,
         )
     if refusals:
         raise refusals[0]

@@ -3,7 +3,7 @@
 import bz2
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from ...errors import FaceDynamicsError
 from ...libraries import library
 from ..calibration import Calibration, matrix_lens
 from ..checks import check_bytes
-from ..codecs.ros_messages import NO_DEPTH, Message
+from ..codecs.ros_messages import COLOUR_TOPIC, NO_DEPTH, Message
+from ..colour import on_one_clock
 from ..options import CaptureOptions
 from ..stored import StoredCapture, StoredFrame
 
@@ -35,7 +36,10 @@ def read(path: Path) -> StoredCapture:
         units = _first(bag, f"{sensor}/option/Depth Units/value")
     # It is stored as float32, in which a millimetre is not quite 0.001.
     unit = CaptureOptions(float(f"{Message(units).numbers('f')[0]:.6g}")).depth_unit if units else None
-    return StoredCapture(path, count, partial(_stored_frames, path, topic), partial(_calibration, path, stream), unit)
+    frames, colour = partial(_stored_frames, path, topic, Message.depth_image), None
+    if colour_topic := next(filter(COLOUR_TOPIC.fullmatch, topics), None):
+        colour = partial(on_one_clock, frames, partial(_stored_frames, path, colour_topic, Message.colour_image))
+    return StoredCapture(path, count, frames, partial(_calibration, path, stream), unit, colour=colour)
 
 
 class _LimitedFile(io.BufferedReader):
@@ -91,7 +95,7 @@ def _calibration(path: Path, stream: str, size: tuple[int, int]) -> Calibration:
     return Calibration(matrix_lens(path.name, message.numbers("9d"), (width, height), distortion, model))
 
 
-def _stored_frames(path: Path, topic: str) -> Iterator[StoredFrame]:
+def _stored_frames(path: Path, topic: str, image: Callable[[Message, str], Any]) -> Iterator[StoredFrame]:
     """Times are the camera's. The bag's own, taken as each frame arrives, stand in where those are missing."""
     with _opened(path) as bag:
         connections = _connections(bag, topic)
@@ -108,4 +112,4 @@ def _stored_frames(path: Path, topic: str) -> Iterator[StoredFrame]:
                 yield StoredFrame.unreadable(name, error, arrival + offset)
             else:
                 offset = time - arrival
-                yield StoredFrame(name, partial(message.depth_image, name), time)
+                yield StoredFrame(name, partial(image, message, name), time)

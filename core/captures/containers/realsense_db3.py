@@ -17,7 +17,8 @@ from ...libraries import library
 from ..calibration import Calibration, matrix_lens
 from ..checks import MOST_FRAME_BYTES, MOST_FRAMES, check_bytes, reading
 from ..codecs.images import decode_png
-from ..codecs.ros_messages import NO_DEPTH, Ros2Message
+from ..codecs.ros_messages import COLOUR_TOPIC, NO_DEPTH, Ros2Message
+from ..colour import decode_picture, on_one_clock
 from ..options import CaptureOptions
 from ..stored import StoredCapture, StoredFrame
 
@@ -34,25 +35,26 @@ def read(path: Path) -> StoredCapture:
         if found is None:
             raise FaceDynamicsError(NO_DEPTH.format(path.name))
         topic, sensor, stream = found[0], found[1], found[1] + found[2]
-        frames = _index(bag, topic)
-        details = {arrival: row for row, arrival in _index(bag, f"{stream}/image/metadata")}
+        count = len(_index(bag, topic))
         units = _first_text(bag, f"{sensor}/option/Depth_Units/value")
-
-    def stored_frames() -> Iterator[StoredFrame]:
-        """Times are the camera's. The bag's own, taken as each frame arrives, stand in where those are missing."""
-        with _opened(path) as bag:
-            offset = 0.0
-            for index, (row, arrival) in enumerate(frames):
-                name = f"Frame {index} of {path.name}"
-                with suppress(FaceDynamicsError), reading(name):
-                    stamp = _fields(_message(bag, details[arrival]).text())["timestamp"]
-                    offset = float(stamp) * 1e-3 - arrival * 1e-9
-                yield StoredFrame(
-                    name, partial(_image, name, bag, row, topic.endswith(_AS_PNG)), arrival * 1e-9 + offset
-                )
-
     unit = CaptureOptions(float(units)).depth_unit if units else None
-    return StoredCapture(path, len(frames), stored_frames, partial(_calibration, path, stream), unit)
+    frames, colour = partial(_stored_frames, path, topic, stream), None
+    if pictures := next(filter(None, map(COLOUR_TOPIC.fullmatch, topics)), None):
+        colour = partial(on_one_clock, frames, partial(_stored_frames, path, pictures[0], pictures[1]))
+    return StoredCapture(path, count, frames, partial(_calibration, path, stream), unit, colour=colour)
+
+
+def _stored_frames(path: Path, topic: str, stream: str) -> Iterator[StoredFrame]:
+    """Times are the camera's. The bag's own, taken as each frame arrives, stand in where those are missing."""
+    with _opened(path) as bag:
+        details = {arrival: row for row, arrival in _index(bag, f"{stream}/image/metadata")}
+        offset = 0.0
+        for index, (row, arrival) in enumerate(_index(bag, topic)):
+            name = f"Frame {index} of {path.name}"
+            with suppress(FaceDynamicsError), reading(name):
+                stamp = _fields(_message(bag, details[arrival]).text())["timestamp"]
+                offset = float(stamp) * 1e-3 - arrival * 1e-9
+            yield StoredFrame(name, partial(_image, name, bag, row, topic), arrival * 1e-9 + offset)
 
 
 @contextmanager
@@ -101,10 +103,12 @@ def _calibration(path: Path, stream: str, size: tuple[int, int]) -> Calibration:
     return Calibration(matrix_lens(path.name, matrix, stated, info["coeffs"].split(","), info["model"]))
 
 
-def _image(name: str, bag: sqlite3.Connection, row: int, as_png: bool) -> NDArray[Any]:
+def _image(name: str, bag: sqlite3.Connection, row: int, topic: str) -> NDArray[Any]:
     message = _message(bag, row)
     message.header()
-    if not as_png:
-        return message.depth_image(name)
+    is_colour = COLOUR_TOPIC.fullmatch(topic)
+    if topic.endswith("/data"):
+        return message.colour_image(name) if is_colour else message.depth_image(name)
     message.text()
-    return decode_png(name, bytes(message.array()[_BEFORE_PNG:]))
+    data = bytes(message.array())
+    return decode_picture(name, data) if is_colour else decode_png(name, data[_BEFORE_PNG:])

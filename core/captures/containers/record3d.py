@@ -17,11 +17,12 @@ from ..calibration import Calibration, matrix_lens
 from ..checks import MOST_INDEX_BYTES, MOST_PIXELS, check_bytes, check_pixels, contents, reading, text_of
 from ..codecs import lzfse_blocks
 from ..codecs.images import read_image
+from ..colour import decode_picture, placed
 from ..options import CaptureOptions
 from ..sequences import files_in
-from ..stored import StoredCapture, StoredFrame
+from ..stored import StoredCapture, StoredColour, StoredFrame
 
-_FRAME = re.compile(r"([0-9]{1,9})\.(depth|exr)", re.IGNORECASE)
+_FRAME = re.compile(r"([0-9]{1,9})\.(depth|exr|jpg)", re.IGNORECASE)
 _OLD_SIZES = {480 * 640: (480, 640), 192 * 256: (192, 256)}  # TrueDepth and LiDAR, by their number of pixels
 _SOUND = "sound.m4a"
 _MOST_DEPTH_BYTES = 4 * MOST_PIXELS
@@ -40,10 +41,14 @@ def read_archive(path: Path) -> StoredCapture:
         with zipfile.ZipFile(path) as archive:
             yield from _stored_frames(metadata, frames, lambda name: _depth(name, _member(archive, name), metadata))
 
+    def pictures() -> Iterator[StoredColour]:
+        with zipfile.ZipFile(path) as archive:
+            yield from _pictures(frames, photographs, partial(_member, archive))
+
+    photographs = _numbered([name for name in names if name.endswith(".jpg")])
     notes = (f"Its sound is not used. Unzip {path.name}, and choose the folder, to use it.",) if _SOUND in names else ()
-    return StoredCapture(
-        path, len(frames), stored_frames, partial(_calibration, path.name, metadata), unit=1.0, notes=notes
-    )
+    calibration, colour = partial(_calibration, path.name, metadata), pictures if photographs else None
+    return StoredCapture(path, len(frames), stored_frames, calibration, unit=1.0, notes=notes, colour=colour)
 
 
 def read(path: Path) -> StoredCapture | None:
@@ -69,6 +74,8 @@ def _read_folder(folder: Path, index: str, frames: list[tuple[int, str]]) -> Sto
         is_image = name.lower().endswith(".exr")
         return read_image(folder / name) if is_image else _depth(name, contents(folder / name), metadata)
 
+    inner = [name for name in ("rgb", "rgbd") if (folder / name).is_dir()]
+    photographs = _numbered([f"{each}/{name}" for each in inner for name in files_in(folder / each, (".jpg",))])
     return StoredCapture(
         folder,
         len(frames),
@@ -76,7 +83,20 @@ def _read_folder(folder: Path, index: str, frames: list[tuple[int, str]]) -> Sto
         partial(_calibration, index, metadata),
         unit=1.0,
         audio=folder / _SOUND if (folder / _SOUND).is_file() else None,
+        colour=partial(_pictures, frames, photographs, lambda name: contents(folder / name)) if photographs else None,
     )
+
+
+def _pictures(
+    frames: list[tuple[int, str]], photographs: list[tuple[int, str]], load: Callable[[str], bytes]
+) -> Iterator[StoredColour]:
+    """Each has the number of its frame of depth."""
+
+    def decode(name: str) -> NDArray[Any]:
+        return decode_picture(name, load(name))
+
+    stored = (StoredFrame(name, partial(decode, name), number) for number, name in photographs)
+    return placed([number for number, _ in frames], stored)
 
 
 def _numbered(names: list[str]) -> list[tuple[int, str]]:

@@ -1,4 +1,4 @@
-"""The TUM RGB-D layout: `depth.txt` lists a time in seconds and an image for each frame."""
+"""The TUM RGB-D layout: `depth.txt` lists a time in seconds and an image for each frame, and `rgb.txt` the colour."""
 
 import math
 import re
@@ -10,9 +10,10 @@ from ...errors import FaceDynamicsError
 from ..calibration import find_calibration
 from ..checks import MOST_INDEX_BYTES, check_frames, contents, text_of
 from ..codecs.images import read_image
+from ..colour import colour_beside, on_one_clock, read_picture
 from ..stored import StoredCapture, StoredFrame
 
-_INDEX = "depth.txt"
+_INDEX, _COLOUR_INDEX = "depth.txt", "rgb.txt"
 _ROW = re.compile(r'"?([-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?)"?[\s,;]+"?([^\s,;"][^"]*)["\s,;]*')
 
 
@@ -30,9 +31,19 @@ def read(path: Path) -> StoredCapture | None:
         for time, name in rows:
             yield StoredFrame(name, partial(read_image, folder / name), time)
 
+    def pictures() -> Iterator[StoredFrame]:
+        for time, name in _rows(folder / _COLOUR_INDEX):
+            yield StoredFrame(name, partial(read_picture, folder / name), time)
+
     # Other programs borrow the layout, so the benchmark's own camera and unit are no more than likely.
     calibration = partial(find_calibration, [folder])
-    return StoredCapture(folder, len(rows), stored_frames, calibration, in_files=True, sensor="tum", any_camera=True)
+    listed = (folder / _COLOUR_INDEX).is_file()
+    colour = (
+        partial(on_one_clock, stored_frames, pictures) if listed else colour_beside(folder, [row[1] for row in rows])
+    )
+    return StoredCapture(
+        folder, len(rows), stored_frames, calibration, in_files=True, sensor="tum", any_camera=True, colour=colour
+    )
 
 
 def _rows(index: Path) -> list[tuple[float, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from ...arrays import Floats
 from ...captures.capture import Frame
 from ...geometry import poses
 from .alignment import STEP_SIZES, align
@@ -24,6 +25,7 @@ _CATCH_UP = (0.008, 0.004)  # metres: the standard deviation that is added at ea
 _SEARCH = (0.015, 0.012, 0.008, 0.006, 0.004, 0.003)
 _SEARCHED = 160  # samples
 _OTHER_PERSON = (0.9, 0.08)  # Someone else's shape cost exceeds this quantile of the person's by this much.
+_STRANGER = 1.6  # A face whose shape cost exceeds this many times that quantile by as much is surely someone else.
 _OTHER_SIZE = 0.12  # A face that differs by this much in log size is not the person's.
 _LONGEST_JUMP = 0.15  # metres between frames; a face that is further off is someone else
 _AROUND = np.vstack([np.zeros(6), np.eye(6), -np.eye(6)]) * [0.4, 0.5, 0.35, 0.03, 0.03, 0.04]  # radians and metres
@@ -40,15 +42,21 @@ def _only_hidden(fit: Fit, last: Fit) -> bool:
     return fit.shape_cost < last.shape_cost + _UNCHANGED and fit.shares.floating < last.shares.floating + _UNCHANGED / 5
 
 
-def _is_near(fit: Fit, earlier: Fit) -> bool:
-    """Whether two fits, a moment apart, can be of one head."""
-    return bool(np.linalg.norm((fit.pose - earlier.pose)[:, 3]) < _LONGEST_JUMP)
+def is_near(pose: Floats, earlier: Floats) -> bool:
+    """Whether two poses, a moment apart, can be of one head."""
+    return bool(np.linalg.norm((pose - earlier)[:, 3]) < _LONGEST_JUMP)
 
 
 def is_same_person(fit: Fit, shape_costs: Collection[float]) -> bool:
     """Whether a face found after a loss fits about as well as the person did, at these shape costs, before it."""
     quantile, margin = _OTHER_PERSON
     return bool(fit.shape_cost < np.quantile(list(shape_costs), quantile) + margin)
+
+
+def is_someone_else(fit: Fit, shape_costs: Collection[float]) -> bool:
+    """Whether a face fits far worse than the person did. A new pose or expression alone makes it somewhat worse."""
+    quantile, margin = _OTHER_PERSON
+    return bool(fit.shape_cost > _STRANGER * np.quantile(list(shape_costs), quantile) + margin)
 
 
 class Follower:
@@ -88,7 +96,7 @@ class Follower:
         nearby = fit_from_pose(person, found[scores.argmin()], frame, self._terms)
         fits = [predicted, nearby]
         if not is_on_face(nearby) or min(predicted.score, nearby.score) > last.score + 2 * _SCORE_JUMP:
-            fits += [fit for fit in redetect(person, frame, self._terms) if _is_near(fit, last)]
+            fits += [fit for fit in redetect(person, frame, self._terms) if is_near(fit.pose, last.pose)]
 
         def rank(fit: Fit) -> tuple[bool, float]:
             return not is_on_face(fit), fit.score + fit.shape_cost * (1 + _HYSTERESIS * (fit is not predicted))

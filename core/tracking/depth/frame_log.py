@@ -21,6 +21,8 @@ _SAVITZKY_GOLAY = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # cubic; importing sci
 _DROPPED = 2.5  # median intervals between frames, past which the recorder has dropped too many to smooth across
 _JITTER_MARGIN = 2.5  # A pose is moved by at most this many times the median jitter, so that real jolts stay.
 
+_Fitted = dict[int, tuple[Floats, Floats, Floats, Floats]]
+
 
 class FrameLog:
     """The time, pose, expression and distances of every frame, for the refinement. About 6 kB a frame."""
@@ -28,7 +30,8 @@ class FrameLog:
     def __init__(self) -> None:
         self.times: list[float] = []
         self.skipped: list[Skipped] = []
-        self.fitted: dict[int, tuple[Floats, Floats, Floats, Floats]] = {}
+        self.fitted: _Fitted = {}
+        self._people: list[tuple[PersonalModel, _Fitted]] = []
 
     def readable(self, items: Iterable[Frame | Skipped], on_read: Callable[[int], None]) -> Iterator[Frame]:
         """The frames that could be read. Each item gets a row of the take, which is lost unless a fit is added."""
@@ -46,31 +49,59 @@ class FrameLog:
         distances = (residuals + person.displacement + expression @ person.jacobian[6:]).astype(np.float16)
         self.fitted[frame.index] = fit.pose, distances, fit.matches.confidence.astype(np.float16), expression
 
-    def refined_take(self, person: PersonalModel, terms: Terms) -> tuple[Take, PersonalModel]:
-        """The refined take, and the person with their refined displacement map."""
-        rows = np.array(sorted(self.fitted))
-        tracked, *observed = (np.array(part) for part in zip(*(self.fitted.pop(row) for row in rows), strict=True))
-        joined = np.diff(rows) == 1
+    def end_person(self, person: PersonalModel) -> None:
+        """The frames that were added since the last call are of this person."""
+        self._people.append((person, self.fitted))
+        self.fitted = {}
+
+    def posed_take(self) -> Take:
+        """The poses as they were tracked, and no weights."""
+        count = len(self.times)
+        times, weights = np.subtract(self.times, self.times[0]), unmeasured(count, len(CHANNELS))
+        take = Take(times, weights, unmeasured(count, 4), unmeasured(count, 3), source_format="depth_tracker")
+        for _, fitted in self._people:
+            rows, tracked = list(fitted), np.array([entry[0] for entry in fitted.values()])
+            take.rotations[rows] = Rotation.from_matrix(tracked[..., :3]).as_quat()
+            take.translations[rows] = tracked[..., 3]
+        return take
+
+    def refined_take(self, terms: Terms, colour: Floats | None = None) -> tuple[Take, PersonalModel]:
+        """The refined take, and whoever shows longest. `colour` (T, 52) is NaN where it shows nothing."""
+        take, notes = self.posed_take(), list[str]()
+        if len(self._people) > 1:
+            first, count = min(self._people[1][1]), len(self._people)
+            notes.append(f"Another person is tracked from frame {first}: {count} faces were fitted in all.")
+        if colour is not None:
+            used = (np.isfinite(colour).any(axis=1) & take.posed).sum()
+            notes.append(
+                f"Colour was used with the depth in {used} of {take.posed.sum()} tracked frames."
+                if used
+                else "The colour does not show the face that the depth does, so blinks and gaze are empty."
+            )
+            take.weights[take.posed] = colour[take.posed]
+        longest_first = sorted(self._people, key=lambda pair: -len(pair[1]))
+        people = [self._refine_into(take, person, fitted, terms) for person, fitted in longest_first]
+        take.weights[:, ~people[0].samples.model.has_channel] = np.nan
+        return replace(take, notes=tuple(notes)), people[0]
+
+    def _refine_into(self, take: Take, person: PersonalModel, fitted: _Fitted, terms: Terms) -> PersonalModel:
+        """Fill in one person's rows, which hold the colour's weights. Returns them with their refined displacement."""
+        rows = np.array(sorted(fitted))
+        tracked, *observed = (np.array(part) for part in zip(*(fitted.pop(row) for row in rows), strict=True))
+        joined, cells = np.diff(rows) == 1, np.ix_(rows, TRACKED_CHANNELS)
         if joined.any():
-            pauses = np.diff(np.take(self.times, rows))
+            pauses = np.diff(take.times[rows])
             joined &= pauses < _DROPPED * np.median(pauses[joined])
-        steps, expression, displacement = refine(person, Observations(*observed), joined, terms)
+        distances, confidence, expression = observed
+        seen = Observations(distances, confidence, expression, take.weights[cells])
+        steps, expression, displacement = refine(person, seen, joined, terms)
         tracked = poses.moved(tracked, steps)
 
-        count = len(self.times)
-        take = Take(
-            np.subtract(self.times, self.times[0]),
-            weights=unmeasured(count, len(CHANNELS)),
-            rotations=unmeasured(count, 4),
-            translations=unmeasured(count, 3),
-            source_format="depth_tracker",
-        )
-        take.weights[np.ix_(rows, TRACKED_CHANNELS)] = np.minimum(expression, 1)
-        take.weights[:, ~person.samples.model.has_channel] = np.nan
+        take.weights[cells] = np.minimum(expression, 1)
         quaternions = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
         take.rotations[rows] = rotations.normalised(_smoothed(quaternions, joined))
         take.translations[rows] = _smoothed(tracked[..., 3], joined)
-        return take, replace(person, displacement=displacement)
+        return replace(person, displacement=displacement)
 
 
 def _smoothed(values: Floats, joined: Mask) -> Floats:

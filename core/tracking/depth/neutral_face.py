@@ -7,10 +7,12 @@ same frames. But weights are never negative, so the neutral face is the one from
 import numpy as np
 
 from ...arrays import Floats, Mask
+from ...channels import CHANNELS, region_of
 from ...takes.rest import calmest
 from .least_squares import NormalEquations, solve_box_qp
+from .surface_samples import TRACKED_CHANNELS
 
-_RIDGE = 100  # Holds a channel that the depth barely constrains to its tracked weight.
+_RIDGE = 30  # Holds a channel that the depth barely constrains to its tracked weight.
 _CANDIDATES = 10
 _TEST_FRAMES = 48  # frames
 _ALIKE = 0.12  # A candidate is the median of this share of the frames, those most like one of them.
@@ -18,6 +20,7 @@ _FARTHEST = 0.15  # The share of frames that decides, so that it does not matter
 _CLEARLY = 0.1  # How much more of the farthest faces another neutral must reach.
 _SLIGHTLY = 0.01  # This much more is enough if it also halves what is out of reach.
 _CALM = 0.3
+_BROWS = np.array([region_of(CHANNELS[channel]) == "BROWS" for channel in TRACKED_CHANNELS])
 
 
 def _signed_expressions(equations: NormalEquations, expression: Floats) -> Floats:
@@ -53,8 +56,17 @@ def find_neutral_frames(equations: NormalEquations, expression: Floats) -> Mask 
 
 
 def neutral_offset(equations: NormalEquations, expression: Floats) -> Floats:
-    """(K,): the median signed expression of the calmest frames, which belongs in the displacement map."""
-    return np.median(_signed_expressions(equations, expression)[_calmest(equations, expression)], axis=0)
+    """(K,): the median signed expression of the calmest frames, which belongs in the displacement map.
+
+    The brows move apart from the mouth, and both up and down, so their rest is where they are most often.
+    """
+    signed = _signed_expressions(equations, expression)
+    offset, brows = np.median(signed[_calmest(equations, expression)], axis=0), signed[:, _BROWS]
+    metric = equations.hessian.mean(axis=0)[np.ix_(_BROWS, _BROWS)] + np.eye(brows.shape[1])
+    scaled = brows @ np.linalg.cholesky(metric)
+    distances = np.linalg.norm(scaled[:, None] - scaled, axis=2)
+    offset[_BROWS] = np.median(brows[calmest(distances[np.sqrt(distances).sum(axis=1).argmin()], _CALM)], axis=0)
+    return offset
 
 
 def _calmest(equations: NormalEquations, expression: Floats) -> Mask:

@@ -6,6 +6,7 @@ Near the tracked fits, each frame's point-to-plane distances are linear in all t
 
 First the displacement map, the noise and the person's own expression shapes are fitted to frames from all through
 the take. Then every frame is solved again under the expression prior, which smooths without lag.
+Weights from colour, where there are any, enter both solves as a second measurement.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -15,14 +16,14 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ...arrays import Floats, Indices, Mask
-from .expression_prior import REACH, SIGNIFICANCE, STRONG, solve_sequence
+from .expression_prior import REACH, STRONG, solve_sequence
 from .frame_fit import Terms
 from .least_squares import POSE_DAMPING, NormalEquations, marginalise_pose
 from .neutral_face import find_neutral_frames, neutral_offset
 from .personal_model import NOISE, PersonalModel, displacement_prior
 
 _TRAINING_FRAMES = 300  # that the linear model is fitted to
-_ROUNDS = 3
+_ROUNDS = 5
 _BLOCK = 300  # frames that are solved together
 _OVERLAP = 2 * REACH  # frames on each side of a block that are solved with it
 _CG_STEPS = 10
@@ -33,7 +34,7 @@ _FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no sha
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _USUAL_REDUNDANCY = 1.5  # Neighbouring samples always share this much of their errors, and the priors allow for it.
-_AUTOCORRELATION = ((0.2, 0.45), (SIGNIFICANCE, 7.0))  # of errors, and the significance level at each
+_AUTOCORRELATION = ((0.2, 0.45), (1.5, 7.0))  # of errors, and the significance level at each
 _NOISE_FRAMES = 8  # A sample's own noise counts once it has been seen about this often.
 
 
@@ -47,9 +48,11 @@ class Observations:
     """(T, P)"""
     expression: Floats
     """(T, K): the expression as it was tracked."""
+    colour: Floats
+    """(T, K): the expression that the colour shows, or NaN."""
 
     def rows(self, chosen: Indices | slice) -> "Observations":
-        parts = self.distances, self.confidence, self.expression
+        parts = self.distances, self.confidence, self.expression, self.colour
         return Observations(*(part[chosen].astype(np.float32) for part in parts))
 
 
@@ -95,7 +98,7 @@ def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: T
         for _ in range(2):
             weights, residuals = model.weights_and_residuals(block, state)
             equations, level = model.normal_equations(block, weights), _significance_level(np.sqrt(weights) * residuals)
-            state = solve_sequence(equations, state[:, 6:], joined[rows.start :][: len(state) - 1], level)
+            state = solve_sequence(equations, state[:, 6:], joined[rows.start :][: len(state) - 1], level, block.colour)
         return state[start - rows.start :][:_BLOCK]
 
     with ThreadPoolExecutor(2) as pool:
@@ -122,7 +125,8 @@ def _trained(model: LinearModel, observed: Observations) -> LinearModel:
         equations = model.normal_equations(observed, model.weights_and_residuals(observed, state)[0])
         offset = neutral_offset(equations, state[:, 6:]).astype(np.float32)
         model = replace(model, displacement=model.displacement + offset @ model.jacobian[6:])
-        state = solve_sequence(equations.relative_to(offset), np.maximum(state[:, 6:] - offset, 0), apart)
+        guess = np.maximum(state[:, 6:] - offset, 0)
+        state = solve_sequence(equations.relative_to(offset), guess, apart, colour=observed.colour)
 
         weights, residuals = model.weights_and_residuals(observed, state)
         change, residuals = _displacement_step(model, weights, residuals, prior)

@@ -131,6 +131,19 @@ def test_a_second_person_steals_the_track_neither_beside_the_first_nor_in_their_
     assert np.abs(take.translations[take.tracked] - here.translation).max() < 0.015
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("place", [(0, 0, 0.6), (0.1, 0, 0.8)], ids=["in the same place", "elsewhere"])
+def test_after_a_cut_someone_else_gets_a_face_of_their_own(place):
+    first, second = Performer(seed=4), Performer(seed=9, size=1.06)
+    scenes = [[first.mesh(head_pose(yaw / 5))] for yaw in range(95)]
+    scenes += [[second.mesh(head_pose(yaw, at=place), jawOpen=0.6 * (yaw > 14))] for yaw in range(20)]
+    take = track(film(scenes), shipped_model()).take
+    assert take.tracked.all()
+    assert take.notes == ("Another person is tracked from frame 95: 2 faces were fitted in all.",)
+    assert np.nanmax(take.weights[:108]) < 0.15
+    assert take.weights[-3:, INDEX["jawOpen"]] == pytest.approx(0.6, abs=0.15)
+
+
 def test_a_corrupt_frame_keeps_its_row_and_one_frame_is_enough():
     frames = list(film([[Performer(seed=6).mesh(head_pose(10))]] * 3).frames())
     items = [Skipped(0, 0.0, "0.png is cut short"), frames[1], Skipped(2, 2 / 30, "2.png is cut short")]

@@ -44,10 +44,10 @@ def test_a_faint_movement_is_believed_on_both_sides_and_not_on_one():
     assert solved(performed(mouthSmileLeft=0.3))[:, left].max() < 0.01
 
 
-def test_a_faint_channel_is_believed_beside_its_usual_companion():
+def test_inner_and_outer_brows_move_apart():
     outer = NAMES.index("browOuterUpLeft")
-    assert solved(performed(browOuterUpLeft=0.3, browInnerUp=1))[:, outer].max() > 0.2
-    assert solved(performed(browOuterUpLeft=0.3, jawOpen=1))[:, outer].max() < 0.01
+    assert solved(performed(browInnerUp=1))[:, outer].max() < 0.01
+    assert solved(performed(browOuterUpLeft=1))[:, outer].max() > 0.7
 
 
 def test_a_hidden_side_leans_towards_the_other_and_one_that_shows_does_not():
