@@ -17,6 +17,7 @@ from ..bakes.bake_record import point_to_bake, pointed_bake
 from ..edits import followed
 from ..properties.takes import current_take, take_settings
 from ..properties.tissue import tissue_settings
+from ..retarget.preview_record import end_preview
 from ..scene.animation.stepping import frame_kept
 from ..scene.character import armature_of, character_meshes, mesh_of
 from ..scene.copies import swap_meshes
@@ -38,6 +39,7 @@ def export_clip(
     Weights stay within 0 to 1, unless `unclamped` is set or Rig Keys Only forbids further targets.
     """
     check_format(context, path)
+    end_preview(face, cast(Scene, context.scene))
     scene, recorder = cast(Scene, context.scene), Recorder(face, _character(context, face))
     notes = (
         [] if bake_record.has_bake(face) else ["The face has no bake, so the file holds your animation unsimulated."]

@@ -10,6 +10,7 @@ from support.taking import load, write_csv
 
 from face_dynamics.core.poses.pose import ControlChannel
 from face_dynamics.face_dynamics_addon import exporting, importing, poses
+from face_dynamics.face_dynamics_addon.exporting.clips import export_clip
 from face_dynamics.face_dynamics_addon.face import cache
 from face_dynamics.face_dynamics_addon.facial_muscles import Figure
 from face_dynamics.face_dynamics_addon.retarget import posing
@@ -58,6 +59,13 @@ def test_a_preview_is_not_exported(figure, scene, tmp_path):
     scene.frame_end = 2
     poses.preview(figure.face, scene, "jawOpen")
     assert np.nanmax(exporting.export_take(figure.face, scene, tmp_path / "out.csv").weights) == 0
+
+
+def test_a_clip_is_recorded_without_the_preview(figure, scene, tmp_path):
+    scene.frame_end, rest = 2, world_points(figure.face)
+    poses.preview(figure.face, scene, "jawOpen")
+    export_clip(bpy.context, figure.face, tmp_path / "clip.glb")
+    np.testing.assert_array_equal(world_points(figure.face), rest)
 
 
 @pytest.mark.parametrize(("rest", "posed"), [(0.0, False), (0.0, True), (1.0, False), (1.0, True)])
