@@ -26,20 +26,22 @@ SINGLES = [
 SIDEWAYS = ("jawLeft", "mouthLeft")
 
 
-def random_expression(rng: np.random.Generator) -> Floats:
-    """(52,)"""
-    weights, is_mixed = np.zeros(len(CHANNELS)), rng.random() < 0.6
+def random_expression(rng: np.random.Generator, *, lively: bool) -> Floats:
+    """(52,). A lively one has many movements at once, and a jaw that opens less, as in talking."""
+    weights, is_mixed = np.zeros(len(CHANNELS)), rng.random() < 0.6 or lively
     for chance, parts in MIXTURES if is_mixed else ():
         if rng.random() < chance:
             strength = rng.uniform(0.1, 1)
             for stem, most in parts.items():
                 chosen = [name.startswith(stem) for name in CHANNELS]
                 weights[chosen] += strength * most * rng.uniform(0.3, 1.2) * rng.uniform(0.92, 1.08, sum(chosen))
-    for name in rng.choice(SINGLES, rng.poisson(1) if is_mixed else 1):
+    for name in rng.choice(SINGLES, rng.poisson(5 if lively else 1) if is_mixed else 1):
         sides = sorted({name, opposite(name)})
         if name in SIDEWAYS or rng.random() < 0.25:
             sides = [rng.choice(sides)]
         weights[[INDEX[side] for side in sides]] += rng.uniform(0.05, 0.6) if is_mixed else rng.uniform(0.3, 1)
+    if lively:
+        weights[INDEX["jawOpen"]] *= 0.4
     if rng.random() < 0.2:
         weights[INDEX["mouthClose"]] = min(weights[INDEX["jawOpen"]], 0.4) * rng.uniform(0.2, 1)
     if rng.random() < (0.7 if is_mixed else 0.15):

@@ -3,17 +3,28 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from face_dynamics.core.arrays import Floats, Indices
+from face_dynamics.core.channels import CHANNELS, INDEX, opposite
 from face_dynamics.core.geometry.camera import Camera
+from face_dynamics.core.geometry.poses import between
 from face_dynamics.core.model.face_model import FaceModel
 from face_dynamics.core.tracking.video.alignment import Aligned, align
-from face_dynamics.core.tracking.video.correction import Correction
+from face_dynamics.core.tracking.video.correction import Correction, hinges
+from face_dynamics.core.tracking.video.features import describe
+from face_dynamics.core.tracking.video.head_fit import fit_identity, fit_poses, rays_of
+from face_dynamics.core.tracking.video.networks import Sighting
+from face_dynamics.core.tracking.video.regions import Region
 
 from .sittings import AT_REST
 
 COMPONENTS = 150
-RIDGE_LANDMARKS, RIDGE_SCORES = 0.001, 0.03  # the noise that is assumed on components (metres) and on weights
+# What the ridge assumes on the components (metres), the network's weights, the view, and the flow (metres).
+NOISE = (0.00012, 0.3, 0.03, 0.001)
+ABSOLUTE_NOISE = (0.001, 0.05, 0.1)  # where the resting face is not known
+FOLDS, UNMIXING_NOISE = 4, 0.012
 DEPTH_SHARE = 0.3  # The network guesses depth, so it counts for less.
 
 
@@ -43,22 +54,83 @@ def ridge(features: Floats, targets: Floats, noise: Floats) -> Floats:
     return np.linalg.solve(features.T @ features + len(features) * np.diag(noise**2), features.T @ targets)
 
 
-def learn(data: dict[str, Floats], model: FaceModel, vertices: Indices) -> Correction:
-    anchors = model.mean[vertices]
-    template, rigidity = learn_template(data, anchors)
-    aligned, people = aligned_all(data, template, rigidity), len(data["focal"])
-    scale = np.tile([1, 1, DEPTH_SHARE], len(template))
-    moves = (aligned.shapes - template).reshape(-1, template.size) * scale
-    components = scale[:, None] * np.linalg.eigh(moves.T @ moves)[1][:, -COMPONENTS:]
-    empty = np.zeros(0)
-    correction = Correction(anchors, template, rigidity, components, empty, empty, empty)
+def with_mirror_images(data: dict[str, Floats]) -> dict[str, Floats]:
+    """Twice the people, which also makes the correction symmetric."""
+    flip, swapped = np.array([-1, 1, 1]), [INDEX[opposite(name)] for name in CHANNELS]
+    # The average face, seen through its sitters' true rotations, is symmetric enough to pair the landmarks.
+    upright = np.mean(
+        (data["landmarks"] - data["landmarks"].mean(axis=2, keepdims=True)) @ data["poses"][..., :3], (0, 1)
+    )
+    pairs = linear_sum_assignment(cdist(upright, upright * flip, "sqeuclidean"))[1]
+    mirrored = {
+        "landmarks": data["landmarks"][:, :, pairs] * flip,
+        "scores": data["scores"][..., swapped],
+        "weights": data["weights"][..., swapped],
+        "poses": flip[:, None] * data["poses"] * np.r_[flip, 1],
+        "patches": data["patches"][..., ::-1],
+        "places": data["places"][:, :, pairs] * (-1, 1) + (1, 0),
+        "focal": data["focal"],
+    }
+    return {name: np.concatenate([data[name], other]) for name, other in mirrored.items()}
 
-    weights, scores = (data[name].reshape(len(moves), -1) for name in ("weights", "scores"))
-    features = correction.features(aligned, scores)
-    noise = np.r_[np.full(COMPONENTS, RIDGE_LANDMARKS), np.full(features.shape[1] - COMPONENTS, RIDGE_SCORES)]
-    constant = np.column_stack([features, np.ones(len(features))])
-    absolute = ridge(constant, weights, np.r_[2 * noise, 0])
-    spread = np.sqrt(np.mean((constant @ absolute).reshape(people, -1, weights.shape[1])[:, :AT_REST] ** 2, (0, 1)))
-    by_person = features.reshape(people, -1, features.shape[1])
-    changes = (by_person - by_person[:, :AT_REST].mean(axis=1, keepdims=True)).reshape(features.shape)
-    return replace(correction, absolute=absolute, spread=spread, relative=ridge(changes, weights, noise))
+
+def sightings_of(data: dict[str, Floats], person: int) -> list[Sighting]:
+    """A patch's region is the similarity that takes the landmarks' places in it to the picture."""
+    sightings = []
+    for landmarks, scores, patch, places in zip(
+        *(data[name][person] for name in ("landmarks", "scores", "patches", "places")), strict=True
+    ):
+        axis, centre = np.polyfit((places - 0.5) @ (1, 1j), landmarks[:, :2] @ (1, 1j), 1)
+        region = Region(centre.real, centre.imag, abs(axis), np.angle(axis))
+        sightings.append(Sighting(landmarks, scores, np.zeros(0), patch, region))
+    return sightings
+
+
+def learn_layout(data: dict[str, Floats], anchors: Floats) -> Correction:
+    """All but the regressions."""
+    template, rigidity = learn_template(data, anchors)
+    scale = np.tile([1, 1, DEPTH_SHARE], len(template))
+    moves = (aligned_all(data, template, rigidity).shapes - template).reshape(-1, template.size) * scale
+    components = scale[:, None] * np.linalg.eigh(moves.T @ moves)[1][:, -COMPONENTS:]
+    return Correction(anchors, template, rigidity, components, *[np.zeros(0)] * 5)
+
+
+def centred(values: Floats) -> Floats:
+    """(P * N, C): each person's values (P, N, C), less their mean."""
+    return (values - values.mean(axis=1, keepdims=True)).reshape(-1, values.shape[2])
+
+
+def learn(data: dict[str, Floats], model: FaceModel, vertices: Indices) -> Correction:
+    data = with_mirror_images(data)
+    correction, weights = learn_layout(data, model.mean[vertices]), data["weights"]
+    cameras = [Camera(focal, focal, -0.5, -0.5) for focal in data["focal"]]
+    people = [describe(correction, sightings_of(data, person), camera) for person, camera in enumerate(cameras)]
+    shapes, changes = np.array([each.shape for each in people]), centred(np.array([each.all() for each in people]))
+    noise = np.repeat(NOISE, [COMPONENTS, len(CHANNELS), 5, people[0].flow.shape[1]])
+
+    constant = np.dstack([shapes, np.ones(shapes.shape[:2])])
+    harsher = np.r_[np.repeat(ABSOLUTE_NOISE, [COMPONENTS, len(CHANNELS), 5]), 0]
+    absolute = ridge(np.vstack(constant), np.vstack(weights), harsher)
+    spread = np.sqrt(np.mean((constant[:, :AT_REST] @ absolute) ** 2, axis=(0, 1)))
+    relative = ridge(changes, centred(weights), noise)
+
+    # The later steps learn from the weights of people whom the first has not seen.
+    by_person, unseen = changes.reshape(*weights.shape[:2], -1), np.zeros(weights.shape)
+    folds = np.tile(np.arange(len(people) // 2) % FOLDS, 2)
+    for left_out in folds == np.arange(FOLDS)[:, None]:
+        unseen[left_out] = by_person[left_out] @ ridge(
+            np.vstack(by_person[~left_out]), centred(weights[~left_out]), noise
+        )
+    unseen -= unseen[:, :AT_REST].mean(axis=1, keepdims=True)
+    parts = hinges(np.vstack(unseen))
+    unmixing = ridge(parts, np.vstack(weights - unseen.clip(0)), np.full(parts.shape[1], UNMIXING_NOISE))
+
+    errors = []
+    for person, (features, camera) in enumerate(zip(people, cameras, strict=True)):
+        found, rays = unseen[person].clip(0, 1), rays_of(data["landmarks"][person], camera)
+        fitted = fit_poses(fit_identity(model, correction, found, rays, features.poses), found, rays, features.poses)
+        errors.append(between(fitted, data["poses"][person])[:, :3])
+    rotation = ridge(changes, centred(np.array(errors)), noise)
+    return replace(
+        correction, absolute=absolute, spread=spread, relative=relative, rotation=rotation, unmixing=unmixing
+    )

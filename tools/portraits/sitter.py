@@ -72,7 +72,7 @@ class Sitter:
         self.ambient, self.gloss = rng.uniform(0.25, 0.65), rng.uniform(0, 0.15)
         wall = rng.uniform(0.15, 0.8) + rng.normal(0, 0.08, 3) + rng.normal(0, rng.uniform(0, 0.15), (5, 5, 1))
         self.wall = np.kron(wall, np.ones((45, 45, 1)))[:SIDE, :SIDE]
-        self.blur, self.noise, self.quality = rng.uniform(0.4, 1.1), rng.uniform(0, 0.015), int(rng.integers(60, 95))
+        self.blur, self.noise, self.quality = rng.uniform(0.3, 0.9), rng.uniform(0, 0.015), int(rng.integers(60, 95))
 
     def _vary_manner(self) -> None:
         """The model's people all move alike. Scale and bend each of this one's shapes by a smooth, symmetric field."""

@@ -15,8 +15,8 @@ from .expressions import random_expression
 from .sitter import SIDE, Sitter, Studio
 
 PICTURES, AT_REST = 20, 3  # of each sitter; the first few show no expression
-SPAN = 0.27  # metres that a picture spans at the face
-AIM = np.array([0, 0, 0.07])  # the point of the head that is in the middle of the picture
+SPAN = 0.235  # metres that a picture spans at the face
+AIM = np.array([0, 0.005, 0.07])  # the point of the head that is in the middle of the picture
 
 
 def view(angles: Floats, distance: float) -> tuple[Floats, Camera]:
@@ -52,15 +52,28 @@ def sitting(studio: Studio, networks: Networks, vertices: Indices, seed: int) ->
     usual, reach = rng.normal(0, (7, 7, 2)), rng.uniform(0.3, 1.3)
     rows = []
     for index in range(PICTURES):
-        weights = random_expression(rng) if index >= AT_REST else np.zeros(len(CHANNELS))
+        weights = random_expression(rng, lively=seed % 2 == 1) if index >= AT_REST else np.zeros(len(CHANNELS))
         pose, camera = view(usual + reach * rng.normal(0, (17, 9, 6)), distance)
         exact = region_around(project(sitter.posed(weights, pose)[vertices], camera) + 0.5)
         x, y, side, angle = rng.normal(0, 0.012, 4)
         region = Region(exact.x + x * SIDE, exact.y + y * SIDE, exact.side * (1 + side), exact.angle + angle)
         if not (seen := networks.sight(sitter.photograph(weights, pose, camera), region)):
             return None
-        rows.append((seen.landmarks - np.float32([SIDE / 2, SIDE / 2, 0]), seen.scores, weights, pose))
+        rows.append(
+            (
+                seen.landmarks - np.float32([SIDE / 2, SIDE / 2, 0]),
+                seen.scores,
+                weights,
+                pose,
+                seen.patch,
+                seen.region.from_picture(seen.landmarks[:, :2]).astype(np.float32),
+            )
+        )
     columns = dict(
-        zip(("landmarks", "scores", "weights", "poses"), map(np.array, zip(*rows, strict=True)), strict=True)
+        zip(
+            ("landmarks", "scores", "weights", "poses", "patches", "places"),
+            map(np.array, zip(*rows, strict=True)),
+            strict=True,
+        )
     )
     return columns | {"identity": sitter.identity, "focal": np.array(camera.fx)}

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Floats
-from ...footage.footage import Pixels
+from ...footage.footage import USUAL_RATE, Pixels
 from ...footage.options import VideoOptions
 from ...geometry.camera import Camera
 from ...model.face_model import FaceModel
 from .correction import load_correction
-from .expression import UNSEEN, resting_weights, weights_of
+from .expression import UNSEEN, calibrate, weights_of
+from .features import Features, describe_beside, joined, textures_of
 from .following import Follower
 from .head_fit import average_person, fit_poses, rays_of
 from .landmarker_file import read_landmarker
-from .lens import usual_camera
+from .lens import likely_camera
 from .networks import Networks, Sighting, litert
 
 _DEFAULTS = VideoOptions()
@@ -43,8 +44,9 @@ class CausalTracker:
         self._follower = Follower(Networks(read_landmarker(options.landmarker)), options.face)
         self._correction, self._camera = load_correction(), camera
         self._person = average_person(model, self._correction)
-        self._history: deque[Floats] = deque(maxlen=_REMEMBERED)
+        self._history: deque[Features] = deque(maxlen=_REMEMBERED)
         self._count = 0
+        self._mean: Floats = np.zeros((1, 1), np.float32)
 
     def forget(self) -> None:
         """Learn the resting face anew, as for another person."""
@@ -55,13 +57,17 @@ class CausalTracker:
         """The face in the next picture, or None if it does not show."""
         if not (sighting := self._follower.advance(pixels)):
             return None
-        correction, camera = self._correction, self._camera or usual_camera(*pixels.shape[1::-1])
-        aligned = correction.aligned(sighting.landmarks[None], camera)
-        features = correction.features(aligned, sighting.scores[None])
-        self._history.append(features[0])
-        if self._count < _UPDATE_INTERVAL or self._count % _UPDATE_INTERVAL == 0:
-            self._rest = resting_weights(correction, np.array(self._history))
+        correction, (texture,) = self._correction, textures_of(self._correction, [sighting])
+        camera = self._camera = self._camera or likely_camera(pixels.shape[1], pixels.shape[0], [sighting])
         self._count += 1
-        weights = weights_of(correction, features, self._rest)
-        (pose,) = fit_poses(self._person, weights, rays_of(sighting.landmarks[None], camera), aligned.poses)
+        self._mean = self._mean + (texture - self._mean) / min(self._count, _REMEMBERED)
+        features = describe_beside(self._mean, correction, [sighting], camera)
+        self._history.append(features)
+        if self._count < _UPDATE_INTERVAL or self._count % _UPDATE_INTERVAL == 0:
+            past = joined(self._history)
+            self._calibration = calibrate(correction, past, past.all() @ correction.relative, 1 / USUAL_RATE)
+            self._parallax = past.parallax()
+        raw = features.all(self._parallax) @ correction.relative
+        weights = weights_of(correction, raw, features.lip_gaps, self._calibration)
+        (pose,) = fit_poses(self._person, weights, rays_of(sighting.landmarks[None], camera), features.poses)
         return TrackedPicture(sighting, np.where(UNSEEN, np.nan, weights[0]), pose)

@@ -1,19 +1,20 @@
-"""The learnt part of the video tracker: from the networks' output to weights. tools/build_video_correction.py makes it.
+"""The learnt part of the video tracker, which tools/build_video_correction.py makes.
 
-A face is described by F features: the principal components of its aligned landmarks, and the network's own weights.
+Its maps are ridge regressions on the F features of shape and the G of flow that `features` gives.
 """
 
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 
 from ...arrays import Floats
-from ...geometry.camera import Camera
-from .alignment import Aligned, align
+from .flow import Unwrapper
 
 SHIPPED_CORRECTION = Path(__file__).parents[3] / "samples" / "video_correction.npz"
+
+_CLEAR = 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +32,20 @@ class Correction:
     spread: Floats
     """(52,): the standard deviation of those weights over people at rest."""
     relative: Floats
-    """(F, 52): weights from features, less those of the person's resting face."""
+    """(F + G, 52): weights from features, less those of the person's resting face."""
+    rotation: Floats
+    """(F + G, 3): the rotation vector by which a fitted pose errs, from features less their mean."""
+    unmixing: Floats
+    """(3 * 52, 52): what to add to those weights, from their `hinges`. It parts movements that look alike."""
 
-    def aligned(self, landmarks: Floats, camera: Camera) -> Aligned:
-        return align(landmarks, camera, self.template, self.rigidity)
+    @cached_property
+    def unwrapper(self) -> Unwrapper:
+        return Unwrapper(self.template)
 
-    def features(self, aligned: Aligned, scores: Floats) -> Floats:
-        """(T, F), given the network's weights (T, 52)."""
-        components = (aligned.shapes - self.template).reshape(len(scores), -1) @ self.components
-        x, y = aligned.views[:, :2].T
-        return np.column_stack([components, scores, x, y, x * x, x * y, y * y])
+
+def hinges(weights: Floats) -> Floats:
+    """(T, 3 * 52): the parts of weights (T, 52) above 0, below 0, and above a level that noise seldom reaches."""
+    return np.maximum(np.hstack([weights, -weights, weights - _CLEAR]), 0)
 
 
 @cache

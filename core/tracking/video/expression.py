@@ -1,28 +1,92 @@
-"""Weights from a person's features, measured from their own resting face."""
+"""Weights that are measured from the person's own resting face, with eyes and lips that shut."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.signal import find_peaks
 
 from ...arrays import Floats
-from ...channels import CHANNELS
-from .correction import Correction
+from ...channels import CHANNELS, INDEX
+from ...geometry.surface import smoothstep
+from .correction import Correction, hinges
+from .features import Features
 
-UNSEEN = np.isin(CHANNELS, ["tongueOut"])
-"""(52,): the channels that landmarks cannot show."""
+UNSEEN = np.isin(CHANNELS, ["tongueOut", "jawForward"])
+"""(52,): the channels that a picture from the front does not show."""
 
-_REST = 30  # The percentile of a channel that is taken for its rest.
-_USUAL = 2.0  # standard deviations over people, within which a resting face is taken for the person's build
+_BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
+_SMILES = [INDEX["mouthSmileLeft"], INDEX["mouthSmileRight"]]
+_JAW, _CLOSE = INDEX["jawOpen"], INDEX["mouthClose"]
+_PARTING = [
+    index for name, index in INDEX.items() if name.startswith(("mouthLowerDown", "mouthUpperUp", "mouthFunnel"))
+]
+
+_REST = 25  # The percentile of a channel that is taken for its rest.
+_UNUSUAL = (3.0, 1.0)  # standard deviations over resting faces: an expression for sure, and the person's build
+_CONFIRMED = (0.4, 0.2)  # the same, in the network's own weights
+_DEAD_ZONE = 0.03  # Weights below this fade out.
+_LEAST_BLINK, _USUAL_BLINK = 0.3, 0.75  # what the correction gives for shut eyes, at least and without a blink to go by
+_HALF_BLINK = 0.6  # of the highest; a lower peak is a glance down, or a wink
+_LONGEST_BLINK = 0.7  # seconds
+_WINK = (0.1, 0.3)  # differences between the eyes: that are noise, and that are a whole wink
+_SEALED = (0.002, 0.004)  # metres between the lips' landmarks when they touch, and when they are apart
 
 
-def resting_weights(correction: Correction, features: Floats) -> Floats:
-    """(52,): what `features @ correction.relative` is when the person of these features (T, F) is at rest.
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """What the correction gives for one person."""
 
-    An expression that is held throughout stays, as far as it is beyond what people's resting faces show.
+    rest: Floats
+    """(52,)"""
+    shut: float
+    """The blink channels, less their rest, when the eyes are shut."""
+
+
+def calibrate(correction: Correction, features: Features, raw: Floats, interval: float) -> Calibration:
+    """From all the pictures of a person, `interval` seconds apart, and their `raw` weights (T, 52)."""
+    rest = np.percentile(raw, _REST, axis=0) - _held(correction, features)
+    if (sealed := features.lip_gaps < _SEALED[0]).any():  # The mouth rests shut, however seldom it is.
+        opening = [_JAW, *_PARTING]
+        rest[opening] = np.median(raw[sealed][:, opening], axis=0)
+    lids = np.r_[0, _unmixed(correction, raw - rest)[:, _BLINKS].mean(axis=1), 0]
+    peaks, _ = find_peaks(lids, prominence=_LEAST_BLINK, width=(0, max(_LONGEST_BLINK / interval, 1)))
+    whole = lids[peaks][lids[peaks] > _HALF_BLINK * lids[peaks].max(initial=0)]
+    return Calibration(rest, min(float(np.median(whole)), 1) if len(whole) else _USUAL_BLINK)
+
+
+def _held(correction: Correction, features: Features) -> Floats:
+    """(52,): the expression that lasts throughout, and is beyond what people's resting faces show.
+
+    Low brows or a pout may be the person's build, so they count only in a single picture, if the network sees them too.
     """
-    absolute = features @ correction.absolute[:-1] + correction.absolute[-1]
-    held = np.maximum(np.percentile(absolute, _REST, axis=0) - _USUAL * correction.spread, 0)
-    return np.percentile(features @ correction.relative, _REST, axis=0) - held
+    absolute = features.shape @ correction.absolute[:-1] + correction.absolute[-1]
+    learnt, network = (np.percentile(each, _REST, axis=0) for each in (absolute, features.scores))
+    learnt *= smoothstep(learnt / (correction.spread + 1e-6), *_UNUSUAL)
+    sure = smoothstep(network, *_CONFIRMED)
+    held = learnt * sure * (len(absolute) == 1)
+    held[_BLINKS] = (learnt * sure)[_BLINKS]
+    held[_SMILES] = np.maximum(learnt, network * sure)[_SMILES]
+    held[_JAW] = learnt[_JAW] * (features.lip_gaps.min() > _SEALED[1])
+    return held
 
 
-def weights_of(correction: Correction, features: Floats, rest: Floats) -> Floats:
+def weights_of(correction: Correction, raw: Floats, lip_gaps: Floats, calibration: Calibration) -> Floats:
     """(T, 52), from 0 to 1."""
-    return np.clip(features @ correction.relative - rest, 0, 1) * ~UNSEEN
+    weights = _unmixed(correction, raw - calibration.rest) * ~UNSEEN
+    weights[:, _BLINKS] = _blinks(weights[:, _BLINKS], calibration.shut)
+    weights = np.minimum(weights * smoothstep(weights, 2 * _DEAD_ZONE, 0), 1)
+    sealed = smoothstep(lip_gaps, *_SEALED)
+    weights[:, _PARTING] *= 1 - sealed[:, None]
+    weights[:, _CLOSE] = np.clip(weights[:, _CLOSE], sealed * weights[:, _JAW], weights[:, _JAW])
+    return weights
+
+
+def _unmixed(correction: Correction, weights: Floats) -> Floats:
+    return np.maximum(np.maximum(weights, 0) + hinges(weights) @ correction.unmixing, 0)
+
+
+def _blinks(lids: Floats, shut: float) -> Floats:
+    """The network lets each lid follow the other, and neither reach the end."""
+    both, difference = lids.mean(axis=1, keepdims=True), lids - lids[:, ::-1]
+    lids = np.maximum(both + difference * smoothstep(np.abs(difference), *_WINK[::-1]), 0)
+    return lids * (1 + (1.05 / shut - 1) * smoothstep(lids, 0.9 * shut, 0.3 * shut))

@@ -12,11 +12,11 @@ from ...model.face_model import FaceModel
 from .alignment import rays_through
 from .correction import Correction
 
-FITTED = np.arange(0, 468, 2)
+FITTED = np.arange(0, 468, 3)
 """The landmarks that are fitted. The network's errors are smooth, so more would add nothing."""
 
-_POSE_STEPS, _IDENTITY_ROUNDS = 3, 4
-_NOISE = 0.004  # metres on the face: a landmark's error, if those of all landmarks were independent
+_POSE_STEPS, _IDENTITY_ROUNDS = 2, 4
+_NOISE = 0.003  # metres on the face: a landmark's error, if those of all landmarks were independent
 _OWN_OFFSET = 0.006  # metres, on the same terms, by which a landmark may lie elsewhere on one person
 
 
@@ -29,8 +29,6 @@ class LandmarkModel:
     """(L, 3)"""
     shapes: Floats
     """(52, L, 3)"""
-    confidence: Floats
-    """(L,): each landmark's weight, of which the mean is 1."""
 
     def posed(self, weights: Floats) -> Floats:
         """(T, L, 3) for weights (T, 52)."""
@@ -38,9 +36,9 @@ class LandmarkModel:
 
 
 def average_person(model: FaceModel, correction: Correction) -> LandmarkModel:
-    shapes, rigidity = model.expressions()[:, _vertices(model, correction)], correction.rigidity[FITTED]
+    shapes = model.expressions()[:, _vertices(model, correction)]
     identity = np.zeros(len(model.identity_basis))
-    return LandmarkModel(identity, correction.template[FITTED], shapes, rigidity / rigidity.mean())
+    return LandmarkModel(identity, correction.template[FITTED], shapes)
 
 
 def _vertices(model: FaceModel, correction: Correction) -> Indices:
@@ -58,9 +56,9 @@ def fit_poses(person: LandmarkModel, weights: Floats, rays: Floats, poses: Float
     for _ in range(_POSE_STEPS):
         residuals, gradients = _reprojection(points, rays, poses)
         jacobian = np.concatenate([np.cross(points[:, :, None], gradients), gradients], axis=-1)
-        weighted = (jacobian * person.confidence[:, None, None]).reshape(len(poses), -1, 6).swapaxes(1, 2)
-        hessian = weighted @ jacobian.reshape(len(poses), -1, 6)
-        poses = rigid.moved(poses, np.linalg.solve(hessian, weighted @ residuals.reshape(len(poses), -1, 1))[..., 0])
+        rows = jacobian.reshape(len(poses), -1, 6)
+        pulls = rows.swapaxes(1, 2) @ residuals.reshape(len(poses), -1, 1)
+        poses = rigid.moved(poses, np.linalg.solve(rows.swapaxes(1, 2) @ rows, pulls)[..., 0])
     return poses
 
 
@@ -83,7 +81,7 @@ def fit_identity(
         poses = fit_poses(person, weights, rays, poses)
         residuals, gradients = _reprojection(person.posed(weights), rays, poses)
         # The network errs alike in every picture of one person, so they count as one.
-        precision = person.confidence[:, None, None] / (len(poses) * _NOISE**2)
+        precision = 1 / (len(poses) * _NOISE**2)
         rows = gradients.swapaxes(0, 1).reshape(len(basis), -1, 3)
         hessians = precision * (rows.swapaxes(1, 2) @ rows)
         pulls = precision * (rows.swapaxes(1, 2) @ residuals.swapaxes(0, 1).reshape(len(basis), -1, 1))

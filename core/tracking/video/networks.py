@@ -7,7 +7,7 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from ...libraries import library
 from .regions import Region, crop, face_region
 
 LANDMARKS = 478
+PATCH_SIDE = 104  # pixels, each of which is two of the network's
 # fmt: off
 CONTOURS = np.array([
     0, 1, 4, 5, 6, 7, 8, 10, 13, 14, 17, 21, 33, 37, 39, 40, 46, 52, 53, 54, 55, 58, 61, 63, 65, 66, 67, 70, 78, 80, 81,
@@ -52,6 +53,10 @@ class Sighting:
     """(52,): the network's own weights, in the order of `CHANNELS`. It has no tongueOut, which is 0."""
     thumbnail: Floats
     """(12, 12, 3): the face's colours, upright, by which it is told from another."""
+    patch: Pixels
+    """(104, 104): the face in grey, upright."""
+    region: Region
+    """The part of the picture that the patch shows."""
 
 
 class Networks:
@@ -86,7 +91,20 @@ class Networks:
         (scores,) = self._weights(points[CONTOURS, :2] * _LANDMARK_SIDE)
         cells = square[32:224:4, 32:224:4].reshape(_THUMBNAIL, 4, _THUMBNAIL, 4, 3)
         # Its first output is for the neutral face, and the others are in our order.
-        return Sighting(landmarks, np.append(scores[1 : len(CHANNELS)], np.float32(0)), cells.mean(axis=(1, 3)))
+        return Sighting(
+            landmarks,
+            np.append(scores[1 : len(CHANNELS)], np.float32(0)),
+            cells.mean(axis=(1, 3)),
+            _patch(square),
+            replace(region, side=region.side * 2 * PATCH_SIDE / _LANDMARK_SIDE),
+        )
+
+
+def _patch(square: Floats) -> Pixels:
+    margin = _LANDMARK_SIDE // 2 - PATCH_SIDE
+    green = square[margin:-margin, margin:-margin, 1]
+    rows = green[::2] + green[1::2]
+    return ((rows[:, ::2] + rows[:, 1::2]) * np.float32(255 / 4)).astype(np.uint8)
 
 
 def distinct(regions: list[Region]) -> list[int]:

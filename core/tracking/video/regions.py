@@ -37,6 +37,10 @@ class Region:
         """(..., 2): pixels, for points (..., 2) that run from 0 to 1 across the region."""
         return (points - 0.5) @ self.axes + (self.x, self.y)
 
+    def from_picture(self, pixels: Floats) -> Floats:
+        """The inverse of `to_picture`."""
+        return (pixels - (self.x, self.y)) @ self.axes.T / self.side**2 + 0.5
+
     def distance(self, other: "Region") -> float:
         """How far the centres are apart, plus how much the sizes differ, in sides of the larger."""
         return (math.hypot(self.x - other.x, self.y - other.y) + abs(self.side - other.side) / 2) / max(

@@ -22,11 +22,11 @@ def find_faces(networks: Networks, pixels: Pixels, *, thorough: bool) -> list[Si
     height, width = pixels.shape[:2]
     tiles = _tiles(width, height) if thorough else [Region(width / 2, height / 2, max(width, height))]
     regions = [region for tile in tiles for region in networks.detect(pixels, tile)]
-    faces = [face for index in distinct(regions) if (face := look(networks, pixels, regions[index]))]
+    faces = [face for index in distinct(regions) if (face := _first_look(networks, pixels, regions[index]))]
     if thorough and not faces:
         turned = [Region(width / 2, height / 2, max(width, height), turns * math.pi / 2) for turns in (1, 2, 3)]
         regions = [region for tile in turned for region in networks.detect(pixels, tile)]
-        faces = [face for region in regions if (face := look(networks, pixels, region))]
+        faces = [face for region in regions if (face := _first_look(networks, pixels, region))]
     faces = [faces[index] for index in distinct([region_around(face.landmarks) for face in faces])]
     return sorted(faces, key=lambda face: float(face.landmarks[:, 0].mean()))
 
@@ -42,6 +42,12 @@ def _tiles(width: int, height: int) -> Iterator[Region]:
             for extent in (width, height)
         )
         yield from (Region(float(x), float(y), side) for x in columns for y in rows)
+
+
+def _first_look(networks: Networks, pixels: Pixels, detected: Region) -> Sighting | None:
+    """The detector's region is too rough to measure in."""
+    face = networks.sight(pixels, detected)
+    return face and look(networks, pixels, region_around(face.landmarks))
 
 
 def look(networks: Networks, pixels: Pixels, region: Region) -> Sighting | None:

@@ -1,45 +1,62 @@
 """One person's weights, poses and identity, from all the sightings of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from ...arrays import Floats
+from ...arrays import Floats, Indices
+from ...captures.prefetch import in_parallel
+from ...geometry import rotations
 from ...geometry.camera import Camera
 from ...model.face_model import FaceModel
 from .correction import load_correction
-from .expression import resting_weights, weights_of
+from .expression import calibrate, weights_of
+from .features import batches, describe
 from .head_fit import fit_identity, fit_poses, rays_of
 from .networks import Sighting
+from .smoothing import steadied
 
-_BATCH = 128  # pictures that are worked on at once
-_KEY_PICTURES = 80  # that the identity is fitted to
+_KEY_PICTURES = 60  # that the identity is fitted to
+_WEIGHT_BLUR, _POSE_BLUR = 0.05, 0.1  # seconds
+_TRUST = 0.6  # the share of the learnt error of rotation that is taken out; other faces err otherwise than the model's
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """T rows of a take, and the face model's identity."""
+
     weights: Floats
-    """(T, 52)"""
-    poses: Floats
-    """(T, 3, 4)"""
+    rotations: Floats
+    translations: Floats
     identity: Floats
 
 
-def solve(sightings: Sequence[Sighting], camera: Camera, model: FaceModel) -> Solution:
-    correction = load_correction()
-    landmarks, scores = np.array([each.landmarks for each in sightings]), np.array([each.scores for each in sightings])
-    batches = [slice(start, start + _BATCH) for start in range(0, len(landmarks), _BATCH)]
-    described, poses = [], np.empty((len(landmarks), 3, 4))
-    for rows in batches:
-        aligned = correction.aligned(landmarks[rows], camera)
-        described.append(correction.features(aligned, scores[rows]))
-        poses[rows] = aligned.poses
-    features = np.vstack(described)
-    weights = weights_of(correction, features, resting_weights(correction, features))
+def solve(
+    sightings: Mapping[int, Sighting], frames: Indices, interval: float, camera: Camera, model: FaceModel
+) -> Solution:
+    """For the `frames` (T,) that show one person, of footage whose frames are `interval` seconds apart."""
+    correction, seen = load_correction(), [sightings[frame] for frame in frames]
 
-    keys = slice(None, None, 1 + len(landmarks) // _KEY_PICTURES)
-    person = fit_identity(model, correction, weights[keys], rays_of(landmarks[keys], camera), poses[keys])
-    for rows in batches:
-        poses[rows] = fit_poses(person, weights[rows], rays_of(landmarks[rows], camera), poses[rows])
-    return Solution(weights, poses, person.identity)
+    def without_jitter(values: Floats, seconds: float) -> Floats:
+        stretches = np.split(values, np.flatnonzero(np.diff(frames) > 1) + 1)
+        return np.vstack([steadied(stretch, seconds / interval) for stretch in stretches])
+
+    features = describe(correction, seen, camera)
+    raw, errors = np.hsplit(features.all() @ np.hstack([correction.relative, correction.rotation]), [-3])
+    raw = without_jitter(raw, _WEIGHT_BLUR)
+    weights = weights_of(correction, raw, features.lip_gaps, calibrate(correction, features, raw, interval))
+
+    def evidence(rows: slice) -> tuple[Floats, Floats, Floats]:
+        return weights[rows], rays_of(np.array([each.landmarks for each in seen[rows]]), camera), features.poses[rows]
+
+    person = fit_identity(model, correction, *evidence(slice(None, None, 1 + len(seen) // _KEY_PICTURES)))
+    jobs = (partial(fit_poses, person, *evidence(rows)) for rows in batches(len(seen)))
+    poses = np.concatenate(list(in_parallel(jobs)))
+    turns = Rotation.from_matrix(poses[..., :3]) * Rotation.from_rotvec(_TRUST * (errors - errors.mean(axis=0)))
+    middle = person.points.mean(axis=0)  # The face stays where it is seen.
+    places = poses[..., 3] + poses[..., :3] @ middle - turns.apply(middle)
+    quaternions = rotations.normalised(without_jitter(rotations.unflipped(turns.as_quat()), _POSE_BLUR))
+    return Solution(weights, quaternions, without_jitter(places, _POSE_BLUR), person.identity)

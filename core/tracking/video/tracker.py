@@ -1,16 +1,14 @@
-"""The video tracker. It reads the footage once, and keeps only the landmarks.
+"""The video tracker. It reads the footage once, and keeps only the landmarks and a small patch of each face.
 
 1. Follow one face, and run Google's networks on it (`following`, `networks`).
 2. Tell the people apart, if there are cuts (`people`).
 3. For each, find the resting face, the weights, one identity and the poses (`solving`).
-4. Take out the jitter (`smoothing`).
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
 from ...arrays import Floats
@@ -19,7 +17,6 @@ from ...channels import CHANNELS
 from ...errors import FaceDynamicsError
 from ...footage.footage import Footage, Picture
 from ...footage.options import VideoOptions
-from ...geometry import rotations
 from ...geometry.camera import Camera
 from ...model.face_model import FaceModel
 from ...phrases import counted
@@ -29,14 +26,12 @@ from ..result import FittedHead, NoFace, Tracking
 from .expression import UNSEEN
 from .following import Follower, Pipeline
 from .landmarker_file import read_landmarker
-from .lens import usual_camera
+from .lens import likely_camera
 from .networks import Sighting, litert
 from .people import people_of
-from .smoothing import steadied
 from .solving import solve
 
 _DEFAULTS = VideoOptions()
-_WEIGHT_BLUR, _POSE_BLUR = 0.05, 0.1  # seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +71,7 @@ def track_video(
             raise FaceDynamicsError(skipped[0].reason)
         if not sightings:
             raise NoFace(_why_no_face(footage.name, len(times) - len(skipped), pipeline.follower, options))
-        camera = usual_camera(*size)
+        camera = likely_camera(size[0], size[1], sightings.values())
         take, identity = solve_take(np.array(times), sightings, camera, model, _choice(pipeline.follower))
     head = FittedHead(model, model.neutral(identity), model.expressions(identity))
     return VideoTracking(take, head, tuple(skipped), camera, sightings)
@@ -85,24 +80,21 @@ def track_video(
 def solve_take(
     times: Floats, sightings: Mapping[int, Sighting], camera: Camera, model: FaceModel, notes: tuple[str, ...] = ()
 ) -> tuple[Take, Floats]:
-    """Steps 2 to 4: the take, and the identity of the person who shows longest."""
+    """Steps 2 and 3: the take, and the identity of the person who shows longest."""
     indices = np.array(sorted(sightings))
     people = people_of(indices, np.array([sightings[index].thumbnail for index in indices]))
     take = Take(times, unmeasured(len(times), len(CHANNELS)), unmeasured(len(times), 4), unmeasured(len(times), 3))
     identities, interval = [], take.interval or 1
     for person in range(people.max() + 1):
         own = indices[people == person]
-        solution = solve([sightings[index] for index in own], camera, model)
+        solution = solve(sightings, own, interval, camera, model)
         identities.append(solution.identity)
-        for rows in np.split(np.arange(len(own)), np.flatnonzero(np.diff(own) > 1) + 1):
-            turns = rotations.unflipped(Rotation.from_matrix(solution.poses[rows, :, :3]).as_quat())
-            take.rotations[own[rows]] = rotations.normalised(steadied(turns, _POSE_BLUR / interval))
-            take.translations[own[rows]] = steadied(solution.poses[rows, :, 3], _POSE_BLUR / interval)
-            take.weights[own[rows]] = steadied(solution.weights[rows], _WEIGHT_BLUR / interval).clip(0, 1)
+        take.weights[own], take.rotations[own] = solution.weights, solution.rotations
+        take.translations[own] = solution.translations
     take.weights[:, UNSEEN] = np.nan
     if len(changes := indices[1:][np.diff(people) != 0]):
-        notes += (f"Another person is tracked from frame {changes[0]}: the take shows {len(identities)} in all.",)
-    return Take(times, take.weights, take.rotations, take.translations, notes, "video_tracker"), identities[0]
+        notes += (f"The face looks like another from frame {changes[0]}. {len(identities)} people were fitted.",)
+    return replace(take, notes=notes, source_format="video_tracker"), identities[0]
 
 
 def _choice(follower: Follower) -> tuple[str, ...]:
