@@ -42,7 +42,7 @@ _RIDGE = 5.0
 _SHRINKAGE = 0.15  # of a channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
 _COLOUR_PRECISION = 100.0  # of a weight that the colour shows
 _ASYMMETRY_COST = 15.0  # The cost of a difference between the sides, so that a hidden side leans towards the other.
-_SMOOTHNESS = 30.0  # The cost of a change between frames,
+_SMOOTHNESS = ((40, 120), (130, 30))  # The median channel's precision, and the cost of a change between frames at each,
 _SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
 _INSIGNIFICANCE_COST = 2.0  # An insignificant channel costs this many times the significance level.
 
@@ -65,8 +65,9 @@ def solve_sequence(
     of_colour = _COLOUR_PRECISION * np.isfinite(colour)
     balanced = equations.hessian + _ASYMMETRY_COST * (identity - identity[_MIRRORS])
     measured, inverse_sigmas = equations.rhs + of_colour * np.nan_to_num(colour), np.sqrt(of_depth + of_colour)
+    smoothness = np.interp(np.median(of_depth), *_SMOOTHNESS)
     for penalty in (0, _INSIGNIFICANCE_COST * level):  # The first round finds what is significant.
-        ties = _SMOOTHNESS * joined[:, None] / (1 + (np.diff(expression, axis=0) / _SUDDEN) ** 2)
+        ties = smoothness * joined[:, None] / (1 + (np.diff(expression, axis=0) / _SUDDEN) ** 2)
         ties, padded = (np.pad(part, ((1, 1), (0, 0))) for part in (ties, expression))
         discount = 1 + (expression + _MIRROR_DISCOUNT * expression[:, _MIRRORS]) / STRONG
         insignificance = penalty * _insignificance(expression * inverse_sigmas, level)
