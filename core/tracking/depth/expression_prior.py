@@ -40,7 +40,7 @@ _ANTAGONIST_COST = 10.0  # Further standard deviations, for each unit of an anta
 _MIRROR_DISCOUNT = 0.5  # The share of the other side's weight that makes a channel cheaper.
 _RIDGE = 5.0
 _SHRINKAGE = 0.15  # of a channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
-_COLOUR_PRECISION = 100.0  # of a weight that the colour shows
+_COLOUR_PRECISION = (80, 320)  # of its weight, at 0 and when strong: it misses more movements than it invents
 _ASYMMETRY_COST = 15.0  # The cost of a difference between the sides, so that a hidden side leans towards the other.
 _SMOOTHNESS = ((40, 120), (130, 30))  # The median channel's precision, and the cost of a change between frames at each,
 _SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
@@ -62,16 +62,20 @@ def solve_sequence(
     identity = np.eye(len(_NAMES))
     colour = np.full_like(expression, np.nan) if colour is None else colour
     of_depth = np.maximum(np.einsum("tkk->tk", equations.hessian), 0)
-    of_colour = _COLOUR_PRECISION * np.isfinite(colour)
+    shown = np.nan_to_num(colour)
+    of_colour = np.interp(shown, (0, STRONG), _COLOUR_PRECISION) * np.isfinite(colour)
     balanced = equations.hessian + _ASYMMETRY_COST * (identity - identity[_MIRRORS])
-    measured, inverse_sigmas = equations.rhs + of_colour * np.nan_to_num(colour), np.sqrt(of_depth + of_colour)
+    measured, inverse_sigmas = equations.rhs + of_colour * shown, np.sqrt(of_depth + of_colour)
     smoothness = np.interp(np.median(of_depth), *_SMOOTHNESS)
     for penalty in (0, _INSIGNIFICANCE_COST * level):  # The first round finds what is significant.
         ties = smoothness * joined[:, None] / (1 + (np.diff(expression, axis=0) / _SUDDEN) ** 2)
         ties, padded = (np.pad(part, ((1, 1), (0, 0))) for part in (ties, expression))
         discount = 1 + (expression + _MIRROR_DISCOUNT * expression[:, _MIRRORS]) / STRONG
         insignificance = penalty * _insignificance(expression * inverse_sigmas, level)
-        cost = inverse_sigmas * (_THRESHOLD / discount + _ANTAGONIST_COST * expression @ _ANTAGONISTS + insignificance)
+        opposed = (
+            np.maximum(expression - shown, 0) @ _ANTAGONISTS
+        )  # What the colour shows, such as sealed lips, is free.
+        cost = inverse_sigmas * (_THRESHOLD / discount + _ANTAGONIST_COST * opposed + insignificance)
         rhs = measured - cost + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
         ridge = _RIDGE + of_colour + _SHRINKAGE * of_depth / discount
         hessian = balanced + (ridge + ties[:-1] + ties[1:])[..., None] * identity

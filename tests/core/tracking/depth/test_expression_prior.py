@@ -14,13 +14,13 @@ FRAMES, SHARPNESS, SIGNIFICANCE = 200, 12, 7
 PULSE = np.sin(np.pi * np.clip((np.arange(FRAMES) - 80) / 40, 0, 1)) ** 2
 
 
-def solved(measured, hidden=""):
+def solved(measured, hidden="", colour=None):
     precisions = np.where(np.equal(NAMES, hidden), 0, SHARPNESS**2)
     hessian = np.tile(np.diag(precisions), (FRAMES, 1, 1))
     equations = NormalEquations(
         hessian, precisions * measured, np.zeros((FRAMES, 6)), np.zeros((FRAMES, 6, len(NAMES)))
     )
-    return solve_sequence(equations, measured.clip(0), np.ones(FRAMES - 1, bool), SIGNIFICANCE)[:, 6:]
+    return solve_sequence(equations, measured.clip(0), np.ones(FRAMES - 1, bool), SIGNIFICANCE, colour)[:, 6:]
 
 
 def performed(**peaks):
@@ -42,6 +42,11 @@ def test_a_faint_movement_is_believed_on_both_sides_and_not_on_one():
     left = NAMES.index("mouthSmileLeft")
     assert solved(performed(mouthSmileLeft=0.3, mouthSmileRight=0.3))[:, left].max() > 0.2
     assert solved(performed(mouthSmileLeft=0.3))[:, left].max() < 0.01
+
+
+def test_lips_stay_sealed_over_an_open_jaw_if_the_colour_shows_it():
+    sealed = performed(jawOpen=0.5, mouthClose=0.5)
+    assert solved(sealed, colour=sealed)[:, NAMES.index("mouthClose")].max() > 0.4
 
 
 def test_inner_and_outer_brows_move_apart():
