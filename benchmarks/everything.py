@@ -5,7 +5,7 @@
 | Input | Small | Large |
 |---|---|---|
 | mesh, bare, bones | The sample head with its keys, with none, and with two face bones | With 16 times the vertices |
-| take | 6 seconds at 60 fps | 10 minutes, of which export_clip writes 100 seconds |
+| take, live | 6 seconds at 60 fps | 10 minutes, of which export_clip writes 100 seconds |
 | clips | Two takes of 6 seconds | Two of 50 seconds |
 | capture | 30 frames of 240 x 240 | 3,000 frames |
 | people | 2, of 5 scans each | 50 |
@@ -31,7 +31,15 @@ from face_dynamics.cli import SUBCOMMANDS
 
 HERE = Path(__file__).resolve().parent
 SIZES = ("small", "large")
-OPERATOR_GROUPS = ("mesh", "bare", "bones", "take", "clips", "capture")  # the sessions of everything_operators.py
+OPERATOR_GROUPS = (
+    "mesh",
+    "bare",
+    "bones",
+    "take",
+    "clips",
+    "live",
+    "capture",
+)  # the sessions of everything_operators.py
 START_UP_RUNS = 5
 COMMAND = "import sys; from face_dynamics.cli import main; sys.exit(main())"
 ENABLE = (

@@ -6,6 +6,7 @@ The operators run once each, in the order of an animator's work, so the first to
 import json
 import os
 import re
+import socket
 import sys
 import time
 import traceback
@@ -154,12 +155,40 @@ def clips(large: bool) -> None:
         timed[f"{name}({option}=True)"] = timed.pop(name)
 
 
+def live(large: bool) -> None:
+    """The take is performed to its end, and then twice more to be cut off."""
+    from face_dynamics.core.streams.protocols.live_link_face import encode
+    from face_dynamics.core.takes.formats import read_take
+    from face_dynamics.face_dynamics_addon.live.state import connections, unfinished_recordings
+
+    assert not unfinished_recordings(), "the user's own recordings must be left alone"
+    settings = bpy.context.window_manager.face_dynamics_live
+    settings.host, settings.port, settings.countdown = "127.0.0.1", 0, 0
+    packets = list(encode(read_take(Path("take.csv"))))
+    for ending in ("stop_recording", "recover_recording", "discard_recording"):
+        press("connect")
+        (connection,) = connections.values()
+        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as phone:
+            for number, packet in enumerate(packets):
+                phone.sendto(packet, ("127.0.0.1", connection.source.port))
+                connection.source.wait(1)
+                if number:
+                    connection.recorder.add(connection.source.poll())
+                else:
+                    connection.advance()
+                    press("calibrate", "start_recording")
+        if ending != "stop_recording":
+            connection.close()
+        press(ending)
+    press("connect", "disconnect")
+
+
 def capture(large: bool) -> None:
     press("track_capture", filepath=str(Path("capture").absolute()))
 
 
 def main() -> None:
-    session = {function.__name__: function for function in (mesh, bare, bones, take, clips, capture)}[sys.argv[1]]
+    session = {function.__name__: function for function in (mesh, bare, bones, take, clips, live, capture)}[sys.argv[1]]
     face_dynamics.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.face_dynamics.add_sample_head()

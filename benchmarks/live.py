@@ -1,8 +1,9 @@
-"""Record an hour of Live Link Face at 60 Hz, sent over loopback faster than real time.
+"""Time a live sample from packet to pose, or record an hour at 60 Hz that is sent faster than real time.
 
-    python benchmarks/live.py [--minutes N]
+    python benchmarks/live.py pose [--shared PATH]
+    python benchmarks/live.py record [--minutes N]
 
-Prints Markdown. Exits with 1 if a sample is lost, or if the recorder passes its budget of memory. Needs Linux.
+All packets stay on loopback. Prints Markdown, and exits with 1 if a figure is over its budget. Needs Linux.
 """
 
 import argparse
@@ -67,12 +68,62 @@ def record(minutes: float, folder: Path) -> list[str]:
     )
 
 
+def pose(shared: Path | None) -> list[str]:
+    """A packet is read at the timer's next tick, so a whole tick is added to its time from packet to pose."""
+    import bpy
+
+    import face_dynamics
+    from face_dynamics.face_dynamics_addon.live.state import connections
+    from face_dynamics.face_dynamics_addon.ui.live import running, settings
+
+    face_dynamics.register()
+    if shared:
+        from simulate import add_face
+
+        face = add_face(shared)
+        bpy.context.view_layer.objects.active = face
+    else:
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        bpy.ops.face_dynamics.add_sample_head()
+    fields = settings.live_settings()
+    fields.host, fields.port, fields.countdown = LOOPBACK, 0, 0
+    bpy.ops.face_dynamics.connect()
+    (connection,) = connections.values()
+    fields.performers[0].smoothing = 0.02
+    rows = []
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as phone:
+        for packet in encode(performance(10)):
+            time.sleep(1 / RATE)
+            start = time.perf_counter()
+            phone.sendto(packet, (LOOPBACK, connection.source.port))
+            connection.source.wait(1)
+            cpu = time.thread_time()
+            running.tick()
+            ours, posed = time.thread_time() - cpu, time.perf_counter() - start + running.TICK
+            bpy.context.view_layer.update()
+            rows.append((ours, posed, time.perf_counter() - start + running.TICK))
+    assert connections, "the connection ended"
+    ours, posed, deformed = 1000 * np.array(rows[1:]).T  # The first sample binds the rig.
+    own, latency = np.median(ours), np.percentile(posed, 99)
+    print(
+        "| Rig | Our CPU ms a sample | Packet to pose, 99th percentile, ms | To the deformed mesh |\n|---|---|---|---|"
+    )
+    print(f"| {'ICT' if shared else 'Sample head'} | {own:.1f} | {latency:.1f} | {np.percentile(deformed, 99):.1f} |")
+    return ["A sample is over its budget."] * bool(own > (8 if shared else 4)) + [
+        "The delay is over its budget."
+    ] * bool(latency > 20)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("part", choices=("pose", "record"))
+    parser.add_argument("--shared", type=Path, help="the folder of real data: time its ICT rig, not the sample head")
     parser.add_argument("--minutes", type=float, default=60, help="the length of the recording")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        sys.exit("\n".join(record(options.minutes, Path(folder))) or None)
+        faults = pose(options.shared) if options.part == "pose" else record(options.minutes, Path(folder))
+    print(*faults, sep="\n", flush=True)
+    os._exit(bool(faults))  # bpy 4.x hangs as Python shuts down if anything still refers to it.
 
 
 if __name__ == "__main__":

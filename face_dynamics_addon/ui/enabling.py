@@ -9,9 +9,22 @@ from types import ModuleType
 import bpy
 
 from .. import properties
-from . import analyzing, exporting, fields, mapping, muscles, sidebar, simulation, start, takes, tracking, watching
+from . import (
+    analyzing,
+    exporting,
+    fields,
+    live,
+    mapping,
+    muscles,
+    sidebar,
+    simulation,
+    start,
+    takes,
+    tracking,
+    watching,
+)
 
-FEATURES = (start, muscles, takes, mapping, tracking, simulation, analyzing, exporting)
+FEATURES = (start, muscles, takes, mapping, tracking, live, simulation, analyzing, exporting)
 
 
 def _modules_in(package: ModuleType) -> list[ModuleType]:

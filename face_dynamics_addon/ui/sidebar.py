@@ -2,6 +2,7 @@
 
 from .analyzing import analysis_panel
 from .exporting import export_panel
+from .live import live_panel
 from .mapping import mapping_panel, pose_panel
 from .muscles import muscles_panel
 from .simulation import simulate_panel, tissue_panel, touch_panel
@@ -13,6 +14,7 @@ PANELS = (
     half_face_panel,
     muscles_panel,
     takes_panel,
+    live_panel,
     pose_panel,
     mapping_panel,
     tissue_panel,

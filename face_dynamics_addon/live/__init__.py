@@ -1,0 +1,1 @@
+"""A phone or a webcam that drives a character, and records takes on it."""

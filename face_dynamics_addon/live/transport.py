@@ -1,0 +1,33 @@
+"""Playing the scene, with its sound and in real time, for as long as a take is recorded."""
+
+import bpy
+from bpy.types import Scene
+
+_sync_modes: dict[int, str] = {}  # what the scenes that we play had before, by `session_uid`
+
+
+def play(scene: Scene) -> None:
+    if (window := _window_of(scene)) and not window.screen.is_animation_playing:
+        _sync_modes.setdefault(scene.session_uid, scene.sync_mode)
+        scene.sync_mode = "AUDIO_SYNC"
+        with bpy.context.temp_override(window=window, screen=window.screen):
+            bpy.ops.screen.animation_play()
+
+
+def pause(scene: Scene, rewind: bool = False) -> None:
+    if (window := _window_of(scene)) and window.screen.is_animation_playing:
+        with bpy.context.temp_override(window=window, screen=window.screen):
+            bpy.ops.screen.animation_cancel(restore_frame=rewind)
+
+
+def stop() -> None:
+    """End what `play` began, back on its first frame."""
+    for scene in bpy.data.scenes:
+        if mode := _sync_modes.pop(scene.session_uid, None):
+            pause(scene, rewind=True)
+            scene.sync_mode = mode  # type: ignore[assignment]
+
+
+def _window_of(scene: Scene) -> bpy.types.Window | None:
+    windows = () if bpy.app.background else bpy.context.window_manager.windows
+    return next((window for window in windows if window.scene == scene), None)

@@ -1,0 +1,1 @@
+"""Connecting a phone or a webcam, and recording takes from it."""
