@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import cast
 
+import bpy
 import numpy as np
 
 from ....core.arrays import Floats, Indices
@@ -13,7 +15,7 @@ from ....core.fitting.landmarks import LANDMARKS
 from ....core.poses.pose import ControlChannel
 from ....core.skin.roles import Part, part_of
 from ...scene.animation.actions import value_path
-from ...scene.animation.playback import animated_channels, read_value
+from ...scene.animation.playback import Playback, animated_channels, read_value
 from ...scene.armature.joints import Joint
 from ...scene.character import existing_keys
 from ...scene.sliders import Slider
@@ -22,6 +24,7 @@ from ..rig import FaceRig
 from .detection import detect_landmarks, no_face
 from .stage import Stage, staged
 
+_GLANCES = 15  # frames at which a property's animation is read
 _AT_REST = {
     "location": (0, 0, 0),
     "rotation_euler": (0, 0, 0),
@@ -70,7 +73,7 @@ def resting(
 
 
 def _rest_values(rig: FaceRig, bones: list[Joint], channels: list[ControlChannel]) -> dict[Slider, float]:
-    """Bones are at rest, and expressions and animated sliders at 0. What shapes the character stays as it is."""
+    """Bones are at rest, and expressions and animated sliders too. What shapes the character stays as it is."""
     sliders = [slider for channel in channels for slider in sliders_of(rig, channel)]
     keys = [Slider(existing_keys(obj), value_path(name)) for obj, names in rig.keys.items() for name in names]
     animated = {owner: animated_channels(owner) for owner in {slider.owner for slider in (*sliders, *keys)}}
@@ -78,10 +81,20 @@ def _rest_values(rig: FaceRig, bones: list[Joint], channels: list[ControlChannel
     for slider in (*sliders, *keys):
         is_expression = slider.key and (slider in values or part_of(slider.name) not in {Part.UNKNOWN, Part.BODY})
         if (is_expression or slider.channel in animated[slider.owner]) and not (slider.joint or slider.driver):
-            values[slider] = float(np.clip(0, *slider.limits))
+            values[slider] = float(np.clip(0 if slider.key else _property_rest(slider), *slider.limits))
     for bone in bones:
         for name in ("location", bone.rotation, "scale"):
             for index, (now, rest) in enumerate(zip(getattr(bone.part, name), _AT_REST[name], strict=True)):
                 if now != rest:
                     values[Slider(bone.owner, bone.path(name), index)] = rest
     return values
+
+
+def _property_rest(slider: Slider) -> float:
+    """0 or its default, as for "eye open": the one that its animation is mostly nearer to."""
+    if not (default := slider.property_settings["default"]):
+        return 0
+    scene = cast(bpy.types.Scene, bpy.context.scene)
+    frames = np.linspace(scene.frame_start, scene.frame_end, _GLANCES)
+    usual = np.median(Playback(scene).evaluate(slider.owner, *slider.channel, frames))
+    return default if abs(usual - default) < abs(usual) else 0

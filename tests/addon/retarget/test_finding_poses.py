@@ -180,6 +180,20 @@ def test_measuring_reports_progress_and_leaves_the_rig_as_it_was(found):
 
 
 @pytest.mark.slow
+def test_a_keyed_property_that_rests_at_1_is_lowered_to_shut_the_eye():
+    figure = Figure()
+    skin_to_bones(figure, {"lid": BONES["hidden"]})
+    lid, figure.rig["open"] = figure.rig.pose.bones["lid"], 1.0
+    lid.rotation_mode = "XYZ"
+    lid.lock_location = lid.lock_rotation = lid.lock_scale = [True] * 3
+    figure.rig.id_properties_ui("open").update(min=0, max=1, default=1)
+    figure.rig.keyframe_insert('["open"]')
+    drive(lid, "rotation_euler", "0.6 * (1 - a)", (figure.rig, '["open"]'), index=0)
+    pose = find_poses(FaceRig(figure.face), ["eyeBlinkLeft"])["eyeBlinkLeft"]
+    assert [(at.name, x) for at, x in pose.offsets] == [("open", pytest.approx(-1, abs=0.1))]
+
+
+@pytest.mark.slow
 def test_cancelling_leaves_the_rig_as_it_was():
     figure, _ = rig_with_bones()
     disturb(figure)
