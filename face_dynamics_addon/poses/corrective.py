@@ -8,8 +8,11 @@ from ...core.poses.pose import ControlChannel
 from ..retarget.posing.controls import rig_joints
 from ..retarget.posing.measuring import resting
 from ..retarget.rig import FaceRig
-from ..scene.armature.joints import Joint
 from ..scene.character import mesh_of
+from ..scene.mesh.reading import vertex_positions
+
+_STEP = 0.002  # of the mesh's size
+_COLLAPSED = 0.1  # Where a pose squashes the skin to less than this share, no key undoes that.
 
 
 def missing_shape(rig: FaceRig, channel: str, offsets: dict[ControlChannel, float], landmarks: Floats | None) -> Floats:
@@ -17,5 +20,9 @@ def missing_shape(rig: FaceRig, channel: str, offsets: dict[ControlChannel, floa
     vertices = np.arange(len(mesh_of(rig.face).vertices))
     with resting(rig, rig_joints(rig).posed, list(offsets), landmarks) as rest:
         wanted = fit_face(rest.points, rest.stage.triangles, rest.landmarks).offsets(channel)[vertices]
-        missing = wanted - rest.motion(offsets, vertices)
-    return np.asarray(missing @ np.linalg.pinv(Joint(rig.face).rest_matrix()[:3, :3]).T)
+        made, step = rest.motion(offsets, vertices), _STEP * float(np.ptp(vertex_positions(rig.face), axis=0).max())
+        turns = np.empty((len(vertices), 3, 3))  # Bones turn a key's offsets along with the skin.
+        for axis in range(3):
+            with rest.stage.face_shifted(axis, step):
+                turns[..., axis] = (rest.motion(offsets, vertices) - made) / step
+    return np.asarray(np.einsum("nij,nj->ni", np.linalg.pinv(turns, _COLLAPSED), wanted - made))

@@ -215,3 +215,16 @@ def test_a_corrective_key_brings_a_pose_to_the_shape_of_the_sample_heads_own_key
     after = shown(face, "mouthSmileLeft", tmp_path).ravel()
     assert np.linalg.norm(after - true) < 0.3 * np.linalg.norm(before - true)
     assert sorted(link.kind for link in bind(face).links) == ["KEY", "POSE"]
+
+
+@pytest.mark.slow
+def test_a_corrective_key_gives_the_same_shape_however_far_the_pose_turns_a_bone(figure, tmp_path):
+    shapes = []
+    for angle in (0.01, 0.8):
+        link_poses(figure.face, jawOpen={ControlChannel("rotation", "chin", 0): angle})
+        ops.add_corrective_key(channel="jawOpen")
+        shapes.append(shown(figure.face, "jawOpen", tmp_path))
+        ops.remove_take(take="take")
+        figure.face.shape_key_clear()
+    assert np.abs(shapes[0]).max() > 0.01
+    np.testing.assert_allclose(shapes[1], shapes[0], atol=0.0002)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from typing import cast
+from typing import Any, cast
 
 import bpy
 import numpy as np
@@ -65,6 +65,18 @@ class Stage:
                     )
                 found.append(transform_points(points[own - start].astype(float), np.array(obj.matrix_world)))
         return np.nan_to_num(np.vstack(found), posinf=0, neginf=0)
+
+    @contextmanager
+    def face_shifted(self, axis: int, distance: float) -> Iterator[None]:
+        """Move the face along one of its own axes before it is posed, as a shape key would."""
+        modifiers = self._stand_ins[0].modifiers
+        shift = cast(bpy.types.DisplaceModifier, modifiers.new("Shift", "DISPLACE"))
+        try:
+            shift.direction, shift.mid_level, shift.strength = cast(Any, "XYZ"[axis]), 0, distance
+            modifiers.move(modifiers.find(shift.name), 0)
+            yield
+        finally:
+            modifiers.remove(shift)
 
     def _evaluated(self, values: Mapping[Slider, float]) -> list[Object]:
         graph = self._evaluate({slider: self._rest[slider] for slider in self._moved} | dict(values))
