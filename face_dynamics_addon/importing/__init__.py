@@ -97,9 +97,11 @@ def apply_take(
 
 
 def check_take(face: Object, scene: Scene, take: Take, name: str, options: ImportOptions) -> None:
-    """Raise what `apply_take` would, and change nothing."""
+    """Raise what `apply_take` would, and change nothing. Only a rig that had to be measured keeps its poses."""
     given = TakeInput(take, name, _neutral(take, name, options))
-    takes.check_plans(face, _plans(bind(face), scene, [given], options, no_progress)[0])
+    takes.check_plans(face, _plans(binding := bind(face), scene, [given], options, no_progress)[0])
+    if binding.is_measured:
+        binding.store_links()
 
 
 def _read(path: Path, options: ImportOptions) -> TakeInput:

@@ -40,7 +40,8 @@ class Binding:
         self._controls: dict[tuple[frozenset[str], float, Base], tuple[RigControls, set[str], list[str]]] = {}
         self._first_pose = current_pose()
         self._applied: dict[Slider, float] = {}
-        self._is_measured = False
+        self.is_measured = False
+        """Whether `use_measured` has given it poses."""
         self._held = unmeasured(1, len(CHANNELS))
 
     @cached_property
@@ -61,14 +62,14 @@ class Binding:
     def store_links(self, links: list[Link] | None = None) -> None:
         """Make these links, or those in force, the face's editable list."""
         linking.store_links(self.face, self.links if links is None else links, self.automatic)
-        if self._is_measured:
+        if self.is_measured:
             linking.store_measured(self.face, self.rig.measured)
 
     def use_measured(self, found: list[Link]) -> None:
         """Take these poses in place of those measured before, except for channels that the user has linked by hand."""
         edited = {link.channel for link in set(self.links) ^ set(self.automatic) if link.target}
         edited -= {link.channel for link in self.links if link in self.rig.measured}
-        self.rig.measured, self._is_measured, self._controls = found, True, {}
+        self.rig.measured, self.is_measured, self._controls = found, True, {}
         for name in ("automatic", "links", "routing", "_links_turn_eyeballs"):
             vars(self).pop(name, None)
         self.links = [link for link in self.links if link not in found or link.channel not in edited]

@@ -8,7 +8,7 @@ from support.driven import drive
 from support.rigs import world_points
 from support.taking import load, write_csv
 
-from face_dynamics.core.poses.pose import ControlChannel
+from face_dynamics.core.poses.pose import ControlChannel, Pose
 from face_dynamics.face_dynamics_addon import exporting, importing, poses
 from face_dynamics.face_dynamics_addon.exporting.clips import export_clip
 from face_dynamics.face_dynamics_addon.face import cache
@@ -17,6 +17,7 @@ from face_dynamics.face_dynamics_addon.retarget import posing
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
 from face_dynamics.face_dynamics_addon.retarget.posing import detection
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
+from face_dynamics.face_dynamics_addon.tracking.applying import check_rig
 
 ops = bpy.ops.face_dynamics
 
@@ -179,6 +180,13 @@ def test_clicked_landmarks_link_a_driven_key_of_an_unknown_name_on_a_face_that_i
         ops.measure_rig(landmarks=landmarks)
     np.testing.assert_allclose(shown(face, "jawOpen", tmp_path), read_offsets(face, "shape7"), atol=1e-5)
     cache.clear()
+
+
+def test_checking_a_rig_before_tracking_spares_the_take_a_second_measuring(scene, tmp_path, monkeypatch):
+    face, answers = bone_face().face, [{"mouthSmileLeft": Pose.of(SMILE, 0.9)}]
+    monkeypatch.setattr(posing, "find_poses", lambda *_: answers.pop())
+    check_rig(face, scene, importing.ImportOptions())
+    assert np.abs(shown(face, "mouthSmileLeft", tmp_path)).max() > 0.005
 
 
 def test_a_rig_whose_names_match_is_not_measured(face, tmp_path, monkeypatch):
