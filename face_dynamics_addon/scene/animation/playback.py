@@ -18,6 +18,7 @@ from .actions import CurvePath
 from .stepping import depend_on, go_to, stage_for
 
 _FEW_BONES = 6  # as many as head motion and gaze may need
+_FEW_CHANNELS = 300  # Reading this many takes less time than evaluating a large rig again.
 
 
 def read_value(owner: ID, channel: CurvePath) -> float:
@@ -114,7 +115,7 @@ class Stack:
     def sample(self, channel: CurvePath, frames: Floats, state: Hashable = None) -> Floats:
         """Step through the frames once for the channel and its kin: all the sliders, or all of one bone.
 
-        Once a few bones have been asked for, as on a face of bones, all that are keyed are kin.
+        All that are keyed are kin if they are few, or once a few bones have been asked for, as on a face of bones.
         A caller that has muted part of the stack names that `state`, so that its samples are kept apart.
         """
         stamp = hash(frames.tobytes())
@@ -122,7 +123,7 @@ class Stack:
             holder, animated = _split(channel[0])[0], {*self.driven, *self.in_strips, *self.curves}
             kin = {other for other in animated if isinstance(self.owner, Key) or _split(other[0])[0] == holder}
             self._steppings[state, stamp] += 1
-            if self._steppings[state, stamp] > _FEW_BONES:
+            if self._steppings[state, stamp] > _FEW_BONES or len(animated - self.driven) <= _FEW_CHANNELS:
                 kin |= animated - self.driven
             channels = list({channel, *(other for other in kin if exists(self.owner, other))})
             columns = _step(self.scene, self.owner, channels, frames).T

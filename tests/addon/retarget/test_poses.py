@@ -20,7 +20,7 @@ from face_dynamics.face_dynamics_addon import analyzing, exporting, mapping, tak
 from face_dynamics.face_dynamics_addon.properties.takes import current_take
 from face_dynamics.face_dynamics_addon.rendering import run_job
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
-from face_dynamics.face_dynamics_addon.scene.animation import actions
+from face_dynamics.face_dynamics_addon.scene.animation import actions, playback
 
 SMILES, OPENINGS = np.array([0, 1, 0.5, 0]), np.array([0, 0, 1, 0.25])
 SLIDER = ControlChannel("location", "slider", 0, object="Board")
@@ -184,6 +184,14 @@ def test_a_take_with_reduced_keys_in_a_strip_is_exported_within_the_tolerance(tm
         write_csv(tmp_path / "take.csv", times, mouthSmileLeft=smiles, jawOpen=openings), tolerance=0.02, as_strip=True
     )
     np.testing.assert_allclose(exported(figure.face, tmp_path), [smiles, openings], atol=0.02)
+
+
+def test_exporting_from_a_strip_steps_through_the_frames_once_for_all_bones(figure, take, tmp_path, monkeypatch):
+    load(take, as_strip=True)
+    step, steps = playback._step, []
+    monkeypatch.setattr(playback, "_step", lambda *given: (steps.append(given), step(*given))[1])
+    np.testing.assert_allclose(exported(figure.face, tmp_path), [SMILES, OPENINGS], atol=1e-4)
+    assert len(steps) == 1
 
 
 def test_an_override_keeps_its_poses_when_the_file_is_opened_again(take, tmp_path):
