@@ -13,6 +13,7 @@ from ...core.dynamics.contact import Contacts
 from ...core.dynamics.flesh.flesh_map import FleshMap, guess_flesh
 from ...core.dynamics.flesh.reduced_flesh import reduce_flesh
 from ...core.dynamics.reduced_model import THIN, ReducedModel, Role, moves_thin_skin, reduce_model
+from ...core.dynamics.softness import face_keys
 from ...core.dynamics.tissue import BONE, Tissue
 from ...core.dynamics.touch.touched_skin import TouchedSkin
 from ...core.fitting.flesh_depth import human_flesh
@@ -152,11 +153,12 @@ class Face:
 
     @cached_property
     def _lean(self) -> tuple[Floats, float]:
-        """The mesh's axis (3,) from back to front or the reverse, and how far along it the keys' motion lies."""
+        """The mesh's axis (3,) from back to front or the reverse, and how far along it the face's keys move it."""
         skin = self.anatomy.skin
         axis = np.cross(np.eye(3)[skin.head.side], skin.head.up)
         middle = np.average(skin.points, axis=0, weights=skin.areas * skin.freedom)
-        return axis, float(lengths(self.anatomy.shapes).sum(axis=0) * skin.areas @ (skin.points - middle) @ axis)
+        ways = lengths(self.anatomy.shapes[face_keys(skin)]).sum(axis=0)
+        return axis, float(ways * skin.areas @ (skin.points - middle) @ axis)
 
     @cached_property
     def _unpainted_flesh(self) -> Tissue:

@@ -1,5 +1,6 @@
 """Where Simulate finds flesh, and which skin the world can reach, judged on the evaluated mesh."""
 
+import bmesh
 import bpy
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from support.performing import dab, moved_most, secondary, turn_head
 from support.props import add_ball
 
 from face_dynamics.core.geometry.surface import lengths
+from face_dynamics.face_dynamics_addon.face.face import Face
+from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import write_key
 
 
 @pytest.mark.parametrize("turned", [None, "object", "mesh"])
@@ -49,3 +52,14 @@ def test_muscles_are_not_previewed_in_a_wind(scene, face):
     assert lengths(secondary(face)[1]).max() > 0.002
     scene.frame_set(6)
     assert face.data.shape_keys.key_blocks["Smile"].value == 0
+
+
+def test_keys_that_shape_the_body_do_not_turn_a_face_of_bones_backwards(face):
+    strip_keys()
+    mesh = bmesh.new()
+    mesh.from_mesh(face.data)
+    bmesh.ops.create_icosphere(mesh, subdivisions=5, radius=0.2, matrix=Matrix.Translation((0, 0, -0.6)))
+    mesh.to_mesh(face.data)
+    (points,) = vertices(face, [1])
+    write_key(face, "macro", np.outer((points[:, 1] > 0) | (points[:, 2] < -0.3), (0, 0.01, 0)), (0, 1))
+    np.testing.assert_allclose(Face(face).forward, (0, -1, 0))
