@@ -72,6 +72,7 @@ _NEIGHBOURS = 6
 def human_flesh(skin: Skin, forward: Floats) -> FleshMap | None:
     """The flesh of a head that looks along `forward` (3,); None if it is not human."""
     found = find_face(skin.mesh.points, skin.mesh.triangles, skin.head.up, forward)
+    found = found or find_face(skin.points, skin.triangles, skin.head.up, forward)  # A veil or hair may hide it.
     if not found:
         return None
     template, points = load_template(), found.to_head.apply(skin.points)
