@@ -9,7 +9,7 @@ from ...captures.capture import Frame
 from ...geometry import poses
 from .alignment import STEP_SIZES, align
 from .detection import find_faces
-from .frame_fit import COARSE, Fit, Terms, fit_frame, fit_from_pose
+from .frame_fit import COARSE, JAW, Fit, Terms, best_fit, fit_frame, fit_from_pose
 from .least_squares import MAX_WEIGHT
 from .personal_model import PersonalModel
 
@@ -20,6 +20,7 @@ _SCORE_JUMP = 0.25  # A score that rises by this from one frame to the next sugg
 _HYSTERESIS = 0.15  # A fit elsewhere must have a shape cost lower by this share: a hand can be fitted too.
 _UNCHANGED = 0.1  # A rise in the shape cost that occlusion alone can cause.
 _MOMENTUM = 0.6  # The share of an expression's last change that is expected to go on.
+_QUICK_JAW, _JAW_LEAP = 0.08, 0.4  # A jaw that opens this fast may have outrun the fit, so it is tried this much wider.
 _STEADY = 0.35  # Below this change of speed, in units of a step, the prediction needs no coarse alignment.
 _CATCH_UP = (0.008, 0.004)  # metres: the standard deviation that is added at each step, from coarse to fine
 _SEARCH = (0.015, 0.012, 0.008, 0.006, 0.004, 0.003)
@@ -75,7 +76,11 @@ class Follower:
         if not self._steady:
             pose = align(last.surface.coarse(COARSE), pose[None], frame, _CATCH_UP)[0][0]
         expression = np.clip(last.expression + self._expression_velocity, 0, MAX_WEIGHT)
-        fit = predicted = fit_frame(person, pose, expression, frame, self._terms, last)
+        fit = fit_frame(person, pose, expression, frame, self._terms, last)
+        if fit.expression[JAW] > last.expression[JAW] + _QUICK_JAW:
+            wider = np.minimum(last.expression + _JAW_LEAP * (np.arange(len(expression)) == JAW), MAX_WEIGHT)
+            fit = best_fit([fit, fit_frame(person, pose, wider, frame, self._terms, last)])
+        predicted = fit
         if not is_on_face(fit) or (fit.score > last.score + _SCORE_JUMP and not _only_hidden(fit, last)):
             fit = self._best_alternative(predicted, frame)
         if not is_on_face(fit):

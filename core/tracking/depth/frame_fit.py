@@ -148,6 +148,10 @@ def fit_from_pose(person: PersonalModel, pose: Floats, frame: Frame, terms: Term
         expression = opening * (np.arange(len(TRACKED_CHANNELS)) == JAW)
         near = align(person.surface(expression).coarse(COARSE), pose[None], frame, _APPROACH)[0][0]
         fits.append(fit_frame(person, near, expression, frame, terms, iterations=6))
-    # A strong expression widens its own variances and so lowers its score. Compare all at the same variances.
+    return best_fit(fits)
+
+
+def best_fit(fits: list[Fit]) -> Fit:
+    """Compared at the same variances, since a strong expression widens its own and so lowers its score."""
     variances = np.mean([fit.surface.variances for fit in fits], axis=0)
-    return min(fits, key=lambda fit: float(fit.matches.score(fit.matches.costs(variances), person.samples.on_face)))
+    return min(fits, key=lambda fit: float(fit.matches.score(fit.matches.costs(variances), fit.surface.on_face)))

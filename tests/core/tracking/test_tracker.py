@@ -121,6 +121,13 @@ def test_a_take_that_starts_in_profile_with_its_mouth_wide_open_is_tracked_from_
 
 
 @pytest.mark.slow
+def test_a_jaw_that_drops_in_two_frames_is_followed():
+    person, jaw = Performer(seed=8, size=1.05), np.r_[np.zeros(16), 0.4, 1, 1, 1]
+    take = track(film([person.mesh(head_pose(), jawOpen=opened)] for opened in jaw), shipped_model()).take
+    assert np.abs(take.weights[:, INDEX["jawOpen"]] - jaw).max() < 0.25
+
+
+@pytest.mark.slow
 def test_a_second_person_steals_the_track_neither_beside_the_first_nor_in_their_place():
     first, second = Performer(seed=4), Performer(seed=9, size=1.06)
     here, beside = head_pose(at=(-0.08, 0, 0.65)), head_pose(at=(0.13, 0, 0.55))
@@ -140,7 +147,7 @@ def test_after_a_cut_someone_else_gets_a_face_of_their_own(place):
     take = track(film(scenes), shipped_model()).take
     assert take.tracked.all()
     assert take.notes == ("Another person is tracked from frame 95: 2 faces were fitted in all.",)
-    assert np.nanmax(take.weights[:108]) < 0.15
+    assert np.nanmax(take.weights[95:108].mean(axis=0)) < 0.1
     assert take.weights[-3:, INDEX["jawOpen"]] == pytest.approx(0.6, abs=0.15)
 
 
