@@ -58,6 +58,15 @@ def rename_controls(names: Mapping[str, str], objects: Collection[str], bones: b
     return replace(link, pose=Pose.of({moved(at): offset for at, offset in link.pose.offsets}, link.pose.quality))
 
 
+def scale_locations(factor: float, objects: Collection[str], link: Link) -> Link:
+    """The link with its pose's offsets of bones' locations scaled, on these objects."""
+    offsets = {
+        at: offset * (factor if at.kind == "location" and at.bone and at.object in objects else 1)
+        for at, offset in link.pose.offsets
+    }
+    return replace(link, pose=Pose.of(offsets, link.pose.quality))
+
+
 def mix(factors: Factors, weights: Floats) -> Floats:
     """(S,): a control's values, from channel weights (S, 52). NaN only where none of its channels is measured.
 

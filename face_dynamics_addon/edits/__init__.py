@@ -101,6 +101,8 @@ def _follow_one(obj: Object, known: dict[str, str], is_face: bool) -> Renaming:
         references.transform(obj, transform[:3, :3])
         if moved_together(before.items, after.items, transform):
             references.unapply_pose(obj, transform)
+    if obj.type == "ARMATURE" and abs((scale := abs(np.linalg.det(transform)) ** (1 / 3)) - 1) > _UNMOVED:
+        references.scale_poses(obj, scale)
     if deleted:
         open_bake(obj).discard()
     elif unlinked:

@@ -1,7 +1,7 @@
 """All that refers to a shape key or a bone by name, or holds vectors in a mesh's space, and bringing it up to date."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from ...core.arrays import Floats
 from ...core.geometry import rotations
 from ...core.geometry.rotation_modes import from_channels, to_channels
 from ...core.retarget import presets
-from ...core.retarget.links import BONE_FIELDS, rename_controls
+from ...core.retarget.links import BONE_FIELDS, Link, rename_controls, scale_locations
 from ...core.skin.roles import Part, part_of
 from ..bakes import bake_record, muscle_preview
 from ..bakes.switch import open_bake
@@ -113,19 +113,38 @@ def rename_links(face: Object, renamings: list[Renaming]) -> None:
             settings.offered = presets.to_json(link for link in offered if link.target not in moved - present)
 
 
+def scale_poses(rig: Object, factor: float) -> None:
+    """After Apply Scale on an armature, whose bones' locations are then in other units."""
+    for user in _mapped_faces():
+        _change_poses(user, partial(scale_locations, factor, _names_for(user, rig, armature_of(user) in sharers(rig))))
+
+
+def _mapped_faces() -> list[Object]:
+    return [obj for obj in bpy.data.objects if mapping_settings(obj).version and not obj.library]
+
+
+def _names_for(face: Object, owner: Object, is_own: bool) -> set[str]:
+    """What the face's poses call an object."""
+    return {name_of(face, obj) for obj in sharers(owner)} | ({""} if is_own else set())
+
+
+def _change_poses(face: Object, change: Callable[[Link], Link]) -> None:
+    """In the face's list, and in its automatic links."""
+    settings = mapping_settings(face)
+    for row in (row for row in settings.links if row.pose):
+        row.pose = presets.pose_to_json(change(read_row(row)).pose)
+    for name, links in (("offered", offered_links(face)), ("measured", measured_links(face))):
+        if any(link.kind == "POSE" for link in links):
+            setattr(settings, name, presets.to_json(map(change, links)))
+
+
 def _rename_poses(face: Object, renaming: Renaming) -> None:
-    """In the list, the automatic links and the takes of each face that has the renamed bones or keys."""
-    owners, are_bones = sharers(renaming.obj), renaming.obj.type == "ARMATURE"
-    faces = (obj for obj in bpy.data.objects if mapping_settings(obj).version and not obj.library)
-    for user in faces if are_bones else (obj for obj in sharers(face) if not obj.library):
-        is_own = armature_of(user) in owners if are_bones else renaming.obj == face
-        objects = {name_of(user, obj) for obj in owners} | ({""} if is_own else set())
-        settings, moved = mapping_settings(user), partial(rename_controls, renaming.moves, objects, are_bones)
-        for row in (row for row in settings.links if row.pose):
-            row.pose = presets.pose_to_json(moved(read_row(row)).pose)
-        for name, links in (("offered", offered_links(user)), ("measured", measured_links(user))):
-            if any(link.kind == "POSE" for link in links):
-                setattr(settings, name, presets.to_json(map(moved, links)))
+    """In the links and the takes of each face that has the renamed bones or keys."""
+    are_bones = renaming.obj.type == "ARMATURE"
+    for user in _mapped_faces() if are_bones else (obj for obj in sharers(face) if not obj.library):
+        is_own = armature_of(user) in sharers(renaming.obj) if are_bones else renaming.obj == face
+        moved = partial(rename_controls, renaming.moves, _names_for(user, renaming.obj, is_own), are_bones)
+        _change_poses(user, moved)
         for action in {
             bag.action for animated in animated_ids(user) for bag in animated.bags() if not bag.action.library
         }:

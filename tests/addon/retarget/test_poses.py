@@ -5,7 +5,7 @@ import json
 import bpy
 import numpy as np
 import pytest
-from support.baking import link_with_overrides
+from support.baking import activate, link_with_overrides, world
 from support.bone_face import OPEN, SMILE, add_board, add_lift, bone_face, link_poses
 from support.posed import points_at
 from support.retargeted import sample
@@ -139,6 +139,22 @@ def test_poses_follow_renamed_bones_and_a_renamed_board_in_its_own_armature(figu
     key = figure.face.data.shape_keys.key_blocks["shape1"]
     np.testing.assert_allclose(played(lambda: key.value), 0.4 * OPENINGS, atol=1e-6)
     np.testing.assert_allclose(played(lambda: figure.rig.pose.bones["lip.L"].location.x), 0.002 * SMILES, atol=1e-6)
+
+
+def test_a_pose_moves_the_skin_as_far_after_apply_scale(figure, take):
+    def smile():
+        load(take)
+        return np.ptp(world(figure.face, range(1, 5)), axis=0).max()
+
+    figure.rig.scale = (3, 3, 3)
+    link_poses(figure.face, mouthSmileLeft=SMILE)
+    before = smile()
+    bpy.ops.face_dynamics.remove_take(take=figure.face.face_dynamics_takes.takes[0].name)
+    activate(figure.rig)
+    figure.face.select_set(True)
+    bpy.ops.object.transform_apply()
+    activate(figure.face)
+    assert smile() == pytest.approx(before, rel=0.01)
 
 
 def test_a_pose_adds_to_a_key_and_a_jaw_that_other_links_move(figure, take, tmp_path):
