@@ -2,7 +2,7 @@
 
     python tools/build_video_correction.py FOLDER
 
-Needs Face Dynamics and the landmark model, and not Blender. It renders for about ten minutes. FOLDER keeps what the
+Needs Face Dynamics and the landmark model, and not Blender. It renders for about three minutes. FOLDER keeps what the
 networks saw of each person, so a second run only fits.
 """
 
@@ -20,7 +20,7 @@ from face_dynamics.core.tracking.video.correction import SHIPPED_CORRECTION
 from face_dynamics.core.tracking.video.landmarker_file import read_landmarker
 from face_dynamics.core.tracking.video.networks import Networks
 
-PEOPLE = 600
+PEOPLE = 162
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from ..captures.calibration import find_calibration
 from ..captures.capture import Capture
 from ..captures.checks import NotDepth, reading
-from ..captures.options import CaptureOptions
+from ..captures.options import SUFFIXES, CaptureOptions
 from ..captures.readers import open_capture
 from ..captures.sequences import files_in
 from .footage import Footage, Picture
@@ -30,11 +30,13 @@ def open_input(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Capture
         return open_video(path)
     try:
         return open_capture(path, options)
-    except NotDepth:
+    except NotDepth as error:
         with reading(path.name):
-            if wants_depth or not (footage := _footage(path, options.fps)):
-                raise
-    return footage
+            if not wants_depth and (footage := _footage(path, options.fps)):
+                return footage
+        if path.is_file() and suffix not in (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES, *SUFFIXES):
+            raise NotDepth(f"{error} Or choose a video or a picture.") from error
+        raise
 
 
 def _footage(path: Path, fps: float | None) -> Footage | None:

@@ -105,7 +105,10 @@ def learn(data: dict[str, Floats], model: FaceModel, vertices: Indices) -> Corre
     correction, weights = learn_layout(data, model.mean[vertices]), data["weights"]
     cameras = [Camera(focal, focal, -0.5, -0.5) for focal in data["focal"]]
     people = [describe(correction, sightings_of(data, person), camera) for person, camera in enumerate(cameras)]
-    shapes, changes = np.array([each.shape for each in people]), centred(np.array([each.all() for each in people]))
+    shapes, changes = (
+        np.array([each.shape for each in people]),
+        centred(np.array([each.all() for each in people], float)),
+    )
     noise = np.repeat(NOISE, [COMPONENTS, len(CHANNELS), 5, people[0].flow.shape[1]])
 
     constant = np.dstack([shapes, np.ones(shapes.shape[:2])])

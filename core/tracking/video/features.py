@@ -40,12 +40,14 @@ class Features:
     def parallax(self) -> tuple[Floats, Floats]:
         """The mean view (2,), and the flow (2, G) that goes with the head's turns from it, as of glasses or shadows."""
         views = self.views - (mean := self.views.mean(axis=0))
-        return mean, np.linalg.solve(views.T @ views + len(views) * _STILL**2 * np.eye(2), views.T @ self.flow)
+        return mean, np.linalg.solve(
+            views.T @ views + len(views) * _STILL**2 * np.eye(2, dtype=np.float32), views.T @ self.flow
+        )
 
     def all(self, parallax: tuple[Floats, Floats] | None = None) -> Floats:
         """(T, F + G), without the parallax, which is by default that of these pictures."""
         mean, slopes = parallax or self.parallax()
-        return np.hstack([self.shape, self.flow - (self.views - mean) @ slopes])
+        return np.hstack([self.shape, self.flow - (self.views - mean) @ slopes], dtype=np.float32)
 
 
 def joined(parts: Iterable[Features]) -> Features:
@@ -76,4 +78,11 @@ def describe_beside(mean: Floats, correction: Correction, sightings: Sequence[Si
     x, y = views[:, :2].T
     shape = np.column_stack([components, scores, x, y, x * x, x * y, y * y])
     gaps = (shapes[:, _UPPER_LIP, 1] - shapes[:, _LOWER_LIP, 1]).mean(axis=1)
-    return Features(shape, flow(textures_of(correction, sightings), mean), np.array(scores), gaps, poses, views[:, :2])
+    return Features(
+        shape,
+        flow(textures_of(correction, sightings), mean),
+        np.array(scores),
+        gaps,
+        poses,
+        views[:, :2].astype(np.float32),
+    )

@@ -68,12 +68,14 @@ def crop(pixels: Pixels, region: Region, size: int) -> Floats:
     part = pixels[low[1] : high[1], low[0] : high[0]]
     if not part.size:
         return np.zeros((size, size, 3), np.float32)
-    image, shrink = Image.fromarray(part), max(int(region.side / size), 1)
-    if shrink > 1:  # Bilinear sampling alone would alias.
+    image, shrink = Image.fromarray(np.ascontiguousarray(part)), max(int(region.side / size), 1)
+    if shrink > 1:  # Sampling alone would alias.
         image = image.reduce(shrink)
-    matrix = np.column_stack([region.axes.T / size, corners[0] - low]) / shrink
+    # Where the picture is not enlarged, the mean of four nearest pixels is as good as bilinear sampling, and quicker.
+    fine, sampling = (2, Image.Resampling.NEAREST) if region.side > size else (1, Image.Resampling.BILINEAR)
+    matrix = np.column_stack([region.axes.T / (fine * size), corners[0] - low]) / shrink
     square = np.asarray(
-        image.transform((size, size), Image.Transform.AFFINE, [*matrix.flat], Image.Resampling.BILINEAR)
+        image.transform((fine * size,) * 2, Image.Transform.AFFINE, [*matrix.flat], sampling).reduce(fine)
     )
     middle = square[size // 4 : -size // 4 : 4, size // 4 : -size // 4 : 4].ravel()
     highlights = np.partition(middle, rank := len(middle) * 49 // 50)[rank]

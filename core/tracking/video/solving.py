@@ -21,7 +21,8 @@ from .smoothing import steadied
 
 _KEY_PICTURES = 60  # that the identity is fitted to
 _WEIGHT_BLUR, _POSE_BLUR = 0.05, 0.1  # seconds
-_TRUST = 0.6  # the share of the learnt error of rotation that is taken out; other faces err otherwise than the model's
+# The shares of the learnt errors of pitch, yaw and roll that are taken out. That of yaw carries least to other faces.
+_TRUST = np.array([0.9, 0.4, 0.9])
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,9 @@ def solve(
         return np.vstack([steadied(stretch, seconds / interval) for stretch in stretches])
 
     features = describe(correction, seen, camera)
-    raw, errors = np.hsplit(features.all() @ np.hstack([correction.relative, correction.rotation]), [-3])
+    raw, errors = np.hsplit(
+        features.all() @ np.hstack([correction.relative, correction.rotation], dtype=np.float32), [-3]
+    )
     raw = without_jitter(raw, _WEIGHT_BLUR)
     weights = weights_of(correction, raw, features.lip_gaps, calibrate(correction, features, raw, interval))
 

@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from support.filming import landmarker_or_skip
+
+from face_dynamics.core.analysis.analysis import analyse
+from face_dynamics.core.channels import INDEX
+from face_dynamics.core.footage.inputs import open_input
+from face_dynamics.core.model.face_model import load_model
+from face_dynamics.core.tracking.any_input import track_input
+
+pytestmark = [pytest.mark.slow, pytest.mark.once]
+
+
+def take_of(shared, clip):
+    landmarker_or_skip()
+    return track_input(open_input(shared / "data/videos" / clip), load_model()).take
+
+
+def test_blinks_behind_glasses_shut_the_eyes(shared):
+    take = take_of(shared, "blinks/000001M_FBN.mp4")
+    lids = take.weights[:, INDEX["eyeBlinkLeft"]]
+    assert all(lids[np.abs(take.times - time) < 0.3].max() > 0.8 for time in (1.4, 3.0, 4.5))
+    assert np.median(lids) < 0.05
+
+
+@pytest.mark.parametrize(("clip", "smiles"), [("01-01-03-01-01-02-05", True), ("01-01-04-02-01-02-05", False)])
+def test_a_happy_actor_smiles_and_a_sad_one_does_not(shared, clip, smiles):
+    share = analyse(take_of(shared, f"emotions/{clip}.mp4"), None).units.presence_of(12).mean()
+    assert share > 0.5 if smiles else share == 0
+
+
+def test_lips_shut_for_a_spoken_p(shared):
+    take = take_of(shared, "speech/id2_vcd_swwp2s.mpg")
+    opening = take.weights[:, INDEX["jawOpen"]] - take.weights[:, INDEX["mouthClose"]]
+    assert opening[29:36].min() < 0.01 and opening[35:43].max() > 0.1  # The letter is in frames 30 to 36.
