@@ -28,18 +28,12 @@ from pathlib import Path
 from statistics import median
 
 from face_dynamics.cli import SUBCOMMANDS
+from face_dynamics.core.tracking.video.landmarker_file import NeedsLandmarker, find_landmarker
 
 HERE = Path(__file__).resolve().parent
 SIZES = ("small", "large")
-OPERATOR_GROUPS = (
-    "mesh",
-    "bare",
-    "bones",
-    "take",
-    "clips",
-    "live",
-    "capture",
-)  # the sessions of everything_operators.py
+# The sessions of everything_operators.py.
+OPERATOR_GROUPS = ("mesh", "bare", "bones", "take", "clips", "live", "capture", "video")
 START_UP_RUNS = 5
 COMMAND = "import sys; from face_dynamics.cli import main; sys.exit(main())"
 ENABLE = (
@@ -56,6 +50,11 @@ COMMANDS = {
     "analyze": ("take", "take.csv -o units.csv --plot units.png"),
     "model": ("people", "scans -o model.npz"),
     "render": ("take", "sample take.csv -o rendered --outputs blend"),
+}
+ON_VIDEO = {  # These, and the operators' group "video", need the landmark model.
+    "track": "video.mp4 -o tracked.csv",
+    "analyze": "video.mp4 -o units.csv",
+    "render": "sample video.mp4 -o rendered --outputs blend",
 }
 PICTURES = {"small": "120x80", "large": "1900x1266"}  # The demo's own has a sixteenth of the large one's pixels.
 
@@ -79,6 +78,14 @@ def measure(folder: Path, size: str, groups: list[str]) -> dict[tuple[str, str],
     rows = {}
     for group in groups:
         print(f"{size}: {group}", file=sys.stderr, flush=True)
+        if group == "video":
+            try:
+                find_landmarker()
+            except NeedsLandmarker as error:
+                print(f"Left out. {error}", file=sys.stderr)
+                continue
+            for name, arguments in ON_VIDEO.items():
+                rows[f"face-dynamics {name}", group] = run(folder, "-c", COMMAND, name, *arguments.split())[1]
         if group in COMMANDS:
             grown, arguments = COMMANDS[group]
             with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:  # for what `send` sends

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import av
 import numpy as np
 from analyze import long_take
 
@@ -32,6 +33,17 @@ def write_capture(folder: Path, count: int) -> None:
     frames += frames[-2:0:-1]
     for number in range(count):
         (folder / f"{number:05}.png").symlink_to(frames[number % len(frames)])
+
+
+def write_video(path: Path, count: int) -> None:
+    """The sample video, forwards and backwards."""
+    with av.open(str(SAMPLES / "video.mp4")) as sample, av.open(str(path), "w") as video:
+        pictures = [frame.to_ndarray(format="rgb24") for frame in sample.decode()]
+        pictures += pictures[-2:0:-1]
+        stream = video.add_stream("h264", 24, width=pictures[0].shape[1], height=pictures[0].shape[0])
+        for number in range(count):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(pictures[number % len(pictures)])))
+        video.mux(stream.encode(None))
 
 
 def write_scans(folder: Path, people: int) -> None:
@@ -61,4 +73,5 @@ if __name__ == "__main__":
     write_take(long_take(TAKE_MINUTES[size]), Path("take.csv"))
     write_recording(Path("take.recording"), long_take(TAKE_MINUTES[size]))
     write_capture(Path("capture"), CAPTURE_FRAMES[size])
+    write_video(Path("video.mp4"), CAPTURE_FRAMES[size])
     write_scans(Path("scans"), PEOPLE[size])

@@ -187,8 +187,13 @@ def capture(large: bool) -> None:
     press("track_capture", filepath=str(Path("capture").absolute()))
 
 
+def video(large: bool) -> None:
+    press("track_capture", filepath=str(Path("video.mp4").absolute()))
+
+
 def main() -> None:
-    session = {function.__name__: function for function in (mesh, bare, bones, take, clips, live, capture)}[sys.argv[1]]
+    sessions = (mesh, bare, bones, take, clips, live, capture, video)
+    session = {function.__name__: function for function in sessions}[sys.argv[1]]
     face_dynamics.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     bpy.ops.face_dynamics.add_sample_head()

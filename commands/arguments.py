@@ -3,10 +3,11 @@
 import argparse
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import TypeAlias
 
-from ..core.captures.options import SENSORS, TIME_UNITS
+from ..core.captures.options import RECORDING_SUFFIXES, SENSORS, SUFFIXES, TIME_UNITS, CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.files import new_folder
 from ..core.streams.options import LAST_PORT
@@ -15,6 +16,9 @@ from ..core.takes.options import ANGLE_UNITS, TakeUnits
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 SIDES = range(16, 4097, 2)  # pixels; H.264 needs even sides
+
+_OURS = (b"# Face Dynamics take", b"frame,timestamp,success,")  # how a take and a file of action units begin
+_IN_FOLDERS = set(SUFFIXES) - set(RECORDING_SUFFIXES)  # files that stand for their whole folder
 
 
 def size(text: str) -> tuple[int, int]:
@@ -86,9 +90,17 @@ def add_capture_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_video_options(parser: argparse.ArgumentParser) -> None:
+def capture_options(arguments: argparse.Namespace) -> CaptureOptions:
+    return CaptureOptions(**{field.name: getattr(arguments, field.name) for field in fields(CaptureOptions)})
+
+
+def add_video_options(parser: argparse.ArgumentParser, whom: str = "--face") -> None:
     group = parser.add_argument_group("for a video")
-    group.add_argument("--face", type=count, metavar="N", help="whom to follow, from the left (default: the largest)")
+    group.add_argument(whom, type=count, metavar="N", help="whom to follow, from the left (default: the largest)")
+    add_landmarker_options(group)
+
+
+def add_landmarker_options(group: argparse._ArgumentGroup) -> None:
     model = group.add_mutually_exclusive_group()
     model.add_argument("--landmarker", type=Path, metavar="FILE", help="Google's face_landmarker.task")
     model.add_argument(
@@ -122,3 +134,22 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[object]) -> None:
             raise FaceDynamicsError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
         if path.resolve() in map(Path.resolve, outputs[:index]):
             raise FaceDynamicsError(f"Two outputs are named {path}. Give each a file of its own.")
+
+
+def check_outside_capture(outputs: Sequence[Path], capture: Path) -> None:
+    """Raise if an output would replace one of a capture's files."""
+    for output in outputs:
+        if output.exists() and _is_of_capture(output, capture):
+            raise FaceDynamicsError(f"{output} lies in the capture's folder. Choose another name.")
+
+
+def _is_of_capture(path: Path, capture: Path) -> bool:
+    """Any file among a capture's frames counts, such as its colour video or its timestamps, but an earlier result."""
+    folder = capture.parent if capture.suffix.lower() in _IN_FOLDERS else capture
+    if not path.resolve().is_relative_to(folder.resolve()):
+        return False
+    try:
+        with path.open("rb") as file:
+            return not file.read(max(map(len, _OURS))).startswith(_OURS)
+    except OSError:
+        return True

@@ -20,9 +20,14 @@ def start_blender() -> None:
         register()
 
 
+def runs_in_blender() -> bool:
+    """Whether this is Blender's extension, and not the pip package."""
+    return __name__.startswith("bl_ext.")
+
+
 def blender_executable() -> str | None:
     """Blender's executable if this runs as its extension, or else None. Raises if plain Python has no bpy."""
-    if __name__.startswith("bl_ext."):
+    if runs_in_blender():
         return sys.modules["bpy"].app.binary_path or None
     if not sys.modules.get("bpy") and not find_spec("bpy"):
         raise FaceDynamicsError(f"This command needs Blender. {_REMEDY}")

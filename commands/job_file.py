@@ -23,6 +23,8 @@ SETTINGS: dict[str, tuple[type, Callable[[Any], Any]]] = {  # each one's type in
     "face": (str, str),
     "tissue": (str, lambda text: _choice(text, TISSUES)),
     "simulate": (bool, bool),
+    "performer": (int, lambda number: count(str(number))),
+    "landmarker": (str, Path),
     "fps": (float, float),
     "depth_unit": (float, float),
     "intrinsics": (str, intrinsics),

@@ -14,12 +14,14 @@ from ..core.batch.processes import Submit, cores, local_processes
 from ..core.batch.report import tally
 from ..core.captures.options import CaptureOptions
 from ..core.errors import FaceDynamicsError
+from ..core.footage.options import VideoOptions
 from ..core.libraries import library
 from ..core.phrases import listing
 from ..core.takes.options import TakeUnits
-from .arguments import Subparsers, add_capture_options, add_unit_options, count, frames, size
+from .arguments import Subparsers, add_capture_options, add_unit_options, add_video_options, count, frames, size
 from .blender import blender_executable
 from .job_file import SETTINGS, read_job_file, rig
+from .landmarker import landmarker_file
 from .progress import BatchProgress
 
 _MOST_BY_DEFAULT = 4  # jobs at once; each holds a whole scene in memory
@@ -30,12 +32,14 @@ def add(commands: Subparsers) -> None:
         "render",
         help="import, simulate and render takes on a rig",
         usage="%(prog)s RIG TAKE... -o DIR [options]\n       %(prog)s JOBS.toml -o DIR [options]",
-        description="For each take or capture: import it, simulate, and write STEM.blend and STEM.mp4. Each job has "
-        "a process of its own, and a second run redoes only what is missing or changed. Also writes report.json and "
-        "contact-sheet.png.",
+        description="For each take, video or capture: import it, simulate, and write STEM.blend and STEM.mp4. Each "
+        "job has a process of its own, and a second run redoes only what is missing or changed. Also writes "
+        "report.json and contact-sheet.png.",
     )
     parser.add_argument("rig", type=rig, metavar="RIG", help=f'a .blend, glTF or FBX file, or "{SAMPLE}"')
-    parser.add_argument("takes", type=Path, nargs="*", metavar="TAKE", help="takes, captures, folders or job files")
+    parser.add_argument(
+        "takes", type=Path, nargs="*", metavar="TAKE", help="takes, videos, captures, folders or job files"
+    )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="where to write")
     parser.add_argument(
         "--outputs",
@@ -55,6 +59,7 @@ def add(commands: Subparsers) -> None:
         "-j", "--jobs", type=count, metavar="N", help=f"at once (default: half the cores, {_MOST_BY_DEFAULT} at most)"
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="run the jobs on this Dask scheduler's workers")
+    add_video_options(parser, whom="--performer")
     add_capture_options(parser)
     add_unit_options(parser)
     parser.set_defaults(run=run)
@@ -65,6 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
     from ..core.batch.cluster import dask_workers
     from ..core.batch.runner import run_batch
 
+    arguments.landmarker = landmarker_file(arguments)
     jobs = _jobs(arguments)
     blender = None if arguments.scheduler else blender_executable()
 
@@ -83,7 +89,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _jobs(arguments: argparse.Namespace) -> list[Job]:
     from ..core.batch.ledger import outputs_in
-    from ..core.batch.sources import find_sources, name_of
+    from ..core.batch.sources import find_sources, name_of, videos_of_takes
 
     written = cache(outputs_in)
     given = {key: value for key in SETTINGS if (value := getattr(arguments, key)) is not None}
@@ -97,13 +103,17 @@ def _jobs(arguments: argparse.Namespace) -> list[Job]:
             raise FaceDynamicsError(f'There is no rig at {settings["rig"]}. Give a file, or "{SAMPLE}".')
         capture = CaptureOptions(**{field.name: settings.pop(field.name, None) for field in fields(CaptureOptions)})
         settings["units"] = TakeUnits(**{field.name: settings.pop(field.name, None) for field in fields(TakeUnits)})
+        settings["video"] = VideoOptions(settings.pop("performer", None), settings.pop("landmarker", None))
         sources = find_sources(take, written)
         if not sources:
-            print(f"Left out {take}: it is no take or capture, and holds none.", file=sys.stderr)
+            print(f"Left out {take}: it is no take, video or capture, and holds none.", file=sys.stderr)
         jobs |= {Job(source=each, stem=name or name_of(each), capture=capture, **settings): None for each in sources}
     if not jobs:
-        raise FaceDynamicsError("There is nothing to render. After the rig, name takes, captures or folders of them.")
-    return list(jobs)
+        raise FaceDynamicsError("There is nothing to render. After the rig, name takes, videos, captures or folders.")
+    accompanying = videos_of_takes({job.source for job in jobs})
+    for video in sorted(accompanying):
+        print(f"Left out {video}: it goes with the take of that name. To track it, name it alone.", file=sys.stderr)
+    return [job for job in jobs if job.source not in accompanying]
 
 
 def _requests(arguments: argparse.Namespace) -> Iterator[dict[str, Any]]:

@@ -2,25 +2,29 @@
 
 import argparse
 import sys
-from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..core.captures.options import RECORDING_SUFFIXES, SUFFIXES, CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.footage.options import VideoOptions
 from ..core.libraries import library
 from ..core.takes.formats import write_take
-from .arguments import Subparsers, add_capture_options, add_video_options, check_outputs, ending
+from .arguments import (
+    Subparsers,
+    add_capture_options,
+    add_video_options,
+    capture_options,
+    check_outputs,
+    check_outside_capture,
+    ending,
+)
+from .landmarker import landmarker_file
 from .progress import end_progress, show_progress
 
 if TYPE_CHECKING:
     from ..core.captures.capture import Capture
     from ..core.footage.footage import Footage
     from ..core.tracking.result import Tracking
-
-_OUR_TAKE = b"# Face Dynamics take"
-_IN_FOLDERS = set(SUFFIXES) - set(RECORDING_SUFFIXES)  # files that stand for their whole folder
 
 
 def add(commands: Subparsers) -> None:
@@ -49,22 +53,19 @@ def add(commands: Subparsers) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = CaptureOptions(**{field.name: getattr(arguments, field.name) for field in fields(CaptureOptions)})
+    options = capture_options(arguments)
     outputs = [path for path in (arguments.output, arguments.preview, arguments.mesh) if path]
     check_outputs(outputs, (arguments.capture, arguments.model, arguments.intrinsics, arguments.landmarker))
-    for output in outputs:
-        if output.exists() and _is_of_capture(output, arguments.capture):
-            raise FaceDynamicsError(f"{output} lies in the capture's folder. Choose another name.")
+    check_outside_capture(outputs, arguments.capture)
 
     from ..core.footage.inputs import open_input
     from ..core.model.face_model import load_model
     from ..core.tracking.any_input import track_input
-    from ..core.tracking.video.landmarker_file import download_landmarker
 
     capture = open_input(arguments.capture, options)
     for note in capture.notes:
         print(note, file=sys.stderr)
-    landmarker = download_landmarker(show_progress) if arguments.download_landmarker else arguments.landmarker
+    landmarker = landmarker_file(arguments)
     tracking = track_input(
         capture, load_model(arguments.model), show_progress, VideoOptions(arguments.face, landmarker)
     )
@@ -96,15 +97,3 @@ def _try_preview(capture: "Capture | Footage", tracking: "Tracking", path: Path)
     except Exception as error:  # Whatever it is, it must not cost the take.
         return f"Pillow or av failed ({type(error).__name__}: {error}). Install their latest versions."
     return None
-
-
-def _is_of_capture(path: Path, capture: Path) -> bool:
-    """Any file among a capture's frames counts, such as its colour video or its timestamps, but an earlier take."""
-    folder = capture.parent if capture.suffix.lower() in _IN_FOLDERS else capture
-    if not path.resolve().is_relative_to(folder.resolve()):
-        return False
-    try:
-        with path.open("rb") as file:
-            return file.read(len(_OUR_TAKE)) != _OUR_TAKE
-    except OSError:
-        return True

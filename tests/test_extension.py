@@ -1,6 +1,7 @@
 """The extension's zip: what it holds, and that it works offline in an empty profile."""
 
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from packaging.version import Version
 from support import depth_files
 from support.processes import PATIENCE
@@ -88,8 +90,11 @@ for frame in range(1, 60):
     bpy.context.scene.frame_set(frame)
     values.append(jaw.value)
 assert max(values) - min(values) > 0.2, values
+if os.environ.get("FACE_DYNAMICS_LANDMARKER"):
+    assert bpy.ops.face_dynamics.track_capture(filepath=str(sample.with_name("video.mp4"))) == {"FINISHED"}
 
 profile = os.path.realpath(os.environ["BLENDER_USER_RESOURCES"])
+assert os.path.realpath(importlib.import_module("ai_edge_litert.interpreter").__file__).startswith(profile)
 for name in ("PIL", "av", "lzfse", "lz4", "rosbags.rosbag1", "rosbags.rosbag2", "apsw", "ruamel.yaml", "threadpoolctl"):
     place = os.path.realpath(importlib.import_module(name).__file__)
     assert place.startswith(profile), f"this {name} is not the bundled one"
@@ -139,11 +144,13 @@ def test_the_zip_holds_the_source_and_libraries_for_one_python_and_nothing_else(
     assert set(abis) <= {"none", "abi3", f"cp3{sys.version_info.minor}"}
     assert len(set(packages)) == len(packages)
     required = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
-    named = {requirement.partition(">")[0].replace(".", "_").replace("-", "_") for requirement in required}
-    assert named - set(packages) == {"numpy", "zstandard"}  # Blender has those two.
+    named = {re.sub("[.-]", "_", Requirement(text).name) for text in required}
+    assert named - set(packages) == {"numpy", "zstandard", "ml_dtypes"}  # Blender has two, and none loads the third.
+    assert not {"flatbuffers", "protobuf", "tqdm"} & set(packages)
+    assert set(manifest["permissions"]) == {"files", "network"}
     served = {11: ("4.2.0", "5.1.0"), 13: ("5.1.0", None)}[sys.version_info.minor]
     assert (manifest["blender_version_min"], manifest.get("blender_version_max")) == served
-    assert module_zip.stat().st_size < 120e6
+    assert module_zip.stat().st_size < 130e6
 
 
 @pytest.mark.parametrize(
@@ -174,3 +181,11 @@ def test_the_build_follows_requirements_as_they_are_on_the_target(tmp_path):
 def test_the_build_refuses_a_wheel_whose_requirement_is_not_met(requirement, tmp_path):
     with pytest.raises(SystemExit, match=f"^b-1.0.* requires {requirement},"):
         needed(tmp_path, "linux-x64", a=["b"], b=[requirement])
+
+
+def test_intel_macs_go_without_litert(tmp_path):
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    (litert,) = (text for text in required if text.startswith("ai-edge-litert"))
+    assert needed(tmp_path, "macos-x64", a=[litert]) == {"a"}
+    with pytest.raises(SystemExit, match="requires ai-edge-litert"):
+        needed(tmp_path, "macos-arm64", a=[litert])

@@ -11,6 +11,7 @@ from pathlib import Path
 import av
 import pytest
 from support.processes import PATIENCE
+from support.sample_video import LANDMARKER
 
 ROOT = Path(__file__).parents[1]
 # An editable install would supply any module that the package lacks, so its finder is taken away.
@@ -79,6 +80,7 @@ def test_an_install_runs_the_demo_outside_the_checkout(wheel, tmp_path):
     output = tmp_path / "demo-output"
     assert {path.name for path in output.iterdir()} == {
         "demo.blend", "demo.mp4", "demo-tracking.csv", "demo-tracking.mp4",
+        *(["demo-video.csv", "demo-video.mp4"] if LANDMARKER else []),
     }  # fmt: skip
     with av.open(output / "demo.mp4") as video:
         assert [(frame.width, frame.height) for frame in video.decode(video=0)] == [(48, 32)] * 2

@@ -25,10 +25,11 @@ from face_dynamics.core.files import scratch_folder
 ROOT = Path(__file__).resolve().parents[1]
 MANIFEST = ROOT / "blender_manifest.toml"
 WHEELS = ROOT / "wheels"
-MOST_BYTES = 120_000_000  # of one zip
+MOST_BYTES = 130_000_000  # of one zip
 
 # The version of each library that pyproject.toml requires, and of each that those require.
 VERSIONS = {
+    "ai-edge-litert": "2.4.1",
     "apsw": "3.55.0.0",
     "av": "18.1.1",
     "backports-zstd": "1.9.0",
@@ -44,7 +45,8 @@ VERSIONS = {
     "typing-extensions": "4.16.0",
     "zstandard": "0.26.0",
 }
-NOT_BUNDLED = {"ai-edge-litert", "ml-dtypes"}
+# LiteRT requires these for its converters and tools. Its interpreter, which is all that we load, imports none.
+NOT_BUNDLED = {"backports-strenum", "flatbuffers", "ml-dtypes", "protobuf", "tqdm"}
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,17 @@ class Platform:
     sys_platform: str
     system: str
     machine: str
+    lacks: tuple[str, ...] = ()
+    """The libraries that have no wheel for it. The markers in pyproject.toml leave them out."""
 
 
 PLATFORMS = {  # by Blender's names
-    "linux-x64": Platform(("manylinux2014_x86_64", "manylinux_2_28_x86_64"), "linux", "Linux", "x86_64"),
+    "linux-x64": Platform(
+        ("manylinux2014_x86_64", "manylinux_2_27_x86_64", "manylinux_2_28_x86_64"), "linux", "Linux", "x86_64"
+    ),
     "windows-x64": Platform(("win_amd64",), "win32", "Windows", "AMD64"),
     "macos-arm64": Platform(("macosx_12_0_arm64", "macosx_14_0_arm64"), "darwin", "Darwin", "arm64"),  # 14 is av's.
-    "macos-x64": Platform(("macosx_11_0_x86_64",), "darwin", "Darwin", "x86_64"),
+    "macos-x64": Platform(("macosx_11_0_x86_64",), "darwin", "Darwin", "x86_64", lacks=("ai-edge-litert",)),
 }
 
 
@@ -100,7 +106,8 @@ TARGETS = (
 
 def fetch_wheels(target: Target, platform: str) -> list[Path]:
     """A wheel of each library that the target lacks, downloaded into wheels/ unless it is there."""
-    pins = [f"{package}=={version}" for package, version in VERSIONS.items() if package not in target.provided]
+    left_out = {*target.provided, *PLATFORMS[platform].lacks}
+    pins = [f"{package}=={version}" for package, version in VERSIONS.items() if package not in left_out]
     # Pip would choose dependencies for this machine, not for the target.
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
     download += [f"--python-version={target.python}", *(f"--platform={tag}" for tag in PLATFORMS[platform].tags)]

@@ -1,4 +1,4 @@
-"""One job of a batch: a rig, a take or capture, and what to make of them. Imports nothing heavy: `--help` reads it."""
+"""One job of a batch: a rig, a source of motion, and what to make of them. Imports nothing heavy: `--help` reads it."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -8,6 +8,7 @@ from typing import Literal
 from ..captures.options import CaptureOptions
 from ..dynamics.controls import PRESETS
 from ..errors import FaceDynamicsError
+from ..footage.options import VideoOptions
 from ..takes.options import SUFFIXES as TAKE_SUFFIXES
 from ..takes.options import TakeUnits
 
@@ -43,7 +44,7 @@ class Job:
 
     rig: Path | Literal["sample"]
     source: Path
-    """A take or a capture."""
+    """A take, a video or a capture."""
     stem: str
     outputs: tuple[str, ...] = DEFAULT_OUTPUTS
     """Keys of OUTPUTS."""
@@ -66,6 +67,7 @@ class Job:
     stills: Path | None = None
     """A folder in which rendered frames outlive an interrupted job, for the same job with the same inputs."""
     units: TakeUnits = field(default_factory=TakeUnits)
+    video: VideoOptions = field(default_factory=VideoOptions)
 
     def __post_init__(self) -> None:
         if not self.outputs:
@@ -96,6 +98,8 @@ class Job:
         fields["capture"] = {name: value for name, value in capture if value is not None or name in _ALWAYS_WRITTEN}
         if self.units == TakeUnits():
             del fields["units"]
+        if self.video == VideoOptions():
+            del fields["video"]
         return json.dumps(fields, default=str)
 
     @classmethod
@@ -105,7 +109,9 @@ class Job:
         if fields.pop("version") != FORMAT_VERSION:
             raise FaceDynamicsError("This job is from another version of Face Dynamics. Install the same everywhere.")
         rig, size, frames, capture = (fields[name] for name in ("rig", "size", "frames", "capture"))
+        video = fields.get("video", asdict(VideoOptions()))
         fields |= {
+            "video": VideoOptions(video["face"], video["landmarker"] and Path(video["landmarker"])),
             "rig": SAMPLE if rig == SAMPLE else Path(rig),
             "source": Path(fields["source"]),
             "outputs": tuple(fields["outputs"]),

@@ -24,7 +24,7 @@ from .paths import seen_from, without_folders
 from .processes import LOG, JobOutcome, Submit
 from .report import ReportRow, for_sharing, write_report
 from .signatures import content_digest, signature, text_digest
-from .sources import extent_of, inputs_of, shared_inputs
+from .sources import extent_of, inputs_of, is_video, shared_inputs
 
 RowProgress = Callable[[ReportRow, str, int, int | None], None]
 
@@ -146,7 +146,8 @@ class _Batch:
         if str(job.source).encode(errors="replace").decode() != str(job.source):
             raise FaceDynamicsError(f"The name of {job.source} is not UTF-8, which Blender needs. Rename it.")
         rig = self._shared_signature(job.rig) if isinstance(job.rig, Path) else job.rig
-        settings = replace(job, rig="sample", source=Path(), outputs=tuple(OUTPUTS)).to_json()
+        video = replace(job.video, landmarker=None)  # There is one model, wherever it lies.
+        settings = replace(job, rig="sample", source=Path(), outputs=tuple(OUTPUTS), video=video).to_json()
         source = self._source_signature(extent_of(job.source), job.rig, job.capture.intrinsics)
         return text_digest(settings, rig, source)
 
@@ -157,7 +158,8 @@ class _Batch:
     def _paths(self, job: Job, record: JobRecord) -> list[Path]:
         """Those that the job's messages may name."""
         linked = (Path(normpath(self._ledger.folder / path)) for path in record.linked)
-        return [path for path in (job.source, job.rig, job.capture.intrinsics, *linked) if isinstance(path, Path)]
+        paths = (job.source, job.rig, job.capture.intrinsics, job.video.landmarker, *linked)
+        return [path for path in paths if isinstance(path, Path)]
 
     def _placed(self, job: Job, record: JobRecord, inputs: str) -> Job:
         """The job as a worker gets it. Frames that an earlier run rendered from other inputs are thrown away."""
@@ -165,7 +167,7 @@ class _Batch:
         for stale in set(stills.parent.glob("*")) - {stills}:
             shutil.rmtree(stale, ignore_errors=True)
         # Where outputs lie beside the takes, our own video would pass for a take's sound, now or once it is written.
-        sound = audio_beside(job.source)
+        sound = None if is_video(job.source) else audio_beside(job.source)
         audio = not self._is_output(sound) if sound else is_capture(job.source)
         return replace(job, audio=audio, home=self._ledger.folder, stills=stills)
 

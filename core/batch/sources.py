@@ -1,27 +1,30 @@
-"""Finding the takes and captures in what a user names, and the files that a job reads."""
+"""Finding the takes, videos and captures in what a user names, and the files that a job reads."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 from ..captures.options import IMAGE_SUFFIXES, RECORDING_SUFFIXES
 from ..captures.options import SUFFIXES as CAPTURE_SUFFIXES
 from ..errors import FaceDynamicsError
+from ..footage.options import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from ..takes.options import SUFFIXES as TAKE_SUFFIXES
 from ..takes.sidecars import audio_beside, neutral_beside
 from .job import is_capture
 from .ledger import STATE, outputs_in
 from .signatures import visible
 
+_FRAMES = (*IMAGE_SUFFIXES, *PICTURE_SUFFIXES)
+_SEARCHED = {*TAKE_SUFFIXES, *RECORDING_SUFFIXES, *VIDEO_SUFFIXES} - {".gif"}
 _FRAME_LIST = "depth.txt"  # of a TUM capture
 _FRAME_LOG = "frame_log.csv"  # marks a folder from Live Link Face, whose take.json is a slate
 _SIDECAR = re.compile(r"frame_log\.csv|.*(metadata|calibration|intrinsics)\.json|(readme|licen[cs]e|notes)\.txt")
 
 
 def find_sources(path: Path, written: Callable[[Path], set[Path]] = outputs_in) -> list[Path]:
-    """The takes and captures at `path`, in order of name. What batches have `written` in a folder is neither."""
+    """The takes, videos and captures at `path`, in order of name, without what batches have `written` there."""
     if path in written(path.parent):
         return []
     if not path.is_dir():
@@ -30,9 +33,25 @@ def find_sources(path: Path, written: Callable[[Path], set[Path]] = outputs_in) 
         found = list(_search(path, written, set()))
     except OSError as error:
         raise FaceDynamicsError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.") from error
-    if not found and any(file.suffix.lower() in IMAGE_SUFFIXES for file in set(visible(path)) - written(path)):
-        return [path]  # Its job tells the user why these images are not depth.
-    return found
+    if not found and any(file.suffix.lower() in _FRAMES for file in set(visible(path)) - written(path)):
+        return [path]  # an image sequence, or else its job tells the user why not
+    accompanying = videos_of_takes(found)
+    return [source for source in found if source not in accompanying]
+
+
+def is_video(source: Path) -> bool:
+    """Whether this is an ordinary video, by its name. An .mkv may be a depth recording, and counts as one."""
+    suffix = source.suffix.lower()
+    return suffix in VIDEO_SUFFIXES and suffix not in RECORDING_SUFFIXES and not source.is_dir()
+
+
+def videos_of_takes(sources: Collection[Path]) -> set[Path]:
+    """The videos among `sources` that have the name of a take or recording beside them, or that of its sound."""
+    if not (videos := set(filter(is_video, sources))):
+        return videos
+    takes = (source for source in sources if source not in videos and not source.is_dir())
+    named = {(file.parent, file.stem.lower()) for take in takes for file in (take, audio_beside(take)) if file}
+    return {video for video in videos if (video.parent, video.stem.lower()) in named}
 
 
 def name_of(source: Path) -> str:
@@ -48,7 +67,7 @@ def shared_inputs(rig: Path | str, intrinsics: object) -> list[Path]:
 
 def extent_of(source: Path) -> Path:
     """The file or folder that is read for a source. Any file of a capture's folder stands for it all."""
-    alone = source.is_dir() or not is_capture(source) or source.suffix.lower() in RECORDING_SUFFIXES
+    alone = source.is_dir() or not is_capture(source) or source.suffix.lower() in (*RECORDING_SUFFIXES, *VIDEO_SUFFIXES)
     return source if alone else source.parent
 
 
@@ -56,6 +75,8 @@ def inputs_of(extent: Path) -> list[Path]:
     """The files of a take or capture, with those that go with it."""
     if extent.is_dir():
         return list(_files_under(extent))
+    if is_video(extent):
+        return [extent]
     neutral = None if is_capture(extent) else neutral_beside(extent)
     return [file for file in (extent, audio_beside(extent), neutral) if file]
 
@@ -72,7 +93,7 @@ def _search(folder: Path, written: Callable[[Path], set[Path]], seen: set[Path])
         if item.is_dir():
             if item.resolve() not in seen:
                 yield from _search(item, written, seen)
-        elif suffix in (*TAKE_SUFFIXES, *RECORDING_SUFFIXES):
+        elif suffix in _SEARCHED:
             slate = name == "take.json" and _FRAME_LOG in names
             if not (slate or _SIDECAR.fullmatch(name) or _accompanies(item)):
                 yield item
@@ -96,15 +117,15 @@ def _holds_frames(folder: Path, names: set[str]) -> bool:
 
 
 def _accompanies(file: Path) -> bool:
-    """Whether this is a take's calibration pose or its sound."""
+    """Whether this is a take's calibration pose, or a file of sound alone."""
     if not is_capture(file):
         return file.stem.lower().endswith("_neutral")
-    return file.suffix.lower() not in CAPTURE_SUFFIXES and audio_beside(file) is not None
+    return file.suffix.lower() not in (*CAPTURE_SUFFIXES, *VIDEO_SUFFIXES) and audio_beside(file) is not None
 
 
 def _whole_capture(file: Path) -> Path:
     """A frame stands for its folder, so that a shell's `capture/*.png` is one job."""
-    part = file.suffix.lower() in (*IMAGE_SUFFIXES, ".bin") or file.name == _FRAME_LIST
+    part = file.suffix.lower() in (*_FRAMES, ".bin") or file.name == _FRAME_LIST
     return file.parent if part and file.exists() else file
 
 

@@ -25,6 +25,8 @@ class Request:
     cloud: bool = False
     """Brings the head too, which carries it. A video has none."""
     video: VideoOptions = field(default_factory=VideoOptions)
+    download: str | None = None
+    """The address from which to fetch the landmark model first. Only for a user who has asked for that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,8 @@ class Answer:
     """The fitted head's vertices, shapes and polygons."""
     cloud: tuple[Floats, Floats] | None
     """The points and spans of a Cloud."""
+    footage: Path | None = None
+    """The video, or the first image, if that is what was tracked."""
 
 
 def write_request(folder: Path, request: Request) -> None:
@@ -48,7 +52,7 @@ def read_request(folder: Path) -> Request:
     path, options, model = Path(fields["path"]), CaptureOptions.from_plain(fields["options"]), fields["model"]
     face, landmarker = fields["video"]["face"], fields["video"]["landmarker"]
     video = VideoOptions(face, landmarker and Path(landmarker))
-    return Request(path, options, model and Path(model), fields["head"], fields["cloud"], video)
+    return Request(path, options, model and Path(model), fields["head"], fields["cloud"], video, fields["download"])
 
 
 def write_answer(folder: Path, answer: Answer) -> None:
@@ -56,7 +60,7 @@ def write_answer(folder: Path, answer: Answer) -> None:
     groups = (take.times, take.weights, take.rotations, take.translations), answer.head or (), answer.cloud or ()
     np.savez(folder / _ARRAYS, *(array for group in groups for array in group))
     about = {"notes": take.notes, "format": take.source_format, "sizes": list(map(len, groups))}
-    _write(folder / _ANSWER, {"name": answer.name, "audio": answer.audio, **about})
+    _write(folder / _ANSWER, {"name": answer.name, "audio": answer.audio, "footage": answer.footage, **about})
 
 
 def write_error(folder: Path, error: FaceDynamicsError) -> None:
@@ -74,7 +78,8 @@ def read_answer(folder: Path) -> Answer:
         take, head, cloud = (tuple(next(arrays) for _ in range(size)) for size in answer["sizes"])
     times, weights, rotations, translations = take
     whole = Take(times, weights, rotations, translations, tuple(answer["notes"]), answer["format"])
-    return Answer(answer["name"], whole, answer["audio"] and Path(answer["audio"]), head or None, cloud or None)
+    audio, footage = (answer[name] and Path(answer[name]) for name in ("audio", "footage"))
+    return Answer(answer["name"], whole, audio, head or None, cloud or None, footage)
 
 
 def _write(path: Path, document: object) -> None:

@@ -14,6 +14,7 @@ from ..progress import write_progress
 from .any_input import track_input
 from .exchange import Answer, read_request, write_answer, write_error
 from .preview.cloud import gather_cloud
+from .video.landmarker_file import download_landmarker
 
 
 def serve(folder: Path) -> None:
@@ -23,10 +24,13 @@ def serve(folder: Path) -> None:
     try:
         request = read_request(folder)
         source, model = open_input(request.path, request.options), load_model(request.model)
+        if request.download:
+            download_landmarker(progress, request.download)
         tracking = track_input(source, model, progress, request.video)
         take = replace(tracking.take, notes=(*source.notes, *tracking.take.notes, *tracking.skipped_lines()))
         head = (tracking.head.points, tracking.head.shapes, model.polygons) if request.head or request.cloud else None
         cloud = gather_cloud(source, take, progress) if request.cloud and isinstance(source, Capture) else None
-        write_answer(folder, Answer(source.name, take, source.audio, head, cloud))
+        footage = None if isinstance(source, Capture) else source.path
+        write_answer(folder, Answer(source.name, take, source.audio, head, cloud, footage))
     except FaceDynamicsError as error:
         write_error(folder, error)

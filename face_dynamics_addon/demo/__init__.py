@@ -1,6 +1,6 @@
 """The demo: paint muscles on two sample heads, key both alike, simulate one, and film them side by side.
 
-The film goes on to the poke, the slap and the wind. Then track the sample capture.
+The film goes on to the poke, the slap and the wind. Then track the sample capture and the sample video.
 """
 
 from pathlib import Path
@@ -8,14 +8,17 @@ from pathlib import Path
 from bpy.types import Scene
 from mathutils import Vector
 
-from ...core.captures.readers import open_capture
 from ...core.errors import FaceDynamicsError
+from ...core.footage.inputs import open_input
+from ...core.footage.options import VideoOptions
 from ...core.model.face_model import load_model
 from ...core.phrases import numbered
 from ...core.progress import Progress
 from ...core.takes.formats import write_take
+from ...core.tracking.any_input import track_input
 from ...core.tracking.preview.animation import write_preview
-from ...core.tracking.tracker import track
+from ...core.tracking.video.landmarker_file import read_landmarker
+from ...core.tracking.video.networks import litert
 from ..examples import LENGTH, ROOM, perform
 from ..examples.keyframes import FPS, Keyframes, Timing, both_sides, key_head, key_sliders
 from ..muscles import add_muscle
@@ -28,7 +31,8 @@ CLOSE_UPS = {"POKE": 63, "SLAP": 63 + LENGTH, "WIND": 63 + 2 * LENGTH}
 """The frame at which each example starts."""
 FRAMES = range(1, CLOSE_UPS["WIND"] + LENGTH)
 SAMPLE_CAPTURE = Path(__file__).parents[2] / "samples" / "capture"
-_ENDINGS = (".blend", ".mp4", "-tracking.csv", "-tracking.mp4")
+SAMPLE_VIDEO = SAMPLE_CAPTURE.with_name("video.mp4")
+_ENDINGS = (".blend", ".mp4", "-tracking.csv", "-tracking.mp4", "-video.csv", "-video.mp4")
 
 # Each is one mirrored dab on the head's left: name, place, pull and radius, in metres.
 MUSCLES = (
@@ -64,27 +68,40 @@ HEAD_ANGLES = {
 }
 
 
-def make_demo(folder: Path, size: tuple[int, int], frames: range | None, progress: Progress) -> list[Path]:
-    """Write a .blend, its MP4, a take and its preview under free names, and return those. Closes the open file.
+def make_demo(
+    folder: Path, size: tuple[int, int], frames: range | None, progress: Progress, landmarker: Path | None = None
+) -> tuple[list[Path], str | None]:
+    """Write a .blend, its MP4, and two takes with their previews, under free names. Closes the open file.
 
-    `frames` are the ones to film, by default all.
+    `frames` are the ones to film, by default all. Returns the files and, if the video was not tracked, why.
     """
     rendered = frames or FRAMES
     if rendered[0] not in FRAMES or rendered[-1] not in FRAMES:
         raise FaceDynamicsError(f"The demo has frames {FRAMES[0]}-{FRAMES[-1]}. Choose frames among those.")
-    blend, video, take, preview = paths = _free_paths(folder)
+    blend, video, take, preview, video_take, video_preview = paths = _free_paths(folder)
 
     scene = _stage(size, progress)
     save_scene(scene, blend)
     render_video(scene, video, rendered, lambda done: progress("Rendering", done, len(rendered)))
 
-    capture = open_capture(SAMPLE_CAPTURE)
-    tracking = track(
-        capture, load_model(), lambda step, done, total: progress(f"{step} the sample capture", done, total)
-    )
-    write_preview(capture, tracking, preview, progress)
+    _track(SAMPLE_CAPTURE, take, preview, progress)
+    try:
+        litert()
+        read_landmarker(landmarker)
+    except FaceDynamicsError as error:
+        return [blend, video, take, preview], f"The sample video was not tracked. {error}"
+    _track(SAMPLE_VIDEO, video_take, video_preview, progress, landmarker)
+    return paths, None
+
+
+def _track(sample: Path, take: Path, preview: Path, progress: Progress, landmarker: Path | None = None) -> None:
+    def told(step: str, done: int, total: int | None) -> None:
+        progress(f"{step} the sample {sample.stem}", done, total)
+
+    source = open_input(sample)
+    tracking = track_input(source, load_model(), told, VideoOptions(landmarker=landmarker))
+    write_preview(source, tracking, preview, progress)
     write_take(tracking.take, take)
-    return paths
 
 
 def _stage(size: tuple[int, int], progress: Progress) -> Scene:

@@ -121,7 +121,8 @@ class _Run:
                 from ..tracking import applying  # A job with a take is spared the capture readers' libraries.
 
                 applying.check_rig(face, scene, options)
-                tracked = applying.track_request(applying.Request(source, self.job.capture), self.progress)
+                request = applying.Request(source, self.job.capture, video=self.job.video)
+                tracked = applying.track_request(request, self.progress)
                 summary = applying.apply_tracked(face, scene, tracked, options)
         else:
             with self.timed("import", "Importing the take"):

@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from support.capturing import write_capture
+from support.sample_video import COUNT, VIDEO, needs_landmarker, pictures, shown
 
 from face_dynamics.cli import main
 
@@ -80,3 +82,28 @@ def test_a_short_take_keeps_the_earlier_output(tmp_path, capsys):
     assert analyze(untimed(tmp_path / "take.csv", [0, 1]), "-o", output, "--fps", 30) == 1
     assert "too short" in capsys.readouterr().err
     assert output.read_text() == "earlier"
+
+
+@needs_landmarker
+@pytest.mark.slow
+def test_a_video_or_a_picture_is_tracked_first(tmp_path):
+    output, smile = tmp_path / "units.csv", shown("mouthSmileLeft")
+    assert analyze(VIDEO, "-o", output) == 0
+    assert len(rows := rows_of(output)) == COUNT
+    assert np.corrcoef([float(row["AU12_r"]) for row in rows], smile)[0, 1] > 0.7
+    levels = []
+    for index in (smile.argmin(), smile.argmax()):
+        Image.fromarray(pictures()[index]).save(tmp_path / "still.jpg")
+        assert analyze(tmp_path / "still.jpg", "-o", output, "--plot", tmp_path / "units.png") == 0
+        (row,) = rows_of(output)
+        levels.append(float(row["AU12_r"]))
+    assert levels[1] > levels[0] + 1
+
+
+@pytest.mark.slow
+def test_a_capture_is_tracked_first_and_its_frames_are_kept(tmp_path, capsys):
+    capture = write_capture(tmp_path / "visit", count=8)
+    assert analyze(capture, "-o", tmp_path / "units.csv", "--plot", capture / "0001.png") == 1
+    assert "capture's folder" in capsys.readouterr().err
+    assert analyze(capture, "-o", tmp_path / "units.csv") == 0
+    assert [(row["success"], row["AU45_r"]) for row in rows_of(tmp_path / "units.csv")] == [("1", "")] * 8

@@ -11,8 +11,10 @@ from pathlib import Path
 import av
 import psutil
 import pytest
+import zstandard
 from PIL import Image
 from support.processes import PATIENCE, children_with, has_ended, holding_jobs, until
+from support.sample_video import LANDMARKER, needs_landmarker, pictures, write_with_tone
 
 import face_dynamics
 from face_dynamics.cli import main
@@ -216,3 +218,22 @@ def test_a_wrong_job_file_is_explained_and_nothing_is_written(tmp_path, capsys, 
     assert main(["render", str(tmp_path / "jobs.toml"), "-o", str(tmp_path / "out")]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+@needs_landmarker
+@pytest.mark.slow
+def test_a_video_is_tracked_again_only_when_it_changes_and_stays_out_of_the_blend(tmp_path):
+    video = write_with_tone(tmp_path / "talk.mp4", pictures(6))
+    command = ["render", "sample", str(video), "-o", str(tmp_path / "out"), *QUICK]
+    assert main(command) == 0
+    with zstandard.open(tmp_path / "out" / "talk.blend") as file:
+        saved, content = file.read(), video.read_bytes()
+    assert b"fLaC" in saved
+    assert bytes(video) not in saved
+    assert content[len(content) // 2 :][:64] not in saved
+    (tmp_path / "other.mp4").touch()
+    assert main([*command, "--landmarker", str(LANDMARKER)]) == 0
+    assert statuses(tmp_path) == {"talk": "current"}
+    write_with_tone(video, pictures(9))
+    assert main(command) == 0
+    assert [(job["status"], job["frames"]) for job in report(tmp_path)["jobs"]] == [("done", 9)]

@@ -34,12 +34,12 @@ class TakesPanel(FacePanel):
     def draw_face(self, layout: UILayout, context: Context, face: Object) -> None:
         row = main_row(layout)
         row.operator("face_dynamics.import_take", text="Import Take", icon="IMPORT")
-        row.operator("face_dynamics.track_capture", text="Track Depth", icon="OUTLINER_OB_POINTCLOUD")
+        row.operator("face_dynamics.track_capture", text="Track Face", icon="FILE_MOVIE")
         if is_tracking():
             draw_progress(layout)
         settings = take_settings(face)
         if not settings.takes:
-            paragraph(layout, context, "Or drop a take on the viewport.")
+            paragraph(layout, context, "Or drop a take or a video on the viewport.")
             return
         layout.template_list(TakeList.bl_idname, "", settings, "takes", settings, "highlighted", rows=2)
         row = layout.row()

@@ -1,23 +1,50 @@
-"""Track Depth Capture's options, and the question that it asks of a capture that lacks its intrinsics or a unit."""
+"""Track Face's options, and its questions: for a capture's intrinsics or unit, and for the landmark model."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, cast
 
+import bpy
 from bpy.types import UILayout
 
+from ....core.captures.options import RECORDING_SUFFIXES
+from ....core.footage.options import VIDEO_SUFFIXES
+from ....core.tracking.video.landmarker_file import URL
+from ...tracking.landmarker import offline_advice
 from ..takes.import_dialog import draw_question, draw_take_options, section
 
 
 def draw_capture_options(layout: UILayout, options: Any) -> None:
     draw_take_options(layout, options)
+    suffix = Path(options.filepath).suffix.lower()
+    may_be_depth = suffix not in VIDEO_SUFFIXES or suffix in RECORDING_SUFFIXES
     if body := section(layout, "Performer", closed=False):
+        body.prop(options, "performer")
+        body.prop(options, "add_footage")
         row = body.row()
         row.enabled = not options.add_points
         row.prop(options, "add_points" if options.add_points else "add_head", text="Fitted Head")
-        body.prop(options, "add_points")
-    if body := section(layout, "Sensor", closed=True):
+        if may_be_depth:
+            body.prop(options, "add_points")
+        body.prop(options, "model")
+    if may_be_depth and (body := section(layout, "Sensor", closed=True)):
         _draw_sensor(body, options)
         _draw_timing(body, options)
-        body.prop(options, "model")
+
+
+def draw_landmarker_question(layout: UILayout, options: Any) -> None:
+    draw_question(
+        layout,
+        "Faces are found with Google's Face Landmarker model (3.8 MB, Apache 2.0 licence). It is needed once, and runs "
+        "on this computer: your video is sent nowhere.",
+    )
+    if bpy.app.online_access:
+        row = layout.row()
+        row.active = not options.landmarker
+        row.prop(options, "download_landmarker")
+    else:
+        draw_question(layout, offline_advice())
+        cast(Any, layout.operator("wm.url_open", text="Get It in a Browser", icon="URL")).url = URL
+    layout.prop(options, "landmarker", text="Or Use File")
 
 
 def draw_capture_question(layout: UILayout, options: Any) -> None:

@@ -1,21 +1,27 @@
-"""Track Depth Capture. A script waits for it; in a window it runs beside the user's work."""
+"""Track Face, from a video or a depth capture. A script waits for it; in a window it runs beside the user's work."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 import bpy
-from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
 from bpy.types import Context, Event, Object, Scene
 
 from ....core.captures.options import QUESTIONS, RECORDING_SUFFIXES, SENSORS, SUFFIXES, CaptureOptions
 from ....core.errors import FaceDynamicsError
+from ....core.footage.options import PICTURE_SUFFIXES, VIDEO_SUFFIXES, VideoOptions
 from ....core.tracking.exchange import Answer, Request
+from ....core.tracking.video.landmarker_file import NeedsLandmarker
+from ...tracking.landmarker import download_address, keep_landmarker
 from ...tracking.process import TrackingProcess
 from ..base.job import JobOperator
 from ..base.operators import Status, menu_entry
-from ..takes.take_options import FRESH, DropOnViewport, TakeOperator
-from .capture_dialog import draw_capture_options, draw_capture_question
+from ..base.panels import why_no_face
+from ..takes.take_options import FRESH, HIDDEN, DropOnViewport, TakeOperator
+from .capture_dialog import draw_capture_options, draw_capture_question, draw_landmarker_question
 
+_PICKED = dict.fromkeys((*VIDEO_SUFFIXES, *PICTURE_SUFFIXES, *SUFFIXES))
 _SENSORS = [
     ("NONE", "From the Capture", "The capture holds its own intrinsics and unit"),
     *((name, sensor.label, "Typical figures, for what the capture lacks") for name, sensor in SENSORS.items()),
@@ -36,13 +42,28 @@ _MIRRORED = [
 
 
 class TrackCapture(TakeOperator, JobOperator):
-    """Track the face in a depth camera's recording, and play it on the active character. Your own animation is kept"""
+    """Track the face in a video or depth capture, and play it on the active character. Your own animation is kept"""
 
     bl_idname = "face_dynamics.track_capture"
-    bl_label = "Track Depth Capture"
+    bl_label = "Track Face"
     activity = "Tracking"
 
-    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in SUFFIXES), options={"HIDDEN"})
+    filter_glob: StringProperty(default=";".join(f"*{suffix}" for suffix in _PICKED), options={"HIDDEN"})
+    performer: IntProperty(
+        name="Face Number", description="Whom to follow, counting from 1 at the left. 0 is the largest face",
+        min=0, soft_max=10, **FRESH,
+    )  # fmt: skip
+    add_footage: BoolProperty(
+        name="Footage", description="Play the video beside the character, for reference. It is not rendered or packed",
+        default=True, **FRESH,
+    )  # fmt: skip
+    landmarker: StringProperty(
+        name="Model File", description="Google's face_landmarker.task, if you have it", subtype="FILE_PATH", **FRESH
+    )
+    download_landmarker: BoolProperty(
+        name="Download from Google", description="Fetch the landmark model (3.8 MB), unless it is here", **FRESH
+    )
+    asks_landmarker: BoolProperty(description="Whether the dialog is asking for the landmark model", **HIDDEN)
     sensor: EnumProperty(name="Sensor", description="The camera that recorded it", items=_SENSORS, **FRESH)
     intrinsics_file: StringProperty(
         name="Calibration", description="An Open3D, ROS or OpenCV file: its name beside the capture, or its path",
@@ -85,11 +106,17 @@ class TrackCapture(TakeOperator, JobOperator):
         self.interactive = not bpy.app.background
         if not self.interactive:
             return self.execute(context)
+        if self.asks_landmarker:
+            self.download_landmarker = bpy.app.online_access
+            return self.open_dialog(context, "Video Needs a Landmark Model", "Continue")
         return self.open_dialog(context, Path(self.filepath).name, "Track")
 
     def draw(self, context: Context) -> None:
         assert self.layout
-        (draw_capture_question if self.question else draw_capture_options)(self.layout, self)
+        if self.asks_landmarker:
+            draw_landmarker_question(self.layout, self)
+        else:
+            (draw_capture_question if self.question else draw_capture_options)(self.layout, self)
 
     def execute(self, context: Context) -> Status:
         status = super().execute(context)
@@ -100,6 +127,10 @@ class TrackCapture(TakeOperator, JobOperator):
 
         face, scene, request = self.face, self.scene, self._request()
         check_rig(face, scene, self.import_options(request.path))
+        if self.asks_landmarker and request.video.landmarker:
+            keep_landmarker(request.video.landmarker)
+        if self.download_landmarker:
+            request = replace(request, download=download_address(request.video.landmarker))
         if not self.interactive:
             self._apply(face, scene, track_request(request, lambda *_: None))
             return
@@ -115,8 +146,8 @@ class TrackCapture(TakeOperator, JobOperator):
         self._apply(face, scene, self._answer)
 
     def fail(self, error: FaceDynamicsError) -> None:
-        if isinstance(error, QUESTIONS):
-            choices = self.as_keywords(ignore=("question",))
+        if isinstance(error, (*QUESTIONS, NeedsLandmarker)):
+            choices = self.as_keywords(ignore=("question",)) | {"asks_landmarker": isinstance(error, NeedsLandmarker)}
             cast(Any, bpy.ops).face_dynamics.track_capture("INVOKE_DEFAULT", **choices, question=str(error))
         else:
             super().fail(error)
@@ -124,12 +155,12 @@ class TrackCapture(TakeOperator, JobOperator):
     def _apply(self, face: Object, scene: Scene, tracked: Answer) -> None:
         from ...tracking.applying import apply_tracked
 
-        summary = apply_tracked(face, scene, tracked, self.import_options(self._request().path))
+        summary = apply_tracked(face, scene, tracked, self.import_options(self._request().path), self.add_footage)
         self.tell(str(summary), summary.notes)
 
     def _request(self) -> Request:
         if not self.filepath:
-            raise FaceDynamicsError("No capture was chosen. Choose its file, its folder, or any file in its folder.")
+            raise FaceDynamicsError("Nothing was chosen. Choose a video, a recording, or any frame in its folder.")
         path = Path(bpy.path.abspath(self.filepath))
         folder = path if path.is_dir() else path.parent
         centre = self.centre if any(self.centre) else ()
@@ -139,15 +170,31 @@ class TrackCapture(TakeOperator, JobOperator):
         time_unit = None if self.time_unit == "AUTO" else self.time_unit
         mirrored = None if self.mirrored == "AUTO" else self.mirrored == "YES"
         options = CaptureOptions(self.depth_unit or None, self.fps or None, intrinsics, sensor, time_unit, mirrored)
-        model = Path(bpy.path.abspath(self.model)) if self.model else None
-        return Request(path, options, model, self.add_head, self.add_points)
+        model, landmarker = (Path(bpy.path.abspath(file)) if file else None for file in (self.model, self.landmarker))
+        video = VideoOptions(self.performer or None, landmarker)
+        return Request(path, options, model, self.add_head, self.add_points, video)
 
 
 class DropCapture(DropOnViewport):
     bl_idname = "FACE_DYNAMICS_FH_capture"
-    bl_label = "Depth Capture"
+    bl_label = "Track Face"
     bl_import_operator = TrackCapture.bl_idname
-    bl_file_extensions = ";".join(RECORDING_SUFFIXES)  # Dropped images and tables have other meanings.
+    bl_file_extensions = ";".join(RECORDING_SUFFIXES)
 
 
-CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, menu_entry(TrackCapture, "Face Depth Capture"))]
+class DropFootage(DropOnViewport):
+    """Blender has its own uses for a dropped video or image, so this is offered only while a face is active."""
+
+    bl_idname = "FACE_DYNAMICS_FH_footage"
+    bl_label = "Track Face"
+    bl_import_operator = TrackCapture.bl_idname
+    bl_file_extensions = ";".join(
+        each for each in (*VIDEO_SUFFIXES, *PICTURE_SUFFIXES) if each not in RECORDING_SUFFIXES
+    )
+
+    @classmethod
+    def poll_drop(cls, context: Context | None) -> bool:
+        return bool(context and super().poll_drop(context) and not why_no_face(context))
+
+
+CALLBACKS = [(bpy.types.TOPBAR_MT_file_import, menu_entry(TrackCapture, "Face Video or Depth Capture"))]

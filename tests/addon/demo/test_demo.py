@@ -1,6 +1,7 @@
 import bpy
 import numpy as np
 import pytest
+from support.sample_video import COUNT, LANDMARKER
 
 from face_dynamics.cli import main
 from face_dynamics.core.takes.formats import read_take
@@ -19,6 +20,9 @@ def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(tmp_path, 
     (folder / "demo.mp4").write_text("mine")
     assert main(["demo", "-o", str(folder), "--size", "64x40", "--frames", "47-49"]) == 0
     written = ["demo-2.blend", "demo-2.mp4", "demo-2-tracking.csv", "demo-2-tracking.mp4"]
+    if LANDMARKER:
+        written += ["demo-2-video.csv", "demo-2-video.mp4"]
+        assert read_take(folder / "demo-2-video.csv").tracked.sum() == COUNT
     assert {path.name for path in folder.iterdir()} == {*written, "demo.mp4"}
     tracked = read_take(folder / "demo-2-tracking.csv").tracked
     assert tracked.all()
@@ -26,6 +30,7 @@ def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(tmp_path, 
     assert (folder / "demo.mp4").read_text() == "mine"
     printed = capfd.readouterr()
     assert "Rendering 3/3" in printed.err
+    assert ("The sample video was not tracked" in printed.err) == (not LANDMARKER)
     assert printed.out.splitlines() == [f"Wrote {folder / name}" for name in written]
 
     bpy.ops.wm.open_mainfile(filepath=str(folder / "demo-2.blend"))

@@ -5,6 +5,7 @@ import pytest
 from face_dynamics.core.batch.job import Job
 from face_dynamics.core.captures.options import CaptureOptions
 from face_dynamics.core.errors import FaceDynamicsError
+from face_dynamics.core.footage.options import VideoOptions
 
 
 @pytest.mark.parametrize("rig", ["sample", Path("rigs/Zoë.blend")])
@@ -22,3 +23,9 @@ def test_a_job_survives_json(rig, intrinsics, size, frames):
 def test_a_wrong_choice_is_named(fields, message):
     with pytest.raises(FaceDynamicsError, match=message):
         Job(**{"rig": "sample", "source": Path("a.csv"), "stem": "a"} | fields)
+
+
+def test_video_options_survive_json_and_add_nothing_when_unused():
+    job = Job("sample", Path("a.mp4"), "a", video=VideoOptions(2, Path("model.task")))
+    assert Job.from_json(job.to_json()) == job
+    assert "video" not in Job("sample", Path("a.csv"), "a").to_json()
