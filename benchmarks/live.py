@@ -1,6 +1,7 @@
-"""Time a live sample from packet to pose, or record an hour at 60 Hz that is sent faster than real time.
+"""Time a live sample from packet to pose, the webcam's tracker, or an hour's recording that is sent at speed.
 
     python benchmarks/live.py pose [--shared PATH]
+    python benchmarks/live.py camera --video FILE
     python benchmarks/live.py record [--minutes N]
 
 All packets stay on loopback. Prints Markdown, and exits with 1 if a figure is over its budget. Needs Linux.
@@ -114,14 +115,35 @@ def pose(shared: Path | None) -> list[str]:
     ] * bool(latency > 20)
 
 
+def camera(video: Path) -> list[str]:
+    """The work of the webcam's process for each picture, on one core. Decoding is on another thread there."""
+    from face_dynamics.core.footage.videos import open_video
+    from face_dynamics.core.model.face_model import load_model
+    from face_dynamics.core.tracking.video.causal import CausalTracker
+
+    tracker, seconds = CausalTracker(load_model()), []
+    for picture in open_video(video).frames():
+        start = time.process_time()
+        if tracker.advance(picture.pixels):
+            seconds.append(time.process_time() - start)
+    rate = 1 / np.mean(seconds[1:])
+    print(f"| Pictures with a face | Pictures a CPU second |\n|---|---|\n| {len(seconds)} | {rate:.0f} |")
+    return ["The camera's tracker is too slow."] * bool(rate < 30)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=("pose", "record"))
+    parser.add_argument("part", choices=("pose", "camera", "record"))
+    parser.add_argument("--video", type=Path, help="what plays in the camera's place")
     parser.add_argument("--shared", type=Path, help="the folder of real data: time its ICT rig, not the sample head")
     parser.add_argument("--minutes", type=float, default=60, help="the length of the recording")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        faults = pose(options.shared) if options.part == "pose" else record(options.minutes, Path(folder))
+        faults = {
+            "pose": lambda: pose(options.shared),
+            "camera": lambda: camera(options.video),
+            "record": lambda: record(options.minutes, Path(folder)),
+        }[options.part]()
     print(*faults, sep="\n", flush=True)
     os._exit(bool(faults))  # bpy 4.x hangs as Python shuts down if anything still refers to it.
 

@@ -6,6 +6,9 @@ EVERY_ADDRESS = "0.0.0.0"
 LAST_PORT = 65_535
 RECORDING_SUFFIX = ".recording"
 
+WEBCAM = "webcam"
+WEBCAM_SAMPLES, WEBCAM_FAULT = "samples", "fault.txt"  # what its process writes
+
 
 @dataclass(frozen=True)
 class App:

@@ -5,8 +5,10 @@ ever added to, so what a crash leaves is a whole recording.
 """
 
 import json
+import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -94,3 +96,14 @@ def read_recording(path: Path) -> Recording:
         values[:, part] = head_pose.recorded(values[:, part])
     take = replace(as_take(times[order] - times[order[0]], values), source_format=f"{source}_stream")
     return Recording(take, float(rows["arrival"][order[0]]), about)
+
+
+def samples_from(path: Path, first: int) -> list[Sample]:
+    """The samples from number `first` on, of a recording that another process is writing or has yet to begin."""
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        if all(file.readline().endswith(b"\n") for _ in range(2)):
+            file.seek(first * _ROW.itemsize, os.SEEK_CUR)
+            content = file.read()
+            rows = np.frombuffer(content, _ROW, len(content) // _ROW.itemsize)
+            return [Sample(values.astype(float), float(clock), arrival=float(then)) for then, clock, values in rows]
+    return []

@@ -64,7 +64,7 @@ class PosePreview(Binding):
     def bound_again(self) -> "PosePreview":
         """For a rig that was edited. What was measured is kept."""
         preview = PosePreview(self.face, self._scene)
-        if self._is_measured:
+        if self.is_measured:
             preview.use_measured(self.rig.measured)
         return preview
 

@@ -4,10 +4,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+import bpy
 from bpy.types import Context, Event, Object
 
 from ....core.errors import FaceDynamicsError
-from ....core.streams.options import APPS
+from ....core.streams.options import APPS, WEBCAM
 from ...bakes.bake_record import is_baked
 from ...face import cache
 from ...live.state import connections, unfinished_recordings
@@ -33,8 +34,11 @@ def _require_idle(face: Object) -> None:
 
 def _open_source() -> "Source":
     from ....core.streams.receiver import Receiver
+    from ...live.webcam import Webcam
 
     settings = live_settings()
+    if settings.source == WEBCAM:
+        return Webcam(bpy.path.abspath(settings.camera.strip() or "1"))
     phone = settings.phone if APPS[settings.source].needs_hello else ""
     return Receiver(settings.source, settings.host, settings.port, phone)
 

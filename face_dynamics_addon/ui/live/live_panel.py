@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Context, Object, Scene, UILayout
 
-from ....core.streams.options import APPS
+from ....core.streams.options import APPS, WEBCAM
 from ....core.takes.options import REGIONS
 from ...face.cache import cached
 from ...live.state import connections, faults, unfinished_recordings
@@ -39,8 +39,8 @@ class LivePanel(FacePanel):
             return
         settings = live_settings()
         layout.prop(settings, "source", text="")
-        layout.prop(settings, "port")
-        if APPS[settings.source].needs_hello:
+        layout.prop(settings, "camera" if settings.source == WEBCAM else "port")
+        if settings.source != WEBCAM and APPS[settings.source].needs_hello:
             layout.prop(settings, "phone")
         main_row(layout).operator("face_dynamics.connect", icon="LINKED")
         if fault := faults.get(face.session_uid):
@@ -55,7 +55,8 @@ class LivePanel(FacePanel):
 
 def _draw_status(layout: UILayout, context: Context, connection: Any) -> None:
     source = connection.source
-    paragraph(layout, context, f"Send to {' or '.join(source.addresses)}, port {source.port}")
+    if source.protocol != WEBCAM:
+        paragraph(layout, context, f"Send to {' or '.join(source.addresses)}, port {source.port}")
     if connection.is_arriving:
         paragraph(layout, context, f"{source.sender}, {connection.performer.rate:.0f} a second")
         if connection.sees_face:

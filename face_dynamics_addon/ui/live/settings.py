@@ -13,10 +13,11 @@ from bpy.props import (
     StringProperty,
 )
 
-from ....core.streams.options import APPS, EVERY_ADDRESS, LAST_PORT
+from ....core.streams.options import APPS, EVERY_ADDRESS, LAST_PORT, WEBCAM
 from ....core.takes.options import REGIONS, Cleanup
 
 _SOURCES = [(name, app.label, f"Listen for {app.label} on the local network") for name, app in APPS.items()]
+_SOURCES.append((WEBCAM, "Webcam", "Track a camera on this computer. Its pictures are not kept or sent"))
 
 
 def _gain(region: str) -> Any:
@@ -54,6 +55,9 @@ class LiveSettings(bpy.types.PropertyGroup):
     phone: StringProperty(name="Phone", description="The address that the app shows, such as 192.168.1.7")
     host: StringProperty(
         name="Host", description="The one address of this computer to listen on", default=EVERY_ADDRESS
+    )
+    camera: StringProperty(
+        name="Camera", description="Its number, from 1. Or a video file, to play in its place", default="1"
     )
     countdown: IntProperty(
         name="Countdown", description="Seconds to get ready before the take", default=3, min=0, max=60

@@ -4,12 +4,14 @@ import pytest
 from support import streaming
 from support.bone_face import OPEN, SMILE, bone_face
 from support.posed import points_at
+from support.processes import until
 from support.streaming import JAW_OPEN, LOOPBACK, YAW, live_link
 
 from face_dynamics.core.retarget.links import Link
 from face_dynamics.core.streams.protocols.live_link_face import encode
 from face_dynamics.core.takes.formats import read_take
 from face_dynamics.core.takes.options import TakeUnits
+from face_dynamics.core.tracking.video import landmarker_file
 from face_dynamics.face_dynamics_addon.live.state import connections, faults, previewed, unfinished_recordings
 from face_dynamics.face_dynamics_addon.properties.takes import take_settings
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
@@ -26,6 +28,7 @@ class Phone:
 
     def __init__(self, outlet):
         settings = live_settings()
+        settings.source = "live_link_face"
         settings.host, settings.port, settings.countdown = LOOPBACK, 0, 0
         ops.connect()
         self.outlet, self.connection, self.frame = outlet, list(connections.values())[-1], 0
@@ -180,3 +183,29 @@ def test_a_rig_that_plays_nothing_is_disconnected_with_the_reason(face, connect)
     assert connections and not phone.connection.sees_face
     phone.show(0.5)
     assert not connections and not previewed() and face.name in faults[face.session_uid]
+
+
+@pytest.mark.slow
+def test_a_missing_model_and_a_missing_camera_are_explained(face, connect, tmp_path, monkeypatch):
+    monkeypatch.delenv(landmarker_file.VARIABLE, raising=False)
+    monkeypatch.setattr(landmarker_file, "stored_path", lambda: tmp_path / "none")
+    live_settings().source, live_settings().camera = "webcam", "0"  # Cameras count from 1, so none is opened.
+    with pytest.raises(RuntimeError, match="needs Google's Face Landmarker"):
+        ops.connect()
+    monkeypatch.setenv(landmarker_file.VARIABLE, str(tmp_path / "none"))
+    ops.connect()
+    until(lambda: running.tick() is None)
+    assert "There is no camera 0" in faults[face.session_uid]
+
+
+def test_the_pose_waits_during_edit_mode_and_then_goes_on(face, connect):
+    phone = connect()
+    phone.show(0.25)
+    bpy.ops.object.mode_set(mode="EDIT")
+    phone.show(0.5)
+    assert jaw_of(face).value == 0.25
+    bpy.ops.object.mode_set(mode="OBJECT")
+    phone.show(0.75)
+    assert jaw_of(face).value == 0.75
+    ops.disconnect()
+    assert jaw_of(face).value == 0

@@ -13,7 +13,7 @@ from face_dynamics.core.streams.addresses import own_addresses
 from face_dynamics.core.streams.following import Follower
 from face_dynamics.core.streams.protocols.live_link_face import encode
 from face_dynamics.core.streams.receiver import Receiver
-from face_dynamics.core.streams.recording import read_recording
+from face_dynamics.core.streams.recording import read_recording, samples_from
 from face_dynamics.core.streams.timing import sample_times
 
 JAW = np.linspace(0, 1, 60, dtype=np.float32)
@@ -99,3 +99,11 @@ def test_packets_of_another_app_are_pointed_out():
 
 def test_this_computer_has_an_address_to_show():
     assert [IPv4Address(address) for address in own_addresses()]
+
+
+def test_a_recording_can_be_read_while_it_grows(tmp_path):
+    path = tmp_path / "a"
+    assert samples_from(path, 0) == []
+    recorded("live_link_face", PACKETS[:5], path)
+    path.write_bytes(path.read_bytes()[:-5])
+    assert [sample.values[INDEX["jawOpen"]] for sample in samples_from(path, 2)] == list(JAW[2:4])
