@@ -1,6 +1,5 @@
 """A real video plays in the camera's place."""
 
-import av
 import bpy
 import numpy as np
 import psutil
@@ -27,7 +26,6 @@ def face(registered, shared, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(int(av.__version__.split(".")[0]) >= 19, reason="open_video passes an option that PyAV 19 lacks")
 def test_a_filmed_face_poses_the_rig_and_is_recorded_until_the_camera_stops(face):
     ops.connect()
     ops.start_recording()
