@@ -23,6 +23,11 @@ def test_blinks_behind_glasses_shut_the_eyes(shared):
     assert np.median(lids) < 0.05
 
 
+def test_narrow_eyes_are_open_between_blinks(shared):
+    lids = take_of(shared, "blinks/000002M_FNN.mp4").weights[:, [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]]
+    assert np.percentile(lids, 20, axis=0).max() < 0.05 and lids.max(axis=0).min() > 0.8
+
+
 @pytest.mark.parametrize(("clip", "smiles"), [("01-01-03-01-01-02-05", True), ("01-01-04-02-01-02-05", False)])
 def test_a_happy_actor_smiles_and_a_sad_one_does_not(shared, clip, smiles):
     share = analyse(take_of(shared, f"emotions/{clip}.mp4"), None).units.presence_of(12).mean()

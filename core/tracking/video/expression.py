@@ -57,14 +57,13 @@ def calibrate(correction: Correction, features: Features, raw: Floats, interval:
 def _held(correction: Correction, features: Features) -> Floats:
     """(52,): the expression that lasts throughout, and is beyond what people's resting faces show.
 
-    Low brows or a pout may be the person's build, so they count only in a single picture, if the network sees them too.
+    Low brows or narrow eyes may be the person's build. They count only in a single picture, if the network agrees.
     """
     absolute = features.shape @ correction.absolute[:-1] + correction.absolute[-1]
     learnt, network = (np.percentile(each, _REST, axis=0) for each in (absolute, features.scores))
     learnt *= smoothstep(learnt / (correction.spread + 1e-6), *_UNUSUAL)
     sure = smoothstep(network, *_CONFIRMED)
     held = learnt * sure * (len(absolute) == 1)
-    held[_BLINKS] = (learnt * sure)[_BLINKS]
     held[_SMILES] = np.maximum(learnt, network * sure)[_SMILES]
     held[_JAW] = learnt[_JAW] * (features.lip_gaps.min() > _SEALED[1])
     return held
