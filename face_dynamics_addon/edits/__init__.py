@@ -17,6 +17,7 @@ from ...core.arrays import Floats
 from ...core.renames import SAME_SHAPE, SIMILAR_SHAPE, find_renames, fit_transform, moved_together
 from ..bakes.bake_record import is_deleted, is_unlinked, point_to_bake, stand_in
 from ..bakes.switch import open_bake
+from ..properties.declaring import handlers
 from ..properties.mapping import mapping_settings
 from ..scene.animation import actions
 from ..scene.animation.data_paths import names_in
@@ -39,6 +40,7 @@ def followed(face: Object) -> Iterator[None]:
     if face.name_full in _jobs:
         yield
         return
+    handlers["job_starting"](face)
     with _running(face):
         character = _character(face)
         follow(face, character=character)

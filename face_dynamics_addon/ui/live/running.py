@@ -9,6 +9,7 @@ from bpy.app.handlers import persistent
 from bpy.types import Scene
 
 from ...live.state import connections, faults, previewed
+from ...properties.declaring import handlers
 
 TICK = 0.004  # seconds between looks at the sources
 _REDRAW = 0.2  # seconds between redraws of the sidebar
@@ -65,6 +66,16 @@ CALLBACKS = [
     *((each, _restore) for each in (_handlers.save_pre, _handlers.load_post, _handlers.undo_post, _handlers.redo_post)),
     (_handlers.frame_change_post, _frame_changed),
 ]
+
+
+def _job_starting(face: bpy.types.Object) -> None:
+    """A job would take the pose that shows for the user's own."""
+    if connection := connections.get(face.session_uid):
+        connection.close()
+
+
+def register() -> None:
+    handlers["job_starting"] = _job_starting
 
 
 def unregister() -> None:

@@ -209,3 +209,12 @@ def test_the_pose_waits_during_edit_mode_and_then_goes_on(face, connect):
     assert jaw_of(face).value == 0.75
     ops.disconnect()
     assert jaw_of(face).value == 0
+
+
+@pytest.mark.slow
+def test_simulate_disconnects_and_bakes_none_of_the_pose(face, scene, connect):
+    scene.frame_end = 3
+    connect().show(0.75)
+    ops.simulate()
+    scene.frame_set(2)
+    assert not connections and jaw_of(face).value == pytest.approx(0, abs=0.01)
