@@ -4,11 +4,13 @@ import numpy as np
 
 from ..arrays import Floats
 
+_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])  # the axes after each axis
+
 
 def multiply(first: Floats, second: Floats) -> Floats:
     """(..., 4): the rotation `second`, then `first`."""
     u, a, v, b = first[..., :3], first[..., 3:], second[..., :3], second[..., 3:]
-    return np.concatenate([a * v + b * u + np.cross(u, v), a * b - (u * v).sum(axis=-1, keepdims=True)], axis=-1)
+    return np.concatenate([a * v + b * u + _cross(u, v), a * b - (u * v).sum(axis=-1, keepdims=True)], axis=-1)
 
 
 def inverse(rotations: Floats) -> Floats:
@@ -18,8 +20,8 @@ def inverse(rotations: Floats) -> Floats:
 
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
     """(..., 3): the vectors, turned."""
-    twice = 2 * np.cross(rotations[..., :3], vectors)
-    return vectors + rotations[..., 3:] * twice + np.cross(rotations[..., :3], twice)
+    twice = 2 * _cross(rotations[..., :3], vectors)
+    return vectors + rotations[..., 3:] * twice + _cross(rotations[..., :3], twice)
 
 
 def normalised(vectors: Floats) -> Floats:
@@ -83,3 +85,8 @@ def from_matrices(matrices: Floats) -> Floats:
     outer[:, 3, :3] = outer[:, :3, 3] = matrices[:, [2, 0, 1], [1, 2, 0]] - matrices[:, [1, 2, 0], [2, 0, 1]]
     outer[:, 3, 3] = 1 + trace
     return normalised(outer[np.arange(len(outer)), outer.diagonal(axis1=1, axis2=2).argmax(axis=1)])
+
+
+def _cross(first: Floats, second: Floats) -> Floats:
+    """As `np.cross`, which takes several times as long to start on a live stream's single samples."""
+    return first[..., _NEXT] * second[..., _LAST] - first[..., _LAST] * second[..., _NEXT]

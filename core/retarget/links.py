@@ -72,6 +72,9 @@ def mix(factors: Factors, weights: Floats) -> Floats:
 
     An unmeasured channel adds nothing, except on a control that averages two sides: there the other side stands in.
     """
+    if len(factors) == 1:
+        ((channel, weight),) = factors.items()
+        return (weight * weights[:, INDEX[channel]]).astype(float)
     terms = np.empty((len(factors), len(weights)))
     for term, (channel, weight) in zip(terms, factors.items(), strict=True):
         term[:] = weight * weights[:, INDEX[channel]]

@@ -120,7 +120,8 @@ class Binding:
         try:
             for track in self.tracks(sample, frames, self._first_pose).tracks:
                 first_value(slider := Slider(track.owner, track.path, track.index))  # before it is overwritten
-                self._applied[slider] = float(np.clip(track.values[0], *slider.limits))
+                least, greatest = slider.limits
+                self._applied[slider] = min(max(float(track.values[0]), least), greatest)
             self.widen_keys()
         finally:
             set_sliders(self._applied)

@@ -8,7 +8,7 @@ import numpy as np
 from ...channels import INDEX
 from ...phrases import excerpt
 from ...takes import gaze
-from ...takes.formats.live_link_face import _VALUES, _seen
+from ...takes.formats.live_link_face import VALUES, has_face
 from ...takes.tables import head_pose
 from ...takes.tables.timing import TIMECODE_RATE
 from ...takes.take import Take, held
@@ -18,7 +18,7 @@ _VERSION, _COUNT = 6, 61
 _LENGTH = struct.Struct(">I")
 _TIMECODE = struct.Struct(">ifii")  # frame, subframe, and the rate as a fraction
 _BODY = struct.Struct(f">B{_COUNT}f")
-_COLUMNS = np.array([INDEX[name] for name in _VALUES])
+_COLUMNS = np.array([INDEX[name] for name in VALUES])
 _DEVICE, _SUBJECT = b"FACED000-0000-4000-8000-000000000000", b"FaceDynamics"
 
 
@@ -47,7 +47,7 @@ def encode(take: Take, start: float = 0.0) -> Iterator[bytes]:
     opening = bytes([_VERSION]) + b"".join(_LENGTH.pack(len(text)) + text for text in (_DEVICE, _SUBJECT))
     weights, head = (np.nan_to_num(held(part)) for part in (take.weights, head_pose.to_angles(take.rotations)))
     right, left = (-gaze.gaze_angles(weights[:, gaze.columns(side)]) for side in reversed(gaze.SIDES))
-    for index, seen in enumerate(_seen(take)):
+    for index, seen in enumerate(has_face(take)):
         frame, subframe = divmod((start + take.times[index]) * TIMECODE_RATE, 1)
         row = (*weights[index, _COLUMNS], *head[index], *right[index], 0, *left[index], 0)
         body = _BODY.pack(_COUNT, *row) if seen else b""

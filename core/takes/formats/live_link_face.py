@@ -33,8 +33,8 @@ _SHAPES = (
 _ANGLES = tuple(part + angle.title() for part in ("Head", "LeftEye", "RightEye") for angle in head_pose.ANGLES)
 # The app's header lists Right before Left in these pairs, but its values stay in ARKit's order, Left first.
 _MISLABELLED = (("mouthRight", "mouthLeft"), ("jawRight", "jawLeft"))
-_VALUES = tuple(opposite(name) if any(name in pair for pair in _MISLABELLED) else name for name in _SHAPES)
-_EARLY = tuple(map(opposite, _VALUES))  # Early versions list Right first in every pair, over the same values.
+VALUES = tuple(opposite(name) if any(name in pair for pair in _MISLABELLED) else name for name in _SHAPES)
+_EARLY = tuple(map(opposite, VALUES))  # Early versions list Right first in every pair, over the same values.
 
 
 def recognises(table: Table) -> bool:
@@ -72,8 +72,8 @@ def write(take: Take, text: TextIO) -> None:
     weights, head = (np.nan_to_num(held(part)) for part in (take.weights, head_pose.to_angles(take.rotations)))
     # The app's eye angles are positive to the performer's right and down, and each is in the other eye's columns.
     eyes = [np.pad(-gaze.gaze_angles(weights[:, gaze.columns(side)]), ((0, 0), (0, 1))) for side in reversed(SIDES)]
-    timecodes, seen = _timecodes(take.times), _seen(take)
-    parts = timecodes, weights[:, [INDEX[name] for name in _VALUES]], head, *eyes
+    timecodes, seen = _timecodes(take.times), has_face(take)
+    parts = timecodes, weights[:, [INDEX[name] for name in VALUES]], head, *eyes
     clock, values = "%02d:%02d:%02d:%06.3f,", f"{len(names)}" + ",%.6f" * len(names)
     for start, stop in pairwise([0, *np.flatnonzero(np.diff(seen)) + 1, len(seen)]):
         if seen[start]:
@@ -84,7 +84,7 @@ def write(take: Take, text: TextIO) -> None:
 
 def changes(take: Take) -> list[str]:
     """Each way in which the written file differs from the take."""
-    seen, notes = _seen(take), []
+    seen, notes = has_face(take), []
     if absent := list(compress(CHANNELS, ~take.measured)):
         count = counted(len(absent), "unmeasured channel")
         notes.append(f"Live Link Face's CSV has no empty cells, so 0 was written for {count}: {', '.join(absent)}.")
@@ -103,7 +103,7 @@ def changes(take: Take) -> list[str]:
     return notes
 
 
-def _seen(take: Take) -> Mask:
+def has_face(take: Take) -> Mask:
     """(T,): the samples that have something that the format can hold."""
     return np.asarray(take.posed | ~np.isnan(take.weights).all(axis=1))
 
