@@ -90,12 +90,13 @@ class _Batch:
         self._content, self._shared_inputs = cache(content_digest), cache(shared_inputs)
         self._source_signature = cache(self._sign_source)
         repeats: Counter[str] = Counter()
-        self._jobs = []
-        for job in jobs:
+        named = {}
+        for index, job in sorted(enumerate(jobs), key=lambda each: is_video(each[1].source)):  # A take keeps its name.
             key = f"{seen_from(ledger.folder, job.source)}|{job.stem}"
             repeats[key] += 1
             record = ledger.record_of(f"{key}|{repeats[key]}", job.stem, (OUTPUTS[kind] for kind in job.outputs))
-            self._jobs.append((replace(job, stem=record.stem), record, ReportRow(record.stem, job.source, job.rig)))
+            named[index] = replace(job, stem=record.stem), record, ReportRow(record.stem, job.source, job.rig)
+        self._jobs = [named[index] for index in sorted(named)]
         self.rows = [row for _, _, row in self._jobs]
 
     def rows_for_sharing(self) -> list[ReportRow]:

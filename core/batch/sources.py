@@ -46,11 +46,12 @@ def is_video(source: Path) -> bool:
 
 
 def videos_of_takes(sources: Collection[Path]) -> set[Path]:
-    """The videos among `sources` that have the name of a take or recording beside them, or that of its sound."""
+    """The videos among `sources` that have the name of a take or capture beside them, or that of its sound."""
     if not (videos := set(filter(is_video, sources))):
         return videos
     takes = (source for source in sources if source not in videos and not source.is_dir())
     named = {(file.parent, file.stem.lower()) for take in takes for file in (take, audio_beside(take)) if file}
+    named |= {(folder.parent, folder.name.lower()) for folder in sources if folder.is_dir()}
     return {video for video in videos if (video.parent, video.stem.lower()) in named}
 
 

@@ -111,6 +111,12 @@ def test_takes_with_one_name_keep_apart_and_keep_their_names(studio):
     assert (studio.out / "Take-2.mp4").read_text() == "y/Take.csv"
 
 
+def test_a_video_in_another_folder_does_not_get_a_takes_name(studio):
+    studio.run(studio.job("clips/a.mov"), studio.job("takes/a.csv"))
+    assert [row.name for row in studio.rows] == ["a-2", "a"]
+    assert (studio.out / "a.blend").read_text() == "takes/a.csv"
+
+
 def test_files_that_were_there_are_kept(studio):
     theirs = [studio.file(f"out/{name}", "theirs") for name in ("A.MP4", "report.json", "contact-sheet.png")]
     job = studio.job("a.csv")

@@ -34,6 +34,13 @@ def test_a_video_is_a_source_unless_it_goes_with_a_take(tmp_path):
     assert inputs_of(extent_of(tmp_path / "d.avi")) == [tmp_path / "d.avi"]
 
 
+def test_a_video_goes_with_the_folder_of_depth_that_has_its_name(tmp_path):
+    (tmp_path / "visit.1").mkdir()
+    for name in ("visit.1/depth.txt", "visit.1.mp4"):
+        (tmp_path / name).touch()
+    assert find_sources(tmp_path) == [tmp_path / "visit.1"]
+
+
 def test_a_picture_stands_for_its_sequence(tmp_path):
     for number in range(3):
         Image.new("RGB", (32, 32)).save(tmp_path / f"{number}.jpg")
