@@ -48,6 +48,7 @@ class Connection:
         if (resting := _calibrations.get((self.uid, source.protocol))) is not None:
             self.performer.rest_at(resting)
         self.recorder: Recorder | None = None
+        self._origin = (0, 0.0)  # a frame, and the `time.perf_counter` at which it plays
         self._start, self._is_rolling, self._was_edited = 0.0, False, False
 
     @property
@@ -87,12 +88,18 @@ class Connection:
         _calibrations[self.uid, self.source.protocol] = self.performer.resting
 
     def record(self, countdown: float) -> None:
-        """After so many seconds, play the scene from its current frame, and record."""
-        if not is_recording():
-            transport.pause(self.scene)
+        """After so many seconds, play the scene from its current frame, and record.
+
+        If another performer is recording, the scene plays for them, and this take keeps time with theirs.
+        """
         start = time.perf_counter() + countdown
-        self.recorder = new_recorder(self.scene, self.source.protocol, start, self._cleanup(), self.performer.resting)
-        self._start = start
+        if other := next((each for each in connections.values() if each.recorder and each.scene == self.scene), None):
+            frame, moment = other._origin
+        else:
+            transport.pause(self.scene)
+            frame, moment = self.scene.frame_current, start
+        self.recorder = new_recorder(frame, moment, self.source.protocol, self._cleanup(), self.performer.resting)
+        self._origin, self._start = (frame, moment), max(start, moment)
 
     def finish(self) -> ImportSummary:
         """Disconnect, so that the take can play, and add what was recorded to the face's takes."""

@@ -26,10 +26,10 @@ _TITLE = "Live"
 _KEPT = ("smoothing", "mirror", "gains")
 
 
-def new_recorder(scene: Scene, source: str, start: float, cleanup: Cleanup, resting: Floats) -> Recorder:
-    """For a take that begins on the scene's current frame when `time.perf_counter` reads `start`."""
+def new_recorder(frame: int, start: float, source: str, cleanup: Cleanup, resting: Floats) -> Recorder:
+    """For a take over a scene that plays `frame` when `time.perf_counter` reads `start`."""
     options = {name: getattr(cleanup, name) for name in _KEPT}
-    about = {"frame": scene.frame_current, "start": start, "resting": resting.tolist(), "cleanup": options}
+    about = {"frame": frame, "start": start, "resting": resting.tolist(), "cleanup": options}
     name = f"{time.strftime('%Y-%m-%d %H.%M.%S')} {os.urandom(3).hex()}{RECORDING_SUFFIX}"
     return Recorder(recordings_folder(create=True) / name, source, about)
 

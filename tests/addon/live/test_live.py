@@ -138,6 +138,24 @@ def test_two_performers_drive_two_characters(face, connect):
 
 
 @pytest.mark.slow
+def test_a_performer_who_joins_a_recording_keeps_time_with_the_first(face, scene, connect, monkeypatch):
+    now = [100.0]
+    monkeypatch.setattr("time.perf_counter", lambda: now[0])
+    first = connect()
+    ops.add_sample_head()
+    second = connect()
+    scene.frame_set(10)
+    for phone in (first, second):
+        phone.connection.record(countdown=3)
+        now[0] += 2
+    now[0] = 105.0
+    for phone in (first, second):
+        phone.show(0.25)
+        phone.show(0.75, frames=10)
+    assert [phone.connection.finish().first for phone in (first, second)] == [10 + 2 * scene.render.fps] * 2
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("event", ["load", "undo", "delete", "disable"])
 def test_whatever_cuts_a_recording_off_frees_the_port_and_leaves_it_to_be_recovered(event, face, connect):
     name = face.name
