@@ -13,6 +13,7 @@ from bpy.types import Image, Library, Scene, Sound, SpaceFileBrowser
 from ...core.batch.job import SAVING
 from ..scene.console import quietly
 from ..scene.sounds import pack_audio
+from ..takes.footage import remove_footage
 from .video import drop_private_stamps, literal_path
 
 _PATH_BYTES = 1023  # the most that Blender stores
@@ -30,6 +31,7 @@ def save_copy(scene: Scene, path: Path, home: Path, sounds: Iterable[Sound]) -> 
     for sound in {*sounds, *(sound for sound in bpy.data.sounds if sound.packed_file)}:
         if not sound.library:
             pack_audio(sound)
+    remove_footage(scene)  # A farm's uploader collects every file that a scene links to.
     _forget_folders()
     saved = home / f"{SAVING}{uuid4().hex}.blend"  # Blender rebases paths only on the folder that it writes in.
     with ExitStack() as afterwards, quietly(f"save {path.name}"):

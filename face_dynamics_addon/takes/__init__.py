@@ -20,7 +20,7 @@ from ..scene.animation.actions import Channelbag
 from ..scene.animation.tracks import Track
 from ..scene.clock import time_stretch
 from ..scene.copies import own_meshes
-from . import control_curves, corrections, followers, rest_track, switching
+from . import control_curves, corrections, followers, footage, rest_track, switching
 from .animated import NO_TAKE, AnimatedID, animated_ids, bag_of_part, carries_animation, new_name, require_local
 from .base_animation import TakePlayback
 from .layering import update_actions
@@ -219,6 +219,7 @@ def _play(face: Object, scene: Scene, name: str) -> list[str]:
     notes = update_actions(face, scene, name, scene_reach(scene))
     settings.current, settings.highlighted = name, settings.takes.find(name)
     for listed in settings.takes:
+        footage.hide_footage(scene, listed.name, listed.name != name)
         if listed.sound:
             sounds.mute_sound(scene, listed.sound, listed.name != name)
     return notes
@@ -236,6 +237,7 @@ def remove_take(face: Object, scene: Scene, name: str) -> list[str]:
     notes = show_take(face, scene, NO_TAKE) if settings.current == name else []
     if sound := find_take(face, name).sound:
         sounds.remove_sound(scene, sound)
+    footage.remove_footage(scene, name)
     notes += corrections.delete(face, name)
     settings.takes.remove(settings.takes.find(name))
     settings.highlighted = settings.takes.find(settings.current)

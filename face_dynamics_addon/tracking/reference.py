@@ -12,10 +12,11 @@ from bpy.types import Image, Object, Scene
 from ...core.arrays import Floats
 from ...core.errors import FaceDynamicsError
 from ...core.footage.options import PICTURE_SUFFIXES
+from ..properties.takes import take_settings
 from ..scene.animation import actions
 from ..scene.bounds import world_box
+from ..takes.footage import TAKE
 
-_BESIDE = "face_dynamics_beside"  # a custom property: the name of the face
 _SIZE = 2.0  # of the picture's height, in the face's least width
 _GAP = 0.05  # from the face's side, in heights of the picture
 
@@ -23,18 +24,15 @@ _GAP = 0.05  # from the face's side, in heights of the picture
 def add_reference(
     scene: Scene, face: Object, name: str, path: Path, seconds: Floats, frames: Floats, fps: float
 ) -> None:
-    """Show the footage from one time to another (2,) between two frames (2,), and hide the face's earlier footage.
+    """Show the footage from one time to another (2,) between two frames (2,), as that of the take that plays.
 
     `fps` is the rate of an image sequence. The file is linked: Blender packs neither movies nor sequences.
     Raises FaceDynamicsError if Blender cannot play it.
     """
     image, aspect, first, rate = _load(path, fps)
-    for earlier in scene.objects:
-        if earlier.get(_BESIDE) == face.name and not earlier.library:
-            earlier.hide_viewport = True
     empty: Any = bpy.data.objects.new(f"{name} Footage", None)
     scene.collection.objects.link(empty)
-    empty[_BESIDE], empty.empty_display_type, empty.hide_render = face.name, "IMAGE", True
+    empty[TAKE], empty.empty_display_type, empty.hide_render = take_settings(face).current, "IMAGE", True
     empty.data = image
 
     box = world_box(face)

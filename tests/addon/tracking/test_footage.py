@@ -17,7 +17,9 @@ from face_dynamics.core.takes.formats import read_take
 from face_dynamics.core.tracking.exchange import Answer
 from face_dynamics.core.tracking.video.landmarker_file import URL, find_landmarker, stored_path
 from face_dynamics.face_dynamics_addon.importing import ImportOptions
+from face_dynamics.face_dynamics_addon.rendering.farm_copy import save_copy
 from face_dynamics.face_dynamics_addon.scene.sounds import mix_down
+from face_dynamics.face_dynamics_addon.takes import remove_take, show_take
 from face_dynamics.face_dynamics_addon.tracking.applying import Request, apply_tracked, track_request
 from face_dynamics.face_dynamics_addon.tracking.landmarker import download_address, keep_landmarker
 
@@ -86,6 +88,24 @@ def test_the_footage_stands_beside_the_face_and_keeps_time_at_another_rate(face,
     earlier, footage = bpy.data.objects["video Footage"], bpy.data.objects["video Footage.001"]
     assert earlier.hide_viewport and not footage.hide_viewport and footage.hide_render
     assert footage.location.x < min((face.matrix_world @ Vector(corner)).x for corner in face.bound_box)
+
+
+def test_the_footage_shows_with_its_take_and_is_deleted_with_it(face, scene):
+    apply_tracked(face, scene, as_if_tracked(VIDEO), ImportOptions(audio=False), reference=True)
+    face.name, footage = "Renamed", bpy.data.objects["video Footage"]
+    show_take(face, scene, "")
+    assert not footage.visible_get()
+    show_take(face, scene, "video")
+    assert footage.visible_get()
+    remove_take(face, scene, "video")
+    assert "video Footage" not in bpy.data.objects and VIDEO.name not in bpy.data.images
+
+
+def test_a_copy_for_a_render_farm_does_not_link_to_the_footage(face, scene, tmp_path):
+    apply_tracked(face, scene, as_if_tracked(VIDEO), ImportOptions(audio=False), reference=True)
+    save_copy(scene, tmp_path / "farm.blend", tmp_path, ())
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "farm.blend"))
+    assert not [path for path in bpy.utils.blend_paths() if VIDEO.name in path]
 
 
 def test_footage_that_blender_cannot_play_costs_only_the_reference(face, scene, tmp_path):
