@@ -4,6 +4,7 @@ import argparse
 import math
 import time
 from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 
 from ..core.errors import FaceDynamicsError
@@ -54,10 +55,18 @@ def run(arguments: argparse.Namespace) -> None:
         if not arguments.recover:
             path.unlink()
         raise
+    _keep_earlier(output)
     write_take(take, output)
     if not arguments.recover:
         path.unlink()
     print(f"Wrote {output}: {len(take.times)} samples, {take.times[-1]:.2f} s, {take.measured.sum()} channels")
+
+
+def _keep_earlier(output: Path) -> None:
+    """A performance cannot be made again, so an earlier take gets a number and is not replaced."""
+    if output.is_file() and output.stat().st_size:
+        numbered = (output.with_stem(f"{output.stem}.{number}") for number in count(1))
+        print(f"Kept the earlier take as {output.rename(next(each for each in numbered if not each.exists()))}")
 
 
 def _record(arguments: argparse.Namespace, path: Path) -> None:

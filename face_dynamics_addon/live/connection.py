@@ -72,7 +72,7 @@ class Connection:
             raise ReferenceError
         if self.recorder and not self._is_rolling and self.seconds_recorded >= 0:
             self._is_rolling = True
-            transport.play(self.scene)
+            transport.play(self.scene, self._origin[0])
         heard = [self.performer.hear(sample, cleanup.smoothing) for sample in samples]
         if bpy.context.mode.startswith("EDIT"):
             self._was_edited = True

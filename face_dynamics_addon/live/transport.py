@@ -6,10 +6,11 @@ from bpy.types import Scene
 _sync_modes: dict[int, str] = {}  # what the scenes that we play had before, by `session_uid`
 
 
-def play(scene: Scene) -> None:
+def play(scene: Scene, frame: int) -> None:
+    """From a frame, unless it plays already."""
     if (window := _window_of(scene)) and not window.screen.is_animation_playing:
         _sync_modes.setdefault(scene.session_uid, scene.sync_mode)
-        scene.sync_mode = "AUDIO_SYNC"
+        scene.sync_mode, scene.frame_current = "AUDIO_SYNC", frame
         with bpy.context.temp_override(window=window, screen=window.screen):
             bpy.ops.screen.animation_play()
 

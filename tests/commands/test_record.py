@@ -17,6 +17,7 @@ LISTEN = ["record", "--protocol", "live_link_face", "--host", LOOPBACK, "--port"
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
 def test_a_take_outlives_the_end_of_its_recorder(ending, tmp_path, capsys):
     output, partial = tmp_path / "take.csv", tmp_path / "take.csv.recording"
+    output.write_text("an earlier take")
     with subprocess.Popen([sys.executable, "-c", COMMAND, *LISTEN, output], stdout=subprocess.PIPE) as process:
         try:
             port = int(process.stdout.readline().split()[-1])
@@ -35,6 +36,7 @@ def test_a_take_outlives_the_end_of_its_recorder(ending, tmp_path, capsys):
     assert take.weights[:, INDEX["jawOpen"]] == pytest.approx(np.arange(5) / 4)
     assert take.times == pytest.approx(np.arange(5) / 60, abs=1e-6)
     assert partial.exists() == (ending == "kill")
+    assert (tmp_path / "take.1.csv").read_text() == "an earlier take"
 
 
 def test_when_nothing_arrives_it_says_what_to_check_and_leaves_no_file(tmp_path, capsys):
