@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..checksum import digest
 from .reduced_model import Role
 from .shots.shot import Shot
@@ -27,6 +27,10 @@ class BoneMotion:
     """(J, n, 3): none, or opening and swinging aside, and then the rest of a rigid motion."""
     others: Floats
     """(B, n, 3)"""
+    jaw_turns: Floats
+    """(J, 3, 3): what each of the jaw's shapes adds to the matrix that turns the jaw's skin."""
+    jaw_weights: Floats
+    """(n,): how much of that turn each node takes."""
     values: Floats
     """(T, J + B)"""
     tracked: bool
@@ -48,6 +52,11 @@ class BoneMotion:
     def added_to(self, shot: Shot) -> Shot:
         """The shot with these values after its sliders."""
         return replace(shot, values=np.hstack([shot.values, self.values]))
+
+    def before_skinning(self, values: Floats, nodes: Mask, offsets: Floats) -> Floats:
+        """What a key has to hold for the jaw to turn it into offsets (m, 3) of m nodes (n,). `values` end in ours."""
+        turn = np.tensordot(values[-self.values.shape[1] :][: len(self.jaw)], self.jaw_turns, 1)
+        return np.linalg.solve(np.eye(3) + self.jaw_weights[nodes, None, None] * turn, offsets[..., None])[..., 0]
 
     def principal_movements(self, masses: Floats, shares: Floats) -> Floats:
         """(S, n, 3): a few shapes that span how bones other than the jaw move nodes, each to its share (n,)."""

@@ -126,7 +126,7 @@ class Face:
 
     def touched_skin(self) -> TouchedSkin:
         """What `simulate_touch` needs of the face, with the keys that the mesh has now. It holds no Blender data."""
-        return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.contacts, self._key_shapes())
+        return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.contacts, self._key_shapes(), self.bones)
 
     @cached_property
     def forward(self) -> Floats:

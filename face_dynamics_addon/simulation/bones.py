@@ -119,7 +119,14 @@ class FaceBones:
         """None if the bones stay at rest."""
         jaw, others = (np.zeros((len(each), len(self._moved), 3)) for each in self._shapes)
         jaw[:, self._moved], others[:, self._moved] = self._shapes
-        return BoneMotion(jaw, others, self._values, tracked) if self._values.any() else None
+        turns, weights = np.empty((0, 3, 3)), np.zeros(len(self._moved))
+        if self._jaw:
+            to_mesh = self._jaw.rest_matrix_in(self._face.obj)
+            local = np.array([_from_rest(pose).reshape(3, 4)[:, :3] for pose in self._jaw_poses(self._jaw)])
+            turns = to_mesh[:, :3] @ local @ np.linalg.pinv(to_mesh[:, :3])
+            rigid = lengths((self._rest - to_mesh[:, 3]) @ turns[0].T)
+            weights[self._moved] = np.minimum(lengths(self._shapes[0][0]) / np.maximum(rigid, 1e-30), 1)
+        return BoneMotion(jaw, others, turns, weights, self._values, tracked) if self._values.any() else None
 
     @contextmanager
     def _following(self, stage: Scene, place: Object, nodes: Indices) -> Iterator[Object]:

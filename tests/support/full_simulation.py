@@ -1,4 +1,4 @@
-"""An independent reference: every vertex of the flesh, stepped by Newmark's rule, with no keys, modes or patches."""
+"""An independent reference: every vertex of the flesh, stepped implicitly, with no keys, modes or patches."""
 
 from itertools import pairwise
 

@@ -50,7 +50,7 @@ class Recording:
         enough = (1 - _KEPT / 2) * self._tolerance
         keys = bisect_left(range(min(count, MOST_KEYS)), True, key=lambda keys: miss(keys) <= enough)
         if keys == MOST_KEYS and (missed := miss(keys)) > self._tolerance:
-            self.missed = missed
+            self.missed = max(self.missed, missed)
         scales = np.abs(amounts[:, :keys]).max(axis=0)
         values = np.zeros((steps, keys), np.float32)
         values[self._steps] = amounts[:, :keys] / scales
@@ -67,6 +67,8 @@ class Recording:
             direction /= lengths(direction)
             self._basis = np.vstack([self._basis, direction])
             missed -= np.outer(missed @ direction, direction)
+        if len(self._basis) == _MOST_DIRECTIONS and (lost := float(_largest(missed).max())) > self._tolerance:
+            self.missed = max(self.missed, lost)
         self._batches.append(batch @ self._basis.T)
 
 

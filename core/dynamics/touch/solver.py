@@ -90,7 +90,9 @@ def _simulate(
             yield way[index], stepper.step(instant(way[index], before, length))
 
     settling = round(_SETTLING / interval)
-    lead_in = places[-settling - 1 : -1] if find_period(shot, controls.loop) else np.zeros(settling)
+    world_repeats = controls.loop or not (world.colliders or world.airflow)
+    is_cycle = world_repeats and find_period(shot, controls.loop)
+    lead_in = places[-settling - 1 : -1] if is_cycle and len(places) > 1 else np.zeros(settling)
     deque(run(lead_in), 0)
     tolerance = controls.touch_tolerance * skin.head.metre
     recording, too_deep = Recording(len(areas), tolerance), np.zeros((len(clouds), shot.frames), bool)
@@ -98,7 +100,10 @@ def _simulate(
     solved: list[float] = []
     for sample, displacement in run(places):
         if displacement is not None:
-            recording.add(len(solved), unfolder.unfolded(sliders(sample), displacement))
+            offsets = unfolder.unfolded(sliders(sample), displacement)
+            recording.add(
+                len(solved), face.bones.before_skinning(sliders(sample), moving, offsets) if face.bones else offsets
+            )
         solved.append(sample)
         frame = round(sample / shot.stride)
         too_deep[:, min(last + 1, frame) : frame + 1] |= stepper.too_deep[:, None]

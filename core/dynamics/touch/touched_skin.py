@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 
 from ...arrays import Floats, Mask
 from ...geometry.surface import Sparse, lengths, nearest_points, scale_rows, selection, smoothstep
+from ..bone_motion import BoneMotion
 from ..contact import Contacts
 from ..tissue import Sheet, Tissue
 from .cloud import CLUSTER, Cloud
@@ -38,6 +39,8 @@ class TouchedSkin:
     contacts: Contacts
     shapes: Floats
     """(K, n, 3): the keys, in the order of the shot's sliders."""
+    bones: BoneMotion | None = None
+    """Whose shapes are the last of those."""
 
     @cached_property
     def tissue(self) -> Tissue:

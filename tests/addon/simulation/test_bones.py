@@ -124,6 +124,17 @@ def test_a_chin_that_a_bone_lowers_meets_a_ball(face, jaw):
     assert tree.find_nearest(centre)[3] == pytest.approx(0.012, abs=0.001)
 
 
+def test_a_key_is_turned_back_by_as_much_as_the_jaw_turns_it(face, jaw, scene):
+    jaw.rotation_euler.x, scene.frame_end = 0.4, 1
+    read, (opened,) = Face(face), vertices(face, [1])
+    bones, nodes = source.sample_source(read, scene).bones, read.anatomy.skin.vertices
+    wanted, key = np.tile((0.003, 0.007, 0), (len(nodes), 1)), np.zeros_like(opened)
+    key[nodes] = bones.before_skinning(bones.values[0], np.ones(len(nodes), bool), wanted)
+    write_key(face, "Dent", key, (0, 1))
+    face.data.shape_keys.key_blocks["Dent"].value = 1
+    np.testing.assert_allclose((vertices(face, [1])[0] - opened)[nodes], wanted, atol=0.0002)
+
+
 def test_a_heavy_rig_is_sampled_as_a_light_one_is_through_a_shake_and_a_cut(face, jaw, scene):
     scene.frame_end = 60
     turn_head(face, SHAKE)

@@ -201,3 +201,13 @@ def test_a_ball_that_stays_clear_adds_nothing_and_progress_can_cancel():
     shot = Shot(120, 181, np.zeros((181, 52)), np.tile(np.eye(3, 4), (181, 1, 1)))
     with pytest.raises(KeyboardInterrupt):
         simulate_touch(face(), shot, shot.values, Controls(), World([ball(poke())]), cancel)
+
+
+@pytest.mark.parametrize(("frames", "loop"), [(61, False), (1, True)])
+def test_a_face_that_repeats_starts_without_the_dent_that_it_ends_with(frames, loop):
+    values = np.zeros((len(TIMES), 52))
+    values[:, INDEX["browInnerUp"]] = np.sin(2 * np.pi * TIMES) ** 2
+    shot = Shot(120, frames, values, np.tile(np.eye(3, 4), (len(TIMES), 1, 1)))
+    world = World([ball(over_cheek(RADIUS + 0.002 - 0.008 * ramp(0.1, 0.3)))])
+    touch = simulate_touch(face(), shot, values[shot.on_frames], Controls(loop=loop), world)
+    assert touch is None if loop else lengths(played(touch)[0]).max() < 0.0003 < lengths(played(touch)[-1]).max()
