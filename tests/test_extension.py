@@ -147,7 +147,7 @@ def test_the_zip_holds_the_source_and_libraries_for_one_python_and_nothing_else(
     named = {re.sub("[.-]", "_", Requirement(text).name) for text in required}
     assert named - set(packages) == {"numpy", "zstandard", "ml_dtypes"}  # Blender has two, and none loads the third.
     assert not {"flatbuffers", "protobuf", "tqdm"} & set(packages)
-    assert set(manifest["permissions"]) == {"files", "network"}
+    assert set(manifest["permissions"]) == {"files", "network", "camera"}
     served = {11: ("4.2.0", "5.1.0"), 13: ("5.1.0", None)}[sys.version_info.minor]
     assert (manifest["blender_version_min"], manifest.get("blender_version_max")) == served
     assert module_zip.stat().st_size < 130e6

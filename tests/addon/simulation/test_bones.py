@@ -58,7 +58,7 @@ def test_a_jaw_bone_shakes_the_flesh_as_an_equal_key_does(rig_moves, face, jaw, 
     write_key(face, "jawOpen", opening, (0, 1))
     key(face, "jawOpen", SPEECH)
     by_key = secondary(face)[1]
-    record_property("difference", difference := rms(by_bone - by_key) / rms(by_key))
+    record_property("difference", difference := float(rms(by_bone - by_key) / rms(by_key)))
     assert np.linalg.norm(by_key, axis=2).max() > 0.001
     assert difference < 0.15
 
