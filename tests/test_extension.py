@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -128,6 +129,8 @@ def test_the_zip_reads_every_container_and_tracks_offline(host, tmp_path, reques
     else:
         command = [request.getfixturevalue("blender"), "--background", "--python-expr", INSTALL_AND_TRACK, "--"]
     environment = os.environ | {"BLENDER_USER_RESOURCES": str(profile)}
+    if model := environment.get("FACE_DYNAMICS_LANDMARKER"):  # A confined Blender may see only temporary files.
+        environment["FACE_DYNAMICS_LANDMARKER"] = shutil.copy(model, str(tmp_path))
     command += [request.getfixturevalue("module_zip" if host == "module" else "extension_zip"), captures]
     result = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
     expected = {f"read {kind}" for kind in depth_files.WRITERS} | {"tracked"}

@@ -23,6 +23,7 @@ from . import (
     tracking,
     watching,
 )
+from .base import job
 
 FEATURES = (start, muscles, takes, mapping, tracking, live, simulation, analyzing, exporting)
 
@@ -34,7 +35,7 @@ def _modules_in(package: ModuleType) -> list[ModuleType]:
 _OPERATORS = [module for feature in FEATURES for module in _modules_in(feature) if module not in sidebar.PANELS]
 # A module may list `PROPERTIES` as (type, name, property), and `CALLBACKS` as (menu or handlers, function).
 # One that adds anything else has `register` or `unregister`.
-MODULES = (*_modules_in(properties), *_OPERATORS, *sidebar.PANELS, watching, fields)
+MODULES = (*_modules_in(properties), job, *_OPERATORS, *sidebar.PANELS, watching, fields)
 
 
 def classes_of(module: ModuleType) -> list[typing.Any]:
