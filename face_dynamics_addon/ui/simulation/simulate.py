@@ -1,15 +1,14 @@
 """Simulate, Prepare Rig, and the list of keys whose role the animator has set."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import bpy
 from bpy.types import Context, Event, Object, Scene
 
 from ....core.errors import FaceDynamicsError
-from ....core.progress import Progress
 from ...properties.tissue import tissue_settings
 from ...scene.mesh.shape_keys import require_editable
+from ..base.cursor_progress import cursor_progress
 from ..base.job import JobOperator
 from ..base.operators import FaceOperator, Status
 
@@ -39,7 +38,7 @@ class Simulate(JobOperator):
         if bpy.app.background:
             return self.execute(context)
         try:
-            with _progress_on_cursor(context) as progress:
+            with cursor_progress(context) as progress:
                 self._simulation = job = BackgroundSimulation(self.face, self.scene, progress)
             with ExitStack() as afterwards:
                 afterwards.callback(job.close)
@@ -57,17 +56,6 @@ class Simulate(JobOperator):
     def finish(self, face: Object, scene: Scene) -> None:
         outcome = self._simulation.write(face, scene)
         self.tell(outcome.summary, outcome.warnings)
-
-
-@contextmanager
-def _progress_on_cursor(context: Context) -> Iterator[Progress]:
-    """The cursor is all that Blender redraws while frames are stepped through."""
-    windows = context.window_manager
-    windows.progress_begin(0, 1)
-    try:
-        yield lambda _step, done, total: windows.progress_update(done / total if total else 0)
-    finally:
-        windows.progress_end()
 
 
 class PrepareRig(FaceOperator):
