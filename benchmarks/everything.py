@@ -32,7 +32,7 @@ from face_dynamics.core.tracking.video.landmarker_file import NeedsLandmarker, f
 
 HERE = Path(__file__).resolve().parent
 SIZES = ("small", "large")
-# The sessions of everything_operators.py.
+# The sessions of harness/sessions.py.
 OPERATOR_GROUPS = ("mesh", "bare", "bones", "take", "clips", "live", "capture", "video")
 START_UP_RUNS = 5
 COMMAND = "import sys; from face_dynamics.cli import main; sys.exit(main())"
@@ -40,7 +40,7 @@ ENABLE = (
     "import bpy, time; start = time.perf_counter(); import face_dynamics; face_dynamics.register(); "
     "print(time.perf_counter() - start)"
 )
-# By name: what makes the input large, and the arguments, which name the files of everything_inputs.py.
+# By name: what makes the input large, and the arguments, which name the files of harness/inputs.py.
 COMMANDS = {
     "demo": ("picture", "-o demo --frames 1-1 --size {picture}"),
     "convert": ("take", "take.csv -o converted.csv"),
@@ -74,7 +74,7 @@ def run(folder: Path, *arguments: object) -> tuple[str, list[float]]:
 
 def measure(folder: Path, size: str, groups: list[str]) -> dict[tuple[str, str], list[float]]:
     """Figures by name and input."""
-    run(folder, HERE / "everything_inputs.py", size)
+    run(HERE, "-m", "harness.inputs", size, folder)
     rows = {}
     for group in groups:
         print(f"{size}: {group}", file=sys.stderr, flush=True)
@@ -93,7 +93,7 @@ def measure(folder: Path, size: str, groups: list[str]) -> dict[tuple[str, str],
                 arguments = arguments.format(picture=PICTURES[size], port=listener.getsockname()[1]).split()
                 rows[f"face-dynamics {group}", grown] = run(folder, "-c", COMMAND, group, *arguments)[1]
         else:
-            run(folder, HERE / "everything_operators.py", group, size)
+            run(folder, HERE / "harness" / "sessions.py", group, size)
             timed = json.loads((folder / "timed.json").read_text())
             rows |= {(name, group): figures for name, figures in timed.items()}
     return rows

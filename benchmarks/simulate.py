@@ -14,7 +14,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 from bpy.types import Object
-from cases import peak_gigabytes, separate_cases
+from harness.cases import peak_gigabytes, separate_cases
 
 LARGE_KEYS = 100
 POSE_FRAMES = 10  # from one pose to the next, at 30 fps

@@ -8,7 +8,7 @@ Cloth gets the same mesh, without the Mask modifier that would hide its helper g
 from pathlib import Path
 
 import bpy
-from cases import separate_cases
+from harness.cases import separate_cases
 from simulate import add_peer, peer_rate, time_simulate
 
 

@@ -15,7 +15,7 @@ import bpy
 import bmesh  # It exists only once bpy is imported.
 import numpy as np
 from bpy.types import Object
-from cases import peak_gigabytes, separate_cases
+from harness.cases import peak_gigabytes, separate_cases
 from mathutils import Matrix, Vector
 from simulate import PEER_FRAMES, add_face, add_peer, animate, peer_rate
 

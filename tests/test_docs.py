@@ -69,7 +69,7 @@ def readers_files(tmp_path_factory):
         frame.unlink()
     write_take(read_take(samples / "take.csv"), folder / "MySlate_3_iPhone.csv", "live_link_face")
     (folder / "pyfeat.csv").write_text("frame,AU01,AU06,AU12\n0,0.1,0.2,0.3\n1,0.1,0.3,0.5\n2,0.2,0.4,0.8\n")
-    scans = "from everything_inputs import *; write_scans(Path(sys.argv[1]), people=3)"
+    scans = "from harness.inputs import *; write_scans(Path(sys.argv[1]), people=3)"
     subprocess.run([sys.executable, "-c", scans, folder / "scans"], cwd=ROOT / "benchmarks", check=True)
     return folder
 

@@ -19,8 +19,8 @@ from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.armature.constraints import aim_of, control_of, hangs_from, obstacle
 from ..scene.armature.joints import Joint
 from .evaluation import current_pose, moves_meshes
-from .joint_space import JointSpace, read_rotations, rotate_joint, rotation_obstacle
-from .neck import head_pose, head_tracks, read_head_motion
+from .joints.joint_space import JointSpace, read_rotations, rotate_joint, rotation_obstacle
+from .joints.neck import head_pose, head_tracks, read_head_motion
 from .rig import FaceRig, Retargeted
 
 _GLANCE = 0.2  # Radians by which an eye is turned, to see whether a mesh follows.

@@ -11,9 +11,9 @@ from ..scene.animation.actions import drivers
 from ..scene.armature.constraints import control_of, hangs_from
 from ..scene.character import keys_of
 from .binding import Binding
+from .joints.skeleton import find_jaw
 from .linking import size_of
 from .rig import FaceRig
-from .skeleton import find_jaw
 from .targets import target_of
 
 _POSABLE = tuple(name for name in CHANNELS if not name.startswith(("eyeLook", "tongue")))

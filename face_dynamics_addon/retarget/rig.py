@@ -20,8 +20,8 @@ from ..scene.mesh.reading import group_weights, vertex_positions
 from ..scene.mesh.shape_keys import positions
 from ..scene.sliders import Slider, float_properties, is_broken, read_by, upstream
 from . import linking
-from .face_features import bone_weights
-from .skeleton import Skeleton, find_skeleton
+from .joints.face_features import bone_weights
+from .joints.skeleton import Skeleton, find_skeleton
 
 _KEEP_KEYS = frozenset(  # These modifiers pass on whatever shape keys do.
     {"ARMATURE", "SUBSURF", "MULTIRES", "MIRROR", "SOLIDIFY", "TRIANGULATE", "WEIGHTED_NORMAL", "PARTICLE_SYSTEM"}

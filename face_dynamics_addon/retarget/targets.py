@@ -23,9 +23,9 @@ from ..scene.animation.tracks import Base, Track
 from ..scene.armature.joints import Joint
 from ..scene.sliders import Slider
 from .control_channels import sliders_of
-from .joint_space import read_rotations, rotate_joint, rotation_obstacle
+from .joints.joint_space import read_rotations, rotate_joint, rotation_obstacle
+from .joints.skeleton import find_jaw
 from .rig import FaceRig
-from .skeleton import find_jaw
 from .unknown_keys import needs_shapes
 
 OPENING, SWING = np.radians(22), np.radians(6)  # of a jaw bone, at a weight of 1

@@ -23,9 +23,9 @@ from ...core.dynamics.touch.compression import Recording
 from ...core.geometry.orientation import transform_points
 from ...core.geometry.surface import lengths
 from ..face.face import Face
-from ..retarget.face_features import bone_weights
+from ..retarget.joints.face_features import bone_weights
+from ..retarget.joints.skeleton import find_jaw
 from ..retarget.linking import listed_links
-from ..retarget.skeleton import find_jaw
 from ..scene.animation import actions
 from ..scene.animation.playback import animated_channels
 from ..scene.animation.stepping import go_to, stage_for

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.geometry.orientation import nearest_rotation
-from ...core.geometry.rotation_modes import from_channels, to_channels
-from ...core.geometry.rotations import inverse, multiply, rotate
-from ...core.takes.gaze import rotations_between
-from ...core.takes.take import unmeasured
-from ..scene.animation.tracks import Base, Track
-from ..scene.armature.constraints import aim_of, control_of, obstacle
-from ..scene.armature.joints import Joint
+from ....core.arrays import Floats
+from ....core.geometry.orientation import nearest_rotation
+from ....core.geometry.rotation_modes import from_channels, to_channels
+from ....core.geometry.rotations import inverse, multiply, rotate
+from ....core.takes.gaze import rotations_between
+from ....core.takes.take import unmeasured
+from ...scene.animation.tracks import Base, Track
+from ...scene.armature.constraints import aim_of, control_of, obstacle
+from ...scene.armature.joints import Joint
 
 _STILL = 1e-6  # Channels that differ by less than this hold the same pose.
 _OFF_CENTRE = 0.25  # A mesh turns about its middle if its origin is this many of its sizes away from there.

@@ -1,4 +1,4 @@
-"""Write the inputs of everything.py into the working folder: `python everything_inputs.py small|large`."""
+"""Write the inputs of everything.py into a folder: `python -m harness.inputs small|large FOLDER`."""
 
 import shutil
 import sys
@@ -69,9 +69,9 @@ def write_recording(path: Path, take: Take) -> None:
 
 
 if __name__ == "__main__":
-    size = sys.argv[1]
-    write_take(long_take(TAKE_MINUTES[size]), Path("take.csv"))
-    write_recording(Path("take.recording"), long_take(TAKE_MINUTES[size]))
-    write_capture(Path("capture"), CAPTURE_FRAMES[size])
-    write_video(Path("video.mp4"), CAPTURE_FRAMES[size])
-    write_scans(Path("scans"), PEOPLE[size])
+    size, folder = sys.argv[1], Path(sys.argv[2])
+    write_take(long_take(TAKE_MINUTES[size]), folder / "take.csv")
+    write_recording(folder / "take.recording", long_take(TAKE_MINUTES[size]))
+    write_capture(folder / "capture", CAPTURE_FRAMES[size])
+    write_video(folder / "video.mp4", CAPTURE_FRAMES[size])
+    write_scans(folder / "scans", PEOPLE[size])

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 from bpy.types import Object
 
-from ...core.arrays import Floats, Indices
-from ...core.errors import FaceDynamicsError
-from ...core.geometry.orientation import Landmarks, Orientation, nearest_rotation, orient
-from ...core.skin.roles import Part, part_of, words
-from ...core.takes.gaze import FULL_TURN, SIDES, full_turn
-from ..properties.pose import pose_settings, require_known_format
-from ..properties.takes import take_settings
-from ..scene.armature.constraints import aim_of, control_of, hangs_from, is_attached, is_mechanism
-from ..scene.armature.joints import Joint, joint_at
-from ..scene.bounds import is_on_head
-from ..scene.character import armature_of, loose_parts, part_armatures
-from ..scene.mesh.reading import summed_weights, vertex_positions
+from ....core.arrays import Floats, Indices
+from ....core.errors import FaceDynamicsError
+from ....core.geometry.orientation import Landmarks, Orientation, nearest_rotation, orient
+from ....core.skin.roles import Part, part_of, words
+from ....core.takes.gaze import FULL_TURN, SIDES, full_turn
+from ...properties.pose import pose_settings, require_known_format
+from ...properties.takes import take_settings
+from ...scene.armature.constraints import aim_of, control_of, hangs_from, is_attached, is_mechanism
+from ...scene.armature.joints import Joint, joint_at
+from ...scene.bounds import is_on_head
+from ...scene.character import armature_of, loose_parts, part_armatures
+from ...scene.mesh.reading import summed_weights, vertex_positions
 from .face_features import features
 
 _HEAD = re.compile(r"\bhead\b|^頭$")

@@ -3,12 +3,12 @@
 import numpy as np
 from bpy.types import Object
 
-from ...core.arrays import Floats, Indices
-from ...core.geometry.orientation import moved
-from ...core.skin.roles import Part
-from ..scene.armature.joints import Joint
-from ..scene.character import key_names, key_parts, mesh_of
-from ..scene.mesh.shape_keys import read_offsets
+from ....core.arrays import Floats, Indices
+from ....core.geometry.orientation import moved
+from ....core.skin.roles import Part
+from ...scene.armature.joints import Joint
+from ...scene.character import key_names, key_parts, mesh_of
+from ...scene.mesh.shape_keys import read_offsets
 
 _ENOUGH_KEYS = 4  # Keys of one part that are read; more would take longer and tell the same.
 _LOCAL_KEYS = ("blink", "close", "smile", "pucker")  # Keys that move their own part and little else.

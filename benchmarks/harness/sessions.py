@@ -1,4 +1,4 @@
-"""Time one session of operators for everything.py, and write timed.json: `everything_operators.py SESSION SIZE`.
+"""Time one session of operators for everything.py, and write timed.json: `sessions.py SESSION SIZE`.
 
 The operators run once each, in the order of an animator's work, so the first to need a library pays for its import.
 """

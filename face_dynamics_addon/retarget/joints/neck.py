@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.geometry.rotation_modes import IDENTITY
-from ...core.geometry.rotations import rotate
-from ...core.retarget import chain
-from ...core.takes.take import unmeasured
-from ..scene.animation.tracks import Base, Track
-from ..scene.armature.constraints import control_of, inherited_share, limit_of, obstacle
+from ....core.arrays import Floats
+from ....core.geometry.rotation_modes import IDENTITY
+from ....core.geometry.rotations import rotate
+from ....core.retarget import chain
+from ....core.takes.take import unmeasured
+from ...scene.animation.tracks import Base, Track
+from ...scene.armature.constraints import control_of, inherited_share, limit_of, obstacle
 from .joint_space import JointSpace, differ
 from .skeleton import Skeleton
 
