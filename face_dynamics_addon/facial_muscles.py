@@ -19,7 +19,7 @@ from ..core.retarget.schemes.facial_muscles import MUSCLES
 from ..core.skin.head import measure_head
 from . import muscles
 from .edits import follows_edits
-from .face.anatomy import painting_tissue, read_anatomy
+from .face.anatomy import find_bound_meshes, painting_tissue, read_anatomy
 from .retarget.binding import bind
 from .scene.armature.joints import Joint
 from .scene.character import character_meshes, key_names, mesh_of
@@ -128,9 +128,10 @@ def add_facial_muscles(face: Object, landmarks: Floats | None = None) -> Added:
                 shape_keys.write_key(obj, name, offsets[spans[obj]] @ to_local[obj], (0, 1))
                 shape_keys.drive_copy(face, obj, name)
     tissue = painting_tissue(face)  # with the jaw and the lids, which it is softer around
+    bound = find_bound_meshes(face, tissue.skin)
     for channel, name in named.items():
         shape = (fitted.offsets(channel)[spans[face]] @ to_local[face])[tissue.skin.vertices]
-        muscles.muscle_from_shape(face, tissue, name, shape)
+        muscles.muscle_from_shape(face, tissue, name, shape, bound)
     bind(face).store_links()
 
     notes = [f"The {part} has no opening, so its skin stretches instead of parting." for part in fitted.sealed]

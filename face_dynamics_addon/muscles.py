@@ -93,10 +93,10 @@ def new_muscle(face: Object) -> str:
     return str(_create(face, tissue, free_name(face, "Muscle"), np.zeros_like(tissue.skin.points)).key)
 
 
-def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats) -> None:
+def muscle_from_shape(face: Object, tissue: Tissue, name: str, shape: Floats, bound: BoundMeshes) -> None:
     """Add the muscle whose force gives the painting tissue a shape (n, 3), so that it can be painted on."""
     density = (tissue.stiffness @ shape.ravel()).reshape(-1, 3) / tissue.skin.areas[:, None]
-    store(face, add_record(face, name), tissue.skin, density, shape)
+    store(face, add_record(face, name), tissue.skin, density, shape, bound)
 
 
 @follows_edits

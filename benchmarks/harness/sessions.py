@@ -56,12 +56,13 @@ def stroke(softness: bool) -> None:
 
     from face_dynamics.core.painting.strokes import Brush, Pointer
     from face_dynamics.face_dynamics_addon.painting import PaintSession, prepare_to_paint
-    from face_dynamics.face_dynamics_addon.softness import SoftnessSession
 
     view, path = np.array([0.0, 1.0, 0.0]), np.linspace(DAB["location"], np.add(DAB["location"], DAB["pull"]), 21)
     first, *rest = (Pointer(point - view, view, DAB["radius"]) for point in path)
     face = bpy.context.object
-    if not softness:
+    if softness:
+        from face_dynamics.face_dynamics_addon.softness import SoftnessSession
+    else:
         prepare_to_paint(face)
     with nullcontext(SoftnessSession(face)) if softness else PaintSession(face) as session:
         session.begin_stroke(Brush("FIRM" if softness else "PULL", mirror=True), first)

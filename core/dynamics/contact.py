@@ -54,9 +54,10 @@ def find_contacts(skin: Skin, jaws: Floats, eyelids: Floats) -> Contacts:
     hinged = np.abs(Contacts(upper, lower, up).openings(np.concatenate([jaws, eyelids]))).max(axis=0, initial=0)
     meeting = facing | (hinged > _PARTED * metre)
     detour = 2 * span + np.where(meeting, *_DETOURS) * metre
-    starts, start_of = np.unique(upper, return_inverse=True)
-    apart = dijkstra(skin.edges, indices=starts, limit=detour.max())[start_of, lower] > detour
-    apart &= meeting | (not len(jaws))
+    apart = meeting | (not len(jaws))
+    starts, start_of = np.unique(upper[apart], return_inverse=True)
+    ways = dijkstra(skin.edges, indices=starts, limit=detour[apart].max(initial=0))
+    apart[apart] = ways[start_of, lower[apart]] > detour[apart]
     return Contacts(*_thinned(skin, upper[apart], lower[apart], span[apart]), up)
 
 

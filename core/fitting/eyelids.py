@@ -62,8 +62,10 @@ def close_lid(skin: Skin, sides: Floats, blink: Floats, corners: Floats, rims: F
     lining = (level < _LINING) & ~seen
     needed = _shortfall(skin, closing, eyeballs, (lid > 0.5) & ~lining)
     springs, lift = held + skin.areas / _LIFT_WIDTH**2 + pins * (1 - lid), 0 * needed
+    contacts = 0 * needed
     for _ in range(_CONTACT_ROUNDS):  # An active-set method for the obstacle problem.
-        contacts = _PINNED * (lift < needed)
+        if np.array_equal(contacts, contacts := _PINNED * (lift < needed)):
+            break
         lift = solve(springs + contacts, contacts * needed)
     closing[:, 2] += lift
 

@@ -10,6 +10,7 @@ _LOWEST_VIEW = -0.6  # the sine of its elevation
 _SEEN_FROM = 0.1  # the share of the views that must see a vertex
 _DISTANCE, _PIXEL, _SIDE = 2.0, 0.001, 400  # metres, metres on the head, pixels
 _SLACK = 0.0015  # metres that a seen vertex may lie behind its pixel
+_BLOCK = 16384  # pixels that are tested together, which fit in the processor's cache
 
 
 def project(points: Floats, camera: Camera) -> Floats:
@@ -41,30 +42,45 @@ def _draw(
     points: Floats, triangles: Indices, camera: Camera, shape: tuple[int, int], pixels: Indices | None
 ) -> tuple[Floats, Indices, Floats, Indices, Floats]:
     """The flat depth image; and each of F fragments' pixel, z, corners (3, F) and unscaled barycentric weights."""
-    triangles = triangles[(points[:, 2] > 0)[triangles].all(axis=1)]
-    corners = project(points[triangles.T.ravel()], camera).reshape(3, -1, 2)
-    left, top = np.ceil(corners.min(axis=0)).clip(0, shape[::-1]).astype(int).T
-    right, bottom = np.floor(corners.max(axis=0) + 1).clip(0, shape[::-1]).astype(int).T
+    in_front = points[:, 2] > 0
+    triangles = triangles if in_front.all() else triangles[in_front[triangles].all(axis=1)]
+    with np.errstate(divide="ignore", invalid="ignore"):  # of points that are left out
+        xs, ys = (axis.take(triangles.T) for axis in project(points, camera).T)
+    (left, right), (top, bottom) = _covered(xs, shape[1]), _covered(ys, shape[0])
 
-    drawn = np.full(shape[0] * shape[1], pixels is None)
-    drawn[pixels if pixels is not None else []] = True
-    before = np.r_[0, drawn.cumsum()]
+    drawn = np.arange(shape[0] * shape[1]) if pixels is None else np.unique(pixels)
+    before = np.repeat(np.arange(len(drawn) + 1), np.diff(drawn, prepend=-1, append=shape[0] * shape[1]))
     # One entry for each row of each triangle's bounding box, and then for each pixel to be drawn in that row.
-    owner, row = _ranges(top, bottom)
+    owner, row = _ranges(top, np.where(left < right, bottom, top))
     line, place = _ranges(before[row * shape[1] + left[owner]], before[row * shape[1] + right[owner]])
-    owner, row, pixel = owner[line], row[line], np.flatnonzero(drawn)[place]
-    column = pixel - row * shape[1]
-    x, y = corners[..., 0].take(owner, 1) - column, corners[..., 1].take(owner, 1) - row
-    areas = x[[1, 2, 0]] * y[[2, 0, 1]] - x[[2, 0, 1]] * y[[1, 2, 0]]
-    total = areas.sum(axis=0)
-    inside = (areas * total >= 0).all(axis=0) & (total != 0)
-    pixel, vertices = pixel[inside], triangles[owner[inside]].T
-    barycentric = areas[:, inside] / points[vertices, 2]
-    z = total[inside] / barycentric.sum(axis=0)
+    parts = np.array_split(np.array([line, drawn[place]]), len(line) // _BLOCK + 1, axis=1)
+    fragments = [_inside(xs, ys, owner[line], row[line], pixel, shape[1]) for line, pixel in parts]
+    owner, pixel, areas = (np.concatenate(each, axis=-1) for each in zip(*fragments, strict=True))
+    vertices = triangles.take(owner, axis=0).T
+    barycentric = areas / points[:, 2].take(vertices)
+    z = areas.sum(axis=0) / barycentric.sum(axis=0)
 
     depth = np.full(shape[0] * shape[1], np.inf)
     np.minimum.at(depth, pixel, z)
     return depth, pixel, z, vertices, barycentric
+
+
+def _covered(corners: Floats, size: int) -> Indices:
+    """(2, T): along one axis, the first pixel between each triangle's corners (3, T), and the one after the last."""
+    return np.array([np.ceil(corners.min(axis=0)), np.floor(corners.max(axis=0) + 1)]).clip(0, size).astype(int)
+
+
+def _inside(
+    xs: Floats, ys: Floats, owner: Indices, row: Indices, pixel: Indices, width: int
+) -> tuple[Indices, Indices, Floats]:
+    """Of pairs of a triangle and a pixel, those in which the pixel is inside, with the areas (3, F) that it spans."""
+    x, y = xs.take(owner, 1), ys.take(owner, 1)
+    x -= (pixel - row * width).astype(float)
+    y -= row.astype(float)
+    areas = np.array([x[j] * y[k] - x[k] * y[j] for j, k in ((1, 2), (2, 0), (0, 1))])
+    total = areas.sum(axis=0)
+    inside = np.flatnonzero((areas * total >= 0).all(axis=0) & (total != 0))
+    return owner[inside], pixel[inside], areas.take(inside, 1)
 
 
 def _ranges(starts: Indices, stops: Indices) -> tuple[Indices, Indices]:

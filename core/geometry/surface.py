@@ -35,8 +35,9 @@ def nearest_points(points: Floats, queries: Floats, most: int, within: float = n
 
 def area_vectors(points: Floats, triangles: Indices) -> Floats:
     """(T, 3): each triangle's normal times its area."""
-    a, b, c = points[triangles.T]
-    return np.cross(b - a, c - a) / 2
+    a, b, c = points.take(triangles.T, axis=0)
+    (x, y, z), (u, v, w) = (b - a).T, (c - a).T
+    return np.stack([y * w - z * v, z * u - x * w, x * v - y * u], axis=-1) / 2
 
 
 def corner_gradients(points: Floats, triangles: Indices, least_areas: Floats | float) -> Floats:
@@ -46,10 +47,10 @@ def corner_gradients(points: Floats, triangles: Indices, least_areas: Floats | f
     return np.cross(unit(vectors)[:, None], opposite) / (2 * np.maximum(lengths(vectors), least_areas)[:, None, None])
 
 
-def corners(triangles: Indices, count: int) -> Sparse:
+def corners(triangles: Indices, count: int) -> sparse.csc_array:
     """(N, T): a third of each triangle goes to each of its corners."""
-    columns = np.repeat(np.arange(len(triangles)), 3)
-    return Sparse((np.full(triangles.size, 1 / 3), (triangles.ravel(), columns)), shape=(count, len(triangles)))
+    thirds = np.full(triangles.size, 1 / 3), triangles.ravel(), np.arange(0, triangles.size + 1, 3)
+    return sparse.csc_array(thirds, shape=(count, len(triangles)), copy=True)
 
 
 def vertex_areas(points: Floats, triangles: Indices) -> Floats:

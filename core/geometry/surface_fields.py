@@ -21,6 +21,7 @@ from .surface_points import closest_point
 _OVERSAMPLING = 4  # places to a square of the spacing, of which the most central is kept
 _LEAST_PLACES, _MOST_PLACES = 50, 150_000
 _NEARBY = 40  # vertices, among whose triangles the nearest place is looked for
+_ROUNDING = 1.001
 _COTANGENT_RANGE = (0.01, 30.0)  # Slivers and collapsed triangles neither come loose nor lock.
 
 
@@ -58,9 +59,14 @@ def _spread(points: Floats, triangles: Indices, count: int) -> tuple[Indices, Fl
 def barycentric_weights(points: Floats, triangles: Indices, places: Floats) -> Sparse:
     """(P, N): the barycentric weights of the surface's nearest point to each of a few places (P, 3)."""
     used = np.unique(triangles)
-    around = used[nearest_points(points[used], places, _NEARBY)[1]]
-    nearby = triangles[np.isin(triangles, around).any(axis=1)]
-    spots = [closest_point(points, nearby, place) for place in places]
+    distances, around = nearest_points(points[used], places, _NEARBY)
+    nearby = triangles[np.isin(triangles, used[around]).any(axis=1)]
+    low, high = points[nearby.T].min(axis=0), points[nearby.T].max(axis=0)
+    # A triangle whose box is further off than a vertex cannot be the nearest.
+    spots = [
+        closest_point(points, nearby[lengths(place - place.clip(low, high)) <= _ROUNDING * reach], place)
+        for place, reach in zip(places, distances[:, 0], strict=True)
+    ]
     return weight_matrix(
         np.array([spot.corners for spot in spots]), np.array([spot.weights for spot in spots]), len(points)
     )

@@ -20,19 +20,23 @@ class PanelSolver:
 
     def __init__(self, tissue: Tissue) -> None:
         factors = tissue.factors
-        lower = sparse.csc_array(factors.L).sorted_indices()
+        lower = sparse.csc_array(factors.L)
         order = postorder(lower)
-        lower = lower[:, order][order]
+        places, lower = np.argsort(order), lower[:, order]
         self.skin, self._pivots = tissue.skin, factors.U.diagonal()[order]
-        self._places = np.argsort(order)[factors.perm_c]
+        self._places = places[factors.perm_c]
         self._panels = []
         for start in range(0, len(order), _PANEL):
-            own = slice(start, start + _PANEL)
-            columns = lower[:, own]
-            rows = np.flatnonzero(np.bincount(columns.indices))
-            diagonal, below = np.split(columns[rows].toarray(), [columns.shape[1]])
-            inverse = np.linalg.inv(diagonal)
-            self._panels.append((own, rows, np.vstack([inverse, -below @ inverse])))
+            ends = lower.indptr[start : start + _PANEL + 1]
+            entries, width = slice(ends[0], ends[-1]), len(ends) - 1
+            placed = places.take(lower.indices[entries])
+            filled = np.zeros(len(order), bool)
+            filled[placed] = True
+            rows = np.flatnonzero(filled)
+            packed = lower.data[entries], (filled.cumsum(dtype=np.int32) - 1).take(placed), ends - ends[0]
+            panel = sparse.csc_array(packed, shape=(len(rows), width)).toarray()
+            inverse = np.linalg.inv(panel[:width])
+            self._panels.append((slice(start, start + width), rows, np.vstack([inverse, panel[width:] @ -inverse])))
 
     def respond(self, density: Floats) -> Floats:
         """The static displacement (..., n, 3) under a force per area, as `Tissue.respond` gives it."""
@@ -52,15 +56,15 @@ class PanelSolver:
 
 
 def postorder(lower: sparse.csc_array) -> Indices:
-    """An order that keeps a factor with sorted indices triangular, and each subtree of its elimination tree together.
+    """An order that keeps a factor triangular, and each subtree of its elimination tree together.
 
     Neighbouring columns then have nearly the same rows.
     """
     count, starts = lower.shape[0], lower.indptr[:-1]
-    nodes = np.arange(count)
-    parents = np.where(np.diff(lower.indptr) > 1, lower.indices.take(starts + 1, mode="clip"), count)
-    tree = sparse.csr_array((np.ones(count), (parents, nodes)), shape=(count + 1, count + 1))
+    nodes = np.arange(count, dtype=lower.indices.dtype)
+    below = np.where(lower.indices > nodes.repeat(np.diff(lower.indptr)), lower.indices, count)
+    tree = sparse.csr_array((np.ones(count), (np.minimum.reduceat(below, starts), nodes)), shape=(count + 1, count + 1))
     order = depth_first_order(tree, count, return_predecessors=False)[:0:-1]
-    places = np.argsort(order)
+    places = np.argsort(order).astype(nodes.dtype)
     # An entry that cancelled to zero is not stored, and the tree may then lack a dependency.
-    return order if (np.minimum.reduceat(places[lower.indices], starts) == places).all() else nodes
+    return order if (np.minimum.reduceat(places.take(lower.indices), starts) == places).all() else nodes

@@ -22,7 +22,8 @@ def match_names(names: Sequence[str], works: Callable[[str], bool] = lambda _: T
 
     Keys for which `works` is false are taken only where no others express the channel.
     """
-    index = _by_spelling(names)
+    if not (index := _by_spelling(names)):
+        return []
     rows = [ROWS[number] for number in sorted({number for key in index for number in _rows_by_spelling().get(key, ())})]
     chosen: dict[str, list[Link]] = {}
     for usable in (works, lambda _: True):
