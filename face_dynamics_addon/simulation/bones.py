@@ -18,8 +18,8 @@ from ...core.arrays import Floats, Indices, Mask
 from ...core.channels import STILL
 from ...core.dynamics.bone_motion import BoneMotion
 from ...core.dynamics.reduced_model import Role
+from ...core.dynamics.shots.compression import Recording
 from ...core.dynamics.shots.subframes import fill_between
-from ...core.dynamics.touch.compression import Recording
 from ...core.geometry.orientation import transform_points
 from ...core.geometry.surface import lengths
 from ..face.face import Face

@@ -13,10 +13,10 @@ from threadpoolctl import threadpool_limits
 from ...arrays import Floats, Indices, Mask
 from ...progress import Progress, no_progress
 from ..controls import Controls
+from ..shots.compression import Recording, needed_samples
 from ..shots.retiming import flesh_clock
 from ..shots.shot import Shot, find_period
 from .cloud import Cloud
-from .compression import Recording, needed_samples
 from .stepper import Instant, Stepper
 from .touched_skin import TouchedSkin
 from .unfolding import Unfolder

@@ -9,7 +9,7 @@ from support.baking import key
 from support.poking import SAMPLE_CORNER, Poke, touch_keys
 from support.props import add_arm, add_ball, add_rigid_body
 
-from face_dynamics.core.dynamics.touch import compression
+from face_dynamics.core.dynamics.shots import compression
 from face_dynamics.core.geometry.surface import lengths
 from face_dynamics.face_dynamics_addon.simulation import simulate, update_bake
 from face_dynamics.face_dynamics_addon.simulation.staleness import is_stale
