@@ -18,7 +18,7 @@ from face_dynamics.core.files import atomic_path
 from face_dynamics.core.model.face_model import load_model
 from face_dynamics.core.tracking.video.correction import SHIPPED_CORRECTION
 from face_dynamics.core.tracking.video.landmarker_file import read_landmarker
-from face_dynamics.core.tracking.video.networks import Networks
+from face_dynamics.core.tracking.video.landmarks.networks import Networks
 
 PEOPLE = 162
 

@@ -20,7 +20,7 @@ from ..progress import Progress
 from ..takes.take import Take, unmeasured
 from .result import NoFace, poses_of
 from .video.landmarker_file import read_landmarker
-from .video.networks import litert
+from .video.landmarks.networks import litert
 from .video.tracker import track_video
 
 _MOST_FACES = 4  # that are tried, from the left, if the largest is someone else's

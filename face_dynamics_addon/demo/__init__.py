@@ -18,7 +18,7 @@ from ...core.takes.formats import write_take
 from ...core.tracking.any_input import track_input
 from ...core.tracking.preview.animation import write_preview
 from ...core.tracking.video.landmarker_file import read_landmarker
-from ...core.tracking.video.networks import litert
+from ...core.tracking.video.landmarks.networks import litert
 from ..examples import LENGTH, ROOM, perform
 from ..examples.keyframes import FPS, Keyframes, Timing, both_sides, key_head, key_sliders
 from ..muscles import add_muscle

@@ -13,7 +13,7 @@ from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.model.face_model import load_model
 from face_dynamics.core.tracking.video.landmarker_file import read_landmarker
-from face_dynamics.core.tracking.video.networks import litert
+from face_dynamics.core.tracking.video.landmarks.networks import litert
 
 sys.path.append(str(Path(__file__).parents[2] / "tools"))
 from portraits.sitter import Sitter, Studio

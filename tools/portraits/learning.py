@@ -15,8 +15,8 @@ from face_dynamics.core.tracking.video.alignment import Aligned, align
 from face_dynamics.core.tracking.video.correction import Correction, hinges
 from face_dynamics.core.tracking.video.features import describe
 from face_dynamics.core.tracking.video.head_fit import fit_identity, fit_poses, rays_of
-from face_dynamics.core.tracking.video.networks import Sighting
-from face_dynamics.core.tracking.video.regions import Region
+from face_dynamics.core.tracking.video.landmarks.networks import Sighting
+from face_dynamics.core.tracking.video.landmarks.regions import Region
 
 from .sittings import AT_REST
 

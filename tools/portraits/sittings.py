@@ -8,8 +8,8 @@ from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.channels import CHANNELS, INDEX
 from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.raster import project, rasterise
-from face_dynamics.core.tracking.video.networks import Networks
-from face_dynamics.core.tracking.video.regions import Region, region_around
+from face_dynamics.core.tracking.video.landmarks.networks import Networks
+from face_dynamics.core.tracking.video.landmarks.regions import Region, region_around
 
 from .expressions import random_expression
 from .sitter import SIDE, Sitter, Studio

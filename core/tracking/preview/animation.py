@@ -22,7 +22,7 @@ from ..depth.visibility import find_correspondences
 from ..result import Tracking, poses_of
 from ..tracker import DepthTracking
 from ..video.alignment import rays_through
-from ..video.networks import CONTOURS
+from ..video.landmarks.networks import CONTOURS
 from ..video.tracker import VideoTracking
 from .closeup import SIDE, Closeup, follow_head
 

@@ -13,7 +13,7 @@ from ...geometry.raster import paint, project
 from ...geometry.surface import area_vectors, smoothstep, unit, vertex_normals
 from ...takes.take import Take
 from ..result import poses_of
-from ..video.regions import Region, crop
+from ..video.landmarks.regions import Region, crop
 
 SIDE = 320  # pixels
 

@@ -13,11 +13,11 @@ from ...model.face_model import FaceModel
 from .correction import load_correction
 from .expression import UNSEEN, calibrate, weights_of
 from .features import Features, describe_beside, joined, textures_of
-from .following import Follower
 from .head_fit import average_person, fit_poses, rays_of
 from .landmarker_file import read_landmarker
+from .landmarks.following import Follower
+from .landmarks.networks import Networks, Sighting, litert
 from .lens import likely_camera
-from .networks import Networks, Sighting, litert
 
 _DEFAULTS = VideoOptions()
 _REMEMBERED = 900  # pictures from which the resting face is estimated

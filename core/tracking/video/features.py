@@ -12,7 +12,7 @@ from ...geometry.camera import Camera
 from .alignment import align
 from .correction import Correction
 from .flow import flow
-from .networks import Sighting
+from .landmarks.networks import Sighting
 
 _BATCH = 32  # pictures that are worked on at once
 _MEAN_OF = 64  # pictures

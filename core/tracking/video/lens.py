@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...geometry.camera import Camera
-from .networks import Sighting
+from .landmarks.networks import Sighting
 
 _USUAL_FOCAL = 0.8  # in lengths of the picture's longer side, as in phones and webcams
 _NEAREST = 2.5  # the least usual distance of a face from the camera, in sides of its patch

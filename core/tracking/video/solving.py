@@ -16,7 +16,7 @@ from .correction import load_correction
 from .expression import calibrate, weights_of
 from .features import batches, describe
 from .head_fit import fit_identity, fit_poses, rays_of
-from .networks import Sighting
+from .landmarks.networks import Sighting
 from .smoothing import steadied
 
 _KEY_PICTURES = 60  # that the identity is fitted to

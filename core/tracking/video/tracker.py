@@ -1,7 +1,7 @@
 """The video tracker. It reads the footage once, and keeps only the landmarks and a small patch of each face.
 
-1. Follow one face, and run Google's networks on it (`following`, `networks`).
-2. Tell the people apart, if there are cuts (`people`).
+1. Follow one face, and run Google's networks on it (`landmarks.following`, `landmarks.networks`).
+2. Tell the people apart, if there are cuts (`landmarks.people`).
 3. For each, find the resting face, the weights, one identity and the poses (`solving`).
 """
 
@@ -24,11 +24,11 @@ from ...progress import Progress, no_progress
 from ...takes.take import Take, unmeasured
 from ..result import FittedHead, NoFace, Tracking
 from .expression import UNSEEN
-from .following import Follower, Pipeline
 from .landmarker_file import read_landmarker
+from .landmarks.following import Follower, Pipeline
+from .landmarks.networks import Sighting, litert
+from .landmarks.people import people_of
 from .lens import likely_camera
-from .networks import Sighting, litert
-from .people import people_of
 from .solving import solve
 
 _DEFAULTS = VideoOptions()

@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.tracking.video import landmarker_file, networks
+from face_dynamics.core.tracking.video import landmarker_file
 from face_dynamics.core.tracking.video.landmarker_file import (
     URL,
     VARIABLE,
@@ -14,6 +14,7 @@ from face_dynamics.core.tracking.video.landmarker_file import (
     read_landmarker,
     stored_path,
 )
+from face_dynamics.core.tracking.video.landmarks import networks
 
 MODEL = bytes(range(256)) * 1000
 

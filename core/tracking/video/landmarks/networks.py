@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from ...arrays import Floats
-from ...channels import CHANNELS
-from ...errors import FaceDynamicsError
-from ...footage.footage import Pixels
-from ...libraries import library
+from ....arrays import Floats
+from ....channels import CHANNELS
+from ....errors import FaceDynamicsError
+from ....footage.footage import Pixels
+from ....libraries import library
 from .regions import Region, crop, face_region
 
 LANDMARKS = 478

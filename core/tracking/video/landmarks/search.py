@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...arrays import Floats
-from ...footage.footage import Pixels
+from ....arrays import Floats
+from ....footage.footage import Pixels
 from .networks import Networks, Sighting, distinct
 from .regions import Region, region_around
 

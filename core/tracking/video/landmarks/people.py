@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...arrays import Floats, Indices
+from ....arrays import Floats, Indices
 from .search import likeness
 
 _JUMP = 0.8  # the likeness of a face to the one before it, below which there may have been a cut

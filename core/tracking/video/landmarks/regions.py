@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from ...arrays import Floats
-from ...footage.footage import Pixels
+from ....arrays import Floats
+from ....footage.footage import Pixels
 
 EYE_CORNERS = (33, 263)
 """The outer ones, on the performer's right and left."""

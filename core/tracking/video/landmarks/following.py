@@ -7,8 +7,8 @@ from itertools import chain
 
 import numpy as np
 
-from ...arrays import Floats
-from ...footage.footage import Picture, Pixels
+from ....arrays import Floats
+from ....footage.footage import Picture, Pixels
 from .networks import Networks, Sighting
 from .regions import Region, region_around
 from .search import find_faces, likeness, look
