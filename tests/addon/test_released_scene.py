@@ -73,6 +73,7 @@ def test_its_takes_follow_edits_to_the_animation_under_them(face, take):
     assert misses(face, take, shift=(0, 0, 1)) < 1e-5
 
 
+@pytest.mark.slow
 def test_its_muscles_can_be_worked_on(face, tmp_path):
     blocks(face)["Lift"].name = "Raise"
     face.parent.scale = (2, 2, 2)

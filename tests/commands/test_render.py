@@ -84,6 +84,7 @@ def test_a_broken_take_costs_one_job_with_no_display_and_no_egl(tmp_path):
         assert sheet.width > 2 * sheet.height
 
 
+@pytest.mark.slow
 def test_a_job_file_gives_a_take_the_units_that_it_leaves_in_doubt(tmp_path):
     (tmp_path / "a.csv").write_text("time,jawOpen,HeadYaw,HeadPitch,HeadRoll\n0,0,0,0,0\n0.1,4,3,0,0\n")
     job = 'version = 1\nrig = "sample"\n[[jobs]]\ntake = "a.csv"\nangle_unit = "degrees"'

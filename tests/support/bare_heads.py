@@ -38,7 +38,9 @@ def cosine(first, second, weights=1):
 
 
 def triangles_of(obj):
-    return np.array([triangle.vertices for triangle in obj.data.loop_triangles])
+    triangles = np.empty((len(obj.data.loop_triangles), 3), np.int32)
+    obj.data.loop_triangles.foreach_get("vertices", triangles.ravel())
+    return triangles.astype(int)
 
 
 def first_hits(points, triangles, places):

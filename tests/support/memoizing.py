@@ -20,9 +20,12 @@ COSTLY = (
     "core.dynamics.tissue.factor_spd",
     "core.dynamics.touch.wind._safe_gains",
     "core.fitting.flesh_depth.find_face",
+    "core.fitting.landmark_detection.find_face",
     "face_dynamics_addon.sample_head.read_head",
     "face_dynamics_addon.face.anatomy.bind_to_skin",
     "face_dynamics_addon.analyzing.activations.fit_channels",
+    "face_dynamics_addon.retarget.posing.keys.probe_face",
+    "face_dynamics_addon.retarget.posing.probe_face",
 )
 KEPT = 6  # results of each
 

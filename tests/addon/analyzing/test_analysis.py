@@ -208,6 +208,7 @@ def test_activations_as_the_source_keep_the_take_its_head_motion_and_the_teeth(f
     assert np.array_equal(vertices(face, frames), before)
 
 
+@pytest.mark.slow
 def test_a_linked_character_keeps_its_analysis(smiling, tmp_path):
     link_with_overrides(tmp_path / "library.blend", smiling.name)
     bpy.context.scene.frame_end = 30
@@ -251,6 +252,7 @@ def test_painting_and_simulating_leave_the_heat_map_alone(smiling):
     assert heat(PEAK)[1].max() > 0.8
 
 
+@pytest.mark.slow
 def test_a_muted_key_gives_no_unit(smiling):
     key(smiling, "browInnerUp", HOLD)
     blocks(smiling)["mouthSmileLeft"].mute = True

@@ -53,6 +53,7 @@ def test_a_mesh_cache_is_read_with_the_heads_motion_taken_out(smiling, tmp_path)
         ops.use_as_source()
 
 
+@pytest.mark.slow
 def test_a_bone_that_raises_the_brows_is_read_as_a_brow_raiser(face, scene):
     scene.frame_end = 30
     lift = np.array(

@@ -1,3 +1,5 @@
+import shutil
+
 import bpy
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from support.sample_video import COUNT, LANDMARKER
 
 from face_dynamics.cli import main
 from face_dynamics.core.takes.formats import read_take
+from face_dynamics.face_dynamics_addon import demo
 from face_dynamics.face_dynamics_addon.rendering.studio import camera_sees, set_up_studio
 from face_dynamics.face_dynamics_addon.rendering.video import render_video, use_quick_render
 
@@ -14,7 +17,14 @@ def local_points(name):
     return np.array([vertex.co for vertex in mesh.vertices])
 
 
-def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(tmp_path, capfd):
+@pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["abridged", "whole"])
+def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(whole, tmp_path, capfd, monkeypatch):
+    if not whole:
+        capture = shutil.copytree(demo.SAMPLE_CAPTURE, tmp_path / "capture")
+        for frame in sorted(capture.glob("*.png"))[12:]:
+            frame.unlink()
+        monkeypatch.setattr(demo, "SAMPLE_CAPTURE", capture)
+        monkeypatch.setattr(demo, "CLOSE_UPS", {})
     folder = tmp_path / "take #1 {é}"
     folder.mkdir()
     (folder / "demo.mp4").write_text("mine")
@@ -42,7 +52,7 @@ def test_the_demo_films_keyed_against_simulated_and_keeps_other_files(tmp_path, 
         apart[frame] = np.linalg.norm(local_points("Simulated Face") - local_points("Keyed Face"), axis=1).max()
     assert apart[1] < 0.0003
     assert apart[25] > 0.008
-    for name, frame in (("Poke", 80), ("Slap", 114), ("Wind", 160)):
+    for name, frame in (("Poke", 80), ("Slap", 114), ("Wind", 160)) if whole else ():
         bpy.context.scene.frame_set(frame)
         face = bpy.data.objects[f"{name} Face"]
         assert camera_sees(bpy.context.scene, np.array(face.matrix_world.translation) + np.array([0, -0.1, 0.1]))

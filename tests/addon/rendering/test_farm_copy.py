@@ -102,6 +102,7 @@ def test_outputs_hold_the_takes_samples_and_nothing_else_of_their_file(run, take
 
 
 @needs_audio
+@pytest.mark.slow
 def test_a_rig_passes_on_neither_its_folder_nor_its_earlier_takes_video(run, face, take, tmp_path):
     (tmp_path / ("long" * 20)).mkdir()
     rig = save(tmp_path / ("long" * 20) / "private" / "rig.blend")

@@ -43,6 +43,7 @@ def test_a_collider_beside_the_neck_is_not_met_by_a_head_that_tilts(scene, face)
     assert not [key.name for key in face.data.shape_keys.key_blocks if key.name.startswith("Touch")]
 
 
+@pytest.mark.slow
 def test_muscles_are_not_previewed_in_a_wind(scene, face):
     scene.frame_end = 12
     dab(face)

@@ -113,6 +113,7 @@ def steady(obj, scene, places=range(0, 115, 6)):
     return face, np.array([solve(each.ravel()).reshape(-1, 3) for each in forces])
 
 
+@pytest.mark.slow
 def test_a_wind_of_five_just_shows_and_a_gale_levels_off(face, scene):
     wind, reached = add_field(), []
     for wind.field.strength in (5, 50, 1000, 100_000):

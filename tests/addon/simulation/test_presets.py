@@ -58,6 +58,7 @@ def test_settings_of_a_later_version_are_refused(smiling):
         bpy.ops.face_dynamics.simulate()
 
 
+@pytest.mark.slow
 def test_a_face_that_is_appended_from_a_released_file_keeps_its_preset(scene):
     with bpy.data.libraries.load(str(RELEASED)) as (library, appended):
         appended.objects = library.objects

@@ -165,6 +165,7 @@ def test_a_collider_far_from_the_face_adds_no_keys(face):
     assert key_names(face) == names
 
 
+@pytest.mark.slow
 def test_an_analysis_reads_no_muscle_in_a_dent(face):
     key(face, "browInnerUp", {2: 0, 5: 1})
     found = []

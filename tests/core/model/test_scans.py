@@ -113,6 +113,7 @@ def test_the_command_builds_a_model_that_tracks_one_of_its_people(folder, tmp_pa
     assert np.degrees(errors.magnitude()).max() < 4
 
 
+@pytest.mark.slow
 def test_a_mirrored_mask_in_millimetres_on_a_restless_head_comes_out_right(tmp_path):
     shipped = shipped_model()
     mask = shipped.triangles[(shipped.outer & (shipped.mean[:, 2] > 0.02))[shipped.triangles].all(axis=1)]
