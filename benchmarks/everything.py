@@ -5,8 +5,10 @@
 | Input | Small | Large |
 |---|---|---|
 | mesh, bare, bones | The sample head with its keys, with none, and with two face bones | With 16 times the vertices |
+| touch | The example of a poke | With 16 times the vertices |
 | take, live | 6 seconds at 60 fps | 10 minutes, of which export_clip writes 100 seconds |
 | clips | Two takes of 6 seconds | Two of 50 seconds |
+| video | 30 frames of the sample | 1,000 frames |
 | capture | 30 frames of 240 x 240 | 3,000 frames |
 | people | 2, of 5 scans each | 50 |
 | picture | One frame of 120 x 80 | One of 1900 x 1266 |
@@ -33,7 +35,7 @@ from face_dynamics.core.tracking.video.landmarker_file import NeedsLandmarker, f
 HERE = Path(__file__).resolve().parent
 SIZES = ("small", "large")
 # The sessions of harness/sessions.py.
-OPERATOR_GROUPS = ("mesh", "bare", "bones", "take", "clips", "live", "capture", "video")
+OPERATOR_GROUPS = ("mesh", "bare", "bones", "touch", "take", "clips", "live", "capture", "video")
 START_UP_RUNS = 5
 COMMAND = "import sys; from face_dynamics.cli import main; sys.exit(main())"
 ENABLE = (
@@ -51,11 +53,7 @@ COMMANDS = {
     "model": ("people", "scans -o model.npz"),
     "render": ("take", "sample take.csv -o rendered --outputs blend"),
 }
-ON_VIDEO = {  # These, and the operators' group "video", need the landmark model.
-    "track": "video.mp4 -o tracked.csv",
-    "analyze": "video.mp4 -o units.csv",
-    "render": "sample video.mp4 -o rendered --outputs blend",
-}
+ON_VIDEO = "track video.mp4 -o tracked.csv"  # It and the session "video" need the landmark model.
 PICTURES = {"small": "120x80", "large": "1900x1266"}  # The demo's own has a sixteenth of the large one's pixels.
 
 
@@ -84,8 +82,7 @@ def measure(folder: Path, size: str, groups: list[str]) -> dict[tuple[str, str],
             except NeedsLandmarker as error:
                 print(f"Left out. {error}", file=sys.stderr)
                 continue
-            for name, arguments in ON_VIDEO.items():
-                rows[f"face-dynamics {name}", group] = run(folder, "-c", COMMAND, name, *arguments.split())[1]
+            rows["face-dynamics track", group] = run(folder, "-c", COMMAND, *ON_VIDEO.split())[1]
         if group in COMMANDS:
             grown, arguments = COMMANDS[group]
             with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as listener:  # for what `send` sends

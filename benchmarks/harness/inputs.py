@@ -22,6 +22,7 @@ SAMPLES = Path(face_dynamics.__file__).parent / "samples"
 # Usual are a take of one minute, a capture of ten seconds, and scans of five people.
 TAKE_MINUTES = {"small": 0.1, "large": 10}
 CAPTURE_FRAMES = {"small": 30, "large": 3000}
+VIDEO_FRAMES = {"small": 30, "large": 1000}
 PEOPLE = {"small": 2, "large": 50}
 
 
@@ -73,5 +74,5 @@ if __name__ == "__main__":
     write_take(long_take(TAKE_MINUTES[size]), folder / "take.csv")
     write_recording(folder / "take.recording", long_take(TAKE_MINUTES[size]))
     write_capture(folder / "capture", CAPTURE_FRAMES[size])
-    write_video(folder / "video.mp4", CAPTURE_FRAMES[size])
+    write_video(folder / "video.mp4", VIDEO_FRAMES[size])
     write_scans(folder / "scans", PEOPLE[size])

@@ -21,6 +21,8 @@ import face_dynamics
 CUTS = 3  # of each edge, for 16 times the sample head's vertices
 CLIP_FRAMES = 2400  # A usual clip for an engine lasts ten seconds.
 TAKE_SECONDS = 50  # at most, of each take in a file of several clips
+BONE_SECONDS = 6  # of the take that a face of bones plays
+EXAMPLE_FRAMES = 36
 DAB = {"location": (0.028, -0.102, 0.094), "pull": (0.006, 0.004, 0.008), "radius": 0.03}
 timed: dict[str, list[float]] = {}
 
@@ -85,7 +87,7 @@ def mesh(large: bool) -> None:
     press("rename_muscle", name="Grin")
     press("auto_map", "add_link", "remove_link")
     press("save_mapping", "load_mapping", filepath=str(Path("mapping.json").absolute()))
-    press("add_key_role", "remove_key_role", "prepare_rig", "simulate", "analyze", "add_example", "add_sample_head")
+    press("add_key_role", "remove_key_role", "prepare_rig", "simulate", "analyze", "add_sample_head")
     if large:
         subdivide()
     bpy.context.object.modifiers.new("Mirror", "MIRROR").use_bisect_axis[0] = True
@@ -121,6 +123,17 @@ def bones(large: bool) -> None:
     press("measure_rig")
     face.parent.pose.bones["corner.L"].location = DAB["pull"]
     press("set_pose", "mirror_pose", "add_corrective_key", channel="mouthSmileLeft")
+    press("import_take", filepath=str(Path("take.csv").absolute()), trim_end=BONE_SECONDS)
+    press("simulate")
+
+
+def touch(large: bool) -> None:
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    press("add_example")
+    bpy.context.scene.frame_end = EXAMPLE_FRAMES
+    if large:
+        subdivide()
+    press("simulate")
 
 
 def take(large: bool) -> None:
@@ -193,7 +206,7 @@ def video(large: bool) -> None:
 
 
 def main() -> None:
-    sessions = (mesh, bare, bones, take, clips, live, capture, video)
+    sessions = (mesh, bare, bones, touch, take, clips, live, capture, video)
     session = {function.__name__: function for function in sessions}[sys.argv[1]]
     face_dynamics.register()
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
