@@ -10,8 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from ..core.batch.job import DEFAULT_OUTPUTS, ENGINES, OUTPUTS, SAMPLE, TISSUES, Job
-from ..core.batch.processes import Submit, cores, local_processes
-from ..core.batch.report import tally
 from ..core.captures.options import CaptureOptions
 from ..core.errors import FaceDynamicsError
 from ..core.footage.options import VideoOptions
@@ -68,6 +66,8 @@ def add(commands: Subparsers) -> None:
 def run(arguments: argparse.Namespace) -> None:
     library("PIL.ImageDraw", "pillow")  # for the contact sheet, and before any work
     from ..core.batch.cluster import dask_workers
+    from ..core.batch.processes import Submit, cores, local_processes
+    from ..core.batch.report import tally
     from ..core.batch.runner import run_batch
 
     arguments.landmarker = landmarker_file(arguments)

@@ -1,9 +1,9 @@
 """The process of one job of `render`, which starts it. It is not for users, so the help does not list it."""
 
+import argparse
 from pathlib import Path
 
-from ..core.batch.job import Job, Result
-from ..core.batch.processes import JOB_COMMAND, serve
+from ..core.batch.job import JOB_COMMAND, Job, Result
 from ..core.progress import Progress
 from .arguments import Subparsers
 from .blender import start_blender
@@ -12,7 +12,13 @@ from .blender import start_blender
 def add(commands: Subparsers) -> None:
     parser = commands.add_parser(JOB_COMMAND)
     parser.add_argument("attempt", type=Path)
-    parser.set_defaults(run=lambda arguments: serve(arguments.attempt, _work))
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from ..core.batch.processes import serve
+
+    serve(arguments.attempt, _work)
 
 
 def _work(job: Job, folder: Path, progress: Progress, threads: int) -> Result:

@@ -13,6 +13,7 @@ from ..takes.options import SUFFIXES as TAKE_SUFFIXES
 from ..takes.options import TakeUnits
 
 FORMAT_VERSION = 1
+JOB_COMMAND = "render-job"
 
 SAMPLE: Literal["sample"] = "sample"
 """Stands for the sample head, in place of a rig's file."""

@@ -25,12 +25,11 @@ from ..child_process import end_with_parent
 from ..errors import FaceDynamicsError
 from ..files import new_folder
 from ..progress import Progress, read_progress, write_progress
-from .job import Job, Result
+from .job import JOB_COMMAND, Job, Result
 
 Submit: TypeAlias = Callable[[Job, Path], "Future[JobOutcome]"]
 """Queues a job, which works in the folder given."""
 
-JOB_COMMAND = "render-job"
 LOG = "log.txt"
 _JOB, _ANSWER, _MADE, _TEMP = "job.json", "answer.json", "made", "temp"
 _THREADS = "OMP_NUM_THREADS"

@@ -90,11 +90,11 @@ def character_meshes(face: Object) -> list[Object]:
 def loose_parts(face: Object) -> list[Object]:
     """What is in or on the face's head and has no armature to deform it: eyes, teeth, hair, a hat."""
     shaped = (obj for obj in _scene_objects(face) if obj.type in {"MESH", "CURVE", "CURVES"} and obj != face)
-    unrigged = (obj for obj in shaped if _has_surface(obj) and not obj.find_armature())
+    unrigged = (obj for obj in shaped if _has_surface(obj) and not obj.find_armature() and not analysed_face(obj))
     near = (obj for obj in unrigged if is_on_head(obj, face, names_a_part(obj.name)))
     own = {None, armature_of(face)}
     free = (obj for obj in near if armature_of(obj) in own and _renders(obj) and not is_prop(obj))
-    return [obj for obj in free if not analysed_face(obj) and not _is_anothers(obj, face)]
+    return [obj for obj in free if not _is_anothers(obj, face)]
 
 
 def is_prop(obj: Object) -> bool:
