@@ -10,7 +10,7 @@ from ..arrays import Floats
 from ..channels import CHANNELS, INDEX, opposite
 from ..poses.pose import ControlChannel, Pose
 
-Kind = Literal["KEY", "PROPERTY", "POSE", "JAW"]
+LinkKind = Literal["KEY", "PROPERTY", "POSE", "JAW"]
 BONE_FIELDS = {"PROPERTY": "bone", "JAW": "target"}
 """For each kind that names a bone, the field of a link that holds the name."""
 
@@ -28,7 +28,7 @@ class Link:
     target: str
     """The name of a shape key, on whichever meshes have it, of a custom property, a pose or the jaw bone."""
     weight: float = 1.0
-    kind: Kind = "KEY"
+    kind: LinkKind = "KEY"
     bone: str = ""
     """The bone that holds the custom property, if a bone does."""
     pose: Pose = Pose()  # noqa: RUF009

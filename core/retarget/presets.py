@@ -12,7 +12,7 @@ from ..channels import INDEX
 from ..errors import FaceDynamicsError, require_readable
 from ..files import atomic_path
 from ..poses.pose import ControlChannel, ControlKind, Pose
-from .links import LARGEST_WEIGHT, Kind, Link
+from .links import LARGEST_WEIGHT, Link, LinkKind
 
 FORMAT = "face_dynamics_mapping"
 FORMAT_VERSION = 2
@@ -88,8 +88,8 @@ def _link(entry: Any, where: str) -> Link:
         raise FaceDynamicsError(f"{where} has a name that is not plain text. Write each name in quotes.")
     if link.channel not in INDEX:
         raise FaceDynamicsError(f'{where} has the channel "{link.channel}". Use an ARKit name, such as jawOpen.')
-    if link.kind not in get_args(Kind):
-        raise FaceDynamicsError(f'{where} has the kind "{link.kind}". Use one of {", ".join(get_args(Kind))}.')
+    if link.kind not in get_args(LinkKind):
+        raise FaceDynamicsError(f'{where} has the kind "{link.kind}". Use one of {", ".join(get_args(LinkKind))}.')
     if not _is_number(link.weight, LARGEST_WEIGHT):
         raise FaceDynamicsError(f"{where} has the weight {link.weight!r}. Give a number within ±{LARGEST_WEIGHT:g}.")
     return replace(link, pose=_pose(entry.get("pose"), where) if link.kind == "POSE" else Pose())

@@ -20,7 +20,7 @@ _SAMPLES = 24  # of a response that is not a straight line
 
 
 @dataclass(frozen=True, eq=False)
-class Response:
+class DriverResponse:
     """How K keys change as a control moves from rest, in the direction that raises one of them."""
 
     key: int
@@ -38,7 +38,7 @@ class Response:
         return _extrapolated(steps / self.steps[-1], self.steps / self.steps[-1], self.changes[:, key])
 
 
-def measure(change: Callable[[float], Floats], key: int) -> Response | None:
+def measure(change: Callable[[float], Floats], key: int) -> DriverResponse | None:
     """A key's response, where `change` gives the changes (K,) that a step of the control makes. None if it cannot rise.
 
     A straight line takes three steps to measure.
@@ -53,17 +53,17 @@ def measure(change: Callable[[float], Floats], key: int) -> Response | None:
         changes = np.array([change(step) for step in steps])
         rising = np.r_[True, np.diff(np.maximum.accumulate(changes[:, key])) > _FAINT]
         if rising.sum() > 1:
-            return Response(key, steps[rising], changes[rising])
+            return DriverResponse(key, steps[rising], changes[rising])
     return None
 
 
-def solve(responses: Sequence[tuple[Control, Response]], wanted: Sequence[Floats]) -> dict[Control, Floats]:
+def solve(responses: Sequence[tuple[Control, DriverResponse]], wanted: Sequence[Floats]) -> dict[Control, Floats]:
     """The steps (S,) of each control that give K keys their wanted values (S,), which are NaN where not measured.
 
     Keys that share a control get the mean of what they ask. Controls that move many keys are set first, and the rest
     make up the difference.
     """
-    groups: defaultdict[tuple[Control, bool], list[Response]] = defaultdict(list)
+    groups: defaultdict[tuple[Control, bool], list[DriverResponse]] = defaultdict(list)
     for control, response in responses:
         groups[control, response.steps[-1] > 0].append(response)
     missing, terms = list(wanted), defaultdict(list)

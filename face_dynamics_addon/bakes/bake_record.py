@@ -44,7 +44,7 @@ class BakeRecord:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceAnimation:
     """What a mesh's shape keys play when their bake does not."""
 
     bag: Channelbag | None
@@ -88,12 +88,12 @@ def pushed_tracks(keys: Key, bake: Action, record: BakeRecord) -> list[NlaTrack]
     )
 
 
-def source_of(obj: Object) -> Source:
+def source_of(obj: Object) -> SourceAnimation:
     """The source of a mesh that has shape keys, whichever is showing."""
     keys, bake = existing_keys(obj), find_bake(obj)
     active, animation = actions.playing(keys), actions.animation_of(keys)
     if not bake or not ((record := read_record(bake)).showing or is_baked(obj)):
-        return Source(active, nla.live_tracks(keys), [], dict)
+        return SourceAnimation(active, nla.live_tracks(keys), [], dict)
     pushed = pushed_tracks(keys, bake, record)
     # An action that the user assigns in the bake's place is the new source. One over a pushed-down bake is a layer.
     replaced = active.action != bake and not (pushed and record.showing) if active else not record.showing
@@ -108,7 +108,7 @@ def source_of(obj: Object) -> Source:
         )
         return {name: record.sliders.get(name, 0.0) for name in moved}
 
-    return Source(active if replaced else source_bag(bake, record), tracks, record.muted_drivers, sliders)
+    return SourceAnimation(active if replaced else source_bag(bake, record), tracks, record.muted_drivers, sliders)
 
 
 def pointed_bake(obj: Object) -> Action | None:

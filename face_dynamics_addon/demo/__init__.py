@@ -20,7 +20,7 @@ from ...core.tracking.preview.animation import write_preview
 from ...core.tracking.video.landmarker_file import read_landmarker
 from ...core.tracking.video.landmarks.networks import litert
 from ..examples import LENGTH, ROOM, perform
-from ..examples.keyframes import FPS, Keyframes, Timing, both_sides, key_head, key_sliders
+from ..examples.keyframes import FPS, Keyframes, Timeline, both_sides, key_head, key_sliders
 from ..muscles import add_muscle
 from ..properties.tissue import tissue_settings
 from ..rendering.video import render_video, use_quick_render
@@ -110,7 +110,7 @@ def _stage(size: tuple[int, int], progress: Progress) -> Scene:
     use_quick_render(scene, size)
     progress("Painting muscles", 1, 1)
     keyed, simulated = add_pair(scene, ("Keyed", "Simulated"))
-    timing = Timing(FRAMES[0], FPS)
+    timing = Timeline(FRAMES[0], FPS)
     for face in (keyed, simulated):
         for name, place, pull, radius in MUSCLES:
             location, turned = face.matrix_world @ Vector(place), face.matrix_world.to_3x3() @ Vector(pull)
@@ -125,7 +125,7 @@ def _stage(size: tuple[int, int], progress: Progress) -> Scene:
     faces = [simulated]
     for index, (name, start) in enumerate(CLOSE_UPS.items(), start=1):
         faces.append(add_close_up(scene, name.title(), index * ROOM, start))
-        perform(faces[-1], name, Timing(start, FPS))
+        perform(faces[-1], name, Timeline(start, FPS))
     for done, face in enumerate(faces, start=1):
         simulate(face, scene)
         progress("Simulating", done, len(faces))

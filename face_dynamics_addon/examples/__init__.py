@@ -16,7 +16,7 @@ from ..sample_head import add_sample_head, lift_above_meshes
 from ..scene.character import key_names
 from ..scene.clock import frame_rate
 from .hand import add_hand
-from .keyframes import Timing, both_sides, key_head, key_sliders
+from .keyframes import Timeline, both_sides, key_head, key_sliders
 
 LENGTH = 36
 """Of each example."""
@@ -38,18 +38,18 @@ def add_example(context: Context, name: str) -> Object:
     while any((face.parent.location - place).xy.length < 0.99 * ROOM for place in others):
         face.parent.location.x += ROOM
     lift_above_meshes(context, face)
-    perform(face, name, Timing(scene.frame_start, frame_rate(scene)))
+    perform(face, name, Timeline(scene.frame_start, frame_rate(scene)))
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
     return face
 
 
-def perform(face: Object, name: str, timing: Timing) -> None:
+def perform(face: Object, name: str, timing: Timeline) -> None:
     """Give a new sample head the prop and the keyframes of an example."""
     face.users_collection[0].name = name.title()
     _EXAMPLES[name](face, timing)
 
 
-def _poke(face: Object, timing: Timing) -> None:
+def _poke(face: Object, timing: Timeline) -> None:
     """A finger presses the cheek, pushes it up and round, and lets go."""
     glance = {1: 0, 4: 0.8, 25: 0.8, 29: 0}
     sliders = both_sides(eyeBlink={27: 0, 29: 1, 32: 0}, eyeLookDown={1: 0, 4: 0.3, 25: 0.3, 29: 0})
@@ -75,7 +75,7 @@ def _poke(face: Object, timing: Timing) -> None:
     )
 
 
-def _slap(face: Object, timing: Timing) -> None:
+def _slap(face: Object, timing: Timeline) -> None:
     """An open hand strikes the cheek and knocks the head round, five times slower than life."""
     settings = tissue_settings(face)
     settings.time_scale, settings.inertia = 0.2, 1
@@ -105,7 +105,7 @@ def _slap(face: Object, timing: Timing) -> None:
     _key_prop(face, add_hand(face.users_collection[0], pointing=False), path, timing)
 
 
-def _wind(face: Object, timing: Timing) -> None:
+def _wind(face: Object, timing: Timeline) -> None:
     """A wind with a steep falloff comes closer, so that a breeze grows to a gale, and the head turns in it."""
     squint = both_sides(eyeBlink={2: 0, 9: 0.35}, eyeSquint={2: 0, 9: 0.5}, browDown={2: 0, 9: 0.5})
     key_sliders(face, squint | {"jawOpen": {4: 0, 12: 0.22}}, timing)
@@ -127,7 +127,7 @@ def _wind(face: Object, timing: Timing) -> None:
     )
 
 
-_EXAMPLES: dict[str, Callable[[Object, Timing], None]] = {"POKE": _poke, "SLAP": _slap, "WIND": _wind}
+_EXAMPLES: dict[str, Callable[[Object, Timeline], None]] = {"POKE": _poke, "SLAP": _slap, "WIND": _wind}
 
 
 def _aim(fingers: Vector, back: Vector) -> Matrix:
@@ -136,7 +136,7 @@ def _aim(fingers: Vector, back: Vector) -> Matrix:
     return Matrix([axis.normalized()[:] for axis in (across, fingers, across.cross(fingers))]).transposed().to_4x4()
 
 
-def _key_prop(face: Object, prop: Object, path: Mapping[int, Matrix], timing: Timing) -> None:
+def _key_prop(face: Object, prop: Object, path: Mapping[int, Matrix], timing: Timeline) -> None:
     for time, matrix in path.items():
         placed = face.parent.matrix_world @ matrix
         prop.location, prop.rotation_euler = placed.translation, placed.to_euler("XYZ", prop.rotation_euler)

@@ -17,7 +17,7 @@ Keyframes = Mapping[int, float]
 
 
 @dataclass(frozen=True)
-class Timing:
+class Timeline:
     """Where a performance starts in a scene, and that scene's frame rate."""
 
     start: int
@@ -32,7 +32,7 @@ def both_sides(**sliders: Keyframes) -> dict[str, Keyframes]:
     return {name + side: keyframes for name, keyframes in sliders.items() for side in ("Left", "Right")}
 
 
-def key_sliders(face: Object, sliders: Mapping[str, Keyframes], timing: Timing) -> None:
+def key_sliders(face: Object, sliders: Mapping[str, Keyframes], timing: Timeline) -> None:
     keys = mesh_of(face).shape_keys
     for name, keyframes in sliders.items():
         for time, value in keyframes.items():
@@ -40,7 +40,7 @@ def key_sliders(face: Object, sliders: Mapping[str, Keyframes], timing: Timing) 
             keys.keyframe_insert(value_path(name), frame=timing.frame(time))
 
 
-def key_head(face: Object, angles: Mapping[int, tuple[float, float, float]], timing: Timing) -> None:
+def key_head(face: Object, angles: Mapping[int, tuple[float, float, float]], timing: Timeline) -> None:
     """Key the neck and head bones, from the nod (down), turn (to its left) and tilt at each time, in degrees."""
     for name, share in (("neck", NECK_SHARE), ("head", 1 - NECK_SHARE)):
         bone = face.parent.pose.bones[name]

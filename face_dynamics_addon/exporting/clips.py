@@ -26,7 +26,7 @@ from ..scene.temporary import temporarily
 from ..simulation import simulate, update_bake
 from ..simulation.colliders.finding import find_colliders
 from .contents import ExportContents, build_contents, moves_off_its_armature
-from .sampling import Recorder
+from .sampling import ClipRecorder
 from .writers import check_format, write_model
 
 
@@ -40,7 +40,7 @@ def export_clip(
     """
     check_format(context, path)
     end_preview(face, cast(Scene, context.scene))
-    scene, recorder = cast(Scene, context.scene), Recorder(face, _character(context, face))
+    scene, recorder = cast(Scene, context.scene), ClipRecorder(face, _character(context, face))
     notes = (
         [] if bake_record.has_bake(face) else ["The face has no bake, so the file holds your animation unsimulated."]
     )
@@ -57,7 +57,7 @@ def export_clip(
     return list(dict.fromkeys(notes + _left_out(model, modifiers) + ([] if unclamped else _out_of_range(model))))
 
 
-def _record_takes(recorder: Recorder, scene: Scene) -> list[str]:
+def _record_takes(recorder: ClipRecorder, scene: Scene) -> list[str]:
     """Record every take, and return to the one that showed. Returns notes for the user."""
     face, notes = recorder.face, []
     settings = take_settings(face)

@@ -43,7 +43,7 @@ class SampledClip:
     """For each mesh, its keys' weights (F,)."""
 
 
-class Recorder:
+class ClipRecorder:
     """Records clips of the objects. A key that has the same shape in several clips is the same `Key` in each."""
 
     def __init__(self, face: Object, objects: Sequence[Object]) -> None:

@@ -28,7 +28,7 @@ def _stamp(edited: bpy.types.PropertyGroup, context: bpy.types.Context) -> None:
 _STAMPED: dict[str, Any] = {"update": _stamp, **SAVED}
 
 
-class PoseTarget(bpy.types.PropertyGroup):
+class JointSettings(bpy.types.PropertyGroup):
     object: PointerProperty(
         type=bpy.types.Object,
         name="Object",
@@ -40,10 +40,10 @@ class PoseTarget(bpy.types.PropertyGroup):
 
 class PoseSettings(bpy.types.PropertyGroup):
     version: IntProperty(description="Format of these settings; 0 until one is changed", **SAVED)
-    head: PointerProperty(type=PoseTarget, name="Head", **SAVED)
-    neck: PointerProperty(type=PoseTarget, name="Neck", **SAVED)
-    left_eye: PointerProperty(type=PoseTarget, name="Left Eye", **SAVED)
-    right_eye: PointerProperty(type=PoseTarget, name="Right Eye", **SAVED)
+    head: PointerProperty(type=JointSettings, name="Head", **SAVED)
+    neck: PointerProperty(type=JointSettings, name="Neck", **SAVED)
+    left_eye: PointerProperty(type=JointSettings, name="Left Eye", **SAVED)
+    right_eye: PointerProperty(type=JointSettings, name="Right Eye", **SAVED)
     neck_share: FloatProperty(
         name="Neck Share",
         description="How much of each head turn the neck makes. The head ends up facing the same way",

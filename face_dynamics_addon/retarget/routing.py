@@ -11,7 +11,7 @@ from ...core.arrays import Floats
 from ...core.channels import CHANNELS, INDEX
 from ...core.phrases import listing
 from ...core.retarget.links import Factors, Link, mix, unmix
-from ...core.retarget.responses import Response, measure, solve
+from ...core.retarget.responses import DriverResponse, measure, solve
 from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.sliders import Slider, controls_of, copied_by, is_broken, upstream
 from .evaluation import driven_values, moves_meshes
@@ -99,7 +99,7 @@ class RigControls:
     def __init__(self, routing: Routing, frame: float, base: Base) -> None:
         self._routing, self._rig, self._frame, self._base = routing, routing.rig, frame, base
         self._keys = [slider for slider in routing.driven if slider not in routing.redundant]
-        self._responses: list[tuple[Slider, Response]] = []
+        self._responses: list[tuple[Slider, DriverResponse]] = []
         self._responding: set[Slider] = set()
         """The driven sliders that were seen to move."""
         self._unreachable = list(self._keys)
@@ -202,7 +202,7 @@ class RigControls:
         starts: dict[Slider, float] = {}
         played = set()
         for index, (key, row) in enumerate(zip(self._keys, choices, strict=True)):
-            found: tuple[Slider, Response] | None = None
+            found: tuple[Slider, DriverResponse] | None = None
             for control in row:
                 rest = self._rest[control]  # It may have been left turned up, or rest at 1 as "eye open" does.
                 shown = abs(at(control, rest)[index])
@@ -212,7 +212,10 @@ class RigControls:
                     self._responding.add(key)
                     break
             if not found and row and row[0].name == key.name:  # Another channel may have to be on, as for mouthClose.
-                found = row[0], Response(index, np.arange(2.0), np.outer([0, 1], np.arange(len(choices)) == index))
+                found = (
+                    row[0],
+                    DriverResponse(index, np.arange(2.0), np.outer([0, 1], np.arange(len(choices)) == index)),
+                )
             if found:
                 self._unreachable.remove(key)
                 if (use := (found[0], *self._routing.driven[key].items())) not in played:

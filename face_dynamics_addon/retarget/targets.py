@@ -12,7 +12,7 @@ from ...core.arrays import Floats
 from ...core.channel_names import channel_of
 from ...core.geometry.rotations import from_yaw_and_pitch, rotate, yaw_and_pitch
 from ...core.poses.pose import Pose
-from ...core.retarget.links import Factors, Kind, Link, mix
+from ...core.retarget.links import Factors, Link, LinkKind, mix
 from ...core.retarget.matching import match_meshes, match_names
 from ...core.retarget.pairs import complete_pairs, place_winks
 from ...core.retarget.schemes.character_creator import JAW_BONE, JAW_OPENING
@@ -198,7 +198,7 @@ class JawTarget(LinkTarget):
         return list(zip(_jaw_factors(factors), (-up, left), strict=True))
 
 
-KINDS: dict[Kind, type[LinkTarget]] = {
+KINDS: dict[LinkKind, type[LinkTarget]] = {
     "KEY": ShapeKeyTarget,
     "PROPERTY": PropertyTarget,
     "POSE": PoseTarget,

@@ -17,14 +17,14 @@ _PER_FRAME = (1500, 6000)  # A take too long for the fewer keeps only some of it
 _REACH = 0.17  # metres from the head's origin
 
 
-class Cloud(NamedTuple):
+class PointCloud(NamedTuple):
     points: Floats
     """(P, 3): each in the head's space at its own frame."""
     spans: Floats
     """(P, 2): the take's seconds between which each is shown. The first and last frames hold, as keys do."""
 
 
-def gather_cloud(capture: Capture, take: Take, progress: Progress = no_progress, most: int = MOST_POINTS) -> Cloud:
+def gather_cloud(capture: Capture, take: Take, progress: Progress = no_progress, most: int = MOST_POINTS) -> PointCloud:
     """Read the capture again, for at most `most` points in all. Lost frames have none."""
     rows, starts, ends = _kept(take, max(1, most // _PER_FRAME[0]))
     share, poses = min(most // len(rows), _PER_FRAME[1]), dict(zip(rows.tolist(), poses_of(take, rows), strict=True))
@@ -35,7 +35,7 @@ def gather_cloud(capture: Capture, take: Take, progress: Progress = no_progress,
             points = _near_head(item, poses[item.index])
             parts[item.index] = points[random.permutation(len(points))[:share]].astype(np.float32)
     spans = np.repeat(np.column_stack([starts, ends]), [len(part) for part in parts.values()], axis=0)
-    return Cloud(np.concatenate(list(parts.values())), spans)
+    return PointCloud(np.concatenate(list(parts.values())), spans)
 
 
 def _kept(take: Take, most: int) -> tuple[Indices, Floats, Floats]:

@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Context, Event, Object, Scene, Timer
 
 from ....core.errors import FaceDynamicsError
-from .job_progress import Job, draw_status, jobs, redraw_progress
+from .job_progress import RunningJob, draw_status, jobs, redraw_progress
 from .operators import FaceOperator, Status
 
 _TICK = 0.1  # seconds between looks at the job
@@ -25,7 +25,7 @@ class JobOperator(FaceOperator):
             cls.poll_message_set("Face Dynamics is tracking or simulating. Wait for it, or press Esc.")
         return not jobs
 
-    def watch(self, context: Context, job: Job) -> None:
+    def watch(self, context: Context, job: RunningJob) -> None:
         """The operator then has to return RUNNING_MODAL."""
         # Undo and renaming leave these as they are, and every reference to the data invalid.
         self._face_id, self._scene_id = self.face.session_uid, self.scene.session_uid

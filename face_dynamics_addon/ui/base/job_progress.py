@@ -7,7 +7,7 @@ from bpy.types import Context, Header, UILayout
 from ...tracking.process import TrackingProcess
 
 
-class Job(Protocol):
+class RunningJob(Protocol):
     progress: tuple[str, int, int | None]
     """What its `Progress` was last given."""
     closed: bool
@@ -19,7 +19,7 @@ class Job(Protocol):
         """End it, if it still runs."""
 
 
-jobs: list[Job] = []
+jobs: list[RunningJob] = []
 """Holds the job while there is one."""
 
 

@@ -8,7 +8,7 @@ from support.posed import TURNS, import_motion, looks, points_at
 from support.retargeted import sample
 
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.core.retarget.links import Kind
+from face_dynamics.core.retarget.links import LinkKind
 from face_dynamics.face_dynamics_addon import importing
 from face_dynamics.face_dynamics_addon.properties.mapping import LinkSettings
 from face_dynamics.face_dynamics_addon.retarget.binding import bind
@@ -54,4 +54,4 @@ def test_an_import_of_several_files_maps_the_rig_no_more_often_than_one_file(fac
 
 
 def test_every_kind_of_target_can_be_stored_and_chosen():
-    assert list(KINDS) == list(get_args(Kind)) == LinkSettings.bl_rna.properties["kind"].enum_items.keys()
+    assert list(KINDS) == list(get_args(LinkKind)) == LinkSettings.bl_rna.properties["kind"].enum_items.keys()
