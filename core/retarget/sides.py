@@ -29,14 +29,16 @@ class Movement:
     normal: Floats
 
 
-def movement(points: Floats, normals: Floats, offsets: Floats, matrix: Floats) -> Movement | None:
-    """From a mesh's points, normals and a key's offsets (N, 3), and its world matrix (4, 4). None if nothing moves."""
+def movement(surface: Floats, offsets: Floats, matrix: Floats, noise: float) -> Movement | None:
+    """From a mesh's points above its normals (6, N), a key's offsets (N, 3), and its world matrix (4, 4).
+
+    None if nothing moves further than `noise`.
+    """
     shares = np.square(offsets) @ np.ones(3, offsets.dtype)
-    total = shares.sum()
-    if not 0 < total < np.inf:
+    if not noise**2 < shares.max(initial=0) < np.inf:
         return None
-    means = np.array([shares @ points, shares @ offsets, shares @ normals]) / total
-    position, offset, normal = means @ matrix[:3, :3].T
+    means = np.concatenate([surface @ shares, shares @ offsets]).reshape(3, 3) / shares.sum()
+    position, normal, offset = means @ matrix[:3, :3].T
     return Movement(position + matrix[:3, 3], offset, normal)
 
 

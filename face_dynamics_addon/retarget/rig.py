@@ -225,10 +225,11 @@ class _Shapes:
         return positions(self.keys.reference_key)
 
     @cached_property
-    def normals(self) -> Floats:
+    def surface(self) -> Floats:
+        """(6, N): the points above their normals."""
         normals = np.empty_like(self.points)
         mesh_of(self.obj).vertex_normals.foreach_get("vector", normals.ravel())
-        return normals
+        return np.ascontiguousarray(np.hstack([self.points, normals]).T)
 
     @cached_property
     def matrix(self) -> Floats:
@@ -260,7 +261,5 @@ class _Shapes:
 
     def movement(self, name: str) -> Movement | None:
         if name not in self._movements:
-            offsets = self.offsets(name)
-            still = np.abs(offsets).max(initial=0) <= self.noise
-            self._movements[name] = None if still else movement(self.points, self.normals, offsets, self.matrix)
+            self._movements[name] = movement(self.surface, self.offsets(name), self.matrix, self.noise)
         return self._movements[name]
