@@ -16,10 +16,11 @@ from scipy import fft
 
 from ..arrays import Floats
 from .controls import Controls
+from .equations import expression_modes, held_keys
 from .motion import Modes
 from .reduced_model import ReducedModel, Role
 from .shots.shot import Shot
-from .simulation import expression_modes, flesh_motion, held_keys
+from .simulation import flesh_motion
 
 LEAST_FRAMES = 5
 
@@ -51,7 +52,7 @@ def find_activations(
     """
     priors = priors or Priors()
     result = motion.values[motion.on_frames].astype(float)
-    free = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & motion.moving & ~held_keys(model, motion)
+    free = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT) & motion.moving & ~held_keys(model, motion.tracked)
     if free.any():
         own = (result - (flesh_motion(model, motion, controls) if flesh is None else flesh))[:, free]
         noise = min(noise_level(own[:, ~model.keys(Role.SOFT)[free]]), _NOISIEST)

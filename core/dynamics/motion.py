@@ -43,27 +43,6 @@ class Modes:
 
 
 @dataclass(frozen=True, eq=False)
-class Constraints:
-    """rows @ e >= floor at every sample."""
-
-    rows: Floats
-    """(C, K)"""
-    floors: Callable[[Indices], Floats]
-    """(S, C) for samples (S,)."""
-
-    def in_basis(self, basis: Floats) -> "Constraints":
-        """On other coordinates, of which `basis` (K, K') gives the present ones."""
-        return Constraints(self.rows @ basis, self.floors)
-
-    def with_rows(self, rows: Floats, floor: float) -> "Constraints":
-        """With more rows (C', K), whose floor is constant."""
-        widths = (0, 0), (0, len(rows))
-        return Constraints(
-            np.vstack([self.rows, rows]), lambda at: np.pad(self.floors(at), widths, constant_values=floor)
-        )
-
-
-@dataclass(frozen=True, eq=False)
 class Nonlinearity:
     """A stiffening of the last coordinates, which only the last `modes` move."""
 
@@ -168,13 +147,13 @@ def integrate(
     floors: Callable[[Indices], Floats],
     samples: Indices,
     kept: Indices,
-    fades: Floats,
+    shares: Floats,
     reached: Callable[[int], None] = lambda _: None,
 ) -> Floats:
     """Step through `samples` (S,) from equilibrium at the first, and return the coordinates (F, K) at the `kept` steps.
 
     `forces` gives Q (S, K) for samples. It is asked for a block at a time, since an hour's would fill the memory.
-    Each step keeps the share `fades` (S,) of the motion. `reached` is given the first step of each block.
+    Each step keeps one of the `shares` (S,) of the motion. `reached` is given the first step of each block.
     """
     basis, first, following = integrator.basis, samples[:1], np.append(samples[1:], samples[-1])
     position = integrator.start_at_equilibrium(forces(first)[0] @ basis, floors(first)[0])
@@ -182,14 +161,20 @@ def integrate(
     for start in range(0, len(samples), _BLOCK):
         reached(start)
         steps = slice(start, start + _BLOCK)
-        block = forces(samples[steps]) @ basis * fades[steps, None]
-        for row, floor, share in zip(block, floors(following[steps]), fades[steps].tolist(), strict=True):
+        block = forces(samples[steps]) @ basis * shares[steps, None]
+        for row, floor, share in zip(block, floors(following[steps]), shares[steps].tolist(), strict=True):
             if share < 1:
                 integrator.fade(share)
             row[:], position = position, integrator.step(row, floor)  # Each row's force is replaced by its position.
         rows = slice(*np.searchsorted(kept, [start, start + _BLOCK]))
         path[rows] = block[kept[rows] - start] @ basis.T
     return path
+
+
+def fades(amounts: Floats) -> Floats:
+    """(S,): the share of the motion that each step keeps. As Amount falls, so does the wobble that is under way."""
+    following = np.append(amounts[1:], amounts[-1])
+    return np.divide(following, amounts, out=np.ones(len(amounts)), where=following < amounts)
 
 
 def _roots(modes: Modes) -> tuple[np.ndarray, np.ndarray]:

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.optimize import nnls
 from scipy.sparse.linalg import LinearOperator, cg, splu
 
+from face_dynamics.core.dynamics.equations import of_flesh, rayleigh_damping
 from face_dynamics.core.dynamics.flesh.stiffening import SLACK
-from face_dynamics.core.dynamics.simulation import of_flesh, rayleigh_damping
 from face_dynamics.core.geometry.surface import lengths, unit, weight_matrix
 
 

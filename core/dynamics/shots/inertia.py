@@ -65,16 +65,20 @@ def gravity_change(poses: Floats, head: Head) -> Floats:
 
 def least_scales(poses: Floats) -> Floats:
     """(T,): about the scale of each pose's shortest axis: 0 if it is flattened, and negative if it is mirrored."""
-    x, y, z = poses[..., :3].transpose(2, 0, 1)
-    areas = np.max([lengths(np.cross(*pair)) for pair in ((x, y), (y, z), (z, x))], axis=0)
-    return np.asarray((np.cross(x, y) * z).sum(axis=1) / np.maximum(areas, 1e-30))
+    adjugates, determinants = _adjugates(poses)
+    return np.asarray(determinants / np.maximum(lengths(adjugates).max(axis=1), 1e-30))
 
 
 def _inverses(poses: Floats) -> Floats:
     """(T, 3, 3); the identity where an object is scaled to nothing, as animators do to hide it."""
+    adjugates, determinants = _adjugates(poses)
+    flat = np.abs(determinants[:, None, None]) < 1e-30
+    return np.where(flat, np.eye(3), adjugates / np.where(flat, 1, determinants[:, None, None]))
+
+
+def _adjugates(poses: Floats) -> tuple[Floats, Floats]:
+    """(T, 3, 3), and the determinants (T,)."""
     # By cross products: LAPACK starts its threads for each small matrix, which stalls for minutes on a busy machine.
     columns = poses[..., :3].swapaxes(1, 2)
-    adjugates = np.cross(columns[:, [1, 2, 0]], columns[:, [2, 0, 1]])
-    determinants = (adjugates[:, :1] * columns[:, :1]).sum(axis=2, keepdims=True)
-    flat = np.abs(determinants) < 1e-30
-    return np.where(flat, np.eye(3), adjugates / np.where(flat, 1, determinants))
+    adjugates = np.cross(columns.take((1, 2, 0), 1), columns.take((2, 0, 1), 1))
+    return adjugates, (adjugates[:, 0] * columns[:, 0]).sum(axis=1)

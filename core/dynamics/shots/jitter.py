@@ -1,5 +1,9 @@
 """Telling a tracker's jitter from movement, so that the tissue does not ring with it."""
 
+from collections import deque
+from collections.abc import Callable
+from functools import cache, partial
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
@@ -9,6 +13,10 @@ _SMOOTHING = 0.05  # Seconds. What this blur removes is at or above the frequenc
 _FLUTTER = 0.01  # Seconds. This blur takes a twentieth off a motion at 5 Hz.
 _MOST_FLUTTER = 0.01  # of a slider
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
+_REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
+
+JitterFinder = Callable[[Floats, float, float], Floats]
+"""Like `find_jitter`."""
 
 
 def find_flutter(values: Floats, step: float) -> Floats:
@@ -22,11 +30,47 @@ def find_jitter(values: Floats, step: float, most: float) -> Floats:
 
     The size of a curve's jitter is the median size of its fine detail wherever it is not 0, and no more than `most`.
     """
-    jitter, blur = np.zeros_like(values), _SMOOTHING / step
+    jitter = np.zeros_like(values)
     for curve, found in zip(np.ascontiguousarray(values.T), jitter.T, strict=True):
         if curve.any():
-            detail = curve - gaussian_filter1d(curve, blur, mode="nearest", truncate=3)
-            power = gaussian_filter1d(detail**2, blur, mode="nearest", truncate=3) + 1e-20
-            usual = min(float(np.median(power[curve != 0])), most**2)
-            found[:] = detail * np.minimum(_PLAIN**2 * usual / power, 1)
+            detail, power = _fine_detail(curve, partial(_blurred, step=step))
+            found[:] = _wiener(detail, power, np.median(power[curve != 0]), most)
     return jitter
+
+
+class RunningJitter:
+    """`find_jitter` for a short window that slides along the curves. Their jitter's size is that of the last while."""
+
+    def __init__(self) -> None:
+        self._powers: deque[Floats] = deque(maxlen=_REMEMBERED)
+        self._windows, self._usual = 0, np.zeros(0)
+
+    def __call__(self, values: Floats, step: float, most: float) -> Floats:
+        detail, power = _fine_detail(values, _blur_matrix(len(values), step).dot)
+        middle = len(values) // 2
+        self._powers.append(np.where(values[middle] != 0, power[middle], np.nan))
+        if not self._windows % _RECOUNT:
+            ranked = np.sort(self._powers, axis=0)  # NaN comes last.
+            medians = ranked[np.isfinite(ranked).sum(axis=0) // 2, np.arange(ranked.shape[1])]
+            self._usual = np.nan_to_num(medians)
+        self._windows += 1
+        return _wiener(detail, power, self._usual, most)
+
+
+def _blurred(values: Floats, step: float) -> Floats:
+    return np.asarray(gaussian_filter1d(values, _SMOOTHING / step, axis=0, mode="nearest", truncate=3))
+
+
+@cache
+def _blur_matrix(samples: int, step: float) -> Floats:
+    return _blurred(np.eye(samples), step)
+
+
+def _fine_detail(values: Floats, blur: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+    """What the blur removes, and its local power."""
+    detail = values - blur(values)
+    return detail, blur(detail**2) + 1e-20
+
+
+def _wiener(detail: Floats, power: Floats, usual: Floats, most: float) -> Floats:
+    return np.asarray(detail * np.minimum(_PLAIN**2 * np.minimum(usual, most**2) / power, 1))

@@ -6,7 +6,7 @@ from scipy import sparse
 from ...arrays import Floats, Indices
 from ...geometry.surface import Sparse, lengths
 from ..controls import Controls
-from ..simulation import of_flesh, rayleigh_damping
+from ..equations import of_flesh, rayleigh_damping
 from .step_system import StepSystem
 from .touched_skin import TouchedSkin
 

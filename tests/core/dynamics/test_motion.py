@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 from scipy.optimize import minimize
 
-from face_dynamics.core.dynamics.motion import Constraints, Integrator, find_modes, integrate
+from face_dynamics.core.dynamics.motion import Integrator, find_modes, integrate
 from face_dynamics.core.dynamics.projection import Projection
 from face_dynamics.core.dynamics.tissue import generalised_force, generalised_mass
 from face_dynamics.core.sample_head import read_head
@@ -22,9 +22,9 @@ def from_rest(modes, forces, interval):
     return np.array([0 * modal[0], *map(integrator.step, modal)]) @ integrator.basis.T
 
 
-def bake(modes, forces, constraints, kept):
-    integrator, samples = Integrator(modes, STEP, constraints.rows), np.arange(len(forces))
-    return integrate(integrator, forces.__getitem__, constraints.floors, samples, kept, np.ones(len(forces)))
+def bake(modes, forces, rows, floors, kept):
+    integrator, samples = Integrator(modes, STEP, rows), np.arange(len(forces))
+    return integrate(integrator, forces.__getitem__, floors, samples, kept, np.ones(len(forces)))
 
 
 def miss(found, expected):
@@ -94,10 +94,10 @@ def test_duplicate_keys_share_a_motion_and_empty_keys_stay():
 
 def test_a_limit_is_a_force_that_coupled_keys_feel_and_a_settled_start_is_still():
     stiffness = 500 * np.array([[2.0, -1], [-1, 2]])
-    at_most_a_tenth = Constraints(np.array([[-1.0, 0]]), lambda at: np.full((len(at), 1), -0.1))
+    at_most_a_tenth = np.array([[-1.0, 0]]), lambda at: np.full((len(at), 1), -0.1)
     modes, forces = find_modes(np.eye(2), stiffness, 5), np.tile([900.0, 0], (len(TIMES), 1))
     samples = np.arange(len(TIMES))
-    found = bake(modes, forces, at_most_a_tenth, samples)
+    found = bake(modes, forces, *at_most_a_tenth, samples)
     assert np.allclose(found, [0.1, 0.05])  # Clipping would leave the second at 0.6.
 
 
@@ -113,7 +113,7 @@ def test_stepping_one_sample_at_a_time_gives_the_bake_and_keeps_a_moving_floor()
 
     slack = live @ rows.T - floors
     assert slack.min() > -1e-6 and 0.1 < (slack < 1e-6).mean() < 0.9
-    baked = bake(modes, forces, Constraints(rows, floors.__getitem__), samples[::5])
+    baked = bake(modes, forces, rows, floors.__getitem__, samples[::5])
     assert np.abs(baked - live[::5]).max() < 1e-9
 
 

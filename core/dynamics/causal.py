@@ -1,0 +1,97 @@
+"""Solving the `equations` while the source is still being made: one sample at a time, at any intervals.
+
+A bake sees what comes next, both between frames and to tell jitter from movement. Here the last few steps are solved
+again with each sample, and only those before them are final. So the result has no delay.
+"""
+
+import math
+from collections import deque
+from copy import copy
+from dataclasses import replace
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from ..arrays import Floats
+from .controls import KEYABLE, Controls
+from .equations import Equations
+from .flesh.loads import felt_acceleration
+from .reduced_model import ReducedModel
+from .shots.jitter import RunningJitter
+from .shots.shot import RATE, Shot
+
+# In steps of the integrator.
+_WINDOW = 48  # of the source, which are looked at
+_PROVISIONAL = 3  # which are solved again
+_LONGEST = 30  # After a longer interval, the flesh starts again from rest.
+_SHORTEST = 1e-3
+
+_USUAL = {name: getattr(Controls(), name) for name in KEYABLE}
+
+
+class CausalSolver:
+    def __init__(self, model: ReducedModel, tracked: bool) -> None:
+        """`tracked` is as in a `Shot`."""
+        self._model, self.tracked = model, tracked
+        self._samples: deque[tuple[float, Floats]] = deque()  # times in steps, with the sliders and then the pose
+        self._jitters = RunningJitter(), RunningJitter()
+        self._controls: Controls | None = None
+        self._next: int | None = None  # the first step that is not final; None before a start
+
+    def advance(self, interval: float, values: Floats, pose: Floats, controls: Controls) -> Floats:
+        """c - a (K,), for sliders (K,) and the skull's pose (3, 4) that came so many seconds after the last."""
+        now = self._add(max(interval * controls.time_scale * RATE, _SHORTEST), np.concatenate([values, pose.ravel()]))
+        last = math.ceil(now - _SHORTEST / 2)
+        shot = self._window(last)
+        self._set_up(controls)
+        targets, steady = self._equations.targets(
+            shot.values, shot.control("amount", controls), shot.step, self._jitters[0]
+        )
+        felt = felt_acceleration(shot, self._model.head, controls, None, self._jitters[1])
+        first = 1 if self._next is None else self._next - last + _WINDOW
+        acceleration = controls.amount / shot.step**2 * np.diff(steady[first - 1 :], 2, axis=0)
+        forces = self._equations.forces(acceleration, felt[first:-1]) @ self._integrator.basis
+        floors = self._equations.floors(shot.values[first + 1 :], targets[first + 1 :])
+
+        departures = (targets - shot.values)[-2:]
+        if len(self._equations.keys):
+            departures += self._integrate(forces, floors) @ self._basis
+        self._next = last - _PROVISIONAL
+        return np.asarray(departures[1] + (last - now) * (departures[0] - departures[1]))
+
+    def _add(self, steps: float, sample: Floats) -> float:
+        """Returns its time."""
+        samples = self._samples
+        if not samples or steps > _LONGEST:
+            self._samples, self._next = deque((time, sample) for time in range(-_WINDOW, 1, 4)), None
+            return 0
+        now = samples[-1][0] + steps
+        if samples[-1][0] - samples[-2][0] < 1 - _SHORTEST:  # Samples closer than a step add nothing but ripples.
+            samples.pop()
+        samples.append((now, sample))
+        while samples[1][0] < now - _WINDOW:
+            samples.popleft()
+        return now
+
+    def _window(self, last: int) -> Shot:
+        times, samples = zip(*self._samples, strict=True)
+        rows = CubicSpline(times, samples)(np.arange(last - _WINDOW, last + 1))
+        return Shot(RATE, len(rows), rows[:, :-12], rows[:, -12:].reshape(-1, 3, 4), tracked=self.tracked)
+
+    def _set_up(self, controls: Controls) -> None:
+        """For another tissue, the whole window is solved again, so that a wobble goes on while a setting is dragged."""
+        if (constant := replace(controls, **_USUAL)) != self._controls:
+            self._controls, self._next, every = constant, None, np.ones(len(self._model.roles), bool)
+            self._equations = Equations(self._model, controls, every, every, self.tracked, head_moves=True)
+            self._integrator = self._equations.integrator(1 / RATE)
+            self._basis = self._integrator.basis.T @ (self._equations.keys[:, None] == np.arange(len(every)))
+
+    def _integrate(self, forces: Floats, floors: Floats) -> Floats:
+        """(2, R): the modes after the last two of the forces (S, R)."""
+        if self._next is None:
+            self._integrator.start_at_equilibrium(forces[0], floors[0])
+        steps = list(zip(forces, floors, strict=True))
+        for step in steps[:-_PROVISIONAL]:
+            self._integrator.step(*step)
+        ahead = copy(self._integrator)
+        return np.array([ahead.step(*step) for step in steps[-_PROVISIONAL:]][-2:])
