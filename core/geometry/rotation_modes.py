@@ -17,7 +17,7 @@ def from_channels(values: Floats, mode: str) -> Floats:
     """(S, 4) from channels (S, 3 or 4). As in Blender, a quaternion or axis of no length is no turn."""
     if mode == "QUATERNION":
         length = np.linalg.norm(values, axis=1, keepdims=True)
-        return np.where(length == 0, IDENTITY, np.roll(values, -1, axis=1) / np.maximum(length, 1e-30))
+        return np.where(length == 0, IDENTITY, values[:, [1, 2, 3, 0]] / np.maximum(length, 1e-30))
     if mode == "AXIS_ANGLE":
         length = np.linalg.norm(values[:, 1:], axis=1, keepdims=True)
         halves = values[:, :1] / 2 * (length > 0)
@@ -36,7 +36,7 @@ def to_channels(quaternions: Floats, mode: str, near: Floats) -> Floats:
     if mode in {"QUATERNION", "AXIS_ANGLE"}:
         sign = np.copysign(1, quaternions[0] @ from_channels(near[:1], mode)[0])
         quaternions = sign * rotations.unflipped(quaternions)
-        values[known] = np.roll(quaternions, 1, axis=1) if mode == "QUATERNION" else _axis_angles(quaternions, near[0])
+        values[known] = quaternions[:, [3, 0, 1, 2]] if mode == "QUATERNION" else _axis_angles(quaternions, near[0])
     else:
         values[known] = _eulers(quaternions, mode, near)
     return values

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Floats
 
+_AXES = np.eye(4)
 _NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])  # the axes after each axis
 
 
@@ -32,7 +33,7 @@ def normalised(vectors: Floats) -> Floats:
 def about(axis: int, angles: Floats) -> Floats:
     """(..., 4): rotations of `angles` radians about axis 0, 1 or 2."""
     halves = np.asarray(angles)[..., None] / 2
-    return np.sin(halves) * np.eye(4)[axis] + np.cos(halves) * np.eye(4)[3]
+    return np.sin(halves) * _AXES[axis] + np.cos(halves) * _AXES[3]
 
 
 def from_vectors(vectors: Floats) -> Floats:
@@ -70,6 +71,8 @@ def scaled(rotations: Floats, share: float) -> Floats:
 
 def unflipped(rotations: Floats) -> Floats:
     """The same rotations (T, 4), each with the sign nearest to the one before, so that they can be blended."""
+    if len(rotations) < 2:
+        return rotations
     known = ~np.isnan(rotations[:, 0])
     run = rotations[known]
     signs = np.ones(len(rotations))

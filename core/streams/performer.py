@@ -29,7 +29,7 @@ class Performer:
     def rest_at(self, values: Floats) -> None:
         self.resting = values
         """(58,): a sample's values at rest, as far as they are known."""
-        self._rest = rest_of_whole(as_take(np.zeros(1), values[None]))
+        self._rest = replace(rest_of_whole(as_take(np.zeros(1), values[None])), translation=np.zeros(3))
 
     def hear(self, sample: Sample, smoothing: float) -> bool:
         """Take in the next sample, and tell whether it shows a face and is not late."""

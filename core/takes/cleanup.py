@@ -16,6 +16,7 @@ from .take import SAME_MOMENT, Take
 
 _Samples = TypeVar("_Samples", Take, "Performance")
 _BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
+_REGIONS = list(map(region_of, CHANNELS))
 _LEAST_HEADROOM = 0.2  # A channel that rests near 1 is not stretched into noise.
 _BREAK = 3.5  # Samples further apart than this many intervals are not smoothed together.
 _SHORTEST_INTERVAL = 1e-3  # Seconds. False times closer than this would make the blur arbitrarily wide.
@@ -43,11 +44,11 @@ class Performance:
 
 def prepare(take: Take, cleanup: Cleanup, neutral: Rest | None = None) -> Performance:
     """Apply all the clean-up. `neutral` is the performer at rest, as far as it is known."""
-    rotation, translation = resting_pose(take)
+    rotation, translation = (neutral.rotation, neutral.translation) if neutral else resting_pose(take)
     if neutral:
         take = calibrate(take, neutral.weights)
-        rotation = rotation if np.isnan(neutral.rotation).any() else neutral.rotation
-        translation = translation if np.isnan(neutral.translation).any() else neutral.translation
+        rotation = resting_pose(take)[0] if np.isnan(rotation).any() else rotation
+        translation = resting_pose(take)[1] if np.isnan(translation).any() else translation
     take = smooth(fill_gaps(take, cleanup.longest_gap), cleanup.smoothing)
     take = trim(take, cleanup.start, cleanup.end or np.inf)
     if cleanup.mirror:
@@ -59,7 +60,7 @@ def prepare(take: Take, cleanup: Cleanup, neutral: Rest | None = None) -> Perfor
     to_head = rotations.inverse(rotation)
     return Performance(
         take.times,
-        take.weights * np.array([gain(region_of(channel)) for channel in CHANNELS]),
+        take.weights * np.array(list(map(gain, _REGIONS))),
         rotations.unflipped(rotations.scaled(rotations.multiply(to_head, take.rotations), gain("HEAD"))),
         gain("HEAD") * rotations.rotate(to_head, take.translations - translation),
         rotation,

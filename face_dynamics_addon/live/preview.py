@@ -40,7 +40,7 @@ class PosePreview(Binding):
     def show(self, sample: Performance) -> None:
         """Pose the rig. Auto-keying is off meanwhile, since Blender keys whatever a control shows."""
         if self.face.get(OWN_VALUES) is None:  # It was restored, and the user may have changed the rig since.
-            self.face[OWN_VALUES], self._applied, self._remembered = "[]", {}, 0
+            self.face[OWN_VALUES], self._applied, self._remembered, self._seen = "[]", {}, 0, set()
             self._own = {slider: read_value(slider.owner, slider.channel) for slider in self._bases}
         if self._scene.tool_settings.use_keyframe_insert_auto:
             remember({Slider(self._scene, _AUTO_KEYING): True})

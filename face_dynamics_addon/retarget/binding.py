@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import compress
 
 import bpy
 import numpy as np
-from bpy.types import Object, ShapeKey
+from bpy.types import ID, Object, ShapeKey
 
 from ...core.arrays import Floats
 from ...core.channels import CHANNELS, INDEX
@@ -40,6 +40,9 @@ class Binding:
         self._controls: dict[tuple[frozenset[str], float, Base], tuple[RigControls, set[str], list[str]]] = {}
         self._first_pose = current_pose()
         self._applied: dict[Slider, float] = {}
+        self._slider_at = cache(self._find_slider)
+        self._seen: set[bytes] = set()
+        """Which values were measured, in each of the samples so far."""
         self.is_measured = False
         """Whether `use_measured` has given it poses."""
         self._held = unmeasured(1, len(CHANNELS))
@@ -94,8 +97,8 @@ class Binding:
         if skip_empty:
             tracks = [each for each in tracks if not self.rig.is_idle(Slider(each.owner, each.path, each.index))]
         head = self.head.tracks(frames, take.rotations, take.translations if translation else None, gaze, base)
-        head.used[metadata.WEIGHTS] |= np.isin(CHANNELS, list(shown))
-        tracks = [track for track in (*tracks, *head.tracks) if not np.isnan(track.values).all()]
+        head.used[metadata.WEIGHTS] |= [channel in shown for channel in CHANNELS]
+        tracks = [track for track in (*tracks, *head.tracks) if track.has_values]
         resting = sorted(owner.name for owner in {track.owner for track in tracks} if hides_pose(owner))
         hidden = note("Rest Position hides the take on {}. Switch to Pose Position to see the bones move.", resting)
         return Retargeted(tracks, head.used, list(dict.fromkeys([*notes, *head.notes, *hidden])))
@@ -111,20 +114,31 @@ class Binding:
             weights[:, posed] = np.where(np.isnan(weights), self._held, weights)[:, posed]
             self._held, sample = weights, replace(sample, weights=weights)
 
-        def first_value(slider: Slider) -> float:
-            return float(self._first_pose(slider.owner, *slider.channel, frames)[0])
-
-        if objects := [each for each in self._applied if each.joint and not each.joint.bone]:
-            set_sliders({each: first_value(each) for each in objects})  # An object's rest pose is wherever it stands.
-            bpy.context.view_layer.update()
+        measured = np.isnan(np.hstack([sample.weights, sample.rotations, sample.translations])).tobytes()
+        if is_new := measured not in self._seen:
+            self._rest_objects()
         try:
-            for track in self.tracks(sample, frames, self._first_pose).tracks:
-                first_value(slider := Slider(track.owner, track.path, track.index))  # before it is overwritten
-                least, greatest = slider.limits
-                self._applied[slider] = min(max(float(track.values[0]), least), greatest)
-            self.widen_keys()
+            tracks = self.tracks(sample, frames, self._first_pose).tracks
+            if is_new:
+                self.widen_keys()
+                self._seen.add(measured)
+            for track in tracks:
+                slider, least, greatest = self._slider_at(track.owner, track.path, track.index)
+                self._applied[slider] = min(max(track.values.item(), least), greatest)
         finally:
             set_sliders(self._applied)
+
+    def _rest_objects(self) -> None:
+        """Before the rig is read for channels that no sample had yet. An object's rest pose is wherever it stands."""
+        if objects := [each for each in self._applied if each.joint and not each.joint.bone]:
+            set_sliders({each: self._first_pose(each.owner, *each.channel, np.zeros(1)).item() for each in objects})
+            bpy.context.view_layer.update()
+
+    def _find_slider(self, owner: ID, path: str, index: int) -> tuple[Slider, float, float]:
+        """With its limits. Its first pose is read now, before it is overwritten."""
+        self._first_pose(owner, path, index, np.zeros(1))
+        slider = Slider(owner, path, index)
+        return slider, *slider.limits
 
     def read(self, frames: Floats, evaluate: Base, base: Base, prior: Prior | None = None) -> Floats:
         """(S, 59): the weights, rotations and translations that `evaluate` plays. Joints are read against `base`.

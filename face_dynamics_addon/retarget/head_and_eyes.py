@@ -19,7 +19,7 @@ from ..scene.animation.tracks import Base, Track, laid_over
 from ..scene.armature.constraints import aim_of, control_of, hangs_from, obstacle
 from ..scene.armature.joints import Joint
 from .evaluation import current_pose, moves_meshes
-from .joints.joint_space import JointSpace, read_rotations, rotate_joint, rotation_obstacle
+from .joints.joint_space import read_rotations, rotate_joint, rotation_obstacle
 from .joints.neck import head_pose, head_tracks, read_head_motion
 from .rig import FaceRig, Retargeted
 
@@ -58,7 +58,7 @@ class HeadAndEyes:
             if eye in skeleton.loose:
                 facing, _ = head_pose(skeleton, frames, base)
                 look = multiply(multiply(facing, look), inverse(facing))
-            looks += rotate_joint(eye, skeleton.axes, frames, look, base)
+            looks += rotate_joint(eye, skeleton.spaces, frames, look, base)
         loose, remarks = self._loose_tracks(frames, head, laid_over(looks, base))
         tracks = list({(each.owner, each.path, each.index): each for each in (*head, *looks, *loose)}.values())
         for eye in self._moving(list(eyes)):
@@ -70,7 +70,7 @@ class HeadAndEyes:
         skeleton, gaze = self._rig.skeleton, unmeasured(len(frames), len(CHANNELS))
         for side, eye in skeleton.eyes.items():
             if not _eye_obstacle(eye, skeleton.head):
-                rotations = read_rotations(eye, skeleton.axes, frames, evaluate, base)
+                rotations = read_rotations(eye, skeleton.spaces, frames, evaluate, base)
                 if eye in skeleton.loose:
                     start, end = (head_pose(skeleton, frames, source)[0] for source in (base, evaluate))
                     rotations = multiply(multiply(inverse(end), rotations), start)
@@ -91,7 +91,7 @@ class HeadAndEyes:
             if cause := linked or obstacle(part, part.rotation) or obstacle(part, "location"):
                 notes.append(f"A part of the head stays behind: {cause}.")
                 continue
-            space = JointSpace(part, part, skeleton.axes)
+            space = skeleton.spaces(part, part)
             values, positions = space.read(part.rotation, frames, base), space.positions(frames, base)
             tracks += space.rotation_tracks(multiply(motion, space.rotations(values)), values)
             tracks += space.offset_tracks(rotate(motion, positions - start) + end - positions, frames, base)
@@ -106,7 +106,7 @@ class HeadAndEyes:
         frames, tracks = np.zeros(len(untried) + 1), []
         for eye, angles in zip(untried, _GLANCE * np.eye(len(frames))[1:], strict=True):
             glance = from_yaw_and_pitch(angles, angles)
-            tracks += rotate_joint(eye, self._rig.skeleton.axes, frames, glance, current_pose())
+            tracks += rotate_joint(eye, self._rig.skeleton.spaces, frames, glance, current_pose())
         if tracks:
             self._moves_mesh.update(zip(untried, moves_meshes(self._rig.meshes, tracks), strict=True))
         return list(compress(eyes, map(self._moves_mesh.get, eyes)))

@@ -109,6 +109,15 @@ class RigControls:
         if self._rest:
             with driven_values(self._rig.face, list(self._rest), self._keys) as values:
                 self._choose(choices, values)
+        # Meshes that repeat a key share its values.
+        asked = [
+            tuple(factors.items())
+            for factors in (*routing.direct.values(), *(routing.driven[key] for key in self._keys))
+        ]
+        rows = {factors: row for row, factors in enumerate(dict.fromkeys(asked))}
+        self._mixes, self._track_of = list(map(dict, rows)), cache(_track_of)
+        self._direct = [(_track_of(slider), rows[each]) for slider, each in zip(routing.direct, asked, strict=False)]
+        self._driven = [rows[each] for each in asked[len(routing.direct) :]]
         reached = (routing.driven[slider] for slider in self._keys if slider not in self._unreachable)
         self.channels = set[str]().union(
             *routing.direct.values(), *routing.posed.values(), *reached, routing.poses.channels
@@ -118,11 +127,10 @@ class RigControls:
     def tracks(self, weights: Floats, frames: Floats) -> list[Track]:
         """For channel weights (S, 52) at frames (S,)."""
         routing, weights = self._routing, np.asfortranarray(weights)
-        mixed = cache(lambda factors: mix(dict(factors), weights))  # Meshes that repeat a key share its values.
-        values = {slider: mixed(tuple(factors.items())) for slider, factors in routing.direct.items()}
-        steps = solve(self._responses, [mixed(tuple(routing.driven[slider].items())) for slider in self._keys])
-        values |= {control: self._rest[control] + step for control, step in steps.items()}
-        tracks = [Track(each.owner, *each.channel, held, each.group, each.name) for each, held in values.items()]
+        mixed = [mix(factors, weights) for factors in self._mixes]
+        tracks = [track(mixed[row]) for track, row in self._direct]
+        steps = solve(self._responses, [mixed[row] for row in self._driven])
+        tracks += (self._track_of(control)(self._rest[control] + step) for control, step in steps.items())
         for target, factors in routing.posed.items():
             tracks += target.tracks(factors, weights, frames, self._base)
         if routing.poses.controls:
@@ -222,6 +230,10 @@ class RigControls:
                     self._responses.append(found)
                     played.add(use)
         self._rest |= starts
+
+
+def _track_of(slider: Slider) -> Callable[[Floats], Track]:
+    return partial(Track, slider.owner, *slider.channel, group=slider.group, label=slider.name)
 
 
 def note(template: str, names: Iterable[str]) -> list[str]:

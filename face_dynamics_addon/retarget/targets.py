@@ -190,10 +190,12 @@ class JawTarget(LinkTarget):
     def tracks(self, factors: Factors, weights: Floats, frames: Floats, base: Base) -> list[Track]:
         angles = np.array([mix(part, weights) for part in _jaw_factors(factors)])
         opening, swing = np.where(np.isnan(angles).all(axis=0), np.nan, np.nan_to_num(angles))
-        return rotate_joint(self.joints()[0], self.rig.skeleton.axes, frames, from_yaw_and_pitch(swing, -opening), base)
+        return rotate_joint(
+            self.joints()[0], self.rig.skeleton.spaces, frames, from_yaw_and_pitch(swing, -opening), base
+        )
 
     def read(self, factors: Factors, frames: Floats, evaluate: Base, base: Base) -> list[tuple[Factors, Floats]]:
-        rotations = read_rotations(self.joints()[0], self.rig.skeleton.axes, frames, evaluate, base)
+        rotations = read_rotations(self.joints()[0], self.rig.skeleton.spaces, frames, evaluate, base)
         left, up = yaw_and_pitch(rotate(rotations, AHEAD))
         return list(zip(_jaw_factors(factors), (-up, left), strict=True))
 

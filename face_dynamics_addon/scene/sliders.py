@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, cast
@@ -83,8 +84,11 @@ class Slider:
 
 def set_sliders(values: Mapping[Slider, float]) -> None:
     """Set them, other than those whose key, bone or property is gone."""
-    for owner in {slider.owner for slider in values}:
-        write_values(owner, {slider.channel: value for slider, value in values.items() if slider.owner == owner})
+    by_owner: defaultdict[ID, dict[CurvePath, float]] = defaultdict(dict)
+    for slider, value in values.items():
+        by_owner[slider.owner][slider.path, slider.index] = value
+    for owner, channels in by_owner.items():
+        write_values(owner, channels)
 
 
 def float_properties(holders: Iterable[Any]) -> dict[str, Slider]:

@@ -1,6 +1,5 @@
 """What the flesh feels of the head's motion and of gravity."""
 
-
 import numpy as np
 
 from ...arrays import Floats

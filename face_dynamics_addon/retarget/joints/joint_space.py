@@ -1,6 +1,7 @@
 """A joint's channels, read and written in the head's axes, so that nothing else need know the rig's."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
@@ -18,16 +19,27 @@ _STILL = 1e-6  # Channels that differ by less than this hold the same pose.
 _OFF_CENTRE = 0.25  # A mesh turns about its middle if its origin is this many of its sizes away from there.
 
 
-@dataclass(frozen=True, eq=False)
 class JointSpace:
-    """Rotations are quaternions (S, 4) away from the rest pose; offsets (S, 3) are in world units."""
+    """Rotations are quaternions (S, 4) away from the rest pose; offsets (S, 3) are in world units.
 
-    joint: Joint
-    """What is keyed."""
-    moves: Joint
-    """What turns as a result: the same joint, or one that copies it."""
-    axes: Floats
-    """(3, 3): the head's left, up and forward, at rest in the world."""
+    An object rests where it stands when this is made.
+    """
+
+    def __init__(self, joint: Joint, moves: Joint, axes: Floats) -> None:
+        """`joint` is keyed, and `moves` turns as a result: the same joint, or one that copies it.
+
+        `axes` (3, 3) are the head's left, up and forward, at rest in the world.
+        """
+        self.joint, self.moves = joint, moves
+        self.pivot, self.centre = joint.pivot() @ axes, joint.centre() @ axes
+        self.is_off_centre = np.linalg.norm(self.centre - self.pivot) > _OFF_CENTRE * joint.sides().max()
+        self._rest_rotation = joint.rest_rotation()
+        self._rest_location = np.zeros(3) if joint.bone else np.array(joint.owner.location)
+        self._to_offsets = joint.location_frame().T @ axes
+        self._to_locations = np.linalg.pinv(self._to_offsets)
+        change = nearest_rotation(moves.rotation_frame()).T @ axes
+        self._to_own = np.eye(4)  # from a quaternion in the head's axes to one in the joint's
+        self._to_own[:3, :3] = change * np.sign(np.linalg.det(change))  # A mirror reverses the sense of a turn.
 
     def read(self, channel: str, frames: Floats, source: Base) -> Floats:
         """(S, 3 or 4): the values of a location or rotation property."""
@@ -36,39 +48,30 @@ class JointSpace:
 
     def rotations(self, values: Floats) -> Floats:
         """The rotations that values of the rotation property stand for."""
-        own = multiply(inverse(self.joint.rest_rotation()), from_channels(values, self.joint.part.rotation_mode))
-        return own @ self._to_own()
+        own = multiply(inverse(self._rest_rotation), from_channels(values, self.joint.part.rotation_mode))
+        return own @ self._to_own
 
     def rotation_tracks(self, rotations: Floats, near: Floats) -> list[Track]:
         """Tracks that hold the rotations, and are continuous with the values `near` of the rotation property."""
-        own = multiply(self.joint.rest_rotation(), rotations @ self._to_own().T)
+        own = multiply(self._rest_rotation, rotations @ self._to_own.T)
         return self._tracks(self.joint.rotation, to_channels(own, self.joint.part.rotation_mode, near))
 
     def offsets(self, locations: Floats) -> Floats:
         """The offsets that values of the location property stand for."""
-        return np.asarray(locations @ self.joint.location_frame().T @ self.axes)
+        return np.asarray(locations @ self._to_offsets)
 
     def positions(self, frames: Floats, source: Base) -> Floats:
         """(S, 3): where the location's animation puts the pivot. An object's rests where it is now."""
-        rest = np.zeros(3) if self.joint.bone else np.array(self.joint.owner.location)
-        return np.asarray(self.joint.pivot() @ self.axes + self.offsets(self.read("location", frames, source) - rest))
+        return self.pivot + self.offsets(self.read("location", frames, source) - self._rest_location)
 
     def offset_tracks(self, offsets: Floats, frames: Floats, base: Base) -> list[Track]:
         """Tracks that add the offsets to the location's animation `base`."""
-        added = offsets @ self.axes.T @ np.linalg.pinv(self.joint.location_frame()).T
-        return self._tracks("location", self.read("location", frames, base) + added)
+        return self._tracks("location", self.read("location", frames, base) + offsets @ self._to_locations)
 
     def pivot_offsets(self, position: Floats, before: Floats, after: Floats) -> Floats:
-        """The offsets that centre a change of rotation on a position (3,) in the world, in place of the pivot."""
-        arm = (position - self.joint.pivot()) @ self.axes
+        """The offsets that centre a change of rotation on a position (3,), in place of the pivot."""
+        arm = position - self.pivot
         return rotate(before, arm) - rotate(after, arm)
-
-    def _to_own(self) -> Floats:
-        """(4, 4): takes a quaternion from the head's axes to the joint's. A mirror reverses the sense of a turn."""
-        change = nearest_rotation(self.moves.rotation_frame()).T @ self.axes
-        matrix = np.eye(4)
-        matrix[:3, :3] = change * np.sign(np.linalg.det(change))
-        return matrix
 
     def _tracks(self, channel: str, values: Floats) -> list[Track]:
         if np.isnan(values).all():
@@ -78,33 +81,42 @@ class JointSpace:
         return [Track(joint.owner, joint.path(channel), i, column, group, label) for i, column in enumerate(values.T)]
 
 
-def rotate_joint(joint: Joint, axes: Floats, frames: Floats, rotations: Floats, base: Base) -> list[Track]:
+Spaces = Callable[[Joint, Joint], JointSpace]
+"""The space of a keyed joint and of the joint that it moves."""
+
+
+def joint_spaces(axes: Floats) -> Spaces:
+    """Each space is made once, so the joints of a live rig may be posed between one use and the next."""
+    return cache(partial(JointSpace, axes=axes))
+
+
+def rotate_joint(joint: Joint, spaces: Spaces, frames: Floats, rotations: Floats, base: Base) -> list[Track]:
     """Tracks that rotate an eye or the jaw by rotations (S, 4) in the head's axes, on top of `base`.
 
     They are for the control that the joint copies, or the target that it looks at, if it has one.
     """
     control = control_of(joint)
     if target := aim_of(control):
-        sights = _lines_of_sight(control, target, axes, frames, base)
-        return JointSpace(target, target, axes).offset_tracks(rotate(rotations, sights) - sights, frames, base)
-    space = JointSpace(control, joint, axes)
+        sights = _lines_of_sight(control, target, spaces, frames, base)
+        return spaces(target, target).offset_tracks(rotate(rotations, sights) - sights, frames, base)
+    space = spaces(control, joint)
     values = space.read(control.rotation, frames, base)
     before = space.rotations(values)
     after = multiply(rotations, before)
     tracks = space.rotation_tracks(after, values)
-    if np.linalg.norm(control.centre() - control.pivot()) > _OFF_CENTRE * control.sides().max():
-        tracks += space.offset_tracks(space.pivot_offsets(control.centre(), before, after), frames, base)
+    if space.is_off_centre:
+        tracks += space.offset_tracks(space.pivot_offsets(space.centre, before, after), frames, base)
     return tracks
 
 
-def read_rotations(joint: Joint, axes: Floats, frames: Floats, evaluate: Base, base: Base) -> Floats:
+def read_rotations(joint: Joint, spaces: Spaces, frames: Floats, evaluate: Base, base: Base) -> Floats:
     """(S, 4): the inverse of `rotate_joint`; NaN if `evaluate` adds nothing to `base`."""
     control = control_of(joint)
     if target := aim_of(control):
-        before, after = (_lines_of_sight(control, target, axes, frames, each) for each in (base, evaluate))
+        before, after = (_lines_of_sight(control, target, spaces, frames, each) for each in (base, evaluate))
         rotations = rotations_between(before, after)
     else:
-        space = JointSpace(control, joint, axes)
+        space = spaces(control, joint)
         before, after = (space.read(control.rotation, frames, each) for each in (base, evaluate))
         rotations = multiply(space.rotations(after), inverse(space.rotations(before)))
     return rotations if differ(before, after) else unmeasured(len(frames), 4)
@@ -117,11 +129,11 @@ def rotation_obstacle(joint: Joint) -> str | None:
     return obstacle(target, "location") if target and not target.connected else obstacle(control, control.rotation)
 
 
-def _lines_of_sight(eye: Joint, target: Joint, axes: Floats, frames: Floats, source: Base) -> Floats:
+def _lines_of_sight(eye: Joint, target: Joint, spaces: Spaces, frames: Floats, source: Base) -> Floats:
     """(S, 3): from an eye to its target, which may itself hang from a control for both eyes."""
-    sights = JointSpace(target, target, axes).positions(frames, source) - eye.pivot() @ axes
+    sights = spaces(target, target).positions(frames, source) - spaces(eye, eye).pivot
     if target.bone and (both := target.parent) and both.bone and both not in eye.lineage():
-        parent = JointSpace(both, both, axes)
+        parent = spaces(both, both)
         sights += parent.offsets(parent.read("location", frames, source))
     return np.asarray(sights)
 

@@ -9,6 +9,7 @@ from ....core.geometry.rotation_modes import IDENTITY
 from ....core.geometry.rotations import rotate
 from ....core.retarget import chain
 from ....core.takes.take import unmeasured
+from ...face import cache
 from ...scene.animation.tracks import Base, Track
 from ...scene.armature.constraints import control_of, inherited_share, limit_of, obstacle
 from .joint_space import JointSpace, differ
@@ -28,6 +29,8 @@ class _Neck:
     bending: list[int]
     """The joints of the neck that can be keyed."""
     notes: list[str]
+    pivots: list[Floats]
+    """(3,) of each joint that turns."""
 
     def read(self, frames: Floats, source: Base) -> list[Floats]:
         """The values (S, 3 or 4) of each joint's rotation property."""
@@ -35,8 +38,8 @@ class _Neck:
 
     def posed(self, values: list[Floats]) -> list[chain.ChainJoint]:
         """The chain as it stands with the values that `read` gives."""
-        joints = zip(self.spaces, values, self.follows, strict=True)
-        return [chain.ChainJoint(at.moves.pivot() @ at.axes, at.rotations(held), share) for at, held, share in joints]
+        joints = zip(self.spaces, self.pivots, values, self.follows, strict=True)
+        return [chain.ChainJoint(pivot, at.rotations(held), share) for at, pivot, held, share in joints]
 
     def movable(self) -> int | None:
         """The joint nearest to the head whose location moves it."""
@@ -51,7 +54,7 @@ def head_tracks(
     skeleton: Skeleton, neck_share: float, frames: Floats, rotations: Floats, translations: Floats | None, base: Base
 ) -> tuple[list[Track], list[str]]:
     """The tracks that add rotations (S, 4) and translations (S, 3) to `base`, and notes for the user."""
-    neck = _find_neck(skeleton)
+    neck = _neck_of(skeleton)
     if isinstance(neck, str):
         return [], [f"The head does not move: {neck}."]
     last, notes, tracks = len(neck.spaces) - 1, list(neck.notes), []
@@ -88,7 +91,7 @@ def head_tracks(
 def read_head_motion(skeleton: Skeleton, frames: Floats, evaluate: Base, base: Base) -> tuple[Floats, Floats]:
     """The rotations (S, 4) and translations (S, 3) that `evaluate` adds to `base`; NaN if it adds none."""
     rotations, translations = unmeasured(len(frames), 4), unmeasured(len(frames), 3)
-    neck = _find_neck(skeleton)
+    neck = _neck_of(skeleton)
     if isinstance(neck, str):
         return rotations, translations
     before, after = neck.read(frames, base), neck.read(frames, evaluate)
@@ -107,7 +110,7 @@ def read_head_motion(skeleton: Skeleton, frames: Floats, evaluate: Base, base: B
 
 def head_pose(skeleton: Skeleton, frames: Floats, source: Base) -> tuple[Floats, Floats]:
     """The head's rotations (S, 4) and positions (S, 3) under some animation. One that cannot be keyed is still."""
-    neck = _find_neck(skeleton)
+    neck = _neck_of(skeleton)
     if isinstance(neck, str):
         return np.tile(IDENTITY, (len(frames), 1)), np.zeros((len(frames), 3))
     posed = neck.posed(neck.read(frames, source))
@@ -125,13 +128,18 @@ def _nape_offsets(
     head, orientation = neck.spaces[-1], skeleton.orientation
     if head.joint.bone or len(body) > 1 or neck.movable() is None:
         return None
-    if np.linalg.norm(orientation.nape - head.joint.pivot()) < _FAR_ORIGIN * orientation.metre:
+    nape = orientation.nape @ skeleton.axes
+    if np.linalg.norm(nape - head.pivot) < _FAR_ORIGIN * orientation.metre:
         return None
-    return head.pivot_offsets(orientation.nape, body[0].rotations, bent[0].rotations)
+    return head.pivot_offsets(nape, body[0].rotations, bent[0].rotations)
+
+
+def _neck_of(skeleton: Skeleton) -> _Neck | str:
+    """The chain, or why the head cannot be keyed."""
+    return cache.derived(skeleton, "neck", lambda: _find_neck(skeleton))
 
 
 def _find_neck(skeleton: Skeleton) -> _Neck | str:
-    """The chain, or why the head cannot be keyed."""
     head, axes = skeleton.head, skeleton.axes
     if not head:
         return "no bone carries the face. Choose the head under Head and Eyes"
@@ -155,6 +163,7 @@ def _find_neck(skeleton: Skeleton) -> _Neck | str:
     first = control_of(necks[0]) if by_controls else [*necks, head][0]
     path = lineage[lineage.index(first) :: -1]
     keyed_path = [control_of(joint) if joint in moved.values() else joint for joint in path]
-    spaces = [JointSpace(joint, moved.get(joint, joint), axes) for joint in keyed_path]
+    spaces = [skeleton.spaces(joint, moved.get(joint, joint)) for joint in keyed_path]
     bending = [index for index, joint in enumerate(keyed_path[:-1]) if joint in moved]
-    return _Neck(spaces, [inherited_share(joint) for joint in path], bending, notes)
+    pivots: list[Floats] = [space.moves.pivot() @ axes for space in spaces]
+    return _Neck(spaces, [inherited_share(joint) for joint in path], bending, notes, pivots)

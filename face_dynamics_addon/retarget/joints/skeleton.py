@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from bpy.types import Object
@@ -20,6 +21,7 @@ from ...scene.bounds import is_on_head
 from ...scene.character import armature_of, loose_parts, part_armatures
 from ...scene.mesh.reading import summed_weights, vertex_positions
 from .face_features import features
+from .joint_space import Spaces, joint_spaces
 
 _HEAD = re.compile(r"\bhead\b|^頭$")
 _NECK = re.compile(r"\bneck|^首")
@@ -55,6 +57,10 @@ class Skeleton:
     def axes(self) -> Floats:
         """(3, 3): its columns are the character's left, up and forward in the world, with every bone at rest."""
         return self.orientation.axes
+
+    @cached_property
+    def spaces(self) -> Spaces:
+        return joint_spaces(self.axes)
 
     def controls(self) -> set[Joint]:
         """The joints that head motion and gaze may be keyed on."""

@@ -5,6 +5,7 @@ Where one F-curve decides, that is evaluated. Otherwise Blender steps a scratch 
 
 from collections import Counter
 from collections.abc import Hashable
+from functools import lru_cache
 from typing import Any, cast
 
 import bpy
@@ -156,6 +157,7 @@ def exists(owner: ID, channel: CurvePath) -> bool:
     return True
 
 
+@lru_cache(4096)
 def _split(path: str) -> tuple[str, str]:
     """The path to what holds a property, and the property: its name or, if it is a custom one, `["name"]`."""
     if path.endswith('"]'):

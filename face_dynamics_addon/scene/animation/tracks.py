@@ -1,5 +1,6 @@
 """What a take asks of a rig: values for its animatable channels, not yet written anywhere."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
@@ -29,6 +30,10 @@ class Track:
     """What the summary calls it."""
     adds: bool = False
     """Whether a pose adds it to the channel's earlier animation. A joint's track is added in any case."""
+
+    @property
+    def has_values(self) -> bool:
+        return not (math.isnan(self.values[0]) and np.isnan(self.values).all())
 
     @property
     def is_added(self) -> bool:
