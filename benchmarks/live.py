@@ -14,6 +14,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -69,13 +71,19 @@ def record(minutes: float, folder: Path) -> list[str]:
     )
 
 
+def timed(seconds: list[float], function: Callable[..., object], *arguments: object) -> None:
+    start = time.thread_time()
+    function(*arguments)
+    seconds.append(time.thread_time() - start)
+
+
 def pose(shared: Path | None) -> list[str]:
-    """A packet is read at the timer's next tick, so a whole tick is added to its time from packet to pose."""
+    """With Live Flesh. A packet is read at the timer's next tick, so a whole tick is added to its delay."""
     import bpy
 
     import face_dynamics
-    from face_dynamics.face_dynamics_addon.live.state import connections
-    from face_dynamics.face_dynamics_addon.ui.live import running, settings
+    from face_dynamics.face_dynamics_addon.live.state import connections, live_flesh
+    from face_dynamics.face_dynamics_addon.ui.live import flesh, running, settings
 
     face_dynamics.register()
     if shared:
@@ -89,6 +97,10 @@ def pose(shared: Path | None) -> list[str]:
     fields = settings.live_settings()
     fields.host, fields.port, fields.countdown = LOOPBACK, 0, 0
     bpy.ops.face_dynamics.connect()
+    bpy.ops.face_dynamics.toggle_live_flesh()
+    spent = []
+    for place, handler in enumerate(bpy.app.handlers.depsgraph_update_post):
+        bpy.app.handlers.depsgraph_update_post[place] = partial(timed, spent, handler)
     (connection,) = connections.values()
     fields.performers[0].smoothing = 0.02
     rows = []
@@ -98,12 +110,15 @@ def pose(shared: Path | None) -> list[str]:
             start = time.perf_counter()
             phone.sendto(packet, (LOOPBACK, connection.source.port))
             connection.source.wait(1)
-            cpu = time.thread_time()
-            running.tick()
-            ours, posed = time.thread_time() - cpu, time.perf_counter() - start + running.TICK
+            timed(spent, running.tick)
+            posed = time.perf_counter() - start + running.TICK
             bpy.context.view_layer.update()
-            rows.append((ours, posed, time.perf_counter() - start + running.TICK))
+            deformed = time.perf_counter() - start + running.TICK
+            timed(spent, flesh.tick)
+            rows.append((sum(spent), posed, deformed))
+            spent.clear()
     assert connections, "the connection ended"
+    assert all(each.preview for each in live_flesh.values()) and live_flesh, "Live Flesh ended"
     ours, posed, deformed = 1000 * np.array(rows[1:]).T  # The first sample binds the rig.
     own, latency = np.median(ours), np.percentile(posed, 99)
     print(

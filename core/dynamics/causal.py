@@ -7,13 +7,12 @@ again with each sample, and only those before them are final. So the result has 
 import math
 from collections import deque
 from copy import copy
-from dataclasses import replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ..arrays import Floats
-from .controls import KEYABLE, Controls
+from .controls import Controls
 from .equations import Equations
 from .flesh.loads import felt_acceleration
 from .reduced_model import ReducedModel
@@ -24,9 +23,8 @@ from .shots.shot import RATE, Shot
 _WINDOW = 48  # of the source, which are looked at
 _PROVISIONAL = 3  # which are solved again
 _LONGEST = 30  # After a longer interval, the flesh starts again from rest.
+_LAG = 3  # over which a smooth acceleration resembles itself, and a tracker's noise does not
 _SHORTEST = 1e-3
-
-_USUAL = {name: getattr(Controls(), name) for name in KEYABLE}
 
 
 class CausalSolver:
@@ -34,7 +32,7 @@ class CausalSolver:
         """`tracked` is as in a `Shot`."""
         self._model, self.tracked = model, tracked
         self._samples: deque[tuple[float, Floats]] = deque()  # times in steps, with the sliders and then the pose
-        self._jitters = RunningJitter(), RunningJitter()
+        self._slider_jitter, self._head_jitter = RunningJitter(coasts=True), RunningJitter(coasts=False)
         self._controls: Controls | None = None
         self._next: int | None = None  # the first step that is not final; None before a start
 
@@ -45,9 +43,9 @@ class CausalSolver:
         shot = self._window(last)
         self._set_up(controls)
         targets, steady = self._equations.targets(
-            shot.values, shot.control("amount", controls), shot.step, self._jitters[0]
+            shot.values, shot.control("amount", controls), shot.step, self._slider_jitter
         )
-        felt = felt_acceleration(shot, self._model.head, controls, None, self._jitters[1])
+        felt = felt_acceleration(shot, self._model.head, controls, None, self._find_head_jitter)
         first = 1 if self._next is None else self._next - last + _WINDOW
         acceleration = controls.amount / shot.step**2 * np.diff(steady[first - 1 :], 2, axis=0)
         forces = self._equations.forces(acceleration, felt[first:-1]) @ self._integrator.basis
@@ -78,10 +76,16 @@ class CausalSolver:
         rows = CubicSpline(times, samples)(np.arange(last - _WINDOW, last + 1))
         return Shot(RATE, len(rows), rows[:, :-12], rows[:, -12:].reshape(-1, 3, 4), tracked=self.tracked)
 
+    def _find_head_jitter(self, felt: Floats, step: float, most: float) -> Floats:
+        """The acceleration at the newest sample is not known yet. It is predicted, as far as the curve is smooth."""
+        known = felt[:-1]
+        correlation = (known[_LAG:] * known[:-_LAG]).sum(axis=0) / ((known**2).sum(axis=0) + 1e-30)
+        return self._head_jitter(np.vstack([known, np.maximum(correlation, 0) * known[-1]]), step, most)
+
     def _set_up(self, controls: Controls) -> None:
         """For another tissue, the whole window is solved again, so that a wobble goes on while a setting is dragged."""
-        if (constant := replace(controls, **_USUAL)) != self._controls:
-            self._controls, self._next, every = constant, None, np.ones(len(self._model.roles), bool)
+        if not (self._controls and controls.has_tissue_of(self._controls)):
+            self._controls, self._next, every = controls, None, np.ones(len(self._model.roles), bool)
             self._equations = Equations(self._model, controls, every, every, self.tracked, head_moves=True)
             self._integrator = self._equations.integrator(1 / RATE)
             self._basis = self._integrator.basis.T @ (self._equations.keys[:, None] == np.arange(len(every)))

@@ -34,6 +34,10 @@ class Controls:
     """Treat the shot as a cycle even if the source does not go on repeating."""
     rig_keys_only: bool = False
 
+    def has_tissue_of(self, other: "Controls") -> bool:
+        """Whether they differ only in what may change during a shot."""
+        return all(value == getattr(other, name) or name in KEYABLE for name, value in vars(self).items())
+
 
 KEYABLE = ("amount", "inertia", "gravity", "time_scale", "grip")
 """The controls that may change during a shot."""

@@ -23,6 +23,8 @@ class Performer:
 
     def __init__(self) -> None:
         self.recent: deque[Sample] = deque(maxlen=_MOST_RECENT)
+        self.elapsed = 0.0
+        """Seconds up to the newest sample: by the sender's clock, which a slow network does not disturb."""
         self._filter, self._smoothed = OneEuroFilter(), no_values()
         self.rest_at(no_values())
 
@@ -40,7 +42,8 @@ class Performer:
         self.recent.append(sample)
         while sample.arrival - self.recent[0].arrival > _RECENT:
             self.recent.popleft()
-        self._smoothed = self._filter.advance(sample.values, step if step > 0 else waited, smoothing)
+        interval = step if step > 0 else waited
+        self._smoothed, self.elapsed = self._filter.advance(sample.values, interval, smoothing), self.elapsed + interval
         if np.isnan(self.resting[ANGLES.start]) and not np.isnan(sample.values[ANGLES.start]):
             self.rest_at(np.r_[self.resting[: ANGLES.start], sample.values[ANGLES.start :]])
         return sample.has_face

@@ -47,6 +47,7 @@ from ..scene.armature.joints import Joint
 from ..scene.character import existing_keys, key_names
 from ..scene.clock import frame_rate, time_stretch
 from ..scene.mesh import posed
+from ..scene.node_trees import is_preview
 from ..scene.sliders import Slider
 from ..simulation import Outcome, source, staleness, update_bake
 from ..simulation.key_sharing import key_sharing_meshes
@@ -173,7 +174,9 @@ def use_as_source(face: Object, scene: Scene) -> Outcome:
 
 def _fingerprint(face: Object, scene: Scene) -> str:
     """Of the animation, and of what only an analysis reads: the mapping, the modifiers and the take's gaps."""
-    modifiers = [actions.settings_of(modifier) | {"is_active": None} for modifier in face.modifiers]
+    modifiers = [
+        actions.settings_of(modifier) | {"is_active": None} for modifier in face.modifiers if not is_preview(modifier)
+    ]
     listed, links = current_take(face), bind(face).links
     return digest(staleness.animation_fingerprint(face, scene), links, modifiers, listed and listed.name)
 

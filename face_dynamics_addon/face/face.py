@@ -103,7 +103,7 @@ class Face:
 
     def reduced_model(self) -> ReducedModel:
         """The tissue, reduced to the keys that the mesh has now."""
-        roles, ordered = self.roles(), self._key_shapes()
+        roles, ordered = self.roles(), self.key_shapes()
         of_bones = self.bones.roles if self.bones else []
         after_keys = 0, len(of_bones)
         given = ordered, [*roles.values(), *of_bones], np.pad(slider_ranges(self.obj), (after_keys, (0, 0)))
@@ -126,7 +126,7 @@ class Face:
 
     def touched_skin(self) -> TouchedSkin:
         """What `simulate_touch` needs of the face, with the keys that the mesh has now. It holds no Blender data."""
-        return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.contacts, self._key_shapes(), self.bones)
+        return TouchedSkin(self.flesh_tissue, self.flesh_depth, self.contacts, self.key_shapes(), self.bones)
 
     @cached_property
     def forward(self) -> Floats:
@@ -164,7 +164,7 @@ class Face:
     def _unpainted_flesh(self) -> Tissue:
         return self.anatomy.flesh_tissue(self._flesh_map, self._fullness)
 
-    def _key_shapes(self) -> Floats:
+    def key_shapes(self) -> Floats:
         """(K, n, 3): every key on the skin's nodes, in the mesh's order, and then the bones' shapes."""
         names = key_names(self.obj)
         shapes = dict(zip(self.anatomy.mesh.names, self.anatomy.shapes, strict=True))

@@ -1,4 +1,4 @@
-"""Which faces are connected, and which recordings wait on disk. Imports nothing heavy: the sidebar reads it."""
+"""Which faces are connected or show Live Flesh, and which recordings wait. It is light: the sidebar reads it."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ...core.streams.options import RECORDING_SUFFIX
+from ..scene.node_trees import PREVIEW
 
 OWN_VALUES = "face_dynamics_own_values_1"
 """The custom property of a data-block that shows a preview. The number is the format's version."""
@@ -15,6 +16,16 @@ connections: dict[int, Any] = {}
 
 faults: dict[int, str] = {}
 """Why a face's last connection ended by itself."""
+
+live_flesh: dict[int, Any] = {}
+"""Each face's `LiveFlesh`, in the same way."""
+
+flesh_faults: dict[int, str] = {}
+"""Why a face's Live Flesh turned itself off."""
+
+
+def has_flesh_display() -> bool:
+    return any(tree.get(PREVIEW) for tree in bpy.data.node_groups)
 
 
 def previewed() -> list[bpy.types.ID]:

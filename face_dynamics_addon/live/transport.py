@@ -1,7 +1,7 @@
 """Playing the scene, with its sound and in real time, for as long as a take is recorded."""
 
 import bpy
-from bpy.types import Scene
+from bpy.types import Scene, ViewLayer
 
 _sync_modes: dict[int, str] = {}  # what the scenes that we play had before, by `session_uid`
 
@@ -27,6 +27,15 @@ def stop() -> None:
         if mode := _sync_modes.pop(scene.session_uid, None):
             pause(scene, rewind=True)
             scene.sync_mode = mode  # type: ignore[assignment]
+
+
+def is_playing(scene: Scene) -> bool:
+    return bool((window := _window_of(scene)) and window.screen.is_animation_playing)
+
+
+def view_layer_of(scene: Scene) -> ViewLayer:
+    """The one that shows."""
+    return window.view_layer if (window := _window_of(scene)) else scene.view_layers[0]
 
 
 def _window_of(scene: Scene) -> bpy.types.Window | None:

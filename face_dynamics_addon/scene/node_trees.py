@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import bpy
-from bpy.types import Material, World
+from bpy.types import Material, Modifier, World
+
+PREVIEW = "face_dynamics_preview"
+"""The custom property of a data-block that only serves a preview, and is removed with it."""
 
 _COLUMN, _ROW = 220, 180  # the spacing of nodes in the editor
 
@@ -32,6 +35,11 @@ class GeometryTree:
         self._heights[column] = self._heights.get(column, 0) + 1
         node.location = column * _COLUMN, -self._heights[column] * _ROW
         return [socket for socket in node.outputs if socket.enabled]
+
+
+def is_preview(modifier: Modifier) -> bool:
+    tree = getattr(modifier, "node_group", None)
+    return bool(tree and PREVIEW in tree)
 
 
 def shader_of(owner: Material | World, kind: str) -> Any:

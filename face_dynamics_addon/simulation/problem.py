@@ -108,12 +108,12 @@ def read_problem(obj: Object, scene: Scene, progress: Progress = no_progress) ->
         world, plan = World(colliders, sample_airflow(face, scene, shot)), None
         if previewed := not world.airflow and _needs_preview(face, shot, scene):
             shot = with_muscle_preview(shot, np.array([before.index(name) for name in face.muscles]))
-        if not controls.rig_keys_only and (tolerance := _soft_keys_needed(face, shot)):
+        if not controls.rig_keys_only and (tolerance := soft_keys_needed(face, shot)):
             if not library:
                 plan = plan_soft_keys(face, tolerance)
             elif not read_soft_keys(obj).in_use:
                 notes.append(f"For jiggle beyond what the rig's own keys can show, press Prepare Rig in {library}.")
-        with _keys_as_planned(face, plan):
+        with keys_as_planned(face, plan):
             names, model = key_names(obj), face.reduced_model()
             skin = face.touched_skin() if acts_on_skin(world, controls) else None
             fit = KeyFit.of(face, model) if library or controls.rig_keys_only else None
@@ -144,7 +144,7 @@ def _needs_preview(face: Face, shot: Shot, scene: Scene) -> bool:
     return bool(face.muscles) and not moves and not keyed and is_still(scene)
 
 
-def _soft_keys_needed(face: Face, shot: Shot) -> float | None:
+def soft_keys_needed(face: Face, shot: Shot) -> float | None:
     """The tolerance that the shot asks of soft keys, or None if they would have nothing to carry."""
     if head_is_loaded(shot, face.anatomy.skin.head):
         return soft_keys.FINE
@@ -154,7 +154,7 @@ def _soft_keys_needed(face: Face, shot: Shot) -> float | None:
 
 
 @contextmanager
-def _keys_as_planned(face: Face, plan: SoftKeyPlan | None) -> Iterator[None]:
+def keys_as_planned(face: Face, plan: SoftKeyPlan | None) -> Iterator[None]:
     """Inside the block the face has a copy of its mesh, with the planned soft keys and without its touch keys."""
     obj = face.obj
     dropped = replaceable(obj, Kind.TOUCH) if has_own_touch_keys(obj) else []
@@ -183,4 +183,9 @@ def _with_keys(shot: Shot, old: list[str], new: list[str]) -> Shot:
     if old == new:
         return shot
     padded = np.pad(shot.values, ((0, 0), (0, 1)))
-    return replace(shot, values=padded[:, [old.index(name) if name in old else -1 for name in new]])
+    return replace(shot, values=padded[:, columns_of(old, new)])
+
+
+def columns_of(old: list[str], new: list[str]) -> Indices:
+    """The place of each of the new keys among the old, or -1."""
+    return np.array([old.index(name) if name in old else -1 for name in new], int)

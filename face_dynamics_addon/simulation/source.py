@@ -66,16 +66,16 @@ class Source:
 
 def sample_face(face: Face, scene: Scene) -> Shot:
     """The face's shot over the scene's frame range."""
-    return _sample(face, scene, (), _skull(face), None).shot
+    return _sample(face, scene, (), skull_bones(face), None).shot
 
 
 def sample_source(face: Face, scene: Scene, others: Sequence[Object] = ()) -> Source:
     """The same, with the sliders of other meshes and what the face's own bones do to it."""
-    skull = _skull(face)
+    skull = skull_bones(face)
     return _sample(face, scene, others, skull, find_face_bones(face, skull))
 
 
-def _skull(face: Face) -> dict[str, float]:
+def skull_bones(face: Face) -> dict[str, float]:
     """The deforming bones that the top of the head is weighted to, with the share of each."""
     bones, weights = deforming_bones(face.obj), summed_weights(face.obj, face.anatomy.crown)
     totals = {name: total for name, total in weights.items() if name in bones}
@@ -192,15 +192,19 @@ def _probing(
 ) -> Iterator[tuple[Scene, Object, Object]]:
     """The stage, an empty that moves as the skull does, and an object that moves as the face does."""
     with stage_for(scene, [face, *keyed]) as (stage, probe), _without_keys(face) as place:
-        cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
-        if skull:
-            skinning = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE"))
-            bones = deforming_bones(face)
-            for bone, weight in skull.items():
-                target = skinning.targets.new()
-                target.target, target.subtarget, target.weight = bones[bone].owner, bone, weight
+        follow_skull(probe, face, place, skull)
         depend_on(probe, key_properties(map(existing_keys, keyed)))
         yield stage, probe, place
+
+
+def follow_skull(probe: Object, face: Object, place: Object, skull: Mapping[str, float]) -> None:
+    """Constrain an object to move as the face's `skull_bones` do, where `place` moves as the face's object does."""
+    cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
+    if skull:
+        skinning, bones = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE")), deforming_bones(face)
+        for bone, weight in skull.items():
+            target = skinning.targets.new()
+            target.target, target.subtarget, target.weight = bones[bone].owner, bone, weight
 
 
 @contextmanager

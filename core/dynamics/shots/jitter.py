@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -13,6 +13,7 @@ _SMOOTHING = 0.05  # Seconds. What this blur removes is at or above the frequenc
 _FLUTTER = 0.01  # Seconds. This blur takes a twentieth off a motion at 5 Hz.
 _MOST_FLUTTER = 0.01  # of a slider
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
+_COASTING = 0.04  # Seconds. A curve is thought to go on past its newest sample, and to slow down in this time.
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
 
 JitterFinder = Callable[[Floats, float, float], Floats]
@@ -33,7 +34,8 @@ def find_jitter(values: Floats, step: float, most: float) -> Floats:
     jitter = np.zeros_like(values)
     for curve, found in zip(np.ascontiguousarray(values.T), jitter.T, strict=True):
         if curve.any():
-            detail, power = _fine_detail(curve, partial(_blurred, step=step))
+            detail = curve - _blurred(curve, step)
+            power = _blurred(detail**2, step)
             found[:] = _wiener(detail, power, np.median(power[curve != 0]), most)
     return jitter
 
@@ -41,13 +43,16 @@ def find_jitter(values: Floats, step: float, most: float) -> Floats:
 class RunningJitter:
     """`find_jitter` for a short window that slides along the curves. Their jitter's size is that of the last while."""
 
-    def __init__(self) -> None:
+    def __init__(self, coasts: bool) -> None:
+        """With `coasts`, curves are thought to go on a little. Accelerations are too rough for that."""
+        self._coasts = coasts
         self._powers: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._windows, self._usual = 0, np.zeros(0)
 
     def __call__(self, values: Floats, step: float, most: float) -> Floats:
-        detail, power = _fine_detail(values, _blur_matrix(len(values), step).dot)
-        middle = len(values) // 2
+        blur, coasting_blur = _blur_matrices(len(values), step)
+        detail = values - (coasting_blur if self._coasts else blur) @ values
+        power, middle = blur @ detail**2, len(values) // 2
         self._powers.append(np.where(values[middle] != 0, power[middle], np.nan))
         if not self._windows % _RECOUNT:
             ranked = np.sort(self._powers, axis=0)  # NaN comes last.
@@ -62,15 +67,13 @@ def _blurred(values: Floats, step: float) -> Floats:
 
 
 @cache
-def _blur_matrix(samples: int, step: float) -> Floats:
-    return _blurred(np.eye(samples), step)
-
-
-def _fine_detail(values: Floats, blur: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
-    """What the blur removes, and its local power."""
-    detail = values - blur(values)
-    return detail, blur(detail**2) + 1e-20
+def _blur_matrices(samples: int, step: float) -> tuple[Floats, Floats]:
+    """(T, T): the blur of curves that stop at their last sample, and of curves that coast on."""
+    each = np.eye(samples)
+    travel = -_COASTING * np.expm1(-step * np.arange(1, samples) / _COASTING)
+    later = each[-1] + np.outer(travel, each[-1] - each[-3]) / (2 * step)
+    return _blurred(each, step), _blurred(np.vstack([each, later]), step)[:samples]
 
 
 def _wiener(detail: Floats, power: Floats, usual: Floats, most: float) -> Floats:
-    return np.asarray(detail * np.minimum(_PLAIN**2 * np.minimum(usual, most**2) / power, 1))
+    return np.asarray(detail * np.minimum(_PLAIN**2 * np.minimum(usual, most**2) / (power + 1e-20), 1))

@@ -15,6 +15,7 @@ from ...scene.character import keys_of
 from ...scene.mesh import shape_keys
 from ...scene.mesh.reading import some_weights, vertex_positions
 from ...scene.mesh.surfaces import corner_vertices
+from ...scene.node_trees import is_preview
 
 _NO_EFFECT = re.compile(r"is_active|use_pin_to_last|open_|show_(?!viewport)")
 _FIELD_CHOICES = ("type", "shape", "falloff_type", "z_direction", "seed")
@@ -26,7 +27,7 @@ def stored_settings(obj: Object) -> Iterator[tuple[str, Any]]:
 
     An animated modifier is known by its curves alone: some settings have two names, and one would follow the frame.
     """
-    modifiers: list[Any] = [each for each in obj.modifiers if each.type != "COLLISION"]
+    modifiers: list[Any] = [each for each in obj.modifiers if each.type != "COLLISION" and not is_preview(each)]
     physics = [each.settings for each in modifiers if each.type in {"CLOTH", "SOFT_BODY"}]
     animated = {path.rpartition(".")[0] for path, _ in animated_channels(obj)}
     for struct in filter(None, (*modifiers, *physics, obj.rigid_body)):

@@ -14,7 +14,7 @@ from ...face import cache
 from ...live.state import connections, unfinished_recordings
 from ..base.cursor_progress import cursor_progress
 from ..base.operators import FaceOperator, Status
-from . import running
+from . import flesh, running
 from .settings import cleanup_of, live_settings
 
 if TYPE_CHECKING:
@@ -59,6 +59,7 @@ class Connect(FaceOperator):
 
         cleanup = partial(cleanup_of, self.face.session_uid)
         cleanup()  # which makes the performer's fields
+        flesh.hide()  # The rig may have to be measured.
         with cursor_progress(context) as progress:
             connect(self.face, self.scene, _open_source(), cleanup, progress)
         running.start()

@@ -10,6 +10,7 @@ from bpy.types import Scene
 
 from ...live.state import connections, faults, previewed
 from ...properties.declaring import handlers
+from . import flesh
 
 TICK = 0.004  # seconds between looks at the sources
 _REDRAW = 0.2  # seconds between redraws of the sidebar
@@ -69,9 +70,10 @@ CALLBACKS = [
 
 
 def _job_starting(face: bpy.types.Object) -> None:
-    """A job would take the pose that shows for the user's own."""
+    """A job would take the pose and the flesh that show for the user's own."""
     if connection := connections.get(face.session_uid):
         connection.close()
+    flesh.hide()
 
 
 def register() -> None:

@@ -6,6 +6,7 @@ from ...bakes.bake_record import has_bake, is_baked
 from ...properties.tissue import tissue_settings
 from ..base.job_progress import draw_progress, is_tracking
 from ..base.panels import FacePanel, alert, folded, is_out_of_date, main_row, paragraph
+from ..live.flesh import draw_live_flesh
 
 
 class SimulatePanel(FacePanel):
@@ -16,6 +17,7 @@ class SimulatePanel(FacePanel):
         main_row(layout).operator("face_dynamics.simulate", icon="PHYSICS")
         if not is_tracking():
             draw_progress(layout)
+        draw_live_flesh(layout, context, face)
         if not has_bake(face):
             return
         from ...simulation.staleness import is_stale

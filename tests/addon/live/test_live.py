@@ -1,11 +1,11 @@
 import bpy
 import numpy as np
 import pytest
-from support import streaming
 from support.bone_face import OPEN, SMILE, bone_face
+from support.phones import shown
 from support.posed import points_at
 from support.processes import until
-from support.streaming import JAW_OPEN, LOOPBACK, YAW, live_link
+from support.streaming import JAW_OPEN, live_link
 
 from face_dynamics.core.retarget.links import Link
 from face_dynamics.core.streams.protocols.live_link_face import encode
@@ -23,41 +23,8 @@ TAKE = "time,jawOpen,mouthSmileLeft,eyeLookOutLeft,headYaw,headPitch,headRoll\n0
 TAKE += "0.125,0.8,0.1,0.5,0.3,0,0.1\n0.25,0.2,0.9,0,-0.2,0.25,0\n"
 
 
-class Phone:
-    """Connected to the active face."""
-
-    def __init__(self, outlet):
-        settings = live_settings()
-        settings.source = "live_link_face"
-        settings.host, settings.port, settings.countdown = LOOPBACK, 0, 0
-        ops.connect()
-        self.outlet, self.connection, self.frame = outlet, list(connections.values())[-1], 0
-
-    def send(self, packet):
-        streaming.deliver(self.outlet, packet, self.connection.source)
-        running.tick()
-
-    def show(self, jaw, yaw=0.0, frames=1):
-        self.frame += frames
-        self.send(live_link(self.frame, {JAW_OPEN: jaw, YAW: yaw}))
-
-
-@pytest.fixture
-def connect():
-    with streaming.outlet() as outlet:
-        yield lambda: Phone(outlet)
-    running.unregister()
-    for path in unfinished_recordings():
-        path.unlink()
-
-
 def jaw_of(face):
     return face.data.shape_keys.key_blocks["jawOpen"]
-
-
-def shown(face):
-    evaluated = face.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    return np.array([evaluated.matrix_world @ vertex.co for vertex in evaluated.data.vertices])
 
 
 @pytest.mark.parametrize("rig", ["keys", pytest.param("bones", marks=pytest.mark.slow)])

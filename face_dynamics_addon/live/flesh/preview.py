@@ -1,0 +1,144 @@
+"""Following one face while Live Flesh shows on it: which clock runs, and which solver answers."""
+
+import math
+import time
+from typing import NamedTuple
+
+import numpy as np
+from bpy.types import Depsgraph, Object, Scene
+
+from ....core.arrays import Floats
+from ....core.channels import STILL
+from ....core.dynamics import soft_keys
+from ....core.dynamics.causal import CausalSolver
+from ....core.dynamics.controls import Controls
+from ...face.anatomy import find_bound_meshes
+from ...face.face import Face
+from ...properties.takes import current_take
+from ...properties.tissue import tissue_settings
+from ...scene.character import keys_of
+from ...scene.clock import frame_rate
+from ...simulation.source import skull_bones
+from .. import transport
+from ..state import connections
+from .display import FleshDisplay
+from .keys import read_flesh_keys
+from .shots import SolvedShot
+
+# Seconds.
+_PAUSE = 0.1  # A performer who sends nothing for so long leaves the flesh to settle by the clock.
+_LEAST_SETTLING = 0.3
+
+
+class _Source(NamedTuple):
+    values: Floats
+    """(K,): the mesh's own sliders."""
+    pose: Floats
+    controls: Controls
+
+    def equals(self, other: "_Source") -> bool:
+        same = np.array_equal(self.values, other.values) and np.array_equal(self.pose, other.pose)
+        return same and self.controls == other.controls
+
+
+class FleshPreview:
+    """It lasts until the face's mesh or keys change, and has to be closed.
+
+    Time is that of the frames while they change, or else the performer's, or else the clock's. So the flesh holds
+    still on the frame where the animator stops, and settles after they let go of a slider.
+    """
+
+    def __init__(self, obj: Object, scene: Scene) -> None:
+        self.obj, self.scene, self._face = obj, scene, Face(obj)
+        self._keys, skin = read_flesh_keys(self._face, soft_keys.FINE), self._face.anatomy.skin
+        meshes = {obj: (skin.spread, np.eye(3))} | find_bound_meshes(obj, skin)
+        self.display = FleshDisplay(obj, meshes, skull_bones(self._face))
+        self.shot: SolvedShot | None = None
+        self.wants_shot = True
+        self._solver: CausalSolver | None = None
+        self._source: _Source | None = None
+        self._frame, self._solved_frame, self._performed = scene.frame_current_final, math.nan, math.nan
+        self._departures: Floats = np.zeros(len(self._keys.shapes))
+        self._stepped_at = self._performed_at = self._changed_at = -math.inf
+        self._is_settling = False
+
+    @property
+    def quiet_for(self) -> float:
+        """Seconds since the user changed a pose or a setting."""
+        return time.monotonic() - self._changed_at
+
+    def solve_shot(self) -> None:
+        self.drop_shot()
+        self.shot, self.wants_shot = SolvedShot(self._face, self.scene), False
+
+    def drop_shot(self) -> None:
+        if self.shot:
+            self.shot.close()
+        self.shot, self._solved_frame = None, math.nan
+
+    def close(self) -> None:
+        self.drop_shot()
+        self.display.remove()
+
+    def frame_changing(self) -> None:
+        """Before Blender evaluates a frame. What is solved already shows in that one pass."""
+        self._show_solved(self.scene.frame_current_final)
+
+    def follow(self, graph: Depsgraph, ticking: bool = False) -> None:
+        """After Blender has evaluated the scene. A timer that is `ticking` also moves the flesh by the clock."""
+        now, frame, connection = time.monotonic(), self.scene.frame_current_final, connections.get(self.obj.session_uid)
+        performed = connection.performer.elapsed if connection else math.nan
+        if (frames := abs(frame - self._frame)) or transport.is_playing(self.scene):
+            interval = frames / frame_rate(self.scene)
+        elif connection and performed != self._performed:
+            interval, self._performed_at = np.nan_to_num(performed - self._performed, nan=math.inf), now
+        else:
+            interval = (now - self._stepped_at) * (ticking and now - self._performed_at > _PAUSE)
+        if not interval:
+            return
+        before, source = self._source, self._read(graph)
+        if not (np.isfinite(source.values).all() and np.isfinite(source.pose).all()):
+            return
+        self._source, self._frame, self._performed, self._stepped_at = source, frame, performed, now
+
+        is_edited = not frames and not (before and source.equals(before))
+        if before and (is_edited or not source.controls.has_tissue_of(before.controls)):
+            self._changed_at = now
+        self._is_settling = not frames and (self._is_settling or is_edited)
+        fits = not connection and self.shot and self.shot.fits(frame, *source)
+        if fits and not self._is_settling and self._show_solved(frame):
+            self._solver = None
+            return
+        if frames and not fits:
+            self.drop_shot()
+            self.wants_shot = True
+        if frames or self._is_settling:
+            self._advance(interval, before or source, source, bool(connection))
+
+    def _advance(self, interval: float, before: _Source, source: _Source, is_performed: bool) -> None:
+        tracked = is_performed or bool(current_take(self.obj))
+        if not self._solver or self._solver.tracked != tracked:
+            self._solver = CausalSolver(self._keys.model, tracked)
+            self._solver.advance(math.inf, self._keys.in_order(before.values), before.pose, source.controls)
+        departures = self._solver.advance(interval, self._keys.in_order(source.values), source.pose, source.controls)
+        if self.quiet_for > _LEAST_SETTLING and np.abs(departures - self._departures).max(initial=0) < STILL:
+            self._is_settling = False
+        self._departures, self._solved_frame = departures, math.nan
+        self.display.show(self._keys.displacement(departures))
+
+    def _show_solved(self, frame: float) -> bool:
+        """Whether the shot has the frame, and is solved by now."""
+        if not (self.shot and self.shot.has(frame) and self.shot.departures.done()):
+            return False
+        if frame != self._solved_frame:
+            self._solved_frame = frame
+            self.display.show(self.shot.displacement(frame))
+        return True
+
+    def _read(self, graph: Depsgraph) -> _Source:
+        keys = keys_of(self.obj)
+        values = np.zeros(len(keys.key_blocks) if keys else 1, np.float32)
+        if keys:
+            keys.evaluated_get(graph).key_blocks.foreach_get("value", values)
+        controls = tissue_settings(self.obj.evaluated_get(graph)).controls()
+        return _Source(values[1:], self.display.skull_pose(graph), controls)

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+from support.reduced import sample_anatomy, sample_rig
+
+from face_dynamics.core.dynamics.causal import CausalSolver
+from face_dynamics.core.dynamics.controls import Controls
+from face_dynamics.core.dynamics.shots.shot import RATE, Shot
+from face_dynamics.core.dynamics.simulation import simulate
+
+
+def source(times):
+    """A smile, the jaw and the head, which start from rest."""
+    waves, names = np.sin(np.outer(times, [7, 9, 6])) ** 4, sample_anatomy().mesh.names
+    values, poses = np.zeros((len(times), len(sample_rig(True).roles))), np.zeros((len(times), 3, 4))
+    values[:, [names.index("mouthSmileLeft"), names.index("jawOpen")]] = 0.7 * waves[:, :2]
+    poses[..., :3] = Rotation.from_rotvec(np.outer(waves[:, 2], [0.1, 0, 0.4])).as_matrix()
+    return values, poses
+
+
+def miss(times, controls, later=None):
+    """Of the solver at those times, against a bake with the `later` controls, over the second half."""
+    model, steps = sample_rig(True), np.arange(round(1.2 * RATE)) / RATE
+    shot = Shot(RATE, len(steps), *source(steps))
+    baked = simulate(model, shot, later or controls) - shot.values
+    wanted = np.transpose([np.interp(times, steps, curve) for curve in baked.T])[times > 0.6]
+    solver, samples = CausalSolver(model, False), zip(np.diff(times, prepend=0), *source(times), strict=True)
+    found = [solver.advance(*each, later if later and at > 0.6 else controls) for at, each in zip(times, samples, strict=True)]
+    errors = np.array(found)[times > 0.6] - wanted
+    return np.sqrt(np.vdot(errors @ model.mass, errors) / np.vdot(wanted @ model.mass, wanted))
+
+
+@pytest.mark.parametrize(("fps", "time_scale"), [(24, 1), (25, 1), (60, 1), (60, 0.25), (240, 1)])
+def test_it_gives_the_bake_with_no_delay(fps, time_scale):
+    assert miss(np.arange(fps) / fps, Controls(time_scale=time_scale)) < 0.1
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 2**32 - 1))
+def test_uneven_intervals_do_not_shake_the_flesh(seed):
+    times = np.cumsum(np.r_[0, np.random.default_rng(seed).uniform(0.002, 0.04, 80)])
+    assert miss(times[times < 1.1], Controls()) < 0.1
+
+
+def test_a_wobble_goes_on_in_a_tissue_that_is_changed_meanwhile():
+    assert miss(np.arange(60) / 60, Controls(), replace(Controls(), speed=4.5, damping=0.35)) < 0.1
+
+
+def test_after_a_long_interval_the_flesh_rests_in_the_new_pose():
+    solver, (values, poses) = CausalSolver(sample_rig(True), True), source(np.array([0, 0.2]))
+    solver.advance(0, values[0], poses[0], Controls())
+    jumped = solver.advance(1, values[1], poses[1], Controls())
+    for _ in range(10):
+        assert solver.advance(0.02, values[1], poses[1], Controls()) == pytest.approx(jumped, abs=1e-4)
