@@ -194,7 +194,7 @@ def live(large: bool) -> None:
         if ending != "stop_recording":
             connection.close()
         press(ending)
-    press("connect", "disconnect")
+    press("connect", "disconnect", "toggle_live_flesh")
 
 
 def capture(large: bool) -> None:

@@ -29,7 +29,10 @@ def miss(times, controls, later=None):
     baked = simulate(model, shot, later or controls) - shot.values
     wanted = np.transpose([np.interp(times, steps, curve) for curve in baked.T])[times > 0.6]
     solver, samples = CausalSolver(model, False), zip(np.diff(times, prepend=0), *source(times), strict=True)
-    found = [solver.advance(*each, later if later and at > 0.6 else controls) for at, each in zip(times, samples, strict=True)]
+    found = [
+        solver.advance(*each, later if later and at > 0.6 else controls)
+        for at, each in zip(times, samples, strict=True)
+    ]
     errors = np.array(found)[times > 0.6] - wanted
     return np.sqrt(np.vdot(errors @ model.mass, errors) / np.vdot(wanted @ model.mass, wanted))
 
