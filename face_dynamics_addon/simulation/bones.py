@@ -1,4 +1,4 @@
-"""Measuring what a face's own bones do to its skin, while the source is sampled.
+"""Measuring what a face's own bones do to its skin.
 
 Blender deforms a small copy of the skin, so bendy bones, constraints and Preserve Volume all count. On that copy the
 neck's and the body's weights are given to the skull, which leaves only the motion of the face.
@@ -6,6 +6,7 @@ neck's and the body's weights are given to the skull, which leaves only the moti
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, cast
 
 import bpy
@@ -20,6 +21,7 @@ from ...core.dynamics.bone_motion import BoneMotion
 from ...core.dynamics.reduced_model import Role
 from ...core.dynamics.shots.compression import Recording
 from ...core.dynamics.shots.subframes import fill_between
+from ...core.dynamics.shots.surrogate import approximate
 from ...core.geometry.orientation import transform_points
 from ...core.geometry.surface import lengths
 from ..face.face import Face
@@ -28,7 +30,7 @@ from ..retarget.joints.skeleton import find_jaw
 from ..retarget.linking import listed_links
 from ..scene.animation import actions
 from ..scene.animation.playback import animated_channels
-from ..scene.animation.stepping import go_to, stage_for
+from ..scene.animation.stepping import stage_for
 from ..scene.armature.joints import Joint
 from ..scene.character import keys_of
 from ..scene.mesh.reading import deforming_bones, skinning_modifiers, vertex_positions, vertex_weights
@@ -66,7 +68,7 @@ def find_face_bones(face: Face, skull: Mapping[str, float]) -> "FaceBones | None
 
 
 class FaceBones:
-    """Records one shot. `watching` gives the function to call at each sample, and `motion` then gives the result.
+    """Records one shot. Call `record`, and `motion` then gives the result.
 
     Only a few nodes are watched. The whole skin is read afterwards, at the few samples that span their motion.
     """
@@ -79,41 +81,64 @@ class FaceBones:
         self._watched = np.union1d(self._every[:: 1 + len(self._every) // _WATCHED], heaviest)
         self._jaw = _find_jaw(face.obj)
 
-    @contextmanager
-    def watching(self, stage: Scene, place: Object, times: Floats, skulls: Floats) -> Iterator[Callable[[int], None]]:
-        """On a stage where `place` moves as the face does, over times (T,) in frames.
+    @property
+    def joints(self) -> list[Joint]:
+        """The bones whose poses are read."""
+        skinning = skinning_modifiers(self._face.obj).items()
+        bones = ((rig, name, by.use_bone_envelopes) for rig, by in skinning for name in rig.pose.bones.keys())  # noqa: SIM118
+        weighted = [Joint(rig, name) for rig, name, enveloped in bones if enveloped or name in self._weights]
+        return [*weighted, *filter(None, [self._jaw])]
 
-        Call the function with a sample once the stage is at its time, and `skulls` (T, 4, 4) has its pose.
+    def record(
+        self,
+        stage: Scene,
+        place: Object,
+        visit: Callable[[int], Floats],
+        count: int,
+        samples: Indices,
+        inputs: Floats | None,
+    ) -> None:
+        """Record some `samples` (S,) of `count`, on a stage where `place` moves as the face does.
+
+        `visit` takes the stage to a sample and gives the skull's pose (4, 4). If there are `inputs` (S, C) that decide
+        the pose, only as many samples are visited as it takes to predict the others.
         """
         jaw, to_values = self._measure_jaw(stage)
-        jaw_values, recorded = np.zeros((len(times), len(jaw)), np.float32), np.zeros(len(times), bool)
-        recording = Recording(len(self._watched), _TOLERANCE * self._face.anatomy.skin.head.metre)
+        tolerance, reach = _TOLERANCE * self._face.anatomy.skin.head.metre, lengths(jaw).max(axis=1, initial=0)
+        jaw_values, evaluated = np.zeros((count, len(jaw)), np.float32), np.zeros(count, bool)
+        recording = Recording(len(self._watched), tolerance)
 
-        def beside_jaw(probe: Object, nodes: Indices, sample: int) -> Floats:
-            """How far other bones have moved the probe's nodes from the skull."""
-            if not (np.isfinite(skulls[sample]).all() and np.linalg.det(skulls[sample])):
-                return np.zeros((len(nodes), 3))
-            shown = _shown(probe, stage)
-            points = transform_points(vertex_positions(shown), np.linalg.solve(skulls[sample], shown.matrix_world))
-            return np.nan_to_num(points - self._rest[nodes] - np.tensordot(jaw_values[sample], jaw[:, nodes], 1))
+        def read(probe: Object, nodes: Indices, sample: int) -> Floats:
+            """(J + 3 m,): the jaw's values, and then how far all bones have moved the probe's nodes from the skull."""
+            offsets = self._offsets(probe, stage, visit(sample), nodes)
+            return np.concatenate([self._jaw_pose(stage) @ to_values, offsets.ravel()], dtype=np.float32)
 
-        def record(sample: int) -> None:
-            recorded[sample], jaw_values[sample] = True, np.nan_to_num(self._jaw_pose(stage) @ to_values)
-            recording.add(sample, beside_jaw(probe, self._watched, sample))
+        def beside_jaw(rows: Floats, nodes: Indices) -> Floats:
+            """(S, 3 m): what other bones add to the jaw's motion, in rows that were read."""
+            of_jaw = rows[:, : len(jaw)] @ jaw[:, nodes].reshape(len(jaw), 3 * len(nodes))
+            return np.nan_to_num(rows[:, len(jaw) :] - of_jaw, copy=False)
+
+        def miss(errors: Floats) -> Floats:
+            of_nodes = lengths(errors[:, len(jaw) :].reshape(len(errors), -1, 3))
+            return np.asarray(np.hstack([np.abs(errors[:, : len(jaw)]) * reach, of_nodes]).max(axis=1) / tolerance)
 
         with self._following(stage, place, self._watched) as probe:
-            yield record
-        levels, snapshots = recording.keys(len(times))[1], []
-        spanning = qr(levels.T, mode="r", pivoting=True)[1][: levels.shape[1]] if levels.size else np.arange(0)
-        with self._following(stage, place, self._every) as probe:
-            for sample in spanning:
-                go_to(stage, times[sample])
-                snapshots.append(beside_jaw(probe, self._every, sample))
-        others = np.linalg.solve(levels[spanning], np.reshape(snapshots, (-1, self._rest.size)))
+            for some, rows, visited in approximate(samples, inputs, partial(read, probe, self._watched), miss):
+                evaluated[some], jaw_values[some] = visited, np.nan_to_num(rows[:, : len(jaw)])
+                for sample, offsets in zip(some.tolist(), beside_jaw(rows, self._watched), strict=True):
+                    recording.add(sample, offsets)
+        levels = recording.keys(count)[1]
+        others: Floats = np.empty(0)
+        if levels.size:
+            order = qr(levels[evaluated].T, mode="r", pivoting=True)[1]
+            spanning = np.flatnonzero(evaluated)[order[: levels.shape[1]]]
+            with self._following(stage, place, self._every) as probe:
+                snapshots = np.array([read(probe, self._every, sample) for sample in spanning.tolist()])
+            others = np.linalg.solve(levels[spanning], beside_jaw(snapshots, self._every))
         jaw_values[np.abs(jaw_values) < 10 * STILL] = 0  # rounding in the pose's matrices
         self._shapes = jaw, others.reshape(-1, *self._rest.shape)
         self._values = np.hstack([jaw_values, levels], dtype=np.float32)
-        fill_between(self._values, recorded)
+        fill_between(self._values, np.isin(np.arange(count), samples))
 
     def motion(self, tracked: bool) -> BoneMotion | None:
         """None if the bones stay at rest."""
@@ -133,6 +158,13 @@ class FaceBones:
         with self._probe(stage, nodes, {rig: rig for rig in skinning_modifiers(self._face.obj)}) as probe:
             cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
             yield probe
+
+    def _offsets(self, probe: Object, stage: Scene, skull: Floats, nodes: Indices) -> Floats:
+        """(m, 3): how far bones have moved the probe's nodes from a skull (4, 4). Not a number if that is flattened."""
+        if not (np.isfinite(skull).all() and np.linalg.det(skull)):
+            return np.full((len(nodes), 3), np.nan)
+        shown = _shown(probe, stage)
+        return transform_points(vertex_positions(shown), np.linalg.solve(skull, shown.matrix_world)) - self._rest[nodes]
 
     def _jaw_pose(self, stage: Scene) -> Floats:
         """(12,): how the jaw's local matrix differs from rest, after its constraints."""

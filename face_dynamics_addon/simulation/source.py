@@ -1,11 +1,12 @@
 """Sampling the source: sliders, head motion and controls as Blender plays them, through NLA, drivers and constraints.
 
 Blender evaluates a probe: an empty that depends only on the skull, and on sliders with drivers or strips. Wherever
-a scratch scene will do (see `stepping`), no geometry is evaluated.
+a scratch scene will do (see `stepping`), no geometry is evaluated. Where curves alone decide the pose, the skin's
+motion by bones, and the skull of a heavy rig, are evaluated at some samples and predicted at the rest.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -13,10 +14,11 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...core.arrays import Floats, Indices
+from ...core.arrays import Floats
 from ...core.dynamics.bone_motion import BoneMotion
 from ...core.dynamics.shots.shot import LOOKAHEAD, Shot, samples_per_frame
-from ...core.dynamics.shots.subframes import fill_between, rough_samples
+from ...core.dynamics.shots.subframes import fill_between, head_travel, rough_samples
+from ...core.dynamics.shots.surrogate import approximate
 from ...core.errors import FaceDynamicsError
 from ..face.face import Face
 from ..properties.takes import current_take
@@ -24,6 +26,8 @@ from ..scene.animation import actions, nla
 from ..scene.animation.keyed_controls import sample_controls
 from ..scene.animation.playback import Playback, animated_channels
 from ..scene.animation.stepping import depend_on, go_to, key_properties, stage_for
+from ..scene.armature.influences import deciding_curves
+from ..scene.armature.joints import Joint
 from ..scene.character import existing_keys, key_names, mesh_of
 from ..scene.clock import frame_rate, time_stretch
 from ..scene.mesh.reading import deforming_bones, skinning_modifiers, summed_weights
@@ -35,6 +39,7 @@ MOST_SECONDS = 3600
 MOST_FRAMES = 60 * MOST_SECONDS  # after the first
 
 _HEAVY = 250  # Bones. Such a rig takes milliseconds to evaluate, so its samples between frames are interpolated.
+_SKULL_TOLERANCE = 0.00002  # Metres, for predicted poses. The flesh feels their second differences.
 
 
 def key_frames(scene: Scene) -> Floats:
@@ -132,33 +137,48 @@ def _step(
     bones: FaceBones | None,
 ) -> Floats:
     """The skull's poses (T, 3, 4) at times (T,) in frames. Fills each mesh's table with a row every so many times."""
-    matrices, known = np.empty((len(times), 4, 4)), np.zeros(len(times), bool)
+    matrices, known = np.tile(np.eye(4), (len(times), 1, 1)), np.zeros(len(times), bool)
     is_heavy = len([bone for rig in skinning_modifiers(face.obj) for bone in rig.pose.bones]) > _HEAVY
-    stride = samples_per_frame(frame_rate(scene)) if is_heavy else 1
-    with (
-        _probing(scene, face.obj, skull, list(sliders)) as (stage, probe, place),
-        bones.watching(stage, place, times, matrices) if bones else nullcontext() as record_bones,
-    ):
+    stride, head = samples_per_frame(frame_rate(scene)) if is_heavy else 1, face.anatomy.skin.head
+    samples, playback = np.arange(0, len(times), stride), Playback(scene)
+
+    def curves_of(joints: Iterable[Joint]) -> Floats | None:
+        """(S, C): the values that decide the joints' poses and the skull's, if curves alone do."""
+        rig = deforming_bones(face.obj)
+        curves = deciding_curves([Joint(face.obj), *(rig[name] for name in skull), *joints], playback)
+        at = times[samples] * time_stretch(scene)
+        return None if curves is None else np.array([0 * at, *(actions.evaluate_curve(each, at) for each in curves)]).T
+
+    with _probing(scene, face.obj, skull, list(sliders)) as (stage, probe, place):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
         assert graph
-        tables = [(existing_keys(obj).evaluated_get(graph).key_blocks, *table) for obj, table in sliders.items()]
-        skull_matrix = cast(Floats, probe.evaluated_get(graph).matrix_world)  # a live view
+        tables = [(existing_keys(obj), *table) for obj, table in sliders.items()]
 
-        def visit(samples: Indices) -> None:
-            known[samples] = True
-            for sample in samples.tolist():
-                go_to(stage, times[sample])
-                matrices[sample] = skull_matrix
-                for blocks, values, every in tables:
-                    if not sample % every and sample // every < len(values):
-                        blocks.foreach_get("value", values[sample // every])
-                if record_bones:
-                    record_bones(sample)
+        def visit(sample: int) -> Floats:
+            go_to(stage, times[sample])
+            known[sample], matrices[sample] = True, cast(Floats, probe.evaluated_get(graph).matrix_world)
+            for keys, values, every in tables:
+                if not sample % every and sample // every < len(values):
+                    keys.evaluated_get(graph).key_blocks.foreach_get("value", values[sample // every])
+            return cast(Floats, matrices[sample])
 
-        visit(np.arange(0, len(times), stride))
-        if stride > 1:
-            visit(rough_samples(matrices[::stride, :3], face.anatomy.skin.head, stride))
+        def pose(sample: int) -> Floats:
+            """(12,). It is not a number for a head that is scaled to nothing, which no fit would predict exactly."""
+            matrix = matrices[sample] if known[sample] else visit(sample)
+            return matrix[:3].ravel() if matrix[:3, :3].any(axis=0).all() else np.full(12, np.nan)
+
+        def miss(errors: Floats) -> Floats:
+            return head_travel(errors.reshape(-1, 3, 4), head, matrices[known.argmax(), :3]) / _SKULL_TOLERANCE
+
+        if bones:
+            bones.record(stage, place, visit, len(times), samples, curves_of(bones.joints))
+        inputs = curves_of([]) if is_heavy and not sliders and not known[samples].all() else None
+        for some, poses, _ in approximate(samples, inputs, pose, miss):
+            new = ~known[some]
+            matrices[some[new], :3], known[some] = poses[new].reshape(-1, 3, 4), True
+        for sample in rough_samples(matrices[::stride, :3], head, stride).tolist() if stride > 1 else ():
+            visit(sample)
     for table in (matrices, *(values for values, every in sliders.values() if every == 1)):
         fill_between(table, known[: len(table)])
     return matrices[:, :3]

@@ -11,11 +11,16 @@ from ...skin.head import Head
 _ROUGH = 0.005  # Metres. Under this fourth difference from frame to frame, a cubic spline misses by about 0.01 mm.
 
 
+def head_travel(changes: Floats, head: Head, pose: Floats) -> Floats:
+    """(S,): how far changes (S, 3, 4) to the skull's poses move a real head, in metres. A pose (3, 4) has its size."""
+    corners = np.column_stack([head.centre + head.width / 2 * np.eye(3), np.ones(3)])
+    size = head.metre * np.abs(pose[:, :3]).max(initial=1e-30)
+    return np.asarray(lengths((changes @ corners.T).swapaxes(1, 2)).max(axis=1) / size)
+
+
 def rough_samples(poses: Floats, head: Head, stride: int) -> Indices:
     """The samples between frames at which a spline through the skull's poses (F, 3, 4) would miss a jolt or a cut."""
-    corners = np.column_stack([head.centre + head.width / 2 * np.eye(3), np.ones(3)])
-    places = (poses @ corners.T).swapaxes(1, 2)
-    rough = lengths(np.diff(places, 4, axis=0)).max(axis=1) > _ROUGH * head.metre * np.abs(poses[0, :, :3]).max()
+    rough = head_travel(np.diff(poses, 4, axis=0), head, poses[0]) > _ROUGH
     frames = np.flatnonzero(maximum_filter1d(np.pad(rough, (2, 1)), 4, origin=-1))
     return (frames[:, None] * stride + np.arange(1, stride)).ravel()
 
