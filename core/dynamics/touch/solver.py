@@ -6,6 +6,7 @@ simulated sliders, and its motion is compressed into keys of its own.
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -38,87 +39,107 @@ def simulate_touch(
 ) -> Touch | None:
     """For the simulated sliders `values` (F, K). None if nothing moves the skin."""
     with threadpool_limits(1):
-        return _simulate(face, shot, values, controls, world, progress)
+        clouds = [Cloud(collider, face.tissue.skin.head) for collider in world.colliders]
+        reached, moves = face.reach(clouds, values, len(shot.values))
+        moving = face.around(reached) | (face.around_flesh() if world.airflow or controls.lip_stickiness else False)
+        if not moving.any():
+            return None
+        run = _Run(face, shot, values, controls, world, clouds, moving, moves)
+        run.settle()
+        return run.record(progress)
 
 
-def _simulate(
-    face: TouchedSkin, shot: Shot, values: Floats, controls: Controls, world: World, progress: Progress
-) -> Touch | None:
-    skin = face.tissue.skin
-    clouds = [Cloud(collider, skin.head) for collider in world.colliders]
-    reached, moves = face.reach(clouds, values, len(shot.values))
-    moving = face.around(reached) | (face.around_flesh() if world.airflow or controls.lip_stickiness else False)
-    if not moving.any():
-        return None
-    places, interval = _steps(shot, controls)
-    stepper, areas = Stepper(face, moving, clouds, controls), skin.areas[moving, None]
-    grips, amounts = shot.control("grip", controls), shot.control("amount", controls)
+@dataclass(eq=False)
+class _Run:
+    """One shot, stepped through from its first frame to its last."""
 
-    def sliders(sample: float) -> Floats:
-        frame, share = divmod(sample / shot.stride, 1)
-        return np.asarray((1 - share) * values[int(frame)] + share * values[min(int(frame) + 1, len(values) - 1)])
+    face: TouchedSkin
+    shot: Shot
+    values: Floats
+    controls: Controls
+    world: World
+    clouds: list[Cloud]
+    moving: Mask
+    """(n,): the nodes that are solved."""
+    moves: Floats
+    """As `TouchedSkin.reach` gives them."""
 
-    def instant(sample: float, before: float, length: float) -> Instant:
-        at = round(sample)
-        forces = world.airflow(sample)[moving] * areas * min(amounts[at], 1) if world.airflow else None
-        blows = forces is not None and forces.any()
-        near = bool(moves[at] >= 0)
-        return Instant(
-            sample, before, length * interval, sliders(sample), float(grips[at]), near, forces if blows else None
-        )
+    def __post_init__(self) -> None:
+        skin, shot, controls = self.face.tissue.skin, self.shot, self.controls
+        self._places, self._interval = _steps(shot, controls)
+        self._stepper = Stepper(self.face, self.moving, self.clouds, controls)
+        self._areas, self._metre = skin.areas[self.moving, None], skin.head.metre
+        self._grips, self._amounts = shot.control("grip", controls), shot.control("amount", controls)
+        self._tolerance = controls.touch_tolerance * self._metre
 
-    def length_after(stretch: Floats) -> float:
+    def settle(self) -> None:
+        """Hold the first frame for a while or, in a cycle, play its end."""
+        settling, places = round(_SETTLING / self._interval), self._places
+        world_repeats = self.controls.loop or not (self.world.colliders or self.world.airflow)
+        is_cycle = world_repeats and find_period(self.shot, self.controls.loop)
+        deque(self._follow(places[-settling - 1 : -1] if is_cycle and len(places) > 1 else np.zeros(settling)), 0)
+
+    def record(self, progress: Progress) -> Touch | None:
+        """Step through the shot, and compress the skin's motion."""
+        shot, bones, unfolder, last = self.shot, self.face.bones, Unfolder(self.face, self.moving), -1
+        recording = Recording(len(self._areas), self._tolerance)
+        too_deep = np.zeros((len(self.clouds), shot.frames), bool)
+        solved: list[float] = []
+        for sample, displacement in self._follow(self._places):
+            if displacement is not None:
+                offsets = unfolder.unfolded(sliders := self._sliders(sample), displacement)
+                recording.add(len(solved), bones.before_skinning(sliders, self.moving, offsets) if bones else offsets)
+            solved.append(sample)
+            frame = round(sample / shot.stride)
+            too_deep[:, min(last + 1, frame) : frame + 1] |= self._stepper.too_deep[:, None]
+            progress("Touching the skin", frame + 1, shot.frames)
+            last = frame
+        return self._as_keys(recording, solved, _frames_by_name(self.clouds, too_deep))
+
+    def _as_keys(self, recording: Recording, solved: list[float], deep: dict[str, Indices]) -> Touch | None:
+        """Of a recording with a step at each of the `solved` places among the shot's samples."""
+        shot, (local, levels) = self.shot, recording.keys(len(solved))
+        shapes = np.zeros((len(local), len(self.moving), 3))
+        shapes[:, self.moving] = local
+        if not len(local):
+            return Touch(shapes, np.arange(float(shot.frames)), np.empty((shot.frames, 0)), deep) if deep else None
+        levels = np.column_stack([np.interp(np.arange(shot.last + 1), solved, key) for key in levels.T])
+        kept = needed_samples(local, levels, shot.stride, 2 * self._tolerance)
+        return Touch(shapes, kept / shot.stride, levels[kept], deep, recording.missed / self._metre)
+
+    def _follow(self, way: Floats) -> Iterator[tuple[float, Floats | None]]:
+        """Step along some places, and give the displacement at the first, the last, and most of the others."""
+        yield way[0], self._step(way[0], way[0], 1)
+        index = 0
+        while index < len(way) - 1:
+            length, before = self._length_after(way[index : index + 3]), way[index]
+            index += max(int(length), 1)
+            if length < 1:
+                self._step((before + way[index]) / 2, before, length)
+                before = (before + way[index]) / 2
+            yield way[index], self._step(way[index], before, length)
+
+    def _step(self, sample: float, before: float, length: float) -> Floats | None:
+        at, airflow = round(sample), self.world.airflow
+        forces = airflow(sample)[self.moving] * self._areas * min(self._amounts[at], 1) if airflow else None
+        wind = forces if forces is not None and forces.any() else None
+        seconds, grip, near = length * self._interval, float(self._grips[at]), bool(self.moves[at] >= 0)
+        return self._stepper.step(Instant(sample, before, seconds, self._sliders(sample), grip, near, wind))
+
+    def _length_after(self, stretch: Floats) -> float:
         """Of the next step, from the next places. It is doubled in a calm, and halved for a quick touch."""
-        move = moves[int(stretch[0]) : int(np.ceil(stretch[-1])) + 1].max(initial=-1)
-        travel, metre = move * (stretch[1] - stretch[0]), skin.head.metre
+        stepper, interval, metre = self._stepper, self._interval, self._metre
+        move = self.moves[int(stretch[0]) : int(np.ceil(stretch[-1])) + 1].max(initial=-1)
+        travel = move * (stretch[1] - stretch[0])
         own, jolt = stepper.speed * interval, _JOLT * stepper.response.acceleration * interval**2
-        if len(stretch) > 2 and not world.airflow and max(travel, own, jolt) < _CALM * metre:
+        if len(stretch) > 2 and not self.world.airflow and max(travel, own, jolt) < _CALM * metre:
             return 2
         dented = move >= 0 and stepper.response.size > _QUICK * metre
         return 0.5 if dented and max(travel, own) > _QUICK * metre else 1
 
-    def run(way: Floats) -> Iterator[tuple[float, Floats | None]]:
-        """Step along some places, and give the displacement at the first, the last, and most of the others."""
-        yield way[0], stepper.step(instant(way[0], way[0], 1))
-        index = 0
-        while index < len(way) - 1:
-            length, before = length_after(way[index : index + 3]), way[index]
-            index += max(int(length), 1)
-            if length < 1:
-                stepper.step(instant((before + way[index]) / 2, before, length))
-                before = (before + way[index]) / 2
-            yield way[index], stepper.step(instant(way[index], before, length))
-
-    settling = round(_SETTLING / interval)
-    world_repeats = controls.loop or not (world.colliders or world.airflow)
-    is_cycle = world_repeats and find_period(shot, controls.loop)
-    lead_in = places[-settling - 1 : -1] if is_cycle and len(places) > 1 else np.zeros(settling)
-    deque(run(lead_in), 0)
-    tolerance = controls.touch_tolerance * skin.head.metre
-    recording, too_deep = Recording(len(areas), tolerance), np.zeros((len(clouds), shot.frames), bool)
-    unfolder, last = Unfolder(face, moving), -1
-    solved: list[float] = []
-    for sample, displacement in run(places):
-        if displacement is not None:
-            offsets = unfolder.unfolded(sliders(sample), displacement)
-            recording.add(
-                len(solved), face.bones.before_skinning(sliders(sample), moving, offsets) if face.bones else offsets
-            )
-        solved.append(sample)
-        frame = round(sample / shot.stride)
-        too_deep[:, min(last + 1, frame) : frame + 1] |= stepper.too_deep[:, None]
-        progress("Touching the skin", frame + 1, shot.frames)
-        last = frame
-
-    deep = _frames_by_name(clouds, too_deep)
-    local, levels = recording.keys(len(solved))
-    shapes = np.zeros((len(local), len(moving), 3))
-    shapes[:, moving] = local
-    if not len(local):
-        return Touch(shapes, np.arange(float(shot.frames)), np.empty((shot.frames, 0)), deep) if deep else None
-    levels = np.column_stack([np.interp(np.arange(shot.last + 1), solved, key) for key in levels.T])
-    kept = needed_samples(local, levels, shot.stride, 2 * tolerance)
-    return Touch(shapes, kept / shot.stride, levels[kept], deep, recording.missed / skin.head.metre)
+    def _sliders(self, sample: float) -> Floats:
+        values, (frame, share) = self.values, divmod(sample / self.shot.stride, 1)
+        return np.asarray((1 - share) * values[int(frame)] + share * values[min(int(frame) + 1, len(values) - 1)])
 
 
 def _frames_by_name(clouds: list[Cloud], marked: Mask) -> dict[str, Indices]:
