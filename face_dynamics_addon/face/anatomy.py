@@ -74,7 +74,15 @@ def write_tissue_key(
     if not shape_keys.key_block(face, name):
         remember_up(face, skin.mesh.points, skin.head.up)
     shape_keys.write_key(face, name, skin.spread @ displacement, slider_range)
-    for obj, (weights, to_local) in (find_bound_meshes(face, skin) if bound_meshes is None else bound_meshes).items():
+    bound_meshes = find_bound_meshes(face, skin) if bound_meshes is None else bound_meshes
+    write_driven_copies(face, bound_meshes, name, displacement, slider_range)
+
+
+def write_driven_copies(
+    face: Object, bound_meshes: BoundMeshes, name: str, displacement: Floats, slider_range: tuple[float, float]
+) -> None:
+    """Have the meshes that lie on the skin follow a key of the face, which displaces that skin (n, 3)."""
+    for obj, (weights, to_local) in bound_meshes.items():
         offsets, is_copy = weights @ displacement, shape_keys.is_driven_copy(obj, name)
         worth_it = lengths(offsets).max() > _LEAST_SHARE * lengths(displacement).max()
         if is_copy or (worth_it and not shape_keys.key_block(obj, name)):

@@ -14,6 +14,7 @@ from ...core.retarget.links import Link, pose_link
 from ...core.takes.cleanup import Performance
 from ...core.takes.take import unmeasured
 from ..edits import follows_edits
+from ..face.anatomy import find_bound_meshes, read_anatomy, write_driven_copies
 from ..properties.mapping import mapping_settings
 from ..retarget.binding import Binding, bind
 from ..retarget.control_channels import read_offsets, sliders_of
@@ -136,6 +137,7 @@ def mirror_pose(face: Object, scene: Scene, channel: str) -> str:
 def add_corrective_key(face: Object, scene: Scene, channel: str, landmarks: Floats | None = None) -> str:
     """Add and link a shape key for what the channel's pose lacks of the face model's shape, and return its name.
 
+    Lashes, brows and other meshes that lie on the skin get a driven copy.
     `landmarks` are as for `measure_rig`. Raises FaceDynamicsError if the key exists or the mesh cannot take one.
     """
     _require_channel(channel)
@@ -150,7 +152,10 @@ def add_corrective_key(face: Object, scene: Scene, channel: str, landmarks: Floa
     end_preview(face, scene)
     free = binding.routing.poses.controls
     offsets = {control: offset for control, offset in _offsets(links, channel).items() if control in free}
-    shape_keys.write_key(face, name, missing_shape(binding.rig, channel, offsets, landmarks), (0, 1))
+    shape, skin = missing_shape(binding.rig, channel, offsets, landmarks), read_anatomy(face)[0].skin
+    bound_meshes = find_bound_meshes(face, skin)
+    shape_keys.write_key(face, name, shape, (0, 1))
+    write_driven_copies(face, bound_meshes, name, shape[skin.vertices], (0, 1))
     binding.store_links([*links, Link(channel, name)])
     return name
 

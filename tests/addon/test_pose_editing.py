@@ -226,6 +226,17 @@ def test_a_corrective_key_brings_a_pose_to_the_shape_of_the_sample_heads_own_key
 
 
 @pytest.mark.slow
+def test_lashes_follow_a_corrective_key_as_they_do_the_sample_heads_own_key(face, tmp_path):
+    true = shown(bpy.data.objects["Lashes"], "eyeBlinkLeft", tmp_path)
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bone_face(eyeBlinkLeft=SMILE)
+    ops.add_corrective_key(channel="eyeBlinkLeft")
+    after = shown(bpy.data.objects["Lashes"], "eyeBlinkLeft", tmp_path)
+    assert np.linalg.norm(after - true) < 0.5 * np.linalg.norm(true)
+    assert not bpy.data.objects["Eyes"].data.shape_keys
+
+
+@pytest.mark.slow
 def test_a_corrective_key_gives_the_same_shape_however_far_the_pose_turns_a_bone(figure, tmp_path):
     shapes = []
     for angle in (0.01, 0.8):
