@@ -36,6 +36,15 @@ class BoneMotion:
     tracked: bool
     """As in a `Shot`."""
 
+    @classmethod
+    def at_rest(cls, nodes: int) -> "BoneMotion":
+        """That of a face whose bones do nothing. It has no shapes, and is false."""
+        shapes = np.empty((0, nodes, 3))
+        return cls(shapes, shapes, np.empty((0, 3, 3)), np.zeros(nodes), np.empty((0, 0)), tracked=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.values.size)
+
     @cached_property
     def checksum(self) -> str:
         return digest(self.jaw, self.others, self.values, self.tracked)

@@ -1,7 +1,7 @@
 """A face object made ready for the motion law: its tissue, the roles of its keys, and its soft keys."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from bpy.types import Object
@@ -37,8 +37,9 @@ class Face:
 
     def __init__(self, obj: Object, bones: BoneMotion | None = None) -> None:
         """With `bones`, what they do in one shot counts as further keys, after the mesh's own."""
-        self.obj, self.bones = obj, bones
+        self.obj = obj
         self.anatomy, shape = read_anatomy(obj)
+        self.bones = bones or BoneMotion.at_rest(len(self.anatomy.skin.points))
         self.muscles = muscle_names(obj)
         self.muscle_shapes = self._on_nodes(self.muscles)
         self._fullness, self._painted = tissue_settings(obj).controls().fullness, read_painted_softness(obj)
@@ -48,17 +49,18 @@ class Face:
     @cached_property
     def jaws(self) -> Floats:
         """(J, n, 3): the main ways in which the jaw moves, by a bone or else by keys."""
-        return self.bones.jaw[:2] if self.bones and len(self.bones.jaw) else self.anatomy.jaws
+        return self.bones.jaw[:2] if len(self.bones.jaw) else self.anatomy.jaws
 
     @cached_property
     def contacts(self) -> Contacts:
-        return self.anatomy.contacts_with(self.jaws) if self.bones else self.anatomy.contacts
+        jaw = self.bones.jaw[:2]
+        return cache.derived(self.anatomy, "contacts" + checksum(jaw), partial(self.anatomy.contacts_with, jaw))
 
     @cached_property
     def bone_movements(self) -> Floats:
         """(S, n, 3): the shapes in which bones overshoot. Lids do not, nor does thin skin while a take plays."""
-        if not self.bones:
-            return self.muscle_shapes[:0]
+        if not len(self.bones.others):
+            return self.bones.others
         fleshy = smoothstep(self.base_softness, THIN, THIN / 2) if self.bones.tracked else 1
         return self.bones.principal_movements(self.anatomy.skin.areas, fleshy * (1 - self._flesh_map.lids))
 
@@ -104,9 +106,8 @@ class Face:
     def reduced_model(self) -> ReducedModel:
         """The tissue, reduced to the keys that the mesh has now."""
         roles, ordered = self.roles(), self.key_shapes()
-        of_bones = self.bones.roles if self.bones else []
-        after_keys = 0, len(of_bones)
-        given = ordered, [*roles.values(), *of_bones], np.pad(slider_ranges(self.obj), (after_keys, (0, 0)))
+        after_keys = 0, len(self.bones.roles)
+        given = ordered, [*roles.values(), *self.bones.roles], np.pad(slider_ranges(self.obj), (after_keys, (0, 0)))
         rig_keys_only = tissue_settings(self.obj).rig_keys_only
         overruled = np.pad(np.isin(list(roles), tissue_settings(self.obj).key_roles.keys()), after_keys)
         may_add_keys = not rig_keys_only and not library_of(self.obj)
@@ -148,8 +149,11 @@ class Face:
         def fit() -> FleshMap | None:
             return human_flesh(anatomy.skin, forward) or (None if lean else human_flesh(anatomy.skin, -forward))
 
+        def guess() -> FleshMap:
+            return guess_flesh(anatomy.skin, forward, self.jaws, self.contacts, self.muscle_shapes)
+
         human = cache.derived(anatomy, "flesh", fit)
-        return human or guess_flesh(anatomy.skin, forward, self.jaws, self.contacts, self.muscle_shapes)
+        return human or cache.recent("guessed flesh", self.checksum + checksum(self.jaws), guess, 2)
 
     @cached_property
     def _lean(self) -> tuple[Floats, float]:
@@ -171,7 +175,7 @@ class Face:
         shapes |= zip(self.muscles, self.muscle_shapes, strict=True)
         added = [name for name in names if name not in shapes]
         shapes |= zip(added, self._on_nodes(added), strict=True)
-        ordered = [*(shapes[name] for name in names), *(self.bones.shapes if self.bones else ())]
+        ordered = [*(shapes[name] for name in names), *self.bones.shapes]
         return np.array(ordered).reshape(-1, *self.anatomy.skin.points.shape)
 
     def _on_nodes(self, names: list[str]) -> Floats:
