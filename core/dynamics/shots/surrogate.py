@@ -19,7 +19,7 @@ _LEAST_RANGE = 0.001  # A curve that moves by less is not stretched to count as 
 _LENGTH_SCALE = 20  # times the samples' RMS distance from their mean. So wide a kernel is nearly a cubic spline's.
 _ROUNDING = 1e-14  # of the prior variance
 _NEIGHBOURS = 3  # evaluated samples, whose residuals tell how rough the function is around a sample
-_MARGIN = 2  # standard deviations that must lie within the tolerance
+_MARGIN = 1.5  # standard deviations that must lie within the tolerance
 
 
 def approximate(
