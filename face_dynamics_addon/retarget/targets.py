@@ -1,6 +1,6 @@
 """The kinds of link target: one class for each, and one row in `KINDS`.
 
-A kind's name is stored in files, so `core.retarget.links.Kind` and the menu in `properties/mapping.py` list it too.
+A kind's name is stored in files, so `core.retarget.links.LinkKind` and the menu in `properties/mapping.py` list it too.
 """
 
 from abc import ABC, abstractmethod
