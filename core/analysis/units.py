@@ -9,7 +9,6 @@ from ..action_units import FULL_INTENSITY, UNITS, Side, level_of
 from ..arrays import Floats, Mask
 from ..channels import CHANNELS, INDEX, opposite
 from ..geometry.surface import smoothstep
-from ..takes.metadata import runs
 
 SIDES: tuple[Side, ...] = ("Left", "Right")
 NUMBERS = tuple(number for number in UNITS if number != 43)
@@ -139,16 +138,12 @@ def _episodes(times: Floats, intensity: Floats, briefest: float) -> Mask:
     if not (intensity >= _PRESENT).any():
         return np.zeros(len(intensity), bool)
     known = ~np.isnan(intensity)
-    elapsed = np.concatenate([[0], np.cumsum(np.diff(times, append=times[-1] + briefest)[known])])  # but for lost rows
-    intensity = intensity[known]
-    _, starts, stops = runs(intensity[:, None] >= _LINGERING).T
-    strong = np.concatenate([[0], np.cumsum(intensity >= _PRESENT)])
-    lasting = elapsed[stops] - elapsed[starts] >= briefest - 1e-6
-    kept = (strong[stops] > strong[starts]) & lasting
-    edges = np.zeros(len(elapsed), int)
-    edges[starts[kept]], edges[stops[kept]] = 1, -1
+    seconds = (np.append(times[1:], times[-1] + briefest) - times)[known]  # Lost rows neither end a run nor prolong it.
+    lingering = (intensity := intensity[known]) >= _LINGERING
+    run = np.append(False, lingering[1:] != lingering[:-1]).cumsum()
+    kept = (np.bincount(run, intensity >= _PRESENT) > 0) & (np.bincount(run, seconds) >= briefest - 1e-6)
     present = np.zeros(len(known), bool)
-    present[known] = np.cumsum(edges[:-1])
+    present[known] = kept[run]
     return present
 
 

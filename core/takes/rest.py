@@ -26,7 +26,12 @@ class Rest:
 
 def column_medians(values: Floats) -> Floats:
     """(C,): the median of each column of (T, C), over the samples that have a value."""
-    return np.array([np.median(known) if len(known := column[~np.isnan(column)]) else np.nan for column in values.T])
+    medians = np.full(values.shape[1], np.nan, values.dtype)
+    for index, column in enumerate(values.T):
+        if len(known := column[~np.isnan(column)]):
+            known.partition(middle := len(known) // 2)  # On a short take, np.median takes five times as long.
+            medians[index] = known[middle] if len(known) % 2 else (known[:middle].max() + known[middle]) / 2
+    return medians
 
 
 def calmest(effort: Floats, share: float) -> Mask:
