@@ -113,6 +113,8 @@ def unmix(controls: Iterable[tuple[Factors, Floats]], samples: int) -> Floats:
 
 def merge_edits(edited: Sequence[Link], offered: Sequence[Link], automatic: Sequence[Link]) -> list[Link]:
     """A three-way merge: the user's list `edited` began as `offered`, and the rig now gives `automatic`."""
+    if edited == offered == automatic:
+        return list(edited)
     withdrawn = set(offered) - set(automatic)
     kept = [link for link in edited if link not in withdrawn]
     seen = {link.ends for link in (*kept, *(set(offered) - set(edited)))}

@@ -60,7 +60,9 @@ def complete_pairs(links: Sequence[Link]) -> list[Link]:
 def _is_for_both_sides(link: Link) -> bool:
     """Whether the link's key, on a rig with no other, would play the opposite channel alike."""
     twin = Link(opposite(link.channel), link.target, link.weight)
-    return twin.channel != link.channel and {link, twin} <= set(match_names([link.target]))
+    if link.channel in (twin.channel, link.target):  # It has no sides, or the key is named for this one.
+        return False
+    return {link, twin} <= set(match_names([link.target]))
 
 
 def _alike(wink: Movement, blink: Movement) -> bool:

@@ -92,7 +92,9 @@ def _link(entry: Any, where: str) -> Link:
         raise FaceDynamicsError(f'{where} has the kind "{link.kind}". Use one of {", ".join(get_args(LinkKind))}.')
     if not _is_number(link.weight, LARGEST_WEIGHT):
         raise FaceDynamicsError(f"{where} has the weight {link.weight!r}. Give a number within ±{LARGEST_WEIGHT:g}.")
-    return replace(link, pose=_pose(entry.get("pose"), where) if link.kind == "POSE" else Pose())
+    if link.kind == "POSE":
+        return replace(link, pose=_pose(entry.get("pose"), where))
+    return replace(link, pose=Pose()) if "pose" in entry else link
 
 
 def _pose_fields(pose: Pose) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 Everything is in the world at rest, where characters customarily face -Y with their left towards +X.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -45,11 +46,12 @@ def movement(surface: Floats, offsets: Floats, matrix: Floats, noise: float) -> 
 def correct_sides(links: Sequence[Link], movements: Mapping[str, Movement]) -> list[Link]:
     """The links, with the two channels of a pair exchanged wherever their keys plainly belong to the other side."""
     moving = ((link, movements[link.target]) for link in links if link.target in movements)
-    shown = {link.channel: replace(each, offset=link.weight * each.offset) for link, each in moving}
+    shown = {link.channel: Movement(each.position, link.weight * each.offset, each.normal) for link, each in moving}
     paired = {name for name in shown if opposite(name) in shown}
     gaps = {name: shown[name].position - shown[opposite(name)].position for name in _PLACED if name in paired}
-    widest = max((np.linalg.norm(gap) for gap in gaps.values()), default=0)
-    directions = {name: _unit(gap) for name, gap in gaps.items() if np.linalg.norm(gap) > _APART * widest}
+    widths = {name: math.hypot(*gap) for name, gap in gaps.items()}
+    least = _APART * max(widths.values(), default=0)
+    directions = {name: gaps[name] / width for name, width in widths.items() if width > least}
     if len(directions) < _FEWEST_PAIRS:
         return list(links)
     left = _unit(np.sum(list(directions.values()), axis=0))

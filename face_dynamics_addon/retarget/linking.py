@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import cast
 
 import bpy
@@ -16,6 +17,7 @@ from ..scene.animation.actions import drivers
 from ..scene.character import armature_of, keys_of, mesh_of
 
 _WEIGHT_DIGITS = 6  # Blender stores single precision, which must not pass for an edit.
+_from_json, _to_json = lru_cache(8)(presets.from_json), lru_cache(8)(presets.to_json)  # Jobs repeat the same few.
 
 
 def no_match(face: Object) -> FaceDynamicsError:
@@ -59,7 +61,7 @@ def size_of(face: Object) -> str:
 
 
 def _parsed(face: Object, text: str) -> list[Link]:
-    return presets.from_json(text, f'The mapping of "{face.name}"') if text else []
+    return list(_from_json(text, f'The mapping of "{face.name}"')) if text else []
 
 
 def read_row(row: LinkSettings) -> Link:
@@ -81,7 +83,7 @@ def store_links(face: Object, links: Iterable[Link], automatic: list[Link]) -> N
                 setattr(row, name, value)
     for index in reversed(range(len(links), len(rows))):
         remove_row(face, index)
-    settings.offered, settings.version = presets.to_json(automatic), FORMAT_VERSION
+    settings.offered, settings.version = _to_json(tuple(automatic)), FORMAT_VERSION
     for name in sorted({control.object for link in (*links, *automatic) for control, _ in link.pose.offsets} - {""}):
         if obj := object_named(face, name):
             known = settings.objects.get(name) or settings.objects.add()

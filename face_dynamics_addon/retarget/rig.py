@@ -52,6 +52,7 @@ class FaceRig:
         meshes = (obj for obj in everything if (keys := mesh_of(obj).shape_keys) and keys.use_relative)
         self.keys = {obj: [name for name in key_names(obj) if name not in soft] for obj in meshes}
         self._shapes = {obj: _Shapes(obj) for obj in self.keys}
+        self._movements: dict[str, Movement | None] = {}
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -87,7 +88,10 @@ class FaceRig:
 
     def movement(self, name: str) -> Movement | None:
         """What the key does on the first mesh that it moves. None if it is empty or muted on all."""
-        return next(filter(None, (self._shapes[obj].movement(name) for obj in self._meshes_with(name))), None)
+        if name not in self._movements:
+            found = (self._shapes[obj].movement(name) for obj in self._meshes_with(name))
+            self._movements[name] = next(filter(None, found), None)
+        return self._movements[name]
 
     def is_idle(self, slider: Slider) -> bool:
         """Whether the slider is of a key, on another mesh than the face, that moves nothing and no driver reads."""
