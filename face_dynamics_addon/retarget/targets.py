@@ -105,6 +105,9 @@ class ShapeKeyTarget(LinkTarget):
     def sliders(self) -> list[Slider]:
         return self.rig.key_sliders(self.name)
 
+    def exists(self) -> bool:
+        return any(self.name in names for names in self.rig.keys.values())
+
     def works(self) -> bool:
         return bool(self.rig.movement(self.name)) or self.rig.is_read(self.sliders())
 
