@@ -1,9 +1,11 @@
 """Time a live sample from packet to pose, the webcam's tracker, or an hour's recording that is sent at speed.
 
     python benchmarks/live.py pose [--shared PATH]
+    python benchmarks/live.py flesh --take FILE [--shared PATH]
     python benchmarks/live.py camera --video FILE
     python benchmarks/live.py record [--minutes N]
 
+`flesh` times nothing: it compares Live Flesh with the bake, for a take that is performed and then played.
 All packets stay on loopback. Prints Markdown, and exits with 1 if a figure is over its budget. Needs Linux.
 """
 
@@ -15,8 +17,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from everything import COMMAND
@@ -77,13 +81,13 @@ def timed(seconds: list[float], function: Callable[..., object], *arguments: obj
     seconds.append(time.thread_time() - start)
 
 
-def pose(shared: Path | None) -> list[str]:
-    """With Live Flesh. A packet is read at the timer's next tick, so a whole tick is added to its delay."""
+def connect(shared: Path | None) -> Any:
+    """A connection to the sample head or the ICT rig, with Live Flesh on."""
     import bpy
 
     import face_dynamics
-    from face_dynamics.face_dynamics_addon.live.state import connections, live_flesh
-    from face_dynamics.face_dynamics_addon.ui.live import flesh, running, settings
+    from face_dynamics.face_dynamics_addon.live.state import connections
+    from face_dynamics.face_dynamics_addon.ui.live import settings
 
     face_dynamics.register()
     if shared:
@@ -98,11 +102,66 @@ def pose(shared: Path | None) -> list[str]:
     fields.host, fields.port, fields.countdown = LOOPBACK, 0, 0
     bpy.ops.face_dynamics.connect()
     bpy.ops.face_dynamics.toggle_live_flesh()
-    spent = []
+    return next(iter(connections.values()))
+
+
+def compare_flesh(path: Path, shared: Path | None) -> list[str]:
+    """Ten seconds at most, with a frame for each sample. The first second is left out."""
+    import bpy
+
+    from face_dynamics.face_dynamics_addon.live.flesh import advance_all
+    from face_dynamics.face_dynamics_addon.live.state import live_flesh
+    from face_dynamics.face_dynamics_addon.scene.mesh.reading import vertex_positions
+    from face_dynamics.face_dynamics_addon.ui.live import running
+
+    connection, take = connect(shared), read_take(path)
+    face, scene, fps = connection.face, connection.scene, round(1 / np.median(np.diff(take.times)))
+    packets = list(encode(replace(take, times=np.arange(len(take.times)) / fps)))[: 10 * fps]
+    scene.render.fps, scene.frame_end = fps, len(packets)
+
+    def shown(frame: int | None = None) -> np.ndarray:
+        if frame:
+            scene.frame_set(frame)
+        return vertex_positions(face.evaluated_get(bpy.context.evaluated_depsgraph_get()))
+
+    bpy.ops.face_dynamics.start_recording()
+    performed = []
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as phone:
+        for packet in packets:
+            phone.sendto(packet, (LOOPBACK, connection.source.port))
+            connection.source.wait(1)
+            running.tick()
+            performed.append(shown())
+    first = connection.finish().first
+    frames, (live,) = range(first + fps, min(first + len(packets), scene.frame_end)), live_flesh.values()
+    while not (live.preview and live.preview.shot and live.preview.shot.departures.done()):
+        time.sleep(0.1)
+        shown(first + (scene.frame_current == first))  # A shot is read once a frame is asked for.
+        advance_all()
+    played = np.array([shown(frame) for frame in frames])
+    live.close()
+    keyed = np.array([shown(frame) for frame in frames])
+    bpy.ops.face_dynamics.simulate()
+    baked = np.array([shown(frame) for frame in frames])
+    size, *misses = (
+        np.sqrt(((each - baked) ** 2).sum(axis=2).mean()) for each in (keyed, played, performed[fps:][: len(frames)])
+    )
+    print("| The bake's flesh, mm RMS | Missed when played | Missed when performed |\n|---|---|---|")
+    print(f"| {1000 * size:.3f} | {misses[0] / size:.1%} | {misses[1] / size:.1%} |")
+    return ["Live Flesh misses over 15% of the bake."] * bool(max(misses) > 0.15 * size)
+
+
+def pose(shared: Path | None) -> list[str]:
+    """With Live Flesh. A packet is read at the timer's next tick, so a whole tick is added to its delay."""
+    import bpy
+
+    from face_dynamics.face_dynamics_addon.live.state import connections, live_flesh
+    from face_dynamics.face_dynamics_addon.ui.live import flesh, running, settings
+
+    connection, spent = connect(shared), []
     for place, handler in enumerate(bpy.app.handlers.depsgraph_update_post):
         bpy.app.handlers.depsgraph_update_post[place] = partial(timed, spent, handler)
-    (connection,) = connections.values()
-    fields.performers[0].smoothing = 0.02
+    settings.live_settings().performers[0].smoothing = 0.02
     rows = []
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as phone:
         for packet in encode(performance(10)):
@@ -148,7 +207,8 @@ def camera(video: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("part", choices=("pose", "camera", "record"))
+    parser.add_argument("part", choices=("pose", "flesh", "camera", "record"))
+    parser.add_argument("--take", type=Path, help="what the performer does")
     parser.add_argument("--video", type=Path, help="what plays in the camera's place")
     parser.add_argument("--shared", type=Path, help="the folder of real data: time its ICT rig, not the sample head")
     parser.add_argument("--minutes", type=float, default=60, help="the length of the recording")
@@ -156,6 +216,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         faults = {
             "pose": lambda: pose(options.shared),
+            "flesh": lambda: compare_flesh(options.take, options.shared),
             "camera": lambda: camera(options.video),
             "record": lambda: record(options.minutes, Path(folder)),
         }[options.part]()

@@ -17,7 +17,7 @@ from .sample import Sample
 _LARGEST_PACKET = 65_535
 _QUEUE_BYTES = 1 << 22  # The system holds this much while the program is busy, or as much as it allows.
 _BUSY_SHARE, _LEAST_BUSY, _MOST_BUSY = 0.25, 0.004, 0.05  # of the time between polls, and seconds, spent reading
-_USUAL_INTERVAL = 1 / 60
+_LONGEST_INTERVAL = 1 / 15  # seconds between the samples of the slowest sender
 _LONGEST_DRAIN = 1.0  # seconds of processor time
 _HELLO_INTERVAL = 1.0  # seconds
 
@@ -80,7 +80,7 @@ class Receiver:
                 break
         # Samples that queued up came one after another, and not at once.
         now = time.perf_counter()
-        step = min((now - self._polled) / max(len(samples), 1), _USUAL_INTERVAL)
+        step = min((now - self._polled) / max(len(samples), 1), _LONGEST_INTERVAL)
         self._polled = now
         return [replace(each, arrival=now - step * age) for age, each in enumerate(reversed(samples))][::-1]
 

@@ -14,6 +14,7 @@ from ...core.streams.following import SILENCE
 from ...core.streams.performer import Performer
 from ...core.streams.recording import NoFace, Recorder
 from ...core.streams.sample import Sample
+from ...core.takes.cleanup import Performance
 from ...core.takes.options import Cleanup
 from ..edits import catch_up
 from ..face import cache
@@ -24,6 +25,8 @@ from . import transport
 from .preview import PosePreview, restore_all
 from .recordings import add_recording, new_recorder
 from .state import connections, faults
+
+_GONE = "Part of the character was deleted or renamed. Connect again."
 
 _calibrations: dict[tuple[int, str], Floats] = {}  # by face and protocol, so that the next take needs no new one
 
@@ -69,7 +72,7 @@ class Connection:
         samples, cleanup = self.source.poll(), self._cleanup()
         self._record(samples)
         if not self.face.users_scene:
-            raise ReferenceError
+            raise FaceDynamicsError(_GONE)
         if self.recorder and not self._is_rolling and self.seconds_recorded >= 0:
             self._is_rolling = True
             transport.play(self.scene, self._origin[0])
@@ -77,10 +80,7 @@ class Connection:
         if bpy.context.mode.startswith("EDIT"):
             self._was_edited = True
         elif any(heard) and self.performer.recent[-1].has_face and not bpy.app.is_job_running("RENDER"):
-            if self._was_edited:
-                restore_all(self.scene)
-                self.preview, self._was_edited = self.preview.bound_again(), False
-            self.preview.show(self.performer.performance(cleanup))
+            self._show(self.performer.performance(cleanup))
 
     def calibrate(self) -> None:
         """Take the face and head as they are now for their rest."""
@@ -129,6 +129,15 @@ class Connection:
         restore_all(cast(Scene, bpy.context.scene))
         cache.clear_answers()
 
+    def _show(self, sample: Performance) -> None:
+        try:
+            if self._was_edited:
+                restore_all(self.scene)
+                self.preview, self._was_edited = self.preview.bound_again(), False
+            self.preview.show(sample)
+        except (KeyError, ValueError) as error:  # Blender finds no key or bone of a name.
+            raise FaceDynamicsError(_GONE) from error
+
     def _record(self, samples: list[Sample]) -> None:
         if self.recorder:
             self.recorder.add([sample for sample in samples if sample.arrival >= self._start])
@@ -171,8 +180,8 @@ def advance_all() -> None:
         except FaceDynamicsError as error:
             faults[connection.uid] = str(error)
             connection.close()
-        except (ReferenceError, KeyError, ValueError):
-            faults[connection.uid] = "Part of the character was deleted or renamed. Connect again."
+        except ReferenceError:
+            faults[connection.uid] = _GONE
             connection.close()
         except BaseException:  # The timer ends with this, and nothing may go on listening.
             disconnect_all()

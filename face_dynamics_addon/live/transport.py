@@ -1,7 +1,11 @@
 """Playing the scene, with its sound and in real time, for as long as a take is recorded."""
 
+from typing import Final
+
 import bpy
 from bpy.types import Scene, ViewLayer
+
+_IN_REAL_TIME: Final = "AUDIO_SYNC"
 
 _sync_modes: dict[int, str] = {}  # what the scenes that we play had before, by `session_uid`
 
@@ -10,7 +14,7 @@ def play(scene: Scene, frame: int) -> None:
     """From a frame, unless it plays already."""
     if (window := _window_of(scene)) and not window.screen.is_animation_playing:
         _sync_modes.setdefault(scene.session_uid, scene.sync_mode)
-        scene.sync_mode, scene.frame_current = "AUDIO_SYNC", frame
+        scene.sync_mode, scene.frame_current = _IN_REAL_TIME, frame
         with bpy.context.temp_override(window=window, screen=window.screen):
             bpy.ops.screen.animation_play()
 
@@ -27,6 +31,13 @@ def stop() -> None:
         if mode := _sync_modes.pop(scene.session_uid, None):
             pause(scene, rewind=True)
             scene.sync_mode = mode  # type: ignore[assignment]
+
+
+def set_own_sync(own: bool) -> None:
+    """Give the scenes that we play their own sync mode, which is the one to be saved, or ours again."""
+    for scene in bpy.data.scenes:
+        if mode := _sync_modes.get(scene.session_uid):
+            scene.sync_mode = mode if own else _IN_REAL_TIME  # type: ignore[assignment]
 
 
 def is_playing(scene: Scene) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Depsgraph, Object, Scene
 from mathutils import Matrix
 from scipy.linalg import qr
 
@@ -111,7 +111,7 @@ class FaceBones:
         def read(probe: Object, nodes: Indices, sample: int) -> Floats:
             """(J + 3 m,): the jaw's values, and then how far all bones have moved the probe's nodes from the skull."""
             offsets = self._offsets(probe, stage, visit(sample), nodes)
-            return np.concatenate([self._jaw_pose(stage) @ to_values, offsets.ravel()], dtype=np.float32)
+            return np.concatenate([self._jaw_pose(_graph(stage)) @ to_values, offsets.ravel()], dtype=np.float32)
 
         def beside_jaw(rows: Floats, nodes: Indices) -> Floats:
             """(S, 3 m): what other bones add to the jaw's motion, in rows that were read."""
@@ -153,6 +153,15 @@ class FaceBones:
             weights[self._moved] = np.minimum(lengths(self._shapes[0][0]) / np.maximum(rigid, 1e-30), 1)
         return BoneMotion(jaw, others, turns, weights, self._values, tracked) if self._values.any() else None
 
+    def follow_jaw(self, scene: Scene) -> Callable[[Depsgraph], Floats]:
+        """In place of `record`, for a shot that is still being made. `motion` then has the jaw's shapes alone.
+
+        Returns a function that reads their values (J,) from an evaluated scene.
+        """
+        jaw, to_values = self._measure_jaw(scene)
+        self._shapes, self._values = (jaw, jaw[:0]), np.eye(len(jaw), dtype=np.float32)
+        return lambda graph: self._jaw_pose(graph) @ to_values
+
     @contextmanager
     def _following(self, stage: Scene, place: Object, nodes: Indices) -> Iterator[Object]:
         with self._probe(stage, nodes, {rig: rig for rig in skinning_modifiers(self._face.obj)}) as probe:
@@ -163,14 +172,14 @@ class FaceBones:
         """(m, 3): how far bones have moved the probe's nodes from a skull (4, 4). Not a number if that is flattened."""
         if not (np.isfinite(skull).all() and np.linalg.det(skull)):
             return np.full((len(nodes), 3), np.nan)
-        shown = _shown(probe, stage)
+        shown: Any = probe.evaluated_get(_graph(stage))
         return transform_points(vertex_positions(shown), np.linalg.solve(skull, shown.matrix_world)) - self._rest[nodes]
 
-    def _jaw_pose(self, stage: Scene) -> Floats:
+    def _jaw_pose(self, graph: Depsgraph) -> Floats:
         """(12,): how the jaw's local matrix differs from rest, after its constraints."""
         if not self._jaw:
             return np.zeros(12)
-        rig = _shown(self._jaw.owner, stage)
+        rig: Any = self._jaw.owner.evaluated_get(graph)
         bone = rig.pose.bones[self._jaw.bone]
         local = rig.convert_space(pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL")
         return _from_rest(local)
@@ -190,7 +199,7 @@ class FaceBones:
             for pose in (Matrix.Identity(4), *poses):
                 jaw.part.matrix_basis = pose
                 stage.frame_set(scene.frame_start)
-                shapes.append(vertex_positions(_shown(probe, stage)).astype(float))
+                shapes.append(vertex_positions(probe.evaluated_get(_graph(stage))).astype(float))
         offsets = np.nan_to_num(np.array(shapes[1:]) - shapes[0])
         return offsets, np.linalg.pinv([_from_rest(pose) for pose in poses])
 
@@ -272,10 +281,10 @@ def _at_rest(jaw: Joint) -> Iterator[Joint]:
         bpy.data.objects.remove(rig)
 
 
-def _shown(obj: Object, stage: Scene) -> Any:
+def _graph(stage: Scene) -> Depsgraph:
     graph = stage.view_layers[0].depsgraph
     assert graph
-    return obj.evaluated_get(graph)
+    return graph
 
 
 def _from_rest(local: Matrix) -> Floats:

@@ -13,7 +13,7 @@ _SMOOTHING = 0.05  # Seconds. What this blur removes is at or above the frequenc
 _FLUTTER = 0.01  # Seconds. This blur takes a twentieth off a motion at 5 Hz.
 _MOST_FLUTTER = 0.01  # of a slider
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
-_COASTING = 0.04  # Seconds. A curve is thought to go on past its newest sample, and to slow down in this time.
+_COASTING = 0.08  # Seconds. A curve is thought to go on past its newest sample, and to slow down in this time.
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
 
 JitterFinder = Callable[[Floats, float, float], Floats]

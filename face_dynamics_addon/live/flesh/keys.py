@@ -17,7 +17,7 @@ from ...scene.mesh.shape_keys import library_of
 from ...simulation.problem import columns_of, keys_as_planned
 from ...simulation.soft_keys import plan_soft_keys
 
-_KEPT = 4  # Two faces, each with a shot that is solved and one that is not.
+_KEPT = 6  # Two faces, each with a still head, a moving one, and a shot that is solved.
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from ...properties.takes import current_take
 from ...properties.tissue import tissue_settings
 from ...scene.character import keys_of
 from ...scene.clock import frame_rate
+from ...simulation.bones import find_face_bones
 from ...simulation.source import skull_bones
 from .. import transport
 from ..state import connections
@@ -33,12 +34,13 @@ _LEAST_SETTLING = 0.3
 class _Source(NamedTuple):
     values: Floats
     """(K,): the mesh's own sliders."""
+    jaw: Floats
+    """(J,): the values of a jaw bone's shapes."""
     pose: Floats
     controls: Controls
 
     def equals(self, other: "_Source") -> bool:
-        same = np.array_equal(self.values, other.values) and np.array_equal(self.pose, other.pose)
-        return same and self.controls == other.controls
+        return all(map(np.array_equal, self[:3], other[:3])) and self.controls == other.controls
 
 
 class FleshPreview:
@@ -50,9 +52,14 @@ class FleshPreview:
 
     def __init__(self, obj: Object, scene: Scene) -> None:
         self.obj, self.scene, self._face = obj, scene, Face(obj)
-        self._keys, skin = read_flesh_keys(self._face, soft_keys.FINE), self._face.anatomy.skin
+        skin, skull = self._face.anatomy.skin, skull_bones(self._face)
+        bones = find_face_bones(self._face, skull)
+        self._read_jaw = bones.follow_jaw(scene) if bones else lambda _: np.empty(0)
+        jawed = Face(obj, bones.motion(tracked=False)) if bones else self._face
+        self._coarse, self._fine = (read_flesh_keys(jawed, each) for each in (soft_keys.COARSE, soft_keys.FINE))
+        self._keys = self._coarse
         meshes = {obj: (skin.spread, np.eye(3))} | find_bound_meshes(obj, skin)
-        self.display = FleshDisplay(obj, meshes, skull_bones(self._face))
+        self.display = FleshDisplay(obj, meshes, skull)
         self.shot: SolvedShot | None = None
         self.wants_shot = True
         self._solver: CausalSolver | None = None
@@ -70,6 +77,7 @@ class FleshPreview:
     def solve_shot(self) -> None:
         self.drop_shot()
         self.shot, self.wants_shot = SolvedShot(self._face, self.scene), False
+        self._use_keys(head_moves=self.shot.tolerance == soft_keys.FINE)
 
     def drop_shot(self) -> None:
         if self.shot:
@@ -97,7 +105,7 @@ class FleshPreview:
         if not interval:
             return
         before, source = self._source, self._read(graph)
-        if not (np.isfinite(source.values).all() and np.isfinite(source.pose).all()):
+        if not all(np.isfinite(each).all() for each in (source.values, source.jaw, source.pose)):
             return
         self._source, self._frame, self._performed, self._stepped_at = source, frame, performed, now
 
@@ -105,7 +113,7 @@ class FleshPreview:
         if before and (is_edited or not source.controls.has_tissue_of(before.controls)):
             self._changed_at = now
         self._is_settling = not frames and (self._is_settling or is_edited)
-        fits = not connection and self.shot and self.shot.fits(frame, *source)
+        fits = not connection and self.shot and self.shot.fits(frame, source.values, source.pose, source.controls)
         if fits and not self._is_settling and self._show_solved(frame):
             self._solver = None
             return
@@ -117,14 +125,24 @@ class FleshPreview:
 
     def _advance(self, interval: float, before: _Source, source: _Source, is_performed: bool) -> None:
         tracked = is_performed or bool(current_take(self.obj))
+        if not np.array_equal(before.pose, source.pose):
+            self._use_keys(head_moves=True)
         if not self._solver or self._solver.tracked != tracked:
             self._solver = CausalSolver(self._keys.model, tracked)
-            self._solver.advance(math.inf, self._keys.in_order(before.values), before.pose, source.controls)
-        departures = self._solver.advance(interval, self._keys.in_order(source.values), source.pose, source.controls)
+            self._solver.advance(math.inf, self._with_jaw(before), before.pose, source.controls)
+        departures = self._solver.advance(interval, self._with_jaw(source), source.pose, source.controls)
         if self.quiet_for > _LEAST_SETTLING and np.abs(departures - self._departures).max(initial=0) < STILL:
             self._is_settling = False
         self._departures, self._solved_frame = departures, math.nan
         self.display.show(self._keys.displacement(departures))
+
+    def _use_keys(self, head_moves: bool) -> None:
+        """Those that Simulate would use. It adds fewer for a still head."""
+        if (keys := self._fine if head_moves else self._coarse) is not self._keys:
+            self._keys, self._solver, self._departures = keys, None, np.zeros(len(keys.shapes))
+
+    def _with_jaw(self, source: _Source) -> Floats:
+        return np.concatenate([self._keys.in_order(source.values), source.jaw])
 
     def _show_solved(self, frame: float) -> bool:
         """Whether the shot has the frame, and is solved by now."""
@@ -141,4 +159,4 @@ class FleshPreview:
         if keys:
             keys.evaluated_get(graph).key_blocks.foreach_get("value", values)
         controls = tissue_settings(self.obj.evaluated_get(graph)).controls()
-        return _Source(values[1:], self.display.skull_pose(graph), controls)
+        return _Source(values[1:], self._read_jaw(graph), self.display.skull_pose(graph), controls)

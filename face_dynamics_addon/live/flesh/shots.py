@@ -43,7 +43,8 @@ class SolvedShot:
         face = Face(face.obj, source.bones) if source.bones else face
         self._first, self._frames = first, range(first + (first > whole[0]) * round(_WARM_UP * fps), last + 1)
         self._source, self._controls = source.shot, constant_controls(face.obj)
-        self._keys = read_flesh_keys(face, soft_keys_needed(face, source.shot))
+        self.tolerance = soft_keys_needed(face, source.shot)
+        self._keys = read_flesh_keys(face, self.tolerance)
         shot = replace(source.shot, values=self._keys.in_order(source.shot.values))
         shot = face.bones.added_to(shot) if face.bones else shot
         controls = replace(self._controls, loop=self._controls.loop and is_whole)

@@ -8,6 +8,7 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Scene
 
+from ...live import transport
 from ...live.state import connections, faults, previewed
 from ...properties.declaring import handlers
 from . import flesh
@@ -61,11 +62,23 @@ def _frame_changed(scene: Scene, *_: object) -> None:
                 connection.preview.show_again(scene)
 
 
+@persistent  # type: ignore[untyped-decorator]
+def _saving(*_: object) -> None:
+    transport.set_own_sync(True)
+
+
+@persistent  # type: ignore[untyped-decorator]
+def _saved(*_: object) -> None:
+    transport.set_own_sync(False)
+
+
 _handlers: Any = bpy.app.handlers
 CALLBACKS = [
     *((each, _disconnect) for each in (_handlers.load_pre, _handlers.undo_pre, _handlers.redo_pre)),
     *((each, _restore) for each in (_handlers.save_pre, _handlers.load_post, _handlers.undo_post, _handlers.redo_post)),
     (_handlers.frame_change_post, _frame_changed),
+    (_handlers.save_pre, _saving),
+    *((each, _saved) for each in (_handlers.save_post, _handlers.save_post_fail)),
 ]
 
 

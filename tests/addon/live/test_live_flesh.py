@@ -9,6 +9,8 @@ from support.bone_face import bone_face
 from support.performing import SHAKE, all_frames, dab, key_control, secondary, turn_head
 from support.phones import shown
 from support.processes import PATIENCE
+from support.props import move
+from support.skinning import bone_for_key
 from support.taking import load
 
 from face_dynamics.face_dynamics_addon.live import flesh
@@ -109,6 +111,17 @@ def test_a_faces_bones_move_the_flesh_as_in_the_bake(scene, wait):
         corner.location.y = height
         corner.keyframe_insert("location", frame=frame)
     assert miss(*live_and_baked(face, wait)) < 0.05
+
+
+def test_an_edit_to_a_jaw_bones_curve_shakes_the_flesh_at_once(face, scene, wait):
+    bpy.data.batch_remove([obj for obj in bpy.data.objects if obj.type == "MESH" and obj != face])
+    jaw, scene.frame_end = bone_for_key(face, "jawOpen", "jaw"), 24
+    ops.toggle_live_flesh()
+    move(jaw, {3: (0, 0, 0), 7: (0.25, 0, 0), 11: (0, 0, 0), 15: (0.2, 0, 0)}, "rotation_euler")
+    live = vertices(face, all_frames())  # No time passes, so the shot is not read.
+    ops.toggle_live_flesh()
+    keyed, baked = secondary(face)
+    assert np.abs(baked).max() > 0.0003 and miss(live - keyed, baked) < 0.1
 
 
 def test_a_dragged_slider_overshoots_and_settles_and_keeps_its_value(face, scene, wait):

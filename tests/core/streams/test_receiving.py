@@ -1,4 +1,5 @@
 import json
+import time
 from contextlib import closing
 from ipaddress import IPv4Address
 
@@ -38,6 +39,15 @@ def test_a_stream_with_no_clock_is_timed_by_arrival_and_a_still_head_is_not_reco
     take = recorded("ifacialmocap", [streaming.ifacialmocap(f"jawOpen-{n}") for n in range(20)], tmp_path / "a")
     assert take.weights[:, INDEX["jawOpen"]] == pytest.approx(np.arange(20) / 100)
     assert (np.diff(take.times) > 0).all() and not take.posed.any()
+
+
+def test_samples_that_queue_while_the_program_is_busy_are_spread_over_that_time():
+    with closing(Receiver("ifacialmocap", LOOPBACK, 0)) as receiver, outlet() as phone:
+        for n in range(12):
+            time.sleep(1 / 30)
+            streaming.deliver(phone, streaming.ifacialmocap(f"jawOpen-{n}"), receiver)
+        first, second = receiver.poll()[:2]
+    assert second.arrival - first.arrival > 0.99 / 30
 
 
 def test_only_the_first_sender_is_followed_and_it_may_come_back_on_a_new_port():

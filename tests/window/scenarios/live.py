@@ -45,6 +45,12 @@ def scenario(user):
     yield from record(user)
     yield from user.screenshot("recording")
     with user.in_viewport():
+        bpy.ops.wm.save_as_mainfile(filepath=str(saved := user.folder / "recording.blend"), copy=True)
+    with bpy.data.temp_data() as data:
+        with data.libraries.load(str(saved)) as (stored, loaded):
+            loaded.scenes = stored.scenes
+        assert (loaded.scenes[0].sync_mode, bpy.context.scene.sync_mode) == ("NONE", "AUDIO_SYNC")
+    with user.in_viewport():
         ops.stop_recording("EXEC_DEFAULT", True)
         assert not connections and not user.window.screen.is_animation_playing
         bpy.context.scene.frame_set(10_000)
