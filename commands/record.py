@@ -42,7 +42,7 @@ def add(commands: Subparsers) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ..core.streams.recording import NoFace, read_recording
+    from ..core.streams.recording import EmptyRecording, read_recording
 
     output = arguments.output
     check_outputs([output], [arguments.recover])
@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
         _record(arguments, path)
     try:
         take = read_recording(path).take
-    except NoFace:
+    except EmptyRecording:
         if not arguments.recover:
             path.unlink()
         raise

@@ -22,7 +22,7 @@ _NOISE = 5e-6  # Less motion than this is rounding.
 _FRINGE = 0.01  # Skin that a control moves by less than this share of the most is not its own.
 _LEAST_GAIN = 0.03  # A channel that moves the skin by less than this share of its own travel is of no use.
 _MOST_TRAVEL = 0.06  # No expression moves a control, or the skin, further.
-_MOST_TURN = 0.02  # the same for a turn or a scale, at the lever that `Controls.sizes` has
+_MOST_TURN = 0.02  # the same for a turn or a scale, at the lever that `ControlRanges.sizes` has
 _ELSEWHERE = 0.5  # A face control moves the skull and the neck by less than this share of what it moves the face.
 _FURTHEST = (np.pi / 2, 4.0)  # how far a slider with no limit is tried: as a rotation, and as a location
 _SHRINKINGS = 8
@@ -31,7 +31,7 @@ _STEP = "Measuring the controls"
 
 
 @dataclass(frozen=True, eq=False)
-class Controls:
+class ControlRanges:
     """C control channels, in their own units."""
 
     owners: Indices
@@ -59,7 +59,9 @@ class Column(NamedTuple):
     """Whether it is a slider, for which the bound other than 0 is its full travel."""
 
 
-def measure_jacobian(deform: Deform, controls: Controls, face: Mask, still: Mask, progress: Progress) -> list[Column]:
+def measure_jacobian(
+    deform: Deform, controls: ControlRanges, face: Mask, still: Mask, progress: Progress
+) -> list[Column]:
     """The columns of the channels that move the probes `face` (P,), and leave the probes `still` (P,) in place."""
     steps = _NUDGE / controls.sizes * np.where(controls.limits[:, 1] > 0, 1, -1)
 
@@ -108,13 +110,13 @@ def measure_jacobian(deform: Deform, controls: Controls, face: Mask, still: Mask
     return columns
 
 
-def _furthest(controls: Controls) -> Floats:
+def _furthest(controls: ControlRanges) -> Floats:
     """(C, 2): how far each channel is tried as a slider."""
     unlimited = np.outer(np.take(_FURTHEST, controls.is_location.astype(int)), (-1, 1))
     return np.where(np.isfinite(controls.limits), controls.limits, unlimited)
 
 
-def _bounds(controls: Controls, channel: int) -> Floats:
+def _bounds(controls: ControlRanges, channel: int) -> Floats:
     most = (_MOST_TRAVEL if controls.is_location[channel] else _MOST_TURN) / controls.sizes[channel]
     return np.asarray(controls.limits[channel].clip(-most, most))
 
@@ -129,7 +131,7 @@ def _colour(supports: list[tuple[int, Mask]]) -> list[dict[int, Mask]]:
     return [members for _, members in rounds]
 
 
-def _slide(deform: Deform, controls: Controls, channel: int, limit: float) -> Column | None:
+def _slide(deform: Deform, controls: ControlRanges, channel: int, limit: float) -> Column | None:
     """A slider's secant from 0 to where it stops moving the face, which is no further than `limit`."""
 
     def at(offset: float) -> Floats:

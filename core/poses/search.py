@@ -9,7 +9,7 @@ from ..arrays import Floats, Indices, Mask
 from ..channels import CHANNELS, INDEX
 from ..geometry.surface import lengths
 from ..progress import Progress
-from .jacobian import Column, Controls, Deform
+from .jacobian import Column, ControlRanges, Deform
 from .least_squares import bounded_lasso
 from .matching import assign, likenesses
 from .targets import TargetShapes
@@ -38,7 +38,7 @@ class FoundPose(NamedTuple):
 
 def search_poses(
     deform: Deform,
-    controls: Controls,
+    controls: ControlRanges,
     columns: list[Column],
     targets: TargetShapes,
     channels: Collection[str],
@@ -97,7 +97,7 @@ def _fit(
 class _Search:
     """Its unknowns are travels (M,): the metres that each column moves its control, or the skin if that is more."""
 
-    def __init__(self, deform: Deform, controls: Controls, columns: list[Column], targets: TargetShapes) -> None:
+    def __init__(self, deform: Deform, controls: ControlRanges, columns: list[Column], targets: TargetShapes) -> None:
         self._deform, self._count = deform, len(controls.owners)
         self._channels = np.array([column.channel for column in columns])
         motions = np.array([column.motion for column in columns], np.float32)

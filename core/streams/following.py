@@ -14,7 +14,7 @@ _MOST_CANDIDATES = 32  # senders whose unfinished frames are kept
 _REPEAT = 0.008  # Seconds, half of a frame. The same sample again within this is a repeat, and later a held pose.
 
 
-class Follower:
+class SenderFollower:
     """Follows the first sender of a whole sample, or the first at `host`.
 
     An app that restarts sends from a new port, so after a silence the same name at the same host is followed there.

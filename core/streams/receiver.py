@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ..errors import FaceDynamicsError
 from .addresses import own_addresses, phone_address
-from .following import SILENCE, Follower
+from .following import SILENCE, SenderFollower
 from .options import APPS, EVERY_ADDRESS, checklist
 from .protocols import HELLOS
 from .sample import Sample
@@ -30,7 +30,7 @@ class Receiver:
 
     def __init__(self, protocol: str, host: str, port: int, phone: str = "") -> None:
         self.protocol, self._phone = protocol, phone_address(phone) if phone else None
-        self._follower = Follower(protocol, self._phone[0] if self._phone else None)
+        self._follower = SenderFollower(protocol, self._phone[0] if self._phone else None)
         self._socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         try:
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _QUEUE_BYTES)

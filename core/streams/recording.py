@@ -28,7 +28,7 @@ _LONGEST_LINE = 1 << 16
 _ROW = np.dtype([("arrival", "<f8"), ("clock", "<f8"), ("values", "<f4", WIDTH)])
 
 
-class NoFace(FaceDynamicsError):
+class EmptyRecording(FaceDynamicsError):
     """The recording is whole, and holds nothing worth keeping."""
 
 
@@ -71,7 +71,7 @@ class Recording:
 
 
 def read_recording(path: Path) -> Recording:
-    """The samples in order of time, each once. Raises NoFace, or FaceDynamicsError if the file is not a recording."""
+    """The samples in order of time, each once. Raises EmptyRecording, or FaceDynamicsError for another file."""
     try:
         with path.open("rb") as file:
             if not (opening := re.fullmatch(_OPENING + rb"(\d{1,9})\n", file.readline(_LONGEST_LINE))):
@@ -90,7 +90,7 @@ def read_recording(path: Path) -> Recording:
     order = np.lexsort((~seen, times))[: np.count_nonzero(~np.isnan(times))]  # A packet cut short can look faceless.
     order = order[np.diff(times[order], prepend=-np.inf) > SAME_MOMENT]
     if not seen[order].any():
-        raise NoFace("No face was seen while recording. Check that the app shows one, and record again.")
+        raise EmptyRecording("No face was seen while recording. Check that the app shows one, and record again.")
     values = rows["values"][order]
     for part in (ANGLES, POSITION):
         values[:, part] = head_pose.recorded(values[:, part])

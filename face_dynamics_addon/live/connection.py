@@ -12,7 +12,7 @@ from ...core.errors import FaceDynamicsError
 from ...core.progress import Progress, no_progress
 from ...core.streams.following import SILENCE
 from ...core.streams.performer import Performer
-from ...core.streams.recording import NoFace, Recorder
+from ...core.streams.recording import EmptyRecording, Recorder
 from ...core.streams.sample import Sample
 from ...core.takes.cleanup import Performance
 from ...core.takes.options import Cleanup
@@ -31,7 +31,7 @@ _GONE = "Part of the character was deleted or renamed. Connect again."
 _calibrations: dict[tuple[int, str], Floats] = {}  # by face and protocol, so that the next take needs no new one
 
 
-class Source(Protocol):
+class SampleSource(Protocol):
     """Where samples come from. `streams.receiver.Receiver` describes each member."""
 
     protocol: str
@@ -45,7 +45,7 @@ class Source(Protocol):
 
 
 class Connection:
-    def __init__(self, face: Object, scene: Scene, source: Source, cleanup: Callable[[], Cleanup]) -> None:
+    def __init__(self, face: Object, scene: Scene, source: SampleSource, cleanup: Callable[[], Cleanup]) -> None:
         self.face, self.scene, self.source, self._cleanup = face, scene, source, cleanup
         self.uid, self.performer, self.preview = face.session_uid, Performer(), PosePreview(face, scene)
         if (resting := _calibrations.get((self.uid, source.protocol))) is not None:
@@ -112,7 +112,7 @@ class Connection:
             raise FaceDynamicsError(" ".join(["Nothing was recorded.", *self.source.advice() * (not self.is_arriving)]))
         try:
             return add_recording(self.face, self.scene, self.recorder.path, self.performer.resting)
-        except NoFace:
+        except EmptyRecording:
             self.recorder.path.unlink()
             raise
 
@@ -146,7 +146,7 @@ class Connection:
 def connect(
     face: Object,
     scene: Scene,
-    source: Source,
+    source: SampleSource,
     cleanup: Callable[[], Cleanup] = Cleanup,
     progress: Progress = no_progress,
 ) -> Connection:

@@ -19,7 +19,7 @@ from ...core.arrays import Floats, Indices, Mask
 from ...core.channels import STILL
 from ...core.dynamics.bone_motion import BoneMotion
 from ...core.dynamics.reduced_model import Role
-from ...core.dynamics.shots.compression import Recording
+from ...core.dynamics.shots.compression import CompressedMotion
 from ...core.dynamics.shots.subframes import fill_between
 from ...core.dynamics.shots.surrogate import approximate
 from ...core.geometry.orientation import transform_points
@@ -106,7 +106,7 @@ class FaceBones:
         jaw, to_values = self._measure_jaw(stage)
         tolerance, reach = _TOLERANCE * self._face.anatomy.skin.head.metre, lengths(jaw).max(axis=1, initial=0)
         jaw_values, evaluated = np.zeros((count, len(jaw)), np.float32), np.zeros(count, bool)
-        recording = Recording(len(self._watched), tolerance)
+        recording = CompressedMotion(len(self._watched), tolerance)
 
         def read(probe: Object, nodes: Indices, sample: int) -> Floats:
             """(J + 3 m,): the jaw's values, and then how far all bones have moved the probe's nodes from the skull."""

@@ -15,7 +15,7 @@ _KEPT = 0.25  # the share of the tolerance that the growing basis may miss
 _CHECKED = 200  # The worst steps by RMS are checked for their largest error.
 
 
-class Recording:
+class CompressedMotion:
     """Displacements (m, 3), as coefficients in an orthonormal basis that grows as it has to."""
 
     def __init__(self, nodes: int, tolerance: float) -> None:

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from ...arrays import Floats, Indices, Mask
 from ...progress import Progress, no_progress
 from ..controls import Controls
-from ..shots.compression import Recording, needed_samples
+from ..shots.compression import CompressedMotion, needed_samples
 from ..shots.retiming import flesh_clock
 from ..shots.shot import Shot, find_period
 from .cloud import Cloud
@@ -82,7 +82,7 @@ class _Run:
     def record(self, progress: Progress) -> Touch | None:
         """Step through the shot, and compress the skin's motion."""
         shot, bones, unfolder, last = self.shot, self.face.bones, Unfolder(self.face, self.moving), -1
-        recording = Recording(len(self._areas), self._tolerance)
+        recording = CompressedMotion(len(self._areas), self._tolerance)
         too_deep = np.zeros((len(self.clouds), shot.frames), bool)
         solved: list[float] = []
         for sample, displacement in self._follow(self._places):
@@ -96,7 +96,7 @@ class _Run:
             last = frame
         return self._as_keys(recording, solved, _frames_by_name(self.clouds, too_deep))
 
-    def _as_keys(self, recording: Recording, solved: list[float], deep: dict[str, Indices]) -> Touch | None:
+    def _as_keys(self, recording: CompressedMotion, solved: list[float], deep: dict[str, Indices]) -> Touch | None:
         """Of a recording with a step at each of the `solved` places among the shot's samples."""
         shot, (local, levels) = self.shot, recording.keys(len(solved))
         shapes = np.zeros((len(local), len(self.moving), 3))

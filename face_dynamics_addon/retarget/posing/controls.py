@@ -7,7 +7,7 @@ from bpy.types import Object
 
 from ....core.arrays import Floats
 from ....core.model.building import NOSE_TIP, Similarity
-from ....core.poses.jacobian import Controls
+from ....core.poses.jacobian import ControlRanges
 from ....core.poses.pose import TRANSFORMS, ControlChannel
 from ...scene.animation.stepping import dependencies
 from ...scene.armature.constraints import is_mechanism
@@ -71,7 +71,7 @@ def candidate_channels(rig: FaceRig, joints: RigJoints) -> list[ControlChannel]:
 
 def describe(
     rig: FaceRig, joints: RigJoints, channels: list[ControlChannel], rest: dict[Slider, float], to_head: Similarity
-) -> Controls:
+) -> ControlRanges:
     """The channels as the core measures them, for a rig whose sliders have their values `rest`."""
     owners: dict[object, int] = {}
     rows = []
@@ -90,7 +90,7 @@ def describe(
         is_near = float(np.linalg.norm(to_head.apply(joint.pivot()) - NOSE_TIP)) < _ON_HEAD
         rows.append((owners.setdefault(joint, len(owners)), size, limits, is_location, is_slider, is_near))
     labels, sizes, limits, *flags = (np.array(column) for column in zip(*rows, strict=True))
-    return Controls(labels, sizes, limits.clip((-np.inf, 0), (0, np.inf)), *flags)
+    return ControlRanges(labels, sizes, limits.clip((-np.inf, 0), (0, np.inf)), *flags)
 
 
 def _range(slider: Slider) -> Floats:

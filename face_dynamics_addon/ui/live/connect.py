@@ -18,7 +18,7 @@ from . import flesh, running
 from .settings import cleanup_of, live_settings
 
 if TYPE_CHECKING:
-    from ...live.connection import Connection, Source
+    from ...live.connection import Connection, SampleSource
 
 
 def _connection(face: Object) -> "Connection":
@@ -32,7 +32,7 @@ def _require_idle(face: Object) -> None:
         raise FaceDynamicsError("A take is being recorded. Stop it first.")
 
 
-def _open_source() -> "Source":
+def _open_source() -> "SampleSource":
     from ....core.streams.receiver import Receiver
     from ...live.webcam import Webcam
 

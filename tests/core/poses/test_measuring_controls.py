@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from face_dynamics.core.poses.jacobian import Controls, measure_jacobian
+from face_dynamics.core.poses.jacobian import ControlRanges, measure_jacobian
 from face_dynamics.core.poses.least_squares import bounded_lasso
 from face_dynamics.core.progress import no_progress
 
@@ -19,7 +19,7 @@ def bump(at, axis=0):
 def measure(deform, owners, is_slider=False, is_near=True, limits=(-np.inf, np.inf)):
     ones = np.ones(len(owners), bool)
     limits = np.tile(limits, (len(owners), 1))
-    controls = Controls(np.array(owners), 1.0 * ones, limits, ones, ones & is_slider, ones & is_near)
+    controls = ControlRanges(np.array(owners), 1.0 * ones, limits, ones, ones & is_slider, ones & is_near)
     return measure_jacobian(deform, controls, FACE, STILL, no_progress)
 
 

@@ -7,7 +7,7 @@ from support import streaming as packets
 from support.streaming import bundle, message
 
 from face_dynamics.core.channels import CHANNELS, INDEX
-from face_dynamics.core.streams.following import Follower
+from face_dynamics.core.streams.following import SenderFollower
 from face_dynamics.core.streams.options import APPS
 from face_dynamics.core.streams.sample import as_take
 
@@ -17,7 +17,7 @@ RADIANS = np.radians(TURN)
 
 
 def decoded(protocol, *sent):
-    follower = Follower(protocol)
+    follower = SenderFollower(protocol)
     return [sample for now, packet in enumerate(sent) for sample in follower.accept(packet, PHONE, now)]
 
 

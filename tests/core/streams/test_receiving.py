@@ -11,7 +11,7 @@ from support.streaming import JAW_OPEN, LOOPBACK, YAW, disturbed, live_link, out
 from face_dynamics.core.channels import INDEX
 from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.streams.addresses import own_addresses
-from face_dynamics.core.streams.following import Follower
+from face_dynamics.core.streams.following import SenderFollower
 from face_dynamics.core.streams.protocols.live_link_face import encode
 from face_dynamics.core.streams.receiver import Receiver
 from face_dynamics.core.streams.recording import read_recording, samples_from
@@ -51,7 +51,7 @@ def test_samples_that_queue_while_the_program_is_busy_are_spread_over_that_time(
 
 
 def test_only_the_first_sender_is_followed_and_it_may_come_back_on_a_new_port():
-    follower, face = Follower("live_link_face"), PACKETS[0]
+    follower, face = SenderFollower("live_link_face"), PACKETS[0]
     assert not follower.accept(b"junk", ("stranger", 1), 0)
     assert follower.accept(face, ("phone", 1), 0)
     assert not follower.accept(face, ("phone", 1), 0.001)
