@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..core.analysis.analysis import analyse
     from ..core.analysis.resting import resting_face
-    from ..core.analysis.still import held, one_row
+    from ..core.analysis.still import as_second, one_row
     from ..core.analysis.units import summary
     from ..core.analysis.units_file import write_units
     from ..core.takes.rest import column_medians
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
     rest = column_medians(neutral.weights) if neutral else resting_face(take) if arguments.estimate_neutral else None
     is_still = _is_tracked(arguments.take) and len(take.times) == 1
     analysis = analyse(
-        held(take) if is_still else take, np.zeros(take.measured.shape) if arguments.calibrated else rest
+        as_second(take) if is_still else take, np.zeros(take.measured.shape) if arguments.calibrated else rest
     )
     write_units(one_row(analysis) if is_still else analysis, arguments.output)
     if arguments.plot:

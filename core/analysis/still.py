@@ -10,7 +10,7 @@ from .analysis import Analysis
 _TIMES = np.arange(30) / 30  # seconds
 
 
-def held(take: Take) -> Take:
+def as_second(take: Take) -> Take:
     """The take's first sample, for a second."""
     return replace(take.rows(np.zeros(len(_TIMES), int)), times=_TIMES)
 

@@ -12,7 +12,7 @@ from ..arrays import Floats
 from ..dynamics.flesh.flesh_map import DEEPEST, FleshMap
 from ..geometry.surface import lengths, nearest_points, smoothstep, unit, vertex_normals
 from ..skin.skin import Skin
-from .landmark_detection import find_face
+from .landmark_detection import detect_human_face
 from .template import load_template
 
 # Millimetres in the head's space, on the left side. Flesh hangs free where no bone is behind it.
@@ -71,8 +71,10 @@ _NEIGHBOURS = 6
 
 def human_flesh(skin: Skin, forward: Floats) -> FleshMap | None:
     """The flesh of a head that looks along `forward` (3,); None if it is not human."""
-    found = find_face(skin.mesh.points, skin.mesh.triangles, skin.head.up, forward)
-    found = found or find_face(skin.points, skin.triangles, skin.head.up, forward)  # A veil or hair may hide it.
+    found = detect_human_face(skin.mesh.points, skin.mesh.triangles, skin.head.up, forward)
+    found = found or detect_human_face(
+        skin.points, skin.triangles, skin.head.up, forward
+    )  # A veil or hair may hide it.
     if not found:
         return None
     template, points = load_template(), found.to_head.apply(skin.points)

@@ -38,7 +38,7 @@ class FoundFace(NamedTuple):
     """The model's vertices, laid on the skin."""
 
 
-def find_face(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> FoundFace | None:
+def detect_human_face(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> FoundFace | None:
     """The human face at the top of a mesh, which looks along `forward`; None if there is none."""
     to_head = _detect(points, triangles, np.column_stack([unit(np.cross(up, forward)), unit(up), unit(forward)]))
     if to_head is None:
@@ -50,8 +50,8 @@ def find_face(points: Floats, triangles: Indices, up: Floats, forward: Floats) -
 
 
 def find_landmarks(points: Floats, triangles: Indices, up: Floats, forward: Floats) -> Floats | None:
-    """(8, 3): the landmarks of the face that `find_face` finds, in the mesh's space."""
-    if not (found := find_face(points, triangles, up, forward)):
+    """(8, 3): the landmarks of the face that `detect_human_face` finds, in the mesh's space."""
+    if not (found := detect_human_face(points, triangles, up, forward)):
         return None
     to_head, skin, fitted = found
     view = front_view(skin.points, skin.triangles)

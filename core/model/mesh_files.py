@@ -19,7 +19,7 @@ _Mesh = tuple[Floats, Iterator[list[int]]]
 """The points (N, 3), and the vertices of each polygon, which are parsed only if asked for."""
 
 
-def read_points(path: Path) -> Floats:
+def read_vertices(path: Path) -> Floats:
     """(N, 3)"""
     return _read(path, with_faces=False)[0]
 

@@ -15,7 +15,7 @@ from ..progress import Progress, no_progress
 from .building import NOSE_TIP, STILL, build_model, face_weights, fit_similarity
 from .face_model import FaceModel, triangulated
 from .head_space import to_head_space
-from .mesh_files import read_mesh, read_points
+from .mesh_files import read_mesh, read_vertices
 from .scan_folders import PersonScans, find_people
 
 MOST_VERTICES = 50_000
@@ -133,7 +133,7 @@ def _topology_of(people: list[PersonScans]) -> _Topology:
 
 
 def _read_like(path: Path, source: Path, count: int) -> Floats:
-    points = read_points(path)
+    points = read_vertices(path)
     if len(points) != count:
         raise FaceDynamicsError(f"{path} has {len(points):,} vertices, but {source} has {count:,}. {_SAME_ORDER}")
     if not np.ptp(points, axis=0).any():

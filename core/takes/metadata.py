@@ -78,7 +78,7 @@ def runs(mask: Mask) -> NDArray[np.int32]:
     return np.column_stack([columns[::2], rows[::2], rows[1::2]]).astype(np.int32)
 
 
-def playable(motion: Performance, longest_gap: float) -> Performance:
+def with_holds(motion: Performance, longest_gap: float) -> Performance:
     """The performance ready for linear keys: it holds its last value wherever cells are empty or rows are missing."""
     times, parts = motion.times, [held(part) for part in (motion.weights, motion.rotations, motion.translations)]
     steps = np.diff(times)

@@ -29,7 +29,7 @@ def is_edited(obj: Object) -> bool:
     return bake is not None and bake_record.fingerprints(bake) != read_record(bake).fingerprints
 
 
-def has_corrections(obj: Object) -> bool:
+def is_bake_edited(obj: Object) -> bool:
     """Whether the bake was edited, or was pushed down and has layers over it. Simulate would use neither."""
     bake, keys = find_bake(obj), keys_of(obj)
     if not bake or not keys:

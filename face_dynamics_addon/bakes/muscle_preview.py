@@ -18,7 +18,7 @@ def mark(bake: Action) -> None:
     bake[_POINTS] = {name: actions.read_points(curve).ravel().tolist() for name, curve in curves.items()}
 
 
-def is_preview(bake: Action | None) -> bool:
+def is_marked(bake: Action | None) -> bool:
     """Whether the bake is one that `mark` was given."""
     return bool(bake and bake.get(_POINTS) is not None)
 
@@ -31,7 +31,7 @@ def rename(bake: Action, names: Mapping[str, str]) -> None:
 
 def adopt_keyframes(bake: Bake) -> None:
     """With the source showing, copy to it what the user keyed while a preview played."""
-    if not is_preview(bake.action) or bake_record.fingerprints(bake.action) == bake.record.fingerprints:
+    if not is_marked(bake.action) or bake_record.fingerprints(bake.action) == bake.record.fingerprints:
         return
     baked, adopted = bake.action[_POINTS], False
     for name, curve in actions.value_curves(bake.bag).items():

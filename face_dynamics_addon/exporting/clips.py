@@ -61,7 +61,7 @@ def _record_takes(recorder: ClipRecorder, scene: Scene) -> list[str]:
     """Record every take, and return to the one that showed. Returns notes for the user."""
     face, notes = recorder.face, []
     settings = take_settings(face)
-    shown, corrected = settings.current, any(map(baking.has_corrections, bake_record.baked_meshes(face)))
+    shown, corrected = settings.current, any(map(baking.is_bake_edited, bake_record.baked_meshes(face)))
     with ExitStack() as afterwards:
         afterwards.enter_context(_showing(face, bake=False))
         afterwards.callback(setattr, settings, "highlighted", settings.highlighted)

@@ -187,7 +187,7 @@ def _plan(
         raise FaceDynamicsError(
             f"{given.name} lasts {bridged.times[-1]:.0f} s, and would end past Blender's last frame. Trim it."
         )
-    motion = metadata.playable(bridged, cleanup.longest_gap)
+    motion = metadata.with_holds(bridged, cleanup.longest_gap)
     long = not options.tolerance and len(motion.times) > MOST_SAMPLES
     crowded = long and len(motion.times) > length + 2  # It has more samples than frames.
     if options.whole_frames or crowded:

@@ -69,7 +69,7 @@ def update_bake(face: Object, scene: Scene) -> list[str]:
         baking.set_made_from(face, staleness.source_fingerprint(face, scene))
     if not record or trusted or (unchanged and not takes_changed and staleness.is_complete(face, scene)):
         return notes
-    corrected = next(filter(baking.has_corrections, bake_record.baked_meshes(face)), None)
+    corrected = next(filter(baking.is_bake_edited, bake_record.baked_meshes(face)), None)
     if corrected or unchanged:  # Sampling tells for certain, and takes nearly as long as simulating.
         read = Face(face)
         with baking.source_shown(face) as changes:

@@ -55,7 +55,7 @@ def source_fingerprint(face: Object, scene: Scene) -> str:
     meshes = {existing_keys(obj): obj for obj in keyed}
     rigging = dependencies([face, *meshes])
     states = sorted(_source_state(meshes[each]) if each in meshes else _state(each) for each in rigging)
-    unwanted_preview = muscle_preview.is_preview(bake_record.find_bake(face)) and not is_still(scene)
+    unwanted_preview = muscle_preview.is_marked(bake_record.find_bake(face)) and not is_still(scene)
     tissue = constant_controls(face), settings.head_width, roles, bool(current_take(face))
     made_of = digest(
         *tissue, timing, states, unwanted_preview, *_geometry(face), *_world(face, scene, colliders, rigging)
@@ -245,7 +245,7 @@ def trust_edited_bake(face: Object, scene: Scene) -> None:
     It cannot tell what it was made from, and simulating again would put the edits aside.
     """
     bake, record = bake_record.find_bake(face), baking.record_of(face)
-    if bake and record and not record.made_from and any(map(baking.has_corrections, bake_record.baked_meshes(face))):
+    if bake and record and not record.made_from and any(map(baking.is_bake_edited, bake_record.baked_meshes(face))):
         bag = bake_record.source_of(face).bag
         if bake_record.source_action(bake) == (bag.action if bag else None):
             baking.set_made_from(face, source_fingerprint(face, scene))

@@ -75,7 +75,7 @@ def lifted(face: Object, scene: Scene) -> Iterator[list[str]]:
         yield notes
     finally:
         if has_corrections(face):
-            notes += followers.connect(face, scene, scene_reach(scene))
+            notes += followers.drive_keys(face, scene, scene_reach(scene))
             for animated, part in _layers(face, settings.current):
                 _lay(animated, part, scene_reach(scene))
 

@@ -21,7 +21,7 @@ from .animated import AnimatedID
 _VARIABLE = "face_dynamics_correction"
 
 
-def connect(face: Object, scene: Scene, reach: tuple[int, int]) -> list[str]:
+def drive_keys(face: Object, scene: Scene, reach: tuple[int, int]) -> list[str]:
     """Drive each key that has the name or the channels of one of the face's, unless it is animated differently.
 
     `reach` is the range of frames in which they are compared. Returns notes for the user.

@@ -16,7 +16,7 @@ def test_a_sheet_restores_every_empty_cell_and_unplayed_channel(seed, count, los
     take, cleanup = Take(times, weights, unmeasured(count, 4), unmeasured(count, 3)), Cleanup(longest_gap=longest)
     used = random.random(59) < 0.7
     motion = prepare(take, cleanup)
-    keyed = metadata.playable(motion, longest)
+    keyed = metadata.with_holds(motion, longest)
     assert (np.diff(keyed.times) > 0).all()
 
     played = np.where(used, np.hstack([keyed.weights, keyed.rotations, keyed.translations]), np.nan)[
