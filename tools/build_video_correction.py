@@ -2,7 +2,7 @@
 
     python tools/build_video_correction.py FOLDER
 
-Needs Face Dynamics and the landmark model, and not Blender. It renders for about three minutes. FOLDER keeps what the
+Needs Face Dynamics and the landmark model, and not Blender. It renders for about six minutes. FOLDER keeps what the
 networks saw of each person, so a second run only fits.
 """
 
@@ -20,7 +20,7 @@ from face_dynamics.core.tracking.video.correction import SHIPPED_CORRECTION
 from face_dynamics.core.tracking.video.landmarker_file import read_landmarker
 from face_dynamics.core.tracking.video.landmarks.networks import Networks
 
-PEOPLE = 162
+PEOPLE = 1000
 
 
 def main() -> None:

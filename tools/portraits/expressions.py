@@ -12,13 +12,17 @@ MIXTURES = (
     (0.10, {"jawOpen": 1.0, "mouthLowerDown": 0.4, "mouthStretch": 0.4}),
     (0.22, {"mouthPucker": 0.9, "mouthFunnel": 0.6, "jawOpen": 0.15}),
     (0.12, {"mouthSmile": 1.0, "cheekSquint": 0.5, "eyeSquint": 0.4, "mouthDimple": 0.3}),
-    (0.12, {"mouthSmile": 0.9, "mouthUpperUp": 0.5, "mouthLowerDown": 0.6, "cheekSquint": 0.4, "mouthStretch": 0.3}),
+    (0.18, {"mouthSmile": 0.8, "mouthUpperUp": 0.6, "mouthLowerDown": 0.9, "cheekSquint": 0.4, "noseSneer": 0.3}),
     (0.12, {"mouthPress": 0.6, "mouthRoll": 0.5, "mouthShrug": 0.3}),
     (0.10, {"mouthFrown": 0.8, "mouthShrug": 0.6}),
+    (0.10, {"mouthShrugLower": 0.7, "mouthPress": 0.3, "mouthPucker": 0.2}),
     (0.22, {"browInnerUp": 1.0, "browOuterUp": 0.9, "eyeWide": 0.6}),
     (0.15, {"browDown": 1.0, "eyeSquint": 0.5, "noseSneer": 0.25}),
     (0.06, {"noseSneer": 0.9, "mouthUpperUp": 0.7, "browDown": 0.6, "cheekSquint": 0.4}),
+    (0.08, {"browDown": 1.1, "noseSneer": 0.8, "cheekSquint": 0.7, "eyeSquint": 0.8, "mouthShrugLower": 0.5}),
     (0.18, {"eyeBlink": 1.4}),
+    (0.04, {"eyeBlinkLeft": 2.5, "cheekSquintLeft": 0.6, "mouthSmileLeft": 0.4}),
+    (0.04, {"eyeBlinkRight": 2.5, "cheekSquintRight": 0.6, "mouthSmileRight": 0.4}),
 )
 SINGLES = [
     name for name in CHANNELS if "Right" not in name and not name.startswith(("eyeLook", "mouthClose", "tongue"))

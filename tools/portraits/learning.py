@@ -12,7 +12,7 @@ from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.poses import between
 from face_dynamics.core.model.face_model import FaceModel
 from face_dynamics.core.tracking.video.alignment import Aligned, align
-from face_dynamics.core.tracking.video.correction import Correction, hinges
+from face_dynamics.core.tracking.video.correction import Correction, unmixing_terms
 from face_dynamics.core.tracking.video.features import describe
 from face_dynamics.core.tracking.video.head_fit import fit_identity, fit_poses, rays_of
 from face_dynamics.core.tracking.video.landmarks.networks import Sighting
@@ -21,10 +21,13 @@ from face_dynamics.core.tracking.video.landmarks.regions import Region
 from .sittings import AT_REST
 
 COMPONENTS = 150
-# What the ridge assumes on the components (metres), the network's weights, the view, and the flow (metres).
-NOISE = (0.00012, 0.3, 0.03, 0.001)
-ABSOLUTE_NOISE = (0.001, 0.05, 0.1)  # where the resting face is not known
-FOLDS, UNMIXING_NOISE = 4, 0.012
+SHAPE_COUNTS = (COMPONENTS, len(CHANNELS), 5, 7)
+# What the ridge assumes on the components (metres), the network's weights, the view, the mouth and the flow (metres).
+NOISE = (0.0003, 0.1, 0.03, 0.0002, 0.0008)
+ABSOLUTE_NOISE = (0.001, 0.05, 0.1, 0.001)  # where the resting face is not known
+PARALLAX_NOISE = 0.002  # metres
+UNMIXING_NOISE = (0.006, 0.006, 0.006, 0.002, 0.003)  # on each kind of term
+FOLDS, LEAST_SCALE = 4, 0.001
 DEPTH_SHARE = 0.3  # The network guesses depth, so it counts for less.
 
 
@@ -51,7 +54,8 @@ def learn_template(data: dict[str, Floats], anchors: Floats) -> tuple[Floats, Fl
 
 def ridge(features: Floats, targets: Floats, noise: Floats) -> Floats:
     """The least-squares map, as if each feature had this much more noise."""
-    return np.linalg.solve(features.T @ features + len(features) * np.diag(noise**2), features.T @ targets)
+    products = features.T @ targets.astype(features.dtype)
+    return np.linalg.solve(features.T @ features + len(features) * np.diag(noise**2), products)
 
 
 def with_mirror_images(data: dict[str, Floats]) -> dict[str, Floats]:
@@ -92,7 +96,7 @@ def learn_layout(data: dict[str, Floats], anchors: Floats) -> Correction:
     scale = np.tile([1, 1, DEPTH_SHARE], len(template))
     moves = (aligned_all(data, template, rigidity).shapes - template).reshape(-1, template.size) * scale
     components = scale[:, None] * np.linalg.eigh(moves.T @ moves)[1][:, -COMPONENTS:]
-    return Correction(anchors, template, rigidity, components, *[np.zeros(0)] * 5)
+    return Correction(anchors, template, rigidity, components, *[np.zeros(0)] * 7)
 
 
 def centred(values: Floats) -> Floats:
@@ -100,40 +104,51 @@ def centred(values: Floats) -> Floats:
     return (values - values.mean(axis=1, keepdims=True)).reshape(-1, values.shape[2])
 
 
+def held_out(features: Floats, weights: Floats, noise: Floats) -> Floats:
+    """(P, N, 52): each person's weights, less their rest, by a regression that never saw them, even mirrored."""
+    unseen, folds = np.zeros(weights.shape), np.tile(np.arange(len(weights) // 2) % FOLDS, 2)
+    for left_out in folds == np.arange(FOLDS)[:, None]:
+        unseen[left_out] = features[left_out] @ ridge(centred(features[~left_out]), centred(weights[~left_out]), noise)
+    return unseen - unseen[:, :AT_REST].mean(axis=1, keepdims=True)
+
+
 def learn(data: dict[str, Floats], model: FaceModel, vertices: Indices) -> Correction:
     data = with_mirror_images(data)
     correction, weights = learn_layout(data, model.mean[vertices]), data["weights"]
     cameras = [Camera(focal, focal, -0.5, -0.5) for focal in data["focal"]]
     people = [describe(correction, sightings_of(data, person), camera) for person, camera in enumerate(cameras)]
-    shapes, changes = (
-        np.array([each.shape for each in people]),
-        centred(np.array([each.all() for each in people], float)),
-    )
-    noise = np.repeat(NOISE, [COMPONENTS, len(CHANNELS), 5, people[0].flow.shape[1]])
+    shapes, features = np.array([each.shape for each in people]), np.array([each.all() for each in people])
+    flow_count = people[0].flow.shape[1]
+    noise = np.repeat(NOISE, [*SHAPE_COUNTS, flow_count])
 
     constant = np.dstack([shapes, np.ones(shapes.shape[:2])])
-    harsher = np.r_[np.repeat(ABSOLUTE_NOISE, [COMPONENTS, len(CHANNELS), 5]), 0]
-    absolute = ridge(np.vstack(constant), np.vstack(weights), harsher)
+    absolute = ridge(np.vstack(constant), np.vstack(weights), np.r_[np.repeat(ABSOLUTE_NOISE, SHAPE_COUNTS), 0])
     spread = np.sqrt(np.mean((constant[:, :AT_REST] @ absolute) ** 2, axis=(0, 1)))
-    relative = ridge(changes, centred(weights), noise)
+    relative = ridge(centred(features), centred(weights), noise)
 
-    # The later steps learn from the weights of people whom the first has not seen.
-    by_person, unseen = changes.reshape(*weights.shape[:2], -1), np.zeros(weights.shape)
-    folds = np.tile(np.arange(len(people) // 2) % FOLDS, 2)
-    for left_out in folds == np.arange(FOLDS)[:, None]:
-        unseen[left_out] = by_person[left_out] @ ridge(
-            np.vstack(by_person[~left_out]), centred(weights[~left_out]), noise
-        )
-    unseen -= unseen[:, :AT_REST].mean(axis=1, keepdims=True)
-    parts = hinges(np.vstack(unseen))
-    unmixing = ridge(parts, np.vstack(weights - unseen.clip(0)), np.full(parts.shape[1], UNMIXING_NOISE))
+    unseen = held_out(features, weights, noise)
+    scales = unseen.std(axis=(0, 1)) + LEAST_SCALE
+    terms = unmixing_terms(np.vstack(unseen), scales)
+    unmixing = ridge(terms, np.vstack(weights - unseen.clip(0)), np.repeat(UNMIXING_NOISE, len(CHANNELS)))
 
     errors = []
-    for person, (features, camera) in enumerate(zip(people, cameras, strict=True)):
+    for person, (own, camera) in enumerate(zip(people, cameras, strict=True)):
         found, rays = unseen[person].clip(0, 1), rays_of(data["landmarks"][person], camera)
-        fitted = fit_poses(fit_identity(model, correction, found, rays, features.poses), found, rays, features.poses)
+        fitted = fit_poses(fit_identity(model, correction, found, rays, own.poses), found, rays, own.poses)
         errors.append(between(fitted, data["poses"][person])[:, :3])
-    rotation = ridge(changes, centred(np.array(errors)), noise)
+    parallaxes = np.array([each.views @ each.parallax()[1] for each in people])
+    both = ridge(
+        centred(np.dstack([features, parallaxes])),
+        centred(np.array(errors)),
+        np.r_[noise, np.full(flow_count, PARALLAX_NOISE)],
+    )
     return replace(
-        correction, absolute=absolute, spread=spread, relative=relative, rotation=rotation, unmixing=unmixing
+        correction,
+        absolute=absolute,
+        spread=spread,
+        relative=relative,
+        rotation=both[:-flow_count],
+        turning=both[-flow_count:],
+        scales=scales,
+        unmixing=unmixing,
     )

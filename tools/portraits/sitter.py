@@ -1,6 +1,7 @@
 """A random person of the face model, with the sample head's teeth and tongue, painted, lit and photographed."""
 
 import io
+from functools import cached_property
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -8,8 +9,8 @@ from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from face_dynamics.core.arrays import Floats
-from face_dynamics.core.channels import CHANNELS, INDEX, opposite, region_of
+from face_dynamics.core.arrays import Floats, Mask
+from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.raster import paint
 from face_dynamics.core.geometry.surface import area_vectors, corners, lengths, smoothstep, unit
@@ -18,11 +19,14 @@ from face_dynamics.core.model.face_model import FaceModel, triangulated
 from face_dynamics.core.sample_head import read_head
 from face_dynamics.core.takes.gaze import FULL_TURN, eye_rotations
 
+from .manner import variations
+
 SIDE = 224  # pixels
 TO_HEAD_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 TEXELS, TEXEL = 400, 0.0006  # of the paint that is projected on the face from the front; metres
 PALE, DARK = np.array([0.93, 0.76, 0.66]), np.array([0.3, 0.19, 0.14])
 GAMMA = 2.2
+GLASSES_AHEAD = 0.028  # metres before the centre of the eye
 
 
 class Studio:
@@ -51,6 +55,10 @@ class Studio:
         lashes = parts["Lashes"].points @ matrix + onto.shift
         self.from_lashes = KDTree(lashes).query(self.mean)[0]
 
+    @cached_property
+    def variations(self) -> Floats:
+        return variations(self.model, self.skin)
+
 
 class Sitter:
     def __init__(self, studio: Studio, rng: np.random.Generator, *, average: bool = False) -> None:
@@ -61,8 +69,6 @@ class Sitter:
         teeth = (neutral - model.mean)[studio.lips].mean(axis=0) + rng.normal((0, 0, -0.001), (1e-4, 1e-3, 5e-4))
         self.points = np.vstack([neutral, studio.mouth + teeth])
         self.shapes = np.hstack([model.expressions(self.identity), studio.mouth_shapes]).astype(np.float32)
-        if not average:
-            self._vary_manner()
         self.skin = (PALE + rng.random() ** 1.3 * (DARK - PALE)) * rng.uniform(0.95, 1.05, 3)
         self.hair = rng.choice([0.08, 0.15, 0.25, 0.45]) * np.array([1, 0.8, 0.65]) * self.skin[0] ** 0.5
         self.colours, self.overlay = self._colours(), self._overlay()
@@ -72,26 +78,14 @@ class Sitter:
         self.ambient, self.gloss = rng.uniform(0.25, 0.65), rng.uniform(0, 0.15)
         wall = rng.uniform(0.15, 0.8) + rng.normal(0, 0.08, 3) + rng.normal(0, rng.uniform(0, 0.15), (5, 5, 1))
         self.wall = np.kron(wall, np.ones((45, 45, 1)))[:SIDE, :SIDE]
+        self.glasses: Floats | None = None
+        """The half width, half height and thickness of a rim, in metres, and its shade."""
         self.blur, self.noise, self.quality = rng.uniform(0.3, 0.9), rng.uniform(0, 0.015), int(rng.integers(60, 95))
-
-    def _vary_manner(self) -> None:
-        """The model's people all move alike. Scale and bend each of this one's shapes by a smooth, symmetric field."""
-        folded = np.column_stack([np.abs(self.studio.mean[:, 0]), self.studio.mean[:, 1:]])
-        waves = np.sin(folded @ self.rng.normal(0, 35, (3, 12)) + self.rng.uniform(0, 7, 12)).astype(np.float32)
-        for name in CHANNELS:
-            if "Right" in name or region_of(name) == "EYES" or name in ("jawOpen", "mouthClose"):
-                continue
-            field = waves @ self.rng.normal(0, 0.08, (12, 5)).astype(np.float32)
-            gains, shear = np.exp(self.rng.normal(0, 0.12) + field[:, :3]), field[:, 3:] / 2
-            for side in {name, opposite(name)}:
-                shape = self.shapes[INDEX[side]]
-                shape *= gains
-                shape[:, 1:] += shear * lengths(shape)[:, None]
 
     def _colours(self) -> Floats:
         studio, rng = self.studio, self.rng
         colours, skin = studio.colours.copy(), slice(studio.skin)
-        colours[skin] = self.skin * (colours[skin] / np.median(colours[skin], axis=0)) ** rng.uniform(0.5, 1.4)
+        colours[skin] = self.skin * (colours[skin] / np.median(colours[skin], axis=0)) ** rng.uniform(0.5, 2)
         liner = rng.uniform(0.3, 1) * smoothstep(studio.from_lashes[skin], 0.0006, rng.uniform(0.0015, 0.003))
         _, y, z = studio.mean[skin].T
         hair = smoothstep(y - 0.75 * z - rng.uniform(0.015, 0.05), 0.008, 0) * (y > 0) * (rng.random() < 0.85)
@@ -121,6 +115,17 @@ class Sitter:
         used = np.flatnonzero(weights)
         return (self.points + np.tensordot(weights[used], self.shapes[used], 1)) @ pose[:, :3].T + pose[:, 3]
 
+    def _rims(self, pose: Floats, camera: Camera) -> Mask:
+        """(SIDE, SIDE): the pixels that the glasses cover. They lie in a plane before the eyes."""
+        width, height, thickness, _ = self.glasses
+        eye, origin = self.points[self.studio.eyes[0]].mean(axis=0), -pose[:, 3] @ pose[:, :3]
+        rows, columns = np.indices((SIDE, SIDE))
+        rays = np.dstack([columns - camera.cx, rows - camera.cy, np.full(rows.shape, camera.fx)]) @ pose[:, :3]
+        hits = origin + rays * (eye[2] + GLASSES_AHEAD - origin[2]) / rays[..., 2:]
+        x, y = np.abs(hits[..., 0]) - eye[0] - 0.002, hits[..., 1] - eye[1] + 0.003
+        beyond = (np.cbrt(np.abs(x / width) ** 3 + np.abs(y / height) ** 3) - 1) * height
+        return (beyond > 0) & ((beyond < thickness) | ((x < 0) & (np.abs(y - 0.006) < thickness / 2)))
+
     def photograph(self, weights: Floats, pose: Floats, camera: Camera) -> np.ndarray:
         """(SIDE, SIDE, 3), of bytes."""
         studio, points = self.studio, self.posed(weights, pose)
@@ -148,6 +153,8 @@ class Sitter:
         colour[on_eye] = iris + smoothstep(off_axis - self.iris_radius, 0.03, -0.03) * (self.sclera - iris)
         picture = self.wall.copy()
         picture[covered] = colour * shade + shine
+        if self.glasses is not None:
+            picture[self._rims(pose, camera)] = self.glasses[3]
         picture += self.noise * self.rng.standard_normal((SIDE, SIDE, 1))
         image = Image.fromarray((255 * picture.clip(0, 1)).astype(np.uint8))
         image.filter(ImageFilter.GaussianBlur(self.blur)).save(stored := io.BytesIO(), "JPEG", quality=self.quality)

@@ -12,9 +12,10 @@ from face_dynamics.core.tracking.video.landmarks.networks import Networks
 from face_dynamics.core.tracking.video.landmarks.regions import Region, region_around
 
 from .expressions import random_expression
+from .manner import in_own_manner
 from .sitter import SIDE, Sitter, Studio
 
-PICTURES, AT_REST = 20, 3  # of each sitter; the first few show no expression
+PICTURES, AT_REST = 14, 2  # of each sitter; the first few show no expression
 SPAN = 0.235  # metres that a picture spans at the face
 AIM = np.array([0, 0.005, 0.07])  # the point of the head that is in the middle of the picture
 
@@ -50,6 +51,9 @@ def sitting(studio: Studio, networks: Networks, vertices: Indices, seed: int) ->
     rng = np.random.default_rng([seed, 1])
     sitter, distance = Sitter(studio, rng), np.exp(rng.uniform(np.log(0.33), np.log(1.8)))
     usual, reach = rng.normal(0, (7, 7, 2)), rng.uniform(0.3, 1.3)
+    sitter.shapes = in_own_manner(sitter.shapes, studio.mean, studio.variations, rng)
+    if rng.random() < 0.2:
+        sitter.glasses = rng.uniform((0.022, 0.014, 0.001, 0.02), (0.027, 0.022, 0.0045, 0.35))
     rows = []
     for index in range(PICTURES):
         weights = random_expression(rng, lively=seed % 2 == 1) if index >= AT_REST else np.zeros(len(CHANNELS))

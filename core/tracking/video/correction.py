@@ -15,6 +15,7 @@ from .flow import Unwrapper
 SHIPPED_CORRECTION = Path(__file__).parents[3] / "samples" / "video_correction.npz"
 
 _CLEAR = 0.12
+_QUIET, _BUSY = 4, 30  # sums of squared weights, in `scales`: of noise alone, and of many movements at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +36,29 @@ class Correction:
     """(F + G, 52): weights from features, less those of the person's resting face."""
     rotation: Floats
     """(F + G, 3): the rotation vector by which a fitted pose errs, from features less their mean."""
+    turning: Floats
+    """(G, 3): more of that error, from the parallax."""
+    scales: Floats
+    """(52,): the standard deviation of the relative weights over all expressions."""
     unmixing: Floats
-    """(3 * 52, 52): what to add to those weights, from their `hinges`. It parts movements that look alike."""
+    """(5 * 52, 52): what to add to them, from their `unmixing_terms`. It parts movements that look alike."""
 
     @cached_property
     def unwrapper(self) -> Unwrapper:
         return Unwrapper(self.template)
 
 
-def hinges(weights: Floats) -> Floats:
-    """(T, 3 * 52): the parts of weights (T, 52) above 0, below 0, and above a level that noise seldom reaches."""
-    return np.maximum(np.hstack([weights, -weights, weights - _CLEAR]), 0)
+def unmixing_terms(weights: Floats, scales: Floats) -> Floats:
+    """(T, 5 * 52), for weights (T, 52) that may be negative.
+
+    They are the parts above 0, below 0, and above a level that noise seldom reaches; and the first again, as far as it
+    leads the other channels, and as far as the face is calm. A movement that is made alone is more easily told.
+    """
+    raised = np.maximum(weights, 0)
+    powers = (raised / scales) ** 2
+    leading = powers / (powers.sum(axis=1, keepdims=True) + _QUIET)
+    calm = _BUSY / (((weights / scales) ** 2).sum(axis=1, keepdims=True) + _BUSY)
+    return np.hstack([raised, raised - weights, np.maximum(weights - _CLEAR, 0), raised * leading, raised * calm])
 
 
 @cache

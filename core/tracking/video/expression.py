@@ -8,7 +8,7 @@ from scipy.signal import find_peaks
 from ...arrays import Floats
 from ...channels import CHANNELS, INDEX
 from ...geometry.surface import smoothstep
-from .correction import Correction, hinges
+from .correction import Correction, unmixing_terms
 from .features import Features
 
 UNSEEN = np.isin(CHANNELS, ["tongueOut", "jawForward"])
@@ -81,7 +81,7 @@ def weights_of(correction: Correction, raw: Floats, lip_gaps: Floats, calibratio
 
 
 def _unmixed(correction: Correction, weights: Floats) -> Floats:
-    return np.maximum(np.maximum(weights, 0) + hinges(weights) @ correction.unmixing, 0)
+    return np.maximum(np.maximum(weights, 0) + unmixing_terms(weights, correction.scales) @ correction.unmixing, 0)
 
 
 def _blinks(lids: Floats, shut: float) -> Floats:

@@ -8,15 +8,16 @@ import numpy as np
 
 from ...arrays import Floats
 from ...captures.prefetch import in_parallel
+from ...footage.footage import Pixels
 from ...geometry.camera import Camera
 from .alignment import align
 from .correction import Correction
-from .flow import flow
+from .flow import flow, shading
 from .landmarks.networks import Sighting
+from .mouth import between_lips, lip_gaps
 
 _BATCH = 32  # pictures that are worked on at once
 _MEAN_OF = 64  # pictures
-_UPPER_LIP, _LOWER_LIP = [82, 13, 312], [87, 14, 317]  # landmarks on their inner edges
 _STILL = 0.05  # radians; the flow that goes with less turning than this is not taken for parallax
 
 
@@ -25,9 +26,10 @@ class Features:
     """Of T pictures."""
 
     shape: Floats
-    """(T, F): the aligned landmarks' principal components, the network's weights, and powers of the view."""
+    """(T, F): the aligned landmarks' principal components, the network's weights, powers of the view, and
+    what shows `between_lips`."""
     flow: Floats
-    """(T, G): see `flow`."""
+    """(T, G): `flow`, then `shading`."""
     scores: Floats
     """(T, 52): the network's weights alone."""
     lip_gaps: Floats
@@ -58,9 +60,14 @@ def batches(count: int) -> list[slice]:
     return [slice(start, start + _BATCH) for start in range(0, count, _BATCH)]
 
 
+def _patches(sightings: Sequence[Sighting]) -> tuple[Pixels, Floats]:
+    """The patches, and the landmarks (T, 478, 2) from 0 to 1 across them."""
+    places = [each.region.from_picture(each.landmarks[:, :2]) for each in sightings]
+    return np.array([each.patch for each in sightings]), np.array(places, np.float32)
+
+
 def textures_of(correction: Correction, sightings: Sequence[Sighting]) -> Floats:
-    places = np.array([each.region.from_picture(each.landmarks[:, :2]) for each in sightings], np.float32)
-    return correction.unwrapper.textures(np.array([each.patch for each in sightings]), places)
+    return correction.unwrapper.textures(*_patches(sightings))
 
 
 def describe(correction: Correction, sightings: Sequence[Sighting], camera: Camera) -> Features:
@@ -76,11 +83,12 @@ def describe_beside(mean: Floats, correction: Correction, sightings: Sequence[Si
     shapes, poses, views = align(landmarks, camera, correction.template, correction.rigidity)
     components = (shapes - correction.template).reshape(len(shapes), -1) @ correction.components
     x, y = views[:, :2].T
-    shape = np.column_stack([components, scores, x, y, x * x, x * y, y * y])
-    gaps = (shapes[:, _UPPER_LIP, 1] - shapes[:, _LOWER_LIP, 1]).mean(axis=1)
+    gaps, patches = lip_gaps(shapes), _patches(sightings)
+    shape = np.column_stack([components, scores, x, y, x * x, x * y, y * y, between_lips(*patches, gaps)])
+    textures = correction.unwrapper.textures(*patches)
     return Features(
         shape,
-        flow(textures_of(correction, sightings), mean),
+        np.hstack([flow(textures, mean), shading(textures, mean)]),
         np.array(scores),
         gaps,
         poses,

@@ -1,7 +1,8 @@
 """The motion that the landmarks miss, measured in the pictures themselves.
 
 Each picture is warped so that its landmarks lie on a fixed layout. If they followed the skin exactly, all of a person's
-pictures would then be alike. What is left is optical flow from their mean, by Lucas and Kanade's method.
+pictures would then be alike. What is left is optical flow from their mean, by Lucas and Kanade's method,
+and changes of shading that no motion explains, as where a crease forms.
 """
 
 import numpy as np
@@ -15,21 +16,22 @@ from ...geometry.surface import nearest_points, weight_matrix
 _TEXEL = 0.002  # metres
 _ROWS, _COLUMNS = 88, 76
 _TOP = 0.08  # metres above the head's origin
-_CELL = 4  # texels between the places at which flow is measured
+_CELL, _SPOT = 4, 3  # texels between the places at which flow is measured, and shading
 _SKIN = 468  # The irises come last, and do not warp the picture.
 _WINDOW, _BLUR, _BACKGROUND = 3.0, 1.0, 5.0  # texels, of Gaussians
 _FAINTEST = 0.012  # the gradient of log brightness, for each texel, below which flow is damped
 _BLACK = 25  # a level, of 255, that is added before the logarithm
 _STRONGEST = 0.25  # of log brightness, beyond which a difference counts less
+_AS_FLOW = 0.02  # metres of flow that a unit of log brightness counts for
 
 
 def _blurring(size: int, width: float) -> Floats:
     return gaussian_filter1d(np.eye(size, dtype=np.float32), width, axis=0, mode="nearest")
 
 
-_BLURS, _BACKGROUNDS, _WINDOWS = (
+_BLURS, _BACKGROUNDS, _WINDOWS, _SPOTS = (
     [_blurring(size, width)[step // 2 :: step] for size in (_ROWS, _COLUMNS)]
-    for width, step in ((_BLUR, 1), (_BACKGROUND, 1), (_WINDOW, _CELL))
+    for width, step in ((_BLUR, 1), (_BACKGROUND, 1), (_WINDOW, _CELL), (_SPOT / 2, _SPOT))
 )
 
 
@@ -57,21 +59,22 @@ class Unwrapper:
 
     def textures(self, patches: Pixels, places: Floats) -> Floats:
         """(T, rows, columns): the detail of log brightness, given the landmarks (T, 478, 2) from 0 to 1 across it."""
-        count, side = patches.shape[:2]
         warp = weight_matrix(self._corners, self._shares, places.shape[1])
         scales = np.ptp(places[..., 1], axis=1) / self._height
-        x, y = (
-            np.clip(
-                ((warp @ places[..., axis].T).T + scales[:, None] * self._beyond[:, axis]) * side - 0.5, 0, side - 1.001
-            )
-            for axis in (0, 1)
-        )
-        left, top = np.floor(x), np.floor(y)
-        first = (top * side + left).astype(np.intp) + side * side * np.arange(count)[:, None]
-        x, y, levels = x - left, y - top, np.log(patches.ravel() + np.float32(_BLACK))
-        upper, lower = (levels[row] * (1 - x) + levels[row + 1] * x for row in (first, first + side))
-        warped = (upper + y * (lower - upper)).astype(np.float32).reshape(count, _ROWS, _COLUMNS)
+        x, y = ((warp @ places[..., axis].T).T + scales[:, None] * self._beyond[:, axis] for axis in (0, 1))
+        warped = log_brightness(patches, x, y).reshape(len(patches), _ROWS, _COLUMNS)
         return _filtered(warped, _BLURS) - _filtered(warped, _BACKGROUNDS)
+
+
+def log_brightness(patches: Pixels, x: Floats, y: Floats) -> Floats:
+    """(T, N): interpolated at places (T, N) that run from 0 to 1 across and down each patch."""
+    count, side = patches.shape[:2]
+    x, y = (np.clip(each * side - 0.5, 0, side - 1.001) for each in (x, y))
+    left, top = np.floor(x), np.floor(y)
+    first = (top * side + left).astype(np.intp) + side * side * np.arange(count)[:, None]
+    x, y, levels = x - left, y - top, np.log(patches.ravel() + np.float32(_BLACK))
+    upper, lower = (levels[row] * (1 - x) + levels[row + 1] * x for row in (first, first + side))
+    return np.asarray(upper + y * (lower - upper), np.float32)
 
 
 def flow(textures: Floats, mean: Floats) -> Floats:
@@ -85,3 +88,9 @@ def flow(textures: Floats, mean: Floats) -> Floats:
     xx, yy = xx + _FAINTEST**2, yy + _FAINTEST**2
     moves = np.stack([yy * xt - xy * yt, xx * yt - xy * xt], axis=-1) / (xx * yy - xy * xy)[..., None]
     return _TEXEL * moves.reshape(len(textures), -1)
+
+
+def shading(textures: Floats, mean: Floats) -> Floats:
+    """(T, spots): how much brighter each of `textures` is than the `mean`, on the scale of `flow`."""
+    change = np.clip(textures - mean, -_STRONGEST, _STRONGEST)
+    return _AS_FLOW * _filtered(change, _SPOTS).reshape(len(textures), -1)

@@ -21,8 +21,6 @@ from .smoothing import steadied
 
 _KEY_PICTURES = 60  # that the identity is fitted to
 _WEIGHT_BLUR, _POSE_BLUR = 0.05, 0.1  # seconds
-# The shares of the learnt errors of pitch, yaw and roll that are taken out. That of yaw carries least to other faces.
-_TRUST = np.array([0.9, 0.4, 0.9])
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,10 +44,10 @@ def solve(
         return np.vstack([steadied(stretch, seconds / interval) for stretch in stretches])
 
     features = describe(correction, seen, camera)
-    raw, errors = np.hsplit(
-        features.all() @ np.hstack([correction.relative, correction.rotation], dtype=np.float32), [-3]
-    )
-    raw = without_jitter(raw, _WEIGHT_BLUR)
+    parallax, maps = features.parallax(), np.hstack([correction.relative, correction.rotation], dtype=np.float32)
+    jittery, direct = np.hsplit(features.all(parallax) @ maps, [-3])
+    errors = direct + features.views @ (parallax[1] @ correction.turning)
+    raw = without_jitter(jittery, _WEIGHT_BLUR)
     weights = weights_of(correction, raw, features.lip_gaps, calibrate(correction, features, raw, interval))
 
     def evidence(rows: slice) -> tuple[Floats, Floats, Floats]:
@@ -58,7 +56,7 @@ def solve(
     person = fit_identity(model, correction, *evidence(slice(None, None, 1 + len(seen) // _KEY_PICTURES)))
     jobs = (partial(fit_poses, person, *evidence(rows)) for rows in batches(len(seen)))
     poses = np.concatenate(list(in_parallel(jobs)))
-    turns = Rotation.from_matrix(poses[..., :3]) * Rotation.from_rotvec(_TRUST * (errors - errors.mean(axis=0)))
+    turns = Rotation.from_matrix(poses[..., :3]) * Rotation.from_rotvec(errors - errors.mean(axis=0))
     middle = person.points.mean(axis=0)  # The face stays where it is seen.
     places = poses[..., 3] + poses[..., :3] @ middle - turns.apply(middle)
     quaternions = rotations.normalised(without_jitter(rotations.unflipped(turns.as_quat()), _POSE_BLUR))
