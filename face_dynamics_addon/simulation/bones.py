@@ -37,6 +37,7 @@ from ..scene.mesh.reading import deforming_bones, skinning_modifiers, vertex_pos
 
 _TOLERANCE = 0.0002  # metres
 _ON_THE_HEAD = 0.85  # Head widths from its centre. A shoulder's weights lie further off, and an ear's nearer.
+_DEEP = 2  # times as far forwards and backwards. A muzzle reaches so far, and a ponytail draws the centre back.
 _GLANCE = 8  # One node in this many tells whether the face has bones at all.
 _WATCHED, _FOR_EACH_BONE = 200, 2  # nodes spread over the skin, and nodes where a bone weighs the most
 _OPENING, _SWING, _SHIFT = np.radians(24), np.radians(6), 0.005  # of the jaw, when it is measured; the last in metres
@@ -51,10 +52,12 @@ def find_face_bones(face: Face, skull: Mapping[str, float]) -> "FaceBones | None
     obj, skin, bones = face.obj, face.anatomy.skin, deforming_bones(face.obj)
     carrying = {each.bone for each in bones[max(skull, key=skull.__getitem__)].lineage()} if skull else set()
     candidates = (bones.keys() - carrying).intersection(obj.vertex_groups.keys())
+    head = skin.head
+    reach = _ON_THE_HEAD * head.width * np.where(np.cross(np.eye(3)[head.side], head.up), _DEEP, 1)
 
     def on_the_head(weights: Mapping[str, Floats], points: Floats) -> set[str]:
         middles = {name: np.average(points, 0, weights[name]) for name in candidates.intersection(weights)}
-        return {name for name, at in middles.items() if lengths(at - skin.head.centre) < _ON_THE_HEAD * skin.head.width}
+        return {name for name, at in middles.items() if lengths((at - head.centre) / reach) < 1}
 
     if not candidates or not on_the_head(vertex_weights(obj, skin.vertices[::_GLANCE]), skin.points[::_GLANCE]):
         return None

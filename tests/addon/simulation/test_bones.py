@@ -149,6 +149,17 @@ def test_a_heavy_rig_is_sampled_as_a_light_one_is_through_a_shake_and_a_cut(face
     assert np.abs(interpolated - exact).max() < 0.02 * np.abs(exact).max()
 
 
+def test_a_lip_bone_is_felt_on_a_head_that_reaches_far_back(face, scene):
+    lip, pull = moved_most(face, "mouthShrugLower"), (0, 0, 0.005)
+    move(bone_for_key(face, "mouthShrugLower", "lip"), {1: (0, 0, 0), 24: pull})
+    face.shape_key_clear()
+    for vertex in face.data.vertices:  # hair that is part of the head
+        vertex.co.y += 1.5 * max(vertex.co.y - 0.03, 0) * (vertex.co.z > 0.12)
+    read = Face(face)
+    bones, (node,) = source.sample_source(read, scene).bones, np.flatnonzero(read.anatomy.skin.vertices == lip)
+    np.testing.assert_allclose(bones.values[-1] @ bones.shapes[:, node], pull, atol=0.0003)
+
+
 def test_bones_that_stay_at_rest_add_nothing(face, jaw, scene):
     turn_head(face, SHAKE)
     assert source.sample_source(Face(face), scene).bones is None
