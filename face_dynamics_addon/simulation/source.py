@@ -1,8 +1,8 @@
 """Sampling the source: sliders, head motion and controls as Blender plays them, through NLA, drivers and constraints.
 
 Blender evaluates a probe: an empty that depends only on the skull, and on sliders with drivers or strips. Wherever
-a scratch scene will do (see `stepping`), no geometry is evaluated. Where curves alone decide the pose, the skin's
-motion by bones, and the skull of a heavy rig, are evaluated at some samples and predicted at the rest.
+a scratch scene will do (see `stepping`), no geometry is evaluated. Where curves alone decide the pose of a heavy rig,
+its skull and the skin's motion by bones are evaluated at some samples and predicted at the rest.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -172,7 +172,7 @@ def _step(
             return head_travel(errors.reshape(-1, 3, 4), head, matrices[known.argmax(), :3]) / _SKULL_TOLERANCE
 
         if bones:
-            bones.record(stage, place, visit, len(times), samples, curves_of(bones.joints))
+            bones.record(stage, place, visit, len(times), samples, curves_of(bones.joints) if is_heavy else None)
         inputs = curves_of([]) if is_heavy and not sliders and not known[samples].all() else None
         for some, poses, _ in approximate(samples, inputs, pose, miss):
             new = ~known[some]

@@ -16,6 +16,7 @@ _FEWEST, _MOST = 200, 8192  # distinct samples that are worth a fit, and samples
 _BATCH = 32
 _MOST_FITTED = 640  # samples. The fit's cost grows with their square.
 _LEAST_RANGE = 0.001  # A curve that moves by less is not stretched to count as much as the others.
+_BANDS = 16  # Each curve's range is cut into so many, and a sample is evaluated in each that the curve visits.
 _LENGTH_SCALE = 20  # times the samples' RMS distance from their mean. So wide a kernel is nearly a cubic spline's.
 _ROUNDING = 1e-14  # of the prior variance
 _NEIGHBOURS = 3  # evaluated samples, whose residuals tell how rough the function is around a sample
@@ -65,6 +66,8 @@ def _learn(
         for extreme in np.union1d(inputs.argmin(axis=0), inputs.argmax(axis=0)):  # where limits and switches show
             process.add(extreme)
         process.add_least_sure(np.ones(len(inputs)))
+        for between in _fill_bands(inputs, process.rows):  # A slider may play an action that ends as it began.
+            process.add(between)
         held_out = np.inf
         while np.isfinite(seen := changes(process.rows)).all():
             whitening = solve_triangular(process.factor[:, process.rows].T, np.eye(len(seen)), lower=True)
@@ -79,6 +82,17 @@ def _learn(
             held_out = miss(changes(batch) - process.factor[:before, batch].T @ weights).max()
     changes(np.arange(len(inputs)))
     return outputs, known
+
+
+def _fill_bands(inputs: Floats, chosen: Indices) -> Iterator[int]:
+    """Few samples that, with the chosen ones, lie in every band of every curve's range that any sample lies in."""
+    shares = (inputs - inputs.min(axis=0)) / np.maximum(np.ptp(inputs, axis=0), _LEAST_RANGE)
+    bands = np.minimum(shares * _BANDS, _BANDS - 1).astype(int) + _BANDS * np.arange(inputs.shape[1])
+    empty = np.ones(_BANDS * inputs.shape[1], bool)
+    empty[bands[chosen]] = False
+    while (gains := empty[bands].sum(axis=1)).any():
+        yield (best := int(gains.argmax()))
+        empty[bands[best]] = False
 
 
 class _Process:

@@ -53,6 +53,14 @@ def test_a_spike_within_its_curves_range_is_found():
     assert predicted(inputs, inputs[:, 0] - inputs[:, 1])[0] < 1
 
 
+@pytest.mark.parametrize("start", [100, 300, 500])
+def test_a_slider_that_does_nothing_at_either_end_is_found_among_many_curves(start):
+    times = np.arange(900)
+    slider = np.interp(times, (start, start + 8), (0, 1))
+    others = np.sin(times[:, None] * np.linspace(0.05, 0.3, 40))
+    assert predicted(np.column_stack([others, slider]), np.interp(slider, (0.2, 0.35, 0.5), (0, 1, 0)))[0] < 1
+
+
 def test_a_held_pose_is_evaluated_once_and_a_still_output_is_exact():
     assert predicted(np.ones((900, 2)), np.full(900, 0.3)) == (0, 1 / 900)
     assert predicted(CURVES, np.full(900, 0.3))[0] == 0
