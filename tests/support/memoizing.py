@@ -19,7 +19,7 @@ COSTLY = (
     "core.dynamics.anatomy.find_contacts",
     "core.dynamics.tissue.factor_spd",
     "core.dynamics.touch.wind._safe_gains",
-    "core.fitting.flesh_depth.find_face",
+    "core.fitting.flesh_depth.detect_human_face",
     "core.fitting.landmark_detection.detect_human_face",
     "face_dynamics_addon.sample_head.read_head",
     "face_dynamics_addon.face.anatomy.bind_to_skin",
