@@ -34,7 +34,25 @@ def test_a_happy_actor_smiles_and_a_sad_one_does_not(shared, clip, smiles):
     assert share > 0.5 if smiles else share == 0
 
 
-def test_lips_shut_for_a_spoken_p(shared):
-    take = take_of(shared, "speech/id2_vcd_swwp2s.mpg")
-    opening = take.weights[:, INDEX["jawOpen"]] - take.weights[:, INDEX["mouthClose"]]
-    assert opening[29:36].min() < 0.01 and opening[35:43].max() > 0.1  # The letter is in frames 30 to 36.
+def test_a_blink_is_not_taken_for_a_wink(shared):
+    lids = take_of(shared, "blinks/000001M_FTN.mp4").weights[:, [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]]
+    assert lids.max() > 0.8 and np.ptp(lids, axis=1).max() < 0.4
+
+
+# The frame in the middle of each b and p, found by looking and from the sound.
+PLOSIVES = {
+    "bbaf2n": (23, 29),
+    "brbk7n": (12, 24),
+    "lbax4n": (18,),
+    "pwij3p": (11, 43),
+    "sbia1a": (20,),
+    "id2_vcd_swwp2s": (32,),
+}
+
+
+@pytest.mark.parametrize(("clip", "frames"), PLOSIVES.items())
+def test_lips_shut_for_each_spoken_b_and_p(shared, clip, frames):
+    weights = take_of(shared, f"speech/{clip}.mpg").weights
+    parting = [INDEX[name] for name in ("jawOpen", "mouthLowerDownLeft", "mouthUpperUpLeft", "mouthFunnel")]
+    opening = weights[:, parting].sum(axis=1) - weights[:, INDEX["mouthClose"]]
+    assert all(opening[frame] < 0.01 and opening[frame : frame + 5].max() > 0.1 for frame in frames)

@@ -22,13 +22,15 @@ _PARTING = [
 ]
 
 _REST = 25  # The percentile of a channel that is taken for its rest.
+_SHUT_REST = 75  # the same for opening the mouth, while it is shut. Pressed lips and a raised chin read lower.
 _UNUSUAL = (3.0, 1.0)  # standard deviations over resting faces: an expression for sure, and the person's build
 _CONFIRMED = (0.4, 0.2)  # the same, in the network's own weights
 _DEAD_ZONE = 0.03  # Weights below this fade out.
 _LEAST_BLINK, _USUAL_BLINK = 0.3, 0.75  # what the correction gives for shut eyes, at least and without a blink to go by
 _HALF_BLINK = 0.6  # of the highest; a lower peak is a glance down, or a wink
 _LONGEST_BLINK = 0.7  # seconds
-_WINK = (0.1, 0.3)  # differences between the eyes: that are noise, and that are a whole wink
+_WINK = (0.4, 0.2)  # differences between the eyes: of a wink for sure, and of noise
+_FOLLOWING = (0.3, 0.45)  # the more open eye's share of the other's closure: in a wink for sure, and in a blink
 _SEALED = (0.002, 0.004)  # metres between the lips' landmarks when they touch, and when they are apart
 
 
@@ -47,7 +49,7 @@ def calibrate(correction: Correction, features: Features, raw: Floats, interval:
     rest = np.percentile(raw, _REST, axis=0) - _held(correction, features)
     if (sealed := features.lip_gaps < _SEALED[0]).any():  # The mouth rests shut, however seldom it is.
         opening = [_JAW, *_PARTING]
-        rest[opening] = np.median(raw[sealed][:, opening], axis=0)
+        rest[opening] = np.percentile(raw[sealed][:, opening], _SHUT_REST, axis=0)
     lids = np.r_[0, _unmixed(correction, raw - rest)[:, _BLINKS].mean(axis=1), 0]
     peaks, _ = find_peaks(lids, prominence=_LEAST_BLINK, width=(0, max(_LONGEST_BLINK / interval, 1)))
     whole = lids[peaks][lids[peaks] > _HALF_BLINK * lids[peaks].max(initial=0)]
@@ -85,7 +87,9 @@ def _unmixed(correction: Correction, weights: Floats) -> Floats:
 
 
 def _blinks(lids: Floats, shut: float) -> Floats:
-    """The network lets each lid follow the other, and neither reach the end."""
+    """The lids move as one, except in a wink, and are scaled to reach the end."""
     both, difference = lids.mean(axis=1, keepdims=True), lids - lids[:, ::-1]
-    lids = np.maximum(both + difference * smoothstep(np.abs(difference), *_WINK[::-1]), 0)
+    following = lids.min(axis=1, keepdims=True) / (lids.max(axis=1, keepdims=True) + 1e-6)
+    wink = smoothstep(np.abs(difference), *_WINK) * smoothstep(following, *_FOLLOWING)
+    lids = np.maximum(both + difference * wink, 0)
     return lids * (1 + (1.05 / shut - 1) * smoothstep(lids, 0.9 * shut, 0.3 * shut))

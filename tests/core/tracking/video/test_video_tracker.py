@@ -53,6 +53,18 @@ def test_a_blink_shuts_both_eyes_and_the_tongue_stays_empty(performance):
     assert not performance.take.measured[INDEX["tongueOut"]]
 
 
+@pytest.mark.slow
+def test_a_wink_shuts_one_eye(model):
+    weights = tracked(model, [portrait()] * 3 + [portrait(eyeBlinkLeft=1)]).take.weights[-1]
+    assert weights[INDEX["eyeBlinkLeft"]] > 0.9 and weights[INDEX["eyeBlinkRight"]] < 0.1
+
+
+@pytest.mark.slow
+def test_lips_drawn_back_over_shut_teeth_do_not_open_the_jaw(model):
+    weights = tracked(model, [portrait()] * 3 + [portrait(mouthLowerDown=1, mouthUpperUp=0.7)]).take.weights[-1]
+    assert weights[INDEX["mouthLowerDownLeft"]] > 0.25 and weights[INDEX["jawOpen"]] < 0.1
+
+
 def test_the_head_turns_as_it_did(performance):
     ahead, turned = Rotation.from_quat(performance.take.rotations[[1, -1]])
     assert (ahead.inv() * turned).as_rotvec(degrees=True) == pytest.approx([0, 20, 0], abs=3)
