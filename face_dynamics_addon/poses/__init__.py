@@ -17,7 +17,7 @@ from ..edits import follows_edits
 from ..face.anatomy import find_bound_meshes, read_anatomy, write_driven_copies
 from ..properties.mapping import mapping_settings
 from ..retarget.binding import Binding, bind
-from ..retarget.control_channels import read_offsets, sliders_of
+from ..retarget.control_channels import joint_of, read_offsets, sliders_of
 from ..retarget.evaluation import current_pose
 from ..retarget.pose_finding import measure
 from ..retarget.preview_record import Held, end_preview, put_back, read_held, write_held
@@ -32,6 +32,7 @@ from .corrective import missing_shape
 from .mirroring import mirrored_pose
 
 _UNMOVED = 1e-6  # An offset below this is a rounding error.
+_UNTURNED, _UNSHIFTED = 5e-4, 1e-4  # Radians, and bone lengths. An imported rig rests about so far from its rest pose.
 
 
 @follows_edits
@@ -98,7 +99,7 @@ def set_pose(face: Object, scene: Scene, channel: str) -> Pose:
     neutral = neutral_values(binding, scene, controls)
     neutral |= {slider: each.start for slider, each in read_held(face).items() if slider in neutral}
     offsets = read_offsets(rig, controls, np.zeros(1), now, holding(neutral, now))
-    pose = Pose.of({control: offset[0] for control, offset in offsets.items() if abs(offset[0]) > _UNMOVED})
+    pose = Pose.of({control: by[0] for control, by in offsets.items() if abs(by[0]) > _rounding(binding, control)})
     if not pose.offsets:
         raise FaceDynamicsError(
             f'No face control of "{face.name}" is posed. Move some to make {channel}, with Auto Keying off.'
@@ -163,6 +164,14 @@ def add_corrective_key(face: Object, scene: Scene, channel: str, landmarks: Floa
 def _require_channel(channel: str) -> None:
     if channel not in INDEX:
         raise FaceDynamicsError(f'"{channel}" is not a channel. Use an ARKit name, such as mouthSmileLeft.')
+
+
+def _rounding(binding: Binding, control: ControlChannel) -> float:
+    """The largest offset with which a control is not posed."""
+    joint = joint_of(binding.rig, control)
+    if control.kind == "location" and joint and joint.bone:
+        return max(_UNMOVED, _UNSHIFTED * float(joint.part.bone.length))
+    return _UNTURNED if control.kind == "rotation" else _UNMOVED
 
 
 def _is_posed(link: Link) -> bool:

@@ -69,6 +69,14 @@ def test_a_clip_is_recorded_without_the_preview(figure, scene, tmp_path):
     np.testing.assert_array_equal(world_points(figure.face), rest)
 
 
+def test_set_pose_leaves_out_the_rounding_errors_of_an_imported_rig(figure, scene):
+    posed, other = (figure.rig.pose.bones[f"corner.{side}"] for side in "LR")
+    posed.location.z, other.location.x = 0.0002, 8e-5 * other.bone.length
+    other.rotation_mode, other.rotation_euler.x = "XYZ", 0.0003
+    pose = poses.set_pose(figure.face, scene, "mouthDimpleLeft")
+    assert [control for control, _ in pose.offsets] == [ControlChannel("location", "corner.L", 2)]
+
+
 @pytest.mark.parametrize(("rest", "posed"), [(0.0, False), (0.0, True), (1.0, False), (1.0, True)])
 def test_set_pose_counts_a_property_with_blenders_default_of_1_from_its_rest(figure, rest, posed, tmp_path):
     figure.rig["lift"] = rest
