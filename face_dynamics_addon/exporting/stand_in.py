@@ -80,6 +80,8 @@ def _copy(obj: Object, stand_ins: StandIns) -> Object:
     data = None
     if isinstance(obj.data, Mesh | Armature):
         data = cast(Mesh | Armature, obj.data.copy())
+        if data.override_library:  # The copy of an override is one too, and cannot enter Edit Mode.
+            data.make_local(clear_liboverride=True)
         stand_ins.made.append(data)
         data.name = stand_ins.token(obj.data)
         data.animation_data_clear()

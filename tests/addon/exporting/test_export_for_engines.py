@@ -226,6 +226,17 @@ def test_a_linked_character_exports_under_its_own_names(tmp_path, name):
     assert error_after_export(tmp_path / name) < CLOSE
 
 
+def test_a_linked_rig_whose_bones_have_drivers_is_exported(tmp_path):
+    skin(swinging_cube(), rig := add_rig(head=((0, 0, 1), "", True)), ["head"])
+    target = rig.data.bones["head"].driver_add("hide").driver.variables.new().targets[0]
+    target.id, target.data_path = rig, "location[0]"
+    cube = link_with_overrides(tmp_path / "library.blend", "Cube")
+    assert cube.parent.data.override_library
+    bpy.context.scene.frame_end = FRAMES[-1]
+    move(cube.parent.pose.bones["head"], "location", (1, 0, 0))
+    assert error_after_export(tmp_path / "clip.glb") < CLOSE
+
+
 @pytest.mark.parametrize("reads_scene", [False, True])
 def test_no_mesh_is_deformed_at_every_frame(scene, tmp_path, reads_scene):
     bystander, lashes, cube = add_cube("Other"), add_part("Swing"), swinging_cube()
