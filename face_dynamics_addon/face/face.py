@@ -131,8 +131,13 @@ class Face:
 
     @cached_property
     def forward(self) -> Floats:
-        """(3,): where the face looks, in its mesh's space: towards the parts that its keys move or, with none, -Y."""
+        """(3,): where the face looks, in its mesh's space.
+
+        That is towards the parts that its keys move. With none, it is where a human face is found, or else along -Y.
+        """
         axis, lean = self._lean
+        if not lean and self._human:
+            return self._human[0]
         return np.asarray(-axis if (lean or -(Joint(self.obj).rest_matrix()[1, :3] @ axis)) < 0 else axis)
 
     def axes(self, poses: Floats) -> Floats:
@@ -143,17 +148,25 @@ class Face:
     @cached_property
     def _flesh_map(self) -> FleshMap:
         """It depends on the mesh alone, and not on how the object is turned at this frame."""
-        anatomy, (axis, lean) = self.anatomy, self._lean
-        forward = -axis if (lean or axis @ _USUAL_FORWARD) < 0 else axis
+        if self._human:
+            return self._human[1]
+        given = self.anatomy.skin, self._likely_forward, self.jaws, self.contacts, self.muscle_shapes
+        return cache.recent("guessed flesh", self.checksum + checksum(self.jaws), partial(guess_flesh, *given), 2)
 
-        def fit() -> FleshMap | None:
-            return human_flesh(anatomy.skin, forward) or (None if lean else human_flesh(anatomy.skin, -forward))
+    @cached_property
+    def _human(self) -> tuple[Floats, FleshMap] | None:
+        """The direction (3,) in which a human face is found, and its flesh. Without keys, both ways are tried."""
 
-        def guess() -> FleshMap:
-            return guess_flesh(anatomy.skin, forward, self.jaws, self.contacts, self.muscle_shapes)
+        def fit() -> tuple[Floats, FleshMap] | None:
+            ways = [self._likely_forward] if self._lean[1] else [self._likely_forward, -self._likely_forward]
+            return next(((way, flesh) for way in ways if (flesh := human_flesh(self.anatomy.skin, way))), None)
 
-        human = cache.derived(anatomy, "flesh", fit)
-        return human or cache.recent("guessed flesh", self.checksum + checksum(self.jaws), guess, 2)
+        return cache.derived(self.anatomy, "flesh", fit)
+
+    @property
+    def _likely_forward(self) -> Floats:
+        axis, lean = self._lean
+        return -axis if (lean or axis @ _USUAL_FORWARD) < 0 else axis
 
     @cached_property
     def _lean(self) -> tuple[Floats, float]:

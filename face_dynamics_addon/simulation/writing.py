@@ -76,7 +76,7 @@ def write_solution(face: Face, scene: Scene, problem: Problem, solution: Solutio
     if problem.controls.rig_keys_only:
         shares = {name: fit_rig_keys(problem.model, problem.names.index(name))[1] for name in face.muscles}
         obj["face_dynamics_kept_share"] = shares
-    summary = _summary(len(curves[obj]), len(frames), problem.previewed, bool(touch))
+    summary = _summary(len(curves[obj]), len(frames), problem, bool(touch))
     return Outcome(summary, (*problem.notes, *notes, *_remarks(obj, problem, solution)))
 
 
@@ -92,11 +92,13 @@ def _remarks(obj: Object, problem: Problem, solution: Solution) -> list[str]:
     return notes
 
 
-def _summary(curves: int, frames: int, previewed: bool, touched: bool) -> str:
+def _summary(curves: int, frames: int, problem: Problem, touched: bool) -> str:
     if not curves and touched:
         return "No collider or field has moved the skin"
+    if not curves and problem.shot.moving.any():
+        return "The face moves, but has no keys that could carry its flesh"
     if not curves:
         return "Nothing moves yet. Paint a muscle, key a slider or move the head, and simulate again"
-    if previewed:
+    if problem.previewed:
         return "Nothing is animated, so each muscle plays in turn. Key their sliders to time them yourself"
     return f"Baked {counted(curves, 'key')} over {counted(frames, 'frame')}"

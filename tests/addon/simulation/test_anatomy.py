@@ -64,3 +64,10 @@ def test_keys_that_shape_the_body_do_not_turn_a_face_of_bones_backwards(face):
     (points,) = vertices(face, [1])
     write_key(face, "macro", np.outer((points[:, 1] > 0) | (points[:, 2] < -0.3), (0, 0.01, 0)), (0, 1))
     np.testing.assert_allclose(Face(face).forward, (0, -1, 0))
+
+
+def test_a_character_with_no_keys_that_is_turned_round_still_looks_out_of_its_face(face):
+    strip_keys()
+    face.parent.rotation_euler.z = np.pi
+    bpy.context.view_layer.update()
+    np.testing.assert_allclose(Face(face).forward, (0, -1, 0))
