@@ -16,10 +16,10 @@ from makehuman import MakeHuman
 
 from face_dynamics.core.arrays import Floats
 from face_dynamics.core.channels import CHANNELS, INDEX
-from face_dynamics.core.fitting.second_expressions import SHIPPED, save_second_expressions
 from face_dynamics.core.geometry.surface import smoothstep
 from face_dynamics.core.model.building import fit_similarity
 from face_dynamics.core.model.face_model import load_model
+from face_dynamics.core.model.second_shapes import SHIPPED, save_second_shapes
 
 # Each unit that is one muscle's work, by its channel. * is the side.
 UNITS = {
@@ -64,7 +64,7 @@ def build(assets: MakeHuman) -> Floats:
 
 
 def write(assets: MakeHuman, path: Path) -> None:
-    save_second_expressions(build(assets), path)
+    save_second_shapes(build(assets), path)
     print(f"Wrote {path}")
 
 

@@ -10,7 +10,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from ...arrays import Floats, Mask
 from ...channels import CHANNELS, opposite
 from ...geometry.surface import smoothstep
-from .least_squares import NormalEquations, solve_box_qp
+from .least_squares import NormalEquations, solve_tied_box_qps
 from .surface_samples import TRACKED_CHANNELS
 
 STRONG = 0.25
@@ -31,20 +31,24 @@ _OPPOSED = [
     ("mouthClose", "jawOpen"),  # They do go together, but depth cannot tell the two from a closed mouth.
 ]
 _ANTAGONISTS = np.array([[(a, b) in _OPPOSED or (b, a) in _OPPOSED for a in _NAMES] for b in _NAMES], float)
-_MIRRORS = np.array([_NAMES.index(opposite(name)) for name in _NAMES])
-_MIRRORS = np.where(_ANTAGONISTS[np.arange(len(_NAMES)), _MIRRORS] > 0, np.arange(len(_NAMES)), _MIRRORS)
+MIRRORS = np.array([_NAMES.index(opposite(name)) for name in _NAMES])
+MIRRORS = np.where(_ANTAGONISTS[np.arange(len(_NAMES)), MIRRORS] > 0, np.arange(len(_NAMES)), MIRRORS)
+"""(K,): each channel's twin on the other side, or itself."""
 _SYMMETRY_GAIN = 3.0  # Noise seldom moves both sides alike, so what they share counts this many times more.
 
-_THRESHOLD = 0.2  # The cost of a small weight, in standard deviations of the channel's estimate.
+_THRESHOLD = 0.25  # The cost of a small weight, in standard deviations of the channel's estimate.
 _ANTAGONIST_COST = 10.0  # Further standard deviations, for each unit of an antagonist.
 _MIRROR_DISCOUNT = 0.5  # The share of the other side's weight that makes a channel cheaper.
-_RIDGE = 5.0
-_SHRINKAGE = 0.15  # of a channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
-_COLOUR_PRECISION = (80, 320)  # of its weight, at 0 and when strong: it misses more movements than it invents
-_ASYMMETRY_COST = 15.0  # The cost of a difference between the sides, so that a hidden side leans towards the other.
-_SMOOTHNESS = ((40, 120), (130, 30))  # The median channel's precision, and the cost of a change between frames at each,
-_SUDDEN = 0.08  # which falls off past this change, so that onsets stay sharp.
-_INSIGNIFICANCE_COST = 2.0  # An insignificant channel costs this many times the significance level.
+_SHRINKAGE = 0.04  # of a channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
+_CROSSTALK = 0.4  # What a strong shape misses looks like a little of those that overlap it, so they are held back.
+_COLOUR_PRECISION = 250.0  # of a weight that the colour shows
+_SUDDEN = 0.08  # The cost of a change between frames falls off past this, so that onsets stay sharp.
+
+# These costs are for each unit of the significance level: errors that last need a stronger prior.
+_RIDGE = 1.9
+_ASYMMETRY_COST = 2.0  # of a difference between the sides, so that a hidden side leans towards the other
+_SMOOTHNESS = 20.0  # of a change between frames
+_INSIGNIFICANCE_COST = 1.5  # standard deviations, for a channel that is not significant
 
 
 def solve_sequence(
@@ -63,29 +67,28 @@ def solve_sequence(
     colour = np.full_like(expression, np.nan) if colour is None else colour
     of_depth = np.maximum(np.einsum("tkk->tk", equations.hessian), 0)
     shown = np.nan_to_num(colour)
-    of_colour = np.interp(shown, (0, STRONG), _COLOUR_PRECISION) * np.isfinite(colour)
-    balanced = equations.hessian + _ASYMMETRY_COST * (identity - identity[_MIRRORS])
+    of_colour = _COLOUR_PRECISION * np.isfinite(colour)
+    hessian = (equations.hessian + _ASYMMETRY_COST * level * (identity - identity[MIRRORS])).astype(np.float32)
+    diagonal = np.einsum("tkk->tk", hessian).copy()
     measured, inverse_sigmas = equations.rhs + of_colour * shown, np.sqrt(of_depth + of_colour)
-    smoothness = np.interp(np.median(of_depth), *_SMOOTHNESS)
+    typical = equations.hessian.mean(axis=0)
+    overlap = typical**2 / (np.outer(np.diag(typical), np.diag(typical)) + 1) * (1 - identity)
     for penalty in (0, _INSIGNIFICANCE_COST * level):  # The first round finds what is significant.
-        ties = smoothness * joined[:, None] / (1 + (np.diff(expression, axis=0) / _SUDDEN) ** 2)
-        ties, padded = (np.pad(part, ((1, 1), (0, 0))) for part in (ties, expression))
-        discount = 1 + (expression + _MIRROR_DISCOUNT * expression[:, _MIRRORS]) / STRONG
+        ties = _SMOOTHNESS * level * joined[:, None] / (1 + (np.diff(expression, axis=0) / _SUDDEN) ** 2)
+        discount = 1 + (expression + _MIRROR_DISCOUNT * expression[:, MIRRORS]) / STRONG
         insignificance = penalty * _insignificance(expression * inverse_sigmas, level)
-        opposed = (
-            np.maximum(expression - shown, 0) @ _ANTAGONISTS
-        )  # What the colour shows, such as sealed lips, is free.
+        opposed = np.maximum(expression - shown, 0) @ _ANTAGONISTS  # Sealed lips are free if the colour shows them.
         cost = inverse_sigmas * (_THRESHOLD / discount + _ANTAGONIST_COST * opposed + insignificance)
-        rhs = measured - cost + ties[:-1] * padded[:-2] + ties[1:] * padded[2:]
-        ridge = _RIDGE + of_colour + _SHRINKAGE * of_depth / discount
-        hessian = balanced + (ridge + ties[:-1] + ties[1:])[..., None] * identity
-        expression = solve_box_qp(hessian, rhs, expression)
+        ridge = _RIDGE * level + of_colour + _SHRINKAGE * of_depth / discount
+        ridge += _CROSSTALK * (of_depth * expression**2) @ overlap
+        np.einsum("tkk->tk", hessian)[:] = diagonal + ridge
+        expression = solve_tied_box_qps(hessian, measured - cost, ties, expression)
     return np.hstack([equations.pose_step(expression), expression]).astype(np.float32)
 
 
 def _insignificance(z_scores: Floats, level: float) -> Floats:
     """(T, K): 0 near the frames in which a channel is significant; else 1."""
-    sided = np.arange(len(_MIRRORS)) != _MIRRORS
-    pooled = z_scores + _SYMMETRY_GAIN * sided * np.minimum(z_scores, z_scores[:, _MIRRORS])
+    sided = np.arange(len(MIRRORS)) != MIRRORS
+    pooled = z_scores + _SYMMETRY_GAIN * sided * np.minimum(z_scores, z_scores[:, MIRRORS])
     nearby = uniform_filter1d(maximum_filter1d(pooled, 2 * REACH + 1, axis=0), REACH + 1, axis=0)
     return smoothstep(nearby, level / 2, 3 * level / 2)

@@ -10,6 +10,7 @@ MAX_WEIGHT = 1.25
 """The upper bound while fitting, since real expressions exceed the model's. The take is clipped to 1."""
 
 _PIVOTS = 5
+_GRADIENT_STEPS, _MOMENTUM = 30, 0.85
 POSE_DAMPING = np.array([300.0] * 3 + [3e4] * 3)  # Keeps the step of a barely seen pose finite.
 
 
@@ -56,3 +57,24 @@ def solve_box_qp(hessian: Floats, rhs: Floats, guess: Floats) -> Floats:
         system = np.where(free[..., None], hessian, identity)
         w = np.linalg.solve(system, np.where(free, rhs, MAX_WEIGHT * (bounds > 0))[..., None])[..., 0]
     return np.where(free, np.clip(w, 0, MAX_WEIGHT), MAX_WEIGHT * (w > MAX_WEIGHT / 2))
+
+
+def solve_tied_box_qps(hessians: Floats, rhs: Floats, ties: Floats, guess: Floats) -> Floats:
+    """The same for a sequence w (T, K), in which each change also costs ties (T - 1, K) * change^2 / 2.
+
+    By accelerated projected gradients, whose steps come from a diagonal bound on the whole Hessian.
+    """
+    hessians, rhs, ties, w = (part.astype(np.float32) for part in (hessians, rhs, ties, guess))
+
+    def gradient(hessians: Floats, w: Floats, sign: int) -> Floats:
+        product, pulls = (hessians @ w[..., None])[..., 0], ties * (w[1:] + sign * w[:-1])
+        product[1:] += pulls
+        product[:-1] += sign * pulls
+        return product
+
+    scales = np.einsum("tkk->tk", hessians) ** np.float32(-0.5)
+    rates, ahead = scales / gradient(np.abs(hessians), scales, 1), w
+    for step in range(_GRADIENT_STEPS):
+        w, previous = np.clip(ahead + rates * (rhs - gradient(hessians, ahead, -1)), 0, MAX_WEIGHT), w
+        ahead = w + np.float32(min(step / (step + 3), _MOMENTUM)) * (w - previous)
+    return w

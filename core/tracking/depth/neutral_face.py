@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Floats, Mask
 from ...channels import CHANNELS, region_of
 from ...takes.rest import calmest
+from .expression_prior import MIRRORS
 from .least_squares import NormalEquations, solve_box_qp
 from .surface_samples import TRACKED_CHANNELS
 
@@ -20,13 +21,16 @@ _FARTHEST = 0.15  # The share of frames that decides, so that it does not matter
 _CLEARLY = 0.1  # How much more of the farthest faces another neutral must reach.
 _SLIGHTLY = 0.01  # This much more is enough if it also halves what is out of reach.
 _CALM = 0.3
+_LOWEST = 0.1  # A channel is at rest in at least this share of the frames,
+_MARGIN = 0.3  # give or take this many standard deviations.
+_ANCHOR = 0.7  # of a channel's precision. It holds the tracked weight, so that similar channels do not cancel.
 _BROWS = np.array([region_of(CHANNELS[channel]) == "BROWS" for channel in TRACKED_CHANNELS])
 
 
-def _signed_expressions(equations: NormalEquations, expression: Floats) -> Floats:
+def _signed_expressions(equations: NormalEquations, expression: Floats, ridge: Floats | float = _RIDGE) -> Floats:
     """(T, K): each frame's expression if weights could be negative, given the tracked ones (T, K)."""
-    systems = equations.hessian + _RIDGE * np.eye(expression.shape[1])
-    return np.linalg.solve(systems, (equations.rhs + _RIDGE * expression)[..., None])[..., 0]
+    systems = equations.hessian + np.asarray(ridge)[..., None] * np.eye(expression.shape[1])
+    return np.linalg.solve(systems, (equations.rhs + ridge * expression)[..., None])[..., 0]
 
 
 def find_neutral_frames(equations: NormalEquations, expression: Floats) -> Mask | None:
@@ -59,6 +63,7 @@ def neutral_offset(equations: NormalEquations, expression: Floats) -> Floats:
     """(K,): the median signed expression of the calmest frames, which belongs in the displacement map.
 
     The brows move apart from the mouth, and both up and down, so their rest is where they are most often.
+    A lively face is never quite at rest, so what the other frames show to be still held is taken off.
     """
     signed = _signed_expressions(equations, expression)
     offset, brows = np.median(signed[_calmest(equations, expression)], axis=0), signed[:, _BROWS]
@@ -66,7 +71,15 @@ def neutral_offset(equations: NormalEquations, expression: Floats) -> Floats:
     scaled = brows @ np.linalg.cholesky(metric)
     distances = np.linalg.norm(scaled[:, None] - scaled, axis=2)
     offset[_BROWS] = np.median(brows[calmest(distances[np.sqrt(distances).sum(axis=1).argmin()], _CALM)], axis=0)
-    return offset
+    return offset + _below_rest(equations.relative_to(offset), np.maximum(expression - offset, 0))
+
+
+def _below_rest(equations: NormalEquations, expression: Floats) -> Floats:
+    """(K,): how far each channel often falls below 0, on both sides. The calmest frames hold that much of it."""
+    precisions = np.einsum("tkk->tk", equations.hessian)
+    signed = _signed_expressions(equations, expression, _RIDGE + _ANCHOR * precisions)
+    lowest = np.quantile(signed + signed[:, MIRRORS], _LOWEST, axis=0) / 2
+    return np.minimum(lowest + _MARGIN / np.sqrt(precisions.mean(axis=0) + _RIDGE), 0)
 
 
 def _calmest(equations: NormalEquations, expression: Floats) -> Mask:

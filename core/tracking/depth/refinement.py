@@ -21,20 +21,23 @@ from .frame_fit import Terms
 from .least_squares import POSE_DAMPING, NormalEquations, marginalise_pose
 from .neutral_face import find_neutral_frames, neutral_offset
 from .personal_model import NOISE, PersonalModel, displacement_prior
+from .typical_shapes import typical_jacobian
 
 _TRAINING_FRAMES = 300  # that the linear model is fitted to
-_ROUNDS = 5
+_ROUNDS = 4
 _BLOCK = 300  # frames that are solved together
 _OVERLAP = 2 * REACH  # frames on each side of a block that are solved with it
 _CG_STEPS = 10
 
-_LEARNED_SHAPE_ERROR = 0.12  # the share of an expression's motion that is still unexplained once it has been learned
+_LEARNED_SHAPE_ERROR = 0.1  # the share of an expression's motion that is still unexplained once it has been learned
 _SHAPE_SPREAD = 0.7  # The spread of a person's expressions about the model's, over their motion.
 _FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no shape of its own to learn.
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _USUAL_REDUNDANCY = 1.5  # Neighbouring samples always share this much of their errors, and the priors allow for it.
-_AUTOCORRELATION = ((0.2, 0.45), (1.5, 7.0))  # of errors, and the significance level at each
+_AUTOCORRELATION = ((0.2, 0.4), (1.0, 7.0))  # of errors, and the significance level at each
+_SLACK = 0.1  # The error of a weight as it was tracked.
+_STILL = 0.002  # metres; skin that moves less shows the sensor's errors, and not those of the shapes
 _NOISE_FRAMES = 8  # A sample's own noise counts once it has been seen about this often.
 
 
@@ -71,12 +74,19 @@ class LinearModel:
     redundancy: float = 1.0
     """The number of samples that count as one, because the sensor errs over whole patches."""
 
-    def weights_and_residuals(self, observed: Observations, state: Floats) -> tuple[Floats, Floats]:
-        """The robust weight (T, P) of each distance, and its residual."""
+    def weights_and_residuals(self, observed: Observations, state: Floats, slack: float = 0) -> tuple[Floats, Floats]:
+        """The robust weight (T, P) of each distance, and its residual. Weights may be off by `slack`."""
         residuals = observed.distances - self.displacement - state @ self.jacobian
-        motion = sum((state[:, 6:] @ self.person.shapes[:, axis]) ** 2 for axis in range(3))
-        variances = self.variances + np.float32(_LEARNED_SHAPE_ERROR**2) * motion
+        variances = self.variances + np.float32(_LEARNED_SHAPE_ERROR**2) * self._squared_motion(state)
+        variances += np.float32(slack**2) * self.person.squared_reach
         return observed.confidence * self.terms.robust_weights(residuals, variances), residuals
+
+    def sensor_errors(self, weights: Floats, residuals: Floats, state: Floats) -> Floats:
+        """(T, P): the whitened residuals of skin that is still, and 0 where they may be errors of its shapes."""
+        return np.sqrt(weights) * residuals * (self._squared_motion(state) < _STILL**2)
+
+    def _squared_motion(self, state: Floats) -> Floats:
+        return state[:, 6:] ** 2 @ (self.person.shapes[:, :3] ** 2).sum(axis=1)
 
     def normal_equations(self, observed: Observations, weights: Floats) -> NormalEquations:
         weights = weights / np.float32(self.redundancy)
@@ -89,15 +99,16 @@ def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: T
     count = len(observed.expression)
     training = observed.rows(np.unique(np.linspace(0, count - 1, _TRAINING_FRAMES).astype(int)))
     variances = np.float32(NOISE**2) + person.displacement_variance
-    model = _trained(LinearModel(person, terms, person.displacement, person.jacobian, variances), training)
+    model = _trained(LinearModel(person, terms, person.displacement, typical_jacobian(person), variances), training)
 
     def solve_block(start: int) -> Floats:
         rows = slice(max(start - _OVERLAP, 0), start + _BLOCK + _OVERLAP)
         block = observed.rows(rows)
         state = np.pad(block.expression, ((0, 0), (6, 0)))
-        for _ in range(2):
-            weights, residuals = model.weights_and_residuals(block, state)
-            equations, level = model.normal_equations(block, weights), _significance_level(np.sqrt(weights) * residuals)
+        for slack in (_SLACK, 0.0):
+            weights, residuals = model.weights_and_residuals(block, state, slack)
+            equations = model.normal_equations(block, weights)
+            level = _significance_level(model.sensor_errors(weights, residuals, state))
             state = solve_sequence(equations, state[:, 6:], joined[rows.start :][: len(state) - 1], level, block.colour)
         return state[start - rows.start :][:_BLOCK]
 
@@ -109,7 +120,7 @@ def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: T
 def _trained(model: LinearModel, observed: Observations) -> LinearModel:
     """Estimate in turn the noise, the neutral face, the expressions, the displacement and the person's shapes."""
     state, apart = np.pad(observed.expression, ((0, 0), (6, 0))), np.zeros(len(observed.expression) - 1, bool)
-    prior = displacement_prior(model.person.samples)
+    prior, typical = displacement_prior(model.person.samples), model.jacobian
     if model.terms.identity:  # Calibration may have taken a long-held expression for the neutral face.
         weights, _ = model.weights_and_residuals(observed, state)
         if (neutral := find_neutral_frames(model.normal_equations(observed, weights), state[:, 6:])) is not None:
@@ -118,7 +129,7 @@ def _trained(model: LinearModel, observed: Observations) -> LinearModel:
             state = solve_sequence(model.normal_equations(observed, weights), 0 * state[:, 6:], apart)
     for _ in range(_ROUNDS):
         weights, residuals = model.weights_and_residuals(observed, state)
-        redundancy = _redundancy(model.person, np.sqrt(weights) * residuals)
+        redundancy = _redundancy(model.person, model.sensor_errors(weights, residuals, state))
         model = replace(model, variances=_noise_variances(weights * model.variances, residuals), redundancy=redundancy)
         if not model.terms.identity:
             break
@@ -130,7 +141,7 @@ def _trained(model: LinearModel, observed: Observations) -> LinearModel:
 
         weights, residuals = model.weights_and_residuals(observed, state)
         change, residuals = _displacement_step(model, weights, residuals, prior)
-        jacobian = _personal_shapes(model, weights, residuals, state[:, 6:])
+        jacobian = _personal_shapes(model, typical, weights, residuals, state[:, 6:])
         model = replace(model, displacement=model.displacement + change, jacobian=jacobian)
     return model
 
@@ -176,16 +187,24 @@ def _displacement_step(model: LinearModel, weights: Floats, residuals: Floats, p
     return change, unexplained(residuals - change)
 
 
-def _personal_shapes(model: LinearModel, weights: Floats, residuals: Floats, expression: Floats) -> Floats:
-    """The Jacobian (6 + K, P) with the person's own shape for each channel that they use, by ridge regression."""
+def _personal_shapes(
+    model: LinearModel, typical: Floats, weights: Floats, residuals: Floats, expression: Floats
+) -> Floats:
+    """The Jacobian (6 + K, P) with the person's own shape for each channel that they use, by ridge regression.
+
+    Depth cannot tell a large shape from a large weight, so none grows along its `typical` one.
+    """
     person, used = model.person, np.flatnonzero((expression > STRONG).sum(axis=0) >= _FEW_FRAMES)
     amounts, rows = expression[:, used], 6 + used
-    targets = residuals + amounts @ (model.jacobian[rows] - person.jacobian[rows])
+    targets = residuals + amounts @ (model.jacobian[rows] - typical[rows])
     weights = weights / _HELD_FRAMES
     spreads = _SHAPE_SPREAD**2 * (person.shapes[used, :3] ** 2).sum(axis=1).T + 1e-10
     systems = _hessians(weights.T, amounts.T) + np.eye(len(used)) / spreads[:, None]
-    jacobian = person.jacobian.copy()
+    jacobian = typical.copy()
     jacobian[rows] += np.linalg.solve(systems, ((weights * targets).T @ amounts)[..., None])[..., 0].T
+    seen = weights.sum(axis=0) * typical[rows]
+    gains = (seen * jacobian[rows]).sum(axis=1) / ((seen * typical[rows]).sum(axis=1) + 1e-9)
+    jacobian[rows] /= np.maximum(gains, 1)[:, None]
     return jacobian
 
 
@@ -194,4 +213,4 @@ def _hessians(weights: Floats, jacobian: Floats) -> Floats:
     first, second = np.triu_indices(len(jacobian))
     pair = np.zeros((len(jacobian),) * 2, int)
     pair[first, second] = pair[second, first] = np.arange(len(first))
-    return (weights @ (jacobian[first] * jacobian[second]).T).take(pair, axis=1).astype(float)
+    return (weights @ (jacobian[first] * jacobian[second]).T).take(pair, axis=1)

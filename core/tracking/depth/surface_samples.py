@@ -25,12 +25,14 @@ COUNT = 1400
 TRACKED_CHANNELS = np.array([index for index, name in enumerate(CHANNELS) if not name.startswith(("eye", "tongue"))])
 """The K channels that depth can see. An eyelid is about as thick as a sensor's noise, so blinks are not among them."""
 
+TYPICAL_WEIGHT = 0.6
+"""The changes of normals and areas with an expression are linearised up to this weight."""
+
 _FACE = (0.075, 0.115)  # metres from the nose tip at which the face begins to give way to ears and scalp, and ends
 _SCALP_DENSITY = 0.25
 _BEHIND_THE_EARS = 0.14  # metres behind the nose tip
 _JAWLINE = (0.55, -0.105)  # the slope of a plane that parts head from neck, and its height under the nose tip
 _CANDIDATES = 5  # random places for each sample that is kept
-_TYPICAL_WEIGHT = 0.6  # The change of the normals with an expression is linearised up to this weight.
 _NEIGHBOURS = 12
 _SLOPE_RIDGE = 3e-5  # square metres
 
@@ -67,8 +69,8 @@ class SurfaceSamples:
     def normal_offsets(self) -> Floats:
         """(K, 3, P): how each channel changes the normals, which differs little between people."""
         face, shapes = self.model.neutral(), self.model.expressions()[TRACKED_CHANNELS]
-        posed = np.array([self.normals(face + _TYPICAL_WEIGHT * shape) for shape in shapes])
-        return (posed - self.normals(face)) / np.float32(_TYPICAL_WEIGHT)
+        posed = np.array([self.normals(face + TYPICAL_WEIGHT * shape) for shape in shapes])
+        return (posed - self.normals(face)) / np.float32(TYPICAL_WEIGHT)
 
     @cached_property
     def neighbours(self) -> Indices:
