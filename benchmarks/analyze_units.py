@@ -28,7 +28,7 @@ THRESHOLD = 0.2
 
 
 def thresholded(take: Take) -> Analysis:
-    levels = np.column_stack([level_of(take.weights, *label) for label in LABELS])
+    levels = np.column_stack([level_of(take.weights, *label) for label in LABELS]).clip(0, 1)
     return Analysis(take.times, take.tracked, take.weights, Units(take.times, 5 * levels, levels > THRESHOLD))
 
 

@@ -39,9 +39,8 @@ _SYMMETRY_GAIN = 3.0  # Noise seldom moves both sides alike, so what they share 
 _THRESHOLD = 0.25  # The cost of a small weight, in standard deviations of the channel's estimate.
 _ANTAGONIST_COST = 10.0  # Further standard deviations, for each unit of an antagonist.
 _MIRROR_DISCOUNT = 0.5  # The share of the other side's weight that makes a channel cheaper.
-_SHRINKAGE = 0.04  # of a channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
 _CROSSTALK = 0.4  # What a strong shape misses looks like a little of those that overlap it, so they are held back.
-_COLOUR_PRECISION = 250.0  # of a weight that the colour shows
+_COLOUR_PRECISION = (120, 260)  # of its weight, at 0 and when strong: it misses more movements than it invents
 _SUDDEN = 0.08  # The cost of a change between frames falls off past this, so that onsets stay sharp.
 
 # These costs are for each unit of the significance level: errors that last need a stronger prior.
@@ -67,7 +66,7 @@ def solve_sequence(
     colour = np.full_like(expression, np.nan) if colour is None else colour
     of_depth = np.maximum(np.einsum("tkk->tk", equations.hessian), 0)
     shown = np.nan_to_num(colour)
-    of_colour = _COLOUR_PRECISION * np.isfinite(colour)
+    of_colour = np.interp(shown, (0, STRONG), _COLOUR_PRECISION) * np.isfinite(colour)
     hessian = (equations.hessian + _ASYMMETRY_COST * level * (identity - identity[MIRRORS])).astype(np.float32)
     diagonal = np.einsum("tkk->tk", hessian).copy()
     measured, inverse_sigmas = equations.rhs + of_colour * shown, np.sqrt(of_depth + of_colour)
@@ -79,7 +78,7 @@ def solve_sequence(
         insignificance = penalty * _insignificance(expression * inverse_sigmas, level)
         opposed = np.maximum(expression - shown, 0) @ _ANTAGONISTS  # Sealed lips are free if the colour shows them.
         cost = inverse_sigmas * (_THRESHOLD / discount + _ANTAGONIST_COST * opposed + insignificance)
-        ridge = _RIDGE * level + of_colour + _SHRINKAGE * of_depth / discount
+        ridge = _RIDGE * level + of_colour
         ridge += _CROSSTALK * (of_depth * expression**2) @ overlap
         np.einsum("tkk->tk", hessian)[:] = diagonal + ridge
         expression = solve_tied_box_qps(hessian, measured - cost, ties, expression)

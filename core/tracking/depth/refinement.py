@@ -30,12 +30,13 @@ _OVERLAP = 2 * REACH  # frames on each side of a block that are solved with it
 _CG_STEPS = 10
 
 _LEARNED_SHAPE_ERROR = 0.1  # the share of an expression's motion that is still unexplained once it has been learned
-_SHAPE_SPREAD = 0.7  # The spread of a person's expressions about the model's, over their motion.
+_SHAPE_SPREAD = 0.6  # The spread of a person's expressions about the model's, over their motion.
 _FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no shape of its own to learn.
 _HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _USUAL_REDUNDANCY = 1.5  # Neighbouring samples always share this much of their errors, and the priors allow for it.
 _AUTOCORRELATION = ((0.2, 0.4), (1.0, 7.0))  # of errors, and the significance level at each
+_NOISINESS = ((0.0013, 0.0016), (1.0, 2.0))  # The same for their size, in metres.
 _SLACK = 0.1  # The error of a weight as it was tracked.
 _STILL = 0.002  # metres; skin that moves less shows the sensor's errors, and not those of the shapes
 _NOISE_FRAMES = 8  # A sample's own noise counts once it has been seen about this often.
@@ -108,7 +109,7 @@ def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: T
         for slack in (_SLACK, 0.0):
             weights, residuals = model.weights_and_residuals(block, state, slack)
             equations = model.normal_equations(block, weights)
-            level = _significance_level(model.sensor_errors(weights, residuals, state))
+            level = _significance_level(model.sensor_errors(weights, residuals, state), model.variances)
             state = solve_sequence(equations, state[:, 6:], joined[rows.start :][: len(state) - 1], level, block.colour)
         return state[start - rows.start :][:_BLOCK]
 
@@ -159,10 +160,10 @@ def _redundancy(person: PersonalModel, errors: Floats) -> float:
     return max(float((patches.sum(axis=2) ** 2).sum() / max((patches**2).sum(), 1e-30)) / _USUAL_REDUNDANCY, 1)
 
 
-def _significance_level(errors: Floats) -> float:
-    """The standard deviations that a movement needs: more if the errors (T, P) are correlated in time."""
+def _significance_level(errors: Floats, variances: Floats) -> float:
+    """The standard deviations that a movement needs: more if the errors (T, P) last, or their variances are large."""
     correlation = float((errors[1:] * errors[:-1]).sum() / max((errors * errors).sum(), 1e-30))
-    return float(np.interp(correlation, *_AUTOCORRELATION))
+    return float(max(np.interp(correlation, *_AUTOCORRELATION), np.interp(np.median(variances) ** 0.5, *_NOISINESS)))
 
 
 def _displacement_step(model: LinearModel, weights: Floats, residuals: Floats, prior: Floats) -> tuple[Floats, Floats]:
