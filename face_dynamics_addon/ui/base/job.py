@@ -7,7 +7,7 @@ from bpy.types import Context, Event, Object, Scene, Timer
 
 from ....core.errors import FaceDynamicsError
 from .job_progress import RunningJob, draw_status, jobs, redraw_progress
-from .operators import FaceOperator, Status
+from .operators import FaceOperator, Status, changing_scene
 
 _TICK = 0.1  # seconds between looks at the job
 
@@ -79,7 +79,7 @@ class JobOperator(FaceOperator):
         scene = next((scene for scene in bpy.data.scenes if scene.session_uid == self._scene_id), None)
         if not face or not scene:
             raise FaceDynamicsError(f"The face was deleted while {self.activity.lower()}. Select one, and try again.")
-        with context.temp_override(scene=scene):
+        with context.temp_override(scene=scene), changing_scene():
             self.finish(face, scene)
         return {"FINISHED"}
 

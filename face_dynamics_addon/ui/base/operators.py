@@ -1,17 +1,31 @@
 """What every operator shares: one undo step, and errors that are reported instead of raised."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, cast
 
 import bpy
 
 from ....core.errors import FaceDynamicsError
+from ...face import cache
 from ...scene.character import find_face
 
 if TYPE_CHECKING:
     from bpy.stub_internal.rna_enums import OperatorReturnItems
 
 Status = set["OperatorReturnItems"]
+
+
+@contextmanager
+def changing_scene() -> Iterator[None]:
+    """Have the sidebar check again what is out of date.
+
+    Blender reports no update for work that ends by setting the frame.
+    """
+    try:
+        yield
+    finally:
+        cache.clear_answers()
 
 
 class ReportingOperator(bpy.types.Operator):
@@ -25,7 +39,8 @@ class ReportingOperator(bpy.types.Operator):
 
     def execute(self, context: bpy.types.Context) -> Status:
         try:
-            summary = self.run(context)
+            with changing_scene():
+                summary = self.run(context)
         except FaceDynamicsError as error:
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}

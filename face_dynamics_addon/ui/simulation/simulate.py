@@ -10,7 +10,7 @@ from ...properties.tissue import tissue_settings
 from ...scene.mesh.shape_keys import require_editable
 from ..base.cursor_progress import cursor_progress
 from ..base.job import JobOperator
-from ..base.operators import FaceOperator, Status
+from ..base.operators import FaceOperator, Status, changing_scene
 
 _PATIENCE = 1.0  # seconds; a solver that needs longer shows its progress, and can be cancelled
 
@@ -40,7 +40,7 @@ class Simulate(JobOperator):
         try:
             with cursor_progress(context) as progress:
                 self._simulation = job = BackgroundSimulation(self.face, self.scene, progress)
-            with ExitStack() as afterwards:
+            with changing_scene(), ExitStack() as afterwards:
                 afterwards.callback(job.close)
                 if job.wait(_PATIENCE):
                     self.finish(self.face, self.scene)

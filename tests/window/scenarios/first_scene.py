@@ -19,6 +19,12 @@ def values(name, frames):
         yield face().data.shape_keys.key_blocks[name].value
 
 
+def says_out_of_date(user):
+    """Whether the sidebar says so of the bake."""
+    is_stale = user.module("face_dynamics_addon.simulation.staleness").is_stale
+    return user.module("face_dynamics_addon.ui.base.panels").is_out_of_date(is_stale, bpy.context, face())
+
+
 def scenario(user):
     bakes = user.module("face_dynamics_addon.bakes.bake_record")
     with user.in_viewport():
@@ -50,8 +56,10 @@ def scenario(user):
     assert not bakes.is_baked(face()) and max(values("jawOpen", range(1, 145, 4))) > 0.2
     bpy.context.scene.frame_set(115)
     yield from user.screenshot("take")
+    yield from user.settle()
+    assert says_out_of_date(user)
     yield from user.simulate()
-    assert bakes.is_baked(face())
+    assert bakes.is_baked(face()) and not says_out_of_date(user)
 
     yield from user.scroll_sidebar("PAGE_DOWN")
     yield from user.click_button("analyze")
