@@ -35,7 +35,7 @@ class ImportSummary:
     @property
     def findings(self) -> list[str]:
         lists = {
-            "Left, with no target": self.left,
+            "No target": self.left,
             "No signal": self.silent,
             "Keys replaced on these frames": self.replaced,
             "Held where tracking was lost": [f"{first:.0f}-{last:.0f}" for first, last in self.lost],

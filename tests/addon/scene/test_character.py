@@ -209,4 +209,4 @@ def test_gaze_is_not_matched_by_an_eye_bone_that_carries_nothing(scene, tmp_path
     for obj in (obj for obj in figure.meshes if "eye.R" in obj.vertex_groups):
         obj.vertex_groups.remove(obj.vertex_groups["eye.R"])
     import_motion(tmp_path, weights=GAZE)
-    assert "4 of 8 channels matched. Left, with no target: eyeLookDownRight" in capfd.readouterr().out
+    assert "4 of 8 channels matched. No target: eyeLookDownRight" in capfd.readouterr().out
