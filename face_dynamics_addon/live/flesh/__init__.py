@@ -78,7 +78,8 @@ class LiveFlesh:
         scene = preview.scene
         wanted = preview.wants_shot and scene.frame_start <= scene.frame_current <= scene.frame_end
         waited = preview.quiet_for > _QUIET and time.monotonic() > self._read_after
-        return wanted and waited and self.uid not in connections and not _modal_operators()
+        is_free = wanted and waited and self.uid not in connections and not _modal_operators()
+        return is_free and _state_of(preview.obj) == self._shown_for
 
     def _read_shot(self, preview: FleshPreview) -> None:
         """Not if the user's own scene would have to be stepped through, which loses poses that have no key yet."""
@@ -111,7 +112,7 @@ def evaluated(graph: Depsgraph, by_frame: bool) -> None:
     """After a change of frame or an edit. A performer's pose is put back after a change of frame, and read later."""
     for flesh, preview in _previews_in(graph.scene) if graph.scene and graph.mode == "VIEWPORT" else ():
         if not by_frame and graph.id_type_updated("ACTION"):
-            preview.drop_shot()
+            preview.keyframes_changed()
         if by_frame != (flesh.uid in connections):
             _guarded(flesh, preview.follow, graph)
 

@@ -16,7 +16,7 @@ from ...face.anatomy import find_bound_meshes
 from ...face.face import Face
 from ...properties.takes import current_take
 from ...properties.tissue import tissue_settings
-from ...scene.character import keys_of
+from ...scene.character import key_names, keys_of
 from ...scene.clock import frame_rate
 from ...simulation.bones import find_face_bones
 from ...simulation.source import skull_bones
@@ -57,7 +57,7 @@ class FleshPreview:
         self._read_jaw = bones.follow_jaw(scene) if bones else lambda _: np.empty(0)
         jawed = Face(obj, bones.motion(tracked=False)) if bones else self._face
         self._coarse, self._fine = (read_flesh_keys(jawed, each) for each in (soft_keys.COARSE, soft_keys.FINE))
-        self._keys = self._coarse
+        self._keys, self._key_count = self._coarse, len(key_names(obj))
         meshes = {obj: (skin.spread, np.eye(3))} | find_bound_meshes(obj, skin)
         self.display = FleshDisplay(obj, meshes, skull)
         self.shot: SolvedShot | None = None
@@ -84,6 +84,11 @@ class FleshPreview:
             self.shot.close()
         self.shot, self._solved_frame = None, math.nan
 
+    def keyframes_changed(self) -> None:
+        """The frame that is held may depend on them, even if its own pose is the same."""
+        self.drop_shot()
+        self.wants_shot, self._changed_at = True, time.monotonic()
+
     def close(self) -> None:
         self.drop_shot()
         self.display.remove()
@@ -105,6 +110,8 @@ class FleshPreview:
         if not interval:
             return
         before, source = self._source, self._read(graph)
+        if len(source.values) != self._key_count:  # A key was added or deleted, and a new preview will take over.
+            return
         if not all(np.isfinite(each).all() for each in (source.values, source.jaw, source.pose)):
             return
         self._source, self._frame, self._performed, self._stepped_at = source, frame, performed, now
@@ -117,7 +124,7 @@ class FleshPreview:
         if fits and not self._is_settling and self._show_solved(frame):
             self._solver = None
             return
-        if frames and not fits:
+        if not fits and (frames or (before and source.controls != before.controls)):
             self.drop_shot()
             self.wants_shot = True
         if frames or self._is_settling:

@@ -152,6 +152,34 @@ def test_the_flesh_holds_on_the_frame_where_scrubbing_stops(acting, scene, wait)
     assert miss(vertices(acting, [12])[0] - keyed, stopped - keyed) < 0.15
 
 
+def test_an_edit_to_earlier_keyframes_shows_on_the_frame_that_is_held(face, scene, wait):
+    scene.frame_end = 12
+    key(face, "mouthSmileLeft", {1: 0, 4: 0, 6: 0.9, 8: 0})
+    scene.frame_set(8)
+    keyed = shown(face)
+    ops.toggle_live_flesh()
+    wait(1)
+    assert np.abs(shown(face) - keyed).max() > 0.0005
+    key(face, "mouthSmileLeft", {6: 0})
+    blocks(face)["mouthSmileLeft"].value = 0
+    face.data.shape_keys.animation_data.action.update_tag()
+    wait(1)
+    np.testing.assert_allclose(shown(face), keyed, atol=5e-5)
+
+
+def test_a_change_of_tissue_shows_on_the_frame_that_is_held(acting, scene, wait):
+    scene.frame_set(12)
+    ops.toggle_live_flesh()
+    wait(1)
+    acting.face_dynamics.speed = 4
+    acting.update_tag()  # as the sidebar does
+    wait(4)
+    live = vertices(acting, [12])
+    ops.toggle_live_flesh()
+    keyed, baked = secondary(acting, [12])
+    assert miss(live - keyed, baked) < 0.02
+
+
 def test_a_performer_moves_the_flesh_as_the_bake_of_the_recording_does(face, scene, connect, wait):
     scene.render.fps, scene.frame_end = 60, 120
     ops.toggle_live_flesh()
@@ -243,6 +271,16 @@ def test_it_shows_on_a_linked_character_whose_override_saves_nothing_of_it(actin
     face = bpy.data.objects[name, None]
     assert face.modifiers.keys() == own
     np.testing.assert_array_equal(vertices(face, all_frames()), keyed)
+
+
+def test_it_stays_on_when_a_key_is_added_or_deleted_during_playback(acting, scene, wait):
+    ops.toggle_live_flesh()
+    wait(1)
+    for edit in (lambda: acting.shape_key_add(from_mix=False), lambda: acting.shape_key_remove(blocks(acting)[-1])):
+        edit()
+        vertices(acting, [8, 9])
+        wait(2)
+        assert live_flesh[acting.session_uid].preview.shot
 
 
 def test_a_copy_does_not_keep_it_and_deleting_the_face_turns_it_off(acting, scene, wait):
