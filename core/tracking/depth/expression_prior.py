@@ -39,6 +39,7 @@ _SYMMETRY_GAIN = 3.0  # Noise seldom moves both sides alike, so what they share 
 _THRESHOLD = 0.25  # The cost of a small weight, in standard deviations of the channel's estimate.
 _ANTAGONIST_COST = 10.0  # Further standard deviations, for each unit of an antagonist.
 _MIRROR_DISCOUNT = 0.5  # The share of the other side's weight that makes a channel cheaper.
+_SHRINKAGE = 0.08  # of a weak channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
 _CROSSTALK = 0.4  # What a strong shape misses looks like a little of those that overlap it, so they are held back.
 _COLOUR_PRECISION = (120, 260)  # of its weight, at 0 and when strong: it misses more movements than it invents
 _SUDDEN = 0.08  # The cost of a change between frames falls off past this, so that onsets stay sharp.
@@ -78,7 +79,7 @@ def solve_sequence(
         insignificance = penalty * _insignificance(expression * inverse_sigmas, level)
         opposed = np.maximum(expression - shown, 0) @ _ANTAGONISTS  # Sealed lips are free if the colour shows them.
         cost = inverse_sigmas * (_THRESHOLD / discount + _ANTAGONIST_COST * opposed + insignificance)
-        ridge = _RIDGE * level + of_colour
+        ridge = _RIDGE * level + of_colour + _SHRINKAGE * of_depth / discount**3
         ridge += _CROSSTALK * (of_depth * expression**2) @ overlap
         np.einsum("tkk->tk", hessian)[:] = diagonal + ridge
         expression = solve_tied_box_qps(hessian, measured - cost, ties, expression)

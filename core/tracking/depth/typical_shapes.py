@@ -18,7 +18,7 @@ from .surface_samples import TRACKED_CHANNELS, TYPICAL_WEIGHT, SurfaceSamples
 
 _SECOND_SHARE = 0.4  # of a channel's shape, if the second sculptor has one
 _DRAG = 0.03  # metres over which moving skin takes its neighbours along
-_DRAGGED = 1.6  # times the shape, spread that far, is added where the skin is still
+_DRAGGED = 1.4  # times the shape, spread that far, is added where the skin is still
 _FLESH, _BULGE_SPREAD = 0.002, 0.012  # metres: the depth of the flesh that skin takes along, and how far it spreads
 _OF_SKIN = np.array([not CHANNELS[each].startswith(("jaw", "mouthClose", "cheekPuff")) for each in TRACKED_CHANNELS])
 
