@@ -15,7 +15,7 @@ from .expression import UNSEEN, calibrate, weights_of
 from .features import Features, describe_beside, joined, textures_of
 from .head_fit import average_person, fit_poses, rays_of
 from .landmarker_file import read_landmarker
-from .landmarks.following import Follower
+from .landmarks.following import FaceFollower
 from .landmarks.networks import Networks, Sighting, litert
 from .lens import likely_camera
 
@@ -41,7 +41,7 @@ class CausalTracker:
 
     def __init__(self, model: FaceModel, options: VideoOptions = _DEFAULTS, camera: Camera | None = None) -> None:
         litert()
-        self._follower = Follower(Networks(read_landmarker(options.landmarker)), options.face)
+        self._follower = FaceFollower(Networks(read_landmarker(options.landmarker)), options.face)
         self._correction, self._camera = load_correction(), camera
         self._person = average_person(model, self._correction)
         self._history: deque[Features] = deque(maxlen=_REMEMBERED)

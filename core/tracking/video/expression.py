@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import find_peaks
 
 from ...arrays import Floats
 from ...channels import CHANNELS, INDEX
@@ -35,7 +34,7 @@ _SEALED = (0.002, 0.004)  # metres between the lips' landmarks when they touch, 
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration:
+class PersonCalibration:
     """What the correction gives for one person."""
 
     rest: Floats
@@ -44,16 +43,18 @@ class Calibration:
     """The blink channels, less their rest, when the eyes are shut."""
 
 
-def calibrate(correction: Correction, features: Features, raw: Floats, interval: float) -> Calibration:
+def calibrate(correction: Correction, features: Features, raw: Floats, interval: float) -> PersonCalibration:
     """From all the pictures of a person, `interval` seconds apart, and their `raw` weights (T, 52)."""
     rest = np.percentile(raw, _REST, axis=0) - _held(correction, features)
     if (sealed := features.lip_gaps < _SEALED[0]).any():  # The mouth rests shut, however seldom it is.
         opening = [_JAW, *_PARTING]
         rest[opening] = np.percentile(raw[sealed][:, opening], _SHUT_REST, axis=0)
     lids = np.r_[0, _unmixed(correction, raw - rest)[:, _BLINKS].mean(axis=1), 0]
+    from scipy.signal import find_peaks  # It is slow to load, and tracking depth alone never needs it.
+
     peaks, _ = find_peaks(lids, prominence=_LEAST_BLINK, width=(0, max(_LONGEST_BLINK / interval, 1)))
     whole = lids[peaks][lids[peaks] > _HALF_BLINK * lids[peaks].max(initial=0)]
-    return Calibration(rest, min(float(np.median(whole)), 1) if len(whole) else _USUAL_BLINK)
+    return PersonCalibration(rest, min(float(np.median(whole)), 1) if len(whole) else _USUAL_BLINK)
 
 
 def _held(correction: Correction, features: Features) -> Floats:
@@ -71,7 +72,7 @@ def _held(correction: Correction, features: Features) -> Floats:
     return held
 
 
-def weights_of(correction: Correction, raw: Floats, lip_gaps: Floats, calibration: Calibration) -> Floats:
+def weights_of(correction: Correction, raw: Floats, lip_gaps: Floats, calibration: PersonCalibration) -> Floats:
     """(T, 52), from 0 to 1."""
     weights = _unmixed(correction, raw - calibration.rest) * ~UNSEEN
     weights[:, _BLINKS] = _blinks(weights[:, _BLINKS], calibration.shut)

@@ -24,7 +24,7 @@ _WEIGHT_BLUR, _POSE_BLUR = 0.05, 0.1  # seconds
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class SolvedTake:
     """T rows of a take, and the face model's identity."""
 
     weights: Floats
@@ -35,7 +35,7 @@ class Solution:
 
 def solve(
     sightings: Mapping[int, Sighting], frames: Indices, interval: float, camera: Camera, model: FaceModel
-) -> Solution:
+) -> SolvedTake:
     """For the `frames` (T,) that show one person, of footage whose frames are `interval` seconds apart."""
     correction, seen = load_correction(), [sightings[frame] for frame in frames]
 
@@ -60,4 +60,4 @@ def solve(
     middle = person.points.mean(axis=0)  # The face stays where it is seen.
     places = poses[..., 3] + poses[..., :3] @ middle - turns.apply(middle)
     quaternions = rotations.normalised(without_jitter(rotations.unflipped(turns.as_quat()), _POSE_BLUR))
-    return Solution(weights, quaternions, without_jitter(places, _POSE_BLUR), person.identity)
+    return SolvedTake(weights, quaternions, without_jitter(places, _POSE_BLUR), person.identity)

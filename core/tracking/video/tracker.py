@@ -25,7 +25,7 @@ from ...takes.take import Take, unmeasured
 from ..result import FittedHead, NoFace, Tracking
 from .expression import UNSEEN
 from .landmarker_file import read_landmarker
-from .landmarks.following import Follower, Pipeline
+from .landmarks.following import FaceFollower, Pipeline
 from .landmarks.networks import Sighting, litert
 from .landmarks.people import people_of
 from .lens import likely_camera
@@ -97,13 +97,13 @@ def solve_take(
     return replace(take, notes=notes, source_format="video_tracker"), identities[0]
 
 
-def _choice(follower: Follower) -> tuple[str, ...]:
+def _choice(follower: FaceFollower) -> tuple[str, ...]:
     number, count = follower.choice or (1, 1)
     said = f"Of {count} faces, number {number} from the left was followed. To follow another, give its number."
     return (said,) if count > 1 else ()
 
 
-def _why_no_face(name: str, count: int, follower: Follower, options: VideoOptions) -> str:
+def _why_no_face(name: str, count: int, follower: FaceFollower, options: VideoOptions) -> str:
     if most := follower.most_faces:
         return f"There is no face number {options.face} in {name}, which shows at most {most}. Choose a lower number."
     return f"No face was found in {name}, in {counted(count, 'frame')}. Both eyes and the mouth have to show."

@@ -21,7 +21,7 @@ _CUT = 0.6  # the likeness of the whole picture to its last sight of the face, b
 _THREADS = 2
 
 
-class Follower:
+class FaceFollower:
     """Decides which face to take up. People who were in view beside the followed one are never taken for them.
 
     `face` counts from 1 at the left; None is the largest.
@@ -100,7 +100,7 @@ class Pipeline:
 
     def __init__(self, bundle: bytes, face: int | None = None) -> None:
         self._own, *self._workers = (Networks(bundle) for _ in range(1 + _THREADS))
-        self.follower = Follower(self._own, face)
+        self.follower = FaceFollower(self._own, face)
 
     def sightings(self, pictures: Iterable[Picture]) -> Iterator[tuple[int, Sighting]]:
         """The index of each picture that shows the face, not always in order. They do not depend on timing."""
