@@ -6,9 +6,9 @@ from scipy.sparse.linalg import splu
 
 from face_dynamics.core.arrays import Floats, Indices
 from face_dynamics.core.channels import CHANNELS, INDEX, opposite, region_of
-from face_dynamics.core.fitting.second_expressions import SHIPPED as SECOND_EXPRESSIONS
 from face_dynamics.core.geometry.surface import lengths
 from face_dynamics.core.model.face_model import FaceModel
+from face_dynamics.core.model.second_shapes import load_second_shapes
 
 MM = 0.001
 REACH = 0.015  # metres over which a movement may drag more skin with it
@@ -43,8 +43,7 @@ SOFT = VARIED & ~JAW & ~np.char.startswith(CHANNELS, "jaw")
 def variations(model: FaceModel, skin: int) -> Floats:
     """(3, 52, skin, 3): what to add to the shapes for them to be wider, another sculptor's, and to pull more skin."""
     points, shapes = model.mean[:skin], model.expressions()[:, :skin]
-    with np.load(SECOND_EXPRESSIONS) as stored:
-        second = stored["offsets"][:, :skin].astype(float) * MM
+    second = load_second_shapes()[:, :skin]
     to_second = (second - shapes) * (SOFT & second.any(axis=(1, 2)))[:, None, None]
     wider = _widening(shapes, points, model.triangles[(model.triangles < skin).all(axis=1)])
     return np.array([wider, to_second, _pulls(points)], np.float32)
