@@ -9,7 +9,7 @@ from collections import deque
 from copy import copy
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import make_interp_spline
 
 from ..arrays import Floats
 from .controls import Controls
@@ -25,6 +25,8 @@ _PROVISIONAL = 3  # which are solved again
 _LONGEST = 30  # After a longer interval, the flesh starts again from rest.
 _LAG = 3  # over which a smooth acceleration resembles itself, and a tracker's noise does not
 _SHORTEST = 1e-3
+
+_CUBIC = 4  # samples that a spline needs
 
 
 class CausalSolver:
@@ -67,13 +69,13 @@ class CausalSolver:
         if samples[-1][0] - samples[-2][0] < 1 - _SHORTEST:  # Samples closer than a step add nothing but ripples.
             samples.pop()
         samples.append((now, sample))
-        while samples[1][0] < now - _WINDOW:
+        while len(samples) > _CUBIC and samples[1][0] < now - _WINDOW:
             samples.popleft()
         return now
 
     def _window(self, last: int) -> Shot:
         times, samples = zip(*self._samples, strict=True)
-        rows = CubicSpline(times, samples)(np.arange(last - _WINDOW, last + 1))
+        rows = make_interp_spline(times, samples, check_finite=False)(np.arange(last - _WINDOW, last + 1))
         return Shot(RATE, len(rows), rows[:, :-12], rows[:, -12:].reshape(-1, 3, 4), tracked=self.tracked)
 
     def _find_head_jitter(self, felt: Floats, step: float, most: float) -> Floats:

@@ -6,12 +6,16 @@ from ..arrays import Floats
 
 _AXES = np.eye(4)
 _NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])  # the axes after each axis
+_I, _J, _K, _ONE = _AXES
+_PRODUCTS = np.concatenate(
+    [(-_ONE, _K, -_J, _I), (-_K, -_ONE, _I, _J), (_J, -_I, -_ONE, _K), _AXES]
+)  # Hamilton's table
 
 
 def multiply(first: Floats, second: Floats) -> Floats:
     """(..., 4): the rotation `second`, then `first`."""
-    u, a, v, b = first[..., :3], first[..., 3:], second[..., :3], second[..., 3:]
-    return np.concatenate([a * v + b * u + _cross(u, v), a * b - (u * v).sum(axis=-1, keepdims=True)], axis=-1)
+    pairs = first[..., :, None] * second[..., None, :]
+    return np.asarray(pairs.reshape(*pairs.shape[:-2], 16) @ _PRODUCTS)
 
 
 def inverse(rotations: Floats) -> Floats:

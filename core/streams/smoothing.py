@@ -20,7 +20,8 @@ class OneEuroFilter:
     def advance(self, values: Floats, interval: float, lag: float) -> Floats:
         """Smooth values (58,) that came `interval` seconds after the last. `lag` is the time constant at rest."""
         if lag > 0 and interval > 0:
-            change = np.nan_to_num(values - self._values)
+            change = values - self._values
+            change[np.isnan(change)] = 0
             self._speeds += (change / interval - self._speeds) * interval / (interval + _SPEED_LAG)
             lags = 1 / (1 / lag + 2 * np.pi * _BETA * np.abs(self._speeds))
             lags[_BLINKS] = 0

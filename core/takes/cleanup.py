@@ -57,10 +57,10 @@ def prepare(take: Take, cleanup: Cleanup, neutral: Rest | None = None) -> Perfor
     def gain(region: str) -> float:
         return cleanup.gains.get(region, 1.0) if region in cleanup.regions else np.nan
 
-    to_head = rotations.inverse(rotation)
+    to_head, gains = rotations.inverse(rotation), {region: gain(region) for region in set(_REGIONS)}
     return Performance(
         take.times,
-        take.weights * np.array(list(map(gain, _REGIONS))),
+        take.weights * np.array([gains[region] for region in _REGIONS]),
         rotations.unflipped(rotations.scaled(rotations.multiply(to_head, take.rotations), gain("HEAD"))),
         gain("HEAD") * rotations.rotate(to_head, take.translations - translation),
         rotation,
@@ -73,7 +73,7 @@ def trim(take: Take, start: float, end: float) -> Take:
     kept = (take.times >= start - SAME_MOMENT) & (take.times <= end + SAME_MOMENT)
     if not kept.any():
         raise FaceDynamicsError(f"The take lasts {take.times[-1]:.2f} s, and the trim leaves none of it. Widen it.")
-    return take.rows(kept)
+    return take if kept.all() else take.rows(kept)
 
 
 def calibrate(take: Take, neutral: Floats) -> Take:
@@ -94,6 +94,8 @@ def mirror(take: Take) -> Take:
 
 def fill_gaps(take: Take, longest: float) -> Take:
     """Bridge with straight lines each run of missing values that lasts `longest` seconds or less."""
+    if longest <= 0:
+        return take
     reach = longest + take.interval + SAME_MOMENT
 
     def bridged(column: Floats) -> Floats:
@@ -104,7 +106,7 @@ def fill_gaps(take: Take, longest: float) -> Take:
         spans = np.diff(ends, prepend=-np.inf, append=np.inf)[np.searchsorted(ends, take.times)]
         return np.where(known | (spans > reach), column, np.interp(take.times, ends, column[known]))
 
-    return by_column(take, bridged) if longest > 0 else take
+    return by_column(take, bridged)
 
 
 def smooth(take: Take, seconds: float) -> Take:

@@ -60,8 +60,9 @@ def _jolts(acceleration: Floats, head: Head) -> Floats:
 
 def gravity_change(poses: Floats, head: Head) -> Floats:
     """(T, 3): gravity in the mesh's space, less that of an upright head, under which the sculpt already hangs."""
-    down = -unit(_inverses(poses)[..., 2])
-    return GRAVITY * head.metre * (down + head.up) * (least_scales(poses) != 0)[:, None]
+    adjugates, determinants = _adjugates(poses)
+    signs = np.sign(determinants)[:, None]
+    return GRAVITY * head.metre * (head.up * np.abs(signs) - signs * unit(adjugates[..., 2]))
 
 
 def least_scales(poses: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Shot:
 
     def control(self, name: str, controls: Controls) -> Floats:
         """(T,): one of the keyable controls at each sample."""
-        return self.keyed.get(name, np.broadcast_to(float(getattr(controls, name)), len(self.values)))
+        return self.keyed[name] if name in self.keyed else np.full(len(self.values), float(getattr(controls, name)))
 
     def part(self, first: int, stop: int) -> "Shot":
         """The frames from `first` to before `stop`, counted from 0."""

@@ -104,7 +104,7 @@ class FleshPreview:
         if (frames := abs(frame - self._frame)) or transport.is_playing(self.scene):
             interval = frames / frame_rate(self.scene)
         elif connection and performed != self._performed:
-            interval, self._performed_at = np.nan_to_num(performed - self._performed, nan=math.inf), now
+            interval, self._performed_at = math.inf if math.isnan(self._performed) else performed - self._performed, now
         else:
             interval = (now - self._stepped_at) * (ticking and now - self._performed_at > _PAUSE)
         if not interval:

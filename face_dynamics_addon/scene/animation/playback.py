@@ -31,12 +31,12 @@ def read_value(owner: ID, channel: CurvePath) -> float:
 def write_values(owner: ID, values: dict[CurvePath, float]) -> None:
     """Set channels, other than those whose key, bone or property is gone."""
     for (path, index), value in values.items():
-        try:
-            found: Any = owner.path_resolve(path)
-        except ValueError:
-            continue
         holder, name = _split(path)
-        struct: Any = owner.path_resolve(holder) if holder else owner
+        try:
+            struct: Any = owner.path_resolve(holder) if holder else owner
+            found: Any = struct.path_resolve(name) if name.startswith("[") else getattr(struct, name)
+        except (ValueError, AttributeError):
+            continue
         if hasattr(found, "__len__"):
             found[index] = value
         elif name.startswith("["):

@@ -59,3 +59,7 @@ def test_after_a_long_interval_the_flesh_rests_in_the_new_pose():
     jumped = solver.advance(1, values[1], poses[1], Controls())
     for _ in range(10):
         assert solver.advance(0.02, values[1], poses[1], Controls()) == pytest.approx(jumped, abs=1e-4)
+
+
+def test_samples_so_sparse_that_the_window_holds_three_still_give_a_result():
+    assert np.isfinite(miss(np.arange(6) / 4.5, Controls()))
