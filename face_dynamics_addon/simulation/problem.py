@@ -8,6 +8,7 @@ from typing import cast
 import bpy
 import numpy as np
 from bpy.types import Mesh, Object, Scene
+from threadpoolctl import threadpool_limits
 
 from ...core.arrays import Floats, Indices
 from ...core.channels import STILL
@@ -97,7 +98,8 @@ def read_problem(obj: Object, scene: Scene, progress: Progress = no_progress) ->
         drop_deleted_muscles(obj)
     notes, controls = takes.update_takes(obj, scene), constant_controls(obj)
 
-    with baking.source_shown(obj, only_to_read=True):
+    # BLAS threads that wait for their next product take cores from Blender and from the sparse solvers.
+    with baking.source_shown(obj, only_to_read=True), threadpool_limits(1):
         sampled = source.sample_source(face, scene, key_sharing_meshes(obj))
         shot, face = sampled.shot, Face(obj, sampled.bones) if sampled.bones else face
         colliders = sample_colliders(face, scene, shot, progress)
