@@ -7,9 +7,8 @@ from ..arrays import Floats
 _AXES = np.eye(4)
 _NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])  # the axes after each axis
 _I, _J, _K, _ONE = _AXES
-_PRODUCTS = np.concatenate(
-    [(-_ONE, _K, -_J, _I), (-_K, -_ONE, _I, _J), (_J, -_I, -_ONE, _K), _AXES]
-)  # Hamilton's table
+_PRODUCTS = np.concatenate([(-_ONE, _K, -_J, _I), (-_K, -_ONE, _I, _J), (_J, -_I, -_ONE, _K), _AXES])
+"""(16, 4): Hamilton's table."""
 
 
 def multiply(first: Floats, second: Floats) -> Floats:
@@ -25,8 +24,8 @@ def inverse(rotations: Floats) -> Floats:
 
 def rotate(rotations: Floats, vectors: Floats) -> Floats:
     """(..., 3): the vectors, turned."""
-    twice = 2 * _cross(rotations[..., :3], vectors)
-    return vectors + rotations[..., 3:] * twice + _cross(rotations[..., :3], twice)
+    twice = 2 * cross(rotations[..., :3], vectors)
+    return vectors + rotations[..., 3:] * twice + cross(rotations[..., :3], twice)
 
 
 def normalised(vectors: Floats) -> Floats:
@@ -94,6 +93,6 @@ def from_matrices(matrices: Floats) -> Floats:
     return normalised(outer[np.arange(len(outer)), outer.diagonal(axis1=1, axis2=2).argmax(axis=1)])
 
 
-def _cross(first: Floats, second: Floats) -> Floats:
+def cross(first: Floats, second: Floats) -> Floats:
     """As `np.cross`, which takes several times as long to start on a live stream's single samples."""
     return first[..., _NEXT] * second[..., _LAST] - first[..., _LAST] * second[..., _NEXT]

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from ...arrays import Floats
+from ...geometry.rotations import cross
 from ...geometry.surface import lengths, unit
 from ...skin.head import Head
 
@@ -19,7 +20,6 @@ CUT = 400.0
 """Metres per second squared. Beyond this the motion counts as a cut between shots, and exerts no force."""
 
 _AROUND_A_CUT = 11  # samples, which span a frame to either side
-_NEXT, _LAST = np.array([[1, 2, 0], [2, 0, 1]])  # of each axis
 
 
 def acceleration_fields(points: Floats, head: Head) -> Floats:
@@ -82,6 +82,5 @@ def _adjugates(poses: Floats) -> tuple[Floats, Floats]:
     """(T, 3, 3), and the determinants (T,)."""
     # By cross products: LAPACK starts its threads for each small matrix, which stalls for minutes on a busy machine.
     columns = poses[..., :3].swapaxes(1, 2)
-    first, second = columns[:, _NEXT], columns[:, _LAST]
-    adjugates = first[..., _NEXT] * second[..., _LAST] - first[..., _LAST] * second[..., _NEXT]
+    adjugates = cross(columns.take((1, 2, 0), 1), columns.take((2, 0, 1), 1))
     return adjugates, (adjugates[:, 0] * columns[:, 0]).sum(axis=1)

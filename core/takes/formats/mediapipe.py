@@ -30,9 +30,8 @@ def read(table: Table, fps: float | None, angle_unit: str | None = None) -> Take
     if table.has(*_AFFINE):
         take = _with_matrices(take, table.stack(MATRIX).reshape(-1, 4, 4))
     elif table.has(*_QUATERNION):
-        take = replace(
-            take, rotations=rotations.multiply(FACING_CAMERA, head_pose.normalised(table.vectors(_QUATERNION)))
-        )
+        turns = head_pose.unit_quaternions(table.vectors(_QUATERNION))
+        take = replace(take, rotations=rotations.multiply(FACING_CAMERA, turns))
 
     # The model never gives an exact zero, so among such rows one of zeros is a writer's lost frame.
     filled = np.count_nonzero(take.weights > 0, axis=1)

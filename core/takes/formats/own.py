@@ -29,7 +29,7 @@ def recognises(table: Table) -> bool:
 
 
 def read(table: Table, fps: float | None) -> Take:
-    poses = head_pose.normalised(table.vectors(_ROTATION))
+    poses = head_pose.unit_quaternions(table.vectors(_ROTATION))
     return Take(times_of(table, fps, unit=1), table.stack(CHANNELS), poses, table.vectors(_TRANSLATION))
 
 

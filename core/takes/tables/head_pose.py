@@ -25,7 +25,7 @@ def to_angles(poses: Floats) -> Floats:
     return np.column_stack([*rotations.yaw_and_pitch(nose), np.arctan2(left[:, 1], up[:, 1])])
 
 
-def normalised(quaternions: Floats) -> Floats:
+def unit_quaternions(quaternions: Floats) -> Floats:
     """(T, 4) of length 1; NaN where a file wrote zeros."""
     lengths = np.linalg.norm(quaternions, axis=1, keepdims=True)
     return quaternions / np.where(lengths > 1e-6, lengths, np.nan)

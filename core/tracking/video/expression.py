@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.signal import find_peaks
 
 from ...arrays import Floats
 from ...channels import CHANNELS, INDEX
@@ -50,8 +51,6 @@ def calibrate(correction: Correction, features: Features, raw: Floats, interval:
         opening = [_JAW, *_PARTING]
         rest[opening] = np.percentile(raw[sealed][:, opening], _SHUT_REST, axis=0)
     lids = np.r_[0, _unmixed(correction, raw - rest)[:, _BLINKS].mean(axis=1), 0]
-    from scipy.signal import find_peaks  # It is slow to load, and tracking depth alone never needs it.
-
     peaks, _ = find_peaks(lids, prominence=_LEAST_BLINK, width=(0, max(_LONGEST_BLINK / interval, 1)))
     whole = lids[peaks][lids[peaks] > _HALF_BLINK * lids[peaks].max(initial=0)]
     return PersonCalibration(rest, min(float(np.median(whole)), 1) if len(whole) else _USUAL_BLINK)
