@@ -84,7 +84,8 @@ def test_the_fitted_head_and_its_points_play_together_after_reopening(face, capt
     track_capture(filepath=str(capture), add_points=True, trim_start=0.1, start_frame=3)
     assert bpy.context.view_layer.objects.active == face
     handlers = bpy.app.handlers.frame_change_pre[:] + bpy.app.handlers.frame_change_post[:]
-    assert all(".ui.live." in each.__module__ or each.__name__ == "_redraw_bars" for each in handlers)  # previews only
+    # Two only serve Live Flesh, one shows a live connection's pose again, and one redraws the sidebar.
+    assert [handler.__name__ for handler in handlers] == ["_frame_changing", "follow", "_frame_changed", "_redraw_bars"]
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "saved.blend"))
     head, cloud = bpy.data.objects["visit Head"], bpy.data.objects["visit Points"]
