@@ -21,9 +21,8 @@ from .shots.shot import RATE, Shot
 
 # In steps of the integrator.
 _WINDOW = 48  # of the source, which are looked at
-_PROVISIONAL = 3  # which are solved again
+_PROVISIONAL = 2  # which are solved again
 _LONGEST = 30  # After a longer interval, the flesh starts again from rest.
-_LAG = 3  # over which a smooth acceleration resembles itself, and a tracker's noise does not
 _SHORTEST = 1e-3
 
 _CUBIC = 4  # samples that a spline needs
@@ -34,7 +33,7 @@ class CausalSolver:
         """`tracked` is as in a `Shot`."""
         self._model, self.tracked = model, tracked
         self._samples: deque[tuple[float, Floats]] = deque()  # times in steps, with the sliders and then the pose
-        self._slider_jitter, self._head_jitter = RunningJitter(coasts=True), RunningJitter(coasts=False)
+        self._slider_jitter, self._head_jitter = RunningJitter(), RunningJitter()
         self._controls: Controls | None = None
         self._next: int | None = None  # the first step that is not final; None before a start
 
@@ -47,7 +46,7 @@ class CausalSolver:
         targets, steady = self._equations.targets(
             shot.values, shot.control("amount", controls), shot.step, self._slider_jitter
         )
-        felt = felt_acceleration(shot, self._model.head, controls, None, self._find_head_jitter)
+        felt = felt_acceleration(shot, self._model.head, controls, None, self._head_jitter)
         first = 1 if self._next is None else self._next - last + _WINDOW
         acceleration = controls.amount / shot.step**2 * np.diff(steady[first - 1 :], 2, axis=0)
         forces = self._equations.forces(acceleration, felt[first:-1]) @ self._integrator.basis
@@ -74,15 +73,15 @@ class CausalSolver:
         return now
 
     def _window(self, last: int) -> Shot:
-        times, samples = zip(*self._samples, strict=True)
-        rows = make_interp_spline(times, samples, check_finite=False)(np.arange(last - _WINDOW, last + 1))
+        times, samples = (np.array(each) for each in zip(*self._samples, strict=True))
+        steps = np.arange(last - _WINDOW, last + 1)
+        if self.tracked:  # A take plays in straight lines from sample to sample.
+            before = times[1:-1].searchsorted(steps)
+            shares = (steps - times[before]) / (times[before + 1] - times[before])
+            rows = samples[before] + shares[:, None] * (samples[before + 1] - samples[before])
+        else:
+            rows = make_interp_spline(times, samples, check_finite=False)(steps)
         return Shot(RATE, len(rows), rows[:, :-12], rows[:, -12:].reshape(-1, 3, 4), tracked=self.tracked)
-
-    def _find_head_jitter(self, felt: Floats, step: float, most: float) -> Floats:
-        """The acceleration at the newest sample is not known yet. It is predicted, as far as the curve is smooth."""
-        known = felt[:-1]
-        correlation = (known[_LAG:] * known[:-_LAG]).sum(axis=0) / ((known**2).sum(axis=0) + 1e-30)
-        return self._head_jitter(np.vstack([known, np.maximum(correlation, 0) * known[-1]]), step, most)
 
     def _set_up(self, controls: Controls) -> None:
         """For another tissue, the whole window is solved again, so that a wobble goes on while a setting is dragged."""
@@ -100,4 +99,4 @@ class CausalSolver:
         for step in steps[:-_PROVISIONAL]:
             self._integrator.step(*step)
         ahead = copy(self._integrator)
-        return np.array([ahead.step(*step) for step in steps[-_PROVISIONAL:]][-2:])
+        return np.array([ahead.step(*step) for step in steps[-_PROVISIONAL:]])

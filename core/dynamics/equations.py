@@ -22,7 +22,7 @@ from .constraints import KeyConstraints
 from .controls import Controls
 from .motion import Integrator, Modes, Nonlinearity, find_modes
 from .reduced_model import ReducedModel, Role, fit_rig_keys
-from .shots.jitter import JitterFinder, find_flutter, find_jitter
+from .shots.jitter import Jitter
 from .tissue import TYPICAL_STIFFNESS
 
 # Tuning constants: none of these is a property of real tissue.
@@ -31,7 +31,6 @@ _RIDGE = 1e-4  # Extra mass and stiffness, over a key's own, for keys that are d
 _DRAG = 0.2  # The share of a typical muscle's damping that goes with mass, so that slow wobbles die too.
 _FLESH_DAMPING = 1.5  # over that of expressions
 _JAW_INERTIA = 0.55  # Scales the acceleration of exact keys, as Head Inertia scales the head's.
-_SLIDER_JITTER = 0.03  # the most that a take is thought to have
 
 
 class Equations:
@@ -72,9 +71,7 @@ class Equations:
     def integrator(self, step: float) -> Integrator:
         return Integrator(self.modes, step, self._rows, self._nonlinearity)
 
-    def targets(
-        self, values: Floats, amounts: Floats, step: float, jitter: JitterFinder = find_jitter
-    ) -> tuple[Floats, Floats]:
+    def targets(self, values: Floats, amounts: Floats, step: float, jitter: Jitter) -> tuple[Floats, Floats]:
         """What the keys are drawn to (T, K), given the source (T, K) and Amount (T,), and what of that exerts forces.
 
         They differ by a take's jitter in the bones, which play it all the same, but must not amplify it.
@@ -82,9 +79,9 @@ class Equations:
         targets = steady = values.copy() if self._tracked or self._stand_ins else values
         if self._tracked:
             share, noisy = np.minimum(amounts, 1)[:, None], self._pulling | self._bones
-            found = jitter(values[:, noisy], step, _SLIDER_JITTER)
+            found = jitter.of_sliders(values[:, noisy], step)
             targets[:, self._pulling] -= share * found[:, self._pulling[noisy]]
-            targets[:, self._held] -= share * find_flutter(targets[:, self._held], step)
+            targets[:, self._held] -= share * jitter.finest(targets[:, self._held], step)
         for muscle, stand_in in self._stand_ins.items():
             targets += np.outer(targets[:, muscle], stand_in)
             targets[:, muscle] = 0

@@ -14,6 +14,7 @@ from .equations import Equations
 from .flesh.loads import felt_acceleration
 from .motion import Modes, fades, integrate
 from .reduced_model import ReducedModel, Role
+from .shots.jitter import Jitter
 from .shots.retiming import in_flesh_time
 from .shots.shot import Shot, find_period
 
@@ -42,10 +43,10 @@ def flesh_motion(model: ReducedModel, shot: Shot, controls: Controls) -> Floats:
 
 def _solve(model: ReducedModel, shot: Shot, controls: Controls, period: int | None, progress: Progress) -> Floats:
     """c (F, K) at each frame."""
-    amounts, felt = shot.control("amount", controls), felt_acceleration(shot, model.head, controls, period)
+    amounts, felt = shot.control("amount", controls), felt_acceleration(shot, model.head, controls, period, Jitter())
     raised = np.abs(shot.values).max(axis=0) > STILL
     equations = Equations(model, controls, shot.moving, raised, shot.tracked, bool(felt.any()))
-    targets, steady = equations.targets(shot.values, amounts, shot.step)
+    targets, steady = equations.targets(shot.values, amounts, shot.step, Jitter())
     result, end = targets[shot.on_frames].astype(float), period or shot.last
     if not len(equations.keys):
         return result

@@ -1,79 +1,88 @@
 """Telling a tracker's jitter from movement, so that the tissue does not ring with it."""
 
 from collections import deque
-from collections.abc import Callable
 from functools import cache
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ...arrays import Floats
+from ...arrays import Floats, Mask
 
-_SMOOTHING = 0.05  # Seconds. What this blur removes is at or above the frequencies at which flesh rings.
-_FLUTTER = 0.01  # Seconds. This blur takes a twentieth off a motion at 5 Hz.
-_MOST_FLUTTER = 0.01  # of a slider
+# Seconds.
+_SMOOTHING = 0.05  # What this blur removes is at or above the frequencies at which flesh rings.
+_HEAD_SMOOTHING = 0.025  # This one spans a take's samples, and keeps four fifths of a shake at 4 Hz.
+_FLUTTER = 0.01  # This one takes a twentieth off a motion at 5 Hz.
+_COASTING = 0.08  # A slider is thought to go on past its newest sample, and to slow down in this time.
+
+_MOST_JITTER, _MOST_FLUTTER = 0.03, 0.01  # of a slider
+_QUIET = 0.25  # The share of a curve that is thought to show only jitter. Speech moves the lips most of the time.
+_QUIET_TO_USUAL = 1.6  # the median power of pure jitter, over that quantile of it
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
-_COASTING = 0.08  # Seconds. A curve is thought to go on past its newest sample, and to slow down in this time.
+_HEAD_PLAIN = 1.25  # the same for accelerations, in which most of the jitter is too quick to shake flesh
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
-
-JitterFinder = Callable[[Floats, float, float], Floats]
-"""Like `find_jitter`."""
+_ENOUGH = 60  # windows. A curve that has just left 0 has shown only movement, so its size counts in full after these.
 
 
-def find_flutter(values: Floats, step: float) -> Floats:
-    """The finest detail of curves (T, K), whether it is jitter or not. A sharp peak is not shaved."""
-    detail = values - gaussian_filter1d(values, _FLUTTER / step, axis=0, mode="nearest")
-    return np.asarray(detail.clip(-_MOST_FLUTTER, _MOST_FLUTTER))
+class Jitter:
+    """Adaptive Wiener filters. Each method returns what to take out of curves (T, K), sampled every `step` seconds."""
+
+    def finest(self, values: Floats, step: float) -> Floats:
+        """The finest detail of sliders, whether it is jitter or not. A sharp peak is not shaved."""
+        return (values - self._blurred(values, _FLUTTER / step)).clip(-_MOST_FLUTTER, _MOST_FLUTTER)
+
+    def of_sliders(self, values: Floats, step: float) -> Floats:
+        """The size of a slider's jitter is that of its fine detail where it is quiet, but not 0."""
+        detail = values - self._blurred(values, _SMOOTHING / step, _COASTING / step)
+        power = self._blurred(detail**2, _SMOOTHING / step)
+        usual = np.minimum(self._usual(power, values != 0), _MOST_JITTER**2)
+        return np.asarray(detail * np.minimum(_PLAIN**2 * usual / (power + 1e-20), 1))
+
+    def of_head(self, accelerations: Floats, step: float) -> Floats:
+        """A take accelerates by one kick at each sample. The kicks of a movement add up, and those of jitter cancel."""
+        net, gross = (self._blurred(each, _HEAD_SMOOTHING / step) for each in (accelerations, np.abs(accelerations)))
+        cancelled, kept = (self._blurred(each**2, _SMOOTHING / step) for each in (gross - np.abs(net), net))
+        usual = self._usual(cancelled, gross != 0)
+        return np.asarray((accelerations - net) * np.minimum(_HEAD_PLAIN**2 * usual / (kept + 1e-20), 1))
+
+    def _blurred(self, values: Floats, width: float, coasting: float = 0) -> Floats:
+        """By `width` samples. Only a curve that is still being made goes on past its end, for `coasting` samples."""
+        return _gaussian(values, width)
+
+    def _usual(self, power: Floats, counted: Mask) -> Floats:
+        """(K,): the median that a power (T, K) would have with no movement, from the samples that are counted."""
+        columns = zip(power.T, counted.T, strict=True)
+        return _QUIET_TO_USUAL * np.array([np.quantile(each[on], _QUIET) if on.any() else 0 for each, on in columns])
 
 
-def find_jitter(values: Floats, step: float, most: float) -> Floats:
-    """What an adaptive Wiener filter takes out of curves (T, K), whose samples are `step` seconds apart.
+class RunningJitter(Jitter):
+    """For a short window that slides along one set of curves. Their jitter's size is that of the last while."""
 
-    The size of a curve's jitter is the median size of its fine detail wherever it is not 0, and no more than `most`.
-    """
-    jitter = np.zeros_like(values)
-    for curve, found in zip(np.ascontiguousarray(values.T), jitter.T, strict=True):
-        if curve.any():
-            detail = curve - _blurred(curve, step)
-            power = _blurred(detail**2, step)
-            found[:] = _wiener(detail, power, np.median(power[curve != 0]), most)
-    return jitter
-
-
-class RunningJitter:
-    """`find_jitter` for a short window that slides along the curves. Their jitter's size is that of the last while."""
-
-    def __init__(self, coasts: bool) -> None:
-        """With `coasts`, curves are thought to go on a little. Accelerations are too rough for that."""
-        self._coasts = coasts
+    def __init__(self) -> None:
         self._powers: deque[Floats] = deque(maxlen=_REMEMBERED)
-        self._windows, self._usual = 0, np.zeros(0)
+        self._windows, self._found = 0, np.zeros(0)
 
-    def __call__(self, values: Floats, step: float, most: float) -> Floats:
-        blur, coasting_blur = _blur_matrices(len(values), step)
-        detail = values - (coasting_blur if self._coasts else blur) @ values
-        power, middle = blur @ detail**2, len(values) // 2
-        self._powers.append(np.where(values[middle] != 0, power[middle], np.nan))
+    def _blurred(self, values: Floats, width: float, coasting: float = 0) -> Floats:
+        return _blur_matrix(len(values), width, coasting) @ values
+
+    def _usual(self, power: Floats, counted: Mask) -> Floats:
+        middle = len(power) // 2
+        self._powers.append(np.where(counted[middle], power[middle], np.nan))
         if not self._windows % _RECOUNT:
             ranked = np.sort(self._powers, axis=0)  # NaN comes last.
-            medians = ranked[np.isfinite(ranked).sum(axis=0) // 2, np.arange(ranked.shape[1])]
-            self._usual = np.nan_to_num(medians)
+            counts = np.isfinite(ranked).sum(axis=0)
+            quiet = np.nan_to_num(ranked[(_QUIET * counts).astype(int), np.arange(len(counts))])
+            self._found = _QUIET_TO_USUAL * quiet * np.minimum(counts / _ENOUGH, 1) ** 2
         self._windows += 1
-        return _wiener(detail, power, self._usual, most)
+        return self._found
 
 
-def _blurred(values: Floats, step: float) -> Floats:
-    return np.asarray(gaussian_filter1d(values, _SMOOTHING / step, axis=0, mode="nearest", truncate=3))
+def _gaussian(values: Floats, width: float) -> Floats:
+    return np.asarray(gaussian_filter1d(values, width, axis=0, mode="nearest", truncate=3))
 
 
 @cache
-def _blur_matrices(samples: int, step: float) -> tuple[Floats, Floats]:
-    """(T, T): the blur of curves that stop at their last sample, and of curves that coast on."""
+def _blur_matrix(samples: int, width: float, coasting: float) -> Floats:
+    """(T, T): the blur of curves that go on from their last sample, and slow down in `coasting` samples."""
     each = np.eye(samples)
-    travel = -_COASTING * np.expm1(-step * np.arange(1, samples) / _COASTING)
-    later = each[-1] + np.outer(travel, each[-1] - each[-3]) / (2 * step)
-    return _blurred(each, step), _blurred(np.vstack([each, later]), step)[:samples]
-
-
-def _wiener(detail: Floats, power: Floats, usual: Floats, most: float) -> Floats:
-    return np.asarray(detail * np.minimum(_PLAIN**2 * np.minimum(usual, most**2) / (power + 1e-20), 1))
+    travel = -coasting * np.expm1(-np.arange(1, samples) / coasting) if coasting else np.zeros(0)
+    return _gaussian(np.vstack([each, each[-1] + np.outer(travel, each[-1] - each[-3]) / 2]), width)[:samples]

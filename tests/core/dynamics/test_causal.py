@@ -53,6 +53,18 @@ def test_a_wobble_goes_on_in_a_tissue_that_is_changed_meanwhile():
     assert miss(np.arange(60) / 60, Controls(), replace(Controls(), speed=4.5, damping=0.35)) < 0.1
 
 
+@pytest.mark.parametrize("fps", [30, 60])
+def test_a_performer_with_a_trackers_jitter_gives_the_bake_of_their_take(fps):
+    model, times, steps = sample_rig(True), np.arange(3 * fps) / fps, np.arange(3 * RATE) / RATE
+    values, poses = source(np.maximum(times - 1.5, 0))[0], np.tile(np.eye(3, 4), (len(steps), 1, 1))
+    values += values.any(axis=0) * np.random.default_rng(0).normal(0.05, 0.002, values.shape)
+    played = np.transpose([np.interp(steps, times, curve) for curve in values.T])
+    wanted = simulate(model, Shot(fps, len(times), played, poses, tracked=True), Controls()) - values
+    solver = CausalSolver(model, True)
+    errors = [solver.advance(1 / fps, each, poses[0], Controls()) for each in values] - wanted
+    assert np.vdot(errors @ model.mass, errors) < 0.1**2 * np.vdot(wanted @ model.mass, wanted)
+
+
 def test_after_a_long_interval_the_flesh_rests_in_the_new_pose():
     solver, (values, poses) = CausalSolver(sample_rig(True), True), source(np.array([0, 0.2]))
     solver.advance(0, values[0], poses[0], Controls())
