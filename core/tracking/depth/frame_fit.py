@@ -21,7 +21,7 @@ JAW = [CHANNELS[channel] for channel in TRACKED_CHANNELS].index("jawOpen")
 COARSE = 350
 """The number of surface samples that is enough for rigid alignment."""
 
-_SUBTLE = ("mouthClose", "mouthDimple", "mouthPress", "mouthShrug", "nose", "cheekSquint", "browOuter")
+_SUBTLE = ("mouthClose", "mouthDimple", "mouthPress", "mouthShrug", "nose", "cheekSquint", "browOuter", "eye")
 _FOLLOWED = np.flatnonzero([not CHANNELS[channel].startswith(_SUBTLE) for channel in TRACKED_CHANNELS])
 """The channels that move the skin far enough to matter from frame to frame. The others wait for the refinement."""
 

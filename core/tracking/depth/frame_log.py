@@ -11,15 +11,20 @@ from ...captures.capture import Frame, Skipped
 from ...channels import CHANNELS
 from ...geometry import poses, rotations
 from ...takes.take import Take, unmeasured
+from ..blinks import BLINKS, shutting_blinks
+from ..smoothing import steadied
 from .frame_fit import Fit, Terms
 from .personal_model import PersonalModel
 from .refinement import Observations, refine
-from .surface_samples import TRACKED_CHANNELS
+from .surface_samples import LIDS, TRACKED_CHANNELS
 
 _MAX_DISTANCE = 0.1  # metres; distances beyond this are of something else, and would overflow a half float's precision
 _SAVITZKY_GOLAY = np.array([-2, 3, 6, 7, 6, 3, -2]) / 21  # cubic; importing scipy.signal for it would be slow
 _DROPPED = 2.5  # median intervals between frames, past which the recorder has dropped too many to smooth across
 _JITTER_MARGIN = 2.5  # A pose is moved by at most this many times the median jitter, so that real jolts stay.
+_STEADYING = 2.0  # frames over which the weights' jitter is blurred
+_LEAST_BLINK = 0.5  # If no blink measures this much, the sensor does not show this person's lids.
+_SHUT = 0.85  # of the highest blink. Noise makes that one higher than the others.
 
 _Fitted = dict[int, tuple[Floats, Floats, Floats, Floats]]
 
@@ -97,11 +102,23 @@ class FrameLog:
         steps, expression, displacement = refine(person, seen, joined, terms)
         tracked = poses.moved(tracked, steps)
 
-        take.weights[cells] = np.minimum(expression, 1)
+        runs, weights = np.split(expression, np.flatnonzero(~joined) + 1), unmeasured(len(rows), len(CHANNELS))
+        weights[:, TRACKED_CHANNELS] = np.vstack([steadied(run, _STEADYING) for run in runs]).clip(0)
+        _settle_lids(weights, take.weights[rows])
+        take.weights[cells] = np.minimum(weights[:, TRACKED_CHANNELS], 1)
         quaternions = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
         take.rotations[rows] = rotations.normalised(_smoothed(quaternions, joined))
         take.translations[rows] = _smoothed(tracked[..., 3], joined)
         return replace(person, displacement=displacement)
+
+
+def _settle_lids(weights: Floats, colour: Floats) -> None:
+    """In place, for weights (T, 52). Colour shows the lids far better, and a coarse sensor does not show them."""
+    lids, highest = TRACKED_CHANNELS[LIDS], float(weights[:, BLINKS].mean(axis=1).max())
+    if highest < _LEAST_BLINK or np.isfinite(colour).any():
+        weights[:, lids] = colour[:, lids]
+    else:
+        weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], _SHUT * min(highest, 1))
 
 
 def _smoothed(values: Floats, joined: Mask) -> Floats:

@@ -35,6 +35,14 @@ class NormalEquations:
         return replace(self, rhs=self.rhs - self.hessian @ origin, pose_offset=self.pose_step(origin))
 
 
+def weighted_hessians(weights: Floats, jacobian: Floats) -> Floats:
+    """(T, S, S): J W[t] J^T for weights (T, P) and a Jacobian (S, P), as one matrix product."""
+    first, second = np.triu_indices(len(jacobian))
+    pair = np.zeros((len(jacobian),) * 2, int)
+    pair[first, second] = pair[second, first] = np.arange(len(first))
+    return (weights @ (jacobian[first] * jacobian[second]).T).take(pair, axis=1)
+
+
 def marginalise_pose(hessian: Floats, rhs: Floats) -> NormalEquations:
     """The Schur complement of the pose's block in J^T W J (..., 6 + K, 6 + K) and J^T W r (..., 6 + K)."""
     pose_hessian = hessian[..., :6, :6] + np.diag(POSE_DAMPING)

@@ -22,8 +22,10 @@ from ...model.face_model import FaceModel
 COUNT = 1400
 """About as many as a sensor has independent readings on a face. Any prefix of them is evenly spread too."""
 
-TRACKED_CHANNELS = np.array([index for index, name in enumerate(CHANNELS) if not name.startswith(("eye", "tongue"))])
-"""The K channels that depth can see. An eyelid is about as thick as a sensor's noise, so blinks are not among them."""
+TRACKED_CHANNELS = np.flatnonzero([not name.startswith(("eyeLook", "eyeSquint", "tongue")) for name in CHANNELS])
+"""The K channels that depth can see. An eyeball is round, so gaze is not among them."""
+LIDS = np.array([CHANNELS[channel].startswith("eye") for channel in TRACKED_CHANNELS])
+"""(K,): the channels of the eyelids, which are about as thick as a sensor's noise."""
 
 TYPICAL_WEIGHT = 0.6
 """The changes of normals and areas with an expression are linearised up to this weight."""

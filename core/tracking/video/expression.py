@@ -8,13 +8,13 @@ from scipy.signal import find_peaks
 from ...arrays import Floats
 from ...channels import CHANNELS, INDEX
 from ...geometry.surface import smoothstep
+from ..blinks import BLINKS, shutting_blinks
 from .correction import Correction, unmixing_terms
 from .features import Features
 
 UNSEEN = np.isin(CHANNELS, ["tongueOut", "jawForward"])
 """(52,): the channels that a picture from the front does not show."""
 
-_BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
 _SMILES = [INDEX["mouthSmileLeft"], INDEX["mouthSmileRight"]]
 _JAW, _CLOSE = INDEX["jawOpen"], INDEX["mouthClose"]
 _PARTING = [
@@ -29,8 +29,6 @@ _DEAD_ZONE = 0.03  # Weights below this fade out.
 _LEAST_BLINK, _USUAL_BLINK = 0.3, 0.75  # what the correction gives for shut eyes, at least and without a blink to go by
 _HALF_BLINK = 0.6  # of the highest; a lower peak is a glance down, or a wink
 _LONGEST_BLINK = 0.7  # seconds
-_WINK = (0.4, 0.2)  # differences between the eyes: of a wink for sure, and of noise
-_FOLLOWING = (0.3, 0.45)  # the more open eye's share of the other's closure: in a wink for sure, and in a blink
 _SEALED = (0.002, 0.004)  # metres between the lips' landmarks when they touch, and when they are apart
 
 
@@ -50,7 +48,7 @@ def calibrate(correction: Correction, features: Features, raw: Floats, interval:
     if (sealed := features.lip_gaps < _SEALED[0]).any():  # The mouth rests shut, however seldom it is.
         opening = [_JAW, *_PARTING]
         rest[opening] = np.percentile(raw[sealed][:, opening], _SHUT_REST, axis=0)
-    lids = np.r_[0, _unmixed(correction, raw - rest)[:, _BLINKS].mean(axis=1), 0]
+    lids = np.r_[0, _unmixed(correction, raw - rest)[:, BLINKS].mean(axis=1), 0]
     peaks, _ = find_peaks(lids, prominence=_LEAST_BLINK, width=(0, max(_LONGEST_BLINK / interval, 1)))
     whole = lids[peaks][lids[peaks] > _HALF_BLINK * lids[peaks].max(initial=0)]
     return PersonCalibration(rest, min(float(np.median(whole)), 1) if len(whole) else _USUAL_BLINK)
@@ -74,7 +72,7 @@ def _held(correction: Correction, features: Features) -> Floats:
 def weights_of(correction: Correction, raw: Floats, lip_gaps: Floats, calibration: PersonCalibration) -> Floats:
     """(T, 52), from 0 to 1."""
     weights = _unmixed(correction, raw - calibration.rest) * ~UNSEEN
-    weights[:, _BLINKS] = _blinks(weights[:, _BLINKS], calibration.shut)
+    weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], calibration.shut)
     weights = np.minimum(weights * smoothstep(weights, 2 * _DEAD_ZONE, 0), 1)
     sealed = smoothstep(lip_gaps, *_SEALED)
     weights[:, _PARTING] *= 1 - sealed[:, None]
@@ -84,12 +82,3 @@ def weights_of(correction: Correction, raw: Floats, lip_gaps: Floats, calibratio
 
 def _unmixed(correction: Correction, weights: Floats) -> Floats:
     return np.maximum(np.maximum(weights, 0) + unmixing_terms(weights, correction.scales) @ correction.unmixing, 0)
-
-
-def _blinks(lids: Floats, shut: float) -> Floats:
-    """The lids move as one, except in a wink, and are scaled to reach the end."""
-    both, difference = lids.mean(axis=1, keepdims=True), lids - lids[:, ::-1]
-    following = lids.min(axis=1, keepdims=True) / (lids.max(axis=1, keepdims=True) + 1e-6)
-    wink = smoothstep(np.abs(difference), *_WINK) * smoothstep(following, *_FOLLOWING)
-    lids = np.maximum(both + difference * wink, 0)
-    return lids * (1 + (1.05 / shut - 1) * smoothstep(lids, 0.9 * shut, 0.3 * shut))

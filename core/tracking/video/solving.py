@@ -12,12 +12,12 @@ from ...captures.prefetch import in_parallel
 from ...geometry import rotations
 from ...geometry.camera import Camera
 from ...model.face_model import FaceModel
+from ..smoothing import steadied
 from .correction import load_correction
 from .expression import calibrate, weights_of
 from .features import batches, describe
 from .head_fit import fit_identity, fit_poses, rays_of
 from .landmarks.networks import Sighting
-from .smoothing import steadied
 
 _KEY_PICTURES = 60  # that the identity is fitted to
 _WEIGHT_BLUR, _POSE_BLUR = 0.05, 0.1  # seconds

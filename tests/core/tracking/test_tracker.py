@@ -71,7 +71,7 @@ def test_the_take_names_the_tracker_as_its_source(performance):
     assert performance[3].take.source_format == "depth_tracker"
 
 
-def test_eyes_and_tongue_are_left_empty(performance):
+def test_eyes_that_never_blink_and_the_tongue_are_left_empty(performance):
     unmeasured = {name for name, measured in zip(CHANNELS, performance[3].take.measured, strict=True) if not measured}
     assert unmeasured == {name for name in CHANNELS if name.startswith("eye")} | {"tongueOut"}
 
@@ -180,3 +180,27 @@ def test_a_wrong_depth_unit_is_named_when_no_face_is_found(tmp_path):
         track(open_capture(tmp_path, options), shipped_model())
     take = track(open_capture(tmp_path, replace(options, depth_unit=0.0005)), shipped_model()).take
     assert take.translations[0] == pytest.approx([0, 0, 0.6], abs=0.01)
+
+
+def blinking(noise):
+    """The take of someone near the sensor who blinks, and then winks."""
+    person, blink, wink = Performer(seed=5), pulse(0.15, 0.35), pulse(0.6, 0.8)
+    pose = head_pose(at=(0, 0, 0.45))
+    meshes = [
+        person.mesh(pose, eyeBlinkLeft=both + left, eyeBlinkRight=both) for both, left in zip(blink, wink, strict=True)
+    ]
+    depths = [render([mesh], wall=1.5, noise=noise, seed=seed) for seed, mesh in enumerate(meshes)]
+    return blink, wink, track(capture_of(depths), shipped_model()).take
+
+
+def test_a_fine_sensor_shows_blinks_that_shut_the_eyes_and_winks_on_their_own_side():
+    blink, wink, take = blinking(0.0005)
+    left, right = take.weights[:, [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]].T
+    assert min(left[blink.argmax()], right[blink.argmax()], left[wink.argmax()]) > 0.9
+    assert max(right[blink == 0].max(), left[blink + wink == 0].max()) < 0.2
+
+
+@pytest.mark.slow
+def test_a_coarse_sensor_leaves_the_eyelids_empty():
+    take = blinking(0.003)[2]
+    assert take.tracked.all() and np.isnan(take.weights[:, np.char.startswith(CHANNELS, "eye")]).all()

@@ -7,11 +7,11 @@ penalised for being on together. A channel that never rises significantly above 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from ...arrays import Floats, Mask
-from ...channels import CHANNELS, opposite
-from ...geometry.surface import smoothstep
-from .least_squares import NormalEquations, solve_tied_box_qps
-from .surface_samples import TRACKED_CHANNELS
+from ....arrays import Floats, Mask
+from ....channels import CHANNELS, opposite
+from ....geometry.surface import smoothstep
+from ..least_squares import NormalEquations, solve_tied_box_qps
+from ..surface_samples import TRACKED_CHANNELS
 
 STRONG = 0.25
 """Past this weight, the cost of more falls off, so that strong expressions are not shrunk."""
@@ -28,6 +28,8 @@ _OPPOSED = [
     ("mouthSmileRight", "mouthFrownRight"),
     ("browDownLeft", "browOuterUpLeft"),
     ("browDownRight", "browOuterUpRight"),
+    ("eyeBlinkLeft", "eyeWideLeft"),
+    ("eyeBlinkRight", "eyeWideRight"),
     ("mouthClose", "jawOpen"),  # They do go together, but depth cannot tell the two from a closed mouth.
 ]
 _ANTAGONISTS = np.array([[(a, b) in _OPPOSED or (b, a) in _OPPOSED for a in _NAMES] for b in _NAMES], float)
@@ -36,19 +38,20 @@ MIRRORS = np.where(_ANTAGONISTS[np.arange(len(_NAMES)), MIRRORS] > 0, np.arange(
 """(K,): each channel's twin on the other side, or itself."""
 _SYMMETRY_GAIN = 3.0  # Noise seldom moves both sides alike, so what they share counts this many times more.
 
-_THRESHOLD = 0.25  # The cost of a small weight, in standard deviations of the channel's estimate.
-_ANTAGONIST_COST = 10.0  # Further standard deviations, for each unit of an antagonist.
+_THRESHOLD = 0.15  # The cost of a small weight, in standard deviations of the channel's estimate.
+_ANTAGONIST_COST = 6.0  # Further standard deviations, for each unit of an antagonist.
 _MIRROR_DISCOUNT = 0.5  # The share of the other side's weight that makes a channel cheaper.
-_SHRINKAGE = 0.08  # of a weak channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
-_CROSSTALK = 0.4  # What a strong shape misses looks like a little of those that overlap it, so they are held back.
+_SHRINKAGE = 0.035  # of a weak channel's precision. Nobody's shapes are the model's, so similar ones share a movement.
+_CROSSTALK = 0.3  # What a strong shape misses looks like a little of those that overlap it, so they are held back.
 _COLOUR_PRECISION = (120, 260)  # of its weight, at 0 and when strong: it misses more movements than it invents
+_CANCELLING = 0.06  # Shapes that cancel in depth do so this much less on a real face, so both are seldom on.
 _SUDDEN = 0.08  # The cost of a change between frames falls off past this, so that onsets stay sharp.
 
 # These costs are for each unit of the significance level: errors that last need a stronger prior.
-_RIDGE = 1.9
-_ASYMMETRY_COST = 2.0  # of a difference between the sides, so that a hidden side leans towards the other
+_RIDGE = 1.5
+_ASYMMETRY_COST = 6.0  # of a difference between the sides, so that a hidden side leans towards the other
 _SMOOTHNESS = 20.0  # of a change between frames
-_INSIGNIFICANCE_COST = 1.5  # standard deviations, for a channel that is not significant
+_INSIGNIFICANCE_COST = 1.2  # standard deviations, for a channel that is not significant
 
 
 def solve_sequence(
@@ -69,6 +72,7 @@ def solve_sequence(
     shown = np.nan_to_num(colour)
     of_colour = np.interp(shown, (0, STRONG), _COLOUR_PRECISION) * np.isfinite(colour)
     hessian = (equations.hessian + _ASYMMETRY_COST * level * (identity - identity[MIRRORS])).astype(np.float32)
+    hessian -= _CANCELLING * np.minimum(equations.hessian, 0)
     diagonal = np.einsum("tkk->tk", hessian).copy()
     measured, inverse_sigmas = equations.rhs + of_colour * shown, np.sqrt(of_depth + of_colour)
     typical = equations.hessian.mean(axis=0)

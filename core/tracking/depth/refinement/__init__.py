@@ -15,12 +15,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from ...arrays import Floats, Indices, Mask
-from .expression_prior import REACH, STRONG, solve_sequence
-from .frame_fit import Terms
-from .least_squares import POSE_DAMPING, NormalEquations, marginalise_pose
+from ....arrays import Floats, Indices, Mask
+from ..frame_fit import Terms
+from ..least_squares import POSE_DAMPING, NormalEquations, marginalise_pose, weighted_hessians
+from ..personal_model import NOISE, PersonalModel, displacement_prior
+from .expression_prior import REACH, solve_sequence
 from .neutral_face import find_neutral_frames, neutral_offset
-from .personal_model import NOISE, PersonalModel, displacement_prior
+from .personal_shapes import learn_shapes
 from .typical_shapes import typical_jacobian
 
 _TRAINING_FRAMES = 300  # that the linear model is fitted to
@@ -30,9 +31,6 @@ _OVERLAP = 2 * REACH  # frames on each side of a block that are solved with it
 _CG_STEPS = 10
 
 _LEARNED_SHAPE_ERROR = 0.1  # the share of an expression's motion that is still unexplained once it has been learned
-_SHAPE_SPREAD = 0.6  # The spread of a person's expressions about the model's, over their motion.
-_FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no shape of its own to learn.
-_HELD_FRAMES = 10  # An expression lasts this long, so that many frames of it count as one.
 _NOISE_MARGIN = 1.5  # Robust weights understate the noise.
 _USUAL_REDUNDANCY = 1.5  # Neighbouring samples always share this much of their errors, and the priors allow for it.
 _AUTOCORRELATION = ((0.2, 0.4), (1.0, 7.0))  # of errors, and the significance level at each
@@ -92,7 +90,7 @@ class LinearModel:
     def normal_equations(self, observed: Observations, weights: Floats) -> NormalEquations:
         weights = weights / np.float32(self.redundancy)
         rhs = (weights * (observed.distances - self.displacement)) @ self.jacobian.T
-        return marginalise_pose(_hessians(weights, self.jacobian), rhs)
+        return marginalise_pose(weighted_hessians(weights, self.jacobian), rhs)
 
 
 def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: Terms) -> tuple[Floats, Floats, Floats]:
@@ -121,7 +119,7 @@ def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: T
 def _trained(model: LinearModel, observed: Observations) -> LinearModel:
     """Estimate in turn the noise, the neutral face, the expressions, the displacement and the person's shapes."""
     state, apart = np.pad(observed.expression, ((0, 0), (6, 0))), np.zeros(len(observed.expression) - 1, bool)
-    prior, typical = displacement_prior(model.person.samples), model.jacobian
+    prior, typical = displacement_prior(model.person.samples), model.jacobian[6:]
     if model.terms.identity:  # Calibration may have taken a long-held expression for the neutral face.
         weights, _ = model.weights_and_residuals(observed, state)
         if (neutral := find_neutral_frames(model.normal_equations(observed, weights), state[:, 6:])) is not None:
@@ -142,8 +140,10 @@ def _trained(model: LinearModel, observed: Observations) -> LinearModel:
 
         weights, residuals = model.weights_and_residuals(observed, state)
         change, residuals = _displacement_step(model, weights, residuals, prior)
-        jacobian = _personal_shapes(model, typical, weights, residuals, state[:, 6:])
-        model = replace(model, displacement=model.displacement + change, jacobian=jacobian)
+        residuals += state[:, 6:] @ (model.jacobian[6:] - typical)
+        shapes, shift = learn_shapes(model.person, typical, weights, residuals, state[:, 6:])
+        jacobian = np.vstack([model.jacobian[:6], shapes])
+        model = replace(model, displacement=model.displacement + change + shift, jacobian=jacobian)
     return model
 
 
@@ -172,7 +172,7 @@ def _displacement_step(model: LinearModel, weights: Floats, residuals: Floats, p
     Updating the two in turn would stall: the side of a head and a pose in profile can be wrong together.
     """
     jacobian = model.jacobian[:6]
-    inverses = np.linalg.inv(_hessians(weights, jacobian) + np.diag(POSE_DAMPING)).astype(np.float32)
+    inverses = np.linalg.inv(weighted_hessians(weights, jacobian) + np.diag(POSE_DAMPING)).astype(np.float32)
 
     def unexplained(distances: Floats) -> Floats:
         return distances - (inverses @ ((weights * distances) @ jacobian.T)[..., None])[..., 0] @ jacobian
@@ -186,32 +186,3 @@ def _displacement_step(model: LinearModel, weights: Floats, residuals: Floats, p
     solved, _ = cg(system, rhs(residuals) - model.displacement / prior, maxiter=_CG_STEPS, M=preconditioner)
     change = solved.astype(np.float32)
     return change, unexplained(residuals - change)
-
-
-def _personal_shapes(
-    model: LinearModel, typical: Floats, weights: Floats, residuals: Floats, expression: Floats
-) -> Floats:
-    """The Jacobian (6 + K, P) with the person's own shape for each channel that they use, by ridge regression.
-
-    Depth cannot tell a large shape from a large weight, so none grows along its `typical` one.
-    """
-    person, used = model.person, np.flatnonzero((expression > STRONG).sum(axis=0) >= _FEW_FRAMES)
-    amounts, rows = expression[:, used], 6 + used
-    targets = residuals + amounts @ (model.jacobian[rows] - typical[rows])
-    weights = weights / _HELD_FRAMES
-    spreads = _SHAPE_SPREAD**2 * (person.shapes[used, :3] ** 2).sum(axis=1).T + 1e-10
-    systems = _hessians(weights.T, amounts.T) + np.eye(len(used)) / spreads[:, None]
-    jacobian = typical.copy()
-    jacobian[rows] += np.linalg.solve(systems, ((weights * targets).T @ amounts)[..., None])[..., 0].T
-    seen = weights.sum(axis=0) * typical[rows]
-    gains = (seen * jacobian[rows]).sum(axis=1) / ((seen * typical[rows]).sum(axis=1) + 1e-9)
-    jacobian[rows] /= np.maximum(gains, 1)[:, None]
-    return jacobian
-
-
-def _hessians(weights: Floats, jacobian: Floats) -> Floats:
-    """(T, S, S): J W[t] J^T for weights (T, P) and a Jacobian (S, P), as one matrix product."""
-    first, second = np.triu_indices(len(jacobian))
-    pair = np.zeros((len(jacobian),) * 2, int)
-    pair[first, second] = pair[second, first] = np.arange(len(first))
-    return (weights @ (jacobian[first] * jacobian[second]).T).take(pair, axis=1)

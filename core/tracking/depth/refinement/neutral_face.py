@@ -6,12 +6,12 @@ same frames. But weights are never negative, so the neutral face is the one from
 
 import numpy as np
 
-from ...arrays import Floats, Mask
-from ...channels import CHANNELS, region_of
-from ...takes.rest import calmest
+from ....arrays import Floats, Mask
+from ....channels import CHANNELS, region_of
+from ....takes.rest import calmest
+from ..least_squares import NormalEquations, solve_box_qp
+from ..surface_samples import TRACKED_CHANNELS
 from .expression_prior import MIRRORS
-from .least_squares import NormalEquations, solve_box_qp
-from .surface_samples import TRACKED_CHANNELS
 
 _RIDGE = 30  # Holds a channel that the depth barely constrains to its tracked weight.
 _CANDIDATES = 10
@@ -21,7 +21,7 @@ _FARTHEST = 0.15  # The share of frames that decides, so that it does not matter
 _CLEARLY = 0.1  # How much more of the farthest faces another neutral must reach.
 _SLIGHTLY = 0.01  # This much more is enough if it also halves what is out of reach.
 _CALM = 0.3
-_LOWEST = 0.1  # A channel is at rest in at least this share of the frames,
+_LOWEST = 0.2  # A channel is at rest in at least this share of the frames,
 _MARGIN = 0.3  # give or take this many standard deviations.
 _ANCHOR = 0.7  # of a channel's precision. It holds the tracked weight, so that similar channels do not cancel.
 _BROWS = np.array([region_of(CHANNELS[channel]) == "BROWS" for channel in TRACKED_CHANNELS])

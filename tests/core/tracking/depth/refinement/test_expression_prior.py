@@ -5,8 +5,8 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 from face_dynamics.core.channels import CHANNELS
-from face_dynamics.core.tracking.depth.expression_prior import solve_sequence
 from face_dynamics.core.tracking.depth.least_squares import NormalEquations
+from face_dynamics.core.tracking.depth.refinement.expression_prior import solve_sequence
 from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS
 
 NAMES = [CHANNELS[channel] for channel in TRACKED_CHANNELS]

@@ -3,8 +3,8 @@ from support.depth_scenes import shipped_model
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.tracking.depth.personal_model import personalise
+from face_dynamics.core.tracking.depth.refinement.typical_shapes import typical_jacobian
 from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS, place_samples
-from face_dynamics.core.tracking.depth.typical_shapes import typical_jacobian
 
 
 def test_raised_brows_thicken_the_forehead_and_leave_the_mouth_alone():

@@ -2,7 +2,7 @@ import numpy as np
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.tracking.depth.least_squares import NormalEquations
-from face_dynamics.core.tracking.depth.neutral_face import neutral_offset
+from face_dynamics.core.tracking.depth.refinement.neutral_face import neutral_offset
 from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS
 
 NAMES = [CHANNELS[channel] for channel in TRACKED_CHANNELS]

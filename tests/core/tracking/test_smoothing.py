@@ -1,6 +1,6 @@
 import numpy as np
 
-from face_dynamics.core.tracking.video.smoothing import steadied
+from face_dynamics.core.tracking.smoothing import steadied
 
 
 def test_jitter_goes_and_a_quick_movement_keeps_its_height_and_time():

@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ...arrays import Floats
+from ..arrays import Floats
+from ..takes.rest import column_medians
 
 _MEDIAN_OF_SQUARE = 0.455  # of a standard normal variable
 _CAUTION = 2.5  # Detail is kept where its power is more than this many times the noise's.
@@ -12,7 +13,8 @@ _CAUTION = 2.5  # Detail is kept where its power is more than this many times th
 def steadied(values: Floats, width: float) -> Floats:
     """(T, C): a local Wiener filter, which blurs over `width` samples where nothing but noise moves a column.
 
-    It is symmetric in time, and leaves quick movements as they are. The noise is measured from the column itself.
+    It is symmetric in time, and leaves quick movements as they are. The noise is measured from the column itself,
+    where it is not 0.
     """
     if len(values) < 5 or width < 0.3:
         return values
@@ -21,6 +23,6 @@ def steadied(values: Floats, width: float) -> Floats:
     once = gaussian_filter1d(padded, width, axis=0)
     blurred = (2 * once - gaussian_filter1d(once, width, axis=0))[padding:-padding]  # twicing, which keeps peaks
     detail = values - blurred
-    noise = np.median(detail**2, axis=0) / _MEDIAN_OF_SQUARE
+    noise = np.nan_to_num(column_medians(np.where(values != 0, detail**2, np.nan))) / _MEDIAN_OF_SQUARE
     power = gaussian_filter1d(detail**2, width, axis=0)
     return blurred + detail * np.maximum(1 - _CAUTION * noise / (power + 1e-18), 0)

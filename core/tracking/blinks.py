@@ -1,0 +1,21 @@
+"""Eyelids that move together and shut, from a picture's or a depth sensor's rougher measurement of them."""
+
+import numpy as np
+
+from ..arrays import Floats
+from ..channels import INDEX
+from ..geometry.surface import smoothstep
+
+BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
+
+_WINK = (0.4, 0.2)  # differences between the eyes: of a wink for sure, and of noise
+_FOLLOWING = (0.3, 0.45)  # the more open eye's share of the other's closure: in a wink for sure, and in a blink
+
+
+def shutting_blinks(lids: Floats, shut: float) -> Floats:
+    """(T, 2): the lids move as one, except in a wink, and reach the end where they measure `shut`."""
+    both, difference = lids.mean(axis=1, keepdims=True), lids - lids[:, ::-1]
+    following = lids.min(axis=1, keepdims=True) / (lids.max(axis=1, keepdims=True) + 1e-6)
+    wink = smoothstep(np.abs(difference), *_WINK) * smoothstep(following, *_FOLLOWING)
+    lids = np.maximum(both + difference * wink, 0)
+    return lids * (1 + (1.05 / shut - 1) * smoothstep(lids, 0.9 * shut, 0.3 * shut))
