@@ -66,6 +66,8 @@ def yaw_and_pitch(directions: Floats) -> tuple[Floats, Floats]:
 def scaled(rotations: Floats, share: float) -> Floats:
     """(..., 4): a share of each turn, about the same axis and the short way round."""
     vectors, scalars = rotations[..., :3], rotations[..., 3:]
+    if share == 1:
+        return np.copysign(1, scalars) * rotations
     sines = np.linalg.norm(vectors, axis=-1, keepdims=True)
     halves = share * np.arctan2(sines, np.abs(scalars))
     axes = np.copysign(1, scalars) * vectors / np.maximum(sines, 1e-30)

@@ -74,7 +74,7 @@ def mix(factors: Factors, weights: Floats) -> Floats:
     """
     if len(factors) == 1:
         ((channel, weight),) = factors.items()
-        return (weight * weights[:, INDEX[channel]]).astype(float)
+        return np.asarray(weight * weights[:, INDEX[channel]], float)
     terms = np.empty((len(factors), len(weights)))
     for term, (channel, weight) in zip(terms, factors.items(), strict=True):
         term[:] = weight * weights[:, INDEX[channel]]

@@ -44,7 +44,9 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> F
     if cyclic and len(poses) > 1:  # A walk comes round somewhere else, facing elsewhere: compare in the head's space.
         leaving, arriving = to_head[0] @ (centred[1] - centred[0]), to_head[-1] @ (centred[-1] - centred[-2])
         local[0] = local[-1] = (leaving - arriving) / step**2
-    between_cuts = ~maximum_filter1d(_jolts(local, head) > CUT, _AROUND_A_CUT)
+    if (jolts := _jolts(local, head)).max() <= HARDEST_JOLT:
+        return local
+    between_cuts = ~maximum_filter1d(jolts > CUT, _AROUND_A_CUT)
     return at_most(local * between_cuts[:, None, None], head, HARDEST_JOLT)
 
 

@@ -44,7 +44,7 @@ class JointSpace:
     def read(self, channel: str, frames: Floats, source: Base) -> Floats:
         """(S, 3 or 4): the values of a location or rotation property."""
         path, width = self.joint.path(channel), len(getattr(self.joint.part, channel))
-        return np.column_stack([source(self.joint.owner, path, index, frames) for index in range(width)]).astype(float)
+        return np.array([source(self.joint.owner, path, index, frames) for index in range(width)], float).T
 
     def rotations(self, values: Floats) -> Floats:
         """The rotations that values of the rotation property stand for."""
@@ -76,9 +76,9 @@ class JointSpace:
     def _tracks(self, channel: str, values: Floats) -> list[Track]:
         if np.isnan(values).all():
             return []
-        joint = self.joint
+        joint, path = self.joint, self.joint.path(channel)
         group, label = joint.bone or "Object Transforms", f"{joint.name} {channel.split('_', maxsplit=1)[0]}"
-        return [Track(joint.owner, joint.path(channel), i, column, group, label) for i, column in enumerate(values.T)]
+        return [Track(joint.owner, path, i, column, group, label) for i, column in enumerate(values.T)]
 
 
 Spaces = Callable[[Joint, Joint], JointSpace]

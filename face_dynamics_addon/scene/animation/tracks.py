@@ -15,7 +15,7 @@ Base = Callable[[ID, str, int, Floats], Floats]
 _TRANSFORMS = frozenset({"location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale"})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)  # A frozen one takes several times as long to make, and a live sample makes sixty.
 class Track:
     """One channel of one data-block, such as a mesh's shape keys or an armature object, at each of S samples."""
 
