@@ -1,6 +1,7 @@
 """Telling a tracker's jitter from movement, so that the tissue does not ring with it."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -32,26 +33,41 @@ class Jitter:
 
     def of_sliders(self, values: Floats, step: float) -> Floats:
         """The size of a slider's jitter is that of its fine detail where it is quiet, but not 0."""
-        detail = values - self._blurred(values, _SMOOTHING / step, _COASTING / step)
-        power = self._blurred(detail**2, _SMOOTHING / step)
-        usual = np.minimum(self._usual(power, values != 0), _MOST_JITTER**2)
-        return np.asarray(detail * np.minimum(_PLAIN**2 * usual / (power + 1e-20), 1))
+
+        def find(curves: Floats) -> Floats:
+            detail = curves - self._blurred(curves, _SMOOTHING / step, _COASTING / step)
+            power = self._blurred(detail**2, _SMOOTHING / step)
+            usual = np.minimum(self._usual(power, curves != 0), _MOST_JITTER**2)
+            return np.asarray(detail * np.minimum(_PLAIN**2 * usual / (power + 1e-20), 1))
+
+        return self._of_each(find, values)
 
     def of_head(self, accelerations: Floats, step: float) -> Floats:
         """A take accelerates by one kick at each sample. The kicks of a movement add up, and those of jitter cancel."""
-        net, gross = (self._blurred(each, _HEAD_SMOOTHING / step) for each in (accelerations, np.abs(accelerations)))
-        cancelled, kept = (self._blurred(each**2, _SMOOTHING / step) for each in (gross - np.abs(net), net))
-        usual = self._usual(cancelled, gross != 0)
-        return np.asarray((accelerations - net) * np.minimum(_HEAD_PLAIN**2 * usual / (kept + 1e-20), 1))
+
+        def find(curves: Floats) -> Floats:
+            net, gross = (self._blurred(each, _HEAD_SMOOTHING / step) for each in (curves, np.abs(curves)))
+            cancelled, kept = (self._blurred(each**2, _SMOOTHING / step) for each in (gross - np.abs(net), net))
+            usual = self._usual(cancelled, gross != 0)
+            return np.asarray((curves - net) * np.minimum(_HEAD_PLAIN**2 * usual / (kept + 1e-20), 1))
+
+        return self._of_each(find, accelerations)
+
+    def _of_each(self, find: Callable[[Floats], Floats], values: Floats) -> Floats:
+        """One curve at a time, since an hour's fill the memory."""
+        jitter = np.zeros_like(values)
+        for curve, found in zip(np.ascontiguousarray(values.T), jitter.T, strict=True):
+            if curve.any():
+                found[:] = find(curve)
+        return jitter
 
     def _blurred(self, values: Floats, width: float, coasting: float = 0) -> Floats:
         """By `width` samples. Only a curve that is still being made goes on past its end, for `coasting` samples."""
         return _gaussian(values, width)
 
     def _usual(self, power: Floats, counted: Mask) -> Floats:
-        """(K,): the median that a power (T, K) would have with no movement, from the samples that are counted."""
-        columns = zip(power.T, counted.T, strict=True)
-        return _QUIET_TO_USUAL * np.array([np.quantile(each[on], _QUIET) if on.any() else 0 for each, on in columns])
+        """The median that a curve's power (T,) would have with no movement, from the samples that are counted."""
+        return np.asarray(_QUIET_TO_USUAL * np.quantile(power[counted], _QUIET), power.dtype)
 
 
 class RunningJitter(Jitter):
@@ -60,6 +76,9 @@ class RunningJitter(Jitter):
     def __init__(self) -> None:
         self._powers: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._windows, self._found = 0, np.zeros(0)
+
+    def _of_each(self, find: Callable[[Floats], Floats], values: Floats) -> Floats:
+        return find(values)
 
     def _blurred(self, values: Floats, width: float, coasting: float = 0) -> Floats:
         return _blur_matrix(len(values), width, coasting) @ values
