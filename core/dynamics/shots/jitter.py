@@ -12,12 +12,16 @@ from ...arrays import Floats, Mask
 # Seconds.
 _SMOOTHING = 0.05  # What this blur removes is at or above the frequencies at which flesh rings.
 _HEAD_SMOOTHING = 0.025  # This one spans a take's samples, and keeps four fifths of a shake at 4 Hz.
+_ROUGH = 0.015  # What this one removes twice over is jitter, with almost nothing of a motion at 5 Hz.
 _FLUTTER = 0.01  # This one takes a twentieth off a motion at 5 Hz.
 _COASTING = 0.08  # A slider is thought to go on past its newest sample, and to slow down in this time.
 
 _MOST_JITTER, _MOST_FLUTTER = 0.03, 0.01  # of a slider
 _QUIET = 0.25  # The share of a curve that is thought to show only jitter. Speech moves the lips most of the time.
 _QUIET_TO_USUAL = 1.6  # the median power of pure jitter, over that quantile of it
+_ROUGH_TO_DETAIL = (
+    10  # the power of pure jitter in the detail, over that in the roughness, at 30 samples a second
+)
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
 _HEAD_PLAIN = 1.25  # the same for accelerations, in which most of the jitter is too quick to shake flesh
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
@@ -32,12 +36,15 @@ class Jitter:
         return (values - self._blurred(values, _FLUTTER / step)).clip(-_MOST_FLUTTER, _MOST_FLUTTER)
 
     def of_sliders(self, values: Floats, step: float) -> Floats:
-        """The size of a slider's jitter is that of its fine detail where it is quiet, but not 0."""
+        """The size of a slider's jitter is that of its fine detail where it is quiet but not 0, if that is rough."""
 
         def find(curves: Floats) -> Floats:
             detail = curves - self._blurred(curves, _SMOOTHING / step, _COASTING / step)
             power = self._blurred(detail**2, _SMOOTHING / step)
-            usual = np.minimum(self._usual(power, curves != 0), _MOST_JITTER**2)
+            rough = curves - self._blurred(curves, _ROUGH / step)
+            rough -= self._blurred(rough, _ROUGH / step)
+            of_noise = np.minimum(power, _ROUGH_TO_DETAIL * self._blurred(rough**2, _SMOOTHING / step))
+            usual = np.minimum(self._usual(of_noise, curves != 0), _MOST_JITTER**2)
             return np.asarray(detail * np.minimum(_PLAIN**2 * usual / (power + 1e-20), 1))
 
         return self._of_each(find, values)

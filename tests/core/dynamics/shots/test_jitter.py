@@ -16,8 +16,9 @@ def test_jitter_on_a_still_face_is_taken_out():
     assert (noise - Jitter().of_sliders(0.3 + noise, STEP)).std() < 0.5 * noise.std()
 
 
-def test_speech_that_fills_most_of_a_take_is_not_taken_for_jitter():
-    speech = 0.3 + 0.1 * (np.sin(2 * np.pi * 4 * TIMES) * (TIMES > 3))[:, None]
+@pytest.mark.parametrize("start", [0, 3])
+def test_speech_that_fills_all_or_most_of_a_take_is_not_taken_for_jitter(start):
+    speech = 0.3 + 0.1 * (np.sin(2 * np.pi * 4 * TIMES) * (start <= TIMES))[:, None]
     assert np.abs(Jitter().of_sliders(speech + jitter(0.001), STEP)).max() < 0.004
 
 
