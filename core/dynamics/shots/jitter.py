@@ -19,9 +19,7 @@ _COASTING = 0.08  # A slider is thought to go on past its newest sample, and to 
 _MOST_JITTER, _MOST_FLUTTER = 0.03, 0.01  # of a slider
 _QUIET = 0.25  # The share of a curve that is thought to show only jitter. Speech moves the lips most of the time.
 _QUIET_TO_USUAL = 1.6  # the median power of pure jitter, over that quantile of it
-_ROUGH_TO_DETAIL = (
-    10  # the power of pure jitter in the detail, over that in the roughness, at 30 samples a second
-)
+_ROUGH_TO_DETAIL = 10  # the power of pure jitter in the detail, over that in the roughness, at 30 samples a second
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
 _HEAD_PLAIN = 1.25  # the same for accelerations, in which most of the jitter is too quick to shake flesh
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
