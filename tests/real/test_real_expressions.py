@@ -21,6 +21,10 @@ def test_a_face_that_only_turns_is_mostly_still(shared, record_property):
     assert busy < 0.12
 
 
+def test_a_mannequin_that_a_phone_goes_round_is_still(shared):
+    assert weights_of(shared, "mannequin").std(axis=0).max() < 0.03
+
+
 def test_people_smile_where_they_were_asked_to(shared, record_property):
     """Each of six people makes six faces in nine poses, for five frames each. The fourth face is a smile."""
     weights = np.array([weights_of(shared, f"stills_{person}")[2::5] for person in range(1, 7)])

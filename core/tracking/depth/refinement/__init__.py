@@ -38,6 +38,8 @@ _NOISINESS = ((0.0013, 0.0016), (1.0, 2.0))  # The same for their size, in metre
 _SLACK = 0.1  # The error of a weight as it was tracked.
 _STILL = 0.002  # metres; skin that moves less shows the sensor's errors, and not those of the shapes
 _NOISE_FRAMES = 8  # A sample's own noise counts once it has been seen about this often.
+_LEAST_NOISE = NOISE / 4  # A repeated frame has no residual.
+_MOST_NOISE = 0.003  # metres. More is from hair or a hand, which would count for more in each round as the noise grew.
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,7 +152,7 @@ def _trained(model: LinearModel, observed: Observations) -> LinearModel:
 def _noise_variances(counts: Floats, residuals: Floats) -> Floats:
     """(P,): the variance of each sample's residuals (T, P), shrunk towards that of all."""
     squares, totals = (counts * residuals * residuals).sum(axis=0), counts.sum(axis=0)
-    overall = max(squares.sum() / totals.sum(), (NOISE / 4) ** 2)  # A repeated frame has no residual.
+    overall = np.clip(squares.sum() / totals.sum(), _LEAST_NOISE**2, _MOST_NOISE**2)
     return (_NOISE_MARGIN * (squares + _NOISE_FRAMES * overall) / (totals + _NOISE_FRAMES)).astype(np.float32)
 
 
