@@ -108,6 +108,11 @@ def frame_changing(scene: Scene) -> None:
             _guarded(flesh, preview.frame_changing)
 
 
+def evaluating(scene: Scene) -> None:
+    for flesh, preview in _previews_in(scene):
+        _guarded(flesh, preview.display.withdraw_if_converting)
+
+
 def evaluated(graph: Depsgraph, by_frame: bool) -> None:
     """After a change of frame or an edit. A performer's pose is put back after a change of frame, and read later."""
     for flesh, preview in _previews_in(graph.scene) if graph.scene and graph.mode == "VIEWPORT" else ():

@@ -36,18 +36,28 @@ class FleshDisplay:
         mesh_of(self._holder).vertices.add(self._weights.shape[0])
         follow_skull(self._holder, face, face, skull)
         self._trees: list[NodeTree] = []
-        self._turned, start = [], 0
+        self._turned, self._is_withdrawn, start = [], False, 0
         for obj, (weights, to_local) in self._meshes.items():
             self._trees.append(_offset_tree(self._holder, start))
             _put_first(obj, self._trees[-1])
+            mesh_of(obj).tag = False
             rows, start = slice(start, start + weights.shape[0]), start + weights.shape[0]
             if not np.allclose(to_local, np.eye(3)):
                 self._turned.append((rows, to_local.T))
 
     @property
     def is_whole(self) -> bool:
-        """Whether the user has neither deleted a modifier, nor copied one with its object."""
-        return all(tree.users == 1 for tree in self._trees)
+        """Whether it still shows, and the user has neither deleted a modifier nor copied one with its object."""
+        return not self._is_withdrawn and all(tree.users == 1 for tree in self._trees)
+
+    def withdraw_if_converting(self) -> None:
+        """Before an evaluation. Convert to Mesh tags each mesh, evaluates it and keeps the result, with no other notice.
+
+        The offsets become 0, since no data can safely be removed under a running operator.
+        """
+        if not self._is_withdrawn and any(mesh_of(obj).tag for obj in self._meshes):
+            self.show(np.zeros((self._weights.shape[1], 3)))
+            self._is_withdrawn = True
 
     def skull_pose(self, graph: Depsgraph) -> Floats:
         """(3, 4): from the face's space to the world, for points that move with the skull."""
@@ -55,6 +65,8 @@ class FleshDisplay:
 
     def show(self, displacement: Floats) -> None:
         """Of the skin's nodes (n, 3)."""
+        if self._is_withdrawn:
+            return
         offsets = self._weights @ displacement.astype(np.float32)
         for rows, to_local in self._turned:
             offsets[rows] = offsets[rows] @ to_local

@@ -34,7 +34,7 @@ class FleshKeys:
 
     def displacement(self, departures: Floats) -> Floats:
         """(n, 3), from c - a (K,)."""
-        return np.asarray(departures.astype(np.float32) @ self.shapes.reshape(len(self.shapes), -1)).reshape(-1, 3)
+        return np.tensordot(departures.astype(np.float32), self.shapes, 1)
 
 
 def read_flesh_keys(face: Face, tolerance: float | None) -> FleshKeys:

@@ -72,6 +72,14 @@ def _frame_changing(scene: Scene, *_: object) -> None:
         frame_changing(scene)
 
 
+@persistent  # type: ignore[untyped-decorator]
+def _evaluating(scene: Scene, *_: object) -> None:
+    if live_flesh:
+        from ...live.flesh import evaluating
+
+        evaluating(scene)
+
+
 def _follower(by_frame: bool) -> Any:
     def follow(_scene: Scene, graph: Depsgraph) -> None:
         if live_flesh:
@@ -91,6 +99,7 @@ CALLBACKS = [
     ),
     (_handlers.frame_change_pre, _frame_changing),
     (_handlers.frame_change_post, _follower(by_frame=True)),
+    (_handlers.depsgraph_update_pre, _evaluating),
     (_handlers.depsgraph_update_post, _follower(by_frame=False)),
 ]
 

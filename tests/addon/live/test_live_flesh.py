@@ -228,6 +228,24 @@ def test_it_is_neither_saved_nor_simulated_twice(acting, scene, wait, tmp_path):
     assert not live_flesh
 
 
+@pytest.mark.parametrize("keep_original", [False, True])
+def test_convert_to_mesh_keeps_nothing_of_it(acting, scene, wait, keep_original):
+    scene.frame_set(10)
+    keyed = shown(acting)
+    ops.toggle_live_flesh()
+    wait(2)
+    live = shown(acting)
+    assert np.abs(live - keyed).max() > 0.0005
+    activate(acting)
+    bpy.ops.object.convert(target="MESH", keep_original=keep_original)
+    converted = bpy.context.object
+    assert not converted.modifiers
+    np.testing.assert_allclose([each.co for each in converted.data.vertices], keyed, atol=1e-6)
+    wait(2)
+    if keep_original:
+        np.testing.assert_allclose(shown(acting), live, atol=1e-5)
+
+
 def test_an_auto_save_that_caught_the_preview_opens_without_it(acting, wait, tmp_path):
     before = stored()
     ops.toggle_live_flesh()
