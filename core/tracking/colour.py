@@ -41,7 +41,7 @@ def why_colour_is_unused(options: VideoOptions) -> str | None:
         litert()
         read_landmarker(options.landmarker)
     except FaceDynamicsError as error:
-        return f"The capture's colour would add blinks, gaze and finer expression, but was not used. {error}"
+        return f"The capture's colour would add gaze, surer blinks and finer expression, but was not used. {error}"
     return None
 
 

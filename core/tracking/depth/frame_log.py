@@ -81,7 +81,7 @@ class FrameLog:
             notes.append(
                 f"Colour was used with the depth in {used} of {take.posed.sum()} tracked frames."
                 if used
-                else "The colour does not show the face that the depth does, so blinks and gaze are empty."
+                else "The colour does not show the face that the depth does, so it was not used."
             )
             take.weights[take.posed] = colour[take.posed]
         longest_first = sorted(self._people, key=lambda pair: -len(pair[1]))
