@@ -1,7 +1,7 @@
 """Time a live sample from packet to pose, the webcam's tracker, or an hour's recording that is sent at speed.
 
     python benchmarks/live.py pose [--shared PATH]
-    python benchmarks/live.py flesh --take FILE [--shared PATH]
+    python benchmarks/live.py flesh --take FILE [--start SECONDS] [--shared PATH]
     python benchmarks/live.py camera --video FILE
     python benchmarks/live.py record [--minutes N]
 
@@ -105,8 +105,8 @@ def connect(shared: Path | None) -> Any:
     return next(iter(connections.values()))
 
 
-def compare_flesh(path: Path, shared: Path | None) -> list[str]:
-    """Ten seconds at most, with a frame for each sample. The first second is left out."""
+def compare_flesh(path: Path, start: int, shared: Path | None) -> list[str]:
+    """Ten seconds at most from `start`, with a frame for each sample. The first second is left out."""
     import bpy
 
     from face_dynamics.face_dynamics_addon.live.flesh import advance_all
@@ -116,7 +116,7 @@ def compare_flesh(path: Path, shared: Path | None) -> list[str]:
 
     connection, take = connect(shared), read_take(path)
     face, scene, fps = connection.face, connection.scene, round(1 / np.median(np.diff(take.times)))
-    packets = list(encode(replace(take, times=np.arange(len(take.times)) / fps)))[: 10 * fps]
+    packets = list(encode(replace(take, times=np.arange(len(take.times)) / fps)))[start * fps :][: 10 * fps]
     scene.render.fps, scene.frame_end = fps, len(packets)
 
     def shown(frame: int | None = None) -> np.ndarray:
@@ -131,6 +131,7 @@ def compare_flesh(path: Path, shared: Path | None) -> list[str]:
             phone.sendto(packet, (LOOPBACK, connection.source.port))
             connection.source.wait(1)
             running.tick()
+            advance_all()
             performed.append(shown())
     first = connection.finish().first
     frames, (live,) = range(first + fps, min(first + len(packets), scene.frame_end)), live_flesh.values()
@@ -159,8 +160,9 @@ def pose(shared: Path | None) -> list[str]:
     from face_dynamics.face_dynamics_addon.ui.live import flesh, running, settings
 
     connection, spent = connect(shared), []
-    for place, handler in enumerate(bpy.app.handlers.depsgraph_update_post):
-        bpy.app.handlers.depsgraph_update_post[place] = partial(timed, spent, handler)
+    for handlers in (bpy.app.handlers.depsgraph_update_pre, bpy.app.handlers.depsgraph_update_post):
+        for place, handler in enumerate(handlers):
+            handlers[place] = partial(timed, spent, handler)
     settings.live_settings().performers[0].smoothing = 0.02
     rows = []
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as phone:
@@ -209,6 +211,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("part", choices=("pose", "flesh", "camera", "record"))
     parser.add_argument("--take", type=Path, help="what the performer does")
+    parser.add_argument("--start", type=int, default=0, help="the second of the take at which they start")
     parser.add_argument("--video", type=Path, help="what plays in the camera's place")
     parser.add_argument("--shared", type=Path, help="the folder of real data: time its ICT rig, not the sample head")
     parser.add_argument("--minutes", type=float, default=60, help="the length of the recording")
@@ -216,7 +219,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         faults = {
             "pose": lambda: pose(options.shared),
-            "flesh": lambda: compare_flesh(options.take, options.shared),
+            "flesh": lambda: compare_flesh(options.take, options.start, options.shared),
             "camera": lambda: camera(options.video),
             "record": lambda: record(options.minutes, Path(folder)),
         }[options.part]()

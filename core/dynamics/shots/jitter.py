@@ -22,6 +22,7 @@ _QUIET_TO_USUAL = 1.6  # the median power of pure jitter, over that quantile of 
 _ROUGH_TO_DETAIL = 10  # the power of pure jitter in the detail, over that in the roughness, at 30 samples a second
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
 _HEAD_PLAIN = 1.25  # the same for accelerations, in which most of the jitter is too quick to shake flesh
+_UNSURE = 0.75  # of a slider's jitter is taken out while what comes next is a guess, since part of it is then movement
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
 _ENOUGH = 60  # windows. A curve that has just left 0 has shown only movement, so its size counts in full after these.
 
@@ -81,6 +82,9 @@ class RunningJitter(Jitter):
     def __init__(self) -> None:
         self._powers: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._windows, self._found = 0, np.zeros(0)
+
+    def of_sliders(self, values: Floats, step: float) -> Floats:
+        return _UNSURE * super().of_sliders(values, step)
 
     def _of_each(self, find: Callable[[Floats], Floats], values: Floats) -> Floats:
         return find(values)

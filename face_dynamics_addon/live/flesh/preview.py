@@ -129,6 +129,7 @@ class FleshPreview:
             self.wants_shot = True
         if frames or self._is_settling:
             self._advance(interval, before or source, source, bool(connection))
+            self._performed_at += time.monotonic() - now  # Setting up a solver is no pause of the performer's.
 
     def _advance(self, interval: float, before: _Source, source: _Source, is_performed: bool) -> None:
         tracked = is_performed or bool(current_take(self.obj))
