@@ -24,7 +24,7 @@ _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
 _HEAD_PLAIN = 1.25  # the same for accelerations, in which most of the jitter is too quick to shake flesh
 _UNSURE = 0.75  # of a slider's jitter is taken out while what comes next is a guess, since part of it is then movement
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
-_ENOUGH = 60  # windows. A curve that has just left 0 has shown only movement, so its size counts in full after these.
+_ENOUGH = 60  # windows. A curve that was held until now has shown only movement, so its size counts in full after these.
 
 
 class Jitter:
@@ -35,7 +35,7 @@ class Jitter:
         return (values - self._blurred(values, _FLUTTER / step)).clip(-_MOST_FLUTTER, _MOST_FLUTTER)
 
     def of_sliders(self, values: Floats, step: float) -> Floats:
-        """The size of a slider's jitter is that of its fine detail where it is quiet but not 0, if that is rough."""
+        """The size of a slider's jitter is that of its fine detail where it is quiet but not held, if that is rough."""
 
         def find(curves: Floats) -> Floats:
             detail = curves - self._blurred(curves, _SMOOTHING / step, _COASTING / step)
@@ -43,7 +43,7 @@ class Jitter:
             rough = curves - self._blurred(curves, _ROUGH / step)
             rough -= self._blurred(rough, _ROUGH / step)
             of_noise = np.minimum(power, _ROUGH_TO_DETAIL * self._blurred(rough**2, _SMOOTHING / step))
-            usual = np.minimum(self._usual(of_noise, curves != 0), _MOST_JITTER**2)
+            usual = np.minimum(self._usual(of_noise, np.gradient(curves, axis=0) != 0), _MOST_JITTER**2)
             return np.asarray(detail * np.minimum(_PLAIN**2 * usual / (power + 1e-20), 1))
 
         return self._of_each(find, values)
@@ -63,7 +63,7 @@ class Jitter:
         """One curve at a time, since an hour's fill the memory."""
         jitter = np.zeros_like(values)
         for curve, found in zip(np.ascontiguousarray(values.T), jitter.T, strict=True):
-            if curve.any():
+            if np.ptp(curve):
                 found[:] = find(curve)
         return jitter
 

@@ -11,8 +11,9 @@ def jitter(size):
     return np.interp(TIMES, TIMES[::2], np.random.default_rng(0).normal(0, size, len(TIMES) // 2))[:, None]
 
 
-def test_jitter_on_a_still_face_is_taken_out():
-    noise = jitter(0.01)
+@pytest.mark.parametrize("end", [8, 5, 2])
+def test_jitter_on_a_still_face_is_taken_out_also_if_its_last_value_is_held(end):
+    noise = jitter(0.01) * (end > TIMES)[:, None]
     assert (noise - Jitter().of_sliders(0.3 + noise, STEP)).std() < 0.5 * noise.std()
 
 
