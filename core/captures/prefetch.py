@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from .capture import Capture, Frame, Skipped
@@ -15,22 +15,30 @@ _LARGE_FRAME = 4e6  # bytes
 _DECODERS = 2  # A PNG takes longer to decode than to track.
 
 
-@contextmanager
-def prefetched(capture: Capture) -> Iterator[Iterator[Frame | Skipped]]:
+def prefetched(capture: Capture) -> AbstractContextManager[Iterator[Frame | Skipped]]:
     """The capture's frames, of which the first are being decoded as soon as the block is entered."""
-    source, worker = capture.frames(), ThreadPoolExecutor(1, "depth")
-    pending: deque[Future[Frame | Skipped | None]] = deque([worker.submit(next, source, None)])
 
-    def frames() -> Iterator[Frame | Skipped]:
+    def count(first: Frame | Skipped | None) -> int:
+        size, (most_frames, most_bytes) = first.depth.nbytes if isinstance(first, Frame) else _LARGE_FRAME, _AHEAD
+        return min(most_frames, int(most_bytes / size))
+
+    return read_ahead(capture.frames(), count)
+
+
+@contextmanager
+def read_ahead(source: Iterator[_Result], count: Callable[[_Result | None], int]) -> Iterator[Iterator[_Result]]:
+    """The source's items, which another thread makes. Given the first, `count` says how many more may wait."""
+    worker = ThreadPoolExecutor(1, "reader")
+    pending: deque[Future[_Result | None]] = deque([worker.submit(next, source, None)])
+
+    def items() -> Iterator[_Result]:
         while item := pending.popleft().result():
             pending.append(worker.submit(next, source, None))
             yield item
 
     try:
-        first, (most_frames, most_bytes) = pending[0].result(), _AHEAD
-        size = first.depth.nbytes if isinstance(first, Frame) else _LARGE_FRAME
-        pending.extend(worker.submit(next, source, None) for _ in range(min(most_frames, int(most_bytes / size))))
-        yield frames()
+        pending.extend(worker.submit(next, source, None) for _ in range(count(pending[0].result())))
+        yield items()
     finally:
         worker.shutdown(cancel_futures=True)
 

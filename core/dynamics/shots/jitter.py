@@ -24,7 +24,7 @@ _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
 _HEAD_PLAIN = 1.25  # the same for accelerations, in which most of the jitter is too quick to shake flesh
 _UNSURE = 0.75  # of a slider's jitter is taken out while what comes next is a guess, since part of it is then movement
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
-_ENOUGH = 60  # windows. A curve that was held until now has shown only movement, so its size counts in full after these.
+_ENOUGH = 60  # windows. A curve that was just held has shown only movement, so its size counts in full after these.
 
 
 class Jitter:

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from ...arrays import Floats
 from ...captures.capture import Skipped
+from ...captures.prefetch import read_ahead
 from ...channels import CHANNELS
 from ...errors import FaceDynamicsError
 from ...footage.footage import Footage, Picture
@@ -32,6 +33,7 @@ from .lens import likely_camera
 from .solving import solve
 
 _DEFAULTS = VideoOptions()
+_AHEAD = 4  # pictures that wait decoded, so that a slow one does not leave the networks idle
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +57,8 @@ def track_video(
     pipeline = Pipeline(read_landmarker(options.landmarker), options.face)
     times, skipped, size = list[float](), list[Skipped](), list[int]()
 
-    def pictures() -> Iterator[Picture]:
-        for item in footage.frames():
+    def pictures(frames: Iterator[Picture | Skipped]) -> Iterator[Picture]:
+        for item in frames:
             times.append(item.time)
             if isinstance(item, Skipped):
                 skipped.append(item)
@@ -66,7 +68,8 @@ def track_video(
             progress("Tracking", len(times), footage.count and max(footage.count, len(times)))
 
     with threadpool_limits(1):  # Threads slow small matrices down.
-        sightings = dict(sorted(pipeline.sightings(pictures())))
+        with read_ahead(footage.frames(), lambda _: _AHEAD) as frames:
+            sightings = dict(sorted(pipeline.sightings(pictures(frames))))
         if not size:
             raise FaceDynamicsError(skipped[0].reason)
         if not sightings:

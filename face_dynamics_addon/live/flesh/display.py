@@ -51,7 +51,7 @@ class FleshDisplay:
         return not self._is_withdrawn and all(tree.users == 1 for tree in self._trees)
 
     def withdraw_if_converting(self) -> None:
-        """Before an evaluation. Convert to Mesh tags each mesh, evaluates it and keeps the result, with no other notice.
+        """Before an evaluation. Convert to Mesh tags each mesh, evaluates it and keeps the result, with no notice.
 
         The offsets become 0, since no data can safely be removed under a running operator.
         """
