@@ -272,7 +272,7 @@ def test_an_openexr_that_is_missing_or_dies_is_reported_and_tried_afresh(fault, 
 def test_a_pillow_of_mixed_versions_is_not_blamed_on_the_frames(tmp_path, monkeypatch):
     files.png(tmp_path, SCENE)
     monkeypatch.delitem(sys.modules, "PIL.PngImagePlugin")
-    monkeypatch.delattr("PIL.ImageFile.ImageFile")
+    monkeypatch.setattr("PIL.ImageFile", object())
     with pytest.raises(FaceDynamicsError, match=r"^The pillow library could not be loaded.*another version"):
         open_capture(tmp_path)
 
