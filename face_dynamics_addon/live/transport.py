@@ -16,7 +16,7 @@ def play(scene: Scene, frame: int) -> None:
         _sync_modes.setdefault(scene.session_uid, scene.sync_mode)
         scene.sync_mode, scene.frame_current = _IN_REAL_TIME, frame
         with bpy.context.temp_override(window=window, screen=window.screen):
-            bpy.ops.screen.animation_play()
+            bpy.ops.screen.animation_play(sync=True)  # With no sound device, only this drops frames.
 
 
 def pause(scene: Scene, rewind: bool = False) -> None:

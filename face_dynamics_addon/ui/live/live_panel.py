@@ -58,7 +58,7 @@ def _draw_status(layout: UILayout, context: Context, connection: Any) -> None:
     if source.protocol != WEBCAM:
         paragraph(layout, context, f"Send to {' or '.join(source.addresses)}, port {source.port}")
     if connection.is_arriving:
-        paragraph(layout, context, f"{source.sender}, {connection.performer.rate:.0f} a second")
+        paragraph(layout, context, f"{source.sender}, {connection.performer.rate:.0f} samples a second")
         if connection.sees_face:
             layout.label(text="Face seen", icon="CHECKMARK")
         else:

@@ -1,5 +1,8 @@
 """Connect, record from `send`, stop, simulate and undo."""
 
+import time
+from itertools import pairwise
+
 import bpy
 
 ops = bpy.ops.face_dynamics
@@ -38,12 +41,27 @@ def record(user):
     assert user.window.screen.is_animation_playing
 
 
+def check_that_a_slow_scene_drops_frames(user):
+    frames = []
+
+    def slowly(scene, *_):
+        frames.append(scene.frame_current)
+        time.sleep(0.15)
+
+    bpy.app.handlers.frame_change_post.append(slowly)
+    while len(frames) < 5:
+        yield from user.wait()
+    bpy.app.handlers.frame_change_post.remove(slowly)
+    assert any((after - before) % bpy.context.scene.frame_end > 1 for before, after in pairwise(frames)), frames
+
+
 def scenario(user):
     connections = user.module("face_dynamics_addon.live.state").connections
     bpy.context.scene.frame_end = 24
     yield from show_panel(user)
     yield from record(user)
     yield from user.screenshot("recording")
+    yield from check_that_a_slow_scene_drops_frames(user)
     with user.in_viewport():
         bpy.ops.wm.save_as_mainfile(filepath=str(saved := user.folder / "recording.blend"), copy=True)
     with bpy.data.temp_data() as data:
