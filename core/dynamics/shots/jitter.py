@@ -43,7 +43,8 @@ class Jitter:
             rough = curves - self._blurred(curves, _ROUGH / step)
             rough -= self._blurred(rough, _ROUGH / step)
             of_noise = np.minimum(power, _ROUGH_TO_DETAIL * self._blurred(rough**2, _SMOOTHING / step))
-            usual = np.minimum(self._usual(of_noise, np.gradient(curves, axis=0) != 0), _MOST_JITTER**2)
+            changing = np.diff(curves, axis=0, prepend=curves[:1]) != 0
+            usual = np.minimum(self._usual(of_noise, changing), _MOST_JITTER**2)
             return np.asarray(detail * np.minimum(_PLAIN**2 * usual / (power + 1e-20), 1))
 
         return self._of_each(find, values)
