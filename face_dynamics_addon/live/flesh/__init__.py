@@ -14,6 +14,7 @@ from bpy.types import Depsgraph, Object, Scene
 from ....core.errors import FaceDynamicsError
 from ...bakes.bake_record import is_baked
 from ...scene.animation.stepping import dependencies, needs_own_scene
+from ...scene.character import mesh_of
 from .. import transport
 from ..state import connections, flesh_faults, live_flesh
 from .display import remove_displays
@@ -67,7 +68,7 @@ class LiveFlesh:
             self.close()
             return
         seen, self._last_seen = self._last_seen, _state_of(face)
-        if face.mode != "OBJECT" or is_baked(face):
+        if face.mode != "OBJECT" or is_baked(face) or _may_become_a_key(face):
             self.hide()
         elif seen == self._last_seen and not _modal_operators():
             if seen != self._shown_for or not (self.preview and self.preview.display.is_whole):
@@ -150,6 +151,14 @@ def _state_of(face: Object) -> list[object]:
     """It changes with the keys' settings, and with each of the operators that may have reshaped the mesh."""
     done = [each.as_pointer() for each in bpy.context.window_manager.operators if each.bl_idname.startswith("OBJECT_")]
     return [key_settings(face), done[-1:]]
+
+
+def _may_become_a_key(face: Object) -> bool:
+    """Whether it is selected as for Join as Shapes, which takes the mesh as it shows and gives no notice."""
+    active = bpy.context.view_layer.objects.active
+    if not active or active == face or active.type != "MESH":
+        return False
+    return face.select_get() and len(mesh_of(active).vertices) == len(mesh_of(face).vertices)
 
 
 def _modal_operators() -> list[Any]:

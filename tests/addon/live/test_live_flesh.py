@@ -246,6 +246,23 @@ def test_convert_to_mesh_keeps_nothing_of_it(acting, scene, wait, keep_original)
         np.testing.assert_allclose(shown(acting), live, atol=1e-5)
 
 
+def test_join_as_shapes_keeps_nothing_of_it(acting, scene, wait):
+    scene.frame_set(10)
+    keyed = shown(acting)
+    scene.collection.objects.link(twin := bpy.data.objects.new("Twin", acting.data.copy()))
+    ops.toggle_live_flesh()
+    wait(2)
+    live = shown(acting)
+    activate(twin)
+    acting.select_set(True)
+    wait(0.5)
+    bpy.ops.object.join_shapes()
+    np.testing.assert_allclose([each.co for each in blocks(twin)[-1].data], keyed, atol=1e-6)
+    activate(acting)
+    wait(2)
+    np.testing.assert_allclose(shown(acting), live, atol=1e-5)
+
+
 def test_an_auto_save_that_caught_the_preview_opens_without_it(acting, wait, tmp_path):
     before = stored()
     ops.toggle_live_flesh()
