@@ -26,9 +26,10 @@ _KINDS = "depth images (16-bit PNG or TIFF, EXR, NPY), a TUM or Biwi folder, or 
 _DEFAULTS = CaptureOptions()
 
 
-def open_capture(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Capture:
+def open_capture(path: Path | str, options: CaptureOptions = _DEFAULTS, *, or_beside: bool = True) -> Capture:
     """The capture at `path`: its file, its folder, or any file in its folder. Only its first frames are read here.
 
+    Without `or_beside`, a file does not stand for a recording that lies beside it.
     Raises NeedsIntrinsics, NeedsUnit or NeedsTimeUnit if `options` must supply that, and FaceDynamicsError if it is
     missing, damaged or not depth.
     """
@@ -36,10 +37,10 @@ def open_capture(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Captu
     with reading(path.name):
         if not path.exists():
             raise FaceDynamicsError(f"There is no file or folder at {path}. Check the path.")
-        return assemble(_container(path), options)
+        return assemble(_container(path, or_beside), options)
 
 
-def _container(path: Path) -> StoredCapture:
+def _container(path: Path, or_beside: bool = True) -> StoredCapture:
     refusal = None
     if read_file := _file_reader(path):
         try:
@@ -65,7 +66,7 @@ def _container(path: Path) -> StoredCapture:
     except NotDepth as error:  # Those may be a recording's thumbnails.
         refusal = refusal or error
 
-    files = [] if read_file else files_in(folder, RECORDING_SUFFIXES)
+    files = files_in(folder, RECORDING_SUFFIXES) if or_beside and not read_file else []
     if len(files) > 1:
         raise FaceDynamicsError(f"{folder.name} holds {len(files)} recordings, such as {files[0]}. Choose one of them.")
     if files:

@@ -21,15 +21,16 @@ _DEFAULTS = CaptureOptions()
 def open_input(path: Path | str, options: CaptureOptions = _DEFAULTS) -> Capture | Footage:
     """A depth capture, as `open_capture` gives it; or a video, a folder of pictures or a picture.
 
-    A video file is footage, whatever lies beside it. Grey or colourised pictures of depth raise NotDepth: they are
-    known by intrinsics beside them, or by any option but `fps`. Raises FaceDynamicsError as `open_capture` does.
+    A video file is footage, whatever lies beside it, and so is a picture that is not among depth frames. Grey or
+    colourised pictures of depth raise NotDepth: they are known by intrinsics beside them, or by any option but `fps`.
+    Raises FaceDynamicsError as `open_capture` does.
     """
     path = Path(os.path.abspath(path))  # noqa: PTH100  (Path.resolve would follow a linked frame out of its folder)
     suffix, wants_depth = path.suffix.lower(), replace(options, fps=None) != _DEFAULTS
     if suffix in VIDEO_SUFFIXES and suffix != ".mkv" and path.is_file() and not wants_depth:
         return open_video(path)
     try:
-        return open_capture(path, options)
+        return open_capture(path, options, or_beside=wants_depth or path.is_dir() or suffix not in PICTURE_SUFFIXES)
     except NotDepth as error:
         with reading(path.name):
             if not wants_depth and (footage := _footage(path, options.fps)):

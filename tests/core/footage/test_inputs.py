@@ -4,6 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from PIL import Image
+from support import depth_files
 from support.filming import write_video
 
 from face_dynamics.core.captures.capture import Capture, Skipped
@@ -40,6 +41,16 @@ def test_a_video_gives_every_picture_at_its_time(tmp_path, name, codec, layout):
     frames = frames_of(write_video(tmp_path / name, [CARD] * 5, codec=codec, layout=layout))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(5) / 25)
     assert all(is_card(frame.pixels) for frame in frames)
+
+
+@pytest.mark.parametrize("name", ["photo.jpg", "photo.png"])
+@pytest.mark.parametrize("count", [1, 2])
+def test_a_picture_is_itself_whatever_recordings_lie_beside_it(tmp_path, name, count):
+    for number in range(count):
+        depth_files.WRITERS["r3d"](tmp_path, depth_files.scene()).rename(tmp_path / f"take {number}.r3d")
+    Image.fromarray(CARD).save(tmp_path / name)
+    (frame,) = frames_of(tmp_path / name)
+    assert is_card(frame.pixels)
 
 
 def test_a_variable_rate_keeps_its_times(tmp_path):
