@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.filming import landmarker_or_skip
@@ -32,6 +34,18 @@ def test_narrow_eyes_are_open_between_blinks(shared):
 def test_a_happy_actor_smiles_and_a_sad_one_does_not(shared, clip, smiles):
     share = analyse(take_of(shared, f"emotions/{clip}.mp4"), None).units.presence_of(12).mean()
     assert share > 0.5 if smiles else share == 0
+
+
+def test_a_clip_that_is_upside_down_gives_the_same_expression(shared):
+    clip = "emotions/01-01-03-01-01-02-05.mp4"
+    upright, footage = take_of(shared, clip), open_input(shared / "data/videos" / clip)
+    pictures = [replace(each, pixels=each.pixels[::-1, ::-1]) for each in footage.frames()]
+    turned = track_input(replace(footage, frames=lambda: iter(pictures)), load_model()).take
+    assert np.abs(turned.weights - upright.weights)[:, INDEX["mouthSmileLeft"]].mean() < 0.05
+
+
+def test_clutter_on_a_desk_is_not_counted_as_a_face(shared):
+    assert not any("faces" in note for note in take_of(shared, "awkward/changeLighting.wmv").notes)
 
 
 def test_a_blink_is_not_taken_for_a_wink(shared):

@@ -72,13 +72,20 @@ class Networks:
 
     def detect(self, pixels: Pixels, within: Region) -> list[Region]:
         """The faces in a part of a picture, the surest first. They have to span a sixth of it or so."""
-        boxes, logits = self._detector(2 * crop(pixels, within, _DETECTOR_SIDE) - 1)
+        boxes, logits = self._detections(pixels, within)
         logits, faces = logits.ravel(), []
         for anchor in sorted(np.flatnonzero(logits > 0), key=lambda anchor: -logits[anchor]):
             centre, size, *eyes = boxes[0, anchor, :8].reshape(4, 2) / _DETECTOR_SIDE
             centre, right, left = within.to_picture(np.array([centre, *eyes]) + _ANCHORS[anchor])
             faces.append(face_region(centre + np.outer([-0.5, 0.5], size * within.side), right, left))
         return [faces[index] for index in distinct(faces)]
+
+    def certainty(self, pixels: Pixels, within: Region) -> float:
+        """The log of the odds that a part of a picture shows an upright face."""
+        return float(self._detections(pixels, within)[1].max())
+
+    def _detections(self, pixels: Pixels, within: Region) -> list[Floats]:
+        return self._detector(2 * crop(pixels, within, _DETECTOR_SIDE) - 1)
 
     def sight(self, pixels: Pixels, region: Region) -> Sighting | None:
         """The face that fills a region, or None if there is none."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _SMALLEST_TILE = 100  # pixels
 _STRIDE = 0.7  # of a tile's side
 _CENTRED = 0.06  # the distance from a face's own region within which a look at it needs no second
 _LOOKS = 3
+_CLOSE = 1.5  # the side of a view that checks a face, over that of its region
 
 
 def find_faces(networks: Networks, pixels: Pixels, *, thorough: bool) -> list[Sighting]:
@@ -45,6 +47,18 @@ def _tiles(width: int, height: int) -> Iterator[Region]:
 
 
 def _first_look(networks: Networks, pixels: Pixels, detected: Region) -> Sighting | None:
+    """Both networks can take clutter, or a face that is upside down, for an upright face. A closer view tells."""
+    if not (face := _measured(networks, pixels, detected)):
+        return None
+    region = region_around(face.landmarks)
+    views = [replace(region, side=_CLOSE * region.side, angle=region.angle + turn) for turn in (0, math.pi)]
+    upright, turned = (networks.certainty(pixels, view) for view in views)
+    if turned > max(upright, 0):
+        return _measured(networks, pixels, networks.detect(pixels, views[1])[0])
+    return face if upright > 0 else None
+
+
+def _measured(networks: Networks, pixels: Pixels, detected: Region) -> Sighting | None:
     """The detector's region is too rough to measure in."""
     face = networks.sight(pixels, detected)
     return face and look(networks, pixels, region_around(face.landmarks))
