@@ -7,6 +7,7 @@ from ..channels import INDEX
 from ..geometry.surface import smoothstep
 
 BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
+LONGEST_BLINK = 0.7  # seconds
 
 _WINK = (0.4, 0.2)  # differences between the eyes: of a wink for sure, and of noise
 _FOLLOWING = (0.3, 0.45)  # the more open eye's share of the other's closure: in a wink for sure, and in a blink

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import white_tophat
 from scipy.spatial.transform import Rotation
 
 from ...arrays import Floats, Mask
@@ -11,7 +12,7 @@ from ...captures.capture import Frame, Skipped
 from ...channels import CHANNELS
 from ...geometry import poses, rotations
 from ...takes.take import Take, unmeasured
-from ..blinks import BLINKS, shutting_blinks
+from ..blinks import BLINKS, LONGEST_BLINK, shutting_blinks
 from ..smoothing import steadied
 from .frame_fit import Fit, Terms
 from .personal_model import PersonalModel
@@ -104,7 +105,7 @@ class FrameLog:
 
         runs, weights = np.split(expression, np.flatnonzero(~joined) + 1), unmeasured(len(rows), len(CHANNELS))
         weights[:, TRACKED_CHANNELS] = np.vstack([steadied(run, _STEADYING) for run in runs]).clip(0)
-        _settle_lids(weights, take.weights[rows])
+        _settle_lids(weights, take.weights[rows], take.interval or 1)
         take.weights[cells] = np.minimum(weights[:, TRACKED_CHANNELS], 1)
         quaternions = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())
         take.rotations[rows] = rotations.normalised(_smoothed(quaternions, joined))
@@ -112,13 +113,18 @@ class FrameLog:
         return replace(person, displacement=displacement)
 
 
-def _settle_lids(weights: Floats, colour: Floats) -> None:
-    """In place, for weights (T, 52). Colour shows the lids far better, and a coarse sensor does not show them."""
-    lids, highest = TRACKED_CHANNELS[LIDS], float(weights[:, BLINKS].mean(axis=1).max())
-    if highest < _LEAST_BLINK or np.isfinite(colour).any():
-        weights[:, lids] = colour[:, lids]
-    else:
-        weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], _SHUT * min(highest, 1))
+def _settle_lids(weights: Floats, colour: Floats, interval: float) -> None:
+    """In place, for weights (T, 52). Colour shows the lids far better, and a coarse sensor does not show them.
+
+    Only a quick blink tells what shut lids measure: lids that stay low may be half open.
+    """
+    lids, coloured = TRACKED_CHANNELS[LIDS], np.isfinite(colour).any(axis=1)
+    closure = np.where(coloured, 0, weights[:, BLINKS].mean(axis=1))
+    longest = int(np.clip(round(LONGEST_BLINK / interval), 1, len(closure)))
+    quick = white_tophat(closure, (longest,)) > _LEAST_BLINK
+    weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], _SHUT * closure[quick].max() if quick.any() else 1)
+    cells = np.ix_(coloured | (closure.max() < _LEAST_BLINK), lids)
+    weights[cells] = colour[cells]
 
 
 def _smoothed(values: Floats, joined: Mask) -> Floats:

@@ -8,7 +8,7 @@ from scipy.signal import find_peaks
 from ...arrays import Floats
 from ...channels import CHANNELS, INDEX
 from ...geometry.surface import smoothstep
-from ..blinks import BLINKS, shutting_blinks
+from ..blinks import BLINKS, LONGEST_BLINK, shutting_blinks
 from .correction import Correction, unmixing_terms
 from .features import Features
 
@@ -28,7 +28,6 @@ _CONFIRMED = (0.4, 0.2)  # the same, in the network's own weights
 _DEAD_ZONE = 0.03  # Weights below this fade out.
 _LEAST_BLINK, _USUAL_BLINK = 0.3, 0.75  # what the correction gives for shut eyes, at least and without a blink to go by
 _HALF_BLINK = 0.6  # of the highest; a lower peak is a glance down, or a wink
-_LONGEST_BLINK = 0.7  # seconds
 _SEALED = (0.002, 0.004)  # metres between the lips' landmarks when they touch, and when they are apart
 
 
@@ -49,7 +48,7 @@ def calibrate(correction: Correction, features: Features, raw: Floats, interval:
         opening = [_JAW, *_PARTING]
         rest[opening] = np.percentile(raw[sealed][:, opening], _SHUT_REST, axis=0)
     lids = np.r_[0, _unmixed(correction, raw - rest)[:, BLINKS].mean(axis=1), 0]
-    peaks, _ = find_peaks(lids, prominence=_LEAST_BLINK, width=(0, max(_LONGEST_BLINK / interval, 1)))
+    peaks, _ = find_peaks(lids, prominence=_LEAST_BLINK, width=(0, max(LONGEST_BLINK / interval, 1)))
     whole = lids[peaks][lids[peaks] > _HALF_BLINK * lids[peaks].max(initial=0)]
     return PersonCalibration(rest, min(float(np.median(whole)), 1) if len(whole) else _USUAL_BLINK)
 

@@ -182,25 +182,39 @@ def test_a_wrong_depth_unit_is_named_when_no_face_is_found(tmp_path):
     assert take.translations[0] == pytest.approx([0, 0, 0.6], abs=0.01)
 
 
-def blinking(noise):
+BLINK, WINK = pulse(0.15, 0.35), pulse(0.6, 0.8)
+
+
+def blinking(noise, blink=BLINK, wink=WINK, colour=None):
     """The take of someone near the sensor who blinks, and then winks."""
-    person, blink, wink = Performer(seed=5), pulse(0.15, 0.35), pulse(0.6, 0.8)
-    pose = head_pose(at=(0, 0, 0.45))
+    person, pose = Performer(seed=5), head_pose(at=(0, 0, 0.45))
     meshes = [
         person.mesh(pose, eyeBlinkLeft=both + left, eyeBlinkRight=both) for both, left in zip(blink, wink, strict=True)
     ]
     depths = [render([mesh], wall=1.5, noise=noise, seed=seed) for seed, mesh in enumerate(meshes)]
-    return blink, wink, track(capture_of(depths), shipped_model()).take
+    return track(capture_of(depths), shipped_model(), colour=colour).take
 
 
 def test_a_fine_sensor_shows_blinks_that_shut_the_eyes_and_winks_on_their_own_side():
-    blink, wink, take = blinking(0.0005)
-    left, right = take.weights[:, [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]].T
-    assert min(left[blink.argmax()], right[blink.argmax()], left[wink.argmax()]) > 0.9
-    assert max(right[blink == 0].max(), left[blink + wink == 0].max()) < 0.2
+    left, right = blinking(0.0005).weights[:, [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]].T
+    assert min(left[BLINK.argmax()], right[BLINK.argmax()], left[WINK.argmax()]) > 0.9
+    assert max(right[BLINK == 0].max(), left[BLINK + WINK == 0].max()) < 0.2
+
+
+@pytest.mark.slow
+def test_lids_that_stay_partly_lowered_are_not_shut():
+    lowered = np.r_[np.zeros(25), np.full(30, 0.7), np.zeros(25)]
+    assert 0.4 < blinking(0.0005, lowered, 0 * lowered).weights[:, INDEX["eyeBlinkLeft"]].max() < 0.9
+
+
+@pytest.mark.slow
+def test_depth_shows_the_blinks_of_frames_that_have_no_colour():
+    colour = np.zeros((len(PHASES), len(CHANNELS)))
+    colour[3:] = np.nan
+    assert blinking(0.0005, colour=lambda posed: colour).weights[BLINK.argmax(), INDEX["eyeBlinkRight"]] > 0.9
 
 
 @pytest.mark.slow
 def test_a_coarse_sensor_leaves_the_eyelids_empty():
-    take = blinking(0.003)[2]
+    take = blinking(0.003)
     assert take.tracked.all() and np.isnan(take.weights[:, np.char.startswith(CHANNELS, "eye")]).all()
