@@ -87,6 +87,12 @@ class RunningJitter(Jitter):
     def of_sliders(self, values: Floats, step: float) -> Floats:
         return _UNSURE * super().of_sliders(values, step)
 
+    def of_head(self, accelerations: Floats, step: float) -> Floats:
+        """The next kick has not come yet. It is thought to bring the head back to its mean speed of late."""
+        ages = step * np.arange(len(accelerations))[::-1]
+        undoing = -np.exp(-ages / _COASTING) @ accelerations
+        return super().of_head(np.vstack([accelerations[:-1], undoing, 0 * undoing]), step)[:-1]
+
     def _of_each(self, find: Callable[[Floats], Floats], values: Floats) -> Floats:
         return find(values)
 

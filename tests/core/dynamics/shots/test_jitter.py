@@ -41,6 +41,13 @@ def test_a_head_that_shakes_throughout_a_take_keeps_its_shake(stride):
     assert abs(wave[1:-1] @ Jitter().of_head(felt, STEP)) < 0.03 * abs(wave[1:-1] @ felt)
 
 
+def test_a_heads_newest_kick_of_jitter_is_taken_out_live():
+    felt, running = accelerations(jitter(0.001)), RunningJitter()
+    windows = [np.vstack([felt[end - 48 : end], [0]]) for end in range(48, len(felt), 2)]
+    left = np.array([(each - running.of_head(each, STEP))[-3:-1].mean() for each in windows])
+    assert left[100:].std() < 0.06 * felt.std()
+
+
 def test_a_heads_jitter_is_taken_out_also_if_the_take_is_a_small_part_of_the_shot():
     felt = accelerations(jitter(0.001) * (TIMES < 2)[:, None])
     assert (felt - Jitter().of_head(felt, STEP)).std() < 0.1 * felt.std()
