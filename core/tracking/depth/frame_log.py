@@ -119,11 +119,11 @@ def _settle_lids(weights: Floats, colour: Floats, interval: float) -> None:
     Only a quick blink tells what shut lids measure: lids that stay low may be half open.
     """
     lids, coloured = TRACKED_CHANNELS[LIDS], np.isfinite(colour).any(axis=1)
-    closure = np.where(coloured, 0, weights[:, BLINKS].mean(axis=1))
+    closure = weights[:, BLINKS].mean(axis=1)
     longest = int(np.clip(round(LONGEST_BLINK / interval), 1, len(closure)))
-    quick = white_tophat(closure, (longest,)) > _LEAST_BLINK
+    quick = (white_tophat(closure, (longest,)) > _LEAST_BLINK) & ~coloured
     weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], _SHUT * closure[quick].max() if quick.any() else 1)
-    cells = np.ix_(coloured | (closure.max() < _LEAST_BLINK), lids)
+    cells = np.ix_(coloured | (closure[~coloured].max(initial=0) < _LEAST_BLINK), lids)
     weights[cells] = colour[cells]
 
 

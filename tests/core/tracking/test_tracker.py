@@ -208,6 +208,14 @@ def test_lids_that_stay_partly_lowered_are_not_shut():
 
 
 @pytest.mark.slow
+def test_a_short_gap_in_the_colour_is_not_taken_for_a_blink():
+    lowered, lids = np.r_[np.zeros(25), np.full(30, 0.7), np.zeros(25)], [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
+    colour = np.zeros((len(lowered), len(CHANNELS)))
+    colour[:, lids], colour[37:43] = lowered[:, None], np.nan
+    assert 0.4 < blinking(0.0005, lowered, 0 * lowered, lambda posed: colour).weights[40, lids].max() < 0.9
+
+
+@pytest.mark.slow
 def test_depth_shows_the_blinks_of_frames_that_have_no_colour():
     colour = np.zeros((len(PHASES), len(CHANNELS)))
     colour[3:] = np.nan
