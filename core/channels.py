@@ -56,6 +56,7 @@ CHANNELS = (
 )
 
 INDEX = {name: index for index, name in enumerate(CHANNELS)}
+BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
 STILL = 1e-5
 """A slider that changes by less than this is idle."""
 

@@ -3,12 +3,11 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..channels import INDEX
+from ..channels import BLINKS
 from .sample import WIDTH, no_values
 
 _SPEED_LAG = 1 / (2 * np.pi)  # seconds; the time constant of the paper's cutoff of 1 Hz on the derivative
 _BETA = 4.0  # Hz of cutoff for each weight or radian a second
-_BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
 
 
 class OneEuroFilter:
@@ -24,7 +23,7 @@ class OneEuroFilter:
             change[np.isnan(change)] = 0
             self._speeds += (change / interval - self._speeds) * interval / (interval + _SPEED_LAG)
             lags = 1 / (1 / lag + 2 * np.pi * _BETA * np.abs(self._speeds))
-            lags[_BLINKS] = 0
+            lags[BLINKS] = 0
             values = values - change * lags / (interval + lags)
         self._values = values
         return values

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Floats, Mask
-from ..channels import CHANNELS, INDEX, opposite, region_of
+from ..channels import BLINKS, CHANNELS, INDEX, opposite, region_of
 from ..errors import FaceDynamicsError
 from ..geometry import rotations
 from .options import Cleanup
@@ -15,7 +15,6 @@ from .rest import Rest, resting_pose
 from .take import SAME_MOMENT, Take
 
 _Samples = TypeVar("_Samples", Take, "Performance")
-_BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
 _REGIONS = list(map(region_of, CHANNELS))
 _LEAST_HEADROOM = 0.2  # A channel that rests near 1 is not stretched into noise.
 _BREAK = 3.5  # Samples further apart than this many intervals are not smoothed together.
@@ -129,7 +128,7 @@ def smooth(take: Take, seconds: float) -> Take:
         )
 
     smoothed = by_column(take, blurred)
-    smoothed.weights[:, _BLINKS] = take.weights[:, _BLINKS]
+    smoothed.weights[:, BLINKS] = take.weights[:, BLINKS]
     return smoothed
 
 

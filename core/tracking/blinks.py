@@ -3,10 +3,8 @@
 import numpy as np
 
 from ..arrays import Floats
-from ..channels import INDEX
 from ..geometry.surface import smoothstep
 
-BLINKS = [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]
 LONGEST_BLINK = 0.7  # seconds
 
 _WINK = (0.4, 0.2)  # differences between the eyes: of a wink for sure, and of noise

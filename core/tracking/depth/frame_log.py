@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from ...arrays import Floats, Mask
 from ...captures.capture import Frame, Skipped
-from ...channels import CHANNELS
+from ...channels import BLINKS, CHANNELS
 from ...geometry import poses, rotations
 from ...takes.take import Take, unmeasured
-from ..blinks import BLINKS, LONGEST_BLINK, shutting_blinks
+from ..blinks import LONGEST_BLINK, shutting_blinks
 from ..smoothing import steadied
 from .frame_fit import Fit, Terms
 from .personal_model import PersonalModel

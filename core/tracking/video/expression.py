@@ -6,9 +6,9 @@ import numpy as np
 from scipy.signal import find_peaks
 
 from ...arrays import Floats
-from ...channels import CHANNELS, INDEX
+from ...channels import BLINKS, CHANNELS, INDEX
 from ...geometry.surface import smoothstep
-from ..blinks import BLINKS, LONGEST_BLINK, shutting_blinks
+from ..blinks import LONGEST_BLINK, shutting_blinks
 from .correction import Correction, unmixing_terms
 from .features import Features
 
