@@ -37,7 +37,7 @@ def test_without_the_model_depth_is_tracked_and_a_note_says_what_colour_would_ad
     monkeypatch.setenv("FACE_DYNAMICS_LANDMARKER", str(tmp_path / "missing.task"))
     take = track_input(replace(capture, colour=lambda: iter(())), shipped_model()).take
     assert take.tracked.all()
-    assert "would add gaze" in take.notes[0]
+    assert "would add gaze, surer blinks" in take.notes[0]
 
 
 def test_a_named_model_that_is_missing_is_an_error(capture, tmp_path):
