@@ -1,11 +1,9 @@
 """The process that tracks a webcam. It appends its samples to a recording, which Blender reads as it grows."""
 
-import shutil
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from queue import Empty, Queue
 from threading import Thread
@@ -34,7 +32,7 @@ _ADVICE = "Close other programs that use it, and let Blender use the camera in t
 
 def serve(folder: Path, camera: str) -> None:
     """Track until the parent ends. `camera` is a number from 1, or a video file that plays in a camera's place."""
-    end_with_parent(partial(shutil.rmtree, folder, ignore_errors=True))
+    end_with_parent(folder)
     try:
         pictures = _filmed(_device(int(camera))) if camera.isdecimal() else _played(Path(camera))
         tracker, recorder = CausalTracker(load_model()), Recorder(folder / WEBCAM_SAMPLES, WEBCAM)

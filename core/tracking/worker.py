@@ -1,6 +1,5 @@
 """The process that tracks a capture or a video for Blender."""
 
-import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +18,7 @@ from .video.landmarker_file import download_landmarker
 
 def serve(folder: Path) -> None:
     """Answer the request in `folder`."""
-    end_with_parent(partial(shutil.rmtree, folder, ignore_errors=True))
+    end_with_parent(folder)
     progress = partial(write_progress, folder)
     try:
         request = read_request(folder)
