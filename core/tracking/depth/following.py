@@ -97,7 +97,7 @@ class Follower:
         """The best of the predicted fit, a search around the last pose and, if both are poor, detection."""
         person, last = predicted.person, self.fit
         starts = poses.moved(last.pose[None], np.vstack([_AROUND, 2 * self._velocity]))
-        found, scores = align(person.surface(0 * last.expression).coarse(_SEARCHED), starts, frame, _SEARCH)
+        found, scores = align(person.neutral.coarse(_SEARCHED), starts, frame, _SEARCH)
         nearby = fit_from_pose(person, found[scores.argmin()], frame, self._terms)
         fits = [predicted, nearby]
         if not is_on_face(nearby) or min(predicted.score, nearby.score) > last.score + 2 * _SCORE_JUMP:

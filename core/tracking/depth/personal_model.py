@@ -50,10 +50,8 @@ class PersonalModel:
     """(3, P): the identity's neutral face."""
     normals: Floats
     """(3, P)"""
-    shapes: Floats
-    """(K, 6, P): how each channel moves the points, with what flesh typically adds, and changes the normals."""
-    squared_reach: Floats
-    """(P,): the square of the farthest that any channel moves each sample."""
+    sculpted: Floats
+    """(K, 3, P): how each channel of the face model moves the points."""
     displacement: Floats
     """(P,): metres that the person's skin, or hair, stands out from the identity's."""
     displacement_variance: Floats
@@ -63,6 +61,17 @@ class PersonalModel:
     def nose(self) -> Floats:
         """(3,): near the tip of the nose."""
         return self.samples.nose * size_of(self.identity)
+
+    @cached_property
+    def shapes(self) -> Floats:
+        """(K, 6, P): how each channel moves the points, with what flesh typically adds, and changes the normals."""
+        added = np.float32(size_of(self.identity)) * typical_additions(self.samples)
+        return np.concatenate([self.sculpted + added, self.samples.normal_offsets], axis=1)
+
+    @cached_property
+    def squared_reach(self) -> Floats:
+        """(P,): the square of the farthest that any channel moves each sample."""
+        return np.einsum("kip,kip->kp", self.shapes[:, :3], self.shapes[:, :3]).max(axis=0)
 
     @cached_property
     def jacobian(self) -> Floats:
@@ -80,13 +89,19 @@ class PersonalModel:
         tilt = (self.samples.gradient @ self.displacement).reshape(3, -1) if self.displacement.any() else 0
         return np.vstack([self.points + self.displacement * self.normals, self.normals - tilt])
 
+    @property
+    def neutral(self) -> Surface:
+        """The face at rest."""
+        variances = np.float32(NOISE**2) + self.displacement_variance
+        return Surface(self._rest[:3], self._rest[3:], variances, self.samples.on_face)
+
     def surface(self, expression: Floats) -> Surface:
         """The face with an expression (K,)."""
         active = expression.nonzero()[0]
         change = np.tensordot(expression[active].astype(np.float32), self.shapes[active], 1)
         posed = self._rest + change
         motion = np.einsum("ip,ip->p", change[:3], change[:3])
-        variances = np.float32(NOISE**2) + self.displacement_variance + np.float32(SHAPE_ERROR**2) * motion
+        variances = self.neutral.variances + np.float32(SHAPE_ERROR**2) * motion
         return Surface(posed[:3], posed[3:], variances, self.samples.on_face)
 
 
@@ -106,9 +121,6 @@ def personalise(samples: SurfaceSamples, identity: Floats | None = None) -> Pers
     if identity is None:
         identity = np.zeros(1 + len(model.identity_basis))
     face, size = model.neutral(identity[1:]), np.float32(size_of(identity))
-    sculpted = samples.interpolate(model.expressions(identity[1:])[TRACKED_CHANNELS])
-    offsets = size * (sculpted + typical_additions(samples))
-    shapes = np.concatenate([offsets, samples.normal_offsets], axis=1)
-    reach = (offsets**2).sum(axis=1).max(axis=0)
+    sculpted = size * samples.interpolate(model.expressions(identity[1:])[TRACKED_CHANNELS])
     points, variance = size * samples.interpolate(face), displacement_prior(samples)
-    return PersonalModel(samples, identity, points, samples.normals(face), shapes, reach, 0 * variance, variance)
+    return PersonalModel(samples, identity, points, samples.normals(face), sculpted, 0 * variance, variance)

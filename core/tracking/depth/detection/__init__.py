@@ -31,10 +31,9 @@ _SAME_HEAD = 0.12  # metres between middles
 
 def find_faces(frame: Frame, person: PersonalModel) -> list[Floats]:
     """The pose (3, 4), with scale, that puts the person on each face in the frame, the clearest first."""
-    neutral = person.surface(np.zeros(len(person.shapes)))
     poses = _guesses(*find_noses(frame, _NOSES), person.nose)
     for count, blurs, kept in _ROUNDS:
-        poses, scores = align(neutral.coarse(count), poses, frame, blurs)
+        poses, scores = align(person.neutral.coarse(count), poses, frame, blurs)
         poses = poses[np.argsort(scores)]
         poses = _distinct(poses[_plausible(poses, person)], person.nose, *_SAME_POSE, kept)
 

@@ -11,7 +11,6 @@ from .. import visibility
 from ..alignment import STEP_SIZES
 from ..frame_fit import JAW
 from ..personal_model import PersonalModel, size_of
-from ..typical_shapes import typical_additions
 from ..visibility import Correspondences
 
 _SAMPLES = 500
@@ -43,12 +42,12 @@ class Candidates:
 
 def fit_candidates(person: PersonalModel, poses: Floats, frame: Frame) -> Candidates:
     """Gauss-Newton steps from each of the scaled poses (H, 3, 4), once with the mouth closed and once with it open."""
-    neutral = person.surface(np.zeros(len(person.shapes))).coarse(_SAMPLES)
-    jaw = person.shapes[JAW, :, :_SAMPLES].copy()
-    jaw[:3] -= typical_additions(person.samples)[JAW, :, :_SAMPLES]  # A search needs only the jaw's own motion.
-    jaw *= np.float32(_JAW_SPREAD)
+    neutral = person.neutral.coarse(_SAMPLES)
+    jaw, jaw_normals = (
+        np.float32(_JAW_SPREAD) * each[JAW, :, :_SAMPLES] for each in (person.sculpted, person.samples.normal_offsets)
+    )
     identity = np.float32(size_of(person.identity)) * person.samples.identity_basis[:_MODES, :, :_SAMPLES]
-    modes = np.concatenate([jaw[None, :3], identity])
+    modes = np.concatenate([jaw[None], identity])
     of_pose = pose_maths.jacobian(neutral.points, neutral.normals) * STEP_SIZES[:, None]
     jacobian = np.vstack([of_pose, np.einsum("kip,ip->kp", modes, neutral.normals)]).astype(np.float32)
     priors = _REDUNDANCY * np.r_[np.zeros(_SIZE), (STEP_SIZES[_SIZE] / _SIZE_SPREAD) ** 2, np.ones(len(modes))]
@@ -56,7 +55,7 @@ def fit_candidates(person: PersonalModel, poses: Floats, frame: Frame) -> Candid
     def place(poses: Floats, state: Floats) -> Candidates:
         amounts = state[:, _OPENING:].astype(np.float32)
         points = neutral.points + np.tensordot(amounts, modes, 1)
-        normals = neutral.normals + amounts[:, :1, None] * jaw[3:]
+        normals = neutral.normals + amounts[:, :1, None] * jaw_normals
         # In the camera's metres, a head would reduce its residuals just by shrinking.
         scales = pose_maths.scale_of(poses).astype(np.float32)[:, None]
         matches = visibility.find_correspondences(points, normals / scales[..., None], poses, frame)

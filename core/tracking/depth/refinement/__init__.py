@@ -114,7 +114,7 @@ def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: T
     """`joined` (T - 1,) marks consecutive frames."""
     count = len(observed.expression)
     training = observed.rows(np.unique(np.linspace(0, count - 1, _TRAINING_FRAMES).astype(int)))
-    variances = np.float32(NOISE**2) + person.displacement_variance
+    variances = person.neutral.variances
     model = _trained(LinearModel(person, terms, person.displacement, person.jacobian, variances), training)
 
     def solve_block(start: int) -> Floats:

@@ -6,7 +6,6 @@ from ....arrays import Floats
 from ..least_squares import weighted_hessians
 from ..personal_model import PersonalModel, displacement_prior
 from ..surface_samples import LIDS
-from ..typical_shapes import typical_additions
 from .expression_prior import STRONG
 
 _FEW_FRAMES = 3  # A channel that is strong in fewer frames than this has no shape of its own to learn.
@@ -33,7 +32,7 @@ def learn_shapes(
     systems = weighted_hessians(weights.T, amounts.T) - sums[:, :, None] * means[:, None]
     pulls = (weights * (residuals - mean_residuals)).T @ amounts
 
-    sculpted = person.rises(person.shapes[used, :3] - typical_additions(person.samples)[used])
+    sculpted = person.rises(person.sculpted[used])
     added = typical[used] - sculpted
     lacking = added * (1 - np.where(LIDS[used], 1, _fleshiness(systems, pulls, sculpted, added)))[:, None]
     expected, pulls = typical[used] - lacking, pulls + np.einsum("pij,jp->pi", systems, lacking)

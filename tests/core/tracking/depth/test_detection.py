@@ -21,6 +21,7 @@ from support.depth_scenes import (
 from face_dynamics.core.captures.capture import Frame
 from face_dynamics.core.geometry.camera import Camera
 from face_dynamics.core.geometry.poses import scale_of
+from face_dynamics.core.tracking.depth import personal_model
 from face_dynamics.core.tracking.depth.detection import find_faces
 from face_dynamics.core.tracking.depth.personal_model import personalise
 from face_dynamics.core.tracking.depth.surface_samples import place_samples
@@ -107,6 +108,13 @@ def test_a_small_or_large_head_is_found_with_its_size(size):
     faces = seen([Performer(size=size).mesh(pose)])
     assert_found(faces, pose)
     assert scale_of(faces[0]) == pytest.approx(size, rel=0.04)
+
+
+def test_detection_does_not_ask_what_flesh_adds_to_the_shapes(monkeypatch):
+    monkeypatch.delattr(personal_model, "typical_additions")
+    pose, large = head_pose(), personalise(stranger().samples, np.r_[2, stranger().identity[1:]])
+    depth = render([Performer(size=1.12).mesh(pose, jawOpen=0.8)])
+    assert_found(find_faces(Frame(0, 0.0, depth, MILLIMETRE, CAMERA), large), pose)
 
 
 def test_two_people_are_found_once_each():
