@@ -9,14 +9,33 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Floats, Mask
+from ..arrays import Floats, Indices, Mask
+from ..channels import CHANNELS, OPPOSITES
 from ..checksum import digest
 from .reduced_model import Role
 from .shots.shot import Shot
-from .tissue import generalised_mass
+from .tissue import generalised_force, generalised_mass
 
 _MISSED = 0.15  # the RMS share of the bones' movements that gets no overshoot
-_MOST_SHAPES = 16
+_MISSED_OF_REPERTOIRE = 0.1  # It is less, so that most takes need no further shapes.
+_MOST_SHAPES = 16  # of the repertoire, and again of the shot
+_ONE_SIDED = 0.6  # A channel moves this much by itself, beside what it does with its twin.
+
+
+@dataclass(frozen=True, eq=False)
+class Repertoire:
+    """What bones other than the jaw do to the skin for each of P channels that pose them."""
+
+    channels: Indices
+    """(P,): their places among the 52."""
+    shapes: Floats
+    """(P, n, 3), at a weight of 1."""
+
+    def movements(self) -> Floats:
+        """(M, n, 3): those that a performer is expected to make."""
+        each = np.eye(len(CHANNELS))
+        steps = np.vstack([np.maximum(each, each[OPPOSITES]), _ONE_SIDED * each])[:, self.channels]
+        return np.tensordot(steps[steps.any(axis=1)], self.shapes, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +54,8 @@ class BoneMotion:
     """(T, J + B)"""
     tracked: bool
     """As in a `Shot`."""
+    repertoire: Repertoire | None = None
+    """While a take plays on poses."""
 
     @classmethod
     def at_rest(cls, nodes: int) -> "BoneMotion":
@@ -67,11 +88,31 @@ class BoneMotion:
         turn = np.tensordot(values[-self.values.shape[1] :][: len(self.jaw)], self.jaw_turns, 1)
         return np.linalg.solve(np.eye(3) + self.jaw_weights[nodes, None, None] * turn, offsets[..., None])[..., 0]
 
+    def performing(self, repertoire: Repertoire) -> "BoneMotion":
+        """With the repertoire's shapes as those of the other bones, for a take that is still being made."""
+        values = np.zeros((1, len(self.jaw) + len(repertoire.shapes)), np.float32)
+        return replace(self, others=repertoire.shapes, values=values, tracked=True, repertoire=repertoire)
+
     def principal_movements(self, masses: Floats, shares: Floats) -> Floats:
-        """(S, n, 3): a few shapes that span how bones other than the jaw move nodes, each to its share (n,)."""
-        shapes, steps = self.others * shares[:, None], np.diff(self.values[:, len(self.jaw) :], axis=0).astype(float)
+        """(S, n, 3): a few shapes that span how bones other than the jaw move nodes, each to its share (n,).
+
+        They are the repertoire's, and then those of whatever else the bones do in this shot.
+        """
+        steps = np.diff(self.values[:, len(self.jaw) :], axis=0).astype(float)
         spreads, directions = np.linalg.eigh(steps.T @ steps)
-        mixing = (directions * np.sqrt(np.maximum(spreads, 0))).T
-        energies, axes = np.linalg.eigh(mixing @ generalised_mass(shapes, masses) @ mixing.T)
-        kept = np.cumsum(energies) > _MISSED**2 * energies.sum()
-        return np.tensordot((axes[:, kept].T @ mixing)[::-1][:_MOST_SHAPES], shapes, 1)
+        own = np.tensordot((directions * np.sqrt(np.maximum(spreads, 0))).T, self.others * shares[:, None], 1)
+        expected = self.repertoire.movements() * shares[:, None] if self.repertoire else own[:0]
+        usual = _principal(expected, masses, _MISSED_OF_REPERTOIRE**2 * _energy(expected, masses))
+        amounts = generalised_force(usual, own * masses[:, None]) / np.diag(generalised_mass(usual, masses))
+        further = _principal(own - np.tensordot(amounts, usual, 1), masses, _MISSED**2 * _energy(own, masses))
+        return np.concatenate([usual, further])
+
+
+def _energy(movements: Floats, masses: Floats) -> float:
+    return float(np.einsum("mni,mni,n", movements, movements, masses))
+
+
+def _principal(movements: Floats, masses: Floats, missed: float) -> Floats:
+    """The fewest shapes, at right angles to each other, that span all but so much energy of movements (M, n, 3)."""
+    energies, axes = np.linalg.eigh(generalised_mass(movements, masses))
+    return np.tensordot(axes[:, np.cumsum(energies) > missed].T[::-1][:_MOST_SHAPES], movements, 1)

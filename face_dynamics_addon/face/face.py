@@ -59,7 +59,7 @@ class Face:
     @cached_property
     def bone_movements(self) -> Floats:
         """(S, n, 3): the shapes in which bones overshoot. Lids do not, nor does thin skin while a take plays."""
-        if not len(self.bones.others):
+        if not (len(self.bones.others) or self.bones.repertoire):
             return self.bones.others
         fleshy = smoothstep(self.base_softness, THIN, THIN / 2) if self.bones.tracked else 1
         return self.bones.principal_movements(self.anatomy.skin.areas, fleshy * (1 - self._flesh_map.lids))

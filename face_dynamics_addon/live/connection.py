@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Protocol, cast
 
 import bpy
-import numpy as np
 from bpy.types import Object, Scene
 
 from ...core.arrays import Floats
-from ...core.channels import CHANNELS
 from ...core.errors import FaceDynamicsError
 from ...core.progress import Progress, no_progress
 from ...core.streams.following import SILENCE
@@ -53,8 +50,6 @@ class Connection:
         self.uid, self.performer, self.preview = face.session_uid, Performer(), PosePreview(face, scene)
         if (resting := _calibrations.get((self.uid, source.protocol))) is not None:
             self.performer.rest_at(resting)
-        self.weights = np.zeros(len(CHANNELS))
-        """(52,): those that the rig shows."""
         self.recorder: Recorder | None = None
         self._origin = (0, 0.0)  # a frame, and the `time.perf_counter` at which it plays
         self._start, self._is_rolling, self._was_edited = 0.0, False, False
@@ -86,10 +81,6 @@ class Connection:
             self._was_edited = True
         elif any(heard) and self.performer.recent[-1].has_face and not bpy.app.is_job_running("RENDER"):
             self._show(self.performer.performance(cleanup))
-
-    def strike(self, weights: Floats) -> None:
-        """Show these weights (52,) until the next sample, to find out what they do."""
-        self._show(replace(self.performer.performance(self._cleanup()), weights=weights[None]))
 
     def calibrate(self) -> None:
         """Take the face and head as they are now for their rest."""
@@ -144,7 +135,6 @@ class Connection:
                 restore_all(self.scene)
                 self.preview, self._was_edited = self.preview.bound_again(), False
             self.preview.show(sample)
-            self.weights = np.where(np.isnan(sample.weights[0]), self.weights, sample.weights[0])
         except (KeyError, ValueError) as error:  # Blender finds no key or bone of a name.
             raise FaceDynamicsError(_GONE) from error
 

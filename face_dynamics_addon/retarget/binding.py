@@ -45,7 +45,8 @@ class Binding:
         """Which values were measured, in each of the samples so far."""
         self.is_measured = False
         """Whether `use_measured` has given it poses."""
-        self._held = unmeasured(1, len(CHANNELS))
+        self.held = unmeasured(1, len(CHANNELS))
+        """(1, 52): for each channel that poses controls, the last weight that `apply` was given."""
 
     @cached_property
     def automatic(self) -> list[Link]:
@@ -111,8 +112,8 @@ class Binding:
         frames = np.zeros(1)
         if posed := [INDEX[channel] for channel in self.routing.poses.channels]:  # Poses share their controls.
             weights = sample.weights.copy()
-            weights[:, posed] = np.where(np.isnan(weights), self._held, weights)[:, posed]
-            self._held, sample = weights, replace(sample, weights=weights)
+            weights[:, posed] = np.where(np.isnan(weights), self.held, weights)[:, posed]
+            self.held, sample = weights, replace(sample, weights=weights)
 
         measured = np.isnan(np.hstack([sample.weights, sample.rotations, sample.translations])).tobytes()
         if is_new := measured not in self._seen:

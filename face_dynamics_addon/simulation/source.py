@@ -5,12 +5,10 @@ a scratch scene will do (see `stepping`), no geometry is evaluated. Where curves
 its skull and the skin's motion by bones are evaluated at some samples and predicted at the rest.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import cast
 
-import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
@@ -25,15 +23,17 @@ from ..properties.takes import current_take
 from ..scene.animation import actions, nla
 from ..scene.animation.keyed_controls import sample_controls
 from ..scene.animation.playback import Playback, animated_channels
-from ..scene.animation.stepping import depend_on, go_to, key_properties, stage_for
+from ..scene.animation.stepping import go_to
 from ..scene.armature.influences import deciding_curves
 from ..scene.armature.joints import Joint
 from ..scene.character import existing_keys, key_names, mesh_of
 from ..scene.clock import frame_rate, time_stretch
-from ..scene.mesh.reading import deforming_bones, skinning_modifiers, summed_weights
+from ..scene.mesh.reading import deforming_bones, skinning_modifiers
 from ..scene.mesh.shape_keys import driver_of, slider_ranges
 from ..scene.sliders import copied_by
-from .bones import FaceBones, find_face_bones
+from .bones.recording import BoneRecorder
+from .bones.skinning import find_skinning
+from .skull import probing, skull_bones
 
 MOST_SECONDS = 3600
 MOST_FRAMES = 60 * MOST_SECONDS  # after the first
@@ -77,18 +77,12 @@ def sample_face(face: Face, scene: Scene) -> Shot:
 def sample_source(face: Face, scene: Scene, others: Sequence[Object] = ()) -> Source:
     """The same, with the sliders of other meshes and what the face's own bones do to it."""
     skull = skull_bones(face)
-    return _sample(face, scene, others, skull, find_face_bones(face, skull))
-
-
-def skull_bones(face: Face) -> dict[str, float]:
-    """The deforming bones that the top of the head is weighted to, with the share of each."""
-    bones, weights = deforming_bones(face.obj), summed_weights(face.obj, face.anatomy.crown)
-    totals = {name: total for name, total in weights.items() if name in bones}
-    return {name: total / sum(totals.values()) for name, total in totals.items()}
+    skinning = find_skinning(face, skull)
+    return _sample(face, scene, others, skull, BoneRecorder(skinning, scene) if skinning else None)
 
 
 def _sample(
-    read: Face, scene: Scene, others: Sequence[Object], skull: Mapping[str, float], bones: FaceBones | None
+    read: Face, scene: Scene, others: Sequence[Object], skull: Mapping[str, float], bones: BoneRecorder | None
 ) -> Source:
     face = read.obj
     fps, frames = frame_rate(scene), scene.frame_end - scene.frame_start + 1
@@ -134,7 +128,7 @@ def _step(
     skull: Mapping[str, float],
     times: Floats,
     sliders: Mapping[Object, tuple[Floats, int]],
-    bones: FaceBones | None,
+    bones: BoneRecorder | None,
 ) -> Floats:
     """The skull's poses (T, 3, 4) at times (T,) in frames. Fills each mesh's table with a row every so many times."""
     matrices, known = np.tile(np.eye(4), (len(times), 1, 1)), np.zeros(len(times), bool)
@@ -149,7 +143,7 @@ def _step(
         at = times[samples] * time_stretch(scene)
         return None if curves is None else np.array([0 * at, *(actions.evaluate_curve(each, at) for each in curves)]).T
 
-    with _probing(scene, face.obj, skull, list(sliders)) as (stage, probe, place):
+    with probing(scene, face.obj, skull, list(sliders)) as (stage, probe, place):
         stage.frame_set(scene.frame_start)
         graph = stage.view_layers[0].depsgraph
         assert graph
@@ -204,43 +198,3 @@ def _copied_columns(obj: Object, face: Object) -> dict[int, int]:
 def _resting_sliders(obj: Object, count: int) -> Floats:
     values = [block.value for block in existing_keys(obj).key_blocks] if key_names(obj) else [0]
     return np.tile(np.array(values, np.float32), (count, 1))
-
-
-@contextmanager
-def _probing(
-    scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
-) -> Iterator[tuple[Scene, Object, Object]]:
-    """The stage, an empty that moves as the skull does, and an object that moves as the face does."""
-    with stage_for(scene, [face, *keyed]) as (stage, probe), _without_keys(face) as place:
-        follow_skull(probe, face, place, skull)
-        depend_on(probe, key_properties(map(existing_keys, keyed)))
-        yield stage, probe, place
-
-
-def follow_skull(probe: Object, face: Object, place: Object, skull: Mapping[str, float]) -> None:
-    """Constrain an object to move as the face's `skull_bones` do, where `place` moves as the face's object does."""
-    cast(Any, probe.constraints.new("COPY_TRANSFORMS")).target = place
-    if skull:
-        skinning, bones = cast(bpy.types.ArmatureConstraint, probe.constraints.new("ARMATURE")), deforming_bones(face)
-        for bone, weight in skull.items():
-            target = skinning.targets.new()
-            target.target, target.subtarget, target.weight = bones[bone].owner, bone, weight
-
-
-@contextmanager
-def _without_keys(face: Object) -> Iterator[Object]:
-    """An object that moves as the face does. To follow the face itself, Blender would evaluate all its sliders.
-
-    It is the face itself if a driver may read the mesh, or if a copy would outdate the rigid bodies' cache.
-    """
-    if actions.drivers(face) or face.rigid_body or face.rigid_body_constraint:
-        yield face
-        return
-    twin, nothing = cast(Object, face.copy()), bpy.data.meshes.new("Face Dynamics")
-    try:
-        for _ in face.material_slots:  # A slot that is dropped would leave its material a user too many.
-            nothing.materials.append(None)
-        twin.data = nothing
-        yield twin
-    finally:
-        bpy.data.batch_remove([twin, nothing])

@@ -148,9 +148,10 @@ def _guarded(flesh: LiveFlesh, step: Callable[..., None], *arguments: Any) -> No
 
 
 def _state_of(face: Object) -> list[object]:
-    """It changes with the keys' settings, and with each of the operators that may have reshaped the mesh."""
+    """It changes with the keys' settings, a performer's poses, and each operator that may have reshaped the mesh."""
     done = [each.as_pointer() for each in bpy.context.window_manager.operators if each.bl_idname.startswith("OBJECT_")]
-    return [key_settings(face), done[-1:], face.session_uid in connections]
+    connection = connections.get(face.session_uid)
+    return [key_settings(face), done[-1:], connection.preview.routing.poses.channels if connection else set()]
 
 
 def _may_become_a_key(face: Object) -> bool:

@@ -17,7 +17,7 @@ from ....core.errors import FaceDynamicsError
 from ...face.anatomy import BoundMeshes
 from ...scene.character import mesh_of
 from ...scene.node_trees import PREVIEW, GeometryTree, is_preview
-from ...simulation.source import follow_skull
+from ...simulation.skull import follow_skull
 
 NAME = "Live Flesh"
 

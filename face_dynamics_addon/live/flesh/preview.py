@@ -18,8 +18,8 @@ from ...properties.takes import current_take
 from ...properties.tissue import tissue_settings
 from ...scene.character import key_names, keys_of
 from ...scene.clock import frame_rate
-from ...simulation.bones import find_face_bones
-from ...simulation.source import skull_bones
+from ...simulation.bones.skinning import find_skinning
+from ...simulation.skull import skull_bones
 from .. import transport
 from ..state import connections
 from .bones import LiveBones
@@ -54,8 +54,8 @@ class FleshPreview:
     def __init__(self, obj: Object, scene: Scene) -> None:
         self.obj, self.scene, self._face = obj, scene, Face(obj)
         skin, skull = self._face.anatomy.skin, skull_bones(self._face)
-        bones = find_face_bones(self._face, skull)
-        self._bones = bones and LiveBones(self._face, bones, skull, scene, connections.get(obj.session_uid))
+        skinning = find_skinning(self._face, skull)
+        self._bones = skinning and LiveBones(skinning, scene)
         boned = Face(obj, self._bones.motion) if self._bones else self._face
         self._coarse, self._fine = (read_flesh_keys(boned, each) for each in (soft_keys.COARSE, soft_keys.FINE))
         self._keys, self._key_count = self._coarse, len(key_names(obj))

@@ -16,7 +16,7 @@ from ....core.poses.pose import ControlChannel
 from ....core.skin.roles import Part, part_of
 from ...scene.animation.actions import value_path
 from ...scene.animation.playback import Playback, animated_channels, read_value
-from ...scene.armature.joints import Joint
+from ...scene.armature.joints import AT_REST, Joint
 from ...scene.character import existing_keys
 from ...scene.sliders import Slider
 from ..control_channels import posed_values, sliders_of
@@ -25,13 +25,6 @@ from .detection import detect_landmarks, no_face
 from .stage import Stage, staged
 
 _GLANCES = 15  # frames at which a property's animation is read
-_AT_REST = {
-    "location": (0, 0, 0),
-    "rotation_euler": (0, 0, 0),
-    "rotation_quaternion": (1, 0, 0, 0),
-    "rotation_axis_angle": (0, 0, 1, 0),
-    "scale": (1, 1, 1),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +77,7 @@ def _rest_values(rig: FaceRig, bones: list[Joint], channels: list[ControlChannel
             values[slider] = float(np.clip(0 if slider.key else _property_rest(slider), *slider.limits))
     for bone in bones:
         for name in ("location", bone.rotation, "scale"):
-            for index, (now, rest) in enumerate(zip(getattr(bone.part, name), _AT_REST[name], strict=True)):
+            for index, (now, rest) in enumerate(zip(getattr(bone.part, name), AT_REST[name], strict=True)):
                 if now != rest:
                     values[Slider(bone.owner, bone.path(name), index)] = rest
     return values

@@ -12,6 +12,15 @@ from ....core.geometry.rotation_modes import IDENTITY, from_channels
 
 _ROTATIONS = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 
+AT_REST = {
+    "location": (0, 0, 0),
+    "rotation_euler": (0, 0, 0),
+    "rotation_quaternion": (1, 0, 0, 0),
+    "rotation_axis_angle": (0, 0, 1, 0),
+    "scale": (1, 1, 1),
+}
+"""The channels of a bone that is not posed."""
+
 
 @dataclass(frozen=True)
 class Joint:

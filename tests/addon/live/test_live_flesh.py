@@ -14,6 +14,7 @@ from support.skinning import bone_for_key
 from support.streaming import SMILE_LEFT, live_link
 from support.taking import load
 
+from face_dynamics.core.poses.pose import ControlChannel
 from face_dynamics.face_dynamics_addon.live import flesh
 from face_dynamics.face_dynamics_addon.live.flesh import preview
 from face_dynamics.face_dynamics_addon.live.state import flesh_faults, live_flesh
@@ -200,7 +201,9 @@ def test_a_performer_moves_the_flesh_as_the_bake_of_the_recording_does(face, sce
 @pytest.mark.slow
 @pytest.mark.parametrize("is_on_first", [True, False])
 def test_a_performer_moves_the_flesh_of_a_face_of_bones_as_the_bake_does(scene, connect, wait, is_on_first):
-    face, scene.render.fps, scene.frame_end = activate(bone_face(mouthSmileLeft=SMILE).face), 60, 120
+    unused = {ControlChannel("location", "corner.L", 2): 0.01, ControlChannel("location", "chin", 1): 0.01}
+    face = activate(bone_face(mouthSmileLeft=SMILE, mouthPucker=unused).face)
+    scene.render.fps, scene.frame_end = 60, 120
     before = stored()
     if is_on_first:
         ops.toggle_live_flesh()
@@ -208,7 +211,6 @@ def test_a_performer_moves_the_flesh_of_a_face_of_bones_as_the_bake_does(scene, 
     if not is_on_first:
         ops.toggle_live_flesh()
     wait(1)
-    assert not phone.connection.weights.any()  # No pose that was tried out is held.
     ops.start_recording()
     for frame in range(1, 121):
         phone.send(live_link(frame, {SMILE_LEFT: 0.5 * (1 - np.cos(frame * np.pi / 10))}))

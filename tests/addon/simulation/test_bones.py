@@ -4,11 +4,12 @@ import bpy
 import numpy as np
 import pytest
 from mathutils.bvhtree import BVHTree
-from support.baking import key, vertices
-from support.bone_face import link_poses
+from support.baking import activate, blocks, key, vertices
+from support.bone_face import SMILE, add_board, bone_face, link_poses
 from support.performing import SHAKE, dab, moved_most, secondary, turn_head
 from support.props import add_ball, move
 from support.skinning import HINGE, add_bones, bone_for_key
+from support.taking import load, write_csv
 
 from face_dynamics.core.poses.pose import ControlChannel
 from face_dynamics.face_dynamics_addon.face.face import Face
@@ -163,3 +164,58 @@ def test_a_lip_bone_is_felt_on_a_head_that_reaches_far_back(face, scene):
 def test_bones_that_stay_at_rest_add_nothing(face, jaw, scene):
     turn_head(face, SHAKE)
     assert source.sample_source(Face(face), scene).bones is None
+
+
+FROWN = {ControlChannel("location", "corner.R", 1): -0.006}
+
+
+def play(path, **channels):
+    times = np.arange(25) / 24
+    load(write_csv(path, times, **{name: size * (times > 0.2) for name, size in channels.items()}))
+
+
+def soft_shapes(face):
+    return np.array([[point.co for point in block.points] for block in blocks(face)])
+
+
+@pytest.mark.slow
+def test_every_take_on_a_face_of_bones_gets_the_same_soft_keys(tmp_path):
+    face, found = activate(bone_face(mouthSmileLeft=SMILE, mouthFrownRight=FROWN).face), []
+    for channel in ("mouthSmileLeft", "mouthFrownRight"):
+        play(tmp_path / f"{channel}.csv", **{channel: 0.8})
+        ops.simulate()
+        found.append(soft_shapes(face))
+    np.testing.assert_allclose(*found, atol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_bone_that_no_pose_moves_overshoots_beside_a_take(tmp_path):
+    face, pull = activate(bone_face(mouthSmileLeft=SMILE).face), np.array([0, 0.006, 0])
+    move(face.find_armature().pose.bones["corner.R"], {frame: level * pull for frame, level in SNAP.items()})
+    play(tmp_path / "take.csv", mouthSmileLeft=0.8)
+    keyed, added = secondary(face)
+    assert np.abs(added[:, keyed[0, :, 0] < -0.015]).max() > 0.0002
+
+
+@pytest.mark.parametrize("by", ["driver", "constraint"])
+def test_a_board_that_moves_a_bone_is_measured_and_keeps_a_pose_that_has_no_key(by, scene, tmp_path):
+    face = activate(bone_face().face)
+    board, corner = add_board(face), face.find_armature().pose.bones["corner.L"]
+    face.shape_key_clear()
+    if by == "driver":
+        variable = corner.driver_add("location", 0).driver.variables.new()
+        corner.id_data.animation_data.drivers[0].driver.type, variable.type = "SUM", "TRANSFORMS"
+        target = variable.targets[0]
+        target.id, target.bone_target, target.transform_space = board, "slider", "LOCAL_SPACE"
+    else:
+        follow = corner.constraints.new("COPY_LOCATION")
+        follow.target, follow.subtarget, follow.target_space, follow.owner_space = board, "slider", "LOCAL", "LOCAL"
+    link_poses(face, mouthSmileLeft={ControlChannel("location", "slider", 0, object="Board"): 0.005})
+    play(tmp_path / "take.csv", mouthSmileLeft=0.3)
+    board.pose.bones["slider"].location.x, before = 0.25, {*bpy.data.objects, *bpy.data.actions}
+
+    (smile,) = source.sample_source(Face(face), scene).bones.repertoire.shapes
+    bpy.context.view_layer.update()
+    assert smile[:, 0].max() == pytest.approx(0.005, rel=0.01)
+    assert board.pose.bones["slider"].location.x == 0.25
+    assert {*bpy.data.objects, *bpy.data.actions} == before

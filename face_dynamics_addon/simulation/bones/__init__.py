@@ -1,0 +1,1 @@
+"""Measuring what a face's own bones do to its skin."""

@@ -1,0 +1,60 @@
+"""What each channel's pose does to the skin of a face of bones: all that a take or a performer can make it do.
+
+A bake and Live Flesh both take their soft keys from this. So the flesh is the same in both, and in every take.
+"""
+
+from contextlib import ExitStack
+from typing import cast
+
+import bpy
+import numpy as np
+from bpy.types import ID, Object, Scene
+
+from ....core.arrays import Floats
+from ....core.channels import CHANNELS
+from ....core.dynamics.bone_motion import Repertoire
+from ...retarget.posed_controls import PosedControls
+from ...scene.animation import actions
+from ...scene.animation.playback import read_value
+from ...scene.animation.stepping import dependencies
+from ...scene.armature.joints import AT_REST
+from ...scene.clock import time_stretch
+from ...scene.mesh.reading import vertex_positions
+from ...scene.sliders import Slider
+from .jaw import Jaw
+from .skinning import Skinning, graph_of
+
+_STRUCK = 0.5  # the weight at which a pose is measured
+
+
+def measure_repertoire(skinning: Skinning, jaw: Jaw, poses: PosedControls, scene: Scene) -> Repertoire | None:
+    """None if no channel poses a bone or an object, or sets a property of one."""
+    channels = np.flatnonzero(np.isin(CHANNELS, list(poses.channels)))
+    weights = np.vstack([np.zeros(len(CHANNELS)), _STRUCK * np.eye(len(CHANNELS))[channels]])
+    frames, shapes = np.arange(len(weights)) * time_stretch(scene), []
+    if not (tracks := [each for each in poses.tracks(weights, frames, _at_rest) if isinstance(each.owner, Object)]):
+        return None
+    rigging = {each for each in dependencies([skinning.face.obj]) if isinstance(each, Object) and each.type != "MESH"}
+    owners = {cast(Object, track.owner) for track in tracks}
+    with skinning.resting(scene, rigging | owners) as (stage, copies, probe), ExitStack() as afterwards:
+        for owner in owners:
+            bag = actions.new_bag(copies[owner], "Face Dynamics")
+            afterwards.callback(bpy.data.actions.remove, bag.action)
+            for track in (track for track in tracks if track.owner == owner):
+                actions.write_curve(bag, track.path, frames, track.values, track.index)
+            actions.play(copies[owner], bag)
+        for frame in range(len(weights)):
+            stage.frame_set(frame)
+            of_jaw = np.tensordot(jaw.values(graph_of(stage), copies), jaw.shapes, 1)
+            shapes.append(vertex_positions(probe.evaluated_get(graph_of(stage))) - of_jaw)
+    return Repertoire(channels, skinning.on_all_nodes(np.nan_to_num(np.array(shapes[1:]) - shapes[0])) / _STRUCK)
+
+
+def _at_rest(owner: ID, path: str, index: int, frames: Floats) -> Floats:
+    """A `tracks.Base`. An object's rest pose is wherever it stands."""
+    slider = Slider(owner, path, index)
+    if joint := slider.joint:
+        value = AT_REST[path.rpartition(".")[2]][index] if joint.bone else read_value(owner, slider.channel)
+    else:
+        value = 0 if slider.key else slider.property_settings["default"]
+    return np.full(len(frames), float(value))
