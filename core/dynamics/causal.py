@@ -12,6 +12,7 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from ..arrays import Floats
+from ..channels import STILL
 from .controls import Controls
 from .equations import Equations
 from .flesh.loads import felt_acceleration
@@ -21,7 +22,7 @@ from .shots.shot import RATE, Shot
 
 # In steps of the integrator.
 _WINDOW = 48  # of the source, which are looked at
-_PROVISIONAL = 2  # which are solved again
+_PROVISIONAL = 4  # which are solved again
 _LONGEST = 30  # After a longer interval, the flesh starts again from rest.
 _SHORTEST = 1e-3
 
@@ -35,14 +36,24 @@ class CausalSolver:
         self._samples: deque[tuple[float, Floats]] = deque()  # times in steps, with the sliders and then the pose
         self._slider_jitter, self._head_jitter = RunningJitter(), RunningJitter()
         self._controls: Controls | None = None
+        self._used = np.zeros((2, len(model.roles)), bool)  # the keys that have moved, and those that were raised
         self._next: int | None = None  # the first step that is not final; None before a start
+        self._lost_after: float | None = None  # the time of the last sample before those that are `lost`
 
-    def advance(self, interval: float, values: Floats, pose: Floats, controls: Controls) -> Floats:
-        """c - a (K,), for sliders (K,) and the skull's pose (3, 4) that came so many seconds after the last."""
-        now = self._add(max(interval * controls.time_scale * RATE, _SHORTEST), np.concatenate([values, pose.ravel()]))
+    def advance(self, interval: float, values: Floats, pose: Floats, controls: Controls, lost: bool = False) -> Floats:
+        """c - a (K,), for sliders (K,) and the skull's pose (3, 4) that came so many seconds after the last.
+
+        While a tracker has `lost` the face, they are only held. As in a take, a short loss is afterwards bridged.
+        """
+        steps = max(interval * controls.time_scale * RATE, _SHORTEST)
+        if lost and self._samples and self._lost_after is None:
+            self._lost_after = self._samples[-1][0]
+        elif not lost and self._lost_after is not None:
+            steps = self._end_loss(self._lost_after, steps)
+        now = self._add(steps, np.concatenate([values, pose.ravel()]))
         last = math.ceil(now - _SHORTEST / 2)
         shot = self._window(last)
-        self._set_up(controls)
+        self._set_up(controls, shot)
         targets, steady = self._equations.targets(
             shot.values, shot.control("amount", controls), shot.step, self._slider_jitter
         )
@@ -57,6 +68,14 @@ class CausalSolver:
             departures += self._integrate(forces, floors) @ self._basis
         self._next = last - _PROVISIONAL
         return np.asarray(departures[1] + (last - now) * (departures[0] - departures[1]))
+
+    def _end_loss(self, start: float, steps: float) -> float:
+        """For a sample that comes so many steps after the last one held. Returns its steps after what is kept."""
+        now, self._lost_after = self._samples[-1][0] + steps, None
+        if now - start > _LONGEST:
+            return steps
+        self._samples, self._next = deque(each for each in self._samples if each[0] <= start), None
+        return now - self._samples[-1][0]
 
     def _add(self, steps: float, sample: Floats) -> float:
         """Returns its time."""
@@ -83,13 +102,19 @@ class CausalSolver:
             rows = make_interp_spline(times, samples, check_finite=False)(steps)
         return Shot(RATE, len(rows), rows[:, :-12], rows[:, -12:].reshape(-1, 3, 4), tracked=self.tracked)
 
-    def _set_up(self, controls: Controls) -> None:
-        """For another tissue, the whole window is solved again, so that a wobble goes on while a setting is dragged."""
-        if not (self._controls and controls.has_tissue_of(self._controls)):
-            self._controls, self._next, every = controls, None, np.ones(len(self._model.roles), bool)
-            self._equations = Equations(self._model, controls, every, every, self.tracked, head_moves=True)
+    def _set_up(self, controls: Controls, window: Shot) -> None:
+        """As in a bake, only keys that have moved lag.
+
+        For another key or tissue the whole window is solved again, so that a wobble goes on while a setting is dragged.
+        """
+        used = self._used | (window.moving, np.abs(window.values[-1]) > STILL)
+        if not (self._controls and controls.has_tissue_of(self._controls) and np.array_equal(used, self._used)):
+            self._controls, self._next, self._used = controls, None, used
+            self._equations = Equations(self._model, controls, used[0], used[1], self.tracked, head_moves=True)
             self._integrator = self._equations.integrator(1 / RATE)
-            self._basis = self._integrator.basis.T @ (self._equations.keys[:, None] == np.arange(len(every)))
+            self._basis = self._integrator.basis.T @ (
+                self._equations.keys[:, None] == np.arange(len(self._model.roles))
+            )
 
     def _integrate(self, forces: Floats, floors: Floats) -> Floats:
         """(2, R): the modes after the last two of the forces (S, R)."""
@@ -99,4 +124,4 @@ class CausalSolver:
         for step in steps[:-_PROVISIONAL]:
             self._integrator.step(*step)
         ahead = copy(self._integrator)
-        return np.array([ahead.step(*step) for step in steps[-_PROVISIONAL:]])
+        return np.array([ahead.step(*step) for step in steps[-_PROVISIONAL:]][-2:])

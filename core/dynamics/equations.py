@@ -40,15 +40,16 @@ class Equations:
         self, model: ReducedModel, controls: Controls, moving: Mask, raised: Mask, tracked: bool, head_moves: bool
     ) -> None:
         """The source changes the keys that are `moving` (K,), and those that are `raised` (K,) are not always 0."""
-        self._held, self._pulling = held_keys(model, tracked), model.keys(Role.SIMULATED, Role.MUSCLE) & moving
+        self._held, self._pulling = held_keys(model, tracked), model.keys(Role.SIMULATED, Role.MUSCLE)
         self._bones, self._tracked = model.keys(Role.BONE), tracked
         muscles = model.keys(Role.MUSCLE) & raised
+        active = (self._pulling & moving) | muscles
         redirected = np.flatnonzero(muscles & controls.rig_keys_only).tolist()
         self._stand_ins = {muscle: fit_rig_keys(model, muscle)[0] for muscle in redirected}
         if controls.rig_keys_only:
-            lagging = model.keys(Role.SIMULATED) & ~self._held & (self._pulling | muscles).any()
+            lagging = model.keys(Role.SIMULATED) & ~self._held & active.any()
         else:
-            lagging = (self._pulling | muscles) & ~self._held
+            lagging = active & ~self._held
             lagging |= model.keys(Role.SOFT) & (lagging.any() or moving[model.keys(Role.SOFT, Role.BONE)].any())
 
         pulls = model.keys(Role.SIMULATED, Role.MUSCLE, Role.SOFT, Role.BONE) & ~self._held

@@ -49,6 +49,11 @@ class Performer:
         return sample.has_face
 
     @property
+    def is_lost(self) -> bool:
+        """Whether the newest sample shows no face, or none has come."""
+        return not (self.recent and self.recent[-1].has_face)
+
+    @property
     def rate(self) -> float:
         """Samples a second, of late."""
         seconds = self.recent[-1].arrival - self.recent[0].arrival if self.recent else 0

@@ -60,7 +60,7 @@ class Connection:
 
     @property
     def sees_face(self) -> bool:
-        return self.is_arriving and self.performer.recent[-1].has_face
+        return self.is_arriving and not self.performer.is_lost
 
     @property
     def seconds_recorded(self) -> float:
@@ -79,7 +79,7 @@ class Connection:
         heard = [self.performer.hear(sample, cleanup.smoothing) for sample in samples]
         if bpy.context.mode.startswith("EDIT"):
             self._was_edited = True
-        elif any(heard) and self.performer.recent[-1].has_face and not bpy.app.is_job_running("RENDER"):
+        elif any(heard) and not self.performer.is_lost and not bpy.app.is_job_running("RENDER"):
             self._show(self.performer.performance(cleanup))
 
     def calibrate(self) -> None:

@@ -5,7 +5,7 @@ covers linear, angular and centrifugal acceleration, and it is in the mesh's uni
 """
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter, maximum_filter1d
 
 from ...arrays import Floats
 from ...geometry.rotations import cross
@@ -35,8 +35,8 @@ def _second_difference(samples: Floats, step: float) -> Floats:
     return acceleration
 
 
-def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> Floats:
-    """(T, 3, 4): A for poses (T, 3, 4) that take the mesh's space to the world."""
+def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool, tracked: bool = False) -> Floats:
+    """(T, 3, 4): A for poses (T, 3, 4) that take the mesh's space to the world. `tracked` is as in a `Shot`."""
     centred = poses.copy()
     centred[..., 3] += poses[..., :3] @ head.centre
     to_head = _inverses(poses)
@@ -44,10 +44,13 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool) -> F
     if cyclic and len(poses) > 1:  # A walk comes round somewhere else, facing elsewhere: compare in the head's space.
         leaving, arriving = to_head[0] @ (centred[1] - centred[0]), to_head[-1] @ (centred[-1] - centred[-2])
         local[0] = local[-1] = (leaving - arriving) / step**2
-    if (jolts := _jolts(local, head)).max() <= HARDEST_JOLT:
+    jolts = _jolts(local, head)
+    if tracked:  # A take accelerates by a kick at each of its samples. One that falls between two steps is split.
+        jolts += maximum_filter(jolts, footprint=[1, 0, 1], mode="constant")
+    if jolts.max() <= HARDEST_JOLT:
         return local
     between_cuts = ~maximum_filter1d(jolts > CUT, _AROUND_A_CUT)
-    return at_most(local * between_cuts[:, None, None], head, HARDEST_JOLT)
+    return np.asarray(local * (between_cuts / np.maximum(jolts / HARDEST_JOLT, 1))[:, None, None])
 
 
 def at_most(acceleration: Floats, head: Head, jolt: float) -> Floats:

@@ -22,7 +22,7 @@ _QUIET_TO_USUAL = 1.6  # the median power of pure jitter, over that quantile of 
 _ROUGH_TO_DETAIL = 10  # the power of pure jitter in the detail, over that in the roughness, at 30 samples a second
 _PLAIN = 2.0  # Movement has this many times the jitter's usual size.
 _HEAD_PLAIN = 1.25  # the same for accelerations, in which most of the jitter is too quick to shake flesh
-_UNSURE = 0.75  # of a slider's jitter is taken out while what comes next is a guess, since part of it is then movement
+_UNSURE = 0.6  # of a slider's jitter is taken out while what comes next is a guess, since part of it is then movement
 _REMEMBERED, _RECOUNT = 512, 8  # windows that give a running size, and those after which it is found again
 _ENOUGH = 60  # windows. A curve that was just held has shown only movement, so its size counts in full after these.
 
@@ -32,7 +32,7 @@ class Jitter:
 
     def finest(self, values: Floats, step: float) -> Floats:
         """The finest detail of sliders, whether it is jitter or not. A sharp peak is not shaved."""
-        return (values - self._blurred(values, _FLUTTER / step)).clip(-_MOST_FLUTTER, _MOST_FLUTTER)
+        return (values - self._blurred(values, _FLUTTER / step, _COASTING / step)).clip(-_MOST_FLUTTER, _MOST_FLUTTER)
 
     def of_sliders(self, values: Floats, step: float) -> Floats:
         """The size of a slider's jitter is that of its fine detail where it is quiet but not held, if that is rough."""

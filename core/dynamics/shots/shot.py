@@ -77,7 +77,7 @@ class Shot:
 def head_loads(shot: Shot, head: Head, end: int, cyclic: bool = False) -> tuple[Floats, Floats]:
     """The head's acceleration (T, 3, 4) and gravity's change (T, 3), up to and including sample `end`."""
     poses = shot.poses[: end + 1]
-    return head_acceleration(poses, head, shot.step, cyclic), gravity_change(poses, head)
+    return head_acceleration(poses, head, shot.step, cyclic, shot.tracked), gravity_change(poses, head)
 
 
 def head_is_loaded(shot: Shot, head: Head) -> bool:

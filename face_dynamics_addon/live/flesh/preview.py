@@ -21,6 +21,7 @@ from ...scene.clock import frame_rate
 from ...simulation.bones.skinning import find_skinning
 from ...simulation.skull import skull_bones
 from .. import transport
+from ..connection import Connection
 from ..state import connections
 from .bones import LiveBones
 from .display import FleshDisplay
@@ -129,17 +130,17 @@ class FleshPreview:
             self.drop_shot()
             self.wants_shot = True
         if frames or self._is_settling:
-            self._advance(interval, before or source, source, bool(connection))
+            self._advance(interval, before or source, source, connection)
             self._performed_at += time.monotonic() - now  # Setting up a solver is no pause of the performer's.
 
-    def _advance(self, interval: float, before: _Source, source: _Source, is_performed: bool) -> None:
-        tracked = is_performed or bool(current_take(self.obj))
+    def _advance(self, interval: float, before: _Source, source: _Source, connection: Connection | None) -> None:
+        tracked, lost = bool(connection or current_take(self.obj)), bool(connection and connection.performer.is_lost)
         if not np.array_equal(before.pose, source.pose):
             self._use_keys(head_moves=True)
         if not self._solver or self._solver.tracked != tracked:
             self._solver = CausalSolver(self._keys.model, tracked)
             self._solver.advance(math.inf, self._with_bones(before), before.pose, source.controls)
-        departures = self._solver.advance(interval, self._with_bones(source), source.pose, source.controls)
+        departures = self._solver.advance(interval, self._with_bones(source), source.pose, source.controls, lost)
         if self.quiet_for > _LEAST_SETTLING and np.abs(departures - self._departures).max(initial=0) < STILL:
             self._is_settling = False
         self._departures, self._solved_frame = departures, math.nan
