@@ -6,6 +6,9 @@ from scipy.ndimage import label, maximum, white_tophat
 from ..arrays import Floats, Mask
 from ..geometry.surface import smoothstep
 
+FULLY_SHUT = 1.05
+"""What shut lids are scaled to. It is past the end, so that noise does not leave them ajar."""
+
 _LONGEST = 0.7  # seconds
 _WINK = (0.4, 0.2)  # differences between the eyes: of a wink for sure, and of noise
 _FOLLOWING = (0.3, 0.45)  # the more open eye's share of the other's closure: in a wink for sure, and in a blink
@@ -24,4 +27,4 @@ def shutting_blinks(lids: Floats, shut: float) -> Floats:
     following = lids.min(axis=1, keepdims=True) / (lids.max(axis=1, keepdims=True) + 1e-6)
     wink = smoothstep(np.abs(difference), *_WINK) * smoothstep(following, *_FOLLOWING)
     lids = np.maximum(both + difference * wink, 0)
-    return lids * (1 + (1.05 / shut - 1) * smoothstep(lids, 0.9 * shut, 0.3 * shut))
+    return lids * (1 + (FULLY_SHUT / shut - 1) * smoothstep(lids, 0.9 * shut, 0.3 * shut))

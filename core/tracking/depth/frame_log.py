@@ -14,7 +14,7 @@ from ...geometry.surface import lengths
 from ...model.face_model import FaceModel
 from ...model.second_shapes import is_on_shipped_mesh
 from ...takes.take import Take, unmeasured
-from ..blinks import blink_peaks, shutting_blinks
+from ..blinks import FULLY_SHUT, blink_peaks, shutting_blinks
 from ..smoothing import steadied
 from .frame_fit import Fit, Terms
 from .height_maps import UNSEEN, HeightGrid, HeightMaps
@@ -128,7 +128,7 @@ def _settle_lids(weights: Floats, colour: Floats, interval: float) -> None:
     lids, coloured = TRACKED_CHANNELS[LIDS], np.isfinite(colour).sum(axis=1) > 0
     closure = weights[:, BLINKS].mean(axis=1)
     peaks = blink_peaks(closure, interval, _LEAST_BLINK, ~coloured)
-    weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], _SHUT * peaks.max() if len(peaks) else 1)
+    weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], _SHUT * peaks.max() if len(peaks) else FULLY_SHUT)
     cells = np.ix_(coloured | (closure[~coloured].max(initial=0) < _LEAST_BLINK), lids)
     weights[cells] = colour[cells]
 

@@ -100,13 +100,14 @@ def test_a_face_at_rest_shows_no_expression_however_odd_it_is(seed):
 
 
 @pytest.mark.slow
-def test_a_smile_that_fills_most_of_the_take_is_not_taken_for_the_resting_face():
-    person, smile = Performer(seed=7), 0.8 * np.clip(10 * np.abs(PHASES - 0.5) - 1, 0, 1)
+@pytest.mark.parametrize("seed", [6, 7, 59])
+def test_a_smile_that_fills_most_of_the_take_is_not_taken_for_the_resting_face(seed):
+    person, smile = Performer(seed), 0.8 * np.clip(10 * np.abs(PHASES - 0.5) - 1, 0, 1)
     poses = [head_pose(20 * np.sin(5 * phase)) for phase in PHASES]
     scenes = [[person.mesh(pose, mouthSmileLeft=x, mouthSmileRight=x)] for pose, x in zip(poses, smile, strict=True)]
     weights = track(film(scenes), shipped_model()).take.weights
     assert np.nanmax(weights[smile == 0]) < 0.25
-    assert weights[smile == 0.8, INDEX["mouthSmileLeft"]].min() > 0.4
+    assert weights[smile == 0.8, INDEX["mouthSmileLeft"]].min() > 0.45
 
 
 @pytest.mark.slow
@@ -185,20 +186,20 @@ def test_a_wrong_depth_unit_is_named_when_no_face_is_found(tmp_path):
 BLINK, WINK = pulse(0.15, 0.35), pulse(0.6, 0.8)
 
 
-def blinking(noise, blink=BLINK, wink=WINK, colour=None):
+def blinking(noise, blink=BLINK, wink=WINK, colour=None, seed=5):
     """The take of someone near the sensor who blinks, and then winks."""
-    person, pose = Performer(seed=5), head_pose(at=(0, 0, 0.45))
+    person, pose = Performer(seed), head_pose(at=(0, 0, 0.45))
     meshes = [
         person.mesh(pose, eyeBlinkLeft=both + left, eyeBlinkRight=both) for both, left in zip(blink, wink, strict=True)
     ]
-    depths = [render([mesh], wall=1.5, noise=noise, seed=seed) for seed, mesh in enumerate(meshes)]
+    depths = [render([mesh], wall=1.5, noise=noise, seed=frame) for frame, mesh in enumerate(meshes)]
     return track(capture_of(depths), shipped_model(), colour=colour).take
 
 
-def test_a_fine_sensor_shows_blinks_that_shut_the_eyes_and_winks_on_their_own_side():
-    left, right = blinking(0.0005).weights[:, [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]].T
-    assert min(left[BLINK.argmax()], right[BLINK.argmax()]) > 0.9
-    assert left[WINK.argmax()] > 0.8  # The blinks set the scale, and a wink measures a little differently.
+@pytest.mark.parametrize("seed", [5, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 3, 11))])
+def test_a_fine_sensor_shows_blinks_that_shut_the_eyes_and_winks_on_their_own_side(seed):
+    left, right = blinking(0.0005, seed=seed).weights[:, [INDEX["eyeBlinkLeft"], INDEX["eyeBlinkRight"]]].T
+    assert min(left[BLINK.argmax()], right[BLINK.argmax()], left[WINK.argmax()]) > 0.9
     assert max(right[BLINK == 0].max(), left[BLINK + WINK == 0].max()) < 0.2
 
 

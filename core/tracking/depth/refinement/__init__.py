@@ -17,6 +17,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from ....arrays import Floats, Indices, Mask
 from ....geometry.surface import smoothstep
+from ....takes.rest import column_medians
 from ..frame_fit import Terms
 from ..least_squares import POSE_DAMPING, NormalEquations, marginalise_pose, weighted_hessians
 from ..personal_model import NOISE, PersonalModel, displacement_prior
@@ -25,7 +26,10 @@ from .neutral_face import find_neutral_frames, neutral_offset
 from .personal_shapes import learn_shapes
 
 _TRAINING_FRAMES = 300  # that the linear model is fitted to
-_ROUNDS = 4
+_ROUNDS, _ROUNDS_ANEW = (
+    4,
+    8,
+)  # from the tracked weights, and from none, once another face is found to be the neutral one
 _BLOCK = 300  # frames that are solved together
 _OVERLAP = 2 * REACH  # frames on each side of a block that are solved with it
 _CG_STEPS = 10
@@ -38,9 +42,11 @@ _NOISINESS = ((0.0013, 0.0016), (1.0, 2.0))  # The same for their size, in metre
 _SLACK = 0.1  # The error of a weight as it was tracked.
 _STILL = 0.002  # metres; skin that moves less shows the sensor's errors, and not those of the shapes
 _NOISE_FRAMES = 8  # A sample's own noise counts once it has been seen about this often.
+_WELL_SEEN = 0.25  # of the count of the sample that is seen most
+_LEAST_ERROR = 0.0011  # metres. A quiet sensor still errs with the view, which the fit absorbs and no residual shows.
 _LEAST_NOISE = NOISE / 4  # A repeated frame has no residual.
 _MOST_NOISE = 0.003  # metres. More is from hair or a hand, which would count for more in each round as the noise grew.
-_UNCLEAR = (0.0016, 0.0024)  # metres of noise at which the clarity begins to fall, and is 0
+_UNCLEAR = (0.0014, 0.0021)  # metres of noise at which the clarity begins to fall, and is 0
 _OCCLUDER = 0.015  # metres off the skin
 _HIDDEN = (0.005, 0.02)  # shares of the face behind an occluder: too little to matter, and too much
 
@@ -83,6 +89,7 @@ class LinearModel:
         residuals = observed.distances - self.displacement - state @ self.jacobian
         variances = self.variances + np.float32(_LEARNED_SHAPE_ERROR**2) * self._squared_motion(state)
         variances += np.float32(slack**2) * self.person.squared_reach
+        variances = np.maximum(variances, np.float32(_LEAST_ERROR**2))
         return observed.confidence * self.terms.robust_weights(residuals, variances), residuals
 
     def sensor_errors(self, weights: Floats, residuals: Floats, state: Floats) -> Floats:
@@ -137,19 +144,18 @@ def refine(person: PersonalModel, observed: Observations, joined: Mask, terms: T
 def _trained(model: LinearModel, observed: Observations) -> LinearModel:
     """Estimate in turn the noise, the neutral face, the expressions, the displacement and the person's shapes."""
     state, apart = np.pad(observed.expression, ((0, 0), (6, 0))), np.zeros(len(observed.expression) - 1, bool)
-    prior, typical = displacement_prior(model.person.samples), model.jacobian[6:]
+    prior, typical, rounds = displacement_prior(model.person.samples), model.jacobian[6:], _ROUNDS
     if model.terms.identity:  # Calibration may have taken a long-held expression for the neutral face.
         weights, _ = model.weights_and_residuals(observed, state)
         if (neutral := find_neutral_frames(model.normal_equations(observed, weights), state[:, 6:])) is not None:
-            above = (weights * (observed.distances - model.displacement))[neutral].sum(axis=0)
-            model = replace(model, displacement=model.displacement + above / (weights[neutral].sum(axis=0) + 1 / prior))
+            model, rounds = _resting_in(model, observed.rows(np.flatnonzero(neutral))), _ROUNDS_ANEW
             state = solve_sequence(model.normal_equations(observed, weights), 0 * state[:, 6:], apart)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         weights, residuals = model.weights_and_residuals(observed, state)
         redundancy = _redundancy(model.person, model.sensor_errors(weights, residuals, state))
         model = replace(model, variances=_noise_variances(weights * model.variances, residuals), redundancy=redundancy)
         if not model.terms.identity:
-            break
+            return model
         equations = model.normal_equations(observed, model.weights_and_residuals(observed, state)[0])
         offset = neutral_offset(equations, state[:, 6:]).astype(np.float32)
         model = replace(model, displacement=model.displacement + offset @ model.jacobian[6:])
@@ -162,13 +168,27 @@ def _trained(model: LinearModel, observed: Observations) -> LinearModel:
         shapes, shift = learn_shapes(model.person, weights, residuals, state[:, 6:])
         jacobian = np.vstack([model.jacobian[:6], shapes])
         model = replace(model, displacement=model.displacement + change + shift, jacobian=jacobian)
-    return model
+    # The prior shrinks every weight, and the displacement has just taken up the remainder of those that are held long.
+    equations = model.normal_equations(observed, model.weights_and_residuals(observed, state)[0])
+    held = np.minimum(neutral_offset(equations, state[:, 6:]), 0).astype(np.float32)
+    return replace(model, displacement=model.displacement + held @ model.jacobian[6:])
+
+
+def _resting_in(model: LinearModel, neutral: Observations) -> LinearModel:
+    """With the displacement of these frames. Robust weights would keep the lips of the face that it replaces."""
+    above = neutral.distances - model.displacement
+    of_skin = np.where((neutral.confidence > 0) & (np.abs(above) < _OCCLUDER), above, np.nan)
+    return replace(model, displacement=model.displacement + np.nan_to_num(column_medians(of_skin)))
 
 
 def _noise_variances(counts: Floats, residuals: Floats) -> Floats:
-    """(P,): the variance of each sample's residuals (T, P), shrunk towards that of all."""
+    """(P,): the variance of each sample's residuals (T, P), shrunk towards the median one.
+
+    A mean would be that of the few samples on the head's outline, which meet the background in some frames.
+    """
     squares, totals = (counts * residuals * residuals).sum(axis=0), counts.sum(axis=0)
-    overall = np.clip(squares.sum() / totals.sum(), _LEAST_NOISE**2, _MOST_NOISE**2)
+    seen = totals >= _WELL_SEEN * totals.max()
+    overall = np.clip(np.median(squares[seen] / totals[seen]), _LEAST_NOISE**2, _MOST_NOISE**2)
     return (_NOISE_MARGIN * (squares + _NOISE_FRAMES * overall) / (totals + _NOISE_FRAMES)).astype(np.float32)
 
 

@@ -11,7 +11,7 @@ from ....arrays import Floats, Mask
 from ....channels import CHANNELS, opposite
 from ....geometry.surface import smoothstep
 from ..least_squares import NormalEquations, solve_tied_box_qps
-from ..surface_samples import TRACKED_CHANNELS
+from ..surface_samples import LIDS, TRACKED_CHANNELS
 
 STRONG = 0.25
 """Past this weight, the cost of more falls off, so that strong expressions are not shrunk."""
@@ -49,7 +49,11 @@ _SUDDEN = 0.08  # The cost of a change between frames falls off past this, so th
 
 # These costs are for each unit of the significance level: errors that last need a stronger prior.
 _RIDGE = 1.5
-_ASYMMETRY_COST = 6.0  # of a difference between the sides, so that a hidden side leans towards the other
+_ASYMMETRY_COST = np.where(LIDS, 3.0, 6.0)
+"""Of a difference between the sides, so that a hidden side leans towards the other.
+
+Lids are measured so weakly that the full cost would make half a blink of a wink.
+"""
 _SMOOTHNESS = 20.0  # of a change between frames
 _INSIGNIFICANCE_COST = 1.2  # standard deviations, for a channel that is not significant
 

@@ -18,7 +18,8 @@ _CANDIDATES = 10
 _TEST_FRAMES = 48  # frames
 _ALIKE = 0.12  # A candidate is the median of this share of the frames, those most like one of them.
 _FARTHEST = 0.15  # The share of frames that decides, so that it does not matter how long an expression is held.
-_CLEARLY = 0.1  # How much more of the farthest faces another neutral must reach.
+_NOISE = 20  # squared standard deviations. Faces that differ by less say little about which is the neutral one.
+_CLEARLY = 0.035  # How much more of the farthest faces another neutral must reach.
 _SLIGHTLY = 0.01  # This much more is enough if it also halves what is out of reach.
 _CALM = 0.3
 _LOWEST = 0.2  # A channel is at rest in at least this share of the frames,
@@ -51,7 +52,7 @@ def find_neutral_frames(equations: NormalEquations, expression: Floats) -> Mask 
         offsets = (tests - neutral)[sizes >= np.quantile(sizes, 1 - _FARTHEST)]
         systems = np.broadcast_to(metric + _RIDGE * np.eye(len(metric)), (len(offsets), *metric.shape))
         reached = solve_box_qp(systems, offsets @ metric, np.maximum(offsets, 0))
-        return float(squared(offsets - reached).sum() / (squared(offsets).sum() + 1e-9))
+        return float(squared(offsets - reached).sum() / (squared(offsets) + _NOISE).sum())
 
     groups = [around(face) for face in signed[:: 1 + len(signed) // _CANDIDATES]]
     costs = [cost(np.median(signed[group], axis=0)) for group in groups]
