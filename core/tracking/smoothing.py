@@ -3,11 +3,16 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from ..arrays import Floats
+from ..arrays import Floats, Mask
 from ..takes.rest import column_medians
 
 _MEDIAN_OF_SQUARE = 0.455  # of a standard normal variable
 _CAUTION = 2.5  # Detail is kept where its power is more than this many times the noise's.
+
+
+def steadied_runs(values: Floats, joined: Mask, width: float) -> Floats:
+    """`steadied` for each run of consecutive samples by itself. `joined` (T - 1,) is False at the gaps."""
+    return np.vstack([steadied(run, width) for run in np.split(values, np.flatnonzero(~joined) + 1)])
 
 
 def steadied(values: Floats, width: float) -> Floats:

@@ -15,7 +15,7 @@ from ...model.face_model import FaceModel
 from ...model.second_shapes import is_on_shipped_mesh
 from ...takes.take import Take, unmeasured
 from ..blinks import FULLY_SHUT, blink_peaks, shutting_blinks
-from ..smoothing import steadied
+from ..smoothing import steadied_runs
 from .frame_fit import Fit, Terms
 from .height_maps import UNSEEN, HeightGrid, HeightMaps
 from .learnt_weights import STEADYING, blended
@@ -108,10 +108,10 @@ class FrameLog:
         refined = refine(person, seen, joined, terms)
         tracked = poses.moved(tracked, refined.pose_steps)
 
-        runs, weights = np.split(refined.expression, np.flatnonzero(~joined) + 1), unmeasured(len(rows), len(CHANNELS))
-        expression = np.vstack([steadied(run, STEADYING) for run in runs]).clip(0)
+        weights = unmeasured(len(rows), len(CHANNELS))
+        expression = steadied_runs(refined.expression, joined, STEADYING).clip(0)
         effort, coloured = expression @ lengths(person.jacobian[6:]), np.isfinite(seen.colour).sum(axis=1) > 0
-        weights[:, TRACKED_CHANNELS] = blended(expression, effort, heights, refined.clarity, coloured)
+        weights[:, TRACKED_CHANNELS] = blended(expression, effort, heights, refined.clarity, coloured, joined)
         _settle_lids(weights, take.weights[rows], take.interval or 1)
         take.weights[cells] = np.minimum(weights[:, TRACKED_CHANNELS], 1)
         quaternions = rotations.unflipped(Rotation.from_matrix(tracked[..., :3]).as_quat())

@@ -10,7 +10,7 @@ from ...captures.prefetch import in_parallel
 from ...channels import OPPOSITES
 from ...geometry.surface import smoothstep
 from ...takes.rest import calmest
-from ..smoothing import steadied
+from ..smoothing import steadied_runs
 from .height_maps import HeightMaps, coverage, in_metres, mean_height
 from .network import load_network
 from .surface_samples import LIDS, TRACKED_CHANNELS
@@ -27,10 +27,11 @@ _DEAD_ZONE = 0.03  # The network's weights fade out below this.
 _BATCH = 16  # maps, whose layers fit in the processor's cache
 
 
-def blended(fitted: Floats, effort: Floats, maps: HeightMaps, clarity: Floats, coloured: Mask) -> Floats:
+def blended(fitted: Floats, effort: Floats, maps: HeightMaps, clarity: Floats, coloured: Mask, joined: Mask) -> Floats:
     """(T, K), from the fit's weights (T, K) and how far they move the face (T,).
 
     `clarity` (T,) is 1 where the depth is as clean as the network's examples, and falls to 0 behind a hand.
+    `joined` (T - 1,) marks consecutive frames.
     """
     trust = clarity * smoothstep(coverage(maps), *_COVERED)
     trust = uniform_filter1d(minimum_filter1d(trust, _FADE), _FADE).round(6)
@@ -40,7 +41,8 @@ def blended(fitted: Floats, effort: Floats, maps: HeightMaps, clarity: Floats, c
     calm = rows[clear][calmest(effort[rows[clear]], _CALM)]
     read = partial(_changes, maps, mean_height(maps[calm]))
     jobs = (partial(read, rows[start : start + _BATCH]) for start in range(0, len(rows), _BATCH))
-    learnt = fitted[calm].mean(axis=0) + steadied(np.vstack(list(in_parallel(jobs)), dtype=float), STEADYING)
+    changes, unbroken = np.vstack(list(in_parallel(jobs)), dtype=float), joined[rows[:-1]] & (np.diff(rows) == 1)
+    learnt = fitted[calm].mean(axis=0) + steadied_runs(changes, unbroken, STEADYING)
     learnt -= np.minimum(np.quantile(learnt[clear], _LOWEST, axis=0), 0)  # The reference held that much.
     learnt *= smoothstep(learnt, 2 * _DEAD_ZONE, 0)
     shares, weights = np.outer((trust * np.where(coloured, _BESIDE_COLOUR, _SHARE))[rows], ~LIDS), fitted.copy()

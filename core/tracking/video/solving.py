@@ -12,7 +12,7 @@ from ...captures.prefetch import in_parallel
 from ...geometry import rotations
 from ...geometry.camera import Camera
 from ...model.face_model import FaceModel
-from ..smoothing import steadied
+from ..smoothing import steadied_runs
 from .correction import load_correction
 from .expression import calibrate, weights_of
 from .features import batches, describe
@@ -40,8 +40,7 @@ def solve(
     correction, seen = load_correction(), [sightings[frame] for frame in frames]
 
     def without_jitter(values: Floats, seconds: float) -> Floats:
-        stretches = np.split(values, np.flatnonzero(np.diff(frames) > 1) + 1)
-        return np.vstack([steadied(stretch, seconds / interval) for stretch in stretches])
+        return steadied_runs(values, np.diff(frames) == 1, seconds / interval)
 
     features = describe(correction, seen, camera)
     parallax, maps = features.parallax(), np.hstack([correction.relative, correction.rotation], dtype=np.float32)

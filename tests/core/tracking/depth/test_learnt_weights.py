@@ -22,10 +22,11 @@ def maps_of(person, channel, values):
     return np.array([grid.measure(frame, pose, 1) for frame in capture.frames()])
 
 
-def beside(fitted, maps, clarity=1.0):
+def beside(fitted, maps, clarity=1.0, joined=True):
     """The blend with a fit that gave these weights."""
     fitted = np.broadcast_to(fitted, (len(maps), len(NAMES))).astype(float)
-    return blended(fitted, PULSE, maps, np.broadcast_to(clarity, len(maps)), np.zeros(len(maps), bool))
+    clarity, joined = np.broadcast_to(clarity, len(maps)), np.broadcast_to(joined, len(maps) - 1)
+    return blended(fitted, PULSE, maps, clarity, np.zeros(len(maps), bool), joined)
 
 
 def test_the_layers_are_strided_correlations_and_matrices():
@@ -55,6 +56,14 @@ def test_what_the_fit_found_held_throughout_is_kept():
     held = 0.4 * (np.array(NAMES) == "jawOpen")
     weights = beside(held, maps_of(Performer(seed=11), "jawOpen", 0.4 + 0 * PULSE))
     assert weights[:, NAMES.index("jawOpen")] == pytest.approx(0.4, abs=0.03)
+
+
+def test_nothing_is_blurred_across_lost_frames():
+    after = np.arange(len(PULSE)) >= 12
+    still, moved = (maps_of(Performer(seed=11), "jawOpen", 0.3 + change * PULSE) for change in (0, 0.2))
+    first, second = (beside(0.3, maps, joined=~np.diff(after)) for maps in (still, moved))
+    assert np.abs(first - second)[after].max() > 0.03
+    assert first[~after] == pytest.approx(second[~after], abs=1e-6)
 
 
 def test_frames_that_are_not_clear_keep_the_weights_of_the_fit():
