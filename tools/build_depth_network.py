@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from face_dynamics.core.files import atomic_path
 from face_dynamics.core.model.face_model import load_model
-from face_dynamics.core.tracking.depth.network import SHIPPED_NETWORK
+from face_dynamics.core.tracking.depth.network import SHIPPED_NETWORK, save_network
 
 PEOPLE, IN_A_FILE, STEPS = 10_000, 100, 24_000
 
@@ -48,8 +48,7 @@ def main() -> None:
         list(pool.map(render, [path for path in paths if not path.exists()]))
     maps, weights = (np.concatenate([np.load(path)[name] for path in paths]) for name in ("maps", "weights"))
     network = learn(maps, weights, studio().inner_products(), arguments.steps)
-    with atomic_path(SHIPPED_NETWORK) as scratch:
-        np.savez(scratch, *(array.astype(np.float16) for layer in network.layers for array in layer))
+    save_network(network, SHIPPED_NETWORK)
     print(f"Wrote {SHIPPED_NETWORK}, from {len(maps)} people")
 
 

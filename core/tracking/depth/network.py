@@ -11,7 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from ...arrays import Floats
+from ...errors import FaceDynamicsError
+from ...files import atomic_path
 
+FORMAT_VERSION = 1
 SHIPPED_NETWORK = Path(__file__).parents[3] / "samples" / "depth_network.npz"
 KERNEL, STRIDE = 4, 2
 
@@ -48,8 +51,17 @@ def _convolved(images: Floats, kernels: Floats) -> Floats:
     return np.tensordot(windows[:, ::STRIDE, ::STRIDE, 0], kernels, 3)
 
 
+def save_network(network: Network, path: Path) -> None:
+    """Store the weights and biases in order, as half floats."""
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez(file, *(each.astype(np.float16) for layer in network.layers for each in layer), version=FORMAT_VERSION)
+
+
 @cache
-def load_network() -> Network:
-    with np.load(SHIPPED_NETWORK, allow_pickle=False) as stored:
-        arrays = [stored[name].astype(np.float32) for name in stored.files]
+def load_network(path: Path = SHIPPED_NETWORK) -> Network:
+    """Raises FaceDynamicsError if the file has another format."""
+    with np.load(path, allow_pickle=False) as stored:
+        if (version := int(stored.get("version", 0))) != FORMAT_VERSION:
+            raise FaceDynamicsError(f"{path} has format {version}, not {FORMAT_VERSION}. Install Face Dynamics again.")
+        arrays = [stored[name].astype(np.float32) for name in stored.files if name != "version"]
     return Network(tuple(zip(arrays[::2], arrays[1::2], strict=True)))

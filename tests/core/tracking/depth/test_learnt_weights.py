@@ -4,10 +4,11 @@ from scipy.signal import correlate
 from support.depth_scenes import Performer, capture_of, ellipsoid, hand, head_pose, render, shipped_model
 
 from face_dynamics.core.channels import CHANNELS
+from face_dynamics.core.errors import FaceDynamicsError
 from face_dynamics.core.tracking.depth import learnt_weights
 from face_dynamics.core.tracking.depth.height_maps import SHAPE, HeightGrid
 from face_dynamics.core.tracking.depth.learnt_weights import blended
-from face_dynamics.core.tracking.depth.network import inputs, load_network
+from face_dynamics.core.tracking.depth.network import SHIPPED_NETWORK, inputs, load_network, save_network
 from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS
 from face_dynamics.core.tracking.tracker import track
 
@@ -42,6 +43,15 @@ def test_the_layers_are_strided_correlations_and_matrices():
                 np.dstack([correlate(padded, each, "valid")[::2, ::2] for each in np.moveaxis(weights, 3, 0)]) + bias
             )
     assert load_network().changes(heights[None], reference)[0] == pytest.approx(values, abs=1e-4)
+
+
+def test_a_saved_network_is_the_shipped_file_again_and_another_format_is_refused(tmp_path):
+    save_network(load_network(), path := tmp_path / "network.npz")
+    with np.load(path) as saved, np.load(SHIPPED_NETWORK) as shipped:
+        np.testing.assert_equal(arrays := dict(saved), dict(shipped))
+    np.savez(path, **arrays | {"version": 2})
+    with pytest.raises(FaceDynamicsError, match="has format 2, not 1"):
+        load_network(path)
 
 
 @pytest.mark.parametrize("channel", ["jawOpen", "mouthSmileLeft", "jawRight", "mouthPucker"])
