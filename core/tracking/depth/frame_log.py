@@ -98,12 +98,13 @@ class FrameLog:
     def _refine_into(self, take: Take, person: PersonalModel, fitted: _Fitted, terms: Terms) -> PersonalModel:
         """Fill in one person's rows, which hold the colour's weights. Returns them with their refined displacement."""
         rows = np.array(sorted(fitted))
-        tracked, *observed = (np.array(part) for part in zip(*(fitted.pop(row) for row in rows), strict=True))
+        heights = [fitted[row][-1] for row in rows]  # Not stacked, so that the frames without a map share `UNSEEN`.
+        tracked, *observed = (np.array(part) for part in zip(*(fitted.pop(row)[:-1] for row in rows), strict=True))
         joined, cells = np.diff(rows) == 1, np.ix_(rows, TRACKED_CHANNELS)
         if joined.any():
             pauses = np.diff(take.times[rows])
             joined &= pauses < _DROPPED * np.median(pauses[joined])
-        distances, confidence, expression, heights = observed
+        distances, confidence, expression = observed
         seen = Observations(distances, confidence, expression, take.weights[cells])
         refined = refine(person, seen, joined, terms)
         tracked = poses.moved(tracked, refined.pose_steps)

@@ -1,5 +1,7 @@
 """Height maps: the depth of a tracked face, resampled as if it were seen from straight ahead."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter, zoom
@@ -22,7 +24,7 @@ _SMOOTHING = 2.5  # cells
 _FAR, _BEHIND = 20.0, 0.035  # metres before the origin: the camera that sees the average face, and what lies beside it
 _NEAREST = 0.125  # metres before the origin. What is nearer than a long nose, such as a microphone, leaves a hole.
 _COARSEST = 0.0016  # metres that a pixel may span on the face. A coarser sensor blurs the lips away.
-_FACE = np.s_[..., 10:64, 8:40]  # the cells from the brows to under the mouth
+_FACE = np.s_[10:64, 8:40]  # the cells from the brows to under the mouth
 
 UNSEEN: HeightMaps = np.full(SHAPE, _HOLE, np.int8)
 
@@ -72,6 +74,6 @@ def mean_height(maps: HeightMaps) -> Floats:
     return np.where(counts > len(maps) / 10, means, np.nan).astype(np.float32)
 
 
-def coverage(maps: HeightMaps) -> Floats:
+def coverage(maps: Iterable[HeightMaps]) -> Floats:
     """(T,): the share of the face that each shows."""
-    return np.count_nonzero(maps[_FACE] != _HOLE, axis=(1, 2)) / UNSEEN[_FACE].size
+    return np.array([np.count_nonzero(each[_FACE] != _HOLE) for each in maps]) / UNSEEN[_FACE].size

@@ -1,5 +1,6 @@
 """The network's estimate of the weights, blended with the fit's. The two err differently, so the blend is better."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -27,7 +28,9 @@ _DEAD_ZONE = 0.03  # The network's weights fade out below this.
 _BATCH = 16  # maps, whose layers fit in the processor's cache
 
 
-def blended(fitted: Floats, effort: Floats, maps: HeightMaps, clarity: Floats, coloured: Mask, joined: Mask) -> Floats:
+def blended(
+    fitted: Floats, effort: Floats, maps: Sequence[HeightMaps], clarity: Floats, coloured: Mask, joined: Mask
+) -> Floats:
     """(T, K), from the fit's weights (T, K) and how far they move the face (T,).
 
     `clarity` (T,) is 1 where the depth is as clean as the network's examples, and falls to 0 behind a hand.
@@ -39,7 +42,7 @@ def blended(fitted: Floats, effort: Floats, maps: HeightMaps, clarity: Floats, c
         return fitted
     clear = trust[rows] >= trust.max() / 2
     calm = rows[clear][calmest(effort[rows[clear]], _CALM)]
-    read = partial(_changes, maps, mean_height(maps[calm]))
+    read = partial(_changes, maps, mean_height(np.array([maps[row] for row in calm])))
     jobs = (partial(read, rows[start : start + _BATCH]) for start in range(0, len(rows), _BATCH))
     changes, unbroken = np.vstack(list(in_parallel(jobs)), dtype=float), joined[rows[:-1]] & (np.diff(rows) == 1)
     learnt = fitted[calm].mean(axis=0) + steadied_runs(changes, unbroken, STEADYING)
@@ -50,8 +53,8 @@ def blended(fitted: Floats, effort: Floats, maps: HeightMaps, clarity: Floats, c
     return weights
 
 
-def _changes(maps: HeightMaps, reference: Floats, rows: Indices) -> Floats:
+def _changes(maps: Sequence[HeightMaps], reference: Floats, rows: Indices) -> Floats:
     """(R, K). The mean with the mirror image's treats both sides alike."""
-    network, heights = load_network(), in_metres(maps[rows])
+    network, heights = load_network(), in_metres(np.array([maps[row] for row in rows]))
     mirrored = network.changes(heights[..., ::-1], reference[:, ::-1])[:, OPPOSITES]
     return (network.changes(heights, reference) + mirrored)[:, TRACKED_CHANNELS] / 2

@@ -5,8 +5,8 @@ from support.depth_scenes import Performer, capture_of, ellipsoid, hand, head_po
 
 from face_dynamics.core.channels import CHANNELS
 from face_dynamics.core.errors import FaceDynamicsError
-from face_dynamics.core.tracking.depth import learnt_weights
-from face_dynamics.core.tracking.depth.height_maps import SHAPE, HeightGrid
+from face_dynamics.core.tracking.depth import frame_log, learnt_weights
+from face_dynamics.core.tracking.depth.height_maps import SHAPE, UNSEEN, HeightGrid
 from face_dynamics.core.tracking.depth.learnt_weights import blended
 from face_dynamics.core.tracking.depth.network import SHIPPED_NETWORK, inputs, load_network, save_network
 from face_dynamics.core.tracking.depth.surface_samples import TRACKED_CHANNELS
@@ -96,6 +96,13 @@ def test_a_microphone_before_the_lips_makes_no_expression():
     poses = [head_pose(15 * np.sin(frame / 10), at=(0, 0, 0.45)) for frame in range(60)]
     depths = [render([person.mesh(pose), ball], 1.5, 0.0007, seed) for seed, pose in enumerate(poses)]
     assert np.nanmax(track(capture_of(depths), shipped_model()).take.weights) < 0.25
+
+
+def test_the_frames_of_a_coarse_sensor_share_one_empty_map(monkeypatch):
+    given = []
+    monkeypatch.setattr(frame_log, "blended", lambda fitted, effort, maps, *rest: given.extend(maps) or fitted)
+    track(capture_of([render([Performer().mesh(head_pose(at=(0, 0, 0.8)))])] * 3), shipped_model())
+    assert [each is UNSEEN for each in given] == [True] * 3
 
 
 def change_by_the_network(monkeypatch, noise):
