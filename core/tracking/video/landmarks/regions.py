@@ -13,6 +13,7 @@ EYE_CORNERS = (33, 263)
 """The outer ones, on the performer's right and left."""
 
 _MARGIN = 1.5  # A face's region over its bounding box, as the landmark network was trained.
+_SHRINK_MARGIN = 0.6  # A region is shrunk n times once it is n plus this times the size that is asked for.
 _DIM = 110  # A region whose highlights are below this level, of 255, is brightened to it.
 _MOST_GAIN = 8
 
@@ -68,7 +69,7 @@ def crop(pixels: Pixels, region: Region, size: int) -> Floats:
     part = pixels[low[1] : high[1], low[0] : high[0]]
     if not part.size:
         return np.zeros((size, size, 3), np.float32)
-    image, shrink = Image.fromarray(np.ascontiguousarray(part)), max(int(region.side / size - 0.6), 1)
+    image, shrink = Image.fromarray(np.ascontiguousarray(part)), max(int(region.side / size - _SHRINK_MARGIN), 1)
     if shrink > 1:  # Sampling alone would alias.
         image = image.reduce(shrink)
     # Where the picture is not enlarged, the mean of four nearest pixels is as good as bilinear sampling, and quicker.
