@@ -4,10 +4,17 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..arrays import Floats, Mask
+from ..geometry.surface import smoothstep
 from ..takes.rest import column_medians
 
 _MEDIAN_OF_SQUARE = 0.455  # of a standard normal variable
 _CAUTION = 2.5  # Detail is kept where its power is more than this many times the noise's.
+_DEAD_ZONE = 0.03  # Weights fade out about this size.
+
+
+def with_dead_zone(weights: Floats) -> Floats:
+    """The weights, with small ones faded to 0, so that a channel at rest is still."""
+    return weights * smoothstep(weights, 2 * _DEAD_ZONE, 0)
 
 
 def steadied_runs(values: Floats, joined: Mask, width: float) -> Floats:

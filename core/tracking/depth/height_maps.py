@@ -11,6 +11,7 @@ from ...captures.capture import Frame
 from ...geometry.camera import Camera
 from ...geometry.raster import rasterise
 from ...model.face_model import FaceModel
+from .visibility import pixels_on_rays
 
 SHAPE = ROWS, COLUMNS = 80, 48
 
@@ -40,21 +41,16 @@ class HeightGrid:
 
     def measure(self, frame: Frame, pose: Floats, size: float) -> HeightMaps:
         """Of a head of that size, at a pose (3, 4). Each ray's pixel counts in the cell where its point lies."""
-        camera, (height, width) = frame.camera, frame.depth.shape
-        if pose[2, 3] > _COARSEST * camera.fx:
+        if pose[2, 3] > _COARSEST * frame.camera.fx:
             return UNSEEN
         rotation, place = np.hsplit(pose.astype(np.float32), [3])
         rays = (size * rotation) @ self._aims + place
         rays /= np.maximum(rays[2], 0.02)
-        u, v = (
-            np.rint(ray * f + c) for ray, f, c in ((rays[0], camera.fx, camera.cx), (rays[1], camera.fy, camera.cy))
-        )
-        inside = (u >= 0) & (u < width) & (v >= 0) & (v < height)
-        depth = frame.depth.take((v.astype(np.intp) * width + u.astype(np.intp)) * inside) * np.float32(frame.unit)
+        _, _, depth = pixels_on_rays(frame, rays[0], rays[1])
         x, y, z = (rotation.T / size) @ (rays * depth - place)
 
         column, row = x / _CELL + COLUMNS / 2, (_TOP - y) / _CELL
-        inside &= (column >= 0) & (column < COLUMNS) & (row >= 0) & (row < ROWS) & (z > 0) & (z < _NEAREST)
+        inside = (column >= 0) & (column < COLUMNS) & (row >= 0) & (row < ROWS) & (z > 0) & (z < _NEAREST)
         cells = row[inside].astype(np.intp) * COLUMNS + column[inside].astype(np.intp)
         counts, sums = (np.bincount(cells, each, ROWS * COLUMNS).reshape(SHAPE) for each in (None, z[inside]))
         steps = np.rint((sums / np.maximum(counts, 1) - self._average) / _STEP).clip(_HOLE + 1, -_HOLE - 1)

@@ -11,7 +11,7 @@ from ...captures.prefetch import in_parallel
 from ...channels import OPPOSITES
 from ...geometry.surface import smoothstep
 from ...takes.rest import calmest
-from ..smoothing import steadied_runs
+from ..smoothing import steadied_runs, with_dead_zone
 from .height_maps import HeightMaps, coverage, in_metres, mean_height
 from .network import load_network
 from .surface_samples import LIDS, TRACKED_CHANNELS
@@ -24,7 +24,6 @@ _COVERED = (0.85, 0.7)  # shares of the face that are in view: enough, and too l
 _FADE = 7  # frames over which the network's share changes
 _CALM = 0.25  # the share of the frames that make the reference
 _LOWEST = 0.05  # A channel is at rest in at least this share of the frames.
-_DEAD_ZONE = 0.03  # The network's weights fade out below this.
 _BATCH = 16  # maps, whose layers fit in the processor's cache
 
 
@@ -47,9 +46,8 @@ def blended(
     changes, unbroken = np.vstack(list(in_parallel(jobs)), dtype=float), joined[rows[:-1]] & (np.diff(rows) == 1)
     learnt = fitted[calm].mean(axis=0) + steadied_runs(changes, unbroken, STEADYING)
     learnt -= np.minimum(np.quantile(learnt[clear], _LOWEST, axis=0), 0)  # The reference held that much.
-    learnt *= smoothstep(learnt, 2 * _DEAD_ZONE, 0)
     shares, weights = np.outer((trust * np.where(coloured, _BESIDE_COLOUR, _SHARE))[rows], ~LIDS), fitted.copy()
-    weights[rows] += shares * (learnt - fitted[rows])
+    weights[rows] += shares * (with_dead_zone(learnt) - fitted[rows])
     return weights
 
 

@@ -60,18 +60,24 @@ def find_correspondences(points: Floats, normals: Floats, poses: Floats, frame: 
     x, y, z = np.moveaxis(poses[..., :3] @ points + poses[..., 3:], -2, 0)
     nx, ny, nz = np.moveaxis(poses[..., :3] @ normals, -2, 0)
     fx, fy, cx, cy = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float32)
-    rows, columns = frame.depth.shape
     nearness = 1 / np.maximum(z, np.float32(0.02))
-    u, v = np.rint(x * nearness * fx + cx), np.rint(y * nearness * fy + cy)
-    inside = (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
-    pixels = (v.astype(np.intp) * columns + u.astype(np.intp)) * inside
-    depth = frame.depth.take(pixels).astype(np.float32) * np.float32(frame.unit)
-    measured = inside & (depth > 0) & (depth < FARTHEST)
+    u, v, depth = pixels_on_rays(frame, x * nearness, y * nearness)
+    measured = (depth > 0) & (depth < FARTHEST)
 
     plane = nx * x + ny * y + nz * z
     distances = (depth * (nx * (u - cx) / fx + ny * (v - cy) / fy + nz) - plane) * measured
     cosine = -plane * nearness
     return Correspondences(distances, np.minimum(1.5 * cosine, 1) * (cosine > _GRAZING), measured)
+
+
+def pixels_on_rays(frame: Frame, across: Floats, down: Floats) -> tuple[Floats, Floats, Floats]:
+    """The column, row and metres of the pixel nearest to each ray (across, down, 1). Outside the image, 0 metres."""
+    camera, (rows, columns) = frame.camera, frame.depth.shape
+    u = np.rint(across * np.float32(camera.fx) + np.float32(camera.cx))
+    v = np.rint(down * np.float32(camera.fy) + np.float32(camera.cy))
+    inside = (u >= 0) & (u < columns) & (v >= 0) & (v < rows)
+    depth = frame.depth.take((v.astype(np.intp) * columns + u.astype(np.intp)) * inside) * inside
+    return u, v, depth.astype(np.float32) * np.float32(frame.unit)
 
 
 def cost(distances: Floats, variances: Floats) -> Floats:

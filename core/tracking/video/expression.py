@@ -8,6 +8,7 @@ from ...arrays import Floats
 from ...channels import BLINKS, CHANNELS, INDEX
 from ...geometry.surface import smoothstep
 from ..blinks import blink_peaks, shutting_blinks
+from ..smoothing import with_dead_zone
 from .correction import Correction, unmixing_terms
 from .features import Features
 
@@ -24,7 +25,6 @@ _REST = 25  # The percentile of a channel that is taken for its rest.
 _SHUT_REST = 75  # the same for opening the mouth, while it is shut. Pressed lips and a raised chin read lower.
 _UNUSUAL = (3.0, 1.0)  # standard deviations over resting faces: an expression for sure, and the person's build
 _CONFIRMED = (0.4, 0.2)  # the same, in the network's own weights
-_DEAD_ZONE = 0.03  # Weights below this fade out.
 _LEAST_BLINK, _USUAL_BLINK = 0.3, 0.75  # what the correction gives for shut eyes, at least and without a blink to go by
 _HALF_BLINK = 0.6  # of the highest; a lower peak is a glance down, or a wink
 _SEALED = (0.002, 0.004)  # metres between the lips' landmarks when they touch, and when they are apart
@@ -70,7 +70,7 @@ def weights_of(correction: Correction, raw: Floats, lip_gaps: Floats, calibratio
     """(T, 52), from 0 to 1."""
     weights = _unmixed(correction, raw - calibration.rest) * ~UNSEEN
     weights[:, BLINKS] = shutting_blinks(weights[:, BLINKS], calibration.shut)
-    weights = np.minimum(weights * smoothstep(weights, 2 * _DEAD_ZONE, 0), 1)
+    weights = np.minimum(with_dead_zone(weights), 1)
     sealed = smoothstep(lip_gaps, *_SEALED)
     weights[:, _PARTING] *= 1 - sealed[:, None]
     weights[:, _CLOSE] = np.clip(weights[:, _CLOSE], sealed * weights[:, _JAW], weights[:, _JAW])
