@@ -81,7 +81,8 @@ class CausalSolver:
         """Returns its time."""
         samples = self._samples
         if not samples or steps > _LONGEST:
-            self._samples, self._next = deque((time, sample) for time in range(-_WINDOW, 1, 4)), None
+            self._samples = deque((time, sample) for time in range(-_WINDOW, 1, 4))
+            self._next = self._lost_after = None
             return 0
         now = samples[-1][0] + steps
         if samples[-1][0] - samples[-2][0] < 1 - _SHORTEST:  # Samples closer than a step add nothing but ripples.

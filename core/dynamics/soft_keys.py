@@ -4,6 +4,8 @@ The tissue's responses to head and jaw accelerations are found over the frequenc
 a small Krylov space of K^-1 M. Their principal shapes, as many as reach a tolerance, are the soft keys.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Floats
@@ -33,8 +35,18 @@ _JAW_WEIGHT = 0.3
 _PARTING_WEIGHT = 35.0  # Without keys in which lips alone give way, holding them shut would hold the cheeks back too.
 
 
-def find_flesh_keys(tissue: Tissue, jaws: Floats, contacts: Contacts, tolerance: float) -> Floats:
-    """(S, n, 3): keys for what the head and the jaws (J, n, 3) do to the flesh."""
+class RankedKeys(NamedTuple):
+    shapes: Floats
+    """(S, n, 3), the most needed first."""
+    missed: Floats
+    """(S,): the RMS share of the motion that the keys before each one miss."""
+
+    def within(self, tolerance: float) -> Floats:
+        return self.shapes[self.missed > tolerance]
+
+
+def find_flesh_keys(tissue: Tissue, jaws: Floats, contacts: Contacts) -> RankedKeys:
+    """Keys for what the head and the jaws (J, n, 3) do to the flesh."""
     masses = tissue.masses[:, None]
     loads = np.concatenate([_head_loads(tissue), _JAW_WEIGHT * _of_unit_reach(jaws)]) * masses
     blocks = [tissue.displace(loads)]
@@ -45,8 +57,8 @@ def find_flesh_keys(tissue: Tissue, jaws: Floats, contacts: Contacts, tolerance:
     ratios = _FREQUENCIES[:, None, None]
     responses = generalised_force(shapes, loads) / (stiffness * (1 + 1j * _LOSS * ratios) - ratios**2)
     yielding = _PARTING_WEIGHT * generalised_force(shapes, parting * masses)
-    keys = _principal(np.vstack([*responses.real, *responses.imag, yielding]), stiffness, shapes, tolerance)[:_MOST]
-    return as_soft_keys(keys, tissue.skin.head)
+    motions = np.vstack([*responses.real, *responses.imag, yielding])
+    return _principal(motions, stiffness, shapes, tissue.skin.head, _MOST)
 
 
 def find_pressing_keys(tissue: Tissue, muscles: Floats, contacts: Contacts) -> Floats:
@@ -55,8 +67,7 @@ def find_pressing_keys(tissue: Tissue, muscles: Floats, contacts: Contacts) -> F
         return pressing
     stiffness, shapes = _modes_among(tissue, pressing)
     amounts = generalised_force(shapes, pressing * tissue.masses[:, None])
-    keys = _principal(amounts, stiffness, shapes, COARSE)[:_MOST_PRESSING]
-    return as_soft_keys(keys, tissue.skin.head)
+    return _principal(amounts, stiffness, shapes, tissue.skin.head, _MOST_PRESSING).within(COARSE)
 
 
 def as_soft_keys(shapes: Floats, head: Head) -> Floats:
@@ -70,12 +81,13 @@ def _modes_among(tissue: Tissue, fields: Floats) -> tuple[Floats, Floats]:
     return modes.stiffness / TYPICAL_STIFFNESS, np.tensordot(modes.shapes.T, fields, axes=1)
 
 
-def _principal(amounts: Floats, stiffness: Floats, shapes: Floats, tolerance: float) -> Floats:
-    """The fewest shapes that span motions (..., R) to a tolerance, by strain energy, which the solver minimises."""
+def _principal(amounts: Floats, stiffness: Floats, shapes: Floats, head: Head, most: int) -> RankedKeys:
+    """The shapes that best span motions (..., R), by strain energy, which the solver minimises."""
     weights = np.sqrt(stiffness)
     _, strengths, directions = np.linalg.svd(amounts.reshape(-1, len(shapes)) * weights, full_matrices=False)
     missed = np.sqrt(np.cumsum(strengths[::-1] ** 2))[::-1]
-    return np.tensordot(directions[missed > tolerance * missed[0]] / weights, shapes, axes=1)
+    keys = as_soft_keys(np.tensordot(directions[:most] / weights, shapes, axes=1), head)
+    return RankedKeys(keys, missed[:most] / max(missed[0], 1e-300))
 
 
 def _parting(tissue: Tissue, contacts: Contacts, motions: Floats) -> Floats:

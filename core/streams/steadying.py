@@ -11,9 +11,10 @@ from .sample import WEIGHTS, WIDTH, no_values
 # Seconds: the time constants of the tracking, of its bias, of the speed's decay, and of the low-pass after it.
 _TRACKING, _BIAS, _COASTING, _LOW_PASS = 0.1, 0.07, 0.2, 0.04
 _PLAIN = 4.0  # A departure of this many times the noise is movement, and halves the smoothing.
-_REMEMBERED = 90  # samples that give the noise
+_REMEMBERED = 90  # samples that give the head's noise
 _BEND_TO_NOISE = 1.65  # the median second difference of white noise, over its standard deviation
-_NOISE = (1e-4, 0.005)  # the least and the most, as a weight or in radians. Long speech would pass for more.
+_HEAD_NOISE = (1e-4, 0.005)  # the least and the most, in radians or metres
+_WEIGHT_NOISE = 0.008  # It is not measured: a weight that rests at 0 shows none, and long speech would pass for more.
 
 
 class Steadier:
@@ -28,16 +29,17 @@ class Steadier:
         self._speed, self._bias = np.zeros((2, WIDTH))
 
     def advance(self, values: Floats, time: float) -> Floats:
-        """For the next values (58,), at a later time in seconds. While a face shows, the same ones are measured."""
+        """For the next values (58,), at a time in seconds. While a face shows, the same ones are measured."""
         interval, self._time = time - self._time, time
-        if np.isnan(values).all():
+        if np.isnan(values).all() or not interval > 0:
             self._raw.clear()
             return values
         self._raw.append(np.nan_to_num(values))
         if len(self._raw) < 3:
             self._place, self._shown, (self._speed, self._bias) = values, values, np.zeros((2, WIDTH))
             return values
-        noise = np.clip(np.median(np.abs(np.diff(self._raw, 2, axis=0)), axis=0) / _BEND_TO_NOISE, *_NOISE)
+        noise = np.clip(np.median(np.abs(np.diff(self._raw, 2, axis=0)), axis=0) / _BEND_TO_NOISE, *_HEAD_NOISE)
+        noise[WEIGHTS] = _WEIGHT_NOISE
 
         def kept(departure: Floats, seconds: float) -> Floats:
             """The share of the past that stays."""

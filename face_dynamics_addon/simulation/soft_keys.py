@@ -28,9 +28,9 @@ def plan_soft_keys(face: Face, tolerance: float) -> SoftKeyPlan | None:
     made_from = flesh_from + (checksum(face.bone_movements) if face.bones else "")
     if (record.made_from == made_from and record.tolerance <= tolerance and whole) or not face.softness.any():
         return None
-    find_flesh = partial(soft_keys.find_flesh_keys, face.flesh_tissue, face.jaws, face.contacts, tolerance)
+    find_flesh = partial(soft_keys.find_flesh_keys, face.flesh_tissue, face.jaws, face.contacts)
     shapes = [
-        *cache.recent("flesh keys", flesh_from + checksum(tolerance), find_flesh, most=1),
+        *cache.recent("flesh keys", flesh_from, find_flesh, most=1).within(tolerance),
         *soft_keys.find_pressing_keys(face.expression_tissue, face.muscle_shapes, face.contacts),
         *soft_keys.as_soft_keys(face.bone_movements, face.anatomy.skin.head),
     ]

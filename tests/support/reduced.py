@@ -36,7 +36,7 @@ def sample_flesh():
     return (
         flesh,
         tissue,
-        np.concatenate([anatomy.shapes, find_flesh_keys(tissue, anatomy.jaws, anatomy.contacts, FINE)]),
+        np.concatenate([anatomy.shapes, find_flesh_keys(tissue, anatomy.jaws, anatomy.contacts).within(FINE)]),
     )
 
 

@@ -9,7 +9,8 @@ from support.reduced import sample_anatomy, sample_rig
 
 from face_dynamics.core.dynamics.causal import CausalSolver
 from face_dynamics.core.dynamics.controls import Controls
-from face_dynamics.core.dynamics.shots.shot import RATE, Shot
+from face_dynamics.core.dynamics.reduced_model import Role
+from face_dynamics.core.dynamics.shots.shot import RATE, Shot, head_loads
 from face_dynamics.core.dynamics.simulation import simulate
 
 
@@ -63,6 +64,44 @@ def test_a_performer_with_a_trackers_jitter_gives_the_bake_of_their_take(fps):
     solver = CausalSolver(model, True)
     errors = [solver.advance(1 / fps, each, poses[0], Controls()) for each in values] - wanted
     assert np.vdot(errors @ model.mass, errors) < 0.1**2 * np.vdot(wanted @ model.mass, wanted)
+
+
+def performed(values, poses, lost, interval=1 / 30):
+    solver = CausalSolver(sample_rig(True), True)
+    return np.array(
+        [solver.advance(interval, v, p, Controls(), gap) for v, p, gap in zip(values, poses, lost, strict=True)]
+    )
+
+
+def test_after_a_short_loss_the_flesh_is_that_of_a_take_that_bridges_it():
+    (values, poses), lost = source(np.arange(24) / 30), np.isin(np.arange(24), [15, 16, 17])
+    shares = np.array([0.25, 0.5, 0.75])
+    for each in (values, poses):
+        each[lost] = each[14] + np.multiply.outer(shares, each[18] - each[14])
+    wanted = performed(values, poses, 0 * lost)[18:]
+    values[lost], poses[lost] = values[14], poses[14]
+    bridged, jumping = (np.linalg.norm(performed(values, poses, each)[18:] - wanted) for each in (lost, 0 * lost))
+    assert bridged < 0.15 * np.linalg.norm(wanted) < jumping
+
+
+@settings(max_examples=10)
+@given(st.lists(st.booleans(), min_size=12, max_size=12), st.sampled_from([0.002, 0.03, 0.1, 0.24, 0.3]))
+def test_any_pattern_of_losses_gives_a_result(lost, interval):
+    assert np.isfinite(performed(*source(interval * np.arange(12)), lost, interval)).all()
+
+
+def test_a_key_that_never_moves_does_not_lag_as_in_a_bake():
+    values, poses = source(np.arange(20) / 30)
+    still = sample_rig(True).keys(Role.SIMULATED) & ~values.any(axis=0)
+    departures = performed(values, poses, [False] * 20)
+    assert departures[:, ~still].any() and not departures[:, still].any()
+
+
+@pytest.mark.parametrize("phase", [0, 0.3, 0.5, 0.9])
+def test_a_takes_jump_is_a_cut_wherever_it_falls_between_steps(phase):
+    poses, head = np.tile(np.eye(3, 4), (40, 1, 1)), sample_rig(True).head
+    poses[:, 0, 3] = np.interp(np.arange(40), np.array([16, 20]) + phase, (0, 0.13 * head.metre))
+    assert not head_loads(Shot(30, 10, np.zeros((40, 0)), poses, tracked=True), head, 39)[0].round(6).any()
 
 
 def test_after_a_long_interval_the_flesh_rests_in_the_new_pose():

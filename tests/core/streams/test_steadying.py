@@ -26,6 +26,18 @@ def test_a_still_head_trembles_far_less(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+def test_a_weight_that_rests_at_zero_flickers_far_less(seed):
+    values = noisy(seed)
+    values[:, JAW] = np.random.default_rng(seed).normal(-0.005, 0.012, len(TIMES)).clip(0) * (TIMES > 3)
+    before, after = (np.diff(each[:, JAW], 2).std() for each in (values, steadied(values)))
+    assert after < before / 2
+
+
+def test_a_time_that_is_repeated_costs_no_later_sample():
+    assert np.isfinite(steadied(noisy(0), np.sort(np.r_[TIMES[:-1], TIMES[50]]))).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_speech_and_turns_keep_their_size_and_time_at_uneven_intervals(seed):
     values, times = noisy(seed), TIMES + np.random.default_rng(seed).uniform(0, 0.02, len(TIMES))
     values[:, JAW] += 0.5 * np.sin(4 * np.pi * times) ** 2 * (times > 3)
