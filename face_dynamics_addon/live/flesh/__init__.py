@@ -4,6 +4,7 @@ It is on for a face until it is turned off or a file is opened. Meanwhile its pr
 taken for the user's own data, and `advance_all`, which a timer calls, shows it again.
 """
 
+import math
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,16 +13,16 @@ import bpy
 from bpy.types import Depsgraph, Object, Scene
 
 from ....core.errors import FaceDynamicsError
-from ...bakes.bake_record import is_baked
 from ...scene.animation.stepping import dependencies, needs_own_scene
-from ...scene.character import mesh_of
 from .. import transport
 from ..state import connections, flesh_faults, live_flesh
 from .display import remove_displays
 from .keys import key_settings
 from .preview import FleshPreview
+from .waiting import is_hiding_time, modal_operators, reason_to_wait
 
 _CHECK = 0.25  # seconds between looks at the keys' settings
+_IN_A_MENU = 20  # seconds that a menu is thought to stay open
 _QUIET = 0.5  # seconds without an edit before the shot is read
 _PATIENCE = 10  # Reading the shot holds Blender up, so the next reading waits this many times as long as the last took.
 
@@ -33,11 +34,17 @@ class LiveFlesh:
         self.uid, self.scene_uid = face.session_uid, scene.session_uid
         self.preview: FleshPreview | None = None
         self._shown_for = self._last_seen = _state_of(face)
-        self._checked_at = self._read_after = 0.0
+        self._checked_at = self._read_after = self._in_menu_until = 0.0
+        self.waits = ""
+        """Its `reason_to_wait`."""
+
+    def file_menu_opened(self) -> None:
+        """Blender does not tell when it closes again."""
+        self._checked_at, self._in_menu_until = -math.inf, time.monotonic() + _IN_A_MENU
 
     def advance(self, check: bool = False) -> None:
         """With `check`, the keys' settings are looked at even if that was just done."""
-        if _is_hiding_time():
+        if is_hiding_time():
             self.hide()
             return
         if check or time.monotonic() - self._checked_at > _CHECK:
@@ -68,9 +75,10 @@ class LiveFlesh:
             self.close()
             return
         seen, self._last_seen = self._last_seen, _state_of(face)
-        if face.mode != "OBJECT" or is_baked(face) or _may_become_a_key(face):
+        self.waits = reason_to_wait(face, time.monotonic() < self._in_menu_until)
+        if self.waits:
             self.hide()
-        elif seen == self._last_seen and not _modal_operators():
+        elif seen == self._last_seen and not modal_operators():
             if seen != self._shown_for or not (self.preview and self.preview.display.is_whole):
                 self.hide()
             self.preview, self._shown_for = self.preview or FleshPreview(face, scene), seen
@@ -79,7 +87,7 @@ class LiveFlesh:
         scene = preview.scene
         wanted = preview.wants_shot and scene.frame_start <= scene.frame_current <= scene.frame_end
         waited = preview.quiet_for > _QUIET and time.monotonic() > self._read_after
-        is_free = wanted and waited and self.uid not in connections and not _modal_operators()
+        is_free = wanted and waited and self.uid not in connections and not modal_operators()
         return is_free and _state_of(preview.obj) == self._shown_for
 
     def _read_shot(self, preview: FleshPreview) -> None:
@@ -152,24 +160,3 @@ def _state_of(face: Object) -> list[object]:
     done = [each.as_pointer() for each in bpy.context.window_manager.operators if each.bl_idname.startswith("OBJECT_")]
     connection = connections.get(face.session_uid)
     return [key_settings(face), done[-1:], connection.preview.routing.poses.channels if connection else set()]
-
-
-def _may_become_a_key(face: Object) -> bool:
-    """Whether it is selected as for Join as Shapes, which takes the mesh as it shows and gives no notice."""
-    active = bpy.context.view_layer.objects.active
-    if not active or active == face or active.type != "MESH":
-        return False
-    return face.select_get() and len(mesh_of(active).vertices) == len(mesh_of(face).vertices)
-
-
-def _modal_operators() -> list[Any]:
-    """Those that are changing data, as a drag does."""
-    running = (each for window in bpy.context.window_manager.windows for each in window.modal_operators)
-    return [each for each in running if {"UNDO", "UNDO_GROUPED"} & each.bl_options]
-
-
-def _is_hiding_time() -> bool:
-    """An exporter may be about to apply modifiers, or one of our own tools is at work."""
-    areas = (area for window in bpy.context.window_manager.windows for area in window.screen.areas)
-    browsing = any(area.type == "FILE_BROWSER" and area.spaces.active.active_operator for area in areas)
-    return browsing or any(each.bl_idname.startswith("FACE_DYNAMICS_") for each in _modal_operators())

@@ -5,6 +5,7 @@ from typing import Protocol
 from bpy.types import Context, Header, UILayout
 
 from ...tracking.process import TrackingProcess
+from .panels import redraw_sidebars
 
 
 class RunningJob(Protocol):
@@ -44,7 +45,4 @@ def draw_status(header: Header, context: Context) -> None:
 def redraw_progress(context: Context) -> None:
     for window in context.window_manager.windows:
         window.workspace.status_text_set_internal(None)  # the one way to have the status bar redrawn
-        for area in window.screen.areas:
-            for region in area.regions:
-                if (area.type, region.type) == ("VIEW_3D", "UI"):
-                    region.tag_redraw()
+    redraw_sidebars()

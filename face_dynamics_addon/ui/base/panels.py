@@ -95,3 +95,10 @@ def paragraph(layout: UILayout, context: Context, text: str) -> None:
     column.scale_y = 0.8
     for line in textwrap.wrap(text, max(12, int(width / _LETTER_WIDTH))):
         column.label(text=line, translate=False)
+
+
+def redraw_sidebars() -> None:
+    for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
+        for region in area.regions:
+            if (area.type, region.type) == ("VIEW_3D", "UI"):
+                region.tag_redraw()

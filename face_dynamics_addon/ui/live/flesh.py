@@ -6,10 +6,9 @@ import bpy
 from bpy.app.handlers import persistent
 from bpy.types import Context, Depsgraph, Object, Scene, UILayout
 
-from ...bakes.bake_record import is_baked
 from ...live.state import flesh_faults, has_flesh_display, live_flesh
 from ..base.operators import FaceOperator
-from ..base.panels import paragraph
+from ..base.panels import paragraph, redraw_sidebars
 
 TICK = 1 / 60  # seconds
 
@@ -32,10 +31,10 @@ class ToggleLiveFlesh(FaceOperator):
 
 
 def draw_live_flesh(layout: UILayout, context: Context, face: Object) -> None:
-    is_on = face.session_uid in live_flesh
-    layout.operator(ToggleLiveFlesh.bl_idname, icon="HIDE_OFF" if is_on else "HIDE_ON", depress=is_on)
-    if is_on and is_baked(face):
-        paragraph(layout, context, "Live Flesh waits while the bake shows.")
+    flesh = live_flesh.get(face.session_uid)
+    layout.operator(ToggleLiveFlesh.bl_idname, icon="HIDE_OFF" if flesh else "HIDE_ON", depress=bool(flesh))
+    if flesh and flesh.waits:
+        paragraph(layout, context, f"Live Flesh waits {flesh.waits}.")
     elif fault := flesh_faults.get(face.session_uid):
         paragraph(layout, context, fault)
 
@@ -44,7 +43,10 @@ def tick() -> float | None:
     from ...live.flesh import advance_all
 
     if not bpy.app.is_job_running("RENDER"):
+        waits = [each.waits for each in live_flesh.values()]
         advance_all()
+        if waits != [each.waits for each in live_flesh.values()]:
+            redraw_sidebars()
     return TICK if live_flesh else None
 
 
@@ -80,6 +82,12 @@ def _evaluating(scene: Scene, *_: object) -> None:
         evaluating(scene)
 
 
+def _file_menu_opened(*_: object) -> None:
+    """Menu Search also draws the menu."""
+    for flesh in live_flesh.values():
+        flesh.file_menu_opened()
+
+
 def _follower(by_frame: bool) -> Any:
     def follow(_scene: Scene, graph: Depsgraph) -> None:
         if live_flesh:
@@ -92,6 +100,7 @@ def _follower(by_frame: bool) -> Any:
 
 _handlers: Any = bpy.app.handlers
 CALLBACKS = [
+    (bpy.types.TOPBAR_MT_file, _file_menu_opened),
     (_handlers.load_pre, _turn_off),
     *(
         (getattr(_handlers, name), hide)

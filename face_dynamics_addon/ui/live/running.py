@@ -11,6 +11,7 @@ from bpy.types import Scene
 from ...live import transport
 from ...live.state import connections, faults, previewed
 from ...properties.declaring import handlers
+from ..base.panels import redraw_sidebars
 from . import flesh
 
 TICK = 0.004  # seconds between looks at the sources
@@ -30,10 +31,7 @@ def tick() -> float | None:
     advance_all()
     if not connections or time.monotonic() - _redrawn > _REDRAW:
         _redrawn = time.monotonic()
-        for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
-            for region in area.regions:
-                if (area.type, region.type) == ("VIEW_3D", "UI"):
-                    region.tag_redraw()
+        redraw_sidebars()
     return TICK if connections else None
 
 

@@ -70,6 +70,19 @@ def scenario(user):
     yield from until(shows)
 
     with user.in_viewport():
+        bpy.ops.collection.exporter_add(name="IO_FH_obj")
+    properties = next(area for area in user.window.screen.areas if area.type == "PROPERTIES").spaces.active
+    properties.context = "COLLECTION"
+    yield from until(lambda: not shows())
+    yield from user.screenshot("waiting")
+    properties.context = "OBJECT"
+    yield from until(shows)
+    yield from user.move(user.pixel((0, 0, 0)))
+    yield from user.press("F3")  # Menu Search offers Export All Collections.
+    yield from until(lambda: not shows())
+    yield from user.press("ESC")
+
+    with user.in_viewport():
         ops.toggle_live_flesh()
     yield from user.move(user.pixel((0, 0, 0)))
     yield from user.press("Z", ctrl=True, shift=True)
