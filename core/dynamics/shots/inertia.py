@@ -5,7 +5,7 @@ covers linear, angular and centrifugal acceleration, and it is in the mesh's uni
 """
 
 import numpy as np
-from scipy.ndimage import maximum_filter, maximum_filter1d
+from scipy.ndimage import maximum_filter1d
 
 from ...arrays import Floats
 from ...geometry.rotations import cross
@@ -46,7 +46,7 @@ def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool, trac
         local[0] = local[-1] = (leaving - arriving) / step**2
     jolts = _jolts(local, head)
     if tracked:  # A take accelerates by a kick at each of its samples. One that falls between two steps is split.
-        jolts += maximum_filter(jolts, footprint=[1, 0, 1], mode="constant")
+        jolts[1:-1] += np.maximum(jolts[:-2], jolts[2:])
     if jolts.max() <= HARDEST_JOLT:
         return local
     between_cuts = ~maximum_filter1d(jolts > CUT, _AROUND_A_CUT)

@@ -6,6 +6,7 @@ import pytest
 from support.baking import blocks, key, sliders, vertices
 from support.performing import SHAKE, all_frames, curves_of, dab, secondary, turn_head
 
+from face_dynamics.face_dynamics_addon import simulation
 from face_dynamics.face_dynamics_addon.scene.animation import actions
 from face_dynamics.face_dynamics_addon.scene.character import character_meshes, key_names
 from face_dynamics.face_dynamics_addon.scene.mesh.shape_keys import read_offsets
@@ -147,3 +148,12 @@ def test_time_stretching_is_applied_once(scene, face):
     scene.render.frame_map_new = 200
     key(face, "eyeBlinkLeft", {2: 0, 4: 1, 6: 0})
     assert np.abs(secondary(face)[1]).max() < 1e-7
+
+
+def test_a_face_whose_only_key_is_the_jaw_is_told_that_nothing_carries_its_flesh(face, scene):
+    for block in list(face.data.shape_keys.key_blocks)[1:]:
+        if block.name != "jawOpen":
+            face.shape_key_remove(block)
+    key(face, "jawOpen", {5: 0, 7: 1})
+    face.face_dynamics.rig_keys_only = True
+    assert "no keys that could carry its flesh" in simulation.simulate(face, scene).summary
