@@ -100,7 +100,7 @@ def test_a_face_at_rest_shows_no_expression_however_odd_it_is(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [6, 7, 59])
+@pytest.mark.parametrize("seed", [6, 7, 59, 116])
 def test_a_smile_that_fills_most_of_the_take_is_not_taken_for_the_resting_face(seed):
     person, smile = Performer(seed), 0.8 * np.clip(10 * np.abs(PHASES - 0.5) - 1, 0, 1)
     poses = [head_pose(20 * np.sin(5 * phase)) for phase in PHASES]

@@ -55,9 +55,15 @@ def find_neutral_frames(equations: NormalEquations, expression: Floats) -> Mask 
         return float(squared(offsets - reached).sum() / (squared(offsets) + _NOISE).sum())
 
     groups = [around(face) for face in signed[:: 1 + len(signed) // _CANDIDATES]]
-    costs = [cost(np.median(signed[group], axis=0)) for group in groups]
-    best, present = min(costs), cost(np.median(signed[_calmest(equations, expression)], axis=0))
-    return groups[np.argmin(costs)] if best + min(_CLEARLY, best + _SLIGHTLY) < present else None
+    faces = np.array([np.median(signed[group], axis=0) for group in groups])
+    costs, present = (
+        np.array([cost(face) for face in faces]),
+        np.median(signed[_calmest(equations, expression)], axis=0),
+    )
+    if costs.min() + min(_CLEARLY, costs.min() + _SLIGHTLY) >= cost(present):
+        return None
+    # Half a smile reaches the whole one as well as the neutral face does, so the farthest of the good ones is taken.
+    return groups[np.argmax(squared(faces - present) * (costs < costs.min() + _CLEARLY))]
 
 
 def neutral_offset(equations: NormalEquations, expression: Floats) -> Floats:
