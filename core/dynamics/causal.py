@@ -36,7 +36,7 @@ class CausalSolver:
         self._samples: deque[tuple[float, Floats]] = deque()  # times in steps, with the sliders and then the pose
         self._slider_jitter, self._head_jitter = RunningJitter(), RunningJitter()
         self._controls: Controls | None = None
-        self._used = np.zeros((2, len(model.roles)), bool)  # the keys that have moved, and those that were raised
+        self._moved = self._raised = np.zeros(len(model.roles), bool)  # the keys, so far
         self._next: int | None = None  # the first step that is not final; None before a start
         self._lost_after: float | None = None  # the time of the last sample before those that are `lost`
 
@@ -108,10 +108,11 @@ class CausalSolver:
 
         For another key or tissue the whole window is solved again, so that a wobble goes on while a setting is dragged.
         """
-        used = self._used | (window.moving, np.abs(window.values[-1]) > STILL)
-        if not (self._controls and controls.has_tissue_of(self._controls) and np.array_equal(used, self._used)):
-            self._controls, self._next, self._used = controls, None, used
-            self._equations = Equations(self._model, controls, used[0], used[1], self.tracked, head_moves=True)
+        moved, raised = self._moved | window.moving, self._raised | (np.abs(window.values[-1]) > STILL)
+        has_new_key = (moved != self._moved).any() or (raised != self._raised).any()
+        if has_new_key or not (self._controls and controls.has_tissue_of(self._controls)):
+            self._controls, self._next, self._moved, self._raised = controls, None, moved, raised
+            self._equations = Equations(self._model, controls, moved, raised, self.tracked, head_moves=True)
             self._integrator = self._equations.integrator(1 / RATE)
             self._basis = self._integrator.basis.T @ (
                 self._equations.keys[:, None] == np.arange(len(self._model.roles))

@@ -14,6 +14,8 @@ from bpy.types import Depsgraph, Object, Scene
 
 from ....core.errors import FaceDynamicsError
 from ...scene.animation.stepping import dependencies, needs_own_scene
+from ...scene.armature.joints import hides_pose
+from ...scene.mesh.reading import skinning_modifiers
 from .. import transport
 from ..state import connections, flesh_faults, live_flesh
 from .display import remove_displays
@@ -145,7 +147,7 @@ def _previews_in(scene: Scene) -> list[tuple[LiveFlesh, FleshPreview]]:
 def _guarded(flesh: LiveFlesh, step: Callable[..., None], *arguments: Any) -> None:
     try:
         step(*arguments)
-    except ReferenceError:  # Part of the character was deleted. The next check shows what is left.
+    except ReferenceError:  # Part of the character was deleted or renamed. The next check shows what is left.
         flesh.hide()
     except FaceDynamicsError as error:
         flesh_faults[flesh.uid] = str(error)
@@ -156,7 +158,7 @@ def _guarded(flesh: LiveFlesh, step: Callable[..., None], *arguments: Any) -> No
 
 
 def _state_of(face: Object) -> list[object]:
-    """It changes with the keys' settings, a performer's poses, and each operator that may have reshaped the mesh."""
+    """It changes with the keys' settings, Rest Position, a performer's poses, and operators that may reshape it."""
     done = [each.as_pointer() for each in bpy.context.window_manager.operators if each.bl_idname.startswith("OBJECT_")]
-    connection = connections.get(face.session_uid)
-    return [key_settings(face), done[-1:], connection.preview.routing.poses.channels if connection else set()]
+    connection, resting = connections.get(face.session_uid), list(map(hides_pose, skinning_modifiers(face)))
+    return [key_settings(face), resting, done[-1:], connection.preview.routing.poses.channels if connection else set()]

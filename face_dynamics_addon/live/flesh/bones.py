@@ -8,6 +8,7 @@ from ....core.channels import CHANNELS
 from ...simulation.bones.jaw import Jaw
 from ...simulation.bones.repertoire import measure_repertoire
 from ...simulation.bones.skinning import Skinning
+from ..preview import restore_all
 from ..state import connections
 
 
@@ -18,8 +19,10 @@ class LiveBones:
         self._jaw, self._uid = Jaw(skinning, scene), skinning.face.obj.session_uid
         shapes, connection = self._jaw.shapes, connections.get(self._uid)
         self.motion = self._jaw.motion(shapes[:0], np.zeros((1, len(shapes)), np.float32), tracked=False)
-        if connection and (found := measure_repertoire(skinning, self._jaw, connection.preview.routing.poses, scene)):
-            self.motion = self.motion.performing(found)
+        if connection:
+            restore_all(scene)  # The next sample poses the rig again.
+            if repertoire := measure_repertoire(skinning, self._jaw, connection.preview.routing.poses, scene):
+                self.motion = self.motion.performing(repertoire)
 
     def values(self, graph: Depsgraph) -> Floats:
         """Of the `motion`'s shapes, in an evaluated scene."""

@@ -40,7 +40,7 @@ def modal_operators() -> list[Any]:
 
 
 def is_hiding_time() -> bool:
-    """An exporter may be about to apply modifiers, or one of our own tools is at work."""
+    """An exporter may be about to apply modifiers, or one of our own tools is at work. It is asked at every tick."""
     browsing = any(area.type == "FILE_BROWSER" and area.spaces.active.active_operator for area in _areas())
     return browsing or any(each.bl_idname.startswith("FACE_DYNAMICS_") for each in modal_operators())
 

@@ -38,7 +38,8 @@ class Jaw:
         if not self.joint:
             return np.empty(0)
         rig: Any = (copies[self.joint.owner] if copies else self.joint.owner).evaluated_get(graph)
-        bone = rig.pose.bones[self.joint.bone]
+        if not (bone := rig.pose.bones.get(self.joint.bone)):
+            raise ReferenceError(f'The bone "{self.joint.bone}" was renamed or deleted.')
         local = rig.convert_space(pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL")
         return _from_rest(local) @ self._to_values
 

@@ -4,7 +4,7 @@ A bake and Live Flesh both take their soft keys from this. So the flesh is the s
 """
 
 from contextlib import ExitStack
-from typing import cast
+from functools import partial
 
 import bpy
 import numpy as np
@@ -15,12 +15,12 @@ from ....core.channels import CHANNELS
 from ....core.dynamics.bone_motion import Repertoire
 from ...retarget.posed_controls import PosedControls
 from ...scene.animation import actions
-from ...scene.animation.playback import read_value
 from ...scene.animation.stepping import dependencies
 from ...scene.armature.joints import AT_REST
 from ...scene.clock import time_stretch
-from ...scene.mesh.reading import vertex_positions
+from ...scene.mesh.reading import skinning_modifiers, vertex_positions
 from ...scene.sliders import Slider
+from ...takes.base_animation import TakePlayback
 from .jaw import Jaw
 from .skinning import Skinning, graph_of
 
@@ -28,15 +28,21 @@ _STRUCK = 0.5  # the weight at which a pose is measured
 
 
 def measure_repertoire(skinning: Skinning, jaw: Jaw, poses: PosedControls, scene: Scene) -> Repertoire | None:
-    """None if no channel poses a bone or an object, or sets a property of one."""
+    """None if no channel's pose sets anything that the bones depend on."""
     channels = np.flatnonzero(np.isin(CHANNELS, list(poses.channels)))
     weights = np.vstack([np.zeros(len(CHANNELS)), _STRUCK * np.eye(len(CHANNELS))[channels]])
     frames, shapes = np.arange(len(weights)) * time_stretch(scene), []
-    if not (tracks := [each for each in poses.tracks(weights, frames, _at_rest) if isinstance(each.owner, Object)]):
+    rigs = set(skinning_modifiers(skinning.face.obj))
+    rigging = dependencies(rigs)
+    tracks = poses.tracks(weights, frames, partial(_at_rest, TakePlayback(scene)))
+    if not (owners := rigging & {track.owner for track in tracks}):
         return None
-    rigging = {each for each in dependencies([skinning.face.obj]) if isinstance(each, Object) and each.type != "MESH"}
-    owners = {cast(Object, track.owner) for track in tracks}
-    with skinning.resting(scene, rigging | owners) as (stage, copies, probe), ExitStack() as afterwards:
+    # A copy of a rigid body would outdate the scene's cache.
+    objects = {each for each in rigging if isinstance(each, Object) and not each.rigid_body}
+    with (
+        skinning.resting(scene, {*rigs, *objects, *owners}) as (stage, copies, probe),
+        ExitStack() as afterwards,
+    ):
         for owner in owners:
             bag = actions.new_bag(copies[owner], "Face Dynamics")
             afterwards.callback(bpy.data.actions.remove, bag.action)
@@ -50,11 +56,8 @@ def measure_repertoire(skinning: Skinning, jaw: Jaw, poses: PosedControls, scene
     return Repertoire(channels, skinning.on_all_nodes(np.nan_to_num(np.array(shapes[1:]) - shapes[0])) / _STRUCK)
 
 
-def _at_rest(owner: ID, path: str, index: int, frames: Floats) -> Floats:
-    """A `tracks.Base`. An object's rest pose is wherever it stands."""
-    slider = Slider(owner, path, index)
-    if joint := slider.joint:
-        value = AT_REST[path.rpartition(".")[2]][index] if joint.bone else read_value(owner, slider.channel)
-    else:
-        value = 0 if slider.key else slider.property_settings["default"]
-    return np.full(len(frames), float(value))
+def _at_rest(playback: TakePlayback, owner: ID, path: str, index: int, frames: Floats) -> Floats:
+    """A `tracks.Base`, in which bones rest, and all else is as it was before any take."""
+    if (joint := Slider(owner, path, index).joint) and joint.bone:
+        return np.full(len(frames), float(AT_REST[path.rpartition(".")[2]][index]))
+    return np.full(len(frames), playback.unkeyed(owner, (path, index)))

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Object, Scene
+from bpy.types import ID, Depsgraph, Object, Scene
 from mathutils import Matrix
 
 from ....core.arrays import Floats, Indices, Mask
@@ -71,9 +71,9 @@ class Skinning:
         return spread
 
     @contextmanager
-    def resting(self, scene: Scene, objects: Iterable[Object]) -> Iterator[tuple[Scene, dict[Object, Object], Object]]:
-        """A stage, `resting_copies` of the objects, and a probe of every node that those deform."""
-        with stage_for(scene, []) as (stage, _), resting_copies(objects) as copies:
+    def resting(self, scene: Scene, blocks: Iterable[ID]) -> Iterator[tuple[Scene, dict[Any, Any], Object]]:
+        """A stage, `resting_copies` of the data-blocks, and a probe of every node that those deform."""
+        with stage_for(scene, []) as (stage, _), resting_copies(blocks) as copies:
             rigs = {rig: copies[rig] for rig in skinning_modifiers(self.face.obj) if rig in copies}
             with self._probe(stage, self.every, rigs) as probe:
                 rig = next(iter(rigs))

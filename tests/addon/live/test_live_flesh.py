@@ -126,6 +126,15 @@ def test_an_edit_to_a_jaw_bones_curve_shakes_the_flesh_at_once(face, scene, wait
     assert np.abs(baked).max() > 0.0003 and miss(live - keyed, baked) < 0.1
 
 
+def test_it_shows_again_after_the_jaw_bone_is_renamed(face, scene, wait):
+    jaw = bone_for_key(face, "jawOpen", "jaw")
+    ops.toggle_live_flesh()
+    jaw.name = "mandible"
+    scene.frame_set(2)
+    wait(1)
+    assert "Live Flesh" in face.modifiers and not flesh_faults
+
+
 def test_a_dragged_slider_overshoots_and_settles_and_keeps_its_value(face, scene, wait):
     scene.tool_settings.use_keyframe_insert_auto, smile = True, blocks(face)["mouthSmileLeft"]
     rest = shown(face)

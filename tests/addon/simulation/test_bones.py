@@ -219,3 +219,23 @@ def test_a_board_that_moves_a_bone_is_measured_and_keeps_a_pose_that_has_no_key(
     assert smile[:, 0].max() == pytest.approx(0.005, rel=0.01)
     assert board.pose.bones["slider"].location.x == 0.25
     assert {*bpy.data.objects, *bpy.data.actions} == before
+
+
+@pytest.mark.parametrize("holder", ["rig", "armature", "mesh"])
+def test_a_pose_of_a_property_that_drives_a_bone_is_measured_from_its_own_value(holder, scene, tmp_path):
+    face = activate(bone_face().face)
+    rig = face.find_armature()
+    owner = {"rig": rig, "armature": rig.data, "mesh": face.data}[holder]
+    owner["grin"] = 0.0
+    owner.id_properties_ui("grin").update(min=0, max=1, default=1)
+    driver = rig.pose.bones["corner.L"].driver_add("location", 0).driver
+    driver.expression, target = "0.005 * var", driver.variables.new().targets[0]
+    target.id_type, target.id, target.data_path = owner.id_type, owner, '["grin"]'
+    link_poses(face, mouthSmileLeft={ControlChannel("property", name="grin"): 1})
+    play(tmp_path / "take.csv", mouthSmileLeft=1)
+    scene.frame_set(20)
+    before = len(bpy.data.meshes), len(bpy.data.armatures)
+
+    (smile,) = source.sample_source(Face(face), scene).bones.repertoire.shapes
+    assert smile[:, 0].max() == pytest.approx(0.005, rel=0.01)
+    assert (len(bpy.data.meshes), len(bpy.data.armatures)) == before

@@ -150,10 +150,10 @@ def test_time_stretching_is_applied_once(scene, face):
     assert np.abs(secondary(face)[1]).max() < 1e-7
 
 
-def test_a_face_whose_only_key_is_the_jaw_is_told_that_nothing_carries_its_flesh(face, scene):
-    for block in list(face.data.shape_keys.key_blocks)[1:]:
-        if block.name != "jawOpen":
-            face.shape_key_remove(block)
-    key(face, "jawOpen", {5: 0, 7: 1})
+def test_a_muscle_that_no_key_of_the_rig_can_stand_in_for_is_explained(face, scene):
+    dab(face)
+    for name in set(key_names(face)) - {"Smile"}:
+        face.shape_key_remove(face.data.shape_keys.key_blocks[name])
+    key(face, "Smile", {5: 0, 7: 1})
     face.face_dynamics.rig_keys_only = True
     assert "no keys that could carry its flesh" in simulation.simulate(face, scene).summary
