@@ -56,12 +56,10 @@ def find_neutral_frames(equations: NormalEquations, expression: Floats) -> Mask 
 
     groups = [around(face) for face in signed[:: 1 + len(signed) // _CANDIDATES]]
     faces = np.array([np.median(signed[group], axis=0) for group in groups])
-    costs, present = (
-        np.array([cost(face) for face in faces]),
-        np.median(signed[_calmest(equations, expression)], axis=0),
-    )
-    if costs.min() + min(_CLEARLY, costs.min() + _SLIGHTLY) >= cost(present):
-        return None
+    present = np.median(signed[_calmest(equations, expression)], axis=0)
+    costs = np.array([cost(face) for face in faces])
+    if (gain := cost(present) - costs.min()) <= _CLEARLY:
+        return groups[costs.argmin()] if gain > costs.min() + _SLIGHTLY else None
     # Half a smile reaches the whole one as well as the neutral face does, so the farthest of the good ones is taken.
     return groups[np.argmax(squared(faces - present) * (costs < costs.min() + _CLEARLY))]
 
