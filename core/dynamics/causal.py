@@ -114,9 +114,7 @@ class CausalSolver:
             self._controls, self._next, self._moved, self._raised = controls, None, moved, raised
             self._equations = Equations(self._model, controls, moved, raised, self.tracked, head_moves=True)
             self._integrator = self._equations.integrator(1 / RATE)
-            self._basis = self._integrator.basis.T @ (
-                self._equations.keys[:, None] == np.arange(len(self._model.roles))
-            )
+            self._basis = self._integrator.basis.T @ (self._equations.keys[:, None] == np.arange(len(moved)))
 
     def _integrate(self, forces: Floats, floors: Floats) -> Floats:
         """(2, R): the modes after the last two of the forces (S, R)."""

@@ -1,6 +1,6 @@
 """What each channel's pose does to the skin of a face of bones: all that a take or a performer can make it do.
 
-A bake and Live Flesh both take their soft keys from this. So the flesh is the same in both, and in every take.
+A bake and Live Flesh both take their soft keys from this, so that those are the same in both, and for every take.
 """
 
 from contextlib import ExitStack
