@@ -24,7 +24,7 @@ class Steadier:
     """
 
     def __init__(self) -> None:
-        self._raw: deque[Floats] = deque(maxlen=_REMEMBERED)
+        self._heads: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._time, self._place, self._shown = -np.inf, no_values(), no_values()
         self._speed, self._bias = np.zeros((2, WIDTH))
 
@@ -32,14 +32,14 @@ class Steadier:
         """For the next values (58,), at a time in seconds. While a face shows, the same ones are measured."""
         interval, self._time = time - self._time, time
         if np.isnan(values).all() or not interval > 0:
-            self._raw.clear()
+            self._heads.clear()
             return values
-        self._raw.append(np.nan_to_num(values))
-        if len(self._raw) < 3:
+        self._heads.append(np.nan_to_num(values[WEIGHTS.stop :]))
+        if len(self._heads) < 3:
             self._place, self._shown, (self._speed, self._bias) = values, values, np.zeros((2, WIDTH))
             return values
-        noise = np.clip(np.median(np.abs(np.diff(self._raw, 2, axis=0)), axis=0) / _BEND_TO_NOISE, *_HEAD_NOISE)
-        noise[WEIGHTS] = _WEIGHT_NOISE
+        of_head = np.clip(np.median(np.abs(np.diff(self._heads, 2, axis=0)), axis=0) / _BEND_TO_NOISE, *_HEAD_NOISE)
+        noise = np.r_[np.full(WEIGHTS.stop, _WEIGHT_NOISE), of_head]
 
         def kept(departure: Floats, seconds: float) -> Floats:
             """The share of the past that stays."""

@@ -6,9 +6,10 @@ from typing import NamedTuple, cast
 
 import bpy
 import numpy as np
-from bpy.types import Depsgraph, Mesh, MultiresModifier, Object, SubsurfModifier
+from bpy.types import Mesh, MultiresModifier, Object, SubsurfModifier
 
 from ...core.arrays import Floats
+from ..scene.animation.stepping import graph_of
 from ..scene.mesh.reading import vertex_positions
 
 _WITH_KEYS = frozenset({"MASK", "MIRROR", "SOLIDIFY", "ARRAY"})
@@ -63,11 +64,11 @@ def _evaluate(
             points.foreach_set("co", places.astype(np.float32).ravel())
             source.update()
             scene.view_layers[0].update()
-            return vertex_positions(work.evaluated_get(cast(Depsgraph, scene.view_layers[0].depsgraph)))
+            return vertex_positions(work.evaluated_get(graph_of(scene)))
 
         before = vertex_positions(work)
         targets = [shaped(before + each) if each.any() else None for each in offsets]
-        basis, graph = shaped(before), cast(Depsgraph, scene.view_layers[0].depsgraph)
+        basis, graph = shaped(before), graph_of(scene)
         if any(target is not None and len(target) != len(basis) for target in targets):
             return None
         mesh = bpy.data.meshes.new_from_object(

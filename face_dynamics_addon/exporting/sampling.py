@@ -16,7 +16,15 @@ from ..bakes.bake_record import find_bake, is_baked
 from ..face.muscle_records import muscle_names
 from ..face.soft_key_records import Kind, added_key_names
 from ..scene.animation import actions
-from ..scene.animation.stepping import depend_on, dependencies, go_to, key_properties, needs_own_scene, stage_for
+from ..scene.animation.stepping import (
+    depend_on,
+    dependencies,
+    go_to,
+    graph_of,
+    key_properties,
+    needs_own_scene,
+    stage_for,
+)
 from ..scene.character import existing_keys, key_names, keys_of, mesh_of
 from ..scene.clock import time_stretch
 from ..scene.mesh.reading import read_shapes
@@ -112,8 +120,7 @@ def _step(
         transforms = ((twin, bone) for obj, twin in twins.items() for bone in ("", *bones.get(obj, ())))
         depend_on(probe, key_properties(filter(None, map(keys_of, twins.values()))), transforms)
         go_to(stage, frames[0])
-        graph = stage.view_layers[0].depsgraph
-        assert graph
+        graph = graph_of(stage)
         played = {obj: twin.evaluated_get(graph) for obj, twin in twins.items()}
         blocks = {obj: existing_keys(twins[obj]).evaluated_get(graph).key_blocks for obj in sliders}
         rows = {obj: [played[obj].pose.bones.find(name) for name in names] for obj, names in bones.items()}

@@ -11,6 +11,7 @@ from mathutils import Matrix, Vector
 
 from ...core.arrays import Floats
 from ..scene.animation import actions
+from ..scene.animation.stepping import graph_of
 from ..scene.clock import time_stretch
 from ..scene.node_trees import new_material, shader_of
 
@@ -79,8 +80,7 @@ def add_backdrop(scene: Scene) -> None:
 def light_at(scene: Scene, place: Floats) -> float:
     """Roughly how strong a sun would match the scene's lamps at a world place. A textured world counts as 1."""
     scene.view_layers[0].update()
-    graph = scene.view_layers[0].depsgraph
-    assert graph
+    graph = graph_of(scene)
     lamps = [(obj, obj.matrix_world) for obj in scene.objects if obj.type == "LIGHT"]
     instances = (each for each in graph.object_instances if each.is_instance and each.object.type == "LIGHT")
     lamps += [(cast(Object, each.object.original), each.matrix_world.copy()) for each in instances]

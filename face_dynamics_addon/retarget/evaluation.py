@@ -13,7 +13,7 @@ from ...core.arrays import Floats
 from ...core.geometry.orientation import transform_points
 from ..scene.animation import actions
 from ..scene.animation.playback import read_value, write_values
-from ..scene.animation.stepping import depend_on, stage_for
+from ..scene.animation.stepping import depend_on, graph_of, stage_for
 from ..scene.animation.tracks import Base, Track
 from ..scene.mesh.reading import vertex_positions
 from ..scene.sliders import Slider
@@ -106,8 +106,7 @@ def evaluating(stage: Scene, controls: Sequence[Slider]) -> Iterator[Callable[[M
                     afterwards.callback(actions.play, owner, bag)
                     actions.play(owner, None)
         stage.frame_set(stage.frame_current)
-        graph = stage.view_layers[0].depsgraph
-        assert graph
+        graph = graph_of(stage)
 
         def put(values: Mapping[Slider, float]) -> None:
             changed = {slider: value for slider, value in values.items() if now[slider] != value}

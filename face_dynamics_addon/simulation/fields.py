@@ -18,7 +18,7 @@ from ..face.face import Face
 from ..properties.tissue import tissue_settings
 from ..scene.animation.keyed_controls import constant_controls
 from ..scene.animation.playback import Playback, animated_channels
-from ..scene.animation.stepping import depend_on, go_to, stage_for
+from ..scene.animation.stepping import depend_on, go_to, graph_of, stage_for
 from ..scene.clock import time_stretch
 
 
@@ -64,5 +64,5 @@ def _placements(obj: Object, scene: Scene, times: Floats) -> Floats:
         depend_on(probe, (), [(obj, "")])
         for sample, time in enumerate(times.tolist()):
             go_to(stage, time)
-            matrices[sample] = np.array(obj.evaluated_get(cast(Any, stage.view_layers[0].depsgraph)).matrix_world)
+            matrices[sample] = np.array(obj.evaluated_get(graph_of(stage)).matrix_world)
     return matrices

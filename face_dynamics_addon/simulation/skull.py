@@ -23,7 +23,7 @@ def skull_bones(face: Face) -> dict[str, float]:
 
 @contextmanager
 def probing(
-    scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object] = ()
+    scene: Scene, face: Object, skull: Mapping[str, float], keyed: Sequence[Object]
 ) -> Iterator[tuple[Scene, Object, Object]]:
     """The stage, an empty that moves as the skull does, and an object that moves as the face does."""
     with stage_for(scene, [face, *keyed]) as (stage, probe), _without_keys(face) as place:

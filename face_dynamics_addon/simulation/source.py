@@ -23,7 +23,7 @@ from ..properties.takes import current_take
 from ..scene.animation import actions, nla
 from ..scene.animation.keyed_controls import sample_controls
 from ..scene.animation.playback import Playback, animated_channels
-from ..scene.animation.stepping import go_to
+from ..scene.animation.stepping import go_to, graph_of
 from ..scene.armature.influences import deciding_curves
 from ..scene.armature.joints import Joint
 from ..scene.character import existing_keys, key_names, mesh_of
@@ -32,7 +32,7 @@ from ..scene.mesh.reading import deforming_bones, skinning_modifiers
 from ..scene.mesh.shape_keys import driver_of, slider_ranges
 from ..scene.sliders import copied_by
 from .bones.recording import BoneRecorder
-from .bones.skinning import find_skinning
+from .bones.skinning import Skinning, find_skinning
 from .skull import probing, skull_bones
 
 MOST_SECONDS = 3600
@@ -77,12 +77,11 @@ def sample_face(face: Face, scene: Scene) -> Shot:
 def sample_source(face: Face, scene: Scene, others: Sequence[Object] = ()) -> Source:
     """The same, with the sliders of other meshes and what the face's own bones do to it."""
     skull = skull_bones(face)
-    skinning = find_skinning(face, skull)
-    return _sample(face, scene, others, skull, BoneRecorder(skinning, scene) if skinning else None)
+    return _sample(face, scene, others, skull, find_skinning(face, skull))
 
 
 def _sample(
-    read: Face, scene: Scene, others: Sequence[Object], skull: Mapping[str, float], bones: BoneRecorder | None
+    read: Face, scene: Scene, others: Sequence[Object], skull: Mapping[str, float], skinning: Skinning | None
 ) -> Source:
     face = read.obj
     fps, frames = frame_rate(scene), scene.frame_end - scene.frame_start + 1
@@ -108,6 +107,7 @@ def _sample(
         at = (times if obj == face else times[on_frames]) * time_stretch(scene)
         for column, name in enumerate(key_names(obj), 1):
             sliders[obj][:, column] = playback.evaluate(existing_keys(obj), actions.value_path(name), 0, at)
+    bones = BoneRecorder(skinning, scene) if skinning else None
     poses = _step(scene, read, skull, times, stepped, bones)
     keyed = sample_controls(face, scene, times * time_stretch(scene))
 
@@ -145,8 +145,7 @@ def _step(
 
     with probing(scene, face.obj, skull, list(sliders)) as (stage, probe, place):
         stage.frame_set(scene.frame_start)
-        graph = stage.view_layers[0].depsgraph
-        assert graph
+        graph = graph_of(stage)
         tables = [(existing_keys(obj), *table) for obj, table in sliders.items()]
 
         def visit(sample: int) -> Floats:

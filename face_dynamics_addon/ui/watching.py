@@ -20,6 +20,7 @@ from ..properties.takes import take_settings
 from ..properties.tissue import tissue_settings, upgrade_settings
 from ..scene.animation.keyed_controls import animated_controls
 from ..scene.character import find_face
+from ..scene.windows import open_areas
 
 _SETTLING = 0.25  # seconds without a change after which the sidebar checks again what is out of date
 
@@ -100,7 +101,7 @@ def _scene_changed(*_: object) -> None:
 
 def _forget() -> None:
     if cache.clear_answers():
-        for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
+        for area in open_areas():
             if area.type == "VIEW_3D":
                 area.tag_redraw()
 

@@ -35,7 +35,7 @@ def _second_difference(samples: Floats, step: float) -> Floats:
     return acceleration
 
 
-def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool, tracked: bool = False) -> Floats:
+def head_acceleration(poses: Floats, head: Head, step: float, cyclic: bool, tracked: bool) -> Floats:
     """(T, 3, 4): A for poses (T, 3, 4) that take the mesh's space to the world. `tracked` is as in a `Shot`."""
     centred = poses.copy()
     centred[..., 3] += poses[..., :3] @ head.centre

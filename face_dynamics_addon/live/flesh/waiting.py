@@ -7,6 +7,7 @@ from bpy.types import Object
 
 from ...bakes.bake_record import is_baked
 from ...scene.character import mesh_of
+from ...scene.windows import open_areas
 
 
 def reason_to_wait(face: Object, in_file_menu: bool) -> str:
@@ -18,7 +19,7 @@ def reason_to_wait(face: Object, in_file_menu: bool) -> str:
     if _may_become_a_key(face):
         return "while the face is selected as for Join as Shapes"
     if bpy.context.view_layer.has_export_collections:  # Their exporters open no file browser, and give no notice.
-        if any(area.type == "PROPERTIES" and area.spaces.active.context == "COLLECTION" for area in _areas()):
+        if any(area.type == "PROPERTIES" and area.spaces.active.context == "COLLECTION" for area in open_areas()):
             return "while the Collection tab is open, whose exporters would copy it"
         if in_file_menu:
             return "a moment after the File menu, whose Export All Collections would copy it"
@@ -41,9 +42,5 @@ def modal_operators() -> list[Any]:
 
 def is_hiding_time() -> bool:
     """An exporter may be about to apply modifiers, or one of our own tools is at work. It is asked at every tick."""
-    browsing = any(area.type == "FILE_BROWSER" and area.spaces.active.active_operator for area in _areas())
+    browsing = any(area.type == "FILE_BROWSER" and area.spaces.active.active_operator for area in open_areas())
     return browsing or any(each.bl_idname.startswith("FACE_DYNAMICS_") for each in modal_operators())
-
-
-def _areas() -> list[Any]:
-    return [area for window in bpy.context.window_manager.windows for area in window.screen.areas]

@@ -16,7 +16,7 @@ from ....core.arrays import Floats
 from ..clock import time_stretch
 from . import actions, nla
 from .actions import CurvePath
-from .stepping import depend_on, go_to, stage_for
+from .stepping import depend_on, go_to, graph_of, stage_for
 
 _FEW_BONES = 6  # as many as head motion and gaze may need
 _FEW_CHANNELS = 300  # Reading this many takes less time than evaluating a large rig again.
@@ -139,8 +139,7 @@ def _step(scene: Scene, owner: ID, channels: list[CurvePath], frames: Floats) ->
         paths = (f"{path}[{i}]" if hasattr(owner.path_resolve(path), "__len__") else path for path, i in channels)
         depend_on(probe, ((owner, path) for path in paths))
         stage.frame_set(scene.frame_current)
-        graph = stage.view_layers[0].depsgraph
-        assert graph
+        graph = graph_of(stage)
         evaluated = owner.evaluated_get(graph)
         for row, frame in enumerate((frames / time_stretch(scene)).tolist()):  # The given frames are the curves' own.
             go_to(stage, frame)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 import bpy
-from bpy.types import ID, DriverTarget, DriverVariable, Key, Object, Scene
+from bpy.types import ID, Depsgraph, DriverTarget, DriverVariable, Key, Object, Scene
 
 from . import actions
 
@@ -56,6 +56,13 @@ def depend_on(
 def key_properties(owners: Iterable[Key]) -> list[tuple[ID, str]]:
     """What to `depend_on` so that shape keys' animation and drivers run, and no mesh is deformed."""
     return [(keys, path) for keys in owners for path in ("eval_time", *(c.data_path for c in actions.drivers(keys)))]
+
+
+def graph_of(stage: Scene) -> Depsgraph:
+    """The dependency graph of a scene that has been evaluated."""
+    graph = stage.view_layers[0].depsgraph
+    assert graph
+    return graph
 
 
 def go_to(stage: Scene, time: float) -> None:

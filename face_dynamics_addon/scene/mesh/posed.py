@@ -12,7 +12,7 @@ from bpy.types import DisplaceModifier, Modifier, Object, Scene
 from ....core.arrays import Floats, Indices
 from ....core.errors import FaceDynamicsError
 from ....core.geometry.orientation import transform_points
-from ..animation.stepping import stage_for
+from ..animation.stepping import graph_of, stage_for
 from ..character import mesh_of
 from ..temporary import temporarily
 from .reading import vertex_positions
@@ -138,8 +138,7 @@ def _points_at_frames(face: Object, scene: Scene, frames: Iterable[int], without
             stage.collection.objects.link(stand_in)
             for frame in frames:
                 stage.frame_set(frame)
-                graph = stage.view_layers[0].depsgraph
-                assert graph
+                graph = graph_of(stage)
                 yield vertex_positions(stand_in.evaluated_get(graph)).astype(float)
     finally:
         bpy.data.objects.remove(stand_in)

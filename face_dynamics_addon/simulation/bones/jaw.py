@@ -15,9 +15,10 @@ from ...retarget.joints.face_features import bone_weights
 from ...retarget.joints.skeleton import find_jaw
 from ...retarget.linking import listed_links
 from ...scene.animation import actions
+from ...scene.animation.stepping import graph_of
 from ...scene.armature.joints import Joint
 from ...scene.mesh.reading import skinning_modifiers, vertex_positions
-from .skinning import Skinning, graph_of
+from .skinning import Skinning
 
 _OPENING, _SWING, _SHIFT = np.radians(24), np.radians(6), 0.005  # of the jaw, when it is measured; the last in metres
 

@@ -19,11 +19,12 @@ from ....core.geometry.surface import lengths
 from ...face import cache
 from ...retarget.binding import bind
 from ...retarget.linking import listed_links
+from ...scene.animation.stepping import graph_of
 from ...scene.armature.joints import Joint
 from ...scene.mesh.reading import skinning_modifiers
 from .jaw import Jaw
 from .repertoire import measure_repertoire
-from .skinning import Skinning, graph_of
+from .skinning import Skinning
 
 _TOLERANCE = 0.0002  # metres
 _WATCHED, _FOR_EACH_BONE = 200, 2  # nodes spread over the skin, and nodes where a bone weighs the most

@@ -15,14 +15,14 @@ from ....core.channels import CHANNELS
 from ....core.dynamics.bone_motion import Repertoire
 from ...retarget.posed_controls import PosedControls
 from ...scene.animation import actions
-from ...scene.animation.stepping import dependencies
+from ...scene.animation.stepping import dependencies, graph_of
 from ...scene.armature.joints import AT_REST
 from ...scene.clock import time_stretch
 from ...scene.mesh.reading import skinning_modifiers, vertex_positions
 from ...scene.sliders import Slider
 from ...takes.base_animation import TakePlayback
 from .jaw import Jaw
-from .skinning import Skinning, graph_of
+from .skinning import Skinning
 
 _STRUCK = 0.5  # the weight at which a pose is measured
 

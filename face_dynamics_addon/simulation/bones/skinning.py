@@ -10,7 +10,7 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Depsgraph, Object, Scene
+from bpy.types import ID, Object, Scene
 from mathutils import Matrix
 
 from ....core.arrays import Floats, Indices, Mask
@@ -20,7 +20,7 @@ from ....core.geometry.surface import lengths
 from ...face.face import Face
 from ...scene.animation import actions
 from ...scene.animation.playback import animated_channels
-from ...scene.animation.stepping import stage_for
+from ...scene.animation.stepping import graph_of, stage_for
 from ...scene.armature.joints import Joint
 from ...scene.armature.resting import resting_copies
 from ...scene.character import keys_of
@@ -114,12 +114,6 @@ class Skinning:
             yield probe
         finally:
             bpy.data.batch_remove([probe, mesh])
-
-
-def graph_of(stage: Scene) -> Depsgraph:
-    graph = stage.view_layers[0].depsgraph
-    assert graph
-    return graph
 
 
 def _shaped_nodes(face: Face) -> Floats:

@@ -21,7 +21,7 @@ from ....core.geometry.orientation import transform_points
 from ....core.progress import Progress, no_progress
 from ...face.face import Face
 from ...scene.animation.playback import Playback
-from ...scene.animation.stepping import depend_on, go_to, stage_for
+from ...scene.animation.stepping import depend_on, go_to, graph_of, stage_for
 from ...scene.armature.hands import hand_bones
 from ...scene.character import armature_of, mesh_of
 from ...scene.clock import time_stretch
@@ -256,8 +256,7 @@ class _Sampler:
             def evaluate(sample: int) -> Callable[[Object], Object]:
                 self.progress("Following colliders", sample // self.shot.stride + 1, self.shot.frames)
                 go_to(stage, float(self.times[sample]))
-                graph = stage.view_layers[0].depsgraph
-                assert graph
+                graph = graph_of(stage)
                 return lambda obj: obj.evaluated_get(graph)
 
             yield evaluate

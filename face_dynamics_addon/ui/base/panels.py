@@ -10,6 +10,7 @@ from bpy.types import Context, Object, Scene, UILayout
 from ....core.errors import FaceDynamicsError
 from ...face.cache import cached
 from ...scene.character import find_face
+from ...scene.windows import open_areas
 
 _LETTER_WIDTH = 5.8  # pixels, at an interface scale of 1
 _MARGINS = 60  # pixels of the sidebar's width that its tabs and padding take
@@ -98,7 +99,7 @@ def paragraph(layout: UILayout, context: Context, text: str) -> None:
 
 
 def redraw_sidebars() -> None:
-    for area in (area for window in bpy.context.window_manager.windows for area in window.screen.areas):
+    for area in open_areas():
         for region in area.regions:
             if (area.type, region.type) == ("VIEW_3D", "UI"):
                 region.tag_redraw()
